@@ -1,0 +1,214 @@
+//! The store's file: creating it, opening it, and what it says of itself.
+
+use std::fs::{DirBuilder, File};
+use std::io;
+use std::path::Path;
+
+use redb::backends::{FileBackend, InMemoryBackend};
+use redb::{
+    Builder, ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadTransaction,
+    ReadableDatabase, ReadableTable, TableDefinition, TableError, TransactionError,
+    WriteTransaction,
+};
+
+use crate::backend::Impatient;
+use crate::lock::{lock_file, poll, take_turn};
+use crate::table::Bytes;
+use crate::transaction::random;
+use crate::{FORMAT_VERSION, Hash, Result, Schema, StoreError, StoreOptions, Views};
+
+pub(crate) const FILE_NAME: &str = "annal.redb";
+
+const META: TableDefinition<&str, Bytes> = TableDefinition::new("meta");
+
+enum Access {
+    /// Opens without the write lock and syncs nothing, so a reader never waits for a writer.
+    Reading(ReadOnlyDatabase),
+    Writing(Database),
+}
+
+/// One open handle on the file.
+pub(crate) struct Connection {
+    access: Access,
+    pub store_id: Hash,
+    /// Shared by everyone who has the file open, so that whoever replaces the file can tell.
+    _presence: Option<File>,
+}
+
+impl Connection {
+    /// A store with nothing in it, which stands in for one that has not been created yet.
+    pub(crate) fn empty(schema: &'static Schema) -> Result<Self> {
+        let database = Builder::new().create_with_backend(InMemoryBackend::new())?;
+        initialise(&database, Hash::default(), schema)?;
+        Self::new(Access::Writing(database), None)
+    }
+
+    /// Gives `None` after a crash, when the file has to be opened for writing once to recover.
+    pub(crate) fn for_reading(
+        dir: &Path,
+        options: &StoreOptions,
+        check: bool,
+    ) -> Result<Option<Self>> {
+        let presence = announce(dir, options)?;
+        let backend = backend(File::open(dir.join(FILE_NAME))?, options);
+        match builder(options)
+            .set_check_integrity_on_open(check)
+            .open_read_only_with_backend(backend)
+        {
+            Ok(database) => Self::new(Access::Reading(database), Some(presence)).map(Some),
+            Err(DatabaseError::RepairAborted) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub(crate) fn for_writing(
+        dir: &Path,
+        options: &StoreOptions,
+        schema: &'static Schema,
+    ) -> Result<Self> {
+        let path = dir.join(FILE_NAME);
+        if !path.try_exists()? {
+            create(dir, options, schema)?;
+        }
+        let presence = announce(dir, options)?;
+        let file = File::options().read(true).write(true).open(path)?;
+        // redb would take an empty file for a new database, and hide that a log was lost.
+        if file.metadata()?.len() == 0 {
+            return Err(StoreError::Damaged(format!("{FILE_NAME} is empty")));
+        }
+        let _turn = take_turn(dir);
+        let database = builder(options).create_with_backend(backend(file, options))?;
+        Self::new(Access::Writing(database), Some(presence))
+    }
+
+    fn new(access: Access, presence: Option<File>) -> Result<Self> {
+        let mut connection = Self { access, store_id: Hash::default(), _presence: presence };
+        let meta = match connection.begin_read()?.open_table(META) {
+            Err(TableError::TableDoesNotExist(_)) => return Err(not_a_store()),
+            meta => meta?,
+        };
+        let [format] = field(&meta, "format")?;
+        if format > FORMAT_VERSION {
+            return Err(StoreError::Newer(format!(
+                "its format is {format}, and this one reads {FORMAT_VERSION}"
+            )));
+        }
+        connection.store_id = Hash::from(field(&meta, "store_id")?);
+        Ok(connection)
+    }
+
+    pub(crate) fn begin_read(&self) -> Result<ReadTransaction> {
+        Ok(match &self.access {
+            Access::Reading(database) => database.begin_read()?,
+            Access::Writing(database) => database.begin_read()?,
+        })
+    }
+
+    pub(crate) fn begin_write(
+        &self,
+        dir: &Path,
+        options: &StoreOptions,
+    ) -> Result<WriteTransaction> {
+        let Access::Writing(database) = &self.access else {
+            return Err(StoreError::Io("the store is open for reading only".into()));
+        };
+        let _turn = take_turn(dir);
+        let txn = poll(options.lock_timeout, || match database.try_begin_write() {
+            Err(TransactionError::WouldBlock) => Ok(None),
+            txn => txn.map(Some),
+        });
+        txn?.ok_or(StoreError::Busy)
+    }
+
+    pub(crate) fn is_writable(&self) -> bool {
+        matches!(self.access, Access::Writing(_))
+    }
+
+    /// The version of the schema that the stored views have.
+    pub(crate) fn views_version(&self) -> Result<u32> {
+        field(&self.begin_read()?.open_table(META)?, "views").map(u32::from_be_bytes)
+    }
+}
+
+pub(crate) fn views_version(txn: &WriteTransaction) -> Result<u32> {
+    field(&txn.open_table(META)?, "views").map(u32::from_be_bytes)
+}
+
+pub(crate) fn set_views_version(txn: &WriteTransaction, version: u32) -> Result<()> {
+    txn.open_table(META)?.insert("views", version.to_be_bytes().as_slice())?;
+    Ok(())
+}
+
+pub(crate) fn commit(txn: WriteTransaction) -> Result<()> {
+    txn.commit().map_err(|error| StoreError::OutcomeUnknown(error.to_string()))
+}
+
+fn field<const N: usize>(
+    meta: &impl ReadableTable<&'static str, Bytes>,
+    name: &str,
+) -> Result<[u8; N]> {
+    meta.get(name)?.and_then(|row| row.value().try_into().ok()).ok_or_else(not_a_store)
+}
+
+fn not_a_store() -> StoreError {
+    StoreError::Damaged(format!("{FILE_NAME} does not describe itself as an annal store"))
+}
+
+fn builder(options: &StoreOptions) -> Builder {
+    let mut builder = Builder::new();
+    builder.set_concurrency_mode(ConcurrencyMode::MultiWriter).set_cache_size(options.cache_bytes);
+    builder
+}
+
+fn backend(file: File, options: &StoreOptions) -> Impatient<FileBackend> {
+    Impatient { inner: FileBackend::new(file), patience: options.lock_timeout }
+}
+
+fn announce(dir: &Path, options: &StoreOptions) -> Result<File> {
+    lock_file(&dir.join("open.lock"), options.lock_timeout, File::try_lock_shared)?
+        .ok_or(StoreError::Busy)
+}
+
+/// Builds the file under another name and then links it into place, so that nobody sees half a
+/// store. Of several processes that do this at once, one wins and the others use its file.
+fn create(dir: &Path, options: &StoreOptions, schema: &'static Schema) -> Result<()> {
+    let mut private = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
+    let dir = std::path::absolute(dir)?;
+    let existing = dir.ancestors().position(Path::exists).unwrap_or(0);
+    private.recursive(true).create(&dir)?;
+    // A folder that was made for the store is private too. One that holds other things is not ours.
+    #[cfg(unix)]
+    if dir.read_dir()?.next().is_none() {
+        let _ = std::fs::set_permissions(&dir, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    }
+
+    let draft = tempfile::Builder::new().prefix(".new-").tempfile_in(&dir)?;
+    let database = builder(options).create_with_backend(backend(draft.reopen()?, options))?;
+    initialise(&database, Hash::from(random()?), schema)?;
+    database.close()?;
+    match draft.persist_noclobber(dir.join(FILE_NAME)) {
+        Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error.into()),
+        _ => dir.ancestors().take(existing + 1).try_for_each(sync_folder),
+    }
+}
+
+fn sync_folder(folder: &Path) -> Result<()> {
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()?;
+    }
+    Ok(())
+}
+
+fn initialise(database: &Database, store_id: Hash, schema: &'static Schema) -> Result<()> {
+    let txn = database.begin_write()?;
+    let mut meta = txn.open_table(META)?;
+    meta.insert("format", [FORMAT_VERSION].as_slice())?;
+    meta.insert("store_id", store_id.as_bytes().as_slice())?;
+    drop(meta);
+    set_views_version(&txn, schema.version)?;
+    // Opening the tables creates them.
+    Views::writing(&txn, store_id, schema)?;
+    commit(txn)
+}

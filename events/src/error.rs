@@ -1,0 +1,84 @@
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// A failure of the storage, as opposed to a refusal of a command.
+///
+/// It is `Clone` because one failed commit is the answer to every command of its batch.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum StoreError {
+    #[error("cannot use the store: {0}")]
+    Io(String),
+    #[error("the store is damaged: {0}")]
+    Damaged(String),
+    #[error("record {position} is damaged: {reason}")]
+    BadRecord { position: u64, reason: String },
+    #[error("the store was written by a newer annal: {0}")]
+    Newer(String),
+    #[error("another process has held the store's lock for too long")]
+    Busy,
+    #[error("the commit failed, and may or may not have reached the disk: {0}")]
+    OutcomeUnknown(String),
+    #[error("too many writes are waiting")]
+    Overloaded,
+    #[error("the engine is closed")]
+    Closed,
+    #[error("the operation panicked: {0}")]
+    Panicked(String),
+}
+
+impl From<io::Error> for StoreError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::TimedOut => Self::Busy,
+            io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => {
+                Self::Damaged(error.to_string())
+            }
+            _ => Self::Io(error.to_string()),
+        }
+    }
+}
+
+impl From<redb::Error> for StoreError {
+    fn from(error: redb::Error) -> Self {
+        match error {
+            redb::Error::Io(error) => error.into(),
+            redb::Error::Corrupted(reason) => Self::Damaged(reason),
+            redb::Error::WouldBlock | redb::Error::DatabaseAlreadyOpen => Self::Busy,
+            other => Self::Io(other.to_string()),
+        }
+    }
+}
+
+macro_rules! through_redb_error {
+    ($($source:ident),*) => {$(
+        impl From<redb::$source> for StoreError {
+            fn from(error: redb::$source) -> Self {
+                redb::Error::from(error).into()
+            }
+        }
+    )*};
+}
+through_redb_error!(StorageError, TableError, DatabaseError, TransactionError);
+
+impl From<rmp_serde::decode::Error> for StoreError {
+    fn from(error: rmp_serde::decode::Error) -> Self {
+        Self::Damaged(format!("a stored value cannot be decoded: {error}"))
+    }
+}
+
+impl From<rmp_serde::encode::Error> for StoreError {
+    fn from(error: rmp_serde::encode::Error) -> Self {
+        Self::Io(format!("a value cannot be encoded: {error}"))
+    }
+}
+
+/// Runs `work`, turning a panic into an error. redb trusts its pages, so a damaged file can panic.
+pub fn catch_panic<T, E: From<StoreError>>(work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = match panic.downcast::<String>() {
+            Ok(message) => *message,
+            Err(panic) => panic.downcast::<&str>().map_or("no message", |m| *m).into(),
+        };
+        Err(StoreError::Panicked(message).into())
+    })
+}

@@ -1,0 +1,125 @@
+//! One event of each kind, with every field set, for the golden bytes.
+
+use jiff::Timestamp;
+use uuid::Uuid;
+
+use super::*;
+use crate::{EventId, Hash};
+
+pub(crate) fn time() -> Timestamp {
+    "2026-03-15T14:30:00.000123Z".parse().unwrap()
+}
+
+fn id(position: u64) -> EventId {
+    EventId::new(position, 0)
+}
+
+fn json(text: &str) -> Json {
+    text.parse().unwrap()
+}
+
+fn payload<T>(payload: T) -> Option<Box<T>> {
+    Some(Box::new(payload))
+}
+
+pub(crate) fn every_kind() -> Vec<Event> {
+    [elements(), sessions(), requests()].concat()
+}
+
+fn elements() -> Vec<Event> {
+    let memory = ElementBody {
+        id: "m1".into(),
+        element_type: ElementType::Memory,
+        name: "Database".into(),
+        description: "Which one".into(),
+        version: "2".into(),
+        author: "planner".into(),
+        tags: vec!["db".into()],
+        inactive: true,
+        created: time(),
+        updated: time(),
+        content: "We use 数据库".into(),
+        search_index: vec!["storage".into()],
+        metadata: [("related_to".into(), json(r#""a,b""#))].into(),
+        data: Some(json(r#"{"z":1.10,"a":[]}"#)),
+        links: vec![DeclaredLink::new("uses", "c")],
+        memory: Some(MemoryFields {
+            scope: Scope::Task,
+            repo: Some("r".into()),
+            task: Some("t".into()),
+            agent: Some("a".into()),
+            kind: "decision".into(),
+            details: "Since March".into(),
+            confidence: 0.85,
+            key: Some("db".into()),
+            source: Some("standup".into()),
+            expires: Some(time()),
+        }),
+        tokens: 7,
+        tokenizer: "o200k_base".into(),
+    };
+    let persona =
+        ElementBody { id: "p".into(), element_type: ElementType::Persona, ..Default::default() };
+    vec![
+        Event::ElementAdded(
+            Revision { subject: id(7), revision: 1, supersedes: Some(id(2)), superseded_by: None },
+            payload(memory),
+        ),
+        Event::ElementUpdated(
+            Revision { subject: id(3), revision: 2, supersedes: None, superseded_by: Some(id(4)) },
+            payload(persona),
+        ),
+        Event::ElementRemoved(Removal { subject: id(3), revision: 3 }),
+        Event::ElementErased(Subject { subject: id(3) }),
+    ]
+}
+
+fn sessions() -> Vec<Event> {
+    let receipt = Receipt {
+        snapshot: 6,
+        form: Form::OpenAi,
+        layout: 1,
+        query: Some("which database?".into()),
+        repo: Some("r".into()),
+        task: Some("t".into()),
+        agent: Some("a".into()),
+        threshold: 0.3,
+        budget: 8000,
+        tokens: 120,
+        tokenizer: "o200k_base".into(),
+        session: Some(id(5)),
+        included: vec![
+            Included { part: Part::Prompt(0..1), tokens: 20 },
+            Included { part: Part::Element(id(2)), tokens: 10 },
+        ],
+        left_out: vec![LeftOut { part: Part::Entries(1..4), why: Omission::Budget }],
+        left_out_counts: [(Omission::Budget, 3)].into(),
+    };
+    vec![
+        Event::SessionStarted(Nothing {}, payload(SessionName { id: "s".into() })),
+        Event::EntryAppended(
+            EntryPlace { session: id(5), index: 1, role: Role::System, prompt_from: Some(0) },
+            payload(EntryBody {
+                message: json(r#"{"role":"system","content":"Be brief."}"#),
+                tokens: 7,
+                tokenizer: "o200k_base".into(),
+            }),
+        ),
+        Event::ContextBuilt(ReceiptId { receipt: Uuid::from_u128(1) }, payload(receipt)),
+        Event::ContextSealed(Nothing {}, payload(Seal { hash: Hash::of("result") })),
+    ]
+}
+
+fn requests() -> Vec<Event> {
+    vec![
+        Event::RequestKeyed(
+            RequestKey { key: Hash::of("key"), about: vec![id(3)] },
+            payload(RequestOutcome {
+                salt: Hash::of("salt"),
+                digest: Hash::of("request"),
+                outcome: Outcome { events: vec![id(3)], counts: vec![1] },
+            }),
+        ),
+        Event::PayloadsErased(Erasure { events: vec![id(3), EventId::new(4, 1)] }),
+    ]
+}

@@ -1,0 +1,204 @@
+//! The one writer of a process: a thread that commits whatever is waiting as one transaction.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+
+use crossbeam_channel::{Receiver, Sender, TrySendError};
+use tokio::sync::{oneshot, watch};
+use tracing::Span;
+
+use crate::{Result, Store, StoreError, Transaction, catch_panic};
+
+/// The most commands in one transaction, which bounds how long other processes wait.
+const MAX_BATCH: usize = 1024;
+
+/// Commits made, and the commands that shared them, since the journal started.
+#[derive(Debug, Clone, Copy)]
+pub struct JournalStats {
+    pub commits: u64,
+    pub commands: u64,
+}
+
+/// A handle on the journal thread.
+#[derive(Clone)]
+pub struct Journal {
+    queue: Sender<Message>,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    store: Arc<Store>,
+    position: watch::Sender<u64>,
+    commits: AtomicU64,
+    commands: AtomicU64,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+enum Message {
+    Run(Box<dyn Job>),
+    Stop,
+}
+
+/// A command of any type, and the way back to its caller.
+trait Job: Send {
+    /// Runs the command and keeps its reply. Returns whether it succeeded.
+    fn run(&mut self, txn: &mut Transaction<'_>) -> bool;
+    /// Sends the kept reply, or the reason why the batch failed.
+    fn finish(self: Box<Self>, batch: Result<()>);
+}
+
+struct Command<F, T, E> {
+    work: F,
+    span: Span,
+    reply: Result<T, E>,
+    caller: oneshot::Sender<Result<T, E>>,
+}
+
+impl<F, T, E> Job for Command<F, T, E>
+where
+    F: FnMut(&mut Transaction<'_>) -> Result<T, E> + Send,
+    T: Send,
+    E: From<StoreError> + Send,
+{
+    fn run(&mut self, txn: &mut Transaction<'_>) -> bool {
+        let _entered = self.span.enter();
+        self.reply = catch_panic(|| (self.work)(txn));
+        self.reply.is_ok()
+    }
+
+    fn finish(self: Box<Self>, batch: Result<()>) {
+        let Self { work, reply, caller, .. } = *self;
+        // Whatever the command holds, such as its admission, is released before its caller goes on.
+        drop(work);
+        let _ = caller.send(batch.map_err(E::from).and(reply));
+    }
+}
+
+impl Journal {
+    /// Starts the thread. At most `capacity` commands can wait for it.
+    pub fn start(store: Arc<Store>, capacity: usize) -> Result<Self> {
+        let (queue, waiting) = crossbeam_channel::bounded(capacity);
+        let shared = Arc::new(Shared {
+            store,
+            position: watch::Sender::new(0),
+            commits: AtomicU64::new(0),
+            commands: AtomicU64::new(0),
+            thread: Mutex::new(None),
+        });
+        let thread = std::thread::Builder::new().name("annal-journal".into()).spawn({
+            let shared = shared.clone();
+            move || shared.serve(&waiting)
+        })?;
+        *shared.thread.lock().unwrap_or_else(PoisonError::into_inner) = Some(thread);
+        Ok(Self { queue, shared })
+    }
+
+    pub fn store(&self) -> &Arc<Store> {
+        &self.shared.store
+    }
+
+    /// Queues a command now, and returns its reply once its batch is on disk.
+    ///
+    /// `work` runs inside the open transaction. If it fails, nothing that it appended is kept, and
+    /// the rest of its batch is unaffected. It may run more than once, so it must start no effect.
+    pub fn submit<T, E, F>(&self, work: F) -> impl Future<Output = Result<T, E>> + use<T, E, F>
+    where
+        F: FnMut(&mut Transaction<'_>) -> Result<T, E> + Send + 'static,
+        T: Send + 'static,
+        E: From<StoreError> + Send + 'static,
+    {
+        let (caller, answer) = oneshot::channel();
+        let reply = Err(StoreError::Closed.into());
+        let job = Box::new(Command { work, span: Span::current(), reply, caller });
+        if let Err(TrySendError::Full(Message::Run(job))) = self.queue.try_send(Message::Run(job)) {
+            job.finish(Err(StoreError::Overloaded));
+        }
+        async { answer.await.unwrap_or_else(|_| Err(StoreError::Closed.into())) }
+    }
+
+    /// Changes after each commit of this process. Other processes' commits have to be polled for.
+    pub fn commits(&self) -> watch::Receiver<u64> {
+        self.shared.position.subscribe()
+    }
+
+    pub fn stats(&self) -> JournalStats {
+        JournalStats {
+            commits: self.shared.commits.load(Relaxed),
+            commands: self.shared.commands.load(Relaxed),
+        }
+    }
+
+    /// Commits what is waiting, then ends the thread. Blocks until it has ended.
+    pub fn stop(&self) {
+        let mut thread = self.shared.thread.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(thread) = thread.take() {
+            let _ = self.queue.send(Message::Stop);
+            let _ = thread.join();
+        }
+    }
+}
+
+impl Shared {
+    fn serve(&self, waiting: &Receiver<Message>) {
+        let mut stopping = false;
+        while !stopping && let Ok(Message::Run(first)) = waiting.recv() {
+            let mut more = || match waiting.try_recv() {
+                Ok(Message::Run(job)) => Some(job),
+                Ok(Message::Stop) => {
+                    stopping = true;
+                    None
+                }
+                Err(_) => None,
+            };
+            self.commit(vec![first], &mut more);
+        }
+    }
+
+    fn commit(&self, mut batch: Vec<Box<dyn Job>>, more: &mut dyn FnMut() -> Option<Box<dyn Job>>) {
+        // Commands that failed after appending. They wait here for their batch's outcome.
+        let mut undone = Vec::new();
+        let (outcome, position) = loop {
+            let (mut spoiled, mut position) = (false, None);
+            let outcome = self.store.write(|txn, store_id| {
+                let mut txn = Transaction::new(txn, store_id, self.store.schema)?;
+                let mut next = 0;
+                while next < batch.len() {
+                    let appends = txn.appends;
+                    txn.set_clock(self.store.now());
+                    if !batch[next].run(&mut txn) && txn.appends != appends {
+                        undone.push(batch.remove(next));
+                        spoiled = true;
+                        return Ok(false);
+                    }
+                    next += 1;
+                    if next == batch.len() && next < MAX_BATCH {
+                        batch.extend(more());
+                    }
+                }
+                position = (txn.appends > 0).then(|| txn.moment().position - 1);
+                Ok(position.is_some())
+            });
+            if !spoiled || outcome.is_err() {
+                break (outcome, position);
+            }
+        };
+        match (&outcome, position) {
+            (Ok(()), Some(position)) => {
+                tracing::debug!(position, commands = batch.len(), "committed");
+                self.commits.fetch_add(1, Relaxed);
+                self.commands.fetch_add(batch.len() as u64, Relaxed);
+                self.position.send_replace(position);
+            }
+            // All who waited for the lock meanwhile fail together, not one timeout after another.
+            (Err(StoreError::Busy), _) => batch.extend(std::iter::from_fn(more).take(MAX_BATCH)),
+            _ => {}
+        }
+        for job in batch.into_iter().chain(undone) {
+            job.finish(outcome.clone());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,42 @@
+//! The event log of annal: event types, the record format, the redb store and its one writer.
+//!
+//! This crate knows what was recorded, and nothing of what it means: views are handed in as
+//! [`View`]s and commands as closures. `docs/format.md` describes the stored bytes.
+
+mod backend;
+mod connection;
+mod error;
+pub mod event;
+mod hash;
+mod id;
+mod journal;
+mod json;
+mod key;
+mod lock;
+mod log;
+mod rebuild;
+mod record;
+mod store;
+mod table;
+mod time;
+mod transaction;
+mod verify;
+mod views;
+
+pub use error::{StoreError, catch_panic};
+pub use event::Event;
+pub use hash::Hash;
+pub use id::EventId;
+pub use journal::{Journal, JournalStats};
+pub use json::{Json, JsonError};
+pub use key::Key;
+pub use log::{Head, Log};
+pub use record::{FORMAT_VERSION, Record};
+pub use store::{Clock, Store, StoreOptions};
+pub use table::{Row, Rows, Table};
+pub use transaction::{Moment, Transaction};
+pub use verify::{Damage, Verification};
+pub use views::{Schema, View, Views};
+
+/// The result of an operation on the store.
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;

@@ -1,0 +1,49 @@
+//! Waiting for other processes, always to a deadline: one of them may be stopped with a lock held.
+
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::Path;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+/// Repeats `attempt` until it gives a value, or gives `None` once `patience` has run out.
+pub(crate) fn poll<T, E>(
+    patience: Duration,
+    mut attempt: impl FnMut() -> Result<Option<T>, E>,
+) -> Result<Option<T>, E> {
+    let start = Instant::now();
+    loop {
+        if let Some(value) = attempt()? {
+            return Ok(Some(value));
+        }
+        let waited = start.elapsed();
+        if waited >= patience {
+            return Ok(None);
+        }
+        sleep((waited / 8).clamp(Duration::from_micros(20), Duration::from_millis(5)));
+    }
+}
+
+/// Takes a lock on the file at `path`, which lasts until the returned file is dropped.
+pub(crate) fn lock_file(
+    path: &Path,
+    patience: Duration,
+    try_lock: fn(&File) -> Result<(), TryLockError>,
+) -> io::Result<Option<File>> {
+    let file =
+        File::open(path).or_else(|_| File::options().append(true).create(true).open(path))?;
+    let locked = poll(patience, || match try_lock(&file) {
+        Ok(()) => Ok(Some(())),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
+    })?;
+    Ok(locked.map(|()| file))
+}
+
+/// Queues for the write lock: hold the result until that lock is taken.
+///
+/// A busy writer would otherwise retake the lock before a polling one ever saw it free. The turn
+/// only makes writers fair, so one that cannot get it goes on without.
+pub(crate) fn take_turn(dir: &Path) -> Option<File> {
+    lock_file(&dir.join("turn.lock"), Duration::from_millis(500), File::try_lock).ok().flatten()
+}

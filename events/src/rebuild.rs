@@ -1,0 +1,157 @@
+//! Making views again from the log.
+
+use std::fs::File;
+use std::time::Duration;
+
+use redb::backends::FileBackend;
+use redb::{Builder, TableHandle, WriteTransaction};
+
+use crate::connection::{self, set_views_version};
+use crate::lock::lock_file;
+use crate::table::Opened;
+use crate::views::rows_of;
+use crate::{Log, Record, Result, Store, StoreError, Table, View};
+
+/// Records folded in one transaction, between which other writers get their turn.
+const PAGE: usize = 4096;
+
+/// The prefix of a table that a rebuild is filling.
+const DRAFT: &str = "draft.";
+
+fn draft_name(view: &View) -> String {
+    format!("{DRAFT}{}", view.name)
+}
+
+fn fold_into_drafts(txn: &WriteTransaction, views: &[&View], page: &[Record]) -> Result<()> {
+    for view in views {
+        let mut table = Table(Opened::Writing(txn.open_table(rows_of(&draft_name(view)))?));
+        page.iter().try_for_each(|record| (view.fold)(&mut table, record))?;
+    }
+    Ok(())
+}
+
+fn delete_tables(txn: &WriteTransaction, prefix: &str) -> Result<()> {
+    let doomed: Vec<_> =
+        txn.list_tables()?.filter(|table| table.name().starts_with(prefix)).collect();
+    for table in doomed {
+        txn.delete_table(table)?;
+    }
+    Ok(())
+}
+
+impl Store {
+    /// Fills new tables for `views` in short transactions, and swaps them in with the last. Until
+    /// then everyone uses the old ones, so it is safe to kill. Returns the position reached.
+    ///
+    /// `progress` is told the position folded so far and the position of the head.
+    pub fn rebuild(&self, views: &[&View], progress: &mut dyn FnMut(u64, u64)) -> Result<u64> {
+        if !self.exists() {
+            return Ok(0);
+        }
+        let _alone = self.rebuild_lock(self.options.lock_timeout)?;
+        self.refill(views, progress)
+    }
+
+    pub(crate) fn upgrade_views(&self) -> Result<()> {
+        // Another process may be at it already, for as long as the store's size demands.
+        let _alone = self.rebuild_lock(self.options.lock_timeout.saturating_mul(20))?;
+        if self.writer()?.views_version()? < self.schema.version {
+            tracing::info!(
+                schema = self.schema.version,
+                "rebuilding the views of an older release"
+            );
+            self.refill(self.schema.views, &mut |_, _| {})?;
+        }
+        Ok(())
+    }
+
+    fn rebuild_lock(&self, patience: Duration) -> Result<File> {
+        lock_file(&self.dir().join("rebuild.lock"), patience, File::try_lock)?
+            .ok_or(StoreError::Busy)
+    }
+
+    fn refill(&self, views: &[&View], progress: &mut dyn FnMut(u64, u64)) -> Result<u64> {
+        let (mut folded, mut head) = (0, u64::MAX);
+        while folded < head {
+            self.write(|txn, store_id| {
+                if folded == 0 {
+                    delete_tables(txn, DRAFT)?;
+                }
+                let log = Log::new(Opened::Writing(txn.open_table(Log::TABLE)?), store_id);
+                let page = log.page(folded + 1, PAGE)?;
+                fold_into_drafts(txn, views, &page)?;
+                folded += page.len() as u64;
+                head = log.position()?;
+                if folded >= head {
+                    self.swap_in(txn, views)?;
+                }
+                Ok(true)
+            })?;
+            progress(folded, head);
+        }
+        Ok(folded)
+    }
+
+    fn swap_in(&self, txn: &WriteTransaction, views: &[&View]) -> Result<()> {
+        if connection::views_version(txn)? != self.schema.version {
+            delete_tables(txn, "view.")?;
+            set_views_version(txn, self.schema.version)?;
+        }
+        for view in views {
+            let live = self.schema.table_name(view);
+            txn.delete_table(rows_of(&live))?;
+            txn.rename_table(rows_of(&draft_name(view)), rows_of(&live))?;
+        }
+        Ok(())
+    }
+
+    /// Replays the log into a scratch file, and compares the result with `views`. Returns the
+    /// position compared at and the names of those that differ. The store is not changed.
+    pub fn check_views(
+        &self,
+        views: &[&'static View],
+        progress: &mut dyn FnMut(u64, u64),
+    ) -> Result<(u64, Vec<&'static str>)> {
+        if !self.exists() {
+            return Ok((0, Vec::new()));
+        }
+        let scratch = Builder::new()
+            .set_cache_size(self.options.cache_bytes)
+            .create_with_backend(FileBackend::new(tempfile::tempfile_in(self.dir())?))?;
+        let txn = scratch.begin_write()?;
+        let mut folded = 0;
+        loop {
+            let compared = self.read(|live| {
+                let page = live.log().page(folded + 1, PAGE)?;
+                fold_into_drafts(&txn, views, &page)?;
+                folded += page.len() as u64;
+                let head = live.log().position()?;
+                progress(folded, head);
+                if folded < head {
+                    return Ok::<_, StoreError>(None);
+                }
+                let mut differing = Vec::new();
+                for view in views {
+                    let replayed =
+                        Table(Opened::Writing(txn.open_table(rows_of(&draft_name(view)))?));
+                    if !same_rows(live.table(view)?, &replayed)? {
+                        differing.push(view.name);
+                    }
+                }
+                Ok(Some(differing))
+            })?;
+            if let Some(differing) = compared {
+                return Ok((folded, differing));
+            }
+        }
+    }
+}
+
+fn same_rows(left: &Table<'_>, right: &Table<'_>) -> Result<bool> {
+    for (left, right) in left.all()?.zip(right.all()?) {
+        if left?.bytes() != right?.bytes() {
+            return Ok(false);
+        }
+    }
+    Ok(left.row_count()? == right.row_count()?)
+}

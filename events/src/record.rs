@@ -1,0 +1,207 @@
+//! The bytes of a record. `docs/format.md` is the specification.
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+
+use crate::{Event, EventId, Hash, Result, StoreError};
+
+/// The version of the record layout and of the tables that hold it.
+pub const FORMAT_VERSION: u8 = 1;
+
+/// Every kind of event is at its first version. When one changes, [`decode_part`] is where its
+/// older versions are upcast.
+const EVENT_VERSION: u8 = 1;
+
+pub(crate) type Salt = [u8; 16];
+
+/// The events of one command, with who wrote them and when.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    pub position: u64,
+    pub hash: Hash,
+    pub previous: Hash,
+    pub time: Timestamp,
+    pub by: String,
+    pub project: Option<String>,
+    pub events: Vec<Event>,
+}
+
+/// A record as the log table holds it.
+pub(crate) struct StoredRecord {
+    pub position: u64,
+    /// The record's hash, then the header that it is the hash of.
+    pub header: Vec<u8>,
+    pub payloads: Vec<(EventId, Vec<u8>)>,
+}
+
+impl Record {
+    /// The events, each with its id.
+    pub fn events(&self) -> impl Iterator<Item = (EventId, &Event)> {
+        let id = |index| EventId::new(self.position, index);
+        self.events.iter().enumerate().map(move |(index, event)| (id(index), event))
+    }
+
+    /// Encodes the record and fills in its hash.
+    pub(crate) fn seal(&mut self, mut salt: impl FnMut() -> Result<Salt>) -> Result<StoredRecord> {
+        let mut header = Vec::with_capacity(256);
+        header.extend([0; 32]);
+        header.push(FORMAT_VERSION);
+        header.extend(self.position.to_be_bytes());
+        header.extend(self.previous.as_bytes());
+        header.extend(self.time.as_microsecond().to_be_bytes());
+        put_sized::<2>(&mut header, self.by.as_bytes())?;
+        put_sized::<2>(&mut header, self.project.as_deref().unwrap_or_default().as_bytes())?;
+        put_length::<2>(&mut header, self.events.len())?;
+        let mut payloads = Vec::new();
+        for (id, event) in self.events() {
+            let (skeleton, payload) = event.encode()?;
+            put_sized::<1>(&mut header, event.kind().as_bytes())?;
+            header.push(EVENT_VERSION);
+            put_sized::<4>(&mut header, &skeleton)?;
+            header.push(payload.is_some().into());
+            if let Some(payload) = payload {
+                let row = [&[EVENT_VERSION][..], &salt()?, &payload].concat();
+                header.extend(Hash::of(&row).as_bytes());
+                payloads.push((id, row));
+            }
+        }
+        self.hash = Hash::of(&header[32..]);
+        header[..32].copy_from_slice(self.hash.as_bytes());
+        Ok(StoredRecord { position: self.position, header, payloads })
+    }
+}
+
+fn put_length<const WIDTH: usize>(out: &mut Vec<u8>, length: usize) -> Result<()> {
+    let bytes = (length as u64).to_be_bytes();
+    let (high, low) = bytes.split_at(8 - WIDTH);
+    if high.iter().any(|&byte| byte != 0) {
+        return Err(StoreError::Io(format!("a length of {length} does not fit in a record")));
+    }
+    out.extend(low);
+    Ok(())
+}
+
+fn put_sized<const WIDTH: usize>(out: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
+    put_length::<WIDTH>(out, bytes.len())?;
+    out.extend(bytes);
+    Ok(())
+}
+
+/// The fields of a header that come before the caller's name.
+pub(crate) struct Link {
+    pub hash: Hash,
+    pub previous: Hash,
+    pub time: Timestamp,
+}
+
+/// Reads a header from its start, checking it against its hash first.
+pub(crate) struct HeaderReader<'a> {
+    position: u64,
+    rest: &'a [u8],
+}
+
+impl<'a> HeaderReader<'a> {
+    pub(crate) fn start(position: u64, header: &'a [u8]) -> Result<(Link, Self)> {
+        let mut reader = Self { position, rest: header };
+        let hash = Hash::from(reader.array()?);
+        if Hash::of(reader.rest) != hash {
+            return Err(reader.bad("its header does not match its hash"));
+        }
+        let [format] = reader.array()?;
+        if format != FORMAT_VERSION {
+            return Err(StoreError::Newer(format!("record {position} has format {format}")));
+        }
+        if u64::from_be_bytes(reader.array()?) != position {
+            return Err(reader.bad("its header names another position"));
+        }
+        let previous = Hash::from(reader.array()?);
+        let time = Timestamp::from_microsecond(i64::from_be_bytes(reader.array()?))
+            .map_err(|_| reader.bad("its time is out of range"))?;
+        Ok((Link { hash, previous, time }, reader))
+    }
+
+    fn bad(&self, reason: impl Into<String>) -> StoreError {
+        StoreError::BadRecord { position: self.position, reason: reason.into() }
+    }
+
+    fn take(&mut self, length: usize) -> Result<&'a [u8]> {
+        self.rest.split_off(..length).ok_or_else(|| self.bad("its header is cut short"))
+    }
+
+    fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let mut array = [0; N];
+        array.copy_from_slice(self.take(N)?);
+        Ok(array)
+    }
+
+    fn length<const WIDTH: usize>(&mut self) -> Result<usize> {
+        Ok(self.take(WIDTH)?.iter().fold(0, |length, &byte| length << 8 | usize::from(byte)))
+    }
+
+    fn sized<const WIDTH: usize>(&mut self) -> Result<&'a [u8]> {
+        let length = self.length::<WIDTH>()?;
+        self.take(length)
+    }
+
+    fn text<const WIDTH: usize>(&mut self) -> Result<&'a str> {
+        str::from_utf8(self.sized::<WIDTH>()?).map_err(|_| self.bad("a name is not UTF-8"))
+    }
+}
+
+impl StoredRecord {
+    /// Decodes the record, checking the header against its hash and each payload that is present
+    /// against its digest.
+    pub(crate) fn open(&self) -> Result<Record> {
+        let (link, mut reader) = HeaderReader::start(self.position, &self.header)?;
+        let by = reader.text::<2>()?.to_owned();
+        let project = Some(reader.text::<2>()?).filter(|id| !id.is_empty()).map(str::to_owned);
+        let mut payloads = self.payloads.iter().peekable();
+        let mut events = Vec::new();
+        for index in 0..reader.length::<2>()? {
+            let id = EventId::new(self.position, index);
+            let kind = reader.text::<1>()?;
+            let [version] = reader.array()?;
+            let skeleton = reader.sized::<4>()?;
+            let digest = match reader.array()? {
+                [0] => None,
+                _ => Some(Hash::from(reader.array()?)),
+            };
+            let payload = payloads.next_if(|(at, _)| *at == id).map(|(_, row)| row.as_slice());
+            if payload.is_some_and(|row| Some(Hash::of(row)) != digest) {
+                return Err(
+                    reader.bad(format!("the payload of event {id} does not match its digest"))
+                );
+            }
+            events.push(Event::decode(kind, version, skeleton, payload).map_err(
+                |error| match error {
+                    StoreError::Damaged(reason) => reader.bad(reason),
+                    other => other,
+                },
+            )?);
+        }
+        if !reader.rest.is_empty() || payloads.next().is_some() {
+            return Err(reader.bad("it holds bytes that its header does not account for"));
+        }
+        let Link { hash, previous, time } = link;
+        Ok(Record { position: self.position, hash, previous, time, by, project, events })
+    }
+}
+
+/// Decodes a skeleton, or the body of a payload.
+pub(crate) fn decode_part<T: DeserializeOwned>(version: u8, bytes: &[u8]) -> Result<T> {
+    match version {
+        EVENT_VERSION => Ok(rmp_serde::from_slice(bytes)?),
+        _ => Err(StoreError::Newer(format!("it holds an event of version {version}"))),
+    }
+}
+
+/// Decodes a payload's row. The row repeats the version so that it can be read without its header.
+pub(crate) fn decode_payload<T: DeserializeOwned>(row: &[u8]) -> Result<T> {
+    match row.split_at_checked(1 + size_of::<Salt>()) {
+        Some((prefix, body)) => decode_part(prefix[0], body),
+        None => Err(StoreError::Damaged("a payload is cut short".into())),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,193 @@
+use std::cmp::Ordering;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use redb::WriteTransaction;
+
+use crate::connection::{self, Connection, FILE_NAME};
+use crate::{Hash, Result, Schema, StoreError, Views, catch_panic};
+
+/// A source of the current time.
+pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+#[derive(Clone)]
+pub struct StoreOptions {
+    pub cache_bytes: usize,
+    /// How long to wait for a lock that another process holds.
+    pub lock_timeout: Duration,
+    pub clock: Clock,
+}
+
+impl Default for StoreOptions {
+    fn default() -> Self {
+        Self {
+            cache_bytes: 64 << 20,
+            lock_timeout: Duration::from_secs(30),
+            clock: Arc::new(Timestamp::now),
+        }
+    }
+}
+
+enum State {
+    Disconnected,
+    Connected(Arc<Connection>),
+    Closed,
+}
+
+/// A store's folder, shared with any number of other processes.
+///
+/// It is created by the first write, and reads as empty until then. The file is opened for reading
+/// until this process writes, and opened afresh after an I/O error.
+pub struct Store {
+    dir: PathBuf,
+    pub(crate) options: StoreOptions,
+    pub(crate) schema: &'static Schema,
+    state: Mutex<State>,
+}
+
+impl Store {
+    /// Refuses a store of a newer release, and rebuilds the views of an older one.
+    pub fn open(dir: &Path, schema: &'static Schema, options: StoreOptions) -> Result<Self> {
+        if dir.exists() && !dir.is_dir() {
+            return Err(StoreError::Io(format!("{} is not a folder", dir.display())));
+        }
+        let dir = std::path::absolute(dir)?;
+        let store = Self { dir, options, schema, state: Mutex::new(State::Disconnected) };
+        catch_panic(|| {
+            let Some(connection) = store.reader()? else {
+                return Ok(());
+            };
+            match connection.views_version()?.cmp(&schema.version) {
+                Ordering::Less => store.upgrade_views(),
+                Ordering::Equal => Ok(()),
+                Ordering::Greater => Err(Schema::replaced()),
+            }
+        })?;
+        Ok(store)
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// Whether anything has created the store yet.
+    pub fn exists(&self) -> bool {
+        self.dir.join(FILE_NAME).exists()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        (self.options.clock)()
+    }
+
+    /// Runs `query` on a snapshot. Keep it short: an open snapshot stops the reuse of pages.
+    pub fn read<T, E: From<StoreError>>(
+        &self,
+        query: impl FnOnce(&Views<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        catch_panic(|| {
+            let snapshot = || {
+                let connection = match self.reader()? {
+                    Some(connection) => connection,
+                    None => Arc::new(Connection::empty(self.schema)?),
+                };
+                Views::reading(connection, self.schema)
+            };
+            query(&self.recovering(snapshot)?)
+        })
+    }
+
+    /// Runs `change` in a write transaction, and commits if it returns true.
+    pub(crate) fn write(
+        &self,
+        change: impl FnOnce(&WriteTransaction, Hash) -> Result<bool>,
+    ) -> Result<()> {
+        let outcome = catch_panic(|| {
+            let (txn, connection) = self.recovering(|| {
+                let connection = self.writer()?;
+                Ok((connection.begin_write(&self.dir, &self.options)?, connection))
+            })?;
+            if connection::views_version(&txn)? > self.schema.version {
+                return Err(Schema::replaced());
+            }
+            match change(&txn, connection.store_id)? {
+                true => connection::commit(txn),
+                false => Ok(txn.abort()?),
+            }
+        });
+        if outcome.is_err() {
+            self.disconnect();
+        }
+        outcome
+    }
+
+    /// redb refuses all work on a handle that has seen an I/O error, so try once on a new one.
+    fn recovering<T>(&self, begin: impl Fn() -> Result<T>) -> Result<T> {
+        match begin() {
+            Err(StoreError::Io(_)) => {
+                self.disconnect();
+                begin()
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Lets go of the file. Snapshots that are open keep it until they end.
+    pub fn close(&self) {
+        let _connection = std::mem::replace(&mut *self.state(), State::Closed);
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn disconnect(&self) {
+        let mut state = self.state();
+        if matches!(*state, State::Connected(_)) {
+            *state = State::Disconnected;
+        }
+    }
+
+    fn connection(&self) -> Result<Option<Arc<Connection>>> {
+        match &*self.state() {
+            State::Disconnected => Ok(None),
+            State::Connected(connection) => Ok(Some(connection.clone())),
+            State::Closed => Err(StoreError::Closed),
+        }
+    }
+
+    /// Keeps a new connection, unless another thread has made a writable one meanwhile.
+    fn adopt(&self, connection: Connection) -> Result<Arc<Connection>> {
+        let mut state = self.state();
+        match &*state {
+            State::Closed => Err(StoreError::Closed),
+            State::Connected(current) if current.is_writable() => Ok(current.clone()),
+            _ => {
+                let connection = Arc::new(connection);
+                *state = State::Connected(connection.clone());
+                Ok(connection)
+            }
+        }
+    }
+
+    fn reader(&self) -> Result<Option<Arc<Connection>>> {
+        if let Some(connection) = self.connection()? {
+            return Ok(Some(connection));
+        }
+        if !self.dir.join(FILE_NAME).try_exists()? {
+            return Ok(None);
+        }
+        match Connection::for_reading(&self.dir, &self.options, false)? {
+            Some(connection) => self.adopt(connection).map(Some),
+            None => self.writer().map(Some),
+        }
+    }
+
+    pub(crate) fn writer(&self) -> Result<Arc<Connection>> {
+        match self.connection()? {
+            Some(connection) if connection.is_writable() => Ok(connection),
+            _ => self.adopt(Connection::for_writing(&self.dir, &self.options, self.schema)?),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+use std::cell::OnceCell;
+
+use jiff::Timestamp;
+use redb::WriteTransaction;
+
+use crate::record::Salt;
+use crate::{Event, EventId, Hash, Head, Record, Result, Schema, StoreError, Views};
+
+/// All that a decision may know besides the views and its command: a time, and the next ids.
+#[derive(Debug, Clone, Copy)]
+pub struct Moment {
+    /// The time that the record will carry.
+    pub now: Timestamp,
+    /// The position that the record will have.
+    pub position: u64,
+}
+
+impl Moment {
+    /// The id that the record's event at `index` will have.
+    pub fn event(self, index: usize) -> EventId {
+        EventId::new(self.position, index)
+    }
+}
+
+/// The open write transaction of a batch. Its views show every record appended so far.
+pub struct Transaction<'t> {
+    views: Views<'t>,
+    head: Head,
+    clock: Timestamp,
+    /// Appends begun, failed ones included: a change in it means that rows may have changed.
+    pub(crate) appends: u64,
+}
+
+impl<'t> Transaction<'t> {
+    pub(crate) fn new(
+        txn: &'t WriteTransaction,
+        store_id: Hash,
+        schema: &'static Schema,
+    ) -> Result<Self> {
+        let views = Views::writing(txn, store_id, schema)?;
+        let head = views.log().head()?;
+        Ok(Self { views, head, clock: head.time, appends: 0 })
+    }
+
+    /// Sets the time for the next command. It never runs backwards along the log.
+    pub(crate) fn set_clock(&mut self, now: Timestamp) {
+        let now = Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now);
+        self.clock = now.max(self.head.time);
+    }
+
+    pub fn views(&self) -> &Views<'t> {
+        &self.views
+    }
+
+    pub fn moment(&self) -> Moment {
+        Moment { now: self.clock, position: self.head.position + 1 }
+    }
+
+    /// Appends one record and folds it into every view. No events make no record.
+    pub fn append(&mut self, by: &str, project: Option<&str>, events: Vec<Event>) -> Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        let Moment { now: time, position } = self.moment();
+        let mut record = Record {
+            position,
+            hash: Hash::default(),
+            previous: self.head.hash,
+            time,
+            by: by.to_owned(),
+            project: project.map(str::to_owned),
+            events,
+        };
+        let stored = record.seal(random::<{ size_of::<Salt>() }>)?;
+        self.appends += 1;
+        let Views { log, tables, schema, .. } = &mut self.views;
+        log.insert(&stored)?;
+        for (view, table) in
+            schema.views.iter().zip(tables.iter_mut().filter_map(OnceCell::get_mut))
+        {
+            (view.fold)(table, &record)?;
+        }
+        for event in &record.events {
+            if let Event::PayloadsErased(erasure) = event {
+                erasure.events.iter().try_for_each(|&id| log.erase(id))?;
+            }
+        }
+        self.head = Head { position, hash: record.hash, time };
+        Ok(())
+    }
+}
+
+pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| StoreError::Io(format!("no randomness: {error}")))?;
+    Ok(bytes)
+}

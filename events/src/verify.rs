@@ -1,0 +1,142 @@
+//! Checking the file, the chain and every payload.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::connection::Connection;
+use crate::{Event, EventId, Hash, Head, Log, Record, Result, Store, StoreError, catch_panic};
+
+/// What `verify` found.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// Whether everything checked out.
+    pub ok: bool,
+    /// The last position up to which the chain holds.
+    pub position: u64,
+    /// The hash of the record at `position`. Keep the two elsewhere to detect a cut log later.
+    pub hash: Hash,
+    /// How many payloads were erased, each with a record that says so.
+    pub erased: u64,
+    /// The first thing that is wrong.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub damage: Option<Damage>,
+}
+
+/// A fault in a store.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Damage {
+    /// The first bad record, unless the fault lies outside the log.
+    pub position: Option<u64>,
+    /// What is wrong.
+    pub reason: String,
+}
+
+/// A walk along the chain.
+struct Walk {
+    head: Head,
+    /// Payloads that are gone, and that no record so far accounts for.
+    missing: BTreeSet<EventId>,
+    erased: u64,
+}
+
+impl Walk {
+    fn step(&mut self, log: &Log<'_>, record: &Record) -> Result<()> {
+        let bad = |reason: String| Err(StoreError::BadRecord { position: record.position, reason });
+        if record.previous != self.head.hash {
+            return bad("it does not follow from the record before it".into());
+        }
+        if record.time < self.head.time {
+            return bad("it is older than the record before it".into());
+        }
+        for (id, event) in record.events() {
+            if event.is_erased() {
+                self.missing.insert(id);
+            }
+            if let Event::PayloadsErased(erasure) = event {
+                for erased in &erasure.events {
+                    if log.has_payload(*erased)? {
+                        return bad(format!(
+                            "the payload of event {erased}, which it erases, is present"
+                        ));
+                    }
+                    self.erased += u64::from(self.missing.remove(erased));
+                }
+            }
+        }
+        self.head = Head { position: record.position, hash: record.hash, time: record.time };
+        Ok(())
+    }
+
+    /// Walks one page. Returns whether there may be more.
+    fn advance(&mut self, log: &Log<'_>) -> Result<bool> {
+        let page = log.page(self.head.position + 1, 4096)?;
+        page.iter().try_for_each(|record| self.step(log, record))?;
+        Ok(self.head.position < log.position()?)
+    }
+}
+
+impl Store {
+    /// Checks redb's checksums, each link of the chain and each payload, without blocking writers.
+    /// With a `saved` position and hash, it also checks that the log still passes through them.
+    pub fn verify(&self, saved: Option<(u64, Hash)>) -> Result<Verification> {
+        let start = self.read(|views| views.log().head_at(0))?.ok_or(StoreError::Closed)?;
+        let mut walk = Walk { head: start, missing: BTreeSet::new(), erased: 0 };
+        let checked = self
+            .walk_chain(&mut walk)
+            .and_then(|()| saved.map_or(Ok(()), |saved| self.check_saved_head(saved)))
+            .and_then(|()| self.check_pages());
+        let damage = match checked {
+            Ok(()) => None,
+            Err(StoreError::BadRecord { position, reason }) => {
+                Some(Damage { position: Some(position), reason })
+            }
+            Err(StoreError::Damaged(reason) | StoreError::Panicked(reason)) => {
+                Some(Damage { position: None, reason })
+            }
+            Err(other) => return Err(other),
+        };
+        let Head { position, hash, .. } = walk.head;
+        Ok(Verification { ok: damage.is_none(), position, hash, erased: walk.erased, damage })
+    }
+
+    fn walk_chain(&self, walk: &mut Walk) -> Result<()> {
+        // The last page ends at its own snapshot's head, so it has seen every erasure that an
+        // earlier page saw the effect of.
+        while self.read(|views| walk.advance(views.log()))? {}
+        match walk.missing.first() {
+            None => Ok(()),
+            Some(id) => Err(StoreError::BadRecord {
+                position: id.position(),
+                reason: format!("the payload of event {id} is gone, and no record erases it"),
+            }),
+        }
+    }
+
+    fn check_saved_head(&self, (position, hash): (u64, Hash)) -> Result<()> {
+        let reason = match self.read(|views| views.log().head_at(position))? {
+            Some(head) if head.hash == hash => return Ok(()),
+            Some(_) => {
+                "its hash is not the saved one: the log was rewritten, or is another store's"
+            }
+            None => "the log ends before the saved head: it was cut",
+        };
+        Err(StoreError::BadRecord { position, reason: reason.into() })
+    }
+
+    fn check_pages(&self) -> Result<()> {
+        if !self.exists() {
+            return Ok(());
+        }
+        // A writable handle would repair what it found, and so alter the evidence.
+        let check = || catch_panic(|| Connection::for_reading(self.dir(), &self.options, true));
+        if check()?.is_none() {
+            // A writer has crashed since this process opened the store, and recovery comes first.
+            let _recovered = self.writer()?;
+            check()?.ok_or_else(|| StoreError::Damaged("the file needs repair".into()))?;
+        }
+        Ok(())
+    }
+}

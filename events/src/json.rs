@@ -21,13 +21,24 @@ impl Json {
 
     /// Serialises a value.
     pub fn encode(value: &impl Serialize) -> Result<Self, JsonError> {
-        let text = serde_json::to_string(value).map_err(|error| JsonError(error.to_string()))?;
-        Self::minify(&text)
+        serde_json::to_string(value).map(Self).map_err(|error| JsonError(error.to_string()))
     }
 
     /// A JSON string that holds `text`.
     pub fn string(text: &str) -> Self {
         Self(serde_json::Value::from(text).to_string())
+    }
+
+    /// A JSON object with these fields, in this order.
+    pub fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Json)>) -> Self {
+        let field = |(name, value): (&str, Json)| format!("{}:{value}", Self::string(name));
+        Self(format!("{{{}}}", fields.into_iter().map(field).collect::<Vec<_>>().join(",")))
+    }
+
+    /// A JSON array of these items.
+    pub fn array(items: impl IntoIterator<Item = Json>) -> Self {
+        let items: Vec<_> = items.into_iter().map(|item| item.0).collect();
+        Self(format!("[{}]", items.join(",")))
     }
 
     /// Deserialises the value.

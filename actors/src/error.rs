@@ -1,0 +1,161 @@
+use std::fmt;
+
+use annal_events::{JsonError, StoreError};
+use serde::Serialize;
+
+/// The result of any operation.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The kinds of error, for programs to match on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// The request or a file is malformed.
+    InvalidInput,
+    /// The request is past a size limit.
+    LimitExceeded,
+    /// The text holds what looks like a credential.
+    SecretDetected,
+    /// There is no such thing, or none that the caller may see.
+    NotFound,
+    /// The id is taken.
+    AlreadyExists,
+    /// The thing is not in the state or at the revision that the request expects.
+    Conflict,
+    /// The idempotency key was used for another request.
+    KeyReused,
+    /// What the request needs has been erased.
+    Erased,
+    /// The caller may not do this.
+    Forbidden,
+    /// The parts that a context cannot do without are over its budget.
+    CannotFit,
+    /// Another process holds the store's lock, or too much work is waiting. Nothing was written.
+    Busy,
+    /// A commit failed, and the write may or may not be in the log.
+    OutcomeUnknown,
+    /// The store's file is damaged.
+    Damaged,
+    /// The store was written by a newer release.
+    NewerStore,
+    /// A file could not be read or written.
+    Io,
+    /// The engine has been closed.
+    Closed,
+}
+
+impl ErrorCode {
+    /// Whether the request itself is at fault, whatever the store holds.
+    pub fn is_bad_input(self) -> bool {
+        matches!(self, Self::InvalidInput | Self::LimitExceeded | Self::SecretDetected)
+    }
+
+    fn usual_hint(self) -> &'static str {
+        match self {
+            Self::InvalidInput => "correct the input and try again",
+            Self::LimitExceeded => "shorten the input, or split it into parts",
+            Self::SecretDetected => {
+                "leave the credential out, or pass --allow-secrets if it is not a real one"
+            }
+            Self::NotFound => "check the id and the project",
+            Self::AlreadyExists => "update it, or choose another id",
+            Self::Conflict => "read it again, and retry from its current revision",
+            Self::KeyReused => "use a new idempotency key for each distinct request",
+            Self::Erased => "erasure cannot be undone; write it anew if it is wanted",
+            Self::Forbidden => "use a caller that has the right",
+            Self::CannotFit => "raise the budget",
+            Self::Busy => "try again; if it persists, look for a stopped annal process",
+            Self::OutcomeUnknown => {
+                "check whether it was written, or repeat it with the same idempotency key"
+            }
+            Self::Damaged => "run `annal verify` to find the damage",
+            Self::NewerStore => "upgrade annal, and restart whatever has the store open",
+            Self::Io => "check the path, its permissions and the free space",
+            Self::Closed => "open a new engine",
+        }
+    }
+}
+
+/// Why an operation was refused or failed, and what to do about it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Error {
+    #[serde(rename = "error")]
+    message: String,
+    code: ErrorCode,
+    hint: String,
+}
+
+impl Error {
+    /// An error with the usual hint for its code.
+    pub fn new(code: ErrorCode, message: impl fmt::Display) -> Self {
+        Self { message: message.to_string(), code, hint: code.usual_hint().into() }
+    }
+
+    /// An [`ErrorCode::InvalidInput`].
+    pub fn invalid(message: impl fmt::Display) -> Self {
+        Self::new(ErrorCode::InvalidInput, message)
+    }
+
+    pub(crate) fn not_found(what: &str, id: &str) -> Self {
+        Self::new(ErrorCode::NotFound, format!("{what} not found: {id}"))
+    }
+
+    /// Replaces the hint.
+    #[must_use]
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+
+    /// Puts a place, such as a file's line, before the message.
+    #[must_use]
+    pub fn at(self, place: impl fmt::Display) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// The kind of error.
+    pub fn code(&self) -> ErrorCode {
+        self.code
+    }
+
+    /// What to do next.
+    pub fn hint(&self) -> &str {
+        &self.hint
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+#[doc(hidden)]
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        let code = match error {
+            StoreError::Io(_) => ErrorCode::Io,
+            StoreError::Damaged(_) | StoreError::BadRecord { .. } | StoreError::Panicked(_) => {
+                ErrorCode::Damaged
+            }
+            StoreError::Newer(_) => ErrorCode::NewerStore,
+            StoreError::Busy | StoreError::Overloaded => ErrorCode::Busy,
+            StoreError::OutcomeUnknown(_) => ErrorCode::OutcomeUnknown,
+            StoreError::Closed => ErrorCode::Closed,
+        };
+        Self::new(code, error)
+    }
+}
+
+impl From<JsonError> for Error {
+    fn from(error: JsonError) -> Self {
+        Self::invalid(format!("invalid JSON: {error}"))
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(ErrorCode::Io, error)
+    }
+}

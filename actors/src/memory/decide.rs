@@ -1,0 +1,217 @@
+//! Command + views → events, or a refusal.
+
+use annal_events::event::{ElementBody, ElementType, Erasure, Outcome, Removal, Revision, Subject};
+use annal_events::{Event, EventId, Moment, Views};
+
+use super::prepare::{self, Draft};
+use super::query::{self, Found};
+use super::view::{self, Life, VIEW};
+use super::{RemoveElement, Status, UpdateElement};
+use crate::command::Decision;
+use crate::limits::check_revision;
+use crate::{Access, Error, ErrorCode, Result, Tokenizer, idempotency, session};
+
+pub(super) fn add(views: &Views<'_>, draft: &Draft, moment: Moment) -> Result<Decision> {
+    let id = &draft.body.id;
+    let holder = query::find_in(views, draft.project.as_deref(), id)?;
+    let visible = holder.as_ref().filter(|found| found.state.life != Life::Forgotten);
+    check_revision(
+        "element",
+        id,
+        draft.if_revision,
+        visible.map_or(0, |found| found.state.revision),
+    )?;
+    if let Some(found) = visible {
+        if found.state.life == Life::Live && says_the_same(draft, &found.body) {
+            return Ok(unchanged(found));
+        }
+        return Err(Error::new(ErrorCode::AlreadyExists, format!("element already exists: {id}")));
+    }
+    if !draft.id_is_given
+        && draft.body.element_type == ElementType::Memory
+        && let Some(twin) = current_twin(views, draft, moment)?
+    {
+        return Ok(unchanged(&twin));
+    }
+    write_draft(views, draft, holder.as_ref(), moment)
+}
+
+/// Whether a stored body is the draft, apart from what the draft leaves to the store.
+pub(super) fn says_the_same(draft: &Draft, stored: &ElementBody) -> bool {
+    let body = ElementBody {
+        created: draft.created.unwrap_or(stored.created),
+        updated: draft.updated.unwrap_or(stored.updated),
+        tokens: stored.tokens,
+        tokenizer: stored.tokenizer.clone(),
+        ..draft.body.clone()
+    };
+    body == *stored
+}
+
+/// The current memory with the draft's content, scope, owners and key.
+pub(super) fn current_twin(
+    views: &Views<'_>,
+    draft: &Draft,
+    moment: Moment,
+) -> Result<Option<Found>> {
+    let table = views.table(&VIEW)?;
+    let project = draft.project.as_deref();
+    let identity = view::identity(project, &draft.body);
+    let current = |subject| -> Result<_> {
+        let found = query::by_subject(views, subject)?;
+        Ok(found.filter(|found| {
+            found.state.identity == identity && found.status(moment.now) == Status::Current
+        }))
+    };
+    if let Some(slot) = view::slot(project, &draft.body) {
+        return table.get(&view::by_slot(slot))?.map_or(Ok(None), current);
+    }
+    for row in table.scan(&view::by_identity(identity))?.rev() {
+        if let Some(twin) = current(row?.last_event()?)? {
+            return Ok(Some(twin));
+        }
+    }
+    Ok(None)
+}
+
+/// Writes a draft as a new element, or as the next revision of the one that has or had its id.
+pub(super) fn write_draft(
+    views: &Views<'_>,
+    draft: &Draft,
+    previous: Option<&Found>,
+    moment: Moment,
+) -> Result<Decision> {
+    let kept = previous.filter(|found| found.state.life != Life::Forgotten);
+    let created = draft
+        .created
+        .or(kept.map(|found| found.body.created))
+        .or(draft.updated)
+        .unwrap_or(moment.now);
+    let updated = draft.updated.unwrap_or(if kept.is_some() { moment.now } else { created });
+    let body = ElementBody { created, updated, ..draft.body.clone() };
+    let is_dated = draft.created.or(draft.updated).is_some();
+    write(views, draft.project.clone(), body, previous, is_dated, moment)
+}
+
+/// A memory takes its key from the one that holds it, unless it comes with a date of its own that
+/// shows it to be the older fact.
+fn write(
+    views: &Views<'_>,
+    project: Option<String>,
+    body: ElementBody,
+    previous: Option<&Found>,
+    is_dated: bool,
+    moment: Moment,
+) -> Result<Decision> {
+    let event = moment.event(0);
+    let subject = previous.map_or(event, |found| found.subject);
+    let number = previous.map_or(1, |found| found.state.revision + 1);
+    let mut revision =
+        Revision { subject, revision: number, supersedes: None, superseded_by: None };
+    if let Some(slot) = view::slot(project.as_deref(), &body)
+        && let Some(holder) = views.table(&VIEW)?.get::<EventId>(&view::by_slot(slot))?
+        && holder != subject
+    {
+        let is_older = is_dated
+            && query::by_subject(views, holder)?
+                .is_some_and(|holder| body.updated < holder.body.updated);
+        *if is_older { &mut revision.superseded_by } else { &mut revision.supersedes } =
+            Some(holder);
+    }
+    let body = Some(Box::new(body));
+    let change = match previous {
+        Some(found) if found.state.life != Life::Forgotten => Event::ElementUpdated(revision, body),
+        _ => Event::ElementAdded(revision, body),
+    };
+    Ok(Decision {
+        project,
+        events: vec![change],
+        outcome: Outcome { events: vec![event], counts: Vec::new() },
+        about: vec![subject],
+    })
+}
+
+fn unchanged(found: &Found) -> Decision {
+    Decision {
+        project: found.state.project.clone(),
+        events: Vec::new(),
+        outcome: Outcome { events: vec![found.state.body], counts: Vec::new() },
+        about: vec![found.subject],
+    }
+}
+
+/// The element that a change is aimed at. A forgotten one still shields a project-less element
+/// with its id, so that a repeated `forget` does not go on to that one.
+fn target(
+    views: &Views<'_>,
+    access: &Access,
+    id: &str,
+    wanted: Option<ElementType>,
+    even_forgotten: bool,
+) -> Result<Found> {
+    let found = query::find(views, access, id, true)?;
+    let found = found.filter(|found| even_forgotten || found.state.life != Life::Forgotten);
+    let found = found.ok_or_else(|| query::not_found(wanted, id))?;
+    found.check_type(wanted)?;
+    access.check_write(found.state.project.as_deref())?;
+    Ok(found)
+}
+
+pub(super) fn update(
+    views: &Views<'_>,
+    access: &Access,
+    update: &UpdateElement,
+    tokenizer: &dyn Tokenizer,
+    moment: Moment,
+) -> Result<Decision> {
+    let id = &update.id;
+    let found = target(views, access, id, update.element_type, false)?;
+    check_revision("element", id, update.if_revision, found.state.revision)?;
+    if found.state.life == Life::Superseded {
+        return Err(Error::new(ErrorCode::Conflict, format!("memory {id} has been superseded"))
+            .with_hint("update the memory that now has its key, or add a new one with that key"));
+    }
+    let mut body = found.body.clone();
+    prepare::apply(update, &mut body)?;
+    prepare::settle(&mut body)?;
+    if body == found.body {
+        return Ok(unchanged(&found));
+    }
+    body.updated = moment.now;
+    prepare::count(&mut body, tokenizer);
+    write(views, found.state.project.clone(), body, Some(&found), false, moment)
+}
+
+pub(super) fn remove(
+    views: &Views<'_>,
+    access: &Access,
+    removal: &RemoveElement,
+) -> Result<Decision> {
+    let found = target(views, access, &removal.id, removal.element_type, removal.erase)?;
+    check_revision("element", &removal.id, removal.if_revision, found.state.revision)?;
+    let (subject, revision) = (found.subject, found.state.revision + 1);
+    let (events, about) = if removal.erase {
+        let erasure = Erasure { events: payloads_of(views, subject)? };
+        (
+            vec![Event::ElementErased(Subject { subject }), Event::PayloadsErased(erasure)],
+            Vec::new(),
+        )
+    } else {
+        (vec![Event::ElementRemoved(Removal { subject, revision })], vec![subject])
+    };
+    let outcome = Outcome { events: Vec::new(), counts: vec![revision] };
+    Ok(Decision { project: found.state.project, events, outcome, about })
+}
+
+/// Every payload that holds an element's text, or a hash that could confirm a guess at it.
+fn payloads_of(views: &Views<'_>, subject: EventId) -> Result<Vec<EventId>> {
+    let revisions = query::events_of(views, subject)?;
+    let seals = session::seals_of_contexts_with(views, &revisions)?;
+    let mut payloads = Vec::new();
+    for event in [revisions, seals, idempotency::requests_about(views, subject)?].concat() {
+        if views.log().has_payload(event)? {
+            payloads.push(event);
+        }
+    }
+    Ok(payloads)
+}

@@ -1,0 +1,173 @@
+//! Listing elements: filtered, newest first, a page at a time.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use annal_events::event::{ElementBody, ElementType, Scope};
+use annal_events::{EventId, Views};
+use derive_setters::Setters;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::view::{self, Card, VIEW};
+use super::{Element, Status, query};
+use crate::{Access, Error, Result};
+
+/// Which elements to list. The project alone bounds a list: owners are plain filters here.
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(strip_option, into)]
+#[non_exhaustive]
+pub struct ListElements {
+    /// List every project's elements. Refused to a caller that is bound to one.
+    pub all_projects: bool,
+    /// Only this type.
+    pub element_type: Option<ElementType>,
+    /// Only these statuses. Defaults to current ones.
+    pub statuses: Vec<Status>,
+    /// Only active, or only inactive ones.
+    pub is_active: Option<bool>,
+    /// Only memories of this scope.
+    pub scope: Option<Scope>,
+    /// Only memories that name this repo.
+    pub repo_id: Option<String>,
+    /// Only memories that name this task.
+    pub task_id: Option<String>,
+    /// Only memories that name this agent.
+    pub agent_id: Option<String>,
+    /// Only memories of this kind.
+    pub kind: Option<String>,
+    /// Only memories with this key.
+    pub key: Option<String>,
+    /// Only memories from this source.
+    pub source: Option<String>,
+    /// Only this author's.
+    pub author: Option<String>,
+    /// Only those with all of these tags.
+    pub tags: Vec<String>,
+    /// Only those made at or after this time.
+    pub from: Option<Timestamp>,
+    /// Only those made at or before this time.
+    pub to: Option<Timestamp>,
+    /// The size of the page. Defaults to 50.
+    #[setters(into = false)]
+    pub limit: Option<usize>,
+    /// The `next_cursor` of the page before.
+    pub cursor: Option<String>,
+}
+
+/// One page of a list.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ElementPage {
+    /// Newest first.
+    pub elements: Vec<Element>,
+    /// How many match, on all pages.
+    pub total: u64,
+    /// Leads to the next page, if there is one.
+    pub next_cursor: Option<String>,
+}
+
+fn wanted<T: PartialEq>(filter: Option<T>, value: Option<T>) -> bool {
+    filter.is_none() || filter == value
+}
+
+impl ListElements {
+    fn admits_card(&self, card: &Card<'_>) -> bool {
+        let memory = card.memory.as_ref();
+        wanted(self.element_type, Some(card.element_type))
+            && wanted(self.is_active, Some(!card.inactive))
+            && wanted(self.scope, memory.map(|memory| memory.scope))
+            && wanted(self.kind.as_deref(), memory.map(|memory| memory.kind))
+            && wanted(self.repo_id.as_deref(), memory.and_then(|memory| memory.repo))
+            && wanted(self.task_id.as_deref(), memory.and_then(|memory| memory.task))
+            && wanted(self.agent_id.as_deref(), memory.and_then(|memory| memory.agent))
+            && self.from.is_none_or(|from| card.created >= from.as_microsecond())
+            && self.to.is_none_or(|to| card.created <= to.as_microsecond())
+    }
+
+    fn needs_body(&self) -> bool {
+        self.key.is_some()
+            || self.source.is_some()
+            || self.author.is_some()
+            || !self.tags.is_empty()
+    }
+
+    fn admits_body(&self, body: &ElementBody) -> bool {
+        let memory = body.memory.as_ref();
+        wanted(self.key.as_ref(), memory.and_then(|memory| memory.key.as_ref()))
+            && wanted(self.source.as_ref(), memory.and_then(|memory| memory.source.as_ref()))
+            && wanted(self.author.as_ref(), Some(&body.author))
+            && self.tags.iter().all(|tag| body.tags.contains(tag))
+    }
+}
+
+/// A place in the order of a list. Writes between two pages neither repeat nor skip an element.
+type Place = (i64, EventId);
+
+fn parse_cursor(cursor: &str) -> Result<Place> {
+    let parse = |(created, subject): (&str, &str)| {
+        Some((created.parse().ok()?, EventId::from_bits(subject.parse().ok()?)))
+    };
+    cursor.strip_prefix('c').and_then(|rest| rest.split_once('.')).and_then(parse).ok_or_else(
+        || {
+            Error::invalid(format!("invalid cursor: {cursor}"))
+                .with_hint("pass the `next_cursor` of the page before")
+        },
+    )
+}
+
+pub fn list(
+    views: &Views<'_>,
+    access: &Access,
+    request: &ListElements,
+    now: Timestamp,
+) -> Result<ElementPage> {
+    if request.all_projects {
+        access.check_unbound("list all projects")?;
+    }
+    let limit = request.limit.unwrap_or(50);
+    let after = request.cursor.as_deref().map(parse_cursor).transpose()?;
+    let statuses =
+        if request.statuses.is_empty() { &[Status::Current][..] } else { &request.statuses };
+    let is_retired = |status: &Status| matches!(status, Status::Superseded | Status::Forgotten);
+    let shelves = [false, true]
+        .into_iter()
+        .filter(|&retired| statuses.iter().any(|status| is_retired(status) == retired));
+    let prefixes = shelves.map(view::shelf).flat_map(|shelf| match request.all_projects {
+        true => vec![shelf],
+        false => access.homes().map(|home| shelf.clone().optional(home)).collect(),
+    });
+
+    let (mut total, mut remaining, mut newest) = (0, 0, BinaryHeap::<Reverse<Place>>::new());
+    for prefix in prefixes {
+        for row in views.table(&VIEW)?.scan(&prefix)?.rev() {
+            let row = row?;
+            let card: Card<'_> = row.value()?;
+            if !statuses.contains(&card.status(now))
+                || !request.admits_card(&card)
+                || request.needs_body() && !request.admits_body(&query::body(views, card.body)?)
+            {
+                continue;
+            }
+            total += 1;
+            let place = (card.created, row.last_event()?);
+            if after.is_none_or(|after| place < after) {
+                remaining += 1;
+                newest.push(Reverse(place));
+                if newest.len() > limit {
+                    newest.pop();
+                }
+            }
+        }
+    }
+
+    let places = newest.into_sorted_vec();
+    let last = places.last().filter(|_| remaining > limit);
+    let next_cursor =
+        last.map(|Reverse((created, subject))| format!("c{created}.{}", subject.to_bits()));
+    let mut elements = Vec::with_capacity(places.len());
+    for Reverse((_, subject)) in places {
+        elements.extend(query::by_subject(views, subject)?.map(|found| found.into_element(now)));
+    }
+    Ok(ElementPage { elements, total, next_cursor })
+}

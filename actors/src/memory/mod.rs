@@ -1,0 +1,106 @@
+//! The `MemoryStore` actor: memories, and the other elements.
+
+mod decide;
+mod element;
+mod import;
+mod list;
+mod pack;
+mod prepare;
+mod query;
+mod request;
+mod scope;
+mod secrets;
+mod view;
+
+use annal_events::event::Outcome;
+use annal_events::{Transaction, Views};
+
+pub use element::{Element, Status};
+pub use import::{Claim, Coverage, ImportChunk, ImportCounts, Imported, check_import};
+pub use list::{ElementPage, ListElements, list};
+pub use pack::{
+    MemoryPack, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary, pack,
+};
+pub(crate) use query::body;
+pub use query::{Change, History, HistoryEntry, count_by_type, get, history};
+pub use request::{NewElement, RemoveElement, Removed, UpdateElement};
+pub use scope::Audience;
+pub(crate) use scope::{Candidate, DEFAULT_THRESHOLD, candidates, log_served};
+pub(crate) use view::VIEW;
+
+use crate::command::{Stamped, commands, unpack};
+use crate::{Access, Result, Services};
+
+#[derive(Clone)]
+pub(crate) struct MemoryStore {
+    services: Services,
+}
+
+impl actix::Actor for MemoryStore {
+    type Context = actix::Context<Self>;
+}
+
+commands!(MemoryStore at memory {
+    NewElement => add_element -> Element,
+    UpdateElement => update_element -> Element,
+    RemoveElement => remove_element -> Removed,
+    ImportChunk => import_elements -> ImportCounts,
+});
+
+impl MemoryStore {
+    pub(crate) fn new(services: Services) -> Self {
+        Self { services }
+    }
+
+    async fn add_element(self, ticket: Stamped, mut new: NewElement) -> Result<Element> {
+        let access = ticket.access().clone();
+        new.author.get_or_insert_with(|| access.name().into());
+        let size = new.size();
+        let prepare = move |services: &Services| {
+            Ok(prepare::draft(new, &access, prepare::Origin::New)?.counted(&*services.tokenizer))
+        };
+        let draft = self.services.prepare(size, prepare).await?;
+        let decide = move |txn: &mut Transaction<'_>, _: &Access| {
+            decide::add(txn.views(), &draft, txn.moment())
+        };
+        self.services.commit(ticket, decide, query::written).await
+    }
+
+    async fn update_element(self, ticket: Stamped, update: UpdateElement) -> Result<Element> {
+        let size = update.size();
+        let prepare = move |services: &Services| {
+            prepare::check_update(&update)?;
+            // The new revision is counted inside the transaction, which is no place to load tables.
+            services.tokenizer.count("warm");
+            Ok(update)
+        };
+        let update = self.services.prepare(size, prepare).await?;
+        let tokenizer = self.services.tokenizer.clone();
+        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
+            decide::update(txn.views(), access, &update, &*tokenizer, txn.moment())
+        };
+        self.services.commit(ticket, decide, query::written).await
+    }
+
+    async fn remove_element(self, ticket: Stamped, removal: RemoveElement) -> Result<Removed> {
+        let (id, erased) = (removal.id.clone(), removal.erase);
+        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
+            decide::remove(txn.views(), access, &removal)
+        };
+        let reply = move |_: &Views<'_>, outcome: &Outcome| {
+            let [revision] = unpack(&outcome.counts)?;
+            Ok(Removed { id: id.clone(), revision, erased })
+        };
+        self.services.commit(ticket, decide, reply).await
+    }
+
+    async fn import_elements(self, ticket: Stamped, chunk: ImportChunk) -> Result<ImportCounts> {
+        let access = ticket.access().clone();
+        let prepare =
+            move |services: &Services| import::prepare(chunk, &access, &*services.tokenizer);
+        let items = self.services.prepare(usize::MAX, prepare).await?;
+        let decide =
+            move |txn: &mut Transaction<'_>, access: &Access| import::apply(txn, access, &items);
+        self.services.commit(ticket, decide, |_, outcome| ImportCounts::from_outcome(outcome)).await
+    }
+}

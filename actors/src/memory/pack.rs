@@ -1,0 +1,230 @@
+//! The MemoryPack: the best memories in scope that fit a budget.
+
+use std::collections::BTreeMap;
+
+use annal_events::Views;
+use annal_events::event::Scope;
+use derive_setters::Setters;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Audience, Candidate, DEFAULT_THRESHOLD, Element, candidates, query};
+use crate::{Access, Result, Tokenizer};
+
+/// What to put in a [`MemoryPack`].
+#[derive(Debug, Clone, Setters)]
+#[non_exhaustive]
+pub struct PackRequest {
+    /// Whom it is for.
+    pub audience: Audience,
+    /// The least confidence. Defaults to 0.3.
+    pub threshold: f64,
+    /// The most tokens of content and details. Defaults to 4,000.
+    pub max_tokens: u64,
+    /// The most memories. Defaults to 100.
+    pub max_memories: usize,
+}
+
+impl Default for PackRequest {
+    fn default() -> Self {
+        Self {
+            audience: Audience::default(),
+            threshold: DEFAULT_THRESHOLD,
+            max_tokens: 4000,
+            max_memories: 100,
+        }
+    }
+}
+
+/// The memories that an agent should have, ranked by scope weight × confidence.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MemoryPack {
+    /// The version of this shape.
+    pub schema_version: &'static str,
+    /// The project that it was made in.
+    pub project_id: Option<String>,
+    /// The agent that it was made for.
+    pub agent_type: Option<String>,
+    /// Best first.
+    pub memories: Vec<PackItem>,
+    /// Counts of `memories`.
+    pub summary: PackSummary,
+    /// How they were chosen.
+    pub metadata: PackMetadata,
+}
+
+/// A memory in a [`MemoryPack`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PackItem {
+    /// The memory's id.
+    pub id: String,
+    /// Whom it is served to.
+    pub scope: Scope,
+    /// The memory's kind.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// Its name.
+    pub name: String,
+    /// Its text.
+    pub content: PackContent,
+    /// From 0 to 1.
+    pub confidence: f64,
+    /// Its project.
+    pub project_id: Option<String>,
+    /// The repo that it names.
+    pub repo_id: Option<String>,
+    /// The task that it names.
+    pub task_id: Option<String>,
+    /// The agent that it names.
+    pub agent_id: Option<String>,
+    /// Its labels.
+    pub tags: Vec<String>,
+    /// The key under which a newer memory supersedes it.
+    pub key: Option<String>,
+    /// Where it came from.
+    pub source: Option<String>,
+    /// When it was made.
+    pub created_at: Timestamp,
+    /// When it last changed.
+    pub updated_at: Timestamp,
+    /// The time from which it is no longer served.
+    pub expires_at: Option<Timestamp>,
+}
+
+/// The text of a [`PackItem`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PackContent {
+    /// The memory's content.
+    pub summary: String,
+    /// The memory's details, or an empty text.
+    pub details: String,
+}
+
+/// Counts of the memories in a [`MemoryPack`].
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PackSummary {
+    /// How many there are.
+    pub total_memories: usize,
+    /// How many of each kind.
+    pub by_type: BTreeMap<String, usize>,
+    /// How many of each scope.
+    pub by_scope: BTreeMap<Scope, usize>,
+}
+
+/// How a [`MemoryPack`] was chosen.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PackMetadata {
+    /// The least confidence.
+    pub confidence_threshold: f64,
+    /// The conditions that applied, as text.
+    pub filters_applied: Vec<String>,
+    /// The limits, and what they cut.
+    pub budget: PackBudget,
+}
+
+/// The limits of a [`MemoryPack`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PackBudget {
+    /// The most tokens.
+    pub max_tokens: u64,
+    /// The most memories.
+    pub max_memories: usize,
+    /// The tokens of the memories' content and details.
+    pub used_tokens: u64,
+    /// The name of what counted them.
+    pub tokenizer: String,
+    /// Whether a limit left a memory out.
+    pub trimmed: bool,
+    /// How many memories the limits left out.
+    pub removed_count: usize,
+}
+
+impl PackItem {
+    fn new(candidate: &Candidate, memory: Element) -> Self {
+        Self {
+            id: memory.id,
+            scope: candidate.scope,
+            kind: memory.kind.unwrap_or_default(),
+            name: memory.name,
+            content: PackContent {
+                summary: memory.content,
+                details: memory.details.unwrap_or_default(),
+            },
+            confidence: memory.confidence.unwrap_or_default(),
+            project_id: memory.project_id,
+            repo_id: memory.repo_id,
+            task_id: memory.task_id,
+            agent_id: memory.agent_id,
+            tags: memory.tags,
+            key: memory.key,
+            source: memory.source,
+            created_at: memory.created_at,
+            updated_at: memory.updated_at,
+            expires_at: memory.expires_at,
+        }
+    }
+}
+
+/// Takes memories in rank order. One that does not fit is passed over, so that a single large
+/// memory does not shut out the rest.
+pub fn pack(
+    views: &Views<'_>,
+    access: &Access,
+    request: &PackRequest,
+    tokenizer: &dyn Tokenizer,
+    now: Timestamp,
+) -> Result<MemoryPack> {
+    let PackRequest { audience, threshold, max_tokens, max_memories } = request.clone();
+    let (mut memories, mut used_tokens, mut removed_count) = (Vec::new(), 0, 0);
+    let in_scope = candidates(views, access, &audience, threshold, tokenizer, now)?;
+    for candidate in in_scope.iter().filter(|candidate| candidate.barred.is_none()) {
+        if memories.len() < max_memories
+            && let tokens = candidate.tokens(views, tokenizer)?
+            && tokens <= max_tokens - used_tokens
+            && let Some(found) = query::by_subject(views, candidate.subject)?
+        {
+            used_tokens += tokens;
+            memories.push(PackItem::new(candidate, found.into_element(now)));
+        } else {
+            removed_count += 1;
+        }
+    }
+
+    let mut summary = PackSummary { total_memories: memories.len(), ..PackSummary::default() };
+    for memory in &memories {
+        *summary.by_type.entry(memory.kind.clone()).or_default() += 1;
+        *summary.by_scope.entry(memory.scope).or_default() += 1;
+    }
+    super::scope::log_served(access, &summary.by_scope);
+
+    let owners =
+        [("repo_id", &audience.repo), ("task_id", &audience.task), ("agent_id", &audience.agent)];
+    let mut filters_applied =
+        vec![access.project().map_or("no project".into(), |id| format!("project_id={id}"))];
+    filters_applied
+        .extend(owners.iter().filter_map(|(name, id)| Some(format!("{name}={}", id.as_ref()?))));
+    filters_applied.push(format!("confidence>={threshold}"));
+    let tokenizer = tokenizer.name().into();
+    let budget = PackBudget {
+        max_tokens,
+        max_memories,
+        used_tokens,
+        tokenizer,
+        trimmed: removed_count > 0,
+        removed_count,
+    };
+    Ok(MemoryPack {
+        schema_version: "1.0.0",
+        project_id: access.project().map(str::to_owned),
+        agent_type: audience.agent,
+        memories,
+        summary,
+        metadata: PackMetadata { confidence_threshold: threshold, filters_applied, budget },
+    })
+}

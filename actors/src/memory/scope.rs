@@ -1,0 +1,161 @@
+//! Whom a memory is served to, and how it ranks.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use annal_events::event::{MemoryFields, Omission, Scope};
+use annal_events::{EventId, Views};
+use derive_setters::Setters;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::view::{self, Card, MemoryCard, VIEW};
+use super::{Status, prepare, query};
+use crate::limits::{check_fraction, check_optional_name};
+use crate::{Access, Error, Result, Tokenizer};
+
+pub(crate) const DEFAULT_THRESHOLD: f64 = 0.3;
+
+/// Whom memories are being served to, within the project of the engine handle.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Setters)]
+#[setters(strip_option, into)]
+#[non_exhaustive]
+pub struct Audience {
+    /// Leaves out memories that name another repo.
+    pub repo: Option<String>,
+    /// Brings in this task's memories.
+    pub task: Option<String>,
+    /// Brings in this agent's memories.
+    pub agent: Option<String>,
+}
+
+impl Audience {
+    pub(crate) fn check(&self) -> Result<()> {
+        check_optional_name("the repo's id", &self.repo)?;
+        check_optional_name("the task's id", &self.task)?;
+        check_optional_name("the agent's id", &self.agent)
+    }
+
+    /// Whether a memory of the request's project, or of none, is in scope.
+    pub(crate) fn admits(&self, access: &Access, memory: &MemoryCard<'_>) -> bool {
+        let in_scope = match memory.scope {
+            Scope::Global | Scope::Agent => true,
+            Scope::Project | Scope::Repo => access.project().is_some(),
+            Scope::Task => access.project().is_some() && memory.task == self.task.as_deref(),
+        };
+        in_scope
+            && memory.agent.is_none_or(|agent| self.agent.as_deref() == Some(agent))
+            && memory.repo.zip(self.repo.as_deref()).is_none_or(|(own, asked)| own == asked)
+    }
+}
+
+/// A new memory has the owners that its scope calls for. An imported one may lack its project and
+/// its repo, and is then served in every project.
+pub(super) fn check_owners(memory: &MemoryFields, has_project: bool, is_new: bool) -> Result<()> {
+    let scope = memory.scope;
+    let missing = match scope {
+        Scope::Global if has_project => {
+            return Err(Error::invalid("a global memory cannot have a project")
+                .with_hint("leave the project out, or use the scope `project`"));
+        }
+        Scope::Task if memory.task.is_none() => "task",
+        Scope::Repo if is_new && memory.repo.is_none() => "repo",
+        Scope::Project | Scope::Repo | Scope::Task if is_new && !has_project => "project",
+        _ => return Ok(()),
+    };
+    Err(Error::invalid(format!("a {scope} memory needs a {missing}"))
+        .with_hint(format!("pass --{missing}, or choose another scope")))
+}
+
+fn weight(scope: Scope) -> f64 {
+    match scope {
+        Scope::Global => 1.0,
+        Scope::Project => 2.0,
+        Scope::Repo => 3.0,
+        Scope::Task => 4.0,
+        Scope::Agent => 5.0,
+    }
+}
+
+/// A memory that is in scope.
+pub(crate) struct Candidate {
+    pub subject: EventId,
+    pub body: EventId,
+    pub scope: Scope,
+    /// Scope weight × confidence.
+    pub score: f64,
+    created: i64,
+    /// Unless another tokenizer counted them.
+    tokens: Option<u64>,
+    /// Why it cannot be served, whatever the budget.
+    pub barred: Option<Omission>,
+}
+
+impl Candidate {
+    pub(crate) fn tokens(&self, views: &Views<'_>, tokenizer: &dyn Tokenizer) -> Result<u64> {
+        match self.tokens {
+            Some(tokens) => Ok(tokens),
+            None => Ok(prepare::tokens(&query::body(views, self.body)?, tokenizer)),
+        }
+    }
+}
+
+/// The memories in scope that are neither superseded nor forgotten: best first, then newest first.
+pub(crate) fn candidates(
+    views: &Views<'_>,
+    access: &Access,
+    audience: &Audience,
+    threshold: f64,
+    tokenizer: &dyn Tokenizer,
+    now: Timestamp,
+) -> Result<Vec<Candidate>> {
+    audience.check()?;
+    check_fraction("the threshold", threshold)?;
+    let mut found = Vec::new();
+    for home in access.homes() {
+        for row in views.table(&VIEW)?.scan(&view::shelf(false).optional(home))? {
+            let row = row?;
+            let card: Card<'_> = row.value()?;
+            let Some(memory) =
+                card.memory.as_ref().filter(|memory| audience.admits(access, memory))
+            else {
+                continue;
+            };
+            let barred = match card.status(now) {
+                Status::Expired => Some(Omission::Expired),
+                _ if card.inactive => Some(Omission::Inactive),
+                _ if memory.confidence < threshold => Some(Omission::LowConfidence),
+                _ => None,
+            };
+            found.push(Candidate {
+                subject: row.last_event()?,
+                body: card.body,
+                scope: memory.scope,
+                // Rounded, so that 3 × 0.2 ties with 2 × 0.3.
+                score: (weight(memory.scope) * memory.confidence * 1e9).round() / 1e9,
+                created: card.created,
+                tokens: (card.tokenizer == tokenizer.name()).then_some(card.tokens),
+                barred,
+            });
+        }
+    }
+    // Scores are not negative, so their bits sort as they do.
+    found.sort_unstable_by_key(|memory| {
+        Reverse((memory.score.abs().to_bits(), memory.created, memory.subject))
+    });
+    Ok(found)
+}
+
+pub(crate) fn log_served(access: &Access, by_scope: &BTreeMap<Scope, usize>) {
+    let count = |scope| by_scope.get(&scope).copied().unwrap_or(0);
+    tracing::info!(
+        project_id = ?access.project(),
+        global = count(Scope::Global),
+        project = count(Scope::Project),
+        repo = count(Scope::Repo),
+        task = count(Scope::Task),
+        agent = count(Scope::Agent),
+        "loaded {} memories",
+        by_scope.values().sum::<usize>(),
+    );
+}

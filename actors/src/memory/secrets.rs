@@ -1,0 +1,65 @@
+//! Well-known forms of credentials. This catches accidents, and is no guarantee.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use crate::{Error, ErrorCode, Result};
+
+const FORMS: &[(&str, &str)] = &[
+    ("an AWS access key", r"(?:AKIA|ASIA)[0-9A-Z]{16}\b"),
+    ("an AWS secret key", r#"(?i:aws_secret_access_key)[\\"' ]*[=:][\\"' ]*[A-Za-z0-9/+]{40}"#),
+    ("a private key", r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"),
+    ("a GitHub token", r"gh[pousr]_[A-Za-z0-9]{36}|github_pat_[A-Za-z0-9_]{22}"),
+    ("a GitLab token", r"glpat-[A-Za-z0-9_-]{20}"),
+    ("an Anthropic key", r"sk-ant-[a-z]+[0-9]*-[A-Za-z0-9_-]{20}"),
+    ("an OpenAI key", r"sk-(?:proj|svcacct|admin)-[A-Za-z0-9_-]{20}|\bsk-[A-Za-z0-9]{32}"),
+    ("a Google API key", r"AIza[0-9A-Za-z_-]{35}"),
+    ("a Slack token", r"xox[abeprs]-[0-9]+-[A-Za-z0-9-]{10}"),
+    ("a Stripe key", r"[sr]k_live_[A-Za-z0-9]{20}"),
+    ("a Hugging Face token", r"\bhf_[A-Za-z0-9]{34}\b"),
+    ("an npm token", r"\bnpm_[A-Za-z0-9]{36}\b"),
+    ("a JSON web token", r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{16}"),
+];
+
+static ANY_FORM: LazyLock<Regex> = LazyLock::new(|| {
+    let groups: Vec<_> = FORMS.iter().map(|(_, pattern)| format!("({pattern})")).collect();
+    RegexBuilder::new(&groups.join("|")).unicode(false).build().expect("the patterns are valid")
+});
+
+/// What the first credential in `text` looks like.
+pub(crate) fn find(text: &str) -> Option<&'static str> {
+    let groups =
+        ANY_FORM.is_match(text.as_bytes()).then(|| ANY_FORM.captures(text.as_bytes()))??;
+    groups.iter().skip(1).position(|group| group.is_some()).map(|index| FORMS[index].0)
+}
+
+/// The error names the form, and never repeats the credential.
+pub(super) fn check<'a>(mut texts: impl Iterator<Item = &'a str>) -> Result<()> {
+    texts.find_map(find).map_or(Ok(()), |form| {
+        Err(Error::new(ErrorCode::SecretDetected, format!("the text holds what looks like {form}")))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::find;
+
+    #[test]
+    fn credentials_are_named_and_talk_about_them_is_let_through() {
+        let made_up = |prefix: &str, length| format!("use {prefix}{} here", "A1".repeat(length));
+        assert_eq!(find(&made_up("AKIA", 8)), Some("an AWS access key"));
+        assert_eq!(find(&made_up("ghp_", 18)), Some("a GitHub token"));
+        assert_eq!(find(&made_up("sk-ant-api03-", 20)), Some("an Anthropic key"));
+        assert_eq!(find(&made_up("sk-", 24)), Some("an OpenAI key"));
+        assert_eq!(find(&made_up("密钥AIza", 18)), Some("a Google API key"));
+        assert_eq!(find(concat!("-----BEGIN RSA ", "PRIVATE KEY-----")), Some("a private key"));
+        for harmless in [
+            "keys start with AKIA",
+            "the task-0123456789abcdef0123456789abcdef is done",
+            "use sk-learn",
+        ] {
+            assert_eq!(find(harmless), None, "{harmless}");
+        }
+    }
+}

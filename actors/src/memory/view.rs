@@ -1,0 +1,250 @@
+//! The `memories` view, and how an event changes it.
+
+use annal_events::event::{ElementBody, ElementType, Revision, Scope};
+use annal_events::{Event, EventId, Hash, Key, Record, Result, StoreError, Table, View};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Status;
+
+pub(crate) static VIEW: View = View { name: "memories", fold };
+
+/// Half a hash: enough to tell texts apart, and the keys that hold it are the most scattered.
+pub(super) type Digest = [u8; 16];
+
+/// An id in a project → its subject. The id comes first so that generated ones share a page.
+pub(super) fn by_id(project: Option<&str>, id: &str) -> Key {
+    Key::new(0).text(id).optional(project)
+}
+
+/// A subject → its [`State`].
+pub(super) fn by_subject(subject: EventId) -> Key {
+    Key::new(1).event(subject)
+}
+
+/// A subject, then each event that changed it after the first.
+pub(super) fn later_events(subject: EventId) -> Key {
+    Key::new(2).event(subject)
+}
+
+/// An [`identity`], then each subject whose latest revision has it, current or not.
+pub(super) fn by_identity(identity: Digest) -> Key {
+    Key::new(3).bytes(&identity)
+}
+
+/// A [`slot`] → the subject that holds it.
+pub(super) fn by_slot(slot: Digest) -> Key {
+    Key::new(4).bytes(&slot)
+}
+
+/// Then a project, a creation time and a subject → its [`Card`]. Superseded and forgotten elements
+/// have a shelf of their own, so that serving never steps over history.
+pub(super) fn shelf(retired: bool) -> Key {
+    Key::new(5 + u8::from(retired))
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Life {
+    Live,
+    Superseded,
+    Forgotten,
+}
+
+/// Where an element stands, with all that is needed to find its other rows.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct State {
+    pub project: Option<String>,
+    pub id: String,
+    /// The event that holds its latest body.
+    pub body: EventId,
+    pub revision: u64,
+    pub life: Life,
+    created: i64,
+    #[serde(with = "serde_bytes")]
+    pub(super) identity: Digest,
+    #[serde(with = "serde_bytes")]
+    slot: Option<Digest>,
+}
+
+impl State {
+    pub(super) fn card_key(&self, subject: EventId) -> Key {
+        shelf(self.life != Life::Live)
+            .optional(self.project.as_deref())
+            .signed(self.created)
+            .event(subject)
+    }
+}
+
+/// The few fields that choosing and filtering need, so that neither reads a body.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Card<'a> {
+    pub body: EventId,
+    pub element_type: ElementType,
+    pub life: Life,
+    pub inactive: bool,
+    pub created: i64,
+    pub tokens: u64,
+    pub tokenizer: &'a str,
+    #[serde(borrow)]
+    pub memory: Option<MemoryCard<'a>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct MemoryCard<'a> {
+    pub scope: Scope,
+    pub confidence: f64,
+    pub expires: Option<i64>,
+    pub kind: &'a str,
+    pub repo: Option<&'a str>,
+    pub task: Option<&'a str>,
+    pub agent: Option<&'a str>,
+}
+
+impl<'a> Card<'a> {
+    pub(crate) fn of(event: EventId, body: &'a ElementBody, life: Life) -> Self {
+        Self {
+            body: event,
+            element_type: body.element_type,
+            life,
+            inactive: body.inactive,
+            created: body.created.as_microsecond(),
+            tokens: body.tokens,
+            tokenizer: &body.tokenizer,
+            memory: body.memory.as_ref().map(|memory| MemoryCard {
+                scope: memory.scope,
+                confidence: memory.confidence,
+                expires: memory.expires.map(Timestamp::as_microsecond),
+                kind: &memory.kind,
+                repo: memory.repo.as_deref(),
+                task: memory.task.as_deref(),
+                agent: memory.agent.as_deref(),
+            }),
+        }
+    }
+
+    pub(crate) fn status(&self, now: Timestamp) -> Status {
+        let expires = self.memory.as_ref().and_then(|memory| memory.expires);
+        match self.life {
+            Life::Superseded => Status::Superseded,
+            Life::Forgotten => Status::Forgotten,
+            Life::Live if expires.is_some_and(|at| at <= now.as_microsecond()) => Status::Expired,
+            Life::Live => Status::Current,
+        }
+    }
+}
+
+fn digest_in_scope(project: Option<&str>, body: &ElementBody, text: &str) -> Digest {
+    let (place, owners) = match &body.memory {
+        Some(memory) => {
+            let owners = [&memory.repo, &memory.task, &memory.agent, &memory.key];
+            (memory.scope.as_str(), owners.map(|owner| owner.as_deref().unwrap_or_default()))
+        }
+        None => ("", [body.element_type.as_str(), &body.name, &body.description, ""]),
+    };
+    let parts = [project.unwrap_or_default(), place, text].into_iter().chain(owners);
+    let hash = Hash::of_parts(parts);
+    std::array::from_fn(|index| hash.as_bytes()[index])
+}
+
+/// Equal for memories with the same content, scope, owners and key.
+pub(super) fn identity(project: Option<&str>, body: &ElementBody) -> Digest {
+    digest_in_scope(project, body, &body.content)
+}
+
+/// Equal for memories with the same key, scope and owners, of which only one can be current.
+pub(super) fn slot(project: Option<&str>, body: &ElementBody) -> Option<Digest> {
+    body.memory.as_ref()?.key.as_ref().map(|_| digest_in_scope(project, body, ""))
+}
+
+fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
+    for (id, event) in record.events() {
+        match event {
+            Event::ElementAdded(revision, body) | Event::ElementUpdated(revision, body) => {
+                if let Some(older) = revision.supersedes {
+                    retire(table, older, Life::Superseded, None)?;
+                }
+                if let Some(body) = body {
+                    write(table, record.project.as_deref(), id, revision, body)?;
+                }
+            }
+            Event::ElementRemoved(removal) => {
+                retire(table, removal.subject, Life::Forgotten, Some((id, removal.revision)))?;
+            }
+            Event::ElementErased(erased) => erase(table, erased.subject)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn write(
+    table: &mut Table<'_>,
+    project: Option<&str>,
+    event: EventId,
+    revision: &Revision,
+    body: &ElementBody,
+) -> Result<()> {
+    let subject = revision.subject;
+    if subject == event {
+        table.put(&by_id(project, &body.id), &subject)?;
+    } else if let Some(old) = table.get::<State>(&by_subject(subject))? {
+        unindex(table, subject, &old)?;
+        table.put(&later_events(subject).event(event), &())?;
+    }
+    let life = if revision.superseded_by.is_some() { Life::Superseded } else { Life::Live };
+    let state = State {
+        project: project.map(str::to_owned),
+        id: body.id.clone(),
+        body: event,
+        revision: revision.revision,
+        life,
+        created: body.created.as_microsecond(),
+        identity: identity(project, body),
+        slot: slot(project, body).filter(|_| life == Life::Live),
+    };
+    table.put(&by_subject(subject), &state)?;
+    table.put(&by_identity(state.identity).event(subject), &())?;
+    table.put(&state.card_key(subject), &Card::of(event, body, life))?;
+    state.slot.map_or(Ok(()), |slot| table.put(&by_slot(slot), &subject))
+}
+
+fn unindex(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<()> {
+    table.delete(&state.card_key(subject))?;
+    table.delete(&by_identity(state.identity).event(subject))?;
+    state.slot.map_or(Ok(()), |slot| table.delete(&by_slot(slot)))
+}
+
+/// Moves an element to the retired shelf. One that was erased has no rows, and stays so.
+fn retire(
+    table: &mut Table<'_>,
+    subject: EventId,
+    life: Life,
+    removal: Option<(EventId, u64)>,
+) -> Result<()> {
+    let Some(mut state) = table.get::<State>(&by_subject(subject))? else {
+        return Ok(());
+    };
+    let row = table.take(&state.card_key(subject))?;
+    let row = row.ok_or_else(|| StoreError::Damaged("an element has no card".into()))?;
+    let card = Card { life, ..rmp_serde::from_slice(&row)? };
+    if let Some(slot) = state.slot.take() {
+        table.delete(&by_slot(slot))?;
+    }
+    if let Some((event, revision)) = removal {
+        table.put(&later_events(subject).event(event), &())?;
+        state.revision = revision;
+    }
+    state.life = life;
+    table.put(&state.card_key(subject), &card)?;
+    table.put(&by_subject(subject), &state)
+}
+
+fn erase(table: &mut Table<'_>, subject: EventId) -> Result<()> {
+    let Some(state) = table.get::<State>(&by_subject(subject))? else {
+        return Ok(());
+    };
+    unindex(table, subject, &state)?;
+    table.delete(&by_id(state.project.as_deref(), &state.id))?;
+    table.delete_all(&later_events(subject))?;
+    table.delete(&by_subject(subject))
+}

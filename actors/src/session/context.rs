@@ -1,0 +1,154 @@
+//! A built context, as callers see it.
+
+use std::collections::BTreeMap;
+
+use annal_events::event::{ElementBody, Form, Omission, Part, Receipt};
+use annal_events::{Hash, Json, Views, words};
+use serde::Serialize;
+
+use super::layout::Pieces;
+use crate::Result;
+
+/// What a model should see on one call, and how it was chosen.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Context {
+    /// The id under which it can be shown again. A dry run has none.
+    pub receipt: Option<String>,
+    /// The shape of `request`.
+    pub form: Form,
+    /// The position in the log that it was chosen at.
+    pub position: u64,
+    /// The tokens of all of `request`. Never more than `budget`.
+    pub tokens: u64,
+    /// The most tokens that were allowed.
+    pub budget: u64,
+    /// The name of what counted them.
+    pub tokenizer: String,
+    /// A JSON string for the text form. Otherwise the body to send, less `model` and the like.
+    pub request: Json,
+    /// The hash of [`Context::prompt`], unless part of it has been erased.
+    pub hash: Option<Hash>,
+    /// Whether these are the bytes that were served. False once part of them has been erased.
+    pub verified: bool,
+    /// What it holds, in order.
+    pub included: Vec<ContextItem>,
+    /// The first 50 things that were in scope and are not in it.
+    pub left_out: Vec<ContextItem>,
+    /// How many elements and entries were left out for each reason.
+    pub left_out_counts: BTreeMap<Omission, u64>,
+    #[serde(skip)]
+    prompt: String,
+}
+
+words! {
+    /// What a [`ContextItem`] is.
+    #[non_exhaustive]
+    pub enum ItemKind as "kind of item" {
+        /// The session's system prompt.
+        System = "system",
+        /// A memory.
+        Memory = "memory",
+        /// A run of the session's entries.
+        Entries = "entries",
+        /// Something that has since been erased.
+        Erased = "erased",
+    }
+}
+
+/// Something that was put in a context, or left out of it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ContextItem {
+    /// What it is.
+    pub kind: ItemKind,
+    /// The id of an element.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The index of the first of a run of entries, counted from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first: Option<u64>,
+    /// The index of the last of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last: Option<u64>,
+    /// What it cost, if it was included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    /// Why it is in, or out.
+    pub reason: String,
+}
+
+impl ContextItem {
+    fn included(views: &Views<'_>, part: &Part) -> Result<Self> {
+        let item = |kind, reason: &str| Self {
+            kind,
+            id: None,
+            first: None,
+            last: None,
+            tokens: None,
+            reason: reason.into(),
+        };
+        let run = |kind, reason, range: &std::ops::Range<u64>| Self {
+            first: Some(range.start),
+            last: Some(range.end.saturating_sub(1)),
+            ..item(kind, reason)
+        };
+        Ok(match part {
+            Part::Prompt(range) => run(ItemKind::System, "system prompt", range),
+            Part::Entries(range) => run(ItemKind::Entries, "newest turns", range),
+            Part::Element(event) => match views.log().payload::<ElementBody>(*event)? {
+                Some(ElementBody { id, memory: Some(memory), .. }) => {
+                    let reason =
+                        format!("{} scope, confidence {}", memory.scope, memory.confidence);
+                    Self { id: Some(id), ..item(ItemKind::Memory, &reason) }
+                }
+                _ => item(ItemKind::Erased, "erased"),
+            },
+        })
+    }
+}
+
+impl Context {
+    /// Renders a receipt. A build and a later `show` both end here, which is why they agree.
+    pub(super) fn render(
+        views: &Views<'_>,
+        receipt: Receipt,
+        id: Option<String>,
+        hash: Option<Hash>,
+    ) -> Result<Self> {
+        let pieces = Pieces::load(views, &receipt)?;
+        let prompt = pieces.render(receipt.form)?;
+        let included = receipt.included.iter().map(|included| {
+            Ok(ContextItem {
+                tokens: Some(included.tokens),
+                ..ContextItem::included(views, &included.part)?
+            })
+        });
+        let left_out = receipt.left_out.iter().map(|left_out| {
+            Ok(ContextItem {
+                reason: left_out.why.to_string(),
+                ..ContextItem::included(views, &left_out.part)?
+            })
+        });
+        Ok(Self {
+            receipt: id,
+            form: receipt.form,
+            position: receipt.snapshot,
+            tokens: receipt.tokens,
+            budget: receipt.budget,
+            request: pieces.request(receipt.form)?,
+            hash,
+            verified: hash == Some(Hash::of(&prompt)),
+            included: included.collect::<Result<_>>()?,
+            left_out: left_out.collect::<Result<_>>()?,
+            left_out_counts: receipt.left_out_counts,
+            tokenizer: receipt.tokenizer,
+            prompt,
+        })
+    }
+
+    /// The bytes to send: the text itself, or the JSON of a provider's request.
+    pub fn prompt(&self) -> &str {
+        &self.prompt
+    }
+}

@@ -1,0 +1,53 @@
+//! A memory and context engine for AI agents. It decides what a model should see on each call,
+//! and can prove afterwards what it served.
+//!
+//! Everything goes through an [`Engine`]:
+//!
+//! ```
+//! use annal::{AppendEntries, BuildContext, Engine, NewElement, Role};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let dir = tempfile::tempdir()?;
+//! let engine = Engine::open(&dir).await?.in_project("shop");
+//! engine.add_element(NewElement::memory("Orders are stored in PostgreSQL.")).await?;
+//! engine.append_entries(AppendEntries::new("chat").text(Role::User, "Where are orders stored?")).await?;
+//!
+//! let context = engine.build_context(BuildContext::default().session("chat")).await?;
+//! assert!(context.prompt().contains("PostgreSQL"));
+//!
+//! let receipt = context.receipt.clone().ok_or("only a dry run has no receipt")?;
+//! assert_eq!(engine.show_context(&receipt).await?, context);
+//! engine.close().await;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! The library prints nothing, reads no environment variable and opens no connection.
+#![warn(missing_docs)]
+
+mod config;
+mod engine;
+mod import;
+mod input;
+mod workspace;
+
+pub use annal_actors::memory::{
+    Audience, Change, Element, ElementPage, History, HistoryEntry, ImportCounts, ListElements,
+    MemoryPack, NewElement, PackBudget, PackContent, PackItem, PackMetadata, PackRequest,
+    PackSummary, RemoveElement, Removed, Status, UpdateElement,
+};
+pub use annal_actors::session::{
+    AppendEntries, BuildContext, Context, ContextItem, ItemKind, Session, Transcript,
+};
+pub use annal_actors::{Caller, Error, ErrorCode, Result, Tokenizer};
+pub use annal_events::event::{DeclaredLink, ElementType, Form, Omission, Role, Scope};
+pub use annal_events::{Damage, Hash, Json, JsonError, Verification};
+pub use jiff::Timestamp;
+
+pub use engine::{
+    Engine, ImportMemories, LogFilter, LogRecord, LoggedEvent, Options, Rebuild, Rebuilt, Stats,
+    Subscription,
+};
+pub use input::{Input, Period};
+pub use workspace::Workspace;

@@ -1,0 +1,97 @@
+//! Commands for the store as a whole.
+
+use annal::{Error, ErrorCode, Hash, Rebuild, Result};
+
+use crate::App;
+use crate::global::Global;
+use crate::output::{Output, line};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Check the file, every link of the chain and every payload
+    #[command(after_help = "Example:\n  annal verify --json")]
+    Verify {
+        /// A head that was printed earlier, to detect a cut or rewritten log
+        #[arg(long, value_name = "POSITION:HASH", value_parser = head)]
+        head: Option<(u64, Hash)>,
+    },
+    /// Make views again from the log
+    #[command(after_help = "Example:\n  annal rebuild memories")]
+    Rebuild {
+        /// One view [default: all]
+        view: Option<String>,
+        /// Only compare with a fresh replay
+        #[arg(long)]
+        check: bool,
+    },
+    /// Count what the store holds
+    #[command(after_help = "Example:\n  annal stats")]
+    Stats,
+}
+
+fn head(argument: &str) -> Result<(u64, Hash), String> {
+    let (position, hash) = argument.split_once(':').ok_or("expected POSITION:HASH")?;
+    Ok((position.parse().map_err(|_| "the position is not a number")?, hash.parse()?))
+}
+
+pub fn init(global: &Global, out: Output) -> Result<()> {
+    let workspace = global.workspace()?;
+    let project = workspace.init(global.named_project().as_deref())?;
+    let root = workspace.root().to_string_lossy();
+    let reply = serde_json::json!({ "project": project, "workspace": root });
+    out.reply(&reply, |_| vec![format!("{} is project {}", line(&root), line(&project))])
+}
+
+pub async fn run(command: Command, app: &App) -> Result<()> {
+    match command {
+        Command::Verify { head } => {
+            let verification = app.engine.verify(head).await?;
+            let verdict = if verification.ok { "ok: the head is" } else { "the chain holds up to" };
+            app.out.reply(&verification, |found| {
+                vec![format!("{verdict} {}:{}", found.position, found.hash)]
+            })?;
+            verification.damage.map_or(Ok(()), |damage| {
+                let place = damage
+                    .position
+                    .map_or("the store".into(), |position| format!("record {position}"));
+                Err(Error::new(
+                    ErrorCode::Damaged,
+                    format!("{place} is damaged: {}", damage.reason),
+                )
+                .with_hint("keep a copy of the store as it is, and restore a backup"))
+            })
+        }
+        Command::Rebuild { view, check } => {
+            let mut request = Rebuild::default().check(check);
+            request.view = view;
+            let rebuilt = app.engine.rebuild(request).await?;
+            let verb = if check { "checked" } else { "rebuilt" };
+            app.out.reply(&rebuilt, |done| {
+                vec![format!("{verb} {} up to position {}", done.views.join(", "), done.position)]
+            })?;
+            if !rebuilt.ok {
+                let message =
+                    format!("these views differ from the log: {}", rebuilt.differing.join(", "));
+                return Err(
+                    Error::new(ErrorCode::Damaged, message).with_hint("run `annal rebuild`")
+                );
+            }
+            Ok(())
+        }
+        Command::Stats => app.out.reply(&app.engine.stats().await?, |stats| {
+            let mut rows = vec![
+                ("store", line(&stats.store.to_string_lossy())),
+                ("bytes", stats.bytes.to_string()),
+                ("head", format!("{}:{}", stats.position, stats.hash)),
+            ];
+            rows.extend(
+                stats.elements.iter().map(|(kind, count)| (kind.as_str(), count.to_string())),
+            );
+            rows.extend([
+                ("session", stats.sessions.to_string()),
+                ("receipt", stats.receipts.to_string()),
+            ]);
+            rows.iter().map(|(name, value)| format!("{name:<9} {value}")).collect()
+        }),
+    }
+}

@@ -1,0 +1,83 @@
+//! `annal context`.
+
+use annal::{BuildContext, Context, Form, Result};
+
+use crate::{App, fields};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Build a context: the prompt goes to stdout, and its receipt to stderr
+    #[command(
+        after_help = "Example:\n  annal context build --session chat --budget 4000 --for openai"
+    )]
+    Build(Build),
+    /// Print a receipt's context again, byte for byte, and check its hash
+    #[command(after_help = "Example:\n  annal context show RECEIPT --json")]
+    Show {
+        /// The receipt that `context build` gave
+        receipt: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Build {
+    /// What the context is wanted for
+    query: Option<String>,
+    /// Include this session's system prompt and newest turns
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// The most tokens
+    #[arg(long, value_name = "TOKENS", default_value_t = BuildContext::default().budget)]
+    budget: u64,
+    /// text or openai
+    #[arg(long = "for", value_name = "FORM", default_value_t)]
+    form: Form,
+    #[command(flatten)]
+    owners: fields::Owners,
+    /// The least confidence of a memory
+    #[arg(long, value_name = "X", allow_negative_numbers = true, default_value_t = BuildContext::default().threshold)]
+    threshold: f64,
+    /// Log no receipt
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub async fn run(command: Command, app: &App) -> Result<()> {
+    let context = match command {
+        Command::Build(args) => {
+            let mut request = BuildContext::default()
+                .budget(args.budget)
+                .form(args.form)
+                .audience(args.owners.into())
+                .threshold(args.threshold)
+                .dry_run(args.dry_run);
+            (request.query, request.session) =
+                (args.query.map(fields::text).transpose()?, args.session);
+            app.engine.build_context(request).await?
+        }
+        Command::Show { receipt } => app.engine.show_context(&receipt).await?,
+    };
+    if app.out.json {
+        return app.out.print_json(&context);
+    }
+    app.out.exact(context.prompt())?;
+    app.out.note(account(&context));
+    if !context.verified {
+        app.out.note("unverified: part of this context has been erased since it was served");
+    }
+    Ok(())
+}
+
+fn account(context: &Context) -> String {
+    let receipt = context.receipt.as_ref().map_or("dry run".into(), |id| format!("receipt {id}"));
+    let mut text = format!(
+        "{receipt} ({} of {} tokens, {} included",
+        context.tokens,
+        context.budget,
+        context.included.len()
+    );
+    for (reason, count) in &context.left_out_counts {
+        text += &format!(", {count} left out: {reason}");
+    }
+    text + ")"
+}

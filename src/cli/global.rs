@@ -1,0 +1,86 @@
+//! The flags that every command takes, and the engine that they lead to.
+
+use std::env;
+use std::path::PathBuf;
+
+use annal::{Caller, Engine, Error, Result, Workspace};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The store's folder [default: $ANNAL_STORE, else the user's data directory]
+    #[arg(long, global = true, value_name = "DIR")]
+    store: Option<PathBuf>,
+    /// The folder being worked in [default: the enclosing git work tree, else the current one]
+    #[arg(long, global = true, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// The project [default: $ANNAL_PROJECT, else annal.toml's, else the git repository's]
+    #[arg(long, global = true, value_name = "ID")]
+    pub project: Option<String>,
+    /// Work in no project
+    #[arg(long, global = true, conflicts_with = "project")]
+    no_project: bool,
+    /// The name that writes are logged under
+    #[arg(long = "as", global = true, value_name = "NAME", default_value = "cli")]
+    caller: String,
+    /// Make a write safe to repeat: a repeat returns the first result
+    #[arg(long, global = true, value_name = "KEY")]
+    idempotency_key: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// The same as --json, if it is json
+    #[arg(long, global = true, value_parser = ["text", "json"])]
+    format: Option<String>,
+    /// Log to stderr; repeat for more
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+}
+
+fn variable(name: &str) -> Option<std::ffi::OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+impl Global {
+    pub fn wants_json(&self) -> bool {
+        self.json || self.format.as_deref() == Some("json")
+    }
+
+    pub fn workspace(&self) -> Result<Workspace> {
+        self.workspace
+            .as_ref()
+            .map_or_else(|| Workspace::around(env::current_dir()?), Workspace::at)
+    }
+
+    /// The project that the flags or the environment name.
+    pub fn named_project(&self) -> Option<String> {
+        self.project.clone().or_else(|| Some(variable("ANNAL_PROJECT")?.to_string_lossy().into()))
+    }
+
+    fn store(&self) -> Result<PathBuf> {
+        let named = self.store.clone().or_else(|| variable("ANNAL_STORE").map(PathBuf::from));
+        named.or_else(|| Some(dirs::data_local_dir()?.join("annal"))).ok_or_else(|| {
+            Error::invalid("there is no data directory to keep the store in")
+                .with_hint("pass --store, or set ANNAL_STORE")
+        })
+    }
+
+    pub async fn open(&self, needs_project: bool) -> Result<Engine> {
+        if self.no_project && self.project.is_some() {
+            return Err(Error::invalid("--no-project cannot be used with --project"));
+        }
+        let project = match self.named_project() {
+            _ if self.no_project || !needs_project => None,
+            None => self.workspace()?.project()?,
+            named => named,
+        };
+        let mut engine = Engine::open(self.store()?).await?.as_caller(Caller::new(&self.caller));
+        if let Some(project) = project {
+            engine = engine.in_project(project);
+        }
+        if let Some(key) = &self.idempotency_key {
+            engine = engine.with_idempotency_key(key);
+        }
+        Ok(engine)
+    }
+}

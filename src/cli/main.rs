@@ -1,0 +1,128 @@
+//! The `annal` command. It parses arguments, calls the library's public API and prints replies.
+
+mod admin;
+mod context;
+mod element;
+mod fields;
+mod global;
+mod log;
+mod memory;
+mod output;
+mod session;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use annal::{Engine, Error, Result};
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use global::Global;
+use output::Output;
+
+/// Decides what a model should see on each call, and proves afterwards what it served
+#[derive(Parser)]
+#[command(name = "annal", version, max_term_width = 100, after_help = EXAMPLE)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+const EXAMPLE: &str = "Example:
+  annal memory add \"Orders are stored in PostgreSQL\" --key orders-db
+  annal context build \"Where are orders stored?\"
+  annal context show RECEIPT";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write the project's id to annal.toml, so that it survives a move or a clone
+    #[command(after_help = "Example:\n  annal init --project shop")]
+    Init,
+    /// Add, change, list and pack memories
+    #[command(subcommand)]
+    Memory(memory::Command),
+    /// Manage elements of any type: memory, persona, skill, agent, template, ensemble
+    #[command(subcommand)]
+    Element(element::Command),
+    /// Keep conversations
+    #[command(subcommand)]
+    Session(session::Command),
+    /// Build what a model should see, and show what it saw
+    #[command(subcommand)]
+    Context(context::Command),
+    Log(log::Args),
+    #[command(flatten)]
+    Admin(admin::Command),
+}
+
+/// What a command works with.
+struct App {
+    engine: Engine,
+    out: Output,
+    global: Global,
+}
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return wrong_call(&error),
+    };
+    let out = Output::new(cli.global.wants_json());
+    start_logging(cli.global.verbose);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    match runtime.map_err(Error::from).and_then(|runtime| runtime.block_on(run(cli, out))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => out.fail(&error),
+    }
+}
+
+async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
+    if matches!(command, Command::Init) {
+        return admin::init(&global, out);
+    }
+    // These span all projects, and have to work beside a broken annal.toml.
+    let needs_project = !matches!(command, Command::Log(_) | Command::Admin(_));
+    let app = App { engine: global.open(needs_project).await?, out, global };
+    let outcome = match command {
+        Command::Init => Ok(()),
+        Command::Memory(command) => memory::run(command, &app).await,
+        Command::Element(command) => element::run(command, &app).await,
+        Command::Session(command) => session::run(command, &app).await,
+        Command::Context(command) => context::run(command, &app).await,
+        Command::Log(args) => log::run(args, &app).await,
+        Command::Admin(command) => admin::run(command, &app).await,
+    };
+    app.engine.close().await;
+    outcome
+}
+
+/// The arguments did not parse, so whether JSON is wanted has to be read off them.
+fn wrong_call(error: &clap::Error) -> ExitCode {
+    let args: Vec<_> = std::env::args_os().take_while(|arg| arg != "--").collect();
+    let wants_json = args.iter().any(|arg| arg == "--json" || arg == "--format=json")
+        || args.windows(2).any(|pair| pair == ["--format", "json"]);
+    if !error.use_stderr() || !wants_json {
+        error.exit();
+    }
+    let text = error.render().to_string();
+    let (message, rest) = text.split_once("\n\n").unwrap_or((&text, ""));
+    let tip = rest.trim_start().strip_prefix("tip: ").and_then(|tip| tip.lines().next());
+    let message =
+        message.trim_start_matches("error: ").split_whitespace().collect::<Vec<_>>().join(" ");
+    Output::new(true).fail(&Error::invalid(message).with_hint(tip.unwrap_or("see --help")))
+}
+
+fn start_logging(verbose: u8) {
+    let level = ["annal=warn", "annal=info", "annal=debug", "trace"][usize::from(verbose.min(3))];
+    let from_env =
+        ["ANNAL_LOG", "RUST_LOG"].into_iter().find_map(|name| EnvFilter::try_from_env(name).ok());
+    tracing_subscriber::fmt()
+        .with_env_filter(from_env.filter(|_| verbose == 0).unwrap_or_else(|| EnvFilter::new(level)))
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .init();
+    // The library turns a panic over a damaged file into an error, which is all the user needs.
+    std::panic::set_hook(Box::new(|panic| tracing::debug!(%panic)));
+}

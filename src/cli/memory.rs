@@ -1,0 +1,149 @@
+//! `annal memory`.
+
+use std::path::PathBuf;
+
+use annal::{Element, ElementType, ImportMemories, PackRequest, Result};
+use serde::Serialize;
+
+use crate::output::{brief, line};
+use crate::{App, element, fields};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Remember something
+    #[command(
+        after_help = "Example:\n  annal memory add \"Orders are stored in PostgreSQL\" --kind decision --key orders-db"
+    )]
+    Add {
+        /// What to remember, or - for stdin
+        text: String,
+        #[command(flatten)]
+        fields: Box<fields::Add>,
+    },
+    /// Show a memory
+    #[command(after_help = "Example:\n  annal memory get m1")]
+    Get {
+        /// Its id
+        id: String,
+    },
+    /// Make a new revision of a memory
+    #[command(
+        after_help = "Example:\n  annal memory update m1 --content \"Orders are in SQLite\" --if-revision 1"
+    )]
+    Update(Box<fields::Update>),
+    /// Stop serving a memory; its history stays unless it is erased
+    #[command(after_help = "Example:\n  annal memory forget m1")]
+    Forget(fields::Remove),
+    /// Show every revision of a memory
+    #[command(after_help = "Example:\n  annal memory history m1")]
+    History {
+        /// Its id
+        id: String,
+    },
+    /// List the memories of the project and of none, newest first
+    #[command(after_help = "Example:\n  annal memory list --tag db --limit 10")]
+    List(Box<fields::Filter>),
+    /// Give the best memories in scope that fit a budget
+    #[command(
+        after_help = "Example:\n  annal memory pack --agent reviewer --max-tokens 1000 --json"
+    )]
+    Pack(Pack),
+    /// Import JSON Lines, a JSON array, a MemoryPack, or the reference MCP memory server's file
+    #[command(
+        after_help = "Example:\n  echo '{\"id\": \"m1\", \"content\": \"Use tabs\"}' | annal memory import -"
+    )]
+    Import {
+        /// The file, or - for stdin
+        path: PathBuf,
+        /// Import text even if it holds what looks like a credential
+        #[arg(long, alias = "allow-secret")]
+        allow_secrets: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Pack {
+    #[command(flatten)]
+    owners: fields::Owners,
+    /// The least confidence
+    #[arg(long, value_name = "X", allow_negative_numbers = true, default_value_t = PackRequest::default().threshold)]
+    threshold: f64,
+    /// The most tokens of content and details
+    #[arg(long, value_name = "N", default_value_t = PackRequest::default().max_tokens)]
+    max_tokens: u64,
+    /// The most memories
+    #[arg(long, value_name = "N", default_value_t = PackRequest::default().max_memories)]
+    max_memories: usize,
+}
+
+#[derive(Serialize)]
+struct MemoryPage<'a> {
+    memories: &'a [Element],
+    total: u64,
+    next_cursor: &'a Option<String>,
+}
+
+pub async fn run(command: Command, app: &App) -> Result<()> {
+    let only_memories = Some(ElementType::Memory);
+    match command {
+        Command::Add { text, fields } => {
+            let request = fields.into_request(
+                ElementType::Memory,
+                fields::text(text)?,
+                app.global.project.clone(),
+            );
+            element::add(request, app).await
+        }
+        Command::Get { id } => element::get(&id, app).await,
+        Command::Update(fields) => element::update(fields.into_request(only_memories)?, app).await,
+        Command::Forget(fields) => element::remove(fields.into_request(only_memories), app).await,
+        Command::History { id } => element::history(&id, app).await,
+        Command::List(filter) => {
+            let page = app.engine.list_elements(filter.into_request(only_memories)).await?;
+            let reply = MemoryPage {
+                memories: &page.elements,
+                total: page.total,
+                next_cursor: &page.next_cursor,
+            };
+            app.out.reply(&reply, |_| element::rows(&page, app))
+        }
+        Command::Pack(args) => pack(args, app).await,
+        Command::Import { path, allow_secrets } => {
+            let mut request = ImportMemories::new(fields::input(path));
+            request.allow_secrets = allow_secrets;
+            app.out.reply(&app.engine.import_memories(request).await?, |counts| {
+                vec![format!(
+                    "{} created, {} updated, {} skipped",
+                    counts.created, counts.updated, counts.skipped
+                )]
+            })
+        }
+    }
+}
+
+async fn pack(args: Pack, app: &App) -> Result<()> {
+    let request = PackRequest::default()
+        .audience(args.owners.into())
+        .threshold(args.threshold)
+        .max_tokens(args.max_tokens)
+        .max_memories(args.max_memories);
+    let pack = app.engine.pack_memories(request).await?;
+    app.out.reply(&pack, |pack| {
+        let row = |item: &annal::PackItem| {
+            format!(
+                "{}  {:<8} {:.2}  {}",
+                line(&item.id),
+                item.scope,
+                item.confidence,
+                brief(&item.content.summary, 100)
+            )
+        };
+        pack.memories.iter().map(row).collect()
+    })?;
+    let budget = &pack.metadata.budget;
+    app.out.note(format!(
+        "{} of {} tokens; {} more did not fit",
+        budget.used_tokens, budget.max_tokens, budget.removed_count
+    ));
+    Ok(())
+}

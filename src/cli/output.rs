@@ -1,0 +1,98 @@
+//! Printing. Results go to stdout and all else to stderr, and stored text cannot drive a terminal.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use annal::{Error, Json, Result};
+use serde::Serialize;
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+/// Spells out control characters, and those that reorder text, apart from the ones in `keep`.
+fn escape(text: &str, keep: &[char]) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if (c.is_control() || reorders) && !keep.contains(&c) {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// A text on one line, so that it cannot pass for further rows of a list.
+pub fn line(text: &str) -> String {
+    escape(text, &[])
+}
+
+/// The start of a text, on one line.
+pub fn brief(text: &str, width: usize) -> String {
+    match text.char_indices().nth(width) {
+        Some((cut, _)) => format!("{}…", line(&text[..cut])),
+        None => line(text),
+    }
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    /// Prints a reply as JSON, or as the lines that `text` makes of it.
+    pub fn reply<T: Serialize>(
+        self,
+        reply: &T,
+        text: impl FnOnce(&T) -> Vec<String>,
+    ) -> Result<()> {
+        if self.json {
+            return self.print_json(reply);
+        }
+        let lines: String =
+            text(reply).iter().map(|line| escape(line, &['\n', '\t']) + "\n").collect();
+        write(&lines)
+    }
+
+    pub fn print_json(self, reply: &impl Serialize) -> Result<()> {
+        self.exact(&format!("{}\n", Json::encode(reply)?))
+    }
+
+    /// Prints text byte for byte, unless it would reach a terminal.
+    pub fn exact(self, text: &str) -> Result<()> {
+        if !io::stdout().is_terminal() {
+            return write(text);
+        }
+        write(&(escape(text.trim_end_matches('\n'), &['\n', '\t']) + "\n"))
+    }
+
+    /// Tells a person something that is not the result.
+    pub fn note(self, text: impl AsRef<str>) {
+        if !self.json {
+            let _ = writeln!(io::stderr(), "{}", line(text.as_ref()));
+        }
+    }
+
+    pub fn fail(self, error: &Error) -> ExitCode {
+        match Json::encode(error) {
+            Ok(json) if self.json => drop(writeln!(io::stderr(), "{json}")),
+            _ => {
+                self.note(format!("error: {}", brief(&error.to_string(), 1000)));
+                self.note(format!("hint: {}", error.hint()));
+            }
+        }
+        ExitCode::from(if error.code().is_bad_input() { 2 } else { 1 })
+    }
+}
+
+fn write(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        // Whoever was reading has had enough, and all that was acknowledged is on disk.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        written => Ok(written?),
+    }
+}

@@ -1,0 +1,36 @@
+//! Reading TOML configuration, with errors that name the line and the likely slip.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::input::{count_lines, place};
+use crate::{Error, Input, Result};
+
+const MAX_BYTES: usize = 1 << 20;
+
+/// The text of a configuration file, which need not exist.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    if path.try_exists()? { Input::path(path).read_to_string(MAX_BYTES) } else { Ok(String::new()) }
+}
+
+pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = read_text(path)?;
+    toml::from_str(&text).map_err(|error| {
+        let before =
+            error.span().and_then(|span| text.as_bytes().get(..span.start)).unwrap_or_default();
+        let refusal = Error::invalid(error.message())
+            .at(place(&path.display().to_string(), 1 + count_lines(before)));
+        refusal.with_hint(
+            nearest_key(error.message())
+                .map_or("correct the file".into(), |key| format!("did you mean `{key}`?")),
+        )
+    })
+}
+
+/// Serde's message quotes the unknown key first, and then the known ones.
+fn nearest_key(message: &str) -> Option<&str> {
+    let mut quoted = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
+    let unknown = quoted.next()?;
+    quoted.min_by_key(|known| strsim::osa_distance(unknown, known))
+}

@@ -1,0 +1,137 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use annal_actors::{SCHEMA, memory, session};
+use annal_events::FORMAT_VERSION;
+use derive_setters::Setters;
+use serde::Serialize;
+use tracing::instrument;
+
+use crate::{ElementType, Engine, Error, Hash, Result, Verification};
+
+/// Which views to make again from the log.
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(strip_option, into)]
+#[non_exhaustive]
+pub struct Rebuild {
+    /// One view's name. Defaults to all of them.
+    pub view: Option<String>,
+    /// Only compare with a fresh replay, and change nothing.
+    pub check: bool,
+}
+
+/// The reply to [`Rebuild`].
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Rebuilt {
+    /// False if a check found a difference.
+    pub ok: bool,
+    /// The position that was replayed to.
+    pub position: u64,
+    /// The views that were rebuilt or checked.
+    pub views: Vec<&'static str>,
+    /// Those that a check found to differ from the replay.
+    pub differing: Vec<&'static str>,
+}
+
+/// What a store holds.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The store's folder.
+    pub store: PathBuf,
+    /// The version of the stored format.
+    pub format: u8,
+    /// The position of the last record.
+    pub position: u64,
+    /// Its hash.
+    pub hash: Hash,
+    /// The size of the store's files.
+    pub bytes: u64,
+    /// Current elements, by type.
+    pub elements: BTreeMap<ElementType, u64>,
+    /// Sessions.
+    pub sessions: u64,
+    /// Receipts.
+    pub receipts: u64,
+    /// The commits that this engine has made since it was opened.
+    #[serde(skip)]
+    pub commits: u64,
+    /// The commands that shared those commits.
+    #[serde(skip)]
+    pub commands: u64,
+}
+
+/// The store as a whole. A caller that is bound to a project is refused these.
+impl Engine {
+    /// Checks the file's checksums, every link of the chain and every payload. With the position
+    /// and hash of an earlier verification, it also detects a log that was cut or rewritten.
+    #[instrument(skip_all)]
+    pub async fn verify(&self, saved_head: Option<(u64, Hash)>) -> Result<Verification> {
+        self.access()?.check_unbound("verify the store")?;
+        self.blocking(move |services| Ok(services.journal.store().verify(saved_head)?)).await
+    }
+
+    /// Makes views again from the log, while others go on reading and writing.
+    #[instrument(skip_all)]
+    pub async fn rebuild(&self, request: Rebuild) -> Result<Rebuilt> {
+        let access = self.access()?;
+        access.check_unbound("rebuild views")?;
+        if !request.check {
+            access.check_writer()?;
+        }
+        let mut views = SCHEMA.views.to_vec();
+        if let Some(name) = &request.view {
+            let known = views.iter().map(|view| view.name).collect::<Vec<_>>().join(", ");
+            views.retain(|view| view.name == name);
+            if views.is_empty() {
+                return Err(Error::invalid(format!("there is no view named {name}"))
+                    .with_hint(format!("the views are {known}")));
+            }
+        }
+        self.blocking(move |services| {
+            let store = services.journal.store();
+            let progress = &mut |position, head| tracing::info!(position, head, "replayed");
+            let (position, differing) = match request.check {
+                true => store.check_views(&views, progress)?,
+                false => (store.rebuild(&views, progress)?, Vec::new()),
+            };
+            let views = views.iter().map(|view| view.name).collect();
+            Ok(Rebuilt { ok: differing.is_empty(), position, views, differing })
+        })
+        .await
+    }
+
+    /// Counts what the store holds.
+    #[instrument(skip_all)]
+    pub async fn stats(&self) -> Result<Stats> {
+        self.read(|at| {
+            at.access.check_unbound("read the store's statistics")?;
+            let journal = &at.services.journal;
+            let (head, activity) = (at.views.log().head()?, journal.stats());
+            let [sessions, receipts] = session::count_sessions_and_receipts(at.views)?;
+            Ok(Stats {
+                store: journal.store().dir().to_owned(),
+                format: FORMAT_VERSION,
+                position: head.position,
+                hash: head.hash,
+                bytes: size_on_disk(journal.store().dir()),
+                elements: memory::count_by_type(at.views, at.now)?,
+                sessions,
+                receipts,
+                commits: activity.commits,
+                commands: activity.commands,
+            })
+        })
+        .await
+    }
+}
+
+/// A file that vanishes while it is counted counts as nothing.
+fn size_on_disk(dir: &std::path::Path) -> u64 {
+    let size = |entry: std::fs::DirEntry| match entry.metadata() {
+        Ok(metadata) if metadata.is_dir() => size_on_disk(&entry.path()),
+        metadata => metadata.map_or(0, |metadata| metadata.len()),
+    };
+    dir.read_dir().into_iter().flatten().flatten().map(size).sum()
+}

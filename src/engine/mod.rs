@@ -1,0 +1,163 @@
+//! The handle through which everything is done.
+
+mod admin;
+mod admission;
+mod memory;
+mod options;
+mod runtime;
+mod session;
+mod subscription;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use annal_actors::limits::check_name;
+use annal_actors::{Access, Command, Services, Ticket};
+use annal_events::{StoreError, Views};
+use jiff::Timestamp;
+use serde::Serialize;
+
+pub use admin::{Rebuild, Rebuilt, Stats};
+pub use memory::ImportMemories;
+pub use options::Options;
+use runtime::Runtime;
+pub use subscription::{LogFilter, LogRecord, LoggedEvent, Subscription};
+
+use crate::{Caller, Result};
+
+/// A handle on a store. It is cheap to clone, and works inside any async runtime.
+///
+/// A handle makes its requests as one [`Caller`], in one project or in none. [`Engine::in_project`]
+/// and [`Engine::as_caller`] give further handles on the same engine. Any number of engines, in
+/// any number of processes, can share a store.
+///
+/// A write returns once it is on disk. When too many are in flight, further ones wait. If its
+/// future is dropped, a write happens either wholly or not at all.
+#[derive(Clone)]
+pub struct Engine {
+    runtime: Arc<Runtime>,
+    caller: Caller,
+    project: Option<String>,
+    idempotency_key: Option<String>,
+}
+
+/// What a query has to work with.
+pub(crate) struct Reading<'a, 't> {
+    pub views: &'a Views<'t>,
+    pub access: &'a Access,
+    pub services: &'a Services,
+    pub now: Timestamp,
+}
+
+impl Engine {
+    /// Opens the store in `dir`. The first write creates it, and it reads as empty until then.
+    pub async fn open(dir: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(dir, Options::default()).await
+    }
+
+    /// Opens a store with options.
+    pub async fn open_with(dir: impl AsRef<Path>, options: Options) -> Result<Self> {
+        let runtime = Arc::new(Runtime::start(dir.as_ref().to_owned(), options).await?);
+        Ok(Self { runtime, caller: Caller::new("library"), project: None, idempotency_key: None })
+    }
+
+    /// A handle whose requests are made in this project.
+    #[must_use]
+    pub fn in_project(&self, project: impl Into<String>) -> Self {
+        Self { project: Some(project.into()), ..self.clone() }
+    }
+
+    /// A handle whose requests are made in no project.
+    #[must_use]
+    pub fn without_project(&self) -> Self {
+        Self { project: None, ..self.clone() }
+    }
+
+    /// A handle for another caller, in that caller's project if it is bound to one. It has no
+    /// right that this handle lacks, so a confined handle can be given away.
+    #[must_use]
+    pub fn as_caller(&self, caller: Caller) -> Self {
+        let project = caller.project().map(str::to_owned).or_else(|| self.project.clone());
+        Self { caller: caller.within(&self.caller), project, ..self.clone() }
+    }
+
+    /// A handle for one write that may be repeated. A repeat writes nothing and returns the first
+    /// result, and another request under the same key is refused. Keys belong to the caller's name
+    /// and the project, and do not expire.
+    #[must_use]
+    pub fn with_idempotency_key(&self, key: impl Into<String>) -> Self {
+        Self { idempotency_key: Some(key.into()), ..self.clone() }
+    }
+
+    /// The project that this handle's requests are made in.
+    pub fn project(&self) -> Option<&str> {
+        self.project.as_deref()
+    }
+
+    /// Finishes the writes that were admitted, and lets go of the store. Every handle on this
+    /// engine then answers [`ErrorCode::Closed`](crate::ErrorCode::Closed).
+    ///
+    /// Dropping the last handle also lets go of the store, but blocks its thread to do so.
+    pub async fn close(&self) {
+        self.runtime.close().await;
+    }
+
+    pub(crate) fn access(&self) -> Result<Access> {
+        Access::new(self.caller.clone(), self.project.clone())
+    }
+
+    /// The handle for one of the several commands that make up a request.
+    pub(crate) fn for_part(&self, part: usize) -> Self {
+        let key = |key: &String| {
+            if part == 0 {
+                key.clone()
+            } else {
+                annal_events::Hash::of_parts([key, &part.to_string()]).to_string()
+            }
+        };
+        Self { idempotency_key: self.idempotency_key.as_ref().map(key), ..self.clone() }
+    }
+
+    pub(crate) async fn write<C: Command + Serialize>(&self, command: C) -> Result<C::Reply> {
+        let access = self.access()?;
+        access.check_writer()?;
+        let idempotency_key = self.idempotency_key.clone();
+        idempotency_key.as_deref().map_or(Ok(()), |key| check_name("the idempotency key", key))?;
+        let admission = Box::new(self.runtime.admission.admit(admission::weigh(&command)).await?);
+        command.send(&self.runtime.actors, Ticket { access, idempotency_key, admission }).await
+    }
+
+    /// Runs a query on one snapshot, off the caller's thread and through no mailbox.
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(Reading<'_, '_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let access = self.access()?;
+        self.blocking(move |services| {
+            let store = services.journal.store();
+            store
+                .read(|views| query(Reading { views, access: &access, services, now: store.now() }))
+        })
+        .await
+    }
+
+    pub(crate) async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Services) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (services, span) = (self.runtime.services.clone(), tracing::Span::current());
+        let work = move || span.in_scope(|| annal_events::catch_panic(|| work(&services)));
+        self.runtime.tokio.spawn_blocking(work).await.map_err(|_| StoreError::Closed)?
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine")
+            .field("dir", &self.runtime.services.journal.store().dir())
+            .field("caller", &self.caller)
+            .field("project", &self.project)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,54 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use annal_actors::{O200kBase, Tokenizer};
+use annal_events::StoreOptions;
+use jiff::Timestamp;
+
+/// Settings for [`Engine::open_with`](crate::Engine::open_with).
+#[derive(Clone)]
+#[must_use]
+pub struct Options {
+    pub(super) store: StoreOptions,
+    pub(super) tokenizer: Arc<dyn Tokenizer>,
+    pub(super) max_writes: u32,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { store: StoreOptions::default(), tokenizer: Arc::new(O200kBase), max_writes: 1024 }
+    }
+}
+
+impl Options {
+    /// What counts tokens. The default is OpenAI's `o200k_base`.
+    pub fn tokenizer(mut self, tokenizer: impl Tokenizer) -> Self {
+        self.tokenizer = Arc::new(tokenizer);
+        self
+    }
+
+    /// Where the time comes from. The default is the system's clock.
+    pub fn clock(mut self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        self.store.clock = Arc::new(clock);
+        self
+    }
+
+    /// The size of the page cache. The default is 64 MiB.
+    pub fn cache_bytes(mut self, bytes: usize) -> Self {
+        self.store.cache_bytes = bytes;
+        self
+    }
+
+    /// How long to wait for another process's lock before failing. The default is 30 seconds.
+    pub fn lock_timeout(mut self, timeout: Duration) -> Self {
+        self.store.lock_timeout = timeout;
+        self
+    }
+
+    /// How many writes may be in flight before further ones wait: from 1 to 65,536. The default is
+    /// 1,024.
+    pub fn max_writes(mut self, writes: u32) -> Self {
+        self.max_writes = writes.clamp(1, 1 << 16);
+        self
+    }
+}

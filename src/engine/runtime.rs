@@ -1,0 +1,97 @@
+//! The threads of an engine: the journal's, and one with the actix system.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use actix::System;
+use annal_actors::{Actors, SCHEMA, Services};
+use annal_events::{Journal, Store, StoreError};
+use tokio::runtime::Handle;
+use tokio::sync::{oneshot, watch};
+
+use super::Options;
+use super::admission::Admission;
+use crate::Result;
+
+pub(super) struct Runtime {
+    pub services: Services,
+    pub actors: Actors,
+    pub admission: Admission,
+    /// The actors' own runtime. Timers and blocking work go there, so the host's needs neither.
+    pub tokio: Handle,
+    system: System,
+    /// Its sender is dropped when the store has been let go of.
+    stopped: watch::Receiver<()>,
+    thread: Option<JoinHandle<()>>,
+}
+
+/// Ends the journal and closes the store, however its thread ends.
+struct Shutdown(Journal);
+
+impl Drop for Shutdown {
+    fn drop(&mut self) {
+        self.0.stop();
+        self.0.store().close();
+    }
+}
+
+impl Runtime {
+    pub(super) async fn start(dir: PathBuf, options: Options) -> Result<Self> {
+        let (report, started) = oneshot::channel();
+        let thread = std::thread::Builder::new().name("annal-actors".into()).spawn(move || {
+            let (_running, stopped) = watch::channel(());
+            let (journal, tokio) = match Self::open(&dir, &options) {
+                Ok(opened) => opened,
+                Err(error) => return drop(report.send(Err(error))),
+            };
+            let _shutdown = Shutdown(journal.clone());
+            let services = Services { journal, tokenizer: options.tokenizer };
+            let handle = tokio.handle().clone();
+            let system = System::with_tokio_rt(|| tokio);
+            let actors = system.block_on(async { Actors::start(&services) });
+            // If nobody is waiting any more, dropping this stops the system.
+            let _ = report.send(Ok(Self {
+                services,
+                actors,
+                admission: Admission::new(options.max_writes),
+                tokio: handle,
+                system: System::current(),
+                stopped,
+                thread: None,
+            }));
+            let _ = system.run();
+        })?;
+        let mut runtime: Self = started.await.map_err(|_| StoreError::Closed)??;
+        runtime.thread = Some(thread);
+        Ok(runtime)
+    }
+
+    fn open(dir: &Path, options: &Options) -> Result<(Journal, tokio::runtime::Runtime)> {
+        let store = Store::open(dir, &SCHEMA, options.store.clone())?;
+        let tokio = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .thread_name("annal-worker")
+            .max_blocking_threads(32)
+            .build()?;
+        // Room for every admitted write, and as many again that actors make of their own accord.
+        Ok((Journal::start(Arc::new(store), options.max_writes as usize * 2)?, tokio))
+    }
+
+    pub(super) async fn close(&self) {
+        self.admission.drain().await;
+        self.system.stop();
+        let _ = self.stopped.clone().changed().await;
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        self.system.stop();
+        let on_own_thread =
+            Handle::try_current().is_ok_and(|current| current.id() == self.tokio.id());
+        if let Some(thread) = self.thread.take().filter(|_| !on_own_thread) {
+            let _ = thread.join();
+        }
+    }
+}

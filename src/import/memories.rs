@@ -1,0 +1,150 @@
+//! Importing memories: survey the input, check all of it, then commit it in chunks.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use annal_actors::Access;
+use annal_actors::limits::ELEMENT_BYTES;
+use annal_actors::memory::{Claim, ImportChunk, Imported, check_import};
+
+use super::fields::{self, Fields};
+use super::graph_file::{self, Graph};
+use crate::input::{Item, Piece, Shape, Spool, place};
+use crate::{Engine, Error, ImportCounts, ImportMemories, Result};
+
+const SHAPE: Shape = Shape {
+    item: "a memory",
+    lists: &["memories", "elements", "entities", "relations"],
+    limit: ELEMENT_BYTES,
+    raw_limit: 8 * ELEMENT_BYTES,
+};
+
+pub(crate) async fn memories(engine: &Engine, request: ImportMemories) -> Result<ImportCounts> {
+    let access = engine.access()?;
+    access.check_writer()?;
+    let mut reader = engine.blocking(move |_| Reader::checked(request, &access)).await?;
+    let mut counts = ImportCounts::default();
+    for part in 0.. {
+        let chunk;
+        (chunk, reader) = engine.blocking(move |_| Ok((reader.next_chunk()?, reader))).await?;
+        let Some(chunk) = chunk else {
+            break;
+        };
+        counts += engine.for_part(part).write(chunk).await?;
+    }
+    counts.skipped += reader.history_only;
+    Ok(counts)
+}
+
+struct Reader {
+    spool: Spool,
+    allow_secrets: bool,
+    graph: Graph,
+    /// For each envelope, its `project_id` if it has that field.
+    pack_projects: Vec<Option<Option<String>>>,
+    /// An item's number → [`Imported::comebacks`], where that is not 0.
+    comebacks: HashMap<u64, usize>,
+    /// How many items have been read for committing.
+    read: u64,
+    /// How many were printed as superseded or forgotten, and so are not imported.
+    history_only: u64,
+}
+
+impl Reader {
+    fn checked(request: ImportMemories, access: &Access) -> Result<Self> {
+        let (mut graph, mut pack_projects) = (Graph::default(), Vec::new());
+        let spool = Spool::fill(request.input, &SHAPE, |piece| match piece {
+            Piece::Item(item) => graph.survey(Fields::of(&item.json)?),
+            Piece::Envelope(envelope) => {
+                let mut fields = Fields::of(&envelope.json)?;
+                if fields.has("content") {
+                    return Err(Error::invalid("a memory cannot also be a list of memories"));
+                }
+                let is_pack = fields.has("schema_version") || fields.has("project_id");
+                pack_projects.push(is_pack.then_some(fields.text("project_id")?));
+                Ok(())
+            }
+        })?;
+        let allow_secrets = request.allow_secrets;
+        let comebacks = HashMap::new();
+        let mut reader = Self {
+            spool,
+            allow_secrets,
+            graph,
+            pack_projects,
+            comebacks,
+            read: 0,
+            history_only: 0,
+        };
+        reader.check(access)?;
+        reader.spool.rewind()?;
+        Ok(reader)
+    }
+
+    fn check(&mut self, access: &Access) -> Result<()> {
+        // Halves of hashes, so that a million ids take tens of megabytes.
+        let half =
+            |hash: crate::Hash| hash.as_bytes().first_chunk::<16>().copied().unwrap_or_default();
+        let (mut ids, mut latest, mut times_set) = (HashMap::new(), HashMap::new(), HashMap::new());
+        for number in 0.. {
+            let Some(item) = self.spool.next_item()? else {
+                break;
+            };
+            let claim = self
+                .convert(&item)
+                .and_then(|imported| imported.map(|it| check_import(it, access)).transpose());
+            let at_line = |error: Error| error.at(place(&self.spool.name, item.line));
+            match claim.map_err(at_line)? {
+                Some(Claim::Id { id, body }) => match ids.entry(half(id)) {
+                    Entry::Vacant(unseen) => drop(unseen.insert((half(body), item.line))),
+                    Entry::Occupied(seen) if seen.get().0 == half(body) => {}
+                    Entry::Occupied(seen) => {
+                        let message =
+                            format!("this id is also on line {}, with other content", seen.get().1);
+                        return Err(at_line(Error::invalid(message)));
+                    }
+                },
+                Some(Claim::Key { slot, value }) => {
+                    let times: &mut usize = times_set.entry(value).or_default();
+                    *times += usize::from(latest.insert(slot, value) != Some(value));
+                    if *times > 1 {
+                        self.comebacks.insert(number, *times - 1);
+                    }
+                }
+                Some(Claim::Nothing) => {}
+                None => {
+                    self.history_only +=
+                        u64::from(!graph_file::is_relation(&Fields::of(&item.json)?))
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn convert(&self, item: &Item) -> Result<Option<Imported>> {
+        let fields = Fields::of(&item.json)?;
+        let mut imported = if graph_file::is_entity(&fields) {
+            Some(self.graph.entity(fields)?)
+        } else if graph_file::is_relation(&fields) {
+            self.graph.relation(fields)?
+        } else {
+            let pack_project =
+                item.envelope.and_then(|envelope| self.pack_projects.get(envelope)?.as_ref());
+            fields::element(fields, pack_project)?
+        };
+        if let Some(imported) = &mut imported {
+            imported.element.allow_secrets = self.allow_secrets;
+        }
+        Ok(imported)
+    }
+
+    fn next_chunk(&mut self) -> Result<Option<ImportChunk>> {
+        let (chunk, mut items) = (self.spool.next_chunk()?, Vec::new());
+        for item in &chunk {
+            let comebacks = self.comebacks.get(&self.read).copied().unwrap_or(0);
+            items.extend(self.convert(item)?.map(|imported| Imported { comebacks, ..imported }));
+            self.read += 1;
+        }
+        Ok((!chunk.is_empty()).then_some(ImportChunk { items, input: self.spool.hash }))
+    }
+}

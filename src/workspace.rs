@@ -1,0 +1,125 @@
+//! A folder that someone works in, and which project it is.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use annal_actors::limits::check_name;
+use serde::Deserialize;
+
+use crate::{Error, ErrorCode, Hash, Result, config};
+
+const FILE_NAME: &str = "annal.toml";
+
+/// `annal.toml`. It comes with a cloned repository, so it can name no provider, key or upstream.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct Settings {
+    project: Option<String>,
+    ignore: Vec<String>,
+    agents: toml::Table,
+}
+
+/// A folder that someone works in. These functions block on the file system.
+#[derive(Debug, Clone)]
+pub struct Workspace {
+    root: PathBuf,
+}
+
+impl Workspace {
+    /// The workspace whose root is this folder.
+    pub fn at(root: impl AsRef<Path>) -> Result<Self> {
+        let root = root.as_ref();
+        match root.canonicalize() {
+            Ok(root) if root.is_dir() => Ok(Self { root }),
+            _ => Err(Error::invalid(format!("the workspace {} is not a folder", root.display()))),
+        }
+    }
+
+    /// The git work tree that `dir` is in, else the nearest folder above it with an `annal.toml`,
+    /// else `dir` itself.
+    pub fn around(dir: impl AsRef<Path>) -> Result<Self> {
+        let Self { root: dir } = Self::at(dir)?;
+        let with = |name| dir.ancestors().find(|folder| folder.join(name).exists());
+        Ok(Self { root: with(".git").or_else(|| with(FILE_NAME)).unwrap_or(&dir).to_owned() })
+    }
+
+    /// Its folder.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The project that its `annal.toml` names, else one derived from its git repository, which
+    /// all that repository's worktrees share, else none.
+    pub fn project(&self) -> Result<Option<String>> {
+        if let Some(project) = named_project(&self.root)? {
+            return Ok(Some(project));
+        }
+        let Some((work_tree, git_dir)) = repository(&self.root) else {
+            return Ok(None);
+        };
+        // An `annal.toml` that is not committed yet still speaks for the other worktrees.
+        let main_tree = git_dir.parent().filter(|_| git_dir.ends_with(".git"));
+        for folder in [Some(work_tree), main_tree].into_iter().flatten() {
+            if let Some(project) = named_project(folder)? {
+                return Ok(Some(project));
+            }
+        }
+        Ok(Some(project_id(
+            main_tree.unwrap_or(&git_dir),
+            Hash::of(git_dir.as_os_str().as_encoded_bytes()),
+        )))
+    }
+
+    /// Writes the project's id to `annal.toml`, so that it survives a move or a clone, and returns
+    /// it. The id is `project`, else the one that the workspace already has, else a new one.
+    pub fn init(&self, project: Option<&str>) -> Result<String> {
+        let path = self.root.join(FILE_NAME);
+        match (named_project(&self.root)?, project) {
+            (Some(named), Some(asked)) if named != asked => {
+                let message = format!("{} already names the project {named}", path.display());
+                return Err(Error::new(ErrorCode::AlreadyExists, message)
+                    .with_hint("edit that file to change it"));
+            }
+            (Some(named), _) => return Ok(named),
+            (None, _) => {}
+        }
+        let project = match project {
+            Some(project) => project.to_owned(),
+            None => self
+                .project()?
+                .unwrap_or_else(|| project_id(&self.root, Hash::of(uuid::Uuid::new_v4()))),
+        };
+        check_name("the project's id", &project)?;
+        // At the top, because below a table's heading it would belong to that table.
+        let text = format!(
+            "project = {}\n{}",
+            toml::Value::from(project.as_str()),
+            config::read_text(&path)?
+        );
+        let draft = self.root.join(format!(".{FILE_NAME}.{}", std::process::id()));
+        fs::write(&draft, text).and_then(|()| fs::rename(&draft, &path))?;
+        Ok(project)
+    }
+}
+
+fn named_project(folder: &Path) -> Result<Option<String>> {
+    Ok(config::read::<Settings>(&folder.join(FILE_NAME))?.project)
+}
+
+/// The work tree around `dir`, and the git folder that it shares with its other worktrees.
+fn repository(dir: &Path) -> Option<(&Path, PathBuf)> {
+    let work_tree = dir.ancestors().find(|folder| folder.join(".git").exists())?;
+    let mut git_dir = work_tree.join(".git");
+    if let Ok(pointer) = fs::read_to_string(&git_dir) {
+        git_dir = work_tree.join(pointer.strip_prefix("gitdir:")?.trim());
+    }
+    if let Ok(common) = fs::read_to_string(git_dir.join("commondir")) {
+        git_dir = git_dir.join(common.trim());
+    }
+    Some((work_tree, git_dir.canonicalize().ok()?))
+}
+
+/// The folder's name for people, and a hash to tell it from others of that name.
+fn project_id(folder: &Path, hash: Hash) -> String {
+    format!("{}-{hash:.12}", folder.file_name().unwrap_or("root".as_ref()).to_string_lossy())
+}

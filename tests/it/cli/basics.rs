@@ -1,0 +1,127 @@
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use redb::{ReadableTable, TableDefinition};
+
+use super::Home;
+
+#[test]
+fn a_first_visit() {
+    insta::assert_snapshot!(Home::new().transcript(&[
+        "memory list",
+        "init --project shop",
+        "memory add 'Orders are in MySQL' --id m1 --key orders --tag db",
+        "memory add 'Orders are in PostgreSQL' --id m2 --key orders --as planner",
+        "memory add 'Ring \u{7}the\nbell \u{1b}[2J' --id m3 --scope global",
+        "memory update m2 --metadata-add related_to=deploy --confidence 0.9",
+        "element add skill --id deploy --name Deploy --data '{\"steps\": 2}'",
+        "element list",
+        "memory get m2",
+        "memory history m2",
+        "memory pack",
+        "memory forget m3",
+        "session append chat --role user 'Where are orders?'",
+        "session export chat",
+        "context build --session chat",
+        "log",
+        "rebuild --check",
+        "verify",
+    ]));
+}
+
+#[test]
+fn errors_say_what_to_do_and_exit_by_their_kind() {
+    let home = Home::new();
+    insta::assert_snapshot!(home.transcript(&[
+        "memory add x --confidence 7",
+        "memory add x --scope global --project p --json",
+        "memory add x --expires 01/02/2027",
+        "--json memory list --kynd fact",
+        "memory import missing.jsonl",
+        "memory get nothing",
+        "context build --session nothing --format json",
+        "rebuild nothing",
+    ]));
+    assert!(!home.path("store").exists());
+}
+
+#[test]
+fn show_prints_what_build_printed_after_changes_and_a_rebuild() {
+    let home = Home::new();
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/data");
+    home.json(&format!("memory import '{sample}/memories.jsonl'"));
+    home.json(&format!("session import s '{sample}/transcript.json'"));
+    let builds = ["", "--for openai", "--json"]
+        .map(|flags| home.run(&format!("context build --session s {flags}")));
+    home.json("memory update refunds --content changed");
+    home.json("memory forget tone");
+    home.json("rebuild");
+    let receipts = regex::Regex::new("[0-9a-f-]{36}").unwrap();
+    for (built, flags) in builds.iter().zip(["", "", "--json"]) {
+        let printed = String::from_utf8([&built.stderr[..], &built.stdout].concat()).unwrap();
+        assert!(printed.contains("Refunds over 200"), "{printed}");
+        let receipt = receipts.find(&printed).unwrap().as_str();
+        assert_eq!(&home.run(&format!("context show {receipt} {flags}")), built);
+    }
+}
+
+#[test]
+fn a_dash_reads_stdin_and_counts_by_scope_are_logged_at_info() {
+    let home = Home::new();
+    for (line, input) in [
+        ("memory add - --id a", "piped\n"),
+        ("memory import -", r#"{"content": "b", "scope": "agent"}"#),
+    ] {
+        let mut child =
+            home.command_in("", line).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        assert!(child.wait().unwrap().success());
+    }
+    assert_eq!(home.json("memory get a")["content"], "piped");
+    let log = String::from_utf8(home.run("memory pack -v").stderr).unwrap();
+    assert!(
+        log.contains("INFO pack_memories")
+            && log.contains("global=1 project=0 repo=0 task=0 agent=1"),
+        "{log}"
+    );
+}
+
+#[test]
+fn follow_sees_another_process_and_a_closed_pipe_ends_it_quietly() {
+    let home = Home::new();
+    let mut follower = home
+        .command_in("", "log --follow --json")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    home.json("memory add first");
+    let line = BufReader::new(follower.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(line.starts_with(r#"{"position":1,"hash":""#), "{line}");
+    home.json("memory add second");
+    let ended = follower.wait_with_output().unwrap();
+    assert!(ended.status.success() && ended.stderr.is_empty(), "{ended:?}");
+}
+
+#[test]
+fn a_changed_record_fails_verify() {
+    let home = Home::new();
+    for text in ["one", "pay 100", "three"] {
+        home.json(&format!("memory add '{text}'"));
+    }
+    let database = redb::Database::open(home.path("store/annal.redb")).unwrap();
+    let txn = database.begin_write().unwrap();
+    let mut log = txn.open_table(TableDefinition::<u64, &[u8]>::new("log")).unwrap();
+    let mut payload = log.get((2 << 16) + 1).unwrap().unwrap().value().to_vec();
+    let at = payload.windows(7).position(|bytes| bytes == b"pay 100").unwrap();
+    payload[at + 4] = b'9';
+    log.insert((2 << 16) + 1, payload.as_slice()).unwrap();
+    drop(log);
+    txn.commit().unwrap();
+    drop(database);
+
+    let output = home.run("verify --json");
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert_eq!((&report["ok"], &report["damage"]["position"]), (&false.into(), &2.into()));
+}

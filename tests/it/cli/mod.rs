@@ -1,0 +1,80 @@
+//! The binary, run as a user would run it.
+
+mod basics;
+mod projects;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// An empty home folder, with a store and a folder to work in.
+pub struct Home(TempDir);
+
+impl Home {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.0.path().join(relative)
+    }
+
+    pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
+        std::fs::write(self.path(relative), content).unwrap();
+    }
+
+    fn isolated(&self, program: impl AsRef<Path>, dir: &str, line: &str) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.args(shlex::split(line).unwrap()).current_dir(self.path(dir));
+        command
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", self.path(""));
+        command.env("ANNAL_STORE", self.path("store"));
+        command
+    }
+
+    pub fn command_in(&self, dir: &str, line: &str) -> Command {
+        self.isolated(env!("CARGO_BIN_EXE_annal"), dir, line)
+    }
+
+    pub fn run(&self, line: &str) -> Output {
+        self.command_in("", line).output().unwrap()
+    }
+
+    #[track_caller]
+    pub fn json_in(&self, dir: &str, line: &str) -> Value {
+        let output = self.command_in(dir, &format!("--json {line}")).output().unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        self.json_in("", line)
+    }
+
+    /// What a terminal would show of these commands, stderr marked with `!`.
+    pub fn transcript(&self, lines: &[&str]) -> String {
+        let show = |line: &&str| {
+            let Output { status, stdout, stderr } = self.run(line);
+            let errors: String = String::from_utf8(stderr)
+                .unwrap()
+                .lines()
+                .map(|line| format!("! {line}\n"))
+                .collect();
+            let status = if status.success() { String::new() } else { format!("{status}\n") };
+            format!("$ annal {line}\n{}{errors}{status}", String::from_utf8(stdout).unwrap())
+        };
+        let text = lines
+            .iter()
+            .map(show)
+            .collect::<String>()
+            .replace(self.0.path().to_str().unwrap(), "HOME");
+        let varying = r"[0-9a-f]{64}|[0-9a-f]{8}-[0-9a-f-]{27}|20[2-9]\d-\d\d-\d\dT[\d:.]+Z";
+        regex::Regex::new(varying).unwrap().replace_all(&text, "…").into()
+    }
+}

@@ -1,0 +1,235 @@
+use annal::ErrorCode::*;
+use annal::{
+    DeclaredLink, ElementType, Json, ListElements, NewElement, Options, PackRequest, RemoveElement,
+    Scope, Status,
+};
+
+use crate::fixture::*;
+
+const LINES: &str = r#"{"id": "m1", "content": "Café 数据库", "project_id": "p", "tags": ["a"], "created_at": "2020-03-15T14:30:00Z"}
+{"id": "m2", "content": "two", "related_to": ["m1"], "created_at": "2020-03-16T00:00:00Z", "room": 7}
+"#;
+
+fn everything() -> ListElements {
+    ListElements::default().all_projects(true)
+}
+
+#[tokio::test]
+async fn an_import_keeps_ids_and_dates_and_a_repeat_changes_nothing() {
+    let store = Store::new().await;
+    assert_eq!(import(&store.in_project("q"), LINES).await, [2, 0, 0]);
+    let [two, one] = &store.list_elements(everything()).await.unwrap().elements[..] else {
+        panic!()
+    };
+    assert_eq!(
+        (one.project_id.as_deref(), one.created_at),
+        (Some("p"), time("2020-03-15T14:30:00Z"))
+    );
+    assert_eq!((two.project_id.as_deref(), &two.related_to[..]), (Some("q"), &["m1".into()][..]));
+    assert_eq!(two.metadata["room"], json("7"));
+    assert_eq!(import(&store.in_project("q"), LINES).await, [0, 0, 2]);
+    assert_eq!(store.position().await, 2);
+    assert_eq!(import(&store.in_project("q"), &LINES.replace("two", "three")).await, [0, 1, 1]);
+}
+
+#[tokio::test]
+async fn files_as_people_save_them_read_like_clean_ones() {
+    let read = async |bytes: Vec<u8>| {
+        let store = Store::new().await;
+        import_bytes(&store, bytes).await.unwrap();
+        store.list_elements(everything()).await.unwrap()
+    };
+    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(order).collect::<Vec<_>>()
+    };
+    let marked = format!("\u{feff}{LINES}");
+    let array = format!("[\n{}]", LINES.trim_end().replace('\n', ",\n").replace(", \"", ",\n  \""));
+    let variants = [
+        marked.clone().into_bytes(),
+        utf16(&marked, u16::to_le_bytes),
+        utf16(&marked, u16::to_be_bytes),
+        utf16(LINES, u16::to_le_bytes),
+        LINES.replace('\n', "\r\n\r\n  ").into(),
+        LINES.trim_end().into(),
+        format!("{{\"memories\": {array}, \"total\": 2}}").into(),
+        array.into(),
+        LINES
+            .replace("2020-03-15T14:30:00Z", "15 March 2020, 2:30 pm")
+            .replace("2020-03-16T00:00:00Z", "2020/03/16")
+            .into(),
+        LINES.replace("created_at", "createdAt").replace(r#"["a"]"#, r#""a, ""#).into(),
+    ];
+    let clean = read(LINES.into()).await;
+    for variant in variants {
+        assert_eq!(read(variant.clone()).await, clean, "{}", String::from_utf8_lossy(&variant));
+    }
+}
+
+#[tokio::test]
+async fn a_bad_line_is_named_and_nothing_is_written() {
+    let store = Store::new().await;
+    let deep = format!(r#"{{"content": "x", "data": {}"#, "[".repeat(200));
+    let huge = format!(r#"{{"content": "{}"}}"#, "x".repeat(9 << 20));
+    let cases: [(&[u8], _, _); 13] = [
+        (br#"{"content": "x""#, InvalidInput, "invalid JSON"),
+        (b"plain words", InvalidInput, "expected a memory"),
+        (br#"{"text": "x"}"#, InvalidInput, "`content` is required"),
+        (b"{\"content\": \"caf\xe9\"}", InvalidInput, "neither UTF-8"),
+        (
+            br#"{"content": "x", "confidence": "high"}"#,
+            InvalidInput,
+            "`confidence` must be a number",
+        ),
+        (br#"{"content": "x", "scope": "world"}"#, InvalidInput, "invalid scope"),
+        (
+            br#"{"content": "x", "scope": "global", "project_id": "p"}"#,
+            InvalidInput,
+            "global memory",
+        ),
+        (br#"{"content": "x", "projct_id": "p"}"#, InvalidInput, "unknown field `projct_id`"),
+        (br#"{"content": "x", "created_at": "01/02/2024"}"#, InvalidInput, "ambiguous date"),
+        (br#"{"content": "x", "id": "m2"}"#, InvalidInput, "this id is also on line 2"),
+        (br#"[{"content": "x"}"#, InvalidInput, "the array that starts here is never closed"),
+        (deep.as_bytes(), LimitExceeded, "nesting is over the limit of 100"),
+        (huge.as_bytes(), LimitExceeded, "a memory is over the limit of 1 MiB"),
+    ];
+    for (line, code, saying) in cases {
+        let file = [LINES.as_bytes(), b"\n", line, b"\n{\"content\": \"last\"}\n"].concat();
+        let error = import_bytes(&store, file).await.unwrap_err();
+        let message = error.to_string();
+        assert!(
+            error.code() == code
+                && message.starts_with("file, line 4: ")
+                && message.contains(saying),
+            "{message}"
+        );
+    }
+    assert_eq!(store.position().await, 0);
+}
+
+#[tokio::test]
+async fn a_repeat_completes_an_interrupted_import() {
+    let store = Store::with(Options::default().tokenizer(Words)).await;
+    let lines: Vec<_> = (0..4200).map(|n| format!("{{\"content\": \"fact {n}\"}}\n")).collect();
+    assert_eq!(import(&store, &lines[..50].concat()).await, [50, 0, 0]);
+    assert_eq!(import(&store, &lines.concat()).await, [4150, 0, 50]);
+    assert_eq!(store.stats().await.unwrap().commits, 3);
+}
+
+#[tokio::test]
+async fn a_repeat_brings_back_nothing_that_was_superseded_or_forgotten() {
+    let store = Store::new().await;
+    let moves = ["a", "a", "b", "a", "c", "a"]
+        .map(|city| format!(r#"{{"content": "{city}", "key": "city"}}"#));
+    let file = moves.join("\n") + r#"{"content": "x"} {"id": "y", "content": "y"}"#;
+    assert_eq!(import(&store, &file).await, [7, 0, 1]);
+    let current = store.list_elements(everything()).await.unwrap().elements;
+    assert_eq!(current.iter().map(|memory| &*memory.content).collect::<Vec<_>>(), ["y", "x", "a"]);
+    for memory in current {
+        store.remove_element(RemoveElement::new(memory.id)).await.unwrap();
+    }
+    assert_eq!(import(&store, &file).await, [0, 0, 8]);
+}
+
+#[tokio::test]
+async fn an_old_export_does_not_undo_newer_facts() {
+    let store = Store::new().await;
+    add_all(&store, [memory("now").key("city"), memory("edited")]).await;
+    let old = r#"{"id": "then", "content": "then", "key": "city", "created_at": "2020-01-01"}
+        {"id": "edited", "content": "before the edit", "updated_at": "2020-01-01"}"#;
+    assert_eq!(import(&store, old).await, [1, 0, 1]);
+    assert_eq!(store.get_element("then").await.unwrap().status, Status::Superseded);
+    assert_eq!(packed(&store, PackRequest::default()).await, ["edited", "now"]);
+    store.assert_sound().await;
+}
+
+#[tokio::test]
+async fn what_annal_prints_imports_as_the_same_elements() {
+    let store = Store::new().await;
+    let rich = memory("rich")
+        .name("Rich")
+        .details("more")
+        .related_to("a,b")
+        .related_to("c")
+        .project_id("p");
+    let rich = rich
+        .scope(Scope::Task)
+        .task_id("t")
+        .confidence(0.7)
+        .expires_at(time("2030-01-01T00:00:00.123456789Z"));
+    let skill = NewElement::new(ElementType::Skill, "Deploy")
+        .data(json(r#"{"b":1,"a":2}"#))
+        .is_active(false);
+    add_all(
+        &store,
+        [
+            rich,
+            skill.links([DeclaredLink::new("uses", "x")]),
+            NewElement::memory("plain").kind("skill"),
+        ],
+    )
+    .await;
+    let page = store.list_elements(everything()).await.unwrap();
+    let printed = Json::encode(&page).unwrap();
+    assert_eq!(import(&store, printed.as_str()).await, [0, 0, 3]);
+    let other = Store::new().await;
+    assert_eq!(import(&other.in_project("elsewhere"), printed.as_str()).await, [3, 0, 0]);
+    assert_eq!(other.list_elements(everything()).await.unwrap(), page);
+
+    let audience = annal::Audience::default().task("t");
+    let pack = store
+        .in_project("p")
+        .pack_memories(PackRequest::default().audience(audience))
+        .await
+        .unwrap();
+    assert_eq!(import(&store, Json::encode(&pack).unwrap().as_str()).await, [0, 0, 2]);
+}
+
+#[tokio::test]
+async fn a_pack_s_items_belong_to_its_project_unless_they_say_otherwise() {
+    let store = Store::new().await;
+    let pack = r#"{"schema_version": "1.0.0", "memories": [
+        {"id": "a", "scope": "project", "type": "skill", "content": {"summary": "s", "details": "d"}, "confidence": 0.85},
+        {"id": "b", "scope": "global", "type": "user_preference", "content": {"summary": "s"}},
+        {"id": "c", "scope": "repo", "content": {"summary": "s"}, "project_id": null}
+    ], "project_id": "p"}"#;
+    assert_eq!(import(&store.in_project("q"), pack).await, [3, 0, 0]);
+    let a = store.in_project("p").get_element("a").await.unwrap();
+    assert_eq!(
+        (a.kind.as_deref(), &*a.content, a.details.as_deref()),
+        (Some("skill"), "s", Some("d"))
+    );
+    assert_eq!(packed(&store.in_project("q"), PackRequest::default()).await, ["c", "b"]);
+}
+
+#[tokio::test]
+async fn the_reference_server_s_relations_become_declared_links() {
+    let store = Store::new().await;
+    let file = r#"{"type":"entity","name":"Web shop","entityType":"service","observations":["Runs on Rust","Has a cart"]}
+{"type":"entity","name":"Orders","entityType":"database","observations":[]}
+{"type":"relation","from":"Web shop","to":"Orders","relationType":"writes_to"}
+{"type":"relation","from":"Backup","to":"Orders","relationType":"reads"}"#;
+    assert_eq!(import(&store, file).await, [3, 0, 0]);
+    let shop = store.get_element("Web shop").await.unwrap();
+    assert_eq!(
+        (&*shop.content, shop.kind.as_deref()),
+        ("Runs on Rust\nHas a cart", Some("service"))
+    );
+    assert_eq!(shop.links, [DeclaredLink::new("writes_to", "Orders")]);
+    assert_eq!(
+        store.get_element("Backup").await.unwrap().links,
+        [DeclaredLink::new("reads", "Orders")]
+    );
+    assert_eq!(import(&store, file).await, [0, 0, 3]);
+
+    assert_eq!(
+        import(
+            &store,
+            r#"{"type":"relation","from":"Web shop","to":"Backup","relationType":"needs"}"#
+        )
+        .await,
+        [0, 1, 0]
+    );
+    let after = store.get_element("Web shop").await.unwrap();
+    assert_eq!((after.content, after.links.len()), (shop.content, 2));
+}

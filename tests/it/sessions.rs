@@ -1,0 +1,74 @@
+use annal::ErrorCode::*;
+use annal::{AppendEntries, Input, Json, Role};
+
+use crate::fixture::*;
+
+pub const MESSAGES: [&str; 5] = [
+    r#"{"role":"system","content":"Be brief."}"#,
+    r#"{"content":[{"type":"text","text":"What is this?"},{"type":"image_url","image_url":{"url":"data:,x"}}],"role":"user"}"#,
+    r#"{"role":"assistant","content":null,"tool_calls":[{"id":"c1","type":"function","function":{"name":"look","arguments":"{ \"at\": 1.0 }"}}],"x_cost":1.10}"#,
+    r#"{"role":"tool","tool_call_id":"c1","name":"look","content":""}"#,
+    r#"{"role":"assistant","content":"A caf\u00e9."}"#,
+];
+
+#[tokio::test]
+async fn a_transcript_exports_as_it_was_imported_from_any_wrapping() {
+    let store = Store::new().await;
+    let array = format!("[{}]", MESSAGES.join(",\r\n"));
+    for (n, file) in
+        [format!(r#"{{"model": "m", "messages": {array}}}"#), array, MESSAGES.join("\n\n")]
+            .iter()
+            .enumerate()
+    {
+        let session = store.import_session(&n.to_string(), Input::text(file)).await.unwrap();
+        assert_eq!(session.entries, 5);
+        let exported = store.export_session(&session.id).await.unwrap();
+        assert_eq!(exported.messages.iter().map(Json::as_str).collect::<Vec<_>>(), MESSAGES);
+    }
+    store.assert_sound().await;
+}
+
+#[tokio::test]
+async fn five_identical_failures_stay_five_entries() {
+    let store = Store::new().await;
+    let failure = || AppendEntries::new("s").tool_result("c1", "timed out");
+    for n in 0..5 {
+        assert_eq!(store.append_entries(failure().if_revision(n)).await.unwrap().entries, n + 1);
+    }
+    refused(store.append_entries(failure().if_revision(4)).await, Conflict, "at revision 5, not 4");
+}
+
+#[tokio::test]
+async fn a_bad_message_is_named_and_nothing_is_appended() {
+    let store = Store::new().await;
+    let cases = [
+        (r#"{"content":"x"}"#, "a message is an object with a `role`"),
+        (r#"{"role":"wizard","content":"x"}"#, "invalid role: wizard"),
+        (r#"{"role":"user"}"#, "a user message needs `content`"),
+        (r#"{"role":"tool","content":"x"}"#, "a tool message needs the `tool_call_id`"),
+        (r#"{"role":"assistant","tool_calls":[{}]}"#, "`tool_calls` is an array"),
+    ];
+    for (message, saying) in cases {
+        let file = Input::text(format!("{}\n{message}", MESSAGES[0]));
+        refused(store.import_session("s", file).await, InvalidInput, &format!("line 2: {saying}"));
+        let entries = AppendEntries::new("s").text(Role::User, "fine").message(json(message));
+        refused(store.append_entries(entries).await, InvalidInput, saying);
+    }
+    let huge = AppendEntries::new("s").text(Role::User, &"x".repeat(16 << 20));
+    refused(store.append_entries(huge).await, LimitExceeded, "16 MiB");
+    refused(store.import_session("s", Input::text("[]")).await, InvalidInput, "no messages");
+    refused(store.export_session("s").await, NotFound, "session not found: s");
+}
+
+#[tokio::test]
+async fn a_project_never_appends_to_a_session_that_all_projects_can_read() {
+    let store = Store::new().await;
+    store.append_entries(AppendEntries::new("s").text(Role::User, "shared")).await.unwrap();
+    store
+        .in_project("p")
+        .append_entries(AppendEntries::new("s").text(Role::User, "private"))
+        .await
+        .unwrap();
+    let seen = store.in_project("q").export_session("s").await.unwrap();
+    assert_eq!(seen.messages, [json(r#"{"role":"user","content":"shared"}"#)]);
+}

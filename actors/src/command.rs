@@ -1,5 +1,7 @@
 //! The way of a write, which every actor shares: from a message to a committed record.
 
+use std::sync::Arc;
+
 use annal_events::event::Outcome;
 use annal_events::{Event, EventId, Hash, StoreError, Transaction, Views, catch_panic};
 use serde::Serialize;
@@ -19,11 +21,12 @@ pub trait Command: Send + Sized + 'static {
 }
 
 /// What travels with a command.
+#[derive(Clone)]
 pub struct Ticket {
     pub access: Access,
     pub idempotency_key: Option<String>,
     /// The command's place among the admitted work, held until it is committed or refused.
-    pub admission: Box<dyn Send + Sync>,
+    pub admission: Arc<dyn Send + Sync>,
 }
 
 impl Ticket {
@@ -40,6 +43,7 @@ impl Ticket {
 }
 
 /// A ticket that is ready to commit.
+#[derive(Clone)]
 pub(crate) struct Stamped {
     ticket: Ticket,
     digest: Hash,

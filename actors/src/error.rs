@@ -32,6 +32,8 @@ pub enum ErrorCode {
     CannotFit,
     /// Another process holds the store's lock, or too much work is waiting. Nothing was written.
     Busy,
+    /// The request took longer than it allowed.
+    Timeout,
     /// A commit failed, and the write may or may not be in the log.
     OutcomeUnknown,
     /// The store's file is damaged.
@@ -65,6 +67,7 @@ impl ErrorCode {
             Self::Forbidden => "use a caller that has the right",
             Self::CannotFit => "raise the budget",
             Self::Busy => "try again; if it persists, look for a stopped annal process",
+            Self::Timeout => "allow more time, or ask for less",
             Self::OutcomeUnknown => {
                 "check whether it was written, or repeat it with the same idempotency key"
             }
@@ -98,6 +101,11 @@ impl Error {
 
     pub(crate) fn not_found(what: &str, id: &str) -> Self {
         Self::new(ErrorCode::NotFound, format!("{what} not found: {id}"))
+    }
+
+    pub(crate) fn bad_cursor(cursor: &str) -> Self {
+        Self::invalid(format!("invalid cursor: {cursor}"))
+            .with_hint("pass the `next_cursor` of the page before")
     }
 
     /// Replaces the hint.

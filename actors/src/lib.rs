@@ -5,9 +5,11 @@
 mod access;
 mod command;
 mod error;
+pub mod graph;
 mod idempotency;
 pub mod limits;
 pub mod memory;
+mod search;
 pub mod session;
 mod tokenizer;
 
@@ -22,20 +24,37 @@ pub use error::{Error, ErrorCode, Result};
 pub use tokenizer::{O200kBase, Tokenizer};
 
 /// Every view of this release.
-pub static SCHEMA: Schema =
-    Schema { version: 1, views: &[&memory::VIEW, &session::VIEW, &idempotency::VIEW] };
+pub static SCHEMA: Schema = Schema {
+    version: 1,
+    views: &[&memory::VIEW, &graph::VIEW, &session::VIEW, &idempotency::VIEW],
+};
 
 /// What every actor works with.
 #[derive(Clone)]
 pub struct Services {
     pub journal: Journal,
     pub tokenizer: Arc<dyn Tokenizer>,
+    memory_index: Arc<search::Index>,
+    related_cache: Arc<graph::RelatedCache>,
+}
+
+impl Services {
+    pub fn new(journal: Journal, tokenizer: Arc<dyn Tokenizer>) -> Self {
+        let memory_index = search::Index::new(&memory::CORPUS, journal.store().clone());
+        Self { journal, tokenizer, memory_index, related_cache: Arc::default() }
+    }
+
+    /// Drops the search index and makes it again.
+    pub fn rebuild_search(&self) -> Result<()> {
+        self.memory_index.rebuild()
+    }
 }
 
 /// The addresses of the running actors.
 #[derive(Clone)]
 pub struct Actors {
     memory: Addr<memory::MemoryStore>,
+    graph: Addr<graph::RelationshipIndex>,
     session: Addr<session::SessionContext>,
 }
 
@@ -44,6 +63,7 @@ impl Actors {
     pub fn start(services: &Services) -> Self {
         Self {
             memory: memory::MemoryStore::new(services.clone()).start(),
+            graph: graph::RelationshipIndex::new(services.clone()).start(),
             session: session::SessionContext::new(services.clone()).start(),
         }
     }

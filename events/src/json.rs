@@ -46,6 +46,27 @@ impl Json {
         serde_json::from_str(&self.0).map_err(|error| JsonError(error.to_string()))
     }
 
+    /// The fields of an object, in their order, and with any that repeat.
+    pub fn fields(&self) -> Result<Vec<(String, Json)>, JsonError> {
+        struct Fields;
+
+        impl<'de> de::Visitor<'de> for Fields {
+            type Value = Vec<(String, Json)>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                std::iter::from_fn(|| map.next_entry().transpose()).collect()
+            }
+        }
+
+        serde_json::Deserializer::from_str(&self.0)
+            .deserialize_map(Fields)
+            .map_err(|error| JsonError(error.to_string()))
+    }
+
     /// The JSON text.
     pub fn as_str(&self) -> &str {
         &self.0

@@ -7,7 +7,6 @@ use redb::backends::FileBackend;
 use redb::{Builder, TableHandle, WriteTransaction};
 
 use crate::connection::{self, set_views_version};
-use crate::lock::lock_file;
 use crate::table::Opened;
 use crate::views::rows_of;
 use crate::{Log, Record, Result, Store, StoreError, Table, View};
@@ -66,8 +65,7 @@ impl Store {
     }
 
     fn rebuild_lock(&self, patience: Duration) -> Result<File> {
-        lock_file(&self.dir().join("rebuild.lock"), patience, File::try_lock)?
-            .ok_or(StoreError::Busy)
+        self.lock("rebuild", patience)?.ok_or(StoreError::Busy)
     }
 
     fn refill(&self, views: &[&View], progress: &mut dyn FnMut(u64, u64)) -> Result<u64> {

@@ -1,4 +1,5 @@
 use std::cmp::Ordering;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -7,6 +8,7 @@ use jiff::Timestamp;
 use redb::WriteTransaction;
 
 use crate::connection::{self, Connection, FILE_NAME};
+use crate::lock::lock_file;
 use crate::{Hash, Result, Schema, StoreError, Views, catch_panic};
 
 /// A source of the current time.
@@ -75,6 +77,11 @@ impl Store {
     /// Whether anything has created the store yet.
     pub fn exists(&self) -> bool {
         self.dir.join(FILE_NAME).exists()
+    }
+
+    /// Takes the store's lock of this name until the file is dropped, unless `patience` runs out.
+    pub fn lock(&self, name: &str, patience: Duration) -> Result<Option<File>> {
+        Ok(lock_file(&self.dir.join(format!("{name}.lock")), patience, File::try_lock)?)
     }
 
     pub fn now(&self) -> Timestamp {

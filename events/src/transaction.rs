@@ -1,4 +1,4 @@
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use jiff::Timestamp;
 use redb::WriteTransaction;
@@ -76,7 +76,7 @@ impl<'t> Transaction<'t> {
         let Views { log, tables, schema, .. } = &mut self.views;
         log.insert(&stored)?;
         for (view, table) in
-            schema.views.iter().zip(tables.iter_mut().filter_map(OnceCell::get_mut))
+            schema.views.iter().zip(tables.iter_mut().filter_map(OnceLock::get_mut))
         {
             (view.fold)(table, &record)?;
         }

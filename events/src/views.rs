@@ -1,5 +1,4 @@
-use std::cell::OnceCell;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use redb::{ReadTransaction, TableDefinition, TableError, WriteTransaction};
 
@@ -42,7 +41,7 @@ pub(crate) fn rows_of(name: &str) -> TableDefinition<'_, Bytes, Bytes> {
 pub struct Views<'t> {
     pub(crate) log: Log<'t>,
     /// In the order of the schema. A snapshot opens each when it is first read.
-    pub(crate) tables: Vec<OnceCell<Table<'t>>>,
+    pub(crate) tables: Vec<OnceLock<Table<'t>>>,
     pub(crate) schema: &'static Schema,
     snapshot: Option<(ReadTransaction, Arc<Connection>)>,
 }
@@ -52,7 +51,7 @@ impl<'t> Views<'t> {
         let txn = connection.begin_read()?;
         Ok(Self {
             log: Log::new(Opened::Reading(txn.open_table(Log::TABLE)?), connection.store_id),
-            tables: schema.views.iter().map(|_| OnceCell::new()).collect(),
+            tables: schema.views.iter().map(|_| OnceLock::new()).collect(),
             schema,
             snapshot: Some((txn, connection)),
         })
@@ -65,7 +64,7 @@ impl<'t> Views<'t> {
     ) -> Result<Self> {
         let open = |view: &&View| {
             let table = txn.open_table(rows_of(&schema.table_name(view)))?;
-            Ok(OnceCell::from(Table(Opened::Writing(table))))
+            Ok(OnceLock::from(Table(Opened::Writing(table))))
         };
         Ok(Self {
             log: Log::new(Opened::Writing(txn.open_table(Log::TABLE)?), store_id),

@@ -6,7 +6,7 @@ use annal_events::{Event, EventId, Moment, Views};
 use super::prepare::{self, Draft};
 use super::query::{self, Found};
 use super::view::{self, Life, VIEW};
-use super::{RemoveElement, Status, UpdateElement};
+use super::{RELATED_TO, RemoveElement, Status, UpdateElement, related_ids};
 use crate::command::Decision;
 use crate::limits::check_revision;
 use crate::{Access, Error, ErrorCode, Result, Tokenizer, idempotency, session};
@@ -89,8 +89,7 @@ pub(super) fn write_draft(
         .unwrap_or(moment.now);
     let updated = draft.updated.unwrap_or(if kept.is_some() { moment.now } else { created });
     let body = ElementBody { created, updated, ..draft.body.clone() };
-    let is_dated = draft.created.or(draft.updated).is_some();
-    write(views, draft.project.clone(), body, previous, is_dated, moment)
+    write(views, draft.project.clone(), body, previous, Some(draft), moment)
 }
 
 /// A memory takes its key from the one that holds it, unless it comes with a date of its own that
@@ -100,21 +99,23 @@ fn write(
     project: Option<String>,
     body: ElementBody,
     previous: Option<&Found>,
-    is_dated: bool,
+    draft: Option<&Draft>,
     moment: Moment,
 ) -> Result<Decision> {
     let event = moment.event(0);
     let subject = previous.map_or(event, |found| found.subject);
     let number = previous.map_or(1, |found| found.state.revision + 1);
+    let imported = draft.is_some_and(|draft| draft.is_imported);
     let mut revision =
-        Revision { subject, revision: number, supersedes: None, superseded_by: None };
+        Revision { subject, revision: number, supersedes: None, superseded_by: None, imported };
     if let Some(slot) = view::slot(project.as_deref(), &body)
         && let Some(holder) = views.table(&VIEW)?.get::<EventId>(&view::by_slot(slot))?
         && holder != subject
     {
-        let is_older = is_dated
-            && query::by_subject(views, holder)?
-                .is_some_and(|holder| body.updated < holder.body.updated);
+        let is_older = match (draft.and_then(Draft::date), query::by_subject(views, holder)?) {
+            (Some(date), Some(holder)) => date < query::stated_at(views, &holder)?,
+            _ => false,
+        };
         *if is_older { &mut revision.superseded_by } else { &mut revision.supersedes } =
             Some(holder);
     }
@@ -179,7 +180,32 @@ pub(super) fn update(
     }
     body.updated = moment.now;
     prepare::count(&mut body, tokenizer);
-    write(views, found.state.project.clone(), body, Some(&found), false, moment)
+    write(views, found.state.project.clone(), body, Some(&found), None, moment)
+}
+
+/// The next revision of an element, without the declared links whose type and target `drops` names.
+pub(crate) fn without_links(
+    views: &Views<'_>,
+    found: &Found,
+    drops: impl Fn(&str, &str) -> bool,
+    moment: Moment,
+) -> Result<Decision> {
+    let mut body = found.body.clone();
+    body.links.retain(|link| !drops(&link.link_type, &link.to));
+    let related = related_ids(&body.metadata);
+    if related.iter().any(|id| drops(RELATED_TO, id)) {
+        body.metadata.remove(RELATED_TO);
+        prepare::add_to_list(
+            &mut body.metadata,
+            RELATED_TO,
+            related.into_iter().filter(|id| !drops(RELATED_TO, id)).collect(),
+        )?;
+    }
+    if body == found.body {
+        return Ok(unchanged(found));
+    }
+    body.updated = moment.now;
+    write(views, found.state.project.clone(), body, Some(found), None, moment)
 }
 
 pub(super) fn remove(
@@ -189,6 +215,11 @@ pub(super) fn remove(
 ) -> Result<Decision> {
     let found = target(views, access, &removal.id, removal.element_type, removal.erase)?;
     check_revision("element", &removal.id, removal.if_revision, found.state.revision)?;
+    // Or a repeated erasure would go on from the project's element to the one that all share.
+    if removal.erase && found.state.project.as_deref() != access.project() {
+        return Err(Error::not_found("element in this project", &removal.id)
+            .with_hint("one without a project has this id; pass --no-project to erase that"));
+    }
     let (subject, revision) = (found.subject, found.state.revision + 1);
     let (events, about) = if removal.erase {
         let erasure = Erasure { events: payloads_of(views, subject)? };

@@ -2,8 +2,8 @@
 
 use std::ops::AddAssign;
 
-use annal_events::event::{ElementBody, ElementType, Outcome};
-use annal_events::{Hash, Moment, Transaction, Views};
+use annal_events::event::{ElementBody, Outcome};
+use annal_events::{EventId, Hash, Moment, Transaction, Views};
 use serde::Serialize;
 
 use super::prepare::{self, Draft, Origin};
@@ -77,6 +77,44 @@ pub(super) struct Item {
 }
 
 impl Item {
+    /// What an element becomes when this is imported over it.
+    fn over(&self, stored: ElementBody) -> Result<Draft> {
+        let new = self.draft.body.clone();
+        let mut body = match self.coverage {
+            Coverage::Whole => return Ok(self.draft.clone()),
+            Coverage::Pack => {
+                let ElementBody {
+                    element_type,
+                    name,
+                    content,
+                    tags,
+                    memory,
+                    tokens,
+                    tokenizer,
+                    ..
+                } = new;
+                let metadata = stored.metadata.into_iter().chain(new.metadata).collect();
+                ElementBody {
+                    element_type,
+                    name,
+                    content,
+                    tags,
+                    memory,
+                    metadata,
+                    tokens,
+                    tokenizer,
+                    ..stored
+                }
+            }
+            Coverage::Links => {
+                let more = new.links.iter().filter(|link| !stored.links.contains(link));
+                ElementBody { links: stored.links.iter().chain(more).cloned().collect(), ..stored }
+            }
+        };
+        prepare::settle(&mut body)?;
+        Ok(Draft { body, project: self.draft.project.clone(), ..self.draft })
+    }
+
     fn new(imported: Imported, access: &Access) -> Result<Self> {
         let Imported { element, shared, coverage, comebacks } = imported;
         let origin = if shared { Origin::ImportedShared } else { Origin::Imported };
@@ -94,7 +132,7 @@ pub enum Claim {
     /// It has a key and no id.
     Key {
         slot: [u8; 16],
-        value: [u8; 16],
+        value: Hash,
     },
     Nothing,
 }
@@ -112,9 +150,10 @@ pub fn check_import(imported: Imported, access: &Access) -> Result<Claim> {
             body: Hash::of(encoded),
         });
     }
-    let slot = view::slot(project, &body);
-    Ok(slot
-        .map_or(Claim::Nothing, |slot| Claim::Key { slot, value: view::identity(project, &body) }))
+    let date = updated.or(created).map_or(0, |date| date.as_microsecond()).to_be_bytes();
+    let value = || Hash::of_parts([&view::identity(project, &body)[..], &date]);
+    Ok(view::slot(project, &body)
+        .map_or(Claim::Nothing, |slot| Claim::Key { slot, value: value() }))
 }
 
 pub(super) fn prepare(
@@ -156,54 +195,56 @@ pub(super) fn apply(
     })
 }
 
+fn skip(subject: EventId) -> Result<Decision> {
+    Ok(Decision { about: vec![subject], ..Decision::default() })
+}
+
 fn decide_one(views: &Views<'_>, item: &Item, moment: Moment) -> Result<Decision> {
     let draft = &item.draft;
-    let project = draft.project.as_deref();
-    let skip = |subject| Ok(Decision { about: vec![subject], ..Decision::default() });
     if !draft.id_is_given {
-        // Forgotten and superseded twins count too: a repeated import must not bring them back.
-        let identity = view::by_identity(view::identity(project, &draft.body));
-        if let Some(twin) = views.table(&VIEW)?.scan(&identity)?.nth(item.comebacks) {
-            return skip(twin?.last_event()?);
-        }
-        if let Some(twin) = decide::current_twin(views, draft, moment)? {
-            return skip(twin.subject);
-        }
-        return decide::write_draft(views, draft, None, moment);
+        return known_twin(views, item, moment)?
+            .map_or_else(|| decide::write_draft(views, draft, None, moment), skip);
     }
-    let Some(found) = query::find_in(views, project, &draft.body.id)? else {
+    let Some(found) = query::find_in(views, draft.project.as_deref(), &draft.body.id)? else {
         return decide::write_draft(views, draft, None, moment);
     };
-    let stored = found.body.clone();
-    let mut body = match item.coverage {
-        Coverage::Whole => draft.body.clone(),
-        Coverage::Pack => {
-            let ElementBody { name, content, tags, memory, metadata, tokens, tokenizer, .. } =
-                draft.body.clone();
-            let metadata = stored.metadata.clone().into_iter().chain(metadata).collect();
-            ElementBody {
-                element_type: ElementType::Memory,
-                name,
-                content,
-                tags,
-                memory,
-                metadata,
-                tokens,
-                tokenizer,
-                ..stored
-            }
-        }
-        Coverage::Links if found.state.life != Life::Live => return skip(found.subject),
-        Coverage::Links => {
-            let new = draft.body.links.iter().filter(|link| !stored.links.contains(link));
-            ElementBody { links: stored.links.iter().chain(new).cloned().collect(), ..stored }
-        }
-    };
-    prepare::settle(&mut body)?;
-    let draft = Draft { body, project: draft.project.clone(), ..*draft };
     let is_outdated = draft.updated.is_some_and(|updated| updated < found.body.updated);
-    if is_outdated || decide::says_the_same(&draft, &found.body) {
+    let restates_a_retired_fact = found.state.life != Life::Live
+        && (item.coverage == Coverage::Links || draft.body.content == found.body.content)
+        && draft.date().is_none_or(|date| date <= found.body.updated);
+    if is_outdated || restates_a_retired_fact {
         return skip(found.subject);
     }
-    decide::write_draft(views, &draft, Some(&found), moment)
+    // A line that has not changed since it was imported does not undo the corrections made since.
+    for revision in query::bodies_of(views, found.subject)? {
+        let (body, was_imported) = revision?;
+        if decide::says_the_same(&item.over(body.clone())?, &body) {
+            return skip(found.subject);
+        }
+        if was_imported {
+            break;
+        }
+    }
+    decide::write_draft(views, &item.over(found.body.clone())?, Some(&found), moment)
+}
+
+/// The memory that a line without an id stands for, if the store has one. Corrected, superseded
+/// and forgotten ones count, so that a repeated import does not bring them back.
+fn known_twin(views: &Views<'_>, item: &Item, moment: Moment) -> Result<Option<EventId>> {
+    let draft = &item.draft;
+    let identity = view::identity(draft.project.as_deref(), &draft.body);
+    // Under a key, the same words on a later date are news: they outrank what was said between.
+    let date = draft.date().filter(|_| view::slot(None, &draft.body).is_some());
+    let mut to_pass = item.comebacks;
+    for row in views.table(&VIEW)?.scan(&view::by_identity(identity))? {
+        let subject = row?.last_event()?;
+        if date.is_none() || date <= Some(query::body(views, subject)?.updated) {
+            let Some(fewer) = to_pass.checked_sub(1) else {
+                return Ok(Some(subject));
+            };
+            to_pass = fewer;
+        }
+    }
+    let current = decide::current_twin(views, draft, moment)?;
+    Ok(current.filter(|twin| date <= Some(twin.body.updated)).map(|twin| twin.subject))
 }

@@ -108,12 +108,11 @@ fn parse_cursor(cursor: &str) -> Result<Place> {
     let parse = |(created, subject): (&str, &str)| {
         Some((created.parse().ok()?, EventId::from_bits(subject.parse().ok()?)))
     };
-    cursor.strip_prefix('c').and_then(|rest| rest.split_once('.')).and_then(parse).ok_or_else(
-        || {
-            Error::invalid(format!("invalid cursor: {cursor}"))
-                .with_hint("pass the `next_cursor` of the page before")
-        },
-    )
+    cursor
+        .strip_prefix('c')
+        .and_then(|rest| rest.split_once('.'))
+        .and_then(parse)
+        .ok_or_else(|| Error::bad_cursor(cursor))
 }
 
 pub fn list(

@@ -7,25 +7,34 @@ mod list;
 mod pack;
 mod prepare;
 mod query;
+mod recall;
 mod request;
 mod scope;
+mod search;
 mod secrets;
 mod view;
 
 use annal_events::event::Outcome;
 use annal_events::{Transaction, Views};
 
+pub(crate) use decide::without_links;
 pub use element::{Element, Status};
+pub(crate) use element::{RELATED_TO, display_name, related_ids};
 pub use import::{Claim, Coverage, ImportChunk, ImportCounts, Imported, check_import};
 pub use list::{ElementPage, ListElements, list};
 pub use pack::{
     MemoryPack, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary, pack,
 };
-pub(crate) use query::body;
 pub use query::{Change, History, HistoryEntry, count_by_type, get, history};
+pub(crate) use query::{
+    Found, Glance, body, by_subject, current_in, find, glance, is_used_anywhere, not_found,
+};
+pub(crate) use recall::{Recall, Recalled};
 pub use request::{NewElement, RemoveElement, Removed, UpdateElement};
 pub use scope::Audience;
-pub(crate) use scope::{Candidate, DEFAULT_THRESHOLD, candidates, log_served};
+pub(crate) use scope::{Candidate, DEFAULT_THRESHOLD, log_served};
+pub(crate) use search::CORPUS;
+pub use search::{SearchHit, SearchMemories, SearchResults, search};
 pub(crate) use view::VIEW;
 
 use crate::command::{Stamped, commands, unpack};

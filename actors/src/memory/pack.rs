@@ -8,7 +8,8 @@ use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Audience, Candidate, DEFAULT_THRESHOLD, Element, candidates, query};
+use super::scope::candidates;
+use super::{Audience, DEFAULT_THRESHOLD, Element, query};
 use crate::{Access, Result, Tokenizer};
 
 /// What to put in a [`MemoryPack`].
@@ -146,10 +147,10 @@ pub struct PackBudget {
 }
 
 impl PackItem {
-    fn new(candidate: &Candidate, memory: Element) -> Self {
+    fn new(memory: Element) -> Self {
         Self {
             id: memory.id,
-            scope: candidate.scope,
+            scope: memory.scope.unwrap_or(Scope::Global),
             kind: memory.kind.unwrap_or_default(),
             name: memory.name,
             content: PackContent {
@@ -190,7 +191,7 @@ pub fn pack(
             && let Some(found) = query::by_subject(views, candidate.subject)?
         {
             used_tokens += tokens;
-            memories.push(PackItem::new(candidate, found.into_element(now)));
+            memories.push(PackItem::new(found.into_element(now)));
         } else {
             removed_count += 1;
         }

@@ -31,12 +31,18 @@ pub(super) struct Draft {
     pub body: ElementBody,
     pub project: Option<String>,
     pub id_is_given: bool,
+    pub is_imported: bool,
     pub created: Option<Timestamp>,
     pub updated: Option<Timestamp>,
     pub if_revision: Option<u64>,
 }
 
 impl Draft {
+    /// When it says that it was last stated.
+    pub(super) fn date(&self) -> Option<Timestamp> {
+        self.updated.or(self.created)
+    }
+
     pub(super) fn counted(mut self, tokenizer: &dyn Tokenizer) -> Self {
         count(&mut self.body, tokenizer);
         self
@@ -134,6 +140,7 @@ pub(super) fn draft(new: NewElement, access: &Access, origin: Origin) -> Result<
         body,
         project,
         id_is_given,
+        is_imported: origin != Origin::New,
         created: new.created_at.map(stored_precision),
         updated: new.updated_at.map(stored_precision),
         if_revision: new.if_revision,
@@ -147,7 +154,11 @@ fn not_a_memory_field(element_type: ElementType) -> Error {
 }
 
 /// Adds items to a list in the metadata. It stays a comma list unless an item cannot be in one.
-fn add_to_list(metadata: &mut BTreeMap<String, Json>, key: &str, more: Vec<String>) -> Result<()> {
+pub(super) fn add_to_list(
+    metadata: &mut BTreeMap<String, Json>,
+    key: &str,
+    more: Vec<String>,
+) -> Result<()> {
     if more.is_empty() {
         return Ok(());
     }

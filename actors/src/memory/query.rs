@@ -86,6 +86,74 @@ pub(crate) fn find(
     Ok(None)
 }
 
+/// The little of an element that a walk through the graph needs.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Glance {
+    pub subject: EventId,
+    pub element_type: ElementType,
+    pub status: Status,
+    pub is_active: bool,
+}
+
+/// The element that has `id` in exactly this project, unless it was forgotten.
+pub(crate) fn glance(
+    views: &Views<'_>,
+    project: Option<&str>,
+    id: &str,
+    now: Timestamp,
+) -> Result<Option<Glance>> {
+    let table = views.table(&VIEW)?;
+    let Some(subject) = table.get(&view::by_id(project, id))? else {
+        return Ok(None);
+    };
+    let Some(state) = table
+        .get::<State>(&view::by_subject(subject))?
+        .filter(|state| state.life != Life::Forgotten)
+    else {
+        return Ok(None);
+    };
+    let row = table.scan(&state.card_key(subject))?.next().transpose()?;
+    let card = row.as_ref().map(|row| row.value::<Card<'_>>()).transpose()?;
+    Ok(card.map(|card| Glance {
+        subject,
+        element_type: card.element_type,
+        status: card.status(now),
+        is_active: !card.inactive,
+    }))
+}
+
+/// Whether any project has an element with this id.
+pub(crate) fn is_used_anywhere(views: &Views<'_>, id: &str) -> Result<bool> {
+    let table = views.table(&VIEW)?;
+    for row in table.scan(&view::by_id_anywhere(id))? {
+        if table
+            .get::<State>(&view::by_subject(row?.value()?))?
+            .is_some_and(|state| state.life != Life::Forgotten)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// The current elements of the request's project and of none, oldest first in each.
+pub(crate) fn current_in(
+    views: &Views<'_>,
+    access: &Access,
+    now: Timestamp,
+) -> Result<Vec<EventId>> {
+    let mut subjects = Vec::new();
+    for home in access.homes() {
+        for row in views.table(&VIEW)?.scan(&view::shelf(false).optional(home))? {
+            let row = row?;
+            if row.value::<Card<'_>>()?.status(now) == Status::Current {
+                subjects.push(row.last_event()?);
+            }
+        }
+    }
+    Ok(subjects)
+}
+
 pub fn get(views: &Views<'_>, access: &Access, id: &str, now: Timestamp) -> Result<Element> {
     let found = find(views, access, id, false)?.ok_or_else(|| not_found(None, id))?;
     Ok(found.into_element(now))
@@ -102,6 +170,39 @@ pub(super) fn written(views: &Views<'_>, outcome: &Outcome) -> Result<Element> {
 pub(super) fn events_of(views: &Views<'_>, subject: EventId) -> Result<Vec<EventId>> {
     let later = views.table(&VIEW)?.scan(&view::later_events(subject))?;
     [Ok(subject)].into_iter().chain(later.map(|row| Ok(row?.last_event()?))).collect()
+}
+
+/// An element's bodies, newest first, each with whether it came from a file.
+pub(super) fn bodies_of(
+    views: &Views<'_>,
+    subject: EventId,
+) -> Result<impl Iterator<Item = Result<(ElementBody, bool)>>> {
+    let body = |event: EventId| {
+        Ok(match views.log().record(event.position())?.events.into_iter().nth(event.index()) {
+            Some(
+                Event::ElementAdded(revision, Some(body))
+                | Event::ElementUpdated(revision, Some(body)),
+            ) => Some((*body, revision.imported)),
+            _ => None,
+        })
+    };
+    Ok(events_of(views, subject)?
+        .into_iter()
+        .rev()
+        .filter_map(move |event| body(event).transpose()))
+}
+
+/// When an element's present content was stated. Edits to its other fields do not make it newer.
+pub(super) fn stated_at(views: &Views<'_>, found: &Found) -> Result<Timestamp> {
+    let mut stated = found.body.updated;
+    for revision in bodies_of(views, found.subject)? {
+        let (body, _) = revision?;
+        if body.content != found.body.content {
+            break;
+        }
+        stated = stated.min(body.updated);
+    }
+    Ok(stated)
 }
 
 words! {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use annal_events::event::{MemoryFields, Omission, Scope};
+use annal_events::event::{MemoryFields, Omission, Scope, Why};
 use annal_events::{EventId, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
@@ -36,17 +36,32 @@ impl Audience {
         check_optional_name("the agent's id", &self.agent)
     }
 
-    /// Whether a memory of the request's project, or of none, is in scope.
-    pub(crate) fn admits(&self, access: &Access, memory: &MemoryCard<'_>) -> bool {
-        let in_scope = match memory.scope {
-            Scope::Global | Scope::Agent => true,
-            Scope::Project | Scope::Repo => access.project().is_some(),
-            Scope::Task => access.project().is_some() && memory.task == self.task.as_deref(),
-        };
-        in_scope
-            && memory.agent.is_none_or(|agent| self.agent.as_deref() == Some(agent))
-            && memory.repo.zip(self.repo.as_deref()).is_none_or(|(own, asked)| own == asked)
+    pub(super) fn owners(&self) -> [Option<&str>; 3] {
+        [&self.repo, &self.task, &self.agent].map(Option::as_deref)
     }
+
+    pub(crate) fn admits(&self, access: &Access, memory: &MemoryCard<'_>) -> bool {
+        is_in_scope(access, memory.scope, [memory.repo, memory.task, memory.agent], self.owners())
+    }
+}
+
+/// Whether a memory of the request's project, or of none, is in scope. The owners are the repo, the
+/// task and the agent: those that it names, and those that the request does.
+pub(super) fn is_in_scope<T: PartialEq>(
+    access: &Access,
+    scope: Scope,
+    own: [Option<T>; 3],
+    asked: [Option<T>; 3],
+) -> bool {
+    let ([repo, task, agent], [asked_repo, asked_task, asked_agent]) = (own, asked);
+    let in_scope = match scope {
+        Scope::Global | Scope::Agent => true,
+        Scope::Project | Scope::Repo => access.project().is_some(),
+        Scope::Task => access.project().is_some() && task == asked_task,
+    };
+    in_scope
+        && (agent.is_none() || agent == asked_agent)
+        && repo.zip(asked_repo).is_none_or(|(own, asked)| own == asked)
 }
 
 /// A new memory has the owners that its scope calls for. An imported one may lack its project and
@@ -67,7 +82,7 @@ pub(super) fn check_owners(memory: &MemoryFields, has_project: bool, is_new: boo
         .with_hint(format!("pass --{missing}, or choose another scope")))
 }
 
-fn weight(scope: Scope) -> f64 {
+pub(super) fn weight(scope: Scope) -> f64 {
     match scope {
         Scope::Global => 1.0,
         Scope::Project => 2.0,
@@ -77,21 +92,55 @@ fn weight(scope: Scope) -> f64 {
     }
 }
 
-/// A memory that is in scope.
+/// An element that could be served.
 pub(crate) struct Candidate {
     pub subject: EventId,
     pub body: EventId,
-    pub scope: Scope,
-    /// Scope weight × confidence.
+    /// A memory's.
+    pub scope: Option<Scope>,
+    pub why: Why,
+    /// Scope weight × confidence, unless a query says otherwise.
     pub score: f64,
-    created: i64,
+    pub(super) created: i64,
     /// Unless another tokenizer counted them.
-    tokens: Option<u64>,
+    pub(super) tokens: Option<u64>,
     /// Why it cannot be served, whatever the budget.
     pub barred: Option<Omission>,
 }
 
 impl Candidate {
+    pub(super) fn new(
+        subject: EventId,
+        card: &Card<'_>,
+        threshold: f64,
+        tokenizer: &dyn Tokenizer,
+        now: Timestamp,
+    ) -> Self {
+        let memory = card.memory.as_ref();
+        let barred = match card.status(now) {
+            Status::Expired => Some(Omission::Expired),
+            Status::Superseded | Status::Forgotten => Some(Omission::Superseded),
+            _ if card.inactive => Some(Omission::Inactive),
+            _ if memory.is_some_and(|memory| memory.confidence < threshold) => {
+                Some(Omission::LowConfidence)
+            }
+            _ => None,
+        };
+        Self {
+            subject,
+            body: card.body,
+            scope: memory.map(|memory| memory.scope),
+            why: Why::InScope,
+            // Rounded, so that 3 × 0.2 ties with 2 × 0.3.
+            score: memory.map_or(0.0, |memory| {
+                (weight(memory.scope) * memory.confidence * 1e9).round() / 1e9
+            }),
+            created: card.created,
+            tokens: (card.tokenizer == tokenizer.name()).then_some(card.tokens),
+            barred,
+        }
+    }
+
     pub(crate) fn tokens(&self, views: &Views<'_>, tokenizer: &dyn Tokenizer) -> Result<u64> {
         match self.tokens {
             Some(tokens) => Ok(tokens),
@@ -116,27 +165,9 @@ pub(crate) fn candidates(
         for row in views.table(&VIEW)?.scan(&view::shelf(false).optional(home))? {
             let row = row?;
             let card: Card<'_> = row.value()?;
-            let Some(memory) =
-                card.memory.as_ref().filter(|memory| audience.admits(access, memory))
-            else {
-                continue;
-            };
-            let barred = match card.status(now) {
-                Status::Expired => Some(Omission::Expired),
-                _ if card.inactive => Some(Omission::Inactive),
-                _ if memory.confidence < threshold => Some(Omission::LowConfidence),
-                _ => None,
-            };
-            found.push(Candidate {
-                subject: row.last_event()?,
-                body: card.body,
-                scope: memory.scope,
-                // Rounded, so that 3 × 0.2 ties with 2 × 0.3.
-                score: (weight(memory.scope) * memory.confidence * 1e9).round() / 1e9,
-                created: card.created,
-                tokens: (card.tokenizer == tokenizer.name()).then_some(card.tokens),
-                barred,
-            });
+            if card.memory.as_ref().is_some_and(|memory| audience.admits(access, memory)) {
+                found.push(Candidate::new(row.last_event()?, &card, threshold, tokenizer, now));
+            }
         }
     }
     // Scores are not negative, so their bits sort as they do.

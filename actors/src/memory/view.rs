@@ -1,11 +1,12 @@
 //! The `memories` view, and how an event changes it.
 
-use annal_events::event::{ElementBody, ElementType, Revision, Scope};
+use annal_events::event::{ElementBody, ElementType, Removal, Revision, Scope, Subject};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, StoreError, Table, View};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Status;
+use crate::search::Facts;
 
 pub(crate) static VIEW: View = View { name: "memories", fold };
 
@@ -14,12 +15,16 @@ pub(super) type Digest = [u8; 16];
 
 /// An id in a project → its subject. The id comes first so that generated ones share a page.
 pub(super) fn by_id(project: Option<&str>, id: &str) -> Key {
-    Key::new(0).text(id).optional(project)
+    by_id_anywhere(id).optional(project)
 }
 
 /// A subject → its [`State`].
 pub(super) fn by_subject(subject: EventId) -> Key {
-    Key::new(1).event(subject)
+    subjects().event(subject)
+}
+
+pub(super) fn subjects() -> Key {
+    Key::new(1)
 }
 
 /// A subject, then each event that changed it after the first.
@@ -27,7 +32,7 @@ pub(super) fn later_events(subject: EventId) -> Key {
     Key::new(2).event(subject)
 }
 
-/// An [`identity`], then each subject whose latest revision has it, current or not.
+/// An [`identity`], then each subject whose first or latest revision has it, current or not.
 pub(super) fn by_identity(identity: Digest) -> Key {
     Key::new(3).bytes(&identity)
 }
@@ -41,6 +46,21 @@ pub(super) fn by_slot(slot: Digest) -> Key {
 /// have a shelf of their own, so that serving never steps over history.
 pub(super) fn shelf(retired: bool) -> Key {
     Key::new(5 + u8::from(retired))
+}
+
+/// Then an event → the older subjects that it changed. The search index follows this.
+pub(super) fn changes() -> Key {
+    Key::new(7)
+}
+
+/// A source in a project, then each live memory from it, in the order they were added.
+pub(super) fn by_source(project: Option<&str>, source: u64) -> Key {
+    Key::new(8).optional(project).number(source)
+}
+
+/// An id, then each project that has or had it → its subject.
+pub(super) fn by_id_anywhere(id: &str) -> Key {
+    Key::new(0).text(id)
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -62,11 +82,22 @@ pub(crate) struct State {
     created: i64,
     #[serde(with = "serde_bytes")]
     pub(super) identity: Digest,
+    /// That of its first revision, if it differs: an import recognises its own lines by it.
+    #[serde(with = "serde_bytes")]
+    first_identity: Option<Digest>,
     #[serde(with = "serde_bytes")]
     slot: Option<Digest>,
+    source: Option<u64>,
 }
 
 impl State {
+    fn identity_keys(&self, subject: EventId) -> impl Iterator<Item = Key> {
+        self.first_identity
+            .into_iter()
+            .chain([self.identity])
+            .map(move |identity| by_identity(identity).event(subject))
+    }
+
     pub(super) fn card_key(&self, subject: EventId) -> Key {
         shelf(self.life != Life::Live)
             .optional(self.project.as_deref())
@@ -158,6 +189,17 @@ pub(super) fn slot(project: Option<&str>, body: &ElementBody) -> Option<Digest> 
 
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
     for (id, event) in record.events() {
+        let changed = match event {
+            Event::ElementAdded(revision, _) | Event::ElementUpdated(revision, _) => {
+                [Some(revision.subject).filter(|&subject| subject != id), revision.supersedes]
+            }
+            Event::ElementRemoved(Removal { subject, .. })
+            | Event::ElementErased(Subject { subject }) => [Some(*subject), None],
+            _ => continue,
+        };
+        if changed != [None, None] {
+            table.put(&changes().event(id), &changed.into_iter().flatten().collect::<Vec<_>>())?;
+        }
         match event {
             Event::ElementAdded(revision, body) | Event::ElementUpdated(revision, body) => {
                 if let Some(older) = revision.supersedes {
@@ -185,13 +227,17 @@ fn write(
     body: &ElementBody,
 ) -> Result<()> {
     let subject = revision.subject;
+    let (identity, mut first_identity) = (identity(project, body), None);
     if subject == event {
         table.put(&by_id(project, &body.id), &subject)?;
     } else if let Some(old) = table.get::<State>(&by_subject(subject))? {
         unindex(table, subject, &old)?;
+        first_identity =
+            old.first_identity.or(Some(old.identity)).filter(|first| *first != identity);
         table.put(&later_events(subject).event(event), &())?;
     }
     let life = if revision.superseded_by.is_some() { Life::Superseded } else { Life::Live };
+    let source = body.memory.as_ref().and_then(|memory| memory.source.as_deref());
     let state = State {
         project: project.map(str::to_owned),
         id: body.id.clone(),
@@ -199,18 +245,31 @@ fn write(
         revision: revision.revision,
         life,
         created: body.created.as_microsecond(),
-        identity: identity(project, body),
+        identity,
+        first_identity,
         slot: slot(project, body).filter(|_| life == Life::Live),
+        source: source.filter(|_| life == Life::Live).map(|source| Facts::name(Some(source))),
     };
+    if let Some(source) = state.source {
+        table.put(&by_source(project, source).event(subject), &())?;
+    }
     table.put(&by_subject(subject), &state)?;
-    table.put(&by_identity(state.identity).event(subject), &())?;
+    state.identity_keys(subject).try_for_each(|key| table.put(&key, &()))?;
     table.put(&state.card_key(subject), &Card::of(event, body, life))?;
     state.slot.map_or(Ok(()), |slot| table.put(&by_slot(slot), &subject))
 }
 
 fn unindex(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<()> {
     table.delete(&state.card_key(subject))?;
-    table.delete(&by_identity(state.identity).event(subject))?;
+    state.identity_keys(subject).try_for_each(|key| table.delete(&key))?;
+    release(table, subject, state)
+}
+
+/// Gives up the places that only a live memory holds.
+fn release(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<()> {
+    if let Some(source) = state.source {
+        table.delete(&by_source(state.project.as_deref(), source).event(subject))?;
+    }
     state.slot.map_or(Ok(()), |slot| table.delete(&by_slot(slot)))
 }
 
@@ -227,9 +286,8 @@ fn retire(
     let row = table.take(&state.card_key(subject))?;
     let row = row.ok_or_else(|| StoreError::Damaged("an element has no card".into()))?;
     let card = Card { life, ..rmp_serde::from_slice(&row)? };
-    if let Some(slot) = state.slot.take() {
-        table.delete(&by_slot(slot))?;
-    }
+    release(table, subject, &state)?;
+    (state.slot, state.source) = (None, None);
     if let Some((event, revision)) = removal {
         table.put(&later_events(subject).event(event), &())?;
         state.revision = revision;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use annal_events::event::{ElementBody, Form, Omission, Part, Receipt};
+use annal_events::event::{ElementBody, Form, Omission, Part, Receipt, Why};
 use annal_events::{Hash, Json, Views, words};
 use serde::Serialize;
 
@@ -49,6 +49,8 @@ words! {
         System = "system",
         /// A memory.
         Memory = "memory",
+        /// An element of another type, which a memory links to.
+        Element = "element",
         /// A run of the session's entries.
         Entries = "entries",
         /// Something that has since been erased.
@@ -78,8 +80,32 @@ pub struct ContextItem {
     pub reason: String,
 }
 
+fn explain(views: &Views<'_>, body: &ElementBody, why: Why) -> Result<String> {
+    let relevance = |hundredths| hundredths as f64 / 100.0;
+    let cause = match why {
+        Why::InScope => None,
+        Why::Pinned => Some("pinned".into()),
+        Why::Matched(score) => Some(format!("matches the query (relevance {})", relevance(score))),
+        Why::BesideMatch(score) => {
+            Some(format!("beside a match in its source (relevance {})", relevance(score)))
+        }
+        Why::LinkedFrom(source) => {
+            let source = views.log().payload::<ElementBody>(source)?;
+            Some(format!(
+                "linked from {}",
+                source.as_ref().map_or("an erased memory", |source| &source.id)
+            ))
+        }
+    };
+    let standing = body
+        .memory
+        .as_ref()
+        .map(|memory| format!("{} scope, confidence {}", memory.scope, memory.confidence));
+    Ok(cause.into_iter().chain(standing).collect::<Vec<_>>().join(", "))
+}
+
 impl ContextItem {
-    fn included(views: &Views<'_>, part: &Part) -> Result<Self> {
+    fn included(views: &Views<'_>, part: &Part, why: Why) -> Result<Self> {
         let item = |kind, reason: &str| Self {
             kind,
             id: None,
@@ -97,12 +123,16 @@ impl ContextItem {
             Part::Prompt(range) => run(ItemKind::System, "system prompt", range),
             Part::Entries(range) => run(ItemKind::Entries, "newest turns", range),
             Part::Element(event) => match views.log().payload::<ElementBody>(*event)? {
-                Some(ElementBody { id, memory: Some(memory), .. }) => {
-                    let reason =
-                        format!("{} scope, confidence {}", memory.scope, memory.confidence);
-                    Self { id: Some(id), ..item(ItemKind::Memory, &reason) }
+                Some(body) => {
+                    let kind =
+                        if body.memory.is_some() { ItemKind::Memory } else { ItemKind::Element };
+                    Self {
+                        reason: explain(views, &body, why)?,
+                        id: Some(body.id),
+                        ..item(kind, "")
+                    }
                 }
-                _ => item(ItemKind::Erased, "erased"),
+                None => item(ItemKind::Erased, "erased"),
             },
         })
     }
@@ -121,13 +151,13 @@ impl Context {
         let included = receipt.included.iter().map(|included| {
             Ok(ContextItem {
                 tokens: Some(included.tokens),
-                ..ContextItem::included(views, &included.part)?
+                ..ContextItem::included(views, &included.part, included.why)?
             })
         });
         let left_out = receipt.left_out.iter().map(|left_out| {
             Ok(ContextItem {
                 reason: left_out.why.to_string(),
-                ..ContextItem::included(views, &left_out.part)?
+                ..ContextItem::included(views, &left_out.part, Why::default())?
             })
         });
         Ok(Self {

@@ -1,8 +1,6 @@
 //! Command + views → events, or a refusal.
 
-use annal_events::event::{
-    EntryPlace, Nothing, Outcome, Part, Receipt, ReceiptId, Role, Seal, SessionName,
-};
+use annal_events::event::{EntryPlace, Nothing, Outcome, Part, ReceiptId, Role, Seal, SessionName};
 use annal_events::{Event, Moment, Views};
 use uuid::Uuid;
 
@@ -11,7 +9,7 @@ use super::select::Chosen;
 use super::{AppendEntries, query};
 use crate::command::Decision;
 use crate::limits::check_revision;
-use crate::{Access, Result};
+use crate::{Access, Error, ErrorCode, Result};
 
 /// Appends to the session of exactly the request's project: falling back on a project-less one
 /// would show this project's conversation to every other.
@@ -52,20 +50,22 @@ pub(super) fn append(
     })
 }
 
-/// Whether nothing that a context holds has been erased since it was chosen.
-pub(super) fn is_intact(views: &Views<'_>, receipt: &Receipt) -> Result<bool> {
-    for included in &receipt.included {
+/// Refuses a context of which part has been erased since it was chosen.
+pub(super) fn record(
+    views: &Views<'_>,
+    access: &Access,
+    id: Uuid,
+    chosen: Chosen,
+    moment: Moment,
+) -> Result<Decision> {
+    for included in &chosen.receipt.included {
         if let Part::Element(body) = included.part
             && !views.log().has_payload(body)?
         {
-            return Ok(false);
+            return Err(Error::new(ErrorCode::Conflict, "the context changed while it was built"));
         }
     }
-    Ok(true)
-}
-
-pub(super) fn record(access: &Access, id: Uuid, chosen: Chosen, moment: Moment) -> Decision {
-    Decision {
+    Ok(Decision {
         project: access.project().map(str::to_owned),
         events: vec![
             Event::ContextBuilt(ReceiptId { receipt: id }, Some(Box::new(chosen.receipt))),
@@ -73,5 +73,5 @@ pub(super) fn record(access: &Access, id: Uuid, chosen: Chosen, moment: Moment) 
         ],
         outcome: Outcome { events: vec![moment.event(0)], counts: Vec::new() },
         about: Vec::new(),
-    }
+    })
 }

@@ -19,9 +19,15 @@ pub(super) fn memory_line(body: Option<&ElementBody>) -> String {
     let Some(body) = body else {
         return format!("- {ERASED}\n");
     };
-    let name = if body.name.is_empty() { String::new() } else { format!("{}: ", body.name) };
-    let details = body.memory.as_ref().map_or("", |memory| &memory.details);
-    let text = format!("{name}{}\n{details}", body.content.trim_end());
+    let (title, more) = match &body.memory {
+        Some(memory) if body.name.is_empty() => (String::new(), &memory.details),
+        Some(memory) => (format!("{}: ", body.name), &memory.details),
+        None => (format!("{} ({}): ", body.name, body.element_type), &body.description),
+    };
+    let data = body.data.as_ref().filter(|_| body.memory.is_none()).map_or("", Json::as_str);
+    let lines: Vec<_> =
+        [body.content.trim_end(), more, data].into_iter().filter(|text| !text.is_empty()).collect();
+    let text = title + &lines.join("\n");
     format!("- {}\n", text.trim_end().replace('\n', "\n  "))
 }
 

@@ -21,7 +21,7 @@ pub(crate) use view::VIEW;
 
 use crate::command::{Stamped, commands, unpack};
 use crate::limits::check_name;
-use crate::{Access, Result, Services};
+use crate::{Access, ErrorCode, Result, Services};
 
 #[derive(Clone)]
 pub(crate) struct SessionContext {
@@ -61,33 +61,31 @@ impl SessionContext {
         self.services.commit(ticket, decide, reply).await
     }
 
-    /// The context is chosen from a snapshot, so that no writer waits for it.
+    /// The context is chosen from a snapshot, so that no writer waits for it. If part of it is
+    /// erased before its receipt is logged, it is chosen again.
     async fn build_context(self, ticket: Stamped, request: BuildContext) -> Result<Context> {
-        let (access, asked) = (ticket.access().clone(), request.clone());
-        let choose = move |services: &Services| {
-            let store = services.journal.store();
-            store.read(|views| {
-                select::choose(views, &access, &asked, &*services.tokenizer, store.now())
-            })
-        };
-        // A repeat under an idempotency key is answered even if it could not be built now.
-        let chosen = match self.services.prepare(usize::MAX, choose).await {
-            Err(error) if !ticket.is_keyed() => return Err(error),
-            chosen => chosen,
-        };
-        let (tokenizer, id) = (self.services.tokenizer.clone(), uuid::Uuid::now_v7());
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            let (views, moment) = (txn.views(), txn.moment());
-            let mut chosen = chosen.clone()?;
-            if !decide::is_intact(views, &chosen.receipt)? {
-                chosen = select::choose(views, access, &request, &*tokenizer, moment.now)?;
+        loop {
+            let (access, asked) = (ticket.access().clone(), request.clone());
+            let choose = move |services: &Services| {
+                select::choose(services, &access, &asked, |_, chosen| Ok(chosen))
+            };
+            // A repeat under an idempotency key is answered even if it could not be built now.
+            let chosen = match self.services.prepare(usize::MAX, choose).await {
+                Err(error) if !ticket.is_keyed() => return Err(error),
+                chosen => chosen,
+            };
+            let id = uuid::Uuid::now_v7();
+            let decide = move |txn: &mut Transaction<'_>, access: &Access| {
+                decide::record(txn.views(), access, id, chosen.clone()?, txn.moment())
+            };
+            let reply = |views: &Views<'_>, outcome: &Outcome| {
+                let [event] = unpack(&outcome.events)?;
+                query::replay(views, event)
+            };
+            match self.services.commit(ticket.clone(), decide, reply).await {
+                Err(error) if error.code() == ErrorCode::Conflict => {}
+                built => return built,
             }
-            Ok(decide::record(access, id, chosen, moment))
-        };
-        let reply = |views: &Views<'_>, outcome: &Outcome| {
-            let [event] = unpack(&outcome.events)?;
-            query::replay(views, event)
-        };
-        self.services.commit(ticket, decide, reply).await
+        }
     }
 }

@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use annal_events::event::{EntryBody, Part, Receipt, Seal};
 use annal_events::{Event, EventId, Json, StoreError, Views};
-use jiff::Timestamp;
 use serde::Serialize;
 use uuid::Uuid;
 
 use super::view::{self, Slot, State, VIEW};
 use super::{BuildContext, Context, select};
-use crate::{Access, Error, ErrorCode, Result, Tokenizer};
+use crate::{Access, Error, ErrorCode, Result, Services};
 
 /// A session after a write.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -78,15 +77,10 @@ pub fn export(views: &Views<'_>, access: &Access, id: &str) -> Result<Transcript
 }
 
 /// Builds a context without logging a receipt.
-pub fn preview(
-    views: &Views<'_>,
-    access: &Access,
-    request: &BuildContext,
-    tokenizer: &dyn Tokenizer,
-    now: Timestamp,
-) -> Result<Context> {
-    let chosen = select::choose(views, access, request, tokenizer, now)?;
-    Context::render(views, chosen.receipt, None, Some(chosen.hash))
+pub fn preview(services: &Services, access: &Access, request: &BuildContext) -> Result<Context> {
+    select::choose(services, access, request, |views, chosen| {
+        Context::render(views, chosen.receipt, None, Some(chosen.hash))
+    })
 }
 
 pub fn show(views: &Views<'_>, access: &Access, id: &str) -> Result<Context> {

@@ -6,17 +6,15 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use annal_events::event::{EntryBody, Form, Included, LeftOut, Omission, Part, Receipt, Role};
+use annal_events::event::{EntryBody, Form, Included, LeftOut, Omission, Part, Receipt, Role, Why};
 use annal_events::{EventId, Hash, Views};
-use jiff::Timestamp;
 
 use super::layout::{self, Pieces};
 use super::message::{self, MESSAGE_TOKENS};
 use super::view::{self, Slot, VIEW};
 use super::{BuildContext, query};
-use crate::limits::{ELEMENT_BYTES, check_size};
-use crate::memory::{self, Candidate};
-use crate::{Access, Error, ErrorCode, Result, Tokenizer};
+use crate::memory::{self, Candidate, Recall, Recalled};
+use crate::{Access, Error, ErrorCode, Result, Services, Tokenizer};
 
 const MAX_LEFT_OUT: usize = 50;
 
@@ -122,6 +120,7 @@ impl Selection<'_> {
             let room = limit.saturating_sub(self.used + overhead);
             if memory.barred.is_none()
                 && !self.memories.contains_key(&rank)
+                && self.has_source_of(memory)
                 && let Some(tokens) = scales.memory(memory, room)?
             {
                 self.memories.insert(rank, tokens);
@@ -129,6 +128,14 @@ impl Selection<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A linked element comes only with the memory that links to it.
+    fn has_source_of(&self, candidate: &Candidate) -> bool {
+        let Why::LinkedFrom(source) = candidate.why else {
+            return true;
+        };
+        self.memories.keys().any(|&rank| self.candidates[rank].body == source)
     }
 
     fn take_turns(&mut self, scales: &Scales<'_, '_>, session: EventId, limit: u64) -> Result<()> {
@@ -157,18 +164,23 @@ impl Selection<'_> {
         let memory = |(&rank, &tokens): (&usize, &u64)| Included {
             part: Part::Element(self.candidates[rank].body),
             tokens,
+            why: self.candidates[rank].why,
         };
         let mut included: Vec<_> =
             self.prompt.iter().cloned().chain(self.memories.iter().map(memory)).collect();
         for &(index, tokens) in self.turns.iter().flat_map(|turn| &turn.entries).rev() {
             match included.last_mut() {
-                Some(Included { part: Part::Entries(range), tokens: sum })
+                Some(Included { part: Part::Entries(range), tokens: sum, .. })
                     if range.end == index =>
                 {
                     range.end += 1;
                     *sum += tokens;
                 }
-                _ => included.push(Included { part: Part::Entries(index..index + 1), tokens }),
+                _ => included.push(Included {
+                    part: Part::Entries(index..index + 1),
+                    tokens,
+                    why: Why::default(),
+                }),
             }
         }
         included
@@ -196,17 +208,42 @@ impl Selection<'_> {
     }
 }
 
-pub(super) fn choose(
+/// Chooses from one snapshot, and hands the choice to `then` while that is still open.
+pub(super) fn choose<T>(
+    services: &Services,
+    access: &Access,
+    request: &BuildContext,
+    then: impl FnOnce(&Views<'_>, Chosen) -> Result<T>,
+) -> Result<T> {
+    let (store, tokenizer) = (services.journal.store(), &*services.tokenizer);
+    let query = request.query.as_deref().filter(|query| !query.trim().is_empty());
+    let searcher = query.map(|_| services.memory_index.searcher()).transpose()?;
+    store.read(|views| {
+        let recall = Recall {
+            views,
+            access,
+            audience: &request.audience,
+            threshold: request.threshold,
+            tokenizer,
+            now: store.now(),
+        };
+        let recalled = match searcher.as_ref().zip(query) {
+            Some((searcher, query)) => recall.relevant(searcher, query)?,
+            None => recall.everything()?,
+        };
+        then(views, fill(views, access, request, tokenizer, recalled)?)
+    })
+}
+
+fn fill(
     views: &Views<'_>,
     access: &Access,
     request: &BuildContext,
     tokenizer: &dyn Tokenizer,
-    now: Timestamp,
+    Recalled { candidates, weaker }: Recalled,
 ) -> Result<Chosen> {
-    check_size("the query", request.query.as_ref().map_or(0, String::len), ELEMENT_BYTES)?;
     let (scales, budget) = (Scales { views, tokenizer, form: request.form }, request.budget);
-    let candidates =
-        memory::candidates(views, access, &request.audience, request.threshold, tokenizer, now)?;
+
     let session =
         request.session.as_deref().map(|id| query::find(views, access, id)).transpose()?;
     let mut taken = Selection {
@@ -234,8 +271,11 @@ pub(super) fn choose(
     if let Some((subject, state)) = &session {
         let prompt = query::bodies(views, *subject, &state.prompt)?;
         let tokens = prompt.iter().map(|body| scales.entry(body, true)).sum::<Result<_>>()?;
-        taken.prompt = (!prompt.is_empty())
-            .then(|| Included { part: Part::Prompt(state.prompt.clone()), tokens });
+        taken.prompt = (!prompt.is_empty()).then(|| Included {
+            part: Part::Prompt(state.prompt.clone()),
+            tokens,
+            why: Why::default(),
+        });
         taken.turns.push(turn_before(&scales, *subject, state.entries, u64::MAX)?);
     }
     receipt.included = taken.included();
@@ -267,7 +307,9 @@ pub(super) fn choose(
     taken
         .memories
         .keys()
-        .for_each(|&rank| *by_scope.entry(candidates[rank].scope).or_default() += 1);
+        .filter_map(|&rank| candidates[rank].scope)
+        .for_each(|scope| *by_scope.entry(scope).or_default() += 1);
+    receipt.left_out_counts.extend(Some((Omission::WeakMatch, weaker)).filter(|_| weaker > 0));
     memory::log_served(access, &by_scope);
     Ok(Chosen { hash: Hash::of(pieces.render(request.form)?), receipt })
 }

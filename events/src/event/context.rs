@@ -32,6 +32,10 @@ words! {
         Expired = "expired",
         /// It is switched off.
         Inactive = "inactive",
+        /// A newer memory has its key.
+        Superseded = "superseded",
+        /// Enough others match the query better.
+        WeakMatch = "weak_match",
     }
 }
 
@@ -88,6 +92,23 @@ pub enum Part {
 pub struct Included {
     pub part: Part,
     pub tokens: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub why: Why,
+}
+
+/// Why an element was chosen.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Why {
+    #[default]
+    InScope,
+    Pinned,
+    /// With its relevance, in hundredths.
+    Matched(u64),
+    /// It stands next to a match in its source.
+    BesideMatch(u64),
+    /// This revision of another element links to it.
+    LinkedFrom(EventId),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

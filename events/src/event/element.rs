@@ -55,6 +55,9 @@ pub struct Revision {
     /// The memory that keeps the key, when an older fact is imported after it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub superseded_by: Option<EventId>,
+    /// It came from a file.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub imported: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

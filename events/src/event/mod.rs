@@ -6,6 +6,7 @@
 
 mod context;
 mod element;
+mod link;
 mod request;
 #[cfg(test)]
 pub(crate) mod samples;
@@ -13,6 +14,7 @@ mod session;
 
 pub use context::*;
 pub use element::*;
+pub use link::*;
 pub use request::*;
 pub use session::*;
 
@@ -90,6 +92,8 @@ events! {
     with_payload {
         ElementAdded(Revision, ElementBody) = "element.added",
         ElementUpdated(Revision, ElementBody) = "element.updated",
+        LinkAdded(LinkEnds, LinkBody) = "link.added",
+        LinkRemoved(LinkEnds, LinkType) = "link.removed",
         SessionStarted(Nothing, SessionName) = "session.started",
         EntryAppended(EntryPlace, EntryBody) = "entry.appended",
         ContextBuilt(ReceiptId, Receipt) = "context.built",

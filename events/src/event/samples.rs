@@ -62,15 +62,39 @@ fn elements() -> Vec<Event> {
         ElementBody { id: "p".into(), element_type: ElementType::Persona, ..Default::default() };
     vec![
         Event::ElementAdded(
-            Revision { subject: id(7), revision: 1, supersedes: Some(id(2)), superseded_by: None },
+            Revision {
+                subject: id(7),
+                revision: 1,
+                supersedes: Some(id(2)),
+                superseded_by: None,
+                imported: true,
+            },
             payload(memory),
         ),
         Event::ElementUpdated(
-            Revision { subject: id(3), revision: 2, supersedes: None, superseded_by: Some(id(4)) },
+            Revision {
+                subject: id(3),
+                revision: 2,
+                supersedes: None,
+                superseded_by: Some(id(4)),
+                imported: false,
+            },
             payload(persona),
         ),
         Event::ElementRemoved(Removal { subject: id(3), revision: 3 }),
         Event::ElementErased(Subject { subject: id(3) }),
+        Event::LinkAdded(
+            LinkEnds { from: id(2), to: id(3) },
+            payload(LinkBody {
+                link_type: "uses".into(),
+                strength: 0.5,
+                origin: LinkOrigin::Inferred,
+            }),
+        ),
+        Event::LinkRemoved(
+            LinkEnds { from: id(2), to: id(3) },
+            payload(LinkType { link_type: "uses".into() }),
+        ),
     ]
 }
 
@@ -89,8 +113,8 @@ fn sessions() -> Vec<Event> {
         tokenizer: "o200k_base".into(),
         session: Some(id(5)),
         included: vec![
-            Included { part: Part::Prompt(0..1), tokens: 20 },
-            Included { part: Part::Element(id(2)), tokens: 10 },
+            Included { part: Part::Prompt(0..1), tokens: 20, why: Why::InScope },
+            Included { part: Part::Element(id(2)), tokens: 10, why: Why::Matched(125) },
         ],
         left_out: vec![LeftOut { part: Part::Entries(1..4), why: Omission::Budget }],
         left_out_counts: [(Omission::Budget, 3)].into(),

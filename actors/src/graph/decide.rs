@@ -1,0 +1,162 @@
+//! Command + views → events, or a refusal.
+//!
+//! A declared link is part of its element, so removing one is a revision, which `memory` decides.
+
+use annal_events::event::{LinkBody, LinkEnds, LinkOrigin, LinkType, Outcome};
+use annal_events::{Event, EventId, Moment, Transaction, Views};
+
+use super::view::{self, VIEW};
+use super::{Link, Unlink, query};
+use crate::command::Decision;
+use crate::memory::{self, Status};
+use crate::{Access, Error, ErrorCode, Result};
+
+/// A link belongs to the project of whichever end has one.
+pub(super) fn link(
+    views: &Views<'_>,
+    access: &Access,
+    link: &Link,
+    moment: Moment,
+) -> Result<Decision> {
+    let (from, to) =
+        (query::element(views, access, &link.from)?, query::element(views, access, &link.to)?);
+    if from.subject == to.subject {
+        return Err(Error::invalid(format!("element {} cannot be linked to itself", link.from)));
+    }
+    if from.status(moment.now) == Status::Superseded {
+        return Err(Error::new(
+            ErrorCode::Conflict,
+            format!("memory {} has been superseded", link.from),
+        )
+        .with_hint("link the memory that now has its key"));
+    }
+    let project = from.state.project.or(to.state.project);
+    let present =
+        view::edges(views.table(&VIEW)?, &view::pair(from.subject, &link.to, project.as_deref()))?;
+    let is_there = present.iter().any(|edge| {
+        (edge.target, &edge.link_type, edge.strength, edge.origin)
+            == (Some(to.subject), &link.link_type, link.strength, link.origin)
+    });
+    let body = LinkBody {
+        link_type: link.link_type.clone(),
+        strength: link.strength,
+        origin: link.origin,
+    };
+    let event =
+        Event::LinkAdded(LinkEnds { from: from.subject, to: to.subject }, Some(Box::new(body)));
+    let events = if is_there { Vec::new() } else { vec![event] };
+    Ok(Decision {
+        project,
+        events,
+        outcome: Outcome::default(),
+        about: vec![from.subject, to.subject],
+    })
+}
+
+/// The end of a command that has appended its own records.
+fn counted(access: &Access, count: usize, about: Vec<EventId>) -> Decision {
+    let outcome = Outcome { events: Vec::new(), counts: vec![count as u64] };
+    Decision { project: access.project().map(str::to_owned), events: Vec::new(), outcome, about }
+}
+
+fn append(txn: &mut Transaction<'_>, access: &Access, decision: Decision) -> Result<()> {
+    access.check_write(decision.project.as_deref())?;
+    Ok(txn.append(access.name(), decision.project.as_deref(), decision.events)?)
+}
+
+/// Writes the links that can still be written: an end may have gone since they were proposed.
+pub(super) fn link_all(
+    txn: &mut Transaction<'_>,
+    access: &Access,
+    links: &[Link],
+) -> Result<Decision> {
+    let mut written = 0;
+    for proposed in links {
+        let moment = txn.moment();
+        match link(txn.views(), access, proposed, moment) {
+            Ok(decision) if access.check_write(decision.project.as_deref()).is_ok() => {
+                written += decision.events.len();
+                append(txn, access, decision)?;
+            }
+            Err(error)
+                if !matches!(
+                    error.code(),
+                    ErrorCode::NotFound | ErrorCode::Conflict | ErrorCode::InvalidInput
+                ) =>
+            {
+                return Err(error);
+            }
+            _ => {}
+        }
+    }
+    Ok(counted(access, written, Vec::new()))
+}
+
+pub(super) fn unlink(
+    txn: &mut Transaction<'_>,
+    access: &Access,
+    unlink: &Unlink,
+) -> Result<Decision> {
+    let Unlink { from: id, link_type, to } = unlink;
+    let from = query::element(txn.views(), access, id)?;
+    let mut edges = view::edges(txn.views().table(&VIEW)?, &view::forward(from.subject).text(to))?;
+    edges.retain(|edge| {
+        edge.link_type == *link_type && access.homes().any(|home| home == edge.home.as_deref())
+    });
+    if edges.is_empty() {
+        return Err(Error::not_found("link", &format!("{id} {link_type} {to}"))
+            .with_hint("`annal element links` shows an element's links"));
+    }
+    for edge in &edges {
+        let decision = match edge.target {
+            None => memory::without_links(
+                txn.views(),
+                &from,
+                |kind, target| (kind, target) == (link_type, to),
+                txn.moment(),
+            )?,
+            Some(to) => {
+                let payload = Some(Box::new(LinkType { link_type: link_type.clone() }));
+                let events = vec![Event::LinkRemoved(LinkEnds { from: from.subject, to }, payload)];
+                Decision { project: edge.home.clone(), events, ..Decision::default() }
+            }
+        };
+        append(txn, access, decision)?;
+    }
+    Ok(counted(access, edges.len(), vec![from.subject]))
+}
+
+/// A global element's declaration may name an element of some other project. It is removed only by
+/// a caller that can see that it does not.
+pub(super) fn clean(
+    txn: &mut Transaction<'_>,
+    access: &Access,
+    sources: &[EventId],
+) -> Result<Decision> {
+    let mut removed = 0;
+    for &subject in sources {
+        let (views, moment) = (txn.views(), txn.moment());
+        let mut dangling = Vec::new();
+        for edge in query::outgoing(views, access, subject)? {
+            if edge.origin == LinkOrigin::Declared
+                && query::resolve(views, access, &edge, moment.now)?.is_none()
+                && (edge.home.is_some()
+                    || access.check_unbound("clean").is_ok()
+                        && !memory::is_used_anywhere(views, &edge.to)?)
+            {
+                dangling.push(edge.to);
+            }
+        }
+        if let Some(source) = memory::by_subject(views, subject)?.filter(|_| !dangling.is_empty()) {
+            removed += dangling.len();
+            let decision = memory::without_links(
+                views,
+                &source,
+                |_, to| dangling.iter().any(|id| id == to),
+                moment,
+            )?;
+            append(txn, access, decision)?;
+        }
+    }
+    Ok(counted(access, removed, Vec::new()))
+}

@@ -1,0 +1,135 @@
+//! Following one element's links, in either direction.
+
+use annal_events::event::LinkOrigin;
+use annal_events::{EventId, Views};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::NewLink;
+use super::view::{self, Edge, Incoming, VIEW};
+use crate::memory::{self, Found, Glance};
+use crate::{Access, Result};
+
+/// A typed link from one element to another.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Link {
+    /// The id that it starts from.
+    pub from: String,
+    /// Such as `depends_on`.
+    #[serde(rename = "type")]
+    pub link_type: String,
+    /// The id that it points at.
+    pub to: String,
+    /// From 0 to 1.
+    pub strength: f64,
+    /// How it came to be.
+    pub origin: LinkOrigin,
+}
+
+impl From<NewLink> for Link {
+    fn from(NewLink { from, link_type, to, strength }: NewLink) -> Self {
+        Self { from, link_type, to, strength, origin: LinkOrigin::Explicit }
+    }
+}
+
+impl Link {
+    pub(super) fn along(from: &str, edge: Edge) -> Self {
+        Self {
+            from: from.into(),
+            link_type: edge.link_type,
+            to: edge.to,
+            strength: edge.strength,
+            origin: edge.origin,
+        }
+    }
+}
+
+/// The links at one element.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ElementLinks {
+    /// Those from it, strongest first.
+    pub outgoing: Vec<Link>,
+    /// Those to it.
+    pub incoming: Vec<Link>,
+}
+
+/// The links from a subject that the request can see: strongest first, then in declared order.
+pub(super) fn outgoing(views: &Views<'_>, access: &Access, subject: EventId) -> Result<Vec<Edge>> {
+    let mut edges = view::edges(views.table(&VIEW)?, &view::forward(subject))?;
+    edges.retain(|edge| access.homes().any(|home| home == edge.home.as_deref()));
+    edges.sort_by(|a, b| b.strength.total_cmp(&a.strength).then(a.order.cmp(&b.order)));
+    Ok(edges)
+}
+
+/// What a link points at: the id in the link's own home, else in the request's other one. So a
+/// hop never leaves the request's project, and a project cannot redirect a link between globals.
+pub(super) fn resolve(
+    views: &Views<'_>,
+    access: &Access,
+    edge: &Edge,
+    now: Timestamp,
+) -> Result<Option<Glance>> {
+    let own = edge.home.as_deref();
+    let mut homes = [own].into_iter().chain(access.homes().filter(|home| *home != own));
+    homes.find_map(|home| memory::glance(views, home, &edge.to, now).transpose()).transpose()
+}
+
+/// The homes whose links to an element's id mean that element: the inverse of [`resolve`].
+pub(super) fn homes_meaning<'a>(
+    views: &Views<'_>,
+    access: &'a Access,
+    element: &Found,
+) -> Result<Vec<Option<&'a str>>> {
+    let mut homes = Vec::new();
+    for home in access.homes() {
+        let namesake = memory::glance(views, home, &element.body.id, Timestamp::MIN)?;
+        if namesake.is_none_or(|namesake| namesake.subject == element.subject) {
+            homes.push(home);
+        }
+    }
+    Ok(homes)
+}
+
+pub(super) fn element(views: &Views<'_>, access: &Access, id: &str) -> Result<Found> {
+    memory::find(views, access, id, false)?.ok_or_else(|| memory::not_found(None, id))
+}
+
+/// The subjects at the end of an element's `limit` strongest links, each with the strength.
+pub(crate) fn strongest_targets(
+    views: &Views<'_>,
+    access: &Access,
+    subject: EventId,
+    limit: usize,
+) -> Result<Vec<(EventId, f64)>> {
+    let edges = outgoing(views, access, subject)?;
+    let target = |edge: &Edge| {
+        Ok(resolve(views, access, edge, Timestamp::MIN)?
+            .map(|target| (target.subject, edge.strength)))
+    };
+    edges.iter().filter_map(|edge| target(edge).transpose()).take(limit).collect()
+}
+
+pub fn links_of(views: &Views<'_>, access: &Access, id: &str) -> Result<ElementLinks> {
+    let element = element(views, access, id)?;
+    let mut incoming = Vec::new();
+    for home in homes_meaning(views, access, &element)? {
+        for row in views.table(&VIEW)?.scan(&view::reverse(id, home))? {
+            let Incoming { source, links } = row?.value()?;
+            let link = |(link_type, strength, origin)| Link {
+                from: source.id.clone(),
+                link_type,
+                to: id.into(),
+                strength,
+                origin,
+            };
+            incoming.extend(links.into_iter().map(link));
+        }
+    }
+    let outgoing = outgoing(views, access, element.subject)?
+        .into_iter()
+        .map(|edge| Link::along(id, edge))
+        .collect();
+    Ok(ElementLinks { outgoing, incoming })
+}

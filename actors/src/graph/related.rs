@@ -1,0 +1,360 @@
+//! The reverse lookup: the memories that link to an element.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashSet};
+use std::ops::RangeInclusive;
+use std::time::Instant;
+
+use annal_events::event::{ElementBody, ElementType};
+use annal_events::{EventId, Json, Views, words};
+use derive_setters::Setters;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use super::view::{self, Incoming, Node, VIEW};
+use super::{IndexStats, query};
+use crate::memory::{self, Element, display_name};
+use crate::{Access, Error, Result, Services};
+
+words! {
+    /// What related memories are sorted by.
+    #[derive(Default)]
+    #[non_exhaustive]
+    pub enum SortBy as "sort_by" {
+        /// When they were made.
+        CreatedAt = "created_at",
+        /// When they last changed.
+        #[default]
+        UpdatedAt = "updated_at",
+        /// Their names, whatever the case.
+        Name = "name",
+    }
+}
+
+words! {
+    /// Which way to sort.
+    #[derive(Default)]
+    pub enum SortOrder as "sort_order" {
+        /// Least first.
+        Ascending = "asc",
+        /// Greatest first.
+        #[default]
+        Descending = "desc",
+    }
+}
+
+/// Which of the memories that link to an element to find.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Setters)]
+#[setters(strip_option, into)]
+#[non_exhaustive]
+pub struct FindRelated {
+    /// The id of an element of any type.
+    #[setters(skip)]
+    pub element_id: String,
+    /// Only those with all of these tags.
+    pub include_tags: Vec<String>,
+    /// None with any of these tags.
+    pub exclude_tags: Vec<String>,
+    /// Only this author's.
+    pub author: Option<String>,
+    /// Only those made on or after this UTC day, as `YYYY-MM-DD`.
+    pub from_date: Option<String>,
+    /// Only those made on or before this UTC day.
+    pub to_date: Option<String>,
+    /// Defaults to when they last changed. Ties are in the order of their ids.
+    pub sort_by: SortBy,
+    /// Defaults to descending.
+    pub sort_order: SortOrder,
+    /// The size of the page. Defaults to 50.
+    #[setters(into = false)]
+    pub limit: Option<usize>,
+    /// The `next_cursor` of the page before.
+    pub cursor: Option<String>,
+}
+
+/// The reply to [`FindRelated`]. Superseded, expired and forgotten memories are not in it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RelatedMemories {
+    /// The element's id.
+    pub element_id: String,
+    /// Its type.
+    pub element_type: ElementType,
+    /// Its name.
+    pub element_name: String,
+    /// How many memories match, on all pages.
+    pub total_memories: u64,
+    /// This page.
+    pub memories: Vec<RelatedMemory>,
+    /// Leads to the next page, if there is one.
+    pub next_cursor: Option<String>,
+    /// The size of the index, and how its cache is doing.
+    pub index_stats: IndexStats,
+    /// How long the lookup took, in milliseconds.
+    pub search_duration: u64,
+}
+
+/// A memory that links to an element. Get it by its id for its content.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RelatedMemory {
+    /// Its id.
+    pub id: String,
+    /// Always a memory.
+    #[serde(rename = "type")]
+    pub element_type: ElementType,
+    /// Its name, or the start of its content.
+    pub name: String,
+    /// What it is for.
+    pub description: String,
+    /// Who wrote it.
+    pub author: String,
+    /// Its labels.
+    pub tags: Vec<String>,
+    /// When it was made.
+    pub created_at: Timestamp,
+    /// When it last changed.
+    pub updated_at: Timestamp,
+}
+
+/// A memory's place in the order: what it is sorted by, then its id.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Clone, Serialize, serde::Deserialize)]
+struct Place(SortValue, String, u64);
+
+/// Time in either direction is a number, negated for newest first.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Clone, Serialize, serde::Deserialize)]
+enum SortValue {
+    Time(i64),
+    Name(String),
+    NameBackwards(Reverse<String>),
+}
+
+impl FindRelated {
+    /// All the memories that link to this element, most recently changed first.
+    pub fn new(element_id: impl Into<String>) -> Self {
+        Self { element_id: element_id.into(), ..Self::default() }
+    }
+
+    fn days(&self) -> Result<RangeInclusive<i64>> {
+        const DAY: i64 = 24 * 60 * 60 * 1_000_000;
+        let start = |text: &String| {
+            let date = Date::strptime("%Y-%m-%d", text).ok().filter(|_| text.len() == 10);
+            let start = date.and_then(|date| TimeZone::UTC.to_timestamp(date.into()).ok());
+            start
+                .map(Timestamp::as_microsecond)
+                .ok_or_else(|| Error::invalid("invalid date format: use YYYY-MM-DD"))
+        };
+        let [from, to] =
+            [&self.from_date, &self.to_date].map(|day| day.as_ref().map(start).transpose());
+        Ok(from?.unwrap_or(i64::MIN)..=to?.map_or(i64::MAX, |start| start + DAY - 1))
+    }
+
+    fn filters_bodies(&self) -> bool {
+        self.author.is_some() || !self.include_tags.is_empty() || !self.exclude_tags.is_empty()
+    }
+
+    fn admits(&self, body: &ElementBody) -> bool {
+        self.author.as_ref().is_none_or(|author| *author == body.author)
+            && self.include_tags.iter().all(|tag| body.tags.contains(tag))
+            && !self.exclude_tags.iter().any(|tag| body.tags.contains(tag))
+    }
+
+    fn sort_value(&self, node: &Node, body: Option<&ElementBody>) -> SortValue {
+        let name = || body.map(display_name).unwrap_or_default().to_lowercase();
+        let time = if self.sort_by == SortBy::CreatedAt { node.created } else { node.updated };
+        match (self.sort_by, self.sort_order) {
+            (SortBy::Name, SortOrder::Ascending) => SortValue::Name(name()),
+            (SortBy::Name, SortOrder::Descending) => SortValue::NameBackwards(Reverse(name())),
+            (_, SortOrder::Ascending) => SortValue::Time(time),
+            (_, SortOrder::Descending) => SortValue::Time(-time),
+        }
+    }
+}
+
+fn encode_cursor(place: &Place) -> Result<String> {
+    Ok(Json::encode(place)?.as_str().bytes().map(|byte| format!("{byte:02x}")).collect())
+}
+
+fn decode_cursor(cursor: &str) -> Result<Place> {
+    let byte = |pair: &[u8]| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
+    let bytes: Option<Vec<_>> = cursor.as_bytes().chunks(2).map(byte).collect();
+    bytes
+        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        .ok_or_else(|| Error::bad_cursor(cursor))
+}
+
+/// One lookup in one snapshot.
+struct Lookup<'a, 't> {
+    views: &'a Views<'t>,
+    request: &'a FindRelated,
+    homes: Vec<Option<&'a str>>,
+    now: i64,
+}
+
+impl Lookup<'_, '_> {
+    /// How many current memories link to the element, and when the next of them expires.
+    fn count(&self) -> Result<(u64, i64)> {
+        let (table, id) = (self.views.table(&VIEW)?, &self.request.element_id);
+        let (mut total, mut next_expiry) = (0, i64::MAX);
+        for &home in &self.homes {
+            total += table.get::<u64>(&view::memory_count(id, home))?.unwrap_or(0);
+            for row in table.scan(&view::expiring(id, home))? {
+                match row?.value()? {
+                    expiry if expiry <= self.now => total -= 1,
+                    expiry => {
+                        next_expiry = next_expiry.min(expiry);
+                        break;
+                    }
+                }
+            }
+        }
+        Ok((total, next_expiry))
+    }
+
+    /// The first `size` places after the cursor, and the number of matches if all were looked at.
+    fn page(&self, size: usize) -> Result<(BTreeSet<Place>, Option<u64>)> {
+        let request = self.request;
+        let (days, after) =
+            (request.days()?, request.cursor.as_deref().map(decode_cursor).transpose()?);
+        let needs_bodies = request.filters_bodies() || request.sort_by == SortBy::Name;
+        // The index is newest first and has its own count, so then the rest need not be read.
+        let may_stop = !needs_bodies
+            && request.sort_order == SortOrder::Descending
+            && days == (i64::MIN..=i64::MAX);
+        let guests = self.views.table(&VIEW)?.get::<u64>(&view::guest_count(
+            &request.element_id,
+            self.homes.first().copied().flatten(),
+        ))?;
+        let may_stop = may_stop && guests.is_none();
+        let (mut page, mut matches, mut stopped) = (BTreeSet::new(), HashSet::new(), false);
+        for &home in &self.homes {
+            for row in self.views.table(&VIEW)?.scan(&view::reverse(&request.element_id, home))? {
+                let row = row?;
+                let (Incoming { source, .. }, subject) = (row.value()?, row.last_event()?);
+                let at_best = || Place(SortValue::Time(-source.latest()), source.id.clone(), 0);
+                if may_stop
+                    && page.len() >= size
+                    && page.last().is_none_or(|last| at_best() > *last)
+                {
+                    stopped = true;
+                    break;
+                }
+                if !source.is_memory
+                    || source.expires.is_some_and(|at| at <= self.now)
+                    || !days.contains(&source.created)
+                {
+                    continue;
+                }
+                let body = if needs_bodies {
+                    memory::by_subject(self.views, subject)?.map(|found| found.body)
+                } else {
+                    None
+                };
+                if body.as_ref().is_none_or(|body| request.admits(body)) && matches.insert(subject)
+                {
+                    let place = Place(
+                        request.sort_value(&source, body.as_ref()),
+                        source.id,
+                        subject.to_bits(),
+                    );
+                    if after.as_ref().is_none_or(|after| place > *after)
+                        && page.insert(place)
+                        && page.len() > size
+                    {
+                        page.pop_last();
+                    }
+                }
+            }
+        }
+        Ok((page, (!stopped).then_some(matches.len() as u64)))
+    }
+}
+
+fn find(
+    views: &Views<'_>,
+    access: &Access,
+    request: &FindRelated,
+    now: Timestamp,
+) -> Result<(RelatedMemories, i64)> {
+    request.days()?;
+    let element = query::element(views, access, &request.element_id)?;
+    let lookup = Lookup {
+        views,
+        request,
+        homes: query::homes_meaning(views, access, &element)?,
+        now: now.as_microsecond(),
+    };
+    let limit = request.limit.unwrap_or(50);
+    let (mut page, matches) = lookup.page(limit.saturating_add(1))?;
+    let (linked, next_expiry) = lookup.count()?;
+    let has_more = page.len() > limit && page.pop_last().is_some();
+    let next_cursor = page.last().filter(|_| has_more).map(encode_cursor).transpose()?;
+
+    let mut memories = Vec::with_capacity(page.len());
+    for Place(_, _, subject) in page {
+        if let Some(found) = memory::by_subject(views, EventId::from_bits(subject))? {
+            let Element {
+                id,
+                element_type,
+                name,
+                description,
+                author,
+                tags,
+                created_at,
+                updated_at,
+                ..
+            } = found.into_element(now);
+            memories.push(RelatedMemory {
+                id,
+                element_type,
+                name,
+                description,
+                author,
+                tags,
+                created_at,
+                updated_at,
+            });
+        }
+    }
+    let mut index_stats = IndexStats::default();
+    for home in access.homes() {
+        index_stats.forward_entries +=
+            views.table(&VIEW)?.get::<u64>(&view::forward_entries(home))?.unwrap_or(0);
+        index_stats.reverse_entries +=
+            views.table(&VIEW)?.get::<u64>(&view::reverse_entries(home))?.unwrap_or(0);
+    }
+    let reply = RelatedMemories {
+        element_name: display_name(&element.body),
+        element_type: element.body.element_type,
+        element_id: element.body.id,
+        total_memories: matches.unwrap_or(linked),
+        memories,
+        next_cursor,
+        index_stats,
+        search_duration: 0,
+    };
+    Ok((reply, next_expiry))
+}
+
+pub fn related(
+    services: &Services,
+    views: &Views<'_>,
+    access: &Access,
+    request: &FindRelated,
+    now: Timestamp,
+) -> Result<RelatedMemories> {
+    if request.element_id.is_empty() {
+        return Err(Error::invalid("element_id is required"));
+    }
+    let (started, key) = (Instant::now(), (access.project().map(str::to_owned), request.clone()));
+    let find = || find(views, access, request, now);
+    let reply = services.related_cache.get_or_find(
+        key,
+        views.log().position()?,
+        now.as_microsecond(),
+        find,
+    )?;
+    Ok(RelatedMemories { search_duration: started.elapsed().as_millis() as u64, ..reply })
+}

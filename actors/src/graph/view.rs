@@ -1,0 +1,314 @@
+//! The `links` view: a forward index, and a reverse one that is its exact inverse.
+//!
+//! A link points at an id, not at a subject, because a declared one may come before its target.
+//! Its *home* is the project that it belongs to, and in which that id is looked up.
+
+use std::collections::BTreeSet;
+
+use annal_events::event::{ElementBody, ElementType, LinkOrigin};
+use annal_events::{Event, EventId, Key, Record, Result, Table, View};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::memory::{RELATED_TO, related_ids};
+
+pub(crate) static VIEW: View = View { name: "links", fold };
+
+/// A subject → its [`Node`]. Its edges follow, so that they share a page with it.
+fn node_key(subject: EventId) -> Key {
+    Key::new(0).event(subject).bytes(&[0])
+}
+
+/// A subject, then a target, a home, a type and the subject linked to, if any → an [`Edge`].
+pub(super) fn forward(subject: EventId) -> Key {
+    Key::new(0).event(subject).bytes(&[1])
+}
+
+pub(super) fn pair(subject: EventId, to: &str, home: Option<&str>) -> Key {
+    forward(subject).text(to).optional(home)
+}
+
+fn edge_key(subject: EventId, edge: &Edge) -> Key {
+    pair(subject, &edge.to, edge.home.as_deref())
+        .text(&edge.link_type)
+        .event(edge.target.unwrap_or_default())
+}
+
+fn target(to: &str, home: Option<&str>) -> Key {
+    Key::new(1).text(to).optional(home)
+}
+
+/// How many memories link to an id. It is stored just before the newest of them.
+pub(super) fn memory_count(to: &str, home: Option<&str>) -> Key {
+    target(to, home).bytes(&[0])
+}
+
+/// A target, then each source by [`Node::latest`] descending and by id → an [`Incoming`].
+pub(super) fn reverse(to: &str, home: Option<&str>) -> Key {
+    target(to, home).bytes(&[1])
+}
+
+/// A target, then an expiry and a memory that links to it and has that expiry → the expiry.
+pub(super) fn expiring(to: &str, home: Option<&str>) -> Key {
+    target(to, home).bytes(&[2])
+}
+
+/// How many of a project's links to an id are from memories without a project. Those may link to
+/// it in their own home as well, so that the two homes' counts do not add up.
+pub(super) fn guest_count(to: &str, home: Option<&str>) -> Key {
+    target(to, home).bytes(&[3])
+}
+
+/// A subject, then each subject with an explicit or inferred link to it.
+fn linked_to(subject: EventId) -> Key {
+    Key::new(2).event(subject)
+}
+
+/// How many memories have a link in a home.
+pub(super) fn forward_entries(home: Option<&str>) -> Key {
+    Key::new(3).optional(home).bytes(&[0])
+}
+
+/// How many ids are linked to in a home.
+pub(super) fn reverse_entries(home: Option<&str>) -> Key {
+    Key::new(3).optional(home).bytes(&[1])
+}
+
+/// How many targets a memory has in a home.
+fn degree(subject: EventId, home: Option<&str>) -> Key {
+    Key::new(0).event(subject).bytes(&[2]).optional(home)
+}
+
+/// What the reverse index copies of an element.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Node {
+    pub id: String,
+    pub is_memory: bool,
+    pub has_project: bool,
+    pub created: i64,
+    pub updated: i64,
+    pub expires: Option<i64>,
+}
+
+impl Node {
+    /// No less than either time, so one order serves "newest first" by both.
+    pub(super) fn latest(&self) -> i64 {
+        self.created.max(self.updated)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Edge {
+    pub to: String,
+    pub home: Option<String>,
+    pub link_type: String,
+    pub strength: f64,
+    pub origin: LinkOrigin,
+    /// Declared links in their order, then the others as they were made.
+    pub order: u64,
+    /// The subject that an explicit or inferred link was made to.
+    pub target: Option<EventId>,
+}
+
+/// The links from one element to one id.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Incoming {
+    pub source: Node,
+    pub links: Vec<(String, f64, LinkOrigin)>,
+}
+
+pub(super) fn edges(table: &Table<'_>, prefix: &Key) -> Result<Vec<Edge>> {
+    table.scan(prefix)?.map(|row| row?.value()).collect()
+}
+
+/// The links from one element, which are changed through this so that both indexes change alike.
+struct Source<'a, 't> {
+    table: &'a mut Table<'t>,
+    subject: EventId,
+    node: Node,
+}
+
+impl<'a, 't> Source<'a, 't> {
+    /// An element that is gone has no links to change.
+    fn open(table: &'a mut Table<'t>, subject: EventId) -> Result<Option<Self>> {
+        Ok(table.get(&node_key(subject))?.map(|node| Self { table, subject, node }))
+    }
+
+    fn add(&mut self, edge: &Edge) -> Result<()> {
+        self.table.put(&edge_key(self.subject, edge), edge)?;
+        self.mirror(edge)
+    }
+
+    /// Removes the edges under `prefix` that `doomed` picks, and returns them.
+    fn remove(&mut self, prefix: &Key, doomed: impl Fn(&Edge) -> bool) -> Result<Vec<Edge>> {
+        let mut removed = edges(self.table, prefix)?;
+        removed.retain(doomed);
+        for edge in &removed {
+            self.table.delete(&edge_key(self.subject, edge))?;
+            self.mirror(edge)?;
+        }
+        Ok(removed)
+    }
+
+    fn remove_all(&mut self) -> Result<Vec<Edge>> {
+        self.remove(&forward(self.subject), |_| true)
+    }
+
+    /// Makes the reverse rows for the target of `changed` agree with the forward ones.
+    fn mirror(&mut self, changed: &Edge) -> Result<()> {
+        let (to, home, subject, node) =
+            (&*changed.to, changed.home.as_deref(), self.subject, &self.node);
+        let table = &mut *self.table;
+        let present = edges(table, &pair(subject, to, home))?;
+        if let Some(target) = changed.target {
+            let key = linked_to(target).optional(home).event(subject);
+            match present.iter().any(|edge| edge.target == changed.target) {
+                true => table.put(&key, &())?,
+                false => table.delete(&key)?,
+            }
+        }
+
+        let had_sources = table.scan(&reverse(to, home))?.next().is_some();
+        let key = reverse(to, home)
+            .signed(!node.latest())
+            .bytes(node.id.as_bytes())
+            .bytes(&[0])
+            .event(subject);
+        let change = i64::from(!present.is_empty()) - i64::from(table.take(&key)?.is_some());
+        if !present.is_empty() {
+            let links = present
+                .into_iter()
+                .map(|edge| (edge.link_type, edge.strength, edge.origin))
+                .collect();
+            table.put(&key, &Incoming { source: node.clone(), links })?;
+        }
+        let has_sources = change > 0 || table.scan(&reverse(to, home))?.next().is_some();
+        if has_sources != had_sources {
+            table.count(&reverse_entries(home), change)?;
+        }
+        if change == 0 || !node.is_memory {
+            return Ok(());
+        }
+        table.count(&memory_count(to, home), change)?;
+        if home.is_some() && !node.has_project {
+            table.count(&guest_count(to, home), change)?;
+        }
+        if table.count(&degree(subject, home), change)? == u64::from(change > 0) {
+            table.count(&forward_entries(home), change)?;
+        }
+        node.expires.map_or(Ok(()), |expires| {
+            let key = expiring(to, home).signed(expires).event(subject);
+            if change > 0 { table.put(&key, &expires) } else { table.delete(&key) }
+        })
+    }
+}
+
+fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
+    let home = record.project.as_deref();
+    for (id, event) in record.events() {
+        match event {
+            Event::ElementAdded(revision, body) | Event::ElementUpdated(revision, body) => {
+                // A superseded memory can still be linked to, but no longer relates to anything.
+                if let Some(older) = revision.supersedes
+                    && let Some(mut older) = Source::open(table, older)?
+                {
+                    older.remove_all()?;
+                }
+                if let Some(body) = body {
+                    write(table, revision.subject, body, home, revision.superseded_by.is_none())?;
+                }
+            }
+            Event::ElementRemoved(removal) => remove(table, removal.subject)?,
+            Event::ElementErased(erased) => remove(table, erased.subject)?,
+            Event::LinkAdded(ends, Some(link)) => {
+                if let Some(to) = table.get::<Node>(&node_key(ends.to))?
+                    && let Some(mut from) = Source::open(table, ends.from)?
+                {
+                    from.add(&Edge {
+                        to: to.id,
+                        home: record.project.clone(),
+                        link_type: link.link_type.clone(),
+                        strength: link.strength,
+                        origin: link.origin,
+                        order: id.to_bits(),
+                        target: Some(ends.to),
+                    })?;
+                }
+            }
+            Event::LinkRemoved(ends, Some(link)) => {
+                if let Some(to) = table.get::<Node>(&node_key(ends.to))?
+                    && let Some(mut from) = Source::open(table, ends.from)?
+                {
+                    from.remove(&pair(ends.from, &to.id, home), |edge| {
+                        edge.target == Some(ends.to) && edge.link_type == link.link_type
+                    })?;
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn write(
+    table: &mut Table<'_>,
+    subject: EventId,
+    body: &ElementBody,
+    home: Option<&str>,
+    is_live: bool,
+) -> Result<()> {
+    // The reverse rows are keyed by the element's times, so all of them move.
+    let mut edges =
+        Source::open(table, subject)?.map_or(Ok(Vec::new()), |mut old| old.remove_all())?;
+    edges.retain(|edge| edge.origin != LinkOrigin::Declared);
+    let related = related_ids(&body.metadata);
+    let related = related.iter().map(|to| (RELATED_TO, to, 1.0));
+    let typed = body.links.iter().map(|link| (link.link_type.as_str(), &link.to, link.strength));
+    let mut seen = BTreeSet::new();
+    for (order, (link_type, to, strength)) in (0..).zip(related.chain(typed)) {
+        if seen.insert((link_type, to)) {
+            let (to, home, link_type) = (to.clone(), home.map(str::to_owned), link_type.into());
+            edges.push(Edge {
+                to,
+                home,
+                link_type,
+                strength,
+                origin: LinkOrigin::Declared,
+                order,
+                target: None,
+            });
+        }
+    }
+    let node = Node {
+        id: body.id.clone(),
+        is_memory: body.element_type == ElementType::Memory,
+        has_project: home.is_some(),
+        created: body.created.as_microsecond(),
+        updated: body.updated.as_microsecond(),
+        expires: body
+            .memory
+            .as_ref()
+            .and_then(|memory| memory.expires)
+            .map(Timestamp::as_microsecond),
+    };
+    table.put(&node_key(subject), &node)?;
+    let mut source = Source { table, subject, node };
+    edges.iter().filter(|_| is_live).try_for_each(|edge| source.add(edge))
+}
+
+/// Removes the links from an element, and the explicit links to it. Declarations that name it stay.
+fn remove(table: &mut Table<'_>, subject: EventId) -> Result<()> {
+    let Some(mut source) = Source::open(table, subject)? else {
+        return Ok(());
+    };
+    source.remove_all()?;
+    let id = source.node.id;
+    let others: Vec<_> =
+        table.scan(&linked_to(subject))?.map(|row| row?.last_event()).collect::<Result<_>>()?;
+    for other in others {
+        if let Some(mut source) = Source::open(table, other)? {
+            source.remove(&forward(other).text(&id), |edge| edge.target == Some(subject))?;
+        }
+    }
+    table.delete(&node_key(subject))
+}

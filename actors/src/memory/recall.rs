@@ -1,0 +1,121 @@
+//! Which elements a context should have, best first.
+
+use std::collections::HashSet;
+
+use annal_events::event::Why;
+use annal_events::{EventId, Views};
+use jiff::Timestamp;
+
+use super::query::{self, Found};
+use super::scope::{Candidate, candidates, weight};
+use super::search::{Ranked, Search, check_query};
+use super::{Audience, SearchMemories};
+use crate::limits::check_fraction;
+use crate::search::Searcher;
+use crate::{Access, Result, Tokenizer, graph};
+
+/// A memory with this tag is offered to every context, whatever its query.
+const PINNED: &str = "pinned";
+const MAX_MATCHES: usize = 100;
+const MAX_LINKS_EACH: usize = 20;
+/// What a fully strong link passes on of its memory's score.
+const LINKED_SHARE: f64 = 0.5;
+
+/// What a context wants of the memories.
+pub(crate) struct Recall<'a, 't> {
+    pub views: &'a Views<'t>,
+    pub access: &'a Access,
+    pub audience: &'a Audience,
+    pub threshold: f64,
+    pub tokenizer: &'a dyn Tokenizer,
+    pub now: Timestamp,
+}
+
+#[derive(Default)]
+pub(crate) struct Recalled {
+    pub candidates: Vec<Candidate>,
+    /// How many more matched, too weakly to be candidates.
+    pub weaker: u64,
+}
+
+impl Recall<'_, '_> {
+    /// Without a query: everything in scope, as a pack ranks it.
+    pub(crate) fn everything(&self) -> Result<Recalled> {
+        let candidates = candidates(
+            self.views,
+            self.access,
+            self.audience,
+            self.threshold,
+            self.tokenizer,
+            self.now,
+        )?;
+        Ok(Recalled { candidates, weaker: 0 })
+    }
+
+    /// Pinned memories, then matches and what they link to. A match scores its relevance × its
+    /// confidence × a tenth more for each step of scope, so that relevance counts for most.
+    pub(crate) fn relevant(&self, searcher: &Searcher<'_>, text: &str) -> Result<Recalled> {
+        check_query(text)?;
+        check_fraction("the threshold", self.threshold)?;
+        let request = SearchMemories::default().audience(self.audience.clone());
+        let pinned = request.clone().tags([PINNED.into()]);
+        let search = |request| Search {
+            views: self.views,
+            searcher,
+            access: self.access,
+            request,
+            now: self.now,
+        };
+        let (matches, total) = search(&request).best(Some(text), MAX_MATCHES)?;
+        let weaker = (total - matches.len()) as u64;
+
+        let mut offered = Vec::new();
+        for Ranked { found, .. } in search(&pinned).best(None, MAX_MATCHES)?.0 {
+            offered.extend(
+                self.offer(&found, Why::Pinned)
+                    .map(|memory| Candidate { score: f64::MAX, ..memory }),
+            );
+        }
+        for Ranked { found, score, matched } in matches {
+            let relevance = (score * 100.0).round() as u64;
+            let why = if matched { Why::Matched(relevance) } else { Why::BesideMatch(relevance) };
+            let (Some(memory), Some(fields)) = (self.offer(&found, why), &found.body.memory) else {
+                continue;
+            };
+            let score = score * fields.confidence * (0.9 + 0.1 * weight(fields.scope));
+            let linked =
+                if memory.barred.is_none() { self.linked(&found, score)? } else { Vec::new() };
+            offered.push(Candidate { score, ..memory });
+            offered.extend(linked);
+        }
+        offered.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let mut seen = HashSet::<EventId>::new();
+        offered.retain(|candidate| seen.insert(candidate.subject));
+        Ok(Recalled { candidates: offered, weaker })
+    }
+
+    fn offer(&self, found: &Found, why: Why) -> Option<Candidate> {
+        let card = found.card();
+        let is_in_scope =
+            card.memory.as_ref().is_none_or(|memory| self.audience.admits(self.access, memory));
+        is_in_scope.then(|| Candidate {
+            why,
+            ..Candidate::new(found.subject, &card, self.threshold, self.tokenizer, self.now)
+        })
+    }
+
+    fn linked(&self, memory: &Found, score: f64) -> Result<Vec<Candidate>> {
+        let mut linked = Vec::new();
+        for (subject, strength) in
+            graph::strongest_targets(self.views, self.access, memory.subject, MAX_LINKS_EACH)?
+        {
+            let target = query::by_subject(self.views, subject)?;
+            let offer =
+                target.and_then(|target| self.offer(&target, Why::LinkedFrom(memory.state.body)));
+            linked.extend(
+                offer.map(|offer| Candidate { score: score * strength * LINKED_SHARE, ..offer }),
+            );
+        }
+        Ok(linked)
+    }
+}

@@ -1,0 +1,312 @@
+//! Searching memories.
+
+use std::collections::HashMap;
+
+use annal_events::event::Scope;
+use annal_events::{EventId, Views};
+use derive_setters::Setters;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::query::{self, Found};
+use super::view::{self, Life, VIEW};
+use super::{Audience, Element};
+use crate::limits::{ELEMENT_BYTES, check_size};
+use crate::search::{Change, Corpus, Document, Facts, Match, Query, Searcher};
+use crate::{Access, Error, Result, Services};
+
+/// The share of a memory's score that goes to those next to it in its source, and next but one. In
+/// a conversation the words of a question are often in the turn before its answer.
+const LENT: [f64; 2] = [0.3, 0.15];
+/// How many of the best matches lend.
+const LENDERS: usize = 100;
+
+pub(crate) static CORPUS: Corpus = Corpus { name: "memories", changes, document };
+
+/// What to search memories for.
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(strip_option, into)]
+#[non_exhaustive]
+pub struct SearchMemories {
+    /// Words to look for. It is text, and never syntax.
+    #[setters(skip)]
+    pub query: String,
+    /// Whom the memories are for.
+    pub audience: Audience,
+    /// Only memories of this scope.
+    pub scope: Option<Scope>,
+    /// Only memories of this kind.
+    pub kind: Option<String>,
+    /// Only memories from this source.
+    pub source: Option<String>,
+    /// Only those with all of these tags.
+    pub tags: Vec<String>,
+    /// Only those made at or after this time.
+    pub from: Option<Timestamp>,
+    /// Only those made at or before this time.
+    pub to: Option<Timestamp>,
+    /// The most results. Defaults to 10.
+    #[setters(into = false)]
+    pub limit: Option<usize>,
+}
+
+impl SearchMemories {
+    /// Searches for these words.
+    pub fn new(query: impl Into<String>) -> Self {
+        Self { query: query.into(), ..Self::default() }
+    }
+}
+
+/// The reply to [`SearchMemories`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SearchResults {
+    /// Best first.
+    pub memories: Vec<SearchHit>,
+    /// How many were found before the limit.
+    pub total: usize,
+}
+
+/// A memory that a search found.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SearchHit {
+    /// The memory.
+    #[serde(flatten)]
+    pub memory: Element,
+    /// Its relevance, which compares only with others of the same search.
+    pub score: f64,
+    /// False if it has none of the words, and stands next to a match in its source.
+    pub matched: bool,
+}
+
+/// A memory's own fields in the index. Names are numbers there.
+struct Indexed {
+    scope: Scope,
+    has_project: bool,
+    created: i64,
+    expires: i64,
+    owners: [u64; 3],
+    kind: u64,
+    source: u64,
+}
+
+impl Indexed {
+    fn of(found: &Found) -> Option<Self> {
+        let memory = found.body.memory.as_ref()?;
+        (found.state.life == Life::Live && !found.body.inactive).then(|| Self {
+            scope: memory.scope,
+            has_project: found.state.project.is_some(),
+            created: found.body.created.as_microsecond(),
+            expires: memory.expires.map_or(i64::MAX, Timestamp::as_microsecond),
+            owners: [&memory.repo, &memory.task, &memory.agent]
+                .map(|owner| Facts::name(owner.as_deref())),
+            kind: Facts::name(Some(&memory.kind)),
+            source: Facts::name(memory.source.as_deref()),
+        })
+    }
+
+    fn pack(&self) -> [u64; Facts::FIELDS] {
+        let [repo, task, agent] = self.owners;
+        let [created, expires] = [self.created, self.expires].map(i64::cast_unsigned);
+        [
+            self.scope as u64,
+            self.has_project.into(),
+            created,
+            expires,
+            repo,
+            task,
+            agent,
+            self.kind,
+            self.source,
+        ]
+    }
+
+    fn unpack(facts: &Facts) -> Self {
+        let [scope, has_project, created, expires, repo, task, agent, kind, source] = facts.fields;
+        let scope = Scope::ALL.get(scope as usize).copied().unwrap_or(Scope::Task);
+        let [created, expires] = [created, expires].map(u64::cast_signed);
+        Self {
+            scope,
+            has_project: has_project != 0,
+            created,
+            expires,
+            owners: [repo, task, agent],
+            kind,
+            source,
+        }
+    }
+}
+
+/// New subjects are in the order of the log already, so only later changes have rows of their own.
+fn changes(views: &Views<'_>, after: EventId, limit: usize) -> Result<Vec<Change>> {
+    let (table, first) = (views.table(&VIEW)?, EventId::from_bits(after.to_bits() + 1));
+    let mut changes = Vec::new();
+    for row in table.between(&view::by_subject(first), &view::subjects())?.take(limit) {
+        let subject = row?.last_event()?;
+        changes.push((subject, subject));
+    }
+    for row in table.between(&view::changes().event(first), &view::changes())?.take(limit) {
+        let row = row?;
+        let event = row.last_event()?;
+        changes.extend(row.value::<Vec<EventId>>()?.into_iter().map(|subject| (event, subject)));
+    }
+    changes.sort_unstable();
+    // One event's changes stay together, so that the next page can start after that event.
+    let last = changes.get(limit.saturating_sub(1)).map(|&(event, _)| event);
+    changes.retain(|&(event, _)| last.is_none_or(|last| event <= last));
+    Ok(changes)
+}
+
+fn document(views: &Views<'_>, subject: EventId) -> Result<Option<Document>> {
+    let Some(found) = query::by_subject(views, subject)? else {
+        return Ok(None);
+    };
+    let body = &found.body;
+    Ok(Indexed::of(&found).zip(body.memory.as_ref()).map(|(indexed, memory)| {
+        let texts = [&body.name, &body.content, &body.description, &memory.details].into_iter();
+        let texts = texts
+            .chain(&memory.key)
+            .chain(&body.tags)
+            .chain(&body.search_index)
+            .map(String::as_str);
+        let facts = Facts { subject, length: 0, fields: indexed.pack() };
+        Document::new(found.state.project.as_deref(), facts, texts, &body.tags)
+    }))
+}
+
+/// A memory's place in a ranking.
+pub(super) struct Ranked {
+    pub found: Found,
+    pub score: f64,
+    pub matched: bool,
+}
+
+/// One search of one snapshot.
+pub(super) struct Search<'a, 't> {
+    pub views: &'a Views<'t>,
+    pub searcher: &'a Searcher<'a>,
+    pub access: &'a Access,
+    pub request: &'a SearchMemories,
+    pub now: Timestamp,
+}
+
+impl Search<'_, '_> {
+    fn filter(&self) -> impl Fn(&Indexed) -> bool {
+        let SearchMemories { audience, scope, kind, source, from, to, .. } = self.request;
+        let some = |number| Some(number).filter(|&number| number != 0);
+        let asked = audience.owners().map(|owner| some(Facts::name(owner)));
+        let [kind, source] = [kind, source].map(|name| some(Facts::name(name.as_deref())));
+        let created = from.map_or(i64::MIN, Timestamp::as_microsecond)
+            ..=to.map_or(i64::MAX, Timestamp::as_microsecond);
+        move |memory| {
+            super::scope::is_in_scope(self.access, memory.scope, memory.owners.map(some), asked)
+                && memory.expires > self.now.as_microsecond()
+                && created.contains(&memory.created)
+                && scope.is_none_or(|scope| scope == memory.scope)
+                && kind.is_none_or(|kind| kind == memory.kind)
+                && source.is_none_or(|source| source == memory.source)
+        }
+    }
+
+    /// The best `limit` memories, and how many there are. Without `text`, the newest.
+    pub(super) fn best(&self, text: Option<&str>, limit: usize) -> Result<(Vec<Ranked>, usize)> {
+        self.request.audience.check()?;
+        let admits = self.filter();
+        let query =
+            Query { text, homes: self.access.homes().collect(), labels: &self.request.tags };
+        let mut matches =
+            self.searcher.matches(self.views, &query, &|facts| admits(&Indexed::unpack(facts)))?;
+        let mut total = matches.len();
+        matches.sort_unstable_by(|a, b| {
+            b.score.total_cmp(&a.score).then(b.facts.subject.cmp(&a.facts.subject))
+        });
+
+        let mut best = Vec::new();
+        for (subject, score, matched) in self.with_neighbours(&matches, text.is_some())? {
+            if best.len() >= limit {
+                break;
+            }
+            // The views have the last word, and are all that a neighbour has been seen in so far.
+            let found = query::by_subject(self.views, subject)?.filter(|found| {
+                self.access.homes().any(|home| home == found.state.project.as_deref())
+                    && Indexed::of(found).is_some_and(|memory| admits(&memory))
+                    && self.request.tags.iter().all(|tag| found.body.tags.contains(tag))
+            });
+            total += usize::from(found.is_some() && !matched);
+            best.extend(found.map(|found| Ranked { found, score, matched }));
+        }
+        Ok((best, total))
+    }
+
+    /// Subjects with their final scores, best first, and whether each has a match of its own.
+    fn with_neighbours(&self, matches: &[Match], lend: bool) -> Result<Vec<(EventId, f64, bool)>> {
+        let mut loans: HashMap<EventId, Vec<(usize, f64)>> = HashMap::new();
+        for (lender, found) in matches.iter().enumerate().take(if lend { LENDERS } else { 0 }) {
+            for (neighbour, share) in self.neighbours(&found.facts)? {
+                loans.entry(neighbour).or_default().push((lender, share * found.score));
+            }
+        }
+        let sum = |loans: &[(usize, f64)]| loans.iter().map(|(_, amount)| amount).sum::<f64>();
+        let mut ranking: Vec<_> = matches
+            .iter()
+            .map(|found| {
+                (
+                    found.facts.subject,
+                    found.score
+                        + loans.remove(&found.facts.subject).map_or(0.0, |loans| sum(&loans)),
+                    true,
+                )
+            })
+            .collect();
+        for (borrower, loans) in loans {
+            // With no match of its own, it stays below each memory that it borrows from.
+            let weakest =
+                loans.iter().map(|&(lender, _)| ranking[lender].1).fold(f64::MAX, f64::min);
+            ranking.push((borrower, sum(&loans).min(weakest * 0.99), false));
+        }
+        ranking.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+        Ok(ranking)
+    }
+
+    /// The memories added just before and after one from the same source, each with its share.
+    fn neighbours(&self, facts: &Facts) -> Result<Vec<(EventId, f64)>> {
+        let memory = Indexed::unpack(facts);
+        if memory.source == 0 {
+            return Ok(Vec::new());
+        }
+        let source =
+            view::by_source(self.access.project().filter(|_| memory.has_project), memory.source);
+        let (table, own) = (self.views.table(&VIEW)?, source.clone().event(facts.subject));
+        let before = table.between(&source, &own)?.rev().skip(1).zip(LENT);
+        let after = table.between(&own, &source)?.skip(1).zip(LENT);
+        before.chain(after).map(|(row, share)| Ok((row?.last_event()?, share))).collect()
+    }
+}
+
+pub(super) fn check_query(query: &str) -> Result<()> {
+    if query.trim().is_empty() {
+        return Err(Error::invalid("the query is empty")
+            .with_hint("give some words, or list the memories instead"));
+    }
+    check_size("the query", query.len(), ELEMENT_BYTES)
+}
+
+pub fn search(
+    services: &Services,
+    access: &Access,
+    request: &SearchMemories,
+) -> Result<SearchResults> {
+    check_query(&request.query)?;
+    let (store, searcher) = (services.journal.store(), services.memory_index.searcher()?);
+    store.read(|views| {
+        let search = Search { views, searcher: &searcher, access, request, now: store.now() };
+        let (best, total) = search.best(Some(&request.query), request.limit.unwrap_or(10))?;
+        let hit = |Ranked { found, score, matched }| SearchHit {
+            memory: found.into_element(search.now),
+            score,
+            matched,
+        };
+        Ok(SearchResults { memories: best.into_iter().map(hit).collect(), total })
+    })
+}

@@ -1,0 +1,225 @@
+//! From text to terms. A change here changes the index: raise `disk::VERSION`.
+//!
+//! - Words lose their case and accents, and are stemmed as English.
+//! - `HttpServer` also gives `http` and `server`.
+//! - `src/main.rs`, `parse_config`, `-rf` and `C++` give their words, and themselves as literals.
+//! - Scripts without spaces, and runs of symbols, give each character and each pair.
+
+use frostem::{Algorithm, Stemmer};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+/// Longer terms, such as blobs of base64, are cut to this many bytes.
+const MAX_TERM: usize = 128;
+
+/// What a term is worth to a query. The index keeps them all.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Worth {
+    /// A word, or a pair of unspaced characters. These make up a text's length.
+    Word,
+    /// Another form of words that are terms already.
+    Extra,
+    /// Asked for only by a query that has nothing better.
+    Stop,
+    /// Never asked for in this context, though it may be in another.
+    IndexOnly,
+}
+
+/// English words that say how a question is put, and not what it is about.
+pub(crate) fn is_stop_word(word: &str) -> bool {
+    const WORDS: &str = "a about after again all also am an and any are aren as at be because been before \
+        being both but by can could couldn d did didn do does doesn doing don during each for from had hadn \
+        has hasn have haven having he her here hers herself him himself his how i if in into is isn it its \
+        itself just ll m me might more most must my myself no nor not of on once only or other our ours \
+        ourselves re s same shall she should shouldn so some such t than that the their theirs them \
+        themselves then there these they this those through to too until us ve very was wasn we were weren \
+        what when where which while who whom whose why will with would wouldn you your yours yourself";
+    static SET: std::sync::LazyLock<std::collections::HashSet<&str>> =
+        std::sync::LazyLock::new(|| WORDS.split(' ').collect());
+    SET.contains(word)
+}
+
+fn is_unspaced(c: char) -> bool {
+    matches!(c,
+        '\u{0e00}'..='\u{0eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' // Thai, Lao, Myanmar, Khmer
+        | '\u{1100}'..='\u{11ff}' | '\u{3130}'..='\u{318f}' | '\u{ac00}'..='\u{d7af}' // Hangul
+        | '\u{3005}' | '\u{3040}'..='\u{30fa}' | '\u{30fc}'..='\u{30ff}' // Kana
+        | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}' // Han
+    )
+}
+
+fn is_letter(c: char) -> bool {
+    c.is_ascii_alphanumeric()
+        || !c.is_ascii() && (c.is_alphanumeric() || is_combining_mark(c)) && !is_unspaced(c)
+}
+
+/// Joins words into an identifier, a path or a flag.
+fn is_joiner(c: char) -> bool {
+    matches!(c, '_' | '-' | '.' | '/' | '\\' | ':' | '+' | '#' | '@' | '$' | '~')
+}
+
+fn without_accents(text: &str) -> String {
+    let is_accent =
+        |c: &char| matches!(c, '\u{0300}'..='\u{036f}' | '\u{fe00}'..='\u{fe0f}' | '\u{ad}');
+    let mut plain = String::with_capacity(text.len());
+    for c in text.nfkd().filter(|c| !is_accent(c)).nfc() {
+        match c {
+            'ß' => plain.push_str("ss"),
+            'æ' | 'Æ' => plain.push_str("ae"),
+            'œ' | 'Œ' => plain.push_str("oe"),
+            'ø' | 'Ø' => plain.push('o'),
+            'ł' | 'Ł' => plain.push('l'),
+            'đ' | 'Đ' => plain.push('d'),
+            'ı' => plain.push('i'),
+            '‘' | '’' => plain.push('\''),
+            '“' | '”' => plain.push('"'),
+            _ => plain.push(c),
+        }
+    }
+    plain
+}
+
+/// The maximal runs of characters that `belongs` accepts.
+fn runs(text: &str, belongs: impl Fn(char) -> bool) -> impl Iterator<Item = &str> {
+    text.split(move |c| !belongs(c)).filter(|run| !run.is_empty())
+}
+
+/// The parts of a word in camel case: `HTTPServer2` is `HTTP` and `Server2`.
+fn humps(word: &str) -> Vec<&str> {
+    let chars: Vec<_> = word.char_indices().collect();
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for (index, pair) in chars.windows(2).enumerate() {
+        let ((_, before), (at, c)) = (pair[0], pair[1]);
+        // A lone `s` after capitals is a plural, as in `APIs`.
+        let starts_word =
+            chars.get(index + 2).is_some_and(|&(next, c)| c.is_lowercase() && &word[next..] != "s");
+        if c.is_uppercase() && (before.is_lowercase() || starts_word) {
+            parts.push(&word[start..at]);
+            start = at;
+        }
+    }
+    parts.push(&word[start..]);
+    parts
+}
+
+struct Analyzer<'a> {
+    stemmer: Stemmer,
+    emit: &'a mut dyn FnMut(&str, Worth),
+}
+
+impl Analyzer<'_> {
+    fn term(&mut self, term: &str, worth: Worth) {
+        (self.emit)(&term[..term.floor_char_boundary(MAX_TERM)], worth);
+    }
+
+    fn word(&mut self, word: &str, worth: Worth) {
+        let lower = word[..word.floor_char_boundary(MAX_TERM)].to_lowercase();
+        let worth = if is_stop_word(&lower) { Worth::Stop } else { worth };
+        let stem = self.stemmer.stem(&lower).into_owned();
+        self.term(&stem, worth);
+    }
+
+    fn compound(&mut self, compound: &str) {
+        let compound = compound.trim_end_matches(['.', ':', '-', '/', '\\']);
+        let is_literal = |text: &str| text.contains(is_joiner) && text.contains(is_letter);
+        if is_literal(compound) {
+            self.term(&compound.to_lowercase(), Worth::Extra);
+            for part in compound
+                .split(['/', '\\', ':'])
+                .filter(|part| is_literal(part) && *part != compound)
+            {
+                self.term(&part.to_lowercase(), Worth::Extra);
+            }
+        }
+        for word in runs(compound, is_letter) {
+            self.word(word, Worth::Word);
+            if word.chars().skip(1).any(char::is_uppercase)
+                && let parts @ [_, _, ..] = &humps(word)[..]
+            {
+                parts.iter().for_each(|part| self.word(part, Worth::Extra));
+            }
+        }
+    }
+
+    fn grams(&mut self, run: &str, single: Worth, pair: Worth) {
+        let mut previous = None;
+        for (at, c) in run.char_indices() {
+            let end = at + c.len_utf8();
+            self.term(&run[at..end], single);
+            if let Some(start) = previous.replace(at) {
+                self.term(&run[start..end], pair);
+            }
+        }
+    }
+
+    /// What stands between two spaces.
+    fn chunk(&mut self, chunk: &str) {
+        if chunk.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            return self.word(chunk, Worth::Word);
+        }
+        for compound in runs(chunk, |c| is_letter(c) || is_joiner(c)) {
+            self.compound(compound);
+        }
+        for run in runs(chunk, is_unspaced) {
+            let is_alone = run.chars().nth(1).is_none();
+            self.grams(run, if is_alone { Worth::Word } else { Worth::IndexOnly }, Worth::Word);
+        }
+        for run in runs(chunk, |c| !is_letter(c) && !is_unspaced(c)) {
+            let is_picture = run
+                .chars()
+                .all(|c| matches!(c, '\u{2190}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}'));
+            match (is_picture, run == chunk, run.chars().nth(1)) {
+                (true, ..) => self.grams(run, Worth::Word, Worth::IndexOnly),
+                (_, true, None) => self.grams(run, Worth::Stop, Worth::Stop),
+                (_, true, Some(_)) => self.grams(run, Worth::IndexOnly, Worth::Extra),
+                _ => self.grams(run, Worth::IndexOnly, Worth::IndexOnly),
+            }
+        }
+    }
+}
+
+pub(super) fn terms(text: &str, emit: &mut dyn FnMut(&str, Worth)) {
+    let plain = (!text.is_ascii()).then(|| without_accents(text));
+    let mut analyzer = Analyzer { stemmer: Stemmer::new(Algorithm::English), emit };
+    for chunk in runs(plain.as_deref().unwrap_or(text), |c| !c.is_whitespace() && !c.is_control()) {
+        analyzer.chunk(chunk);
+    }
+}
+
+/// The distinct terms to look up for a query. A very long one is cut to its first 256.
+pub(super) fn query_terms(query: &str) -> Vec<String> {
+    let (mut telling, mut stops) = (Vec::new(), Vec::new());
+    terms(query, &mut |term, worth| {
+        let list: &mut Vec<String> = match worth {
+            Worth::Word | Worth::Extra => &mut telling,
+            Worth::Stop => &mut stops,
+            Worth::IndexOnly => return,
+        };
+        if list.len() < 256 && !list.iter().any(|known| known == term) {
+            list.push(term.into());
+        }
+    });
+    if telling.is_empty() { stops } else { telling }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::query_terms;
+
+    #[test]
+    fn a_query_asks_for_these_terms() {
+        let cases = [
+            ("Where is the Café running?", "cafe run"),
+            ("to be or not", "to be or not"),
+            ("HTTPServer APIs", "httpserver http server api"),
+            ("src/main.rs.", "src/main.rs main.rs src main rs"),
+            ("rm -rf (C++)", "rm -rf rf c++ c"),
+            ("备份db-main数据库 库", "db-main db main 备份 数据 据库 库"),
+            ("x => y - 🎉", "x => y 🎉"),
+            ("\"", "\""),
+        ];
+        for (query, terms) in cases {
+            assert_eq!(query_terms(query).join(" "), terms, "{query}");
+        }
+    }
+}

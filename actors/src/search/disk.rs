@@ -1,0 +1,272 @@
+//! The tantivy index of a corpus: opening it, reading its postings, and bringing it up to date.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use annal_events::{EventId, Hash, Store, catch_panic};
+use tantivy::columnar::Column;
+use tantivy::postings::Postings;
+use tantivy::schema::{
+    FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions,
+};
+use tantivy::tokenizer::{PreTokenizedString, Token};
+use tantivy::{DocSet, IndexWriter, SegmentReader, TERMINATED, TantivyDocument, Term};
+
+use super::document::EVERYTHING;
+use super::{Corpus, Document, Facts, end_of};
+use crate::{Error, ErrorCode, Result};
+
+/// Of the fields and the analysis. It is in the folder's name, so releases never share an index.
+const VERSION: u32 = 1;
+
+const TERMS: Field = Field::from_field_id(0);
+const SUBJECT: Field = Field::from_field_id(1);
+
+/// The subject, the length, and the corpus's own fields.
+fn column_names() -> impl Iterator<Item = String> {
+    (0..2 + Facts::FIELDS).map(|index| format!("n{index}"))
+}
+
+fn schema() -> Schema {
+    let mut schema = Schema::builder();
+    let indexing = TextFieldIndexing::default()
+        .set_index_option(IndexRecordOption::WithFreqs)
+        .set_fieldnorms(false);
+    schema.add_text_field("terms", TextOptions::default().set_indexing_options(indexing));
+    for (index, name) in column_names().enumerate() {
+        match index {
+            0 => schema.add_u64_field(&name, FAST | INDEXED),
+            _ => schema.add_u64_field(&name, FAST),
+        };
+    }
+    schema.build()
+}
+
+fn failed(error: impl std::fmt::Display) -> Error {
+    Error::new(ErrorCode::Io, format!("the search index failed: {error}"))
+        .with_hint("run `annal rebuild search`")
+}
+
+fn folder(store: &Store, corpus: &Corpus) -> PathBuf {
+    store.dir().join("search").join(format!("{}.{VERSION}", corpus.name))
+}
+
+/// A document's place: its segment, and its number there.
+pub(super) type Address = (u32, u32);
+
+struct Segment {
+    reader: SegmentReader,
+    columns: Vec<Column<u64>>,
+}
+
+/// How many documents there are, and their words in all.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Totals {
+    pub documents: u64,
+    pub words: u64,
+}
+
+/// One commit of the index.
+pub(super) struct Disk {
+    /// The position in the log up to which it has every change.
+    pub position: u64,
+    index: tantivy::Index,
+    segments: Vec<Segment>,
+    /// By prefix.
+    totals: Mutex<HashMap<String, Totals>>,
+}
+
+impl Disk {
+    /// `None` if it is missing, damaged, or not of this log.
+    pub(super) fn open(store: &Store, corpus: &Corpus) -> Option<Self> {
+        let folder = folder(store, corpus);
+        // A writer may delete a merged segment between our reading the list and opening the file.
+        let mut attempts = (0..2)
+            .filter(|_| folder.exists())
+            .map(|_| catch_panic(|| Self::try_open(store, &folder)));
+        attempts.find_map(|attempt| {
+            attempt.inspect_err(|error| tracing::info!(%error, "no usable search index")).ok()
+        })
+    }
+
+    fn try_open(store: &Store, folder: &std::path::Path) -> Result<Self> {
+        let index = tantivy::Index::open_in_dir(folder).map_err(failed)?;
+        let meta = index.load_metas().map_err(failed)?;
+        let (position, hash): (u64, Hash) =
+            serde_json::from_str(meta.payload.as_deref().unwrap_or_default()).map_err(failed)?;
+        if store.read(|views| views.log().head_at(position))?.is_none_or(|head| head.hash != hash)
+            || index.schema() != schema()
+        {
+            return Err(failed("it belongs to another log"));
+        }
+        // Reads trust the files, so a flipped bit would lose matches without a sign.
+        if !index.validate_checksum().map_err(failed)?.is_empty() {
+            return Err(failed("a checksum does not match"));
+        }
+        let open = |meta| -> tantivy::Result<_> {
+            let reader = SegmentReader::open(&index.segment(meta))?;
+            let columns = column_names()
+                .map(|name| reader.fast_fields().u64(&name))
+                .collect::<tantivy::Result<_>>()?;
+            Ok(Segment { reader, columns })
+        };
+        let segments =
+            meta.segments.into_iter().map(open).collect::<tantivy::Result<_>>().map_err(failed)?;
+        Ok(Self { position, index, segments, totals: Mutex::default() })
+    }
+
+    fn column(&self, (segment, document): Address, column: usize) -> u64 {
+        self.segments[segment as usize].columns[column].first(document).unwrap_or(0)
+    }
+
+    pub(super) fn subject(&self, address: Address) -> EventId {
+        EventId::from_bits(self.column(address, 0))
+    }
+
+    pub(super) fn length(&self, address: Address) -> u64 {
+        self.column(address, 1)
+    }
+
+    pub(super) fn facts(&self, address: Address) -> Facts {
+        let fields = std::array::from_fn(|index| self.column(address, 2 + index));
+        Facts { subject: self.subject(address), length: self.length(address), fields }
+    }
+
+    fn visit(&self, term: &Term, mut each: impl FnMut(Address, u32)) -> Result<()> {
+        for (number, Segment { reader, .. }) in (0..).zip(&self.segments) {
+            let postings = reader
+                .inverted_index(term.field())
+                .map_err(failed)?
+                .read_postings(term, IndexRecordOption::WithFreqs);
+            let Some(mut postings) = postings.map_err(failed)? else {
+                continue;
+            };
+            while postings.doc() != TERMINATED {
+                if !reader.is_deleted(postings.doc()) {
+                    each((number, postings.doc()), postings.term_freq());
+                }
+                postings.advance();
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls `each` with every document that has the term, and how often.
+    pub(super) fn postings(
+        &self,
+        prefix: &str,
+        term: &str,
+        each: impl FnMut(Address, u32),
+    ) -> Result<()> {
+        self.visit(&Term::from_field_text(TERMS, &format!("{prefix}{term}")), each)
+    }
+
+    /// The length of a subject's document, if the index has one under this prefix.
+    pub(super) fn length_under(&self, prefix: &str, subject: EventId) -> Result<Option<u64>> {
+        let mut found = None;
+        self.visit(&Term::from_field_u64(SUBJECT, subject.to_bits()), |address, _| {
+            found = Some(address)
+        })?;
+        let Some(address @ (segment, document)) = found else {
+            return Ok(None);
+        };
+        let everything = Term::from_field_text(TERMS, &format!("{prefix}{EVERYTHING}"));
+        let terms = self.segments[segment as usize].reader.inverted_index(TERMS).map_err(failed)?;
+        let postings =
+            terms.read_postings(&everything, IndexRecordOption::Basic).map_err(failed)?;
+        let is_under = postings.is_some_and(|mut postings| {
+            postings.doc() <= document && postings.seek(document) == document
+        });
+        Ok(is_under.then(|| self.length(address)))
+    }
+
+    pub(super) fn totals(&self, prefix: &str) -> Result<Totals> {
+        let mut known = self.totals.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(totals) = known.get(prefix) {
+            return Ok(*totals);
+        }
+        let mut totals = Totals::default();
+        self.postings(prefix, EVERYTHING, |address, _| {
+            totals.documents += 1;
+            totals.words += self.length(address);
+        })?;
+        known.insert(prefix.into(), totals);
+        Ok(totals)
+    }
+}
+
+fn stored(document: Document) -> TantivyDocument {
+    let Document { prefix, facts, terms } = document;
+    let mut tokens = Vec::with_capacity(terms.len() * 2);
+    for (term, count) in terms {
+        let token = Token { text: format!("{prefix}{term}"), position: 0, ..Token::default() };
+        tokens.extend(std::iter::repeat_n(token, count as usize));
+    }
+    let mut stored = TantivyDocument::new();
+    stored.add_pre_tokenized_text(TERMS, PreTokenizedString { text: String::new(), tokens });
+    for (field, value) in
+        (1..).zip([facts.subject.to_bits(), facts.length].into_iter().chain(facts.fields))
+    {
+        stored.add_u64(Field::from_field_id(field), value);
+    }
+    stored
+}
+
+/// Folds every change into the index, which is made anew if it is unusable or `afresh` is set.
+/// Gives `None` if another process is still at it after `patience`.
+pub(super) fn catch_up(
+    store: &Store,
+    corpus: &Corpus,
+    patience: Duration,
+    afresh: bool,
+) -> Result<Option<Disk>> {
+    let Some(_alone) = store.lock(&format!("search-{}", corpus.name), patience)? else {
+        return Ok(None);
+    };
+    let (index, mut after) = match Disk::open(store, corpus).filter(|_| !afresh) {
+        Some(disk)
+            if store
+                .read(|views| (corpus.changes)(views, end_of(disk.position), 1))?
+                .is_empty() =>
+        {
+            return Ok(Some(disk));
+        }
+        Some(disk) => (disk.index, end_of(disk.position)),
+        None => {
+            let folder = folder(store, corpus);
+            if folder.exists() {
+                std::fs::remove_dir_all(&folder)?;
+            }
+            std::fs::create_dir_all(&folder)?;
+            (tantivy::Index::create_in_dir(&folder, schema()).map_err(failed)?, EventId::default())
+        }
+    };
+    let mut writer: IndexWriter = index.writer_with_num_threads(1, 64 << 20).map_err(failed)?;
+    const PAGE: usize = 2048;
+    let head = loop {
+        let reached = store.read(|views| -> Result<_> {
+            let changes = (corpus.changes)(views, after, PAGE)?;
+            for &(event, subject) in &changes {
+                // A subject that is only now being created cannot be in the index yet.
+                if event != subject {
+                    writer.delete_term(Term::from_field_u64(SUBJECT, subject.to_bits()));
+                }
+                if let Some(document) = (corpus.document)(views, subject)? {
+                    writer.add_document(stored(document)).map_err(failed)?;
+                }
+                after = event;
+            }
+            Ok((changes.len() < PAGE).then_some(views.log().head()?))
+        })?;
+        if let Some(head) = reached {
+            break head;
+        }
+    };
+    let mut commit = writer.prepare_commit().map_err(failed)?;
+    commit.set_payload(&serde_json::json!([head.position, head.hash]).to_string());
+    commit.commit().map_err(failed)?;
+    writer.wait_merging_threads().map_err(failed)?;
+    Disk::try_open(store, &folder(store, corpus)).map(Some)
+}

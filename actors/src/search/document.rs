@@ -1,0 +1,73 @@
+//! What the index knows of one subject.
+
+use std::collections::HashMap;
+
+use annal_events::{EventId, Hash};
+
+use super::analyze::{self, Worth};
+
+/// The numbers that filters need, so that they apply before the cut without reading any body.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Facts {
+    pub subject: EventId,
+    /// In words.
+    pub length: u64,
+    /// What these mean is up to the corpus.
+    pub fields: [u64; Facts::FIELDS],
+}
+
+impl Facts {
+    pub(crate) const FIELDS: usize = 9;
+
+    /// A name as a number to compare. 0 stands for none.
+    pub(crate) fn name(name: Option<&str>) -> u64 {
+        let number = |name| {
+            Hash::of(name).as_bytes().first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes))
+        };
+        name.map_or(0, |name| number(name) | 1)
+    }
+}
+
+/// Every term starts with its project's prefix. So a search reads its own project's postings and
+/// no other's, and no other project's words move its scores.
+pub(super) fn prefix(project: Option<&str>) -> String {
+    format!("{:.16}", Hash::of(project.unwrap_or_default()))
+}
+
+/// Held by every document. No text gives an empty term.
+pub(super) const EVERYTHING: &str = "";
+
+/// No text gives a term with a control character.
+pub(super) fn label_term(label: &str) -> String {
+    format!("\u{1}{label}")
+}
+
+pub(crate) struct Document {
+    pub(super) prefix: String,
+    pub facts: Facts,
+    /// How often it has each term.
+    pub(super) terms: HashMap<String, u32>,
+}
+
+impl Document {
+    /// `labels` are exact values that a query can require, such as tags.
+    pub(crate) fn new<'a>(
+        project: Option<&str>,
+        mut facts: Facts,
+        texts: impl IntoIterator<Item = &'a str>,
+        labels: &[String],
+    ) -> Self {
+        let mut terms: HashMap<_, _> = labels.iter().map(|label| (label_term(label), 1)).collect();
+        terms.insert(EVERYTHING.into(), 1);
+        for text in texts {
+            analyze::terms(text, &mut |term, worth| {
+                facts.length += u64::from(worth == Worth::Word);
+                match terms.get_mut(term) {
+                    Some(count) => *count += 1,
+                    None => drop(terms.insert(term.into(), 1)),
+                }
+            });
+        }
+        Self { prefix: prefix(project), facts, terms }
+    }
+}

@@ -1,0 +1,139 @@
+//! BM25 over the index and its tail.
+
+use std::collections::{HashMap, HashSet};
+
+use annal_events::EventId;
+
+use super::disk::{Address, Totals};
+use super::document::{EVERYTHING, label_term, prefix};
+use super::{Document, Facts, Generation, analyze};
+use crate::Result;
+
+/// The customary constants: how soon repeats stop counting, and how much length counts against.
+const K1: f64 = 1.2;
+const B: f64 = 0.75;
+
+pub(crate) struct Query<'a> {
+    /// Text, never syntax. Without one, everything matches alike.
+    pub text: Option<&'a str>,
+    /// The projects to search, which are also all that the statistics are taken from.
+    pub homes: Vec<Option<&'a str>>,
+    /// Labels that a document must all have.
+    pub labels: &'a [String],
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Match {
+    pub facts: Facts,
+    pub score: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Disk(Address),
+    Tail(usize),
+}
+
+/// The documents of some projects, wherever they are.
+struct Collection<'a> {
+    generation: &'a Generation,
+    prefixes: Vec<String>,
+    tail: Vec<&'a Document>,
+}
+
+impl Collection<'_> {
+    fn is_outdated(&self, subject: EventId) -> bool {
+        self.generation.tail.contains_key(&subject)
+    }
+
+    /// The documents that have a term, with how often, and their lengths.
+    fn postings(&self, term: &str) -> Result<Vec<(Place, u32, u64)>> {
+        let in_tail = |(index, document): (usize, &&Document)| {
+            Some((Place::Tail(index), *document.terms.get(term)?, document.facts.length))
+        };
+        let mut postings: Vec<_> = self.tail.iter().enumerate().filter_map(in_tail).collect();
+        if let Some(disk) = &self.generation.disk {
+            for prefix in &self.prefixes {
+                disk.postings(prefix, term, |address, count| {
+                    if !self.is_outdated(disk.subject(address)) {
+                        postings.push((Place::Disk(address), count, disk.length(address)));
+                    }
+                })?;
+            }
+        }
+        Ok(postings)
+    }
+
+    fn totals(&self) -> Result<Totals> {
+        let words = self.tail.iter().map(|document| document.facts.length).sum();
+        let mut totals = Totals { documents: self.tail.len() as u64, words };
+        let Some(disk) = &self.generation.disk else {
+            return Ok(totals);
+        };
+        for prefix in &self.prefixes {
+            let Totals { documents, words } = disk.totals(prefix)?;
+            totals.documents += documents;
+            totals.words += words;
+            for (&subject, _) in self
+                .generation
+                .tail
+                .range(..=super::end_of(disk.position))
+                .filter(|_| documents > 0)
+            {
+                if let Some(length) = disk.length_under(prefix, subject)? {
+                    totals.documents -= 1;
+                    totals.words -= length;
+                }
+            }
+        }
+        Ok(totals)
+    }
+
+    fn facts(&self, place: Place) -> Option<Facts> {
+        match place {
+            Place::Disk(address) => Some(self.generation.disk.as_ref()?.facts(address)),
+            Place::Tail(index) => Some(self.tail[index].facts),
+        }
+    }
+}
+
+pub(super) fn matches(
+    generation: &Generation,
+    query: &Query<'_>,
+    admits: &dyn Fn(&Facts) -> bool,
+) -> Result<Vec<Match>> {
+    let prefixes: Vec<_> = query.homes.iter().map(|home| prefix(*home)).collect();
+    let tail = generation.tail.values().flatten().map(|document| &**document);
+    let tail = tail.filter(|document| prefixes.contains(&document.prefix)).collect();
+    let collection = Collection { generation, prefixes, tail };
+
+    let mut scores: HashMap<Place, f64> = HashMap::new();
+    if let Some(text) = query.text {
+        let totals = collection.totals()?;
+        let (documents, usual_length) =
+            (totals.documents as f64, totals.words.max(1) as f64 / totals.documents.max(1) as f64);
+        for term in analyze::query_terms(text) {
+            let postings = collection.postings(&term)?;
+            let holders = postings.len() as f64;
+            let rarity = (1.0 + (documents - holders + 0.5) / (holders + 0.5)).ln();
+            for (place, count, length) in postings {
+                let count = f64::from(count);
+                let damping = K1 * (1.0 - B + B * length as f64 / usual_length);
+                *scores.entry(place).or_default() +=
+                    rarity * count * (K1 + 1.0) / (count + damping);
+            }
+        }
+    } else {
+        let term = query.labels.first().map_or(EVERYTHING.into(), |label| label_term(label));
+        scores.extend(collection.postings(&term)?.into_iter().map(|(place, ..)| (place, 1.0)));
+    }
+    for label in query.labels {
+        let labelled: HashSet<_> =
+            collection.postings(&label_term(label))?.into_iter().map(|(place, ..)| place).collect();
+        scores.retain(|place, _| labelled.contains(place));
+    }
+    let found = scores
+        .into_iter()
+        .filter_map(|(place, score)| Some(Match { facts: collection.facts(place)?, score }));
+    Ok(found.filter(|found| admits(&found.facts)).collect())
+}

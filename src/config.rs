@@ -11,7 +11,7 @@ const MAX_BYTES: usize = 1 << 20;
 
 /// The text of a configuration file, which need not exist.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    if path.try_exists()? { Input::path(path).read_to_string(MAX_BYTES) } else { Ok(String::new()) }
+    if path.try_exists()? { Input::path(path).read_lines(MAX_BYTES) } else { Ok(String::new()) }
 }
 
 pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -32,16 +32,22 @@ mod import;
 mod input;
 mod workspace;
 
+pub use annal_actors::graph::{
+    Cleaned, ElementLinks, ExpandMemory, Expansion, FetchStrategy, FindRelated, Graph, GraphCheck,
+    GraphNode, GraphStats, Hub, IndexStats, Inference, Link, NewLink, Proposal, RelatedElement,
+    RelatedMemories, RelatedMemory, SkippedElement, SortBy, SortOrder, Unlinked,
+};
 pub use annal_actors::memory::{
     Audience, Change, Element, ElementPage, History, HistoryEntry, ImportCounts, ListElements,
     MemoryPack, NewElement, PackBudget, PackContent, PackItem, PackMetadata, PackRequest,
-    PackSummary, RemoveElement, Removed, Status, UpdateElement,
+    PackSummary, RemoveElement, Removed, SearchHit, SearchMemories, SearchResults, Status,
+    UpdateElement,
 };
 pub use annal_actors::session::{
     AppendEntries, BuildContext, Context, ContextItem, ItemKind, Session, Transcript,
 };
 pub use annal_actors::{Caller, Error, ErrorCode, Result, Tokenizer};
-pub use annal_events::event::{DeclaredLink, ElementType, Form, Omission, Role, Scope};
+pub use annal_events::event::{DeclaredLink, ElementType, Form, LinkOrigin, Omission, Role, Scope};
 pub use annal_events::{Damage, Hash, Json, JsonError, Verification};
 pub use jiff::Timestamp;
 

@@ -35,12 +35,13 @@ impl Workspace {
         }
     }
 
-    /// The git work tree that `dir` is in, else the nearest folder above it with an `annal.toml`,
-    /// else `dir` itself.
+    /// The nearest folder from `dir` upwards that is a git work tree or has an `annal.toml`, else
+    /// `dir` itself.
     pub fn around(dir: impl AsRef<Path>) -> Result<Self> {
         let Self { root: dir } = Self::at(dir)?;
-        let with = |name| dir.ancestors().find(|folder| folder.join(name).exists());
-        Ok(Self { root: with(".git").or_else(|| with(FILE_NAME)).unwrap_or(&dir).to_owned() })
+        let is_root =
+            |folder: &&Path| [".git", FILE_NAME].iter().any(|name| folder.join(name).exists());
+        Ok(Self { root: dir.ancestors().find(is_root).unwrap_or(&dir).to_owned() })
     }
 
     /// Its folder.
@@ -103,7 +104,10 @@ impl Workspace {
 }
 
 fn named_project(folder: &Path) -> Result<Option<String>> {
-    Ok(config::read::<Settings>(&folder.join(FILE_NAME))?.project)
+    let path = folder.join(FILE_NAME);
+    let project = config::read::<Settings>(&path)?.project;
+    let checked = project.as_deref().map_or(Ok(()), |project| check_name("`project`", project));
+    checked.map(|()| project).map_err(|error| error.at(path.display()))
 }
 
 /// The work tree around `dir`, and the git folder that it shares with its other worktrees.

@@ -6,6 +6,8 @@ use crate::App;
 use crate::global::Global;
 use crate::output::{Output, line};
 
+pub const DAMAGE_HINT: &str = "keep a copy of the store as it is, and restore a backup";
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Check the file, every link of the chain and every payload
@@ -58,7 +60,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                     ErrorCode::Damaged,
                     format!("{place} is damaged: {}", damage.reason),
                 )
-                .with_hint("keep a copy of the store as it is, and restore a backup"))
+                .with_hint(DAMAGE_HINT))
             })
         }
         Command::Rebuild { view, check } => {

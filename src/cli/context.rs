@@ -21,7 +21,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Build {
-    /// What the context is wanted for
+    /// What the context is wanted for; without it, all memories in scope are offered
     query: Option<String>,
     /// Include this session's system prompt and newest turns
     #[arg(long, value_name = "ID")]

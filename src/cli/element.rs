@@ -6,7 +6,7 @@ use annal::{
 };
 
 use crate::output::{brief, line};
-use crate::{App, fields};
+use crate::{App, fields, graph};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -45,6 +45,12 @@ pub enum Command {
     /// Remove an element; its history stays unless it is erased
     #[command(after_help = "Example:\n  annal element remove deploy")]
     Remove(fields::Remove),
+    /// Show the links from an element and to it
+    #[command(after_help = "Example:\n  annal element links deploy")]
+    Links {
+        /// Its id
+        id: String,
+    },
     /// Show every revision of an element
     #[command(after_help = "Example:\n  annal element history deploy")]
     History {
@@ -66,6 +72,9 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         }
         Command::Update(fields) => update(fields.into_request(None)?, app).await,
         Command::Remove(fields) => remove(fields.into_request(None), app).await,
+        Command::Links { id } => app.out.reply(&app.engine.element_links(&id).await?, |links| {
+            links.outgoing.iter().chain(&links.incoming).map(graph::row).collect()
+        }),
         Command::History { id } => history(&id, app).await,
     }
 }

@@ -11,7 +11,7 @@ pub struct Global {
     /// The store's folder [default: $ANNAL_STORE, else the user's data directory]
     #[arg(long, global = true, value_name = "DIR")]
     store: Option<PathBuf>,
-    /// The folder being worked in [default: the enclosing git work tree, else the current one]
+    /// The folder being worked in [default: the nearest git work tree or annal.toml]
     #[arg(long, global = true, value_name = "DIR")]
     workspace: Option<PathBuf>,
     /// The project [default: $ANNAL_PROJECT, else annal.toml's, else the git repository's]
@@ -29,8 +29,8 @@ pub struct Global {
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
-    /// The same as --json, if it is json
-    #[arg(long, global = true, value_parser = ["text", "json"])]
+    /// The output's format; dot and mermaid are for `graph export`
+    #[arg(long, global = true, value_parser = ["text", "json", "dot", "mermaid"])]
     format: Option<String>,
     /// Log to stderr; repeat for more
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
@@ -44,6 +44,10 @@ fn variable(name: &str) -> Option<std::ffi::OsString> {
 impl Global {
     pub fn wants_json(&self) -> bool {
         self.json || self.format.as_deref() == Some("json")
+    }
+
+    pub fn drawing(&self) -> Option<&str> {
+        self.format.as_deref().filter(|format| !["text", "json"].contains(format))
     }
 
     pub fn workspace(&self) -> Result<Workspace> {

@@ -56,9 +56,15 @@ fn describe_event(event: &LoggedEvent) -> String {
     let skeleton: Value = event.skeleton.decode().unwrap_or_default();
     let payload: Value =
         event.payload.as_ref().and_then(|payload| payload.decode().ok()).unwrap_or_default();
-    let name = [&payload["id"], &skeleton["receipt"], &skeleton["role"], &skeleton["subject"]]
-        .into_iter()
-        .find_map(Value::as_str);
+    let name = [
+        &payload["id"],
+        &payload["type"],
+        &skeleton["receipt"],
+        &skeleton["role"],
+        &skeleton["subject"],
+    ]
+    .into_iter()
+    .find_map(Value::as_str);
     let text = [&payload["content"], &payload["message"]["content"], &payload["query"]]
         .into_iter()
         .find_map(Value::as_str);

@@ -5,7 +5,9 @@ mod context;
 mod element;
 mod fields;
 mod global;
+mod graph;
 mod log;
+mod lookup;
 mod memory;
 mod output;
 mod session;
@@ -13,7 +15,7 @@ mod session;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use annal::{Engine, Error, Result};
+use annal::{Engine, Error, ErrorCode, Result};
 use clap::{Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
@@ -40,12 +42,17 @@ enum Command {
     /// Write the project's id to annal.toml, so that it survives a move or a clone
     #[command(after_help = "Example:\n  annal init --project shop")]
     Init,
-    /// Add, change, list and pack memories
+    /// Add, change, find and pack memories
     #[command(subcommand)]
     Memory(memory::Command),
     /// Manage elements of any type: memory, persona, skill, agent, template, ensemble
     #[command(subcommand)]
     Element(element::Command),
+    Link(graph::LinkArgs),
+    Unlink(graph::UnlinkArgs),
+    /// Check, mend, measure and draw the links between elements
+    #[command(subcommand)]
+    Graph(graph::Command),
     /// Keep conversations
     #[command(subcommand)]
     Session(session::Command),
@@ -82,13 +89,27 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
     if matches!(command, Command::Init) {
         return admin::init(&global, out);
     }
+    if global.drawing().is_some()
+        && !matches!(command, Command::Graph(graph::Command::Export { .. }))
+    {
+        return Err(
+            Error::invalid("only `graph export` has this format").with_hint("use text or json")
+        );
+    }
     // These span all projects, and have to work beside a broken annal.toml.
     let needs_project = !matches!(command, Command::Log(_) | Command::Admin(_));
-    let app = App { engine: global.open(needs_project).await?, out, global };
+    let engine = global.open(needs_project).await.map_err(|error| match error.code() {
+        ErrorCode::Damaged => error.with_hint(admin::DAMAGE_HINT),
+        _ => error,
+    });
+    let app = App { engine: engine?, out, global };
     let outcome = match command {
         Command::Init => Ok(()),
         Command::Memory(command) => memory::run(command, &app).await,
         Command::Element(command) => element::run(command, &app).await,
+        Command::Link(args) => graph::link(args, &app).await,
+        Command::Unlink(args) => graph::unlink(args, &app).await,
+        Command::Graph(command) => graph::run(command, &app).await,
         Command::Session(command) => session::run(command, &app).await,
         Command::Context(command) => context::run(command, &app).await,
         Command::Log(args) => log::run(args, &app).await,

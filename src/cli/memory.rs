@@ -6,7 +6,7 @@ use annal::{Element, ElementType, ImportMemories, PackRequest, Result};
 use serde::Serialize;
 
 use crate::output::{brief, line};
-use crate::{App, element, fields};
+use crate::{App, element, fields, lookup};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -43,17 +43,20 @@ pub enum Command {
     /// List the memories of the project and of none, newest first
     #[command(after_help = "Example:\n  annal memory list --tag db --limit 10")]
     List(Box<fields::Filter>),
+    Search(lookup::Search),
+    Expand(lookup::Expand),
+    Related(lookup::Related),
     /// Give the best memories in scope that fit a budget
     #[command(
         after_help = "Example:\n  annal memory pack --agent reviewer --max-tokens 1000 --json"
     )]
     Pack(Pack),
-    /// Import JSON Lines, a JSON array, a MemoryPack, or the reference MCP memory server's file
+    /// Import JSON or JSON Lines, the reference MCP memory server's file, Markdown notes or YAML elements
     #[command(
         after_help = "Example:\n  echo '{\"id\": \"m1\", \"content\": \"Use tabs\"}' | annal memory import -"
     )]
     Import {
-        /// The file, or - for stdin
+        /// The file or folder, or - for stdin
         path: PathBuf,
         /// Import text even if it holds what looks like a credential
         #[arg(long, alias = "allow-secret")]
@@ -107,6 +110,9 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             };
             app.out.reply(&reply, |_| element::rows(&page, app))
         }
+        Command::Search(args) => lookup::search(args, app).await,
+        Command::Expand(args) => lookup::expand(args, app).await,
+        Command::Related(args) => lookup::related(args, app).await,
         Command::Pack(args) => pack(args, app).await,
         Command::Import { path, allow_secrets } => {
             let mut request = ImportMemories::new(fields::input(path));

@@ -9,6 +9,8 @@ use tracing::instrument;
 
 use crate::{ElementType, Engine, Error, Hash, Result, Verification};
 
+const SEARCH: &str = "search";
+
 /// Which views to make again from the log.
 #[derive(Debug, Clone, Default, Setters)]
 #[setters(strip_option, into)]
@@ -80,24 +82,34 @@ impl Engine {
         if !request.check {
             access.check_writer()?;
         }
-        let mut views = SCHEMA.views.to_vec();
-        if let Some(name) = &request.view {
-            let known = views.iter().map(|view| view.name).collect::<Vec<_>>().join(", ");
-            views.retain(|view| view.name == name);
-            if views.is_empty() {
-                return Err(Error::invalid(format!("there is no view named {name}"))
-                    .with_hint(format!("the views are {known}")));
+        let mut names: Vec<_> = SCHEMA.views.iter().map(|view| view.name).collect();
+        // The search index is checked against the log whenever it is opened.
+        names.extend(Some(SEARCH).filter(|_| !request.check));
+        if let Some(wanted) = &request.view {
+            let hint = format!("the views are {}", names.join(", "));
+            names.retain(|name| name == wanted);
+            if names.is_empty() {
+                return Err(
+                    Error::invalid(format!("there is no view named {wanted}")).with_hint(hint)
+                );
             }
         }
         self.blocking(move |services| {
             let store = services.journal.store();
+            let views: Vec<_> =
+                SCHEMA.views.iter().copied().filter(|view| names.contains(&view.name)).collect();
             let progress = &mut |position, head| tracing::info!(position, head, "replayed");
             let (position, differing) = match request.check {
                 true => store.check_views(&views, progress)?,
+                false if views.is_empty() => {
+                    (store.read(|views| views.log().position())?, Vec::new())
+                }
                 false => (store.rebuild(&views, progress)?, Vec::new()),
             };
-            let views = views.iter().map(|view| view.name).collect();
-            Ok(Rebuilt { ok: differing.is_empty(), position, views, differing })
+            if names.contains(&SEARCH) {
+                services.rebuild_search()?;
+            }
+            Ok(Rebuilt { ok: differing.is_empty(), position, views: names, differing })
         })
         .await
     }

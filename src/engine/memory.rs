@@ -3,7 +3,8 @@ use tracing::instrument;
 
 use crate::{
     Element, ElementPage, Engine, History, ImportCounts, Input, ListElements, MemoryPack,
-    NewElement, PackRequest, RemoveElement, Removed, Result, UpdateElement, import,
+    NewElement, PackRequest, RemoveElement, Removed, Result, SearchMemories, SearchResults,
+    UpdateElement, import,
 };
 
 /// Memories and the other elements. A lookup by id tries the handle's project, then what has none.
@@ -59,7 +60,16 @@ impl Engine {
         .await
     }
 
-    /// Imports JSON Lines, a JSON array, a MemoryPack, or the reference MCP memory server's file.
+    /// The memories in scope that best match some words. It sees every write that has been
+    /// acknowledged, by any process.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn search_memories(&self, request: SearchMemories) -> Result<SearchResults> {
+        let access = self.access()?;
+        self.blocking(move |services| memory::search(services, &access, &request)).await
+    }
+
+    /// Imports JSON Lines, a JSON array, a MemoryPack, the reference MCP memory server's file, or
+    /// Markdown notes and YAML elements, singly or by the folder.
     ///
     /// The whole input is checked before anything is written, and is then committed in chunks.
     /// Repeating an import changes nothing, or completes one that was interrupted.

@@ -2,6 +2,7 @@
 
 mod admin;
 mod admission;
+mod graph;
 mod memory;
 mod options;
 mod runtime;
@@ -124,7 +125,7 @@ impl Engine {
         access.check_writer()?;
         let idempotency_key = self.idempotency_key.clone();
         idempotency_key.as_deref().map_or(Ok(()), |key| check_name("the idempotency key", key))?;
-        let admission = Box::new(self.runtime.admission.admit(admission::weigh(&command)).await?);
+        let admission = Arc::new(self.runtime.admission.admit(admission::weigh(&command)).await?);
         command.send(&self.runtime.actors, Ticket { access, idempotency_key, admission }).await
     }
 

@@ -46,7 +46,7 @@ impl Runtime {
                 Err(error) => return drop(report.send(Err(error))),
             };
             let _shutdown = Shutdown(journal.clone());
-            let services = Services { journal, tokenizer: options.tokenizer };
+            let services = Services::new(journal, options.tokenizer);
             let handle = tokio.handle().clone();
             let system = System::with_tokio_rt(|| tokio);
             let actors = system.block_on(async { Actors::start(&services) });

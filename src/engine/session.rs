@@ -34,10 +34,8 @@ impl Engine {
         if !request.dry_run {
             return self.write(request).await;
         }
-        self.read(move |at| {
-            session::preview(at.views, at.access, &request, &*at.services.tokenizer, at.now)
-        })
-        .await
+        let access = self.access()?;
+        self.blocking(move |services| session::preview(services, &access, &request)).await
     }
 
     /// The context of a receipt, as it was built, checked against its hash.

@@ -11,8 +11,20 @@ use crate::{ElementType, Error, Json, NewElement, Period, Result, Scope, Status}
 const DERIVED: &[&str] = &["revision", "content_hash"];
 
 /// A slip in one of these would serve a memory to the wrong audience, or for too long.
-const GUARDED: &[&str] =
-    &["project_id", "repo_id", "task_id", "agent_id", "expires_at", "confidence", "is_active"];
+const GUARDED: &[&str] = &[
+    "project_id",
+    "repo_id",
+    "task_id",
+    "agent_id",
+    "expires_at",
+    "confidence",
+    "is_active",
+    "project",
+    "expires",
+    "scope",
+];
+/// Common words that are one letter from a guarded field.
+const INNOCENT: &[&str] = &["score", "slope", "projects", "expired"];
 
 /// An object's fields. They are found whatever their case or separators: `createdAt` is `created_at`.
 pub(super) struct Fields(BTreeMap<String, (String, Json)>);
@@ -24,8 +36,14 @@ fn normal(name: &str) -> String {
 impl Fields {
     pub(super) fn of(object: &Json) -> Result<Self> {
         let mut fields = BTreeMap::new();
-        for (name, value) in object.decode::<BTreeMap<String, Json>>()? {
-            if let Some((other, _)) = fields.insert(normal(&name), (name.clone(), value)) {
+        for (name, value) in object.fields()? {
+            let key = match normal(&name).as_str() {
+                "active" => normal("is_active"),
+                "expiry" => normal("expires_at"),
+                "agenttype" => normal("agent_id"),
+                key => key.into(),
+            };
+            if let Some((other, _)) = fields.insert(key, (name.clone(), value)) {
                 return Err(Error::invalid(format!("`{name}` and `{other}` are the same field")));
             }
         }
@@ -66,7 +84,12 @@ impl Fields {
 
     /// A field that is also known by a shorter name.
     fn either(&mut self, name: &str, short: &str) -> Result<Option<String>> {
-        self.text(name)?.map_or_else(|| self.text(short), |text| Ok(Some(text)))
+        match (self.text(name)?, self.text(short)?) {
+            (Some(one), Some(other)) if one != other => {
+                Err(Error::invalid(format!("`{name}` and `{short}` disagree")))
+            }
+            (one, other) => Ok(one.or(other)),
+        }
     }
 
     /// An array, or a comma list.
@@ -113,9 +136,10 @@ impl Fields {
     /// Keeps the fields that nothing has asked for.
     pub(super) fn into_metadata(self, metadata: &mut BTreeMap<String, Json>) -> Result<()> {
         for (key, (name, value)) in self.0 {
-            if let Some(meant) =
-                GUARDED.iter().find(|field| strsim::osa_distance(&key, &normal(field)) == 1)
-            {
+            let is_near = |field: &&&str| {
+                strsim::osa_distance(&key, &normal(field)) == 1 && !INNOCENT.contains(&key.as_str())
+            };
+            if let Some(meant) = GUARDED.iter().find(is_near) {
                 return Err(Error::invalid(format!("unknown field `{name}`"))
                     .with_hint(format!("did you mean `{meant}`?")));
             }
@@ -146,10 +170,11 @@ pub(super) fn element(
     pack_project: Option<&Option<String>>,
 ) -> Result<Option<Imported>> {
     // Another system's `status` is its own business, and is kept as metadata.
-    if let Some(status) = fields.peek("status").and_then(|word| word.trim_matches('"').parse().ok())
+    if let Some(status) =
+        fields.peek("status").and_then(|word| word.trim_matches('"').parse::<Status>().ok())
     {
         fields.raw("status");
-        if matches!(status, Status::Superseded | Status::Forgotten) {
+        if status != Status::Current && (status != Status::Expired || !fields.has("expires_at")) {
             return Ok(None);
         }
     }
@@ -175,7 +200,8 @@ pub(super) fn element(
             fields.raw("type");
             new.kind = fields.text("kind")?;
         }
-        _ => new.kind = fields.either("kind", "type")?,
+        _ if fields.has("kind") => new.kind = fields.text("kind")?,
+        _ => new.kind = fields.text("type")?,
     }
     if new.content.is_empty() && new.element_type == ElementType::Memory {
         return Err(Error::invalid("`content` is required"));

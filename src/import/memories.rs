@@ -8,9 +8,10 @@ use annal_actors::limits::ELEMENT_BYTES;
 use annal_actors::memory::{Claim, ImportChunk, Imported, check_import};
 
 use super::fields::{self, Fields};
+use super::folder;
 use super::graph_file::{self, Graph};
-use crate::input::{Item, Piece, Shape, Spool, place};
-use crate::{Engine, Error, ImportCounts, ImportMemories, Result};
+use crate::input::{Item, Piece, Shape, Spool, split};
+use crate::{Engine, Error, ImportCounts, ImportMemories, Input, Result};
 
 const SHAPE: Shape = Shape {
     item: "a memory",
@@ -36,6 +37,13 @@ pub(crate) async fn memories(engine: &Engine, request: ImportMemories) -> Result
     Ok(counts)
 }
 
+fn read(input: Input, emit: &mut dyn FnMut(Piece<'_>) -> Result<()>) -> Result<()> {
+    match input.as_path() {
+        Some(path) if path.is_dir() || folder::Kind::of(path).is_some() => folder::read(path, emit),
+        _ => split(input, &SHAPE, emit),
+    }
+}
+
 struct Reader {
     spool: Spool,
     allow_secrets: bool,
@@ -53,7 +61,7 @@ struct Reader {
 impl Reader {
     fn checked(request: ImportMemories, access: &Access) -> Result<Self> {
         let (mut graph, mut pack_projects) = (Graph::default(), Vec::new());
-        let spool = Spool::fill(request.input, &SHAPE, |piece| match piece {
+        let spool = Spool::fill(request.input, read, |piece| match piece {
             Piece::Item(item) => graph.survey(Fields::of(&item.json)?),
             Piece::Envelope(envelope) => {
                 let mut fields = Fields::of(&envelope.json)?;
@@ -93,14 +101,18 @@ impl Reader {
             let claim = self
                 .convert(&item)
                 .and_then(|imported| imported.map(|it| check_import(it, access)).transpose());
-            let at_line = |error: Error| error.at(place(&self.spool.name, item.line));
+            let at_line = |error: Error| error.at(item.place(&self.spool.name));
             match claim.map_err(at_line)? {
                 Some(Claim::Id { id, body }) => match ids.entry(half(id)) {
                     Entry::Vacant(unseen) => drop(unseen.insert((half(body), item.line))),
                     Entry::Occupied(seen) if seen.get().0 == half(body) => {}
                     Entry::Occupied(seen) => {
-                        let message =
-                            format!("this id is also on line {}, with other content", seen.get().1);
+                        let other = if item.file.is_some() {
+                            "in an earlier file".into()
+                        } else {
+                            format!("on line {}", seen.get().1)
+                        };
+                        let message = format!("this id is also {other}, with other content");
                         return Err(at_line(Error::invalid(message)));
                     }
                 },

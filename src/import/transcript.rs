@@ -3,7 +3,7 @@
 use annal_actors::limits::ENTRY_BYTES;
 use annal_actors::session::check_message;
 
-use crate::input::{Piece, Shape, Spool};
+use crate::input::{Piece, Shape, Spool, split};
 use crate::{AppendEntries, Engine, Error, Input, Result, Session};
 
 const SHAPE: Shape = Shape {
@@ -19,7 +19,9 @@ pub(crate) async fn transcript(engine: &Engine, id: &str, input: Input) -> Resul
         Piece::Item(item) => check_message(&item.json).map(drop),
         Piece::Envelope(_) => Ok(()),
     };
-    let mut spool = engine.blocking(move |_| Spool::fill(input, &SHAPE, check)).await?;
+    let mut spool = engine
+        .blocking(move |_| Spool::fill(input, |input, emit| split(input, &SHAPE, emit), check))
+        .await?;
     let mut session = None;
     for part in 0.. {
         let chunk;

@@ -26,10 +26,19 @@ pub(crate) struct Shape {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Item {
+    /// Its file, if the input is a folder.
+    pub file: Option<String>,
     pub line: u64,
     /// Which envelope it is in, counted from 0.
     pub envelope: Option<usize>,
     pub json: Json,
+}
+
+impl Item {
+    /// How errors name it, given the name of the whole input.
+    pub(crate) fn place(&self, input: &str) -> String {
+        self.file.clone().unwrap_or_else(|| place(input, self.line))
+    }
 }
 
 pub(crate) enum Piece<'a> {
@@ -38,7 +47,7 @@ pub(crate) enum Piece<'a> {
     Envelope(&'a Item),
 }
 
-pub(super) fn split(
+pub(crate) fn split(
     input: Input,
     shape: &Shape,
     emit: &mut dyn FnMut(Piece<'_>) -> Result<()>,
@@ -134,7 +143,7 @@ impl<R: BufRead> Splitter<'_, R> {
         let json = text.parse().map_err(|error| {
             self.syntax_error(text.as_bytes(), line).unwrap_or_else(|| self.invalid(line, error))
         })?;
-        let item = Item { line, envelope, json };
+        let item = Item { file: None, line, envelope, json };
         self.envelopes += usize::from(is_envelope);
         (self.emit)(if is_envelope { Piece::Envelope(&item) } else { Piece::Item(&item) })
     }

@@ -3,16 +3,17 @@
 mod items;
 mod spool;
 mod time;
+pub(crate) mod yaml;
 
 use std::fmt;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use annal_actors::limits::too_large;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-pub(crate) use items::{Item, Piece, Shape};
+pub(crate) use items::{Item, Piece, Shape, split};
 pub(crate) use spool::Spool;
 pub use time::Period;
 
@@ -30,7 +31,7 @@ enum Source {
 }
 
 impl Input {
-    /// The file at `path`.
+    /// The file at `path`, or for an import of memories also a folder.
     pub fn path(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
         Self { name: path.display().to_string(), source: Source::Path(path) }
@@ -58,6 +59,18 @@ impl Input {
             return Err(too_large(&name, limit));
         }
         utf8(bytes, &name, 1)
+    }
+
+    /// All of it, with line feeds for line ends, unless it is over `limit` bytes.
+    pub(crate) fn read_lines(self, limit: usize) -> Result<String> {
+        Ok(self.read_to_string(limit)?.replace("\r\n", "\n").replace('\r', "\n"))
+    }
+
+    pub(crate) fn as_path(&self) -> Option<&Path> {
+        match &self.source {
+            Source::Path(path) => Some(path),
+            Source::Stream(_) => None,
+        }
     }
 
     pub(crate) fn name(&self) -> &str {

@@ -5,8 +5,7 @@ use std::io::{BufReader, BufWriter, Seek};
 
 use annal_events::StoreError;
 
-use super::items::split;
-use super::{Input, Item, Piece, Shape};
+use super::{Input, Item, Piece};
 use crate::{Hash, Result};
 
 /// It lives in a temporary file that has no name, so nothing is left behind.
@@ -20,23 +19,23 @@ pub(crate) struct Spool {
 }
 
 impl Spool {
-    /// Reads the whole input, and shows each piece to `survey` on the way.
+    /// Takes all that `read` gives to the function it is passed, and shows it to `survey` on the way.
     pub(crate) fn fill(
         input: Input,
-        shape: &Shape,
+        read: impl FnOnce(Input, &mut dyn FnMut(Piece<'_>) -> Result<()>) -> Result<()>,
         mut survey: impl FnMut(Piece<'_>) -> Result<()>,
     ) -> Result<Self> {
         let name = input.name().to_owned();
         let mut file = BufWriter::new(tempfile::tempfile()?);
         let (mut items, mut hasher) = (0, blake3::Hasher::new());
-        split(input, shape, &mut |piece| {
+        read(input, &mut |piece| {
             let (Piece::Item(item) | Piece::Envelope(item)) = piece;
             hasher.update(item.json.as_str().as_bytes());
             if let Piece::Item(item) = piece {
                 rmp_serde::encode::write(&mut file, item).map_err(StoreError::from)?;
                 items += 1;
             }
-            survey(piece).map_err(|error| error.at(super::place(&name, item.line)))
+            survey(piece).map_err(|error| error.at(item.place(&name)))
         })?;
         let file = BufReader::new(file.into_inner().map_err(|error| error.into_error())?);
         let mut spool =

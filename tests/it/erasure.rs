@@ -47,3 +47,13 @@ async fn a_receipt_that_served_an_erased_memory_shows_a_gap_and_is_unverified() 
     );
     store.assert_sound().await;
 }
+
+#[tokio::test]
+async fn a_repeated_erasure_does_not_go_on_to_a_shared_element_of_that_id() {
+    let store = Store::new().await;
+    add_all(&store, [memory("m"), memory("m").project_id("p")]).await;
+    let erase = || RemoveElement::new("m").erase(true);
+    store.in_project("p").remove_element(erase()).await.unwrap();
+    refused(store.in_project("p").remove_element(erase()).await, NotFound, "in this project");
+    assert_eq!(store.get_element("m").await.unwrap().project_id, None);
+}

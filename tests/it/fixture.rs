@@ -146,3 +146,20 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(future)
 }
+
+/// An element whose name is its id.
+pub fn element(element_type: annal::ElementType, id: &str) -> NewElement {
+    NewElement::new(element_type, id).id(id)
+}
+
+pub async fn link_all(engine: &Engine, links: &[(&str, &str, &str, f64)]) {
+    for &(from, link_type, to, strength) in links {
+        engine.link(annal::NewLink::new(from, link_type, to).strength(strength)).await.unwrap();
+    }
+}
+
+pub fn write_file(root: impl AsRef<std::path::Path>, relative: &str, content: impl AsRef<[u8]>) {
+    let path = root.as_ref().join(relative);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(path, content).unwrap();
+}

@@ -1,7 +1,7 @@
 use annal::ErrorCode::*;
 use annal::{
     DeclaredLink, ElementType, Json, ListElements, NewElement, Options, PackRequest, RemoveElement,
-    Scope, Status,
+    Scope, Status, UpdateElement,
 };
 
 use crate::fixture::*;
@@ -70,7 +70,7 @@ async fn a_bad_line_is_named_and_nothing_is_written() {
     let store = Store::new().await;
     let deep = format!(r#"{{"content": "x", "data": {}"#, "[".repeat(200));
     let huge = format!(r#"{{"content": "{}"}}"#, "x".repeat(9 << 20));
-    let cases: [(&[u8], _, _); 13] = [
+    let cases: [(&[u8], _, _); 16] = [
         (br#"{"content": "x""#, InvalidInput, "invalid JSON"),
         (b"plain words", InvalidInput, "expected a memory"),
         (br#"{"text": "x"}"#, InvalidInput, "`content` is required"),
@@ -90,6 +90,9 @@ async fn a_bad_line_is_named_and_nothing_is_written() {
         (br#"{"content": "x", "created_at": "01/02/2024"}"#, InvalidInput, "ambiguous date"),
         (br#"{"content": "x", "id": "m2"}"#, InvalidInput, "this id is also on line 2"),
         (br#"[{"content": "x"}"#, InvalidInput, "the array that starts here is never closed"),
+        (br#"{"content": "x", "scop": "global"}"#, InvalidInput, "unknown field `scop`"),
+        (br#"{"content": "x", "content": "y"}"#, InvalidInput, "are the same field"),
+        (br#"{"content": "x", "project": "p", "project_id": "q"}"#, InvalidInput, "disagree"),
         (deep.as_bytes(), LimitExceeded, "nesting is over the limit of 100"),
         (huge.as_bytes(), LimitExceeded, "a memory is over the limit of 1 MiB"),
     ];
@@ -232,4 +235,61 @@ async fn the_reference_server_s_relations_become_declared_links() {
     );
     let after = store.get_element("Web shop").await.unwrap();
     assert_eq!((after.content, after.links.len()), (shop.content, 2));
+}
+
+#[tokio::test]
+async fn a_repeat_undoes_no_correction_and_a_changed_line_does_apply() {
+    let store = Store::new().await;
+    let file = r#"{"id": "a", "content": "old", "created_at": "2024-01-01"} {"id": "b", "content": "b"} {"content": "MySQL", "key": "db"}"#;
+    import(&store, file).await;
+    let keyed = listed(&store, ListElements::default().key("db")).await.remove(0);
+    for id in ["a", "b", &keyed] {
+        store.update_element(UpdateElement::new(id).content("corrected")).await.unwrap();
+    }
+    store.remove_element(RemoveElement::new("b")).await.unwrap();
+    assert_eq!(import(&store, file).await, [0, 0, 3]);
+    assert_eq!(import(&store, &file.replace("old", "new")).await, [0, 1, 2]);
+    assert_eq!(import(&store, file).await, [0, 1, 2]);
+    assert_eq!(store.get_element("a").await.unwrap().content, "old");
+    store.assert_sound().await;
+}
+
+#[tokio::test]
+async fn under_a_key_the_fact_that_was_stated_last_wins_in_any_order() {
+    let line = |fields: &str, content: &str, year: u32| {
+        format!(r#"{{{fields}"content": "{content}", "key": "k", "created_at": "{year}-01-01"}}"#)
+    };
+    let (a, b) = (r#""id": "a", "#, r#""id": "b", "#);
+    let cases = [
+        (vec![line("", "A", 2020) + &line("", "B", 2022), line("", "A", 2024)], "A"),
+        (vec![line("", "A", 2020) + &line("", "A", 2024) + &line("", "B", 2022)], "A"),
+        (
+            vec![
+                line(a, "A", 2020) + &line(b, "B", 2024),
+                line(r#""id": "a", "tags": "t", "#, "A", 2020),
+            ],
+            "B",
+        ),
+        (
+            vec![
+                line(a, "A", 2020),
+                line(r#""id": "a", "tags": "t", "#, "A", 2020),
+                line(b, "B", 2025),
+            ],
+            "B",
+        ),
+    ];
+    for (files, current) in cases {
+        let store = Store::new().await;
+        for file in &files {
+            import(&store, file).await;
+            assert_eq!(import(&store, file).await[..2], [0, 0], "{file}");
+        }
+        let page = store.list_elements(everything()).await.unwrap();
+        assert_eq!(
+            page.elements.iter().map(|memory| &*memory.content).collect::<Vec<_>>(),
+            [current],
+            "{files:?}"
+        );
+    }
 }

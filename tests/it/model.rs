@@ -97,10 +97,9 @@ impl Model {
         Ok(revision)
     }
 
-    fn target(&self, project: Name, id: &str, even_forgotten: bool) -> Result<usize, ErrorCode> {
+    fn target(&self, project: Name, id: &str) -> Result<usize, ErrorCode> {
         let at = self.at(project, id).or(self.at(None, id));
-        at.filter(|&at| even_forgotten || self.0[at].status != Status::Forgotten)
-            .ok_or(ErrorCode::NotFound)
+        at.filter(|&at| self.0[at].status != Status::Forgotten).ok_or(ErrorCode::NotFound)
     }
 
     fn update(
@@ -201,18 +200,18 @@ async fn step(store: &Engine, model: &mut Model, command: Command) {
                 within(store, project).update_element(update).await.map(|memory| memory.revision);
             (
                 updated,
-                model
-                    .target(project, id, false)
-                    .and_then(|at| model.update(at, content, key, expected)),
+                model.target(project, id).and_then(|at| model.update(at, content, key, expected)),
             )
         }
         Command::Remove { project, id, erase } => {
+            let target = if erase {
+                model.at(project, id).ok_or(ErrorCode::NotFound)
+            } else {
+                model.target(project, id)
+            };
             let removed =
                 within(store, project).remove_element(RemoveElement::new(id).erase(erase)).await;
-            (
-                removed.map(|removed| removed.revision),
-                model.target(project, id, erase).map(|at| model.remove(at, erase)),
-            )
+            (removed.map(|removed| removed.revision), target.map(|at| model.remove(at, erase)))
         }
         Command::Rebuild => return drop(store.rebuild(Rebuild::default()).await.unwrap()),
     };

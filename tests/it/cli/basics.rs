@@ -125,3 +125,27 @@ fn a_changed_record_fails_verify() {
     assert_eq!(output.status.code(), Some(1));
     assert_eq!((&report["ok"], &report["damage"]["position"]), (&false.into(), &2.into()));
 }
+
+#[test]
+fn links_and_search() {
+    insta::assert_snapshot!(Home::new().transcript(&[
+        "element add skill --id db-main --name 'Main database'",
+        "memory add 'Backups need db-main; never rm -rf it' --id m1 --related-to gone",
+        "memory add 'Restore from backups' --id m2 --tag ops",
+        "link m2 depends_on m1 --strength 0.8",
+        "graph infer --apply",
+        "memory search backup --tag ops",
+        "memory search -- -rf",
+        "memory expand m2 --max-depth 1",
+        "memory expand m2 --max-depth 1 --ignore-errors",
+        "memory expand m2 --include-types invalid_type --json",
+        "memory related m1",
+        "element links m1",
+        "graph check",
+        "graph clean",
+        "unlink m2 depends_on m1",
+        "graph stats",
+        "graph export --format mermaid",
+        "stats --format dot",
+    ]));
+}

@@ -22,8 +22,7 @@ impl Home {
     }
 
     pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
-        std::fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
-        std::fs::write(self.path(relative), content).unwrap();
+        crate::fixture::write_file(&self.0, relative, content);
     }
 
     fn isolated(&self, program: impl AsRef<Path>, dir: &str, line: &str) -> Command {

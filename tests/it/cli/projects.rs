@@ -26,6 +26,8 @@ fn a_project_is_a_repository_with_its_worktrees_and_subfolders() {
     assert_eq!(project_in(&home, "fix"), project);
     assert_ne!(project_in(&home, "two/api"), project);
     assert!(project_in(&home, "one").is_null());
+    home.write("one/api/src/annal.toml", "project = 'inner'");
+    assert_eq!(project_in(&home, "one/api/src"), "inner");
 }
 
 #[test]

@@ -6,8 +6,8 @@
 use std::time::Instant;
 
 use annal::{
-    ElementType, Engine, FindRelated, ImportMemories, Input, ListElements, NewElement,
-    SearchMemories, SortBy,
+    ElementType, Engine, FindRelated, Import, Input, ListElements, NewElement, SearchMemories,
+    SortBy,
 };
 use serde_json::json;
 
@@ -44,9 +44,7 @@ async fn measure(memories: usize) -> Result<[f64; 4]> {
         json!({"content": content.join(" "), "related_to": if n.is_multiple_of(2) { "hub" } else { "" }}).to_string()
     };
     engine
-        .import_memories(ImportMemories::new(Input::text(
-            (0..memories).map(line).collect::<String>(),
-        )))
+        .import_memories(Import::new(Input::text((0..memories).map(line).collect::<String>())))
         .await?;
     engine.rebuild(annal::Rebuild::default().view("search")).await?;
 

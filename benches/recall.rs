@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use annal::{Engine, ImportMemories, Input, SearchMemories};
+use annal::{Engine, Import, Input, SearchMemories};
 use regex::Regex;
 use rusqlite::Connection;
 use serde_json::{Value, json};
@@ -74,7 +74,7 @@ async fn main() -> Result<()> {
     let (mut asked, mut totals) = (0, [0.0; 2]);
     for (number, dialogue) in (1..).zip(&dialogues) {
         let (project, turns) = (engine.in_project(number.to_string()), turns(dialogue));
-        project.import_memories(ImportMemories::new(Input::text(json!(turns).to_string()))).await?;
+        project.import_memories(Import::new(Input::text(json!(turns).to_string()))).await?;
         let sqlite = Connection::open_in_memory()?;
         sqlite.execute_batch(
             "CREATE VIRTUAL TABLE turns USING fts5(id UNINDEXED, content, tokenize = 'porter')",

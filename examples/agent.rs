@@ -1,7 +1,7 @@
 //! Remembers, converses, builds a context, and then proves what was served: the receipt gives the
 //! same bytes after the memories have changed and every view has been rebuilt.
 
-use annal::{BuildContext, Engine, ImportMemories, Input, Rebuild, RemoveElement, UpdateElement};
+use annal::{BuildContext, Engine, Import, Input, Rebuild, RemoveElement, UpdateElement};
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -9,7 +9,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let engine = Engine::open(&store).await?.in_project("shop");
 
     let memories = Input::text(include_str!("data/memories.jsonl"));
-    let imported = engine.import_memories(ImportMemories::new(memories)).await?;
+    let imported = engine.import_memories(Import::new(memories)).await?;
     let session =
         engine.import_session("chat", Input::text(include_str!("data/transcript.json"))).await?;
     println!("Imported {} memories and {} entries.\n", imported.created, session.entries);

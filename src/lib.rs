@@ -23,15 +23,21 @@
 //! # }
 //! ```
 //!
-//! The library prints nothing, reads no environment variable and opens no connection.
+//! The library prints nothing. It reads keys from the environment, and opens connections, only
+//! for providers that [`Options::read_config`] has added.
 #![warn(missing_docs)]
 
 mod config;
 mod engine;
 mod import;
 mod input;
+mod providers;
 mod workspace;
 
+pub use annal_actors::frames::{
+    Coverage, DiffFrames, Frame, FrameDiff, FrameOrder, FramePage, FrameState, GetFrames,
+    ListFrames, NodeFrames, PutFrame, Scanned, Target, TreeStatus,
+};
 pub use annal_actors::graph::{
     Cleaned, ElementLinks, ExpandMemory, Expansion, FetchStrategy, FindRelated, Graph, GraphCheck,
     GraphNode, GraphStats, Hub, IndexStats, Inference, Link, NewLink, Proposal, RelatedElement,
@@ -43,17 +49,28 @@ pub use annal_actors::memory::{
     PackSummary, RemoveElement, Removed, SearchHit, SearchMemories, SearchResults, Status,
     UpdateElement,
 };
+pub use annal_actors::queue::{
+    GenerateFrames, Generated, Job, JobPage, JobState, JobsChanged, ListJobs, PausedProvider,
+    PlannedCall, Progress, WorkQueue, Worked,
+};
 pub use annal_actors::session::{
     AppendEntries, BuildContext, Context, ContextItem, ItemKind, Session, Transcript,
 };
-pub use annal_actors::{Caller, Error, ErrorCode, Result, Tokenizer};
-pub use annal_events::event::{DeclaredLink, ElementType, Form, LinkOrigin, Omission, Role, Scope};
+pub use annal_actors::{
+    Caller, Completion, Error, ErrorCode, Prompt, Provider, ProviderCall, ProviderError,
+    ProviderLimits, Result, Tokenizer, Writer,
+};
+pub use annal_events::event::{
+    DeclaredLink, ElementType, FailureKind, Form, LinkOrigin, NodeKind, Omission, Priority, Role,
+    Scope, Usage,
+};
 pub use annal_events::{Damage, Hash, Json, JsonError, Verification};
 pub use jiff::Timestamp;
 
 pub use engine::{
-    Engine, ImportMemories, LogFilter, LogRecord, LoggedEvent, Options, Rebuild, Rebuilt, Stats,
-    Subscription,
+    Engine, LogFilter, LogRecord, LoggedEvent, Options, Rebuild, Rebuilt, Stats, Subscription,
+    Watch, WatchOptions,
 };
+pub use import::Import;
 pub use input::{Input, Period};
 pub use workspace::Workspace;

@@ -1,12 +1,15 @@
 //! A folder that someone works in, and which project it is.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use annal_actors::frames::Site;
 use annal_actors::limits::check_name;
 use serde::Deserialize;
 
-use crate::{Error, ErrorCode, Hash, Result, config};
+use crate::config::agents::{self, Agent};
+use crate::{Error, ErrorCode, Hash, Result, Writer, config};
 
 const FILE_NAME: &str = "annal.toml";
 
@@ -16,7 +19,7 @@ const FILE_NAME: &str = "annal.toml";
 struct Settings {
     project: Option<String>,
     ignore: Vec<String>,
-    agents: toml::Table,
+    agents: BTreeMap<String, Agent>,
 }
 
 /// A folder that someone works in. These functions block on the file system.
@@ -69,6 +72,17 @@ impl Workspace {
             main_tree.unwrap_or(&git_dir),
             Hash::of(git_dir.as_os_str().as_encoded_bytes()),
         )))
+    }
+
+    pub(crate) fn site(&self) -> Result<Site> {
+        Ok(Site {
+            root: self.root.clone(),
+            ignore: config::read::<Settings>(&self.root.join(FILE_NAME))?.ignore,
+        })
+    }
+
+    pub(crate) fn writers(&self) -> Result<impl Iterator<Item = Writer> + use<>> {
+        Ok(agents::writers(config::read::<Settings>(&self.root.join(FILE_NAME))?.agents))
     }
 
     /// Writes the project's id to `annal.toml`, so that it survives a move or a clone, and returns

@@ -54,6 +54,11 @@ impl Stamped {
         &self.ticket.access
     }
 
+    /// The ticket for a command that this one leads to.
+    pub(crate) fn unkeyed(&self) -> Ticket {
+        Ticket { idempotency_key: None, ..self.ticket.clone() }
+    }
+
     pub(crate) fn is_keyed(&self) -> bool {
         self.ticket.idempotency_key.is_some()
     }
@@ -109,6 +114,14 @@ pub(crate) struct Decision {
     pub outcome: Outcome,
     /// The subjects whose text the request may hold.
     pub about: Vec<EventId>,
+}
+
+impl Decision {
+    /// The end of a command that has appended its own records.
+    pub(crate) fn counted(access: &Access, counts: Vec<u64>, about: Vec<EventId>) -> Self {
+        let outcome = Outcome { events: Vec::new(), counts };
+        Self { project: access.project().map(str::to_owned), events: Vec::new(), outcome, about }
+    }
 }
 
 impl Services {

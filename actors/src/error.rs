@@ -18,6 +18,20 @@ pub enum ErrorCode {
     SecretDetected,
     /// There is no such thing, or none that the caller may see.
     NotFound,
+    /// The path is outside the workspace, or not in its scanned tree.
+    PathNotInTree,
+    /// The project has no node with this NodeID.
+    NodeNotFound,
+    /// The writer has no provider, or one that is not configured.
+    ProviderNotConfigured,
+    /// The writer lacks a prompt that the request needs.
+    MissingPrompts,
+    /// The provider refused the key, and is paused.
+    Unauthorized,
+    /// The provider went on throttling, or its quota is spent.
+    RateLimited,
+    /// The provider gave no usable answer.
+    ProviderFailed,
     /// The id is taken.
     AlreadyExists,
     /// The thing is not in the state or at the revision that the request expects.
@@ -60,6 +74,24 @@ impl ErrorCode {
                 "leave the credential out, or pass --allow-secrets if it is not a real one"
             }
             Self::NotFound => "check the id and the project",
+            Self::PathNotInTree | Self::NodeNotFound => {
+                "run `annal scan`, or keep `annal watch` running"
+            }
+            Self::ProviderNotConfigured => {
+                "add it under [providers] in the store's config.toml, and name it in the writer's `provider`"
+            }
+            Self::MissingPrompts => {
+                "give the writer a `system_prompt`, and `user_prompt_file` and `user_prompt_directory` in its `metadata`"
+            }
+            Self::Unauthorized => {
+                "check the provider's key, then ask again or run `annal queue retry`"
+            }
+            Self::RateLimited => {
+                "wait, or lower the provider's limits, then run `annal queue retry`"
+            }
+            Self::ProviderFailed => {
+                "`annal queue list` shows the failures, and `annal queue retry` queues them again"
+            }
             Self::AlreadyExists => "update it, or choose another id",
             Self::Conflict => "read it again, and retry from its current revision",
             Self::KeyReused => "use a new idempotency key for each distinct request",

@@ -20,3 +20,19 @@ impl Tokenizer for O200kBase {
         if text.is_empty() { 0 } else { bpe_openai::o200k_base().count(text) as u64 }
     }
 }
+
+/// The start of `text`, as long as it can be within `tokens` give or take a few percent.
+pub(crate) fn cut<'a>(tokenizer: &dyn Tokenizer, text: &'a str, tokens: u64) -> &'a str {
+    // Tokens are rarely this long, so a huge text need not be counted to its end.
+    let mut start = &text[..text
+        .floor_char_boundary(usize::try_from(tokens).unwrap_or(usize::MAX).saturating_mul(32))];
+    loop {
+        let count = tokenizer.count(start);
+        if count <= tokens || start.is_empty() {
+            return start;
+        }
+        start = &start[..start.floor_char_boundary(
+            (start.len() as f64 * 0.98 * tokens as f64 / count as f64) as usize,
+        )];
+    }
+}

@@ -92,9 +92,14 @@ impl Table<'_> {
 
     /// Deletes the rows whose key starts with `prefix`.
     pub fn delete_all(&mut self, prefix: &Key) -> Result<()> {
-        let end = prefix.after_prefix();
+        self.delete_between(prefix, prefix)
+    }
+
+    /// Deletes the rows that [`Table::between`] would give.
+    pub fn delete_between(&mut self, first: &Key, last: &Key) -> Result<()> {
+        let end = last.after_prefix();
         let end = end.as_deref().map_or(Bound::Unbounded, Bound::Excluded);
-        let range = (Bound::Included(prefix.as_slice()), end);
+        let range = (Bound::Included(first.as_slice()), end);
         Ok(self.0.writable()?.retain_in(range, |_, _| false)?)
     }
 

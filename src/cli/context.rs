@@ -2,7 +2,7 @@
 
 use annal::{BuildContext, Context, Form, Result};
 
-use crate::{App, fields};
+use crate::{App, fields, frames, progress};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -17,6 +17,8 @@ pub enum Command {
         /// The receipt that `context build` gave
         receipt: String,
     },
+    #[command(flatten)]
+    Frames(frames::Command),
 }
 
 #[derive(clap::Args)]
@@ -37,6 +39,12 @@ pub struct Build {
     /// The least confidence of a memory
     #[arg(long, value_name = "X", allow_negative_numbers = true, default_value_t = BuildContext::default().threshold)]
     threshold: f64,
+    /// Include the frames of this file or folder; repeat it for more
+    #[arg(long = "path", value_name = "PATH")]
+    paths: Vec<std::path::PathBuf>,
+    /// First scan the workspace, and outline what has changed
+    #[arg(long)]
+    scan: bool,
     /// Log no receipt
     #[arg(long)]
     dry_run: bool,
@@ -50,11 +58,15 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 .form(args.form)
                 .audience(args.owners.into())
                 .threshold(args.threshold)
+                .paths(args.paths)
+                .scan(args.scan)
+                .progress(progress::jobs(app.out))
                 .dry_run(args.dry_run);
             (request.query, request.session) =
                 (args.query.map(fields::text).transpose()?, args.session);
-            app.engine.build_context(request).await?
+            progress::resumable(app.engine.build_context(request)).await?
         }
+        Command::Frames(command) => return frames::run(command, app).await,
         Command::Show { receipt } => app.engine.show_context(&receipt).await?,
     };
     if app.out.json {

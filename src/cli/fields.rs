@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use annal::{
-    Audience, ElementType, Input, Json, ListElements, NewElement, Period, RemoveElement, Result,
-    Scope, Status, UpdateElement,
+    Audience, ElementType, Import, ImportCounts, Input, Json, ListElements, NewElement, Period,
+    RemoveElement, Result, Scope, Status, UpdateElement,
 };
 
 /// The most that is read from stdin as one text. The library applies the limit of what it is for.
@@ -295,4 +295,28 @@ impl Filter {
         (list.limit, list.cursor) = (self.limit, self.cursor);
         list
     }
+}
+
+#[derive(clap::Args)]
+pub struct ImportArgs {
+    /// Where to read from, or - for stdin
+    path: PathBuf,
+    /// Import text even if it holds what looks like a credential
+    #[arg(long, alias = "allow-secret")]
+    allow_secrets: bool,
+}
+
+impl From<ImportArgs> for Import {
+    fn from(args: ImportArgs) -> Self {
+        let mut import = Self::new(input(args.path));
+        import.allow_secrets = args.allow_secrets;
+        import
+    }
+}
+
+pub fn counts(counts: &ImportCounts) -> Vec<String> {
+    vec![format!(
+        "{} created, {} updated, {} skipped",
+        counts.created, counts.updated, counts.skipped
+    )]
 }

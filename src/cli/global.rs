@@ -3,7 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use annal::{Caller, Engine, Error, Result, Workspace};
+use annal::{Caller, Engine, Error, Options, Result, Workspace};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -78,7 +78,17 @@ impl Global {
             None => self.workspace()?.project()?,
             named => named,
         };
-        let mut engine = Engine::open(self.store()?).await?.as_caller(Caller::new(&self.caller));
+        let store = self.store()?;
+        let options = if needs_project {
+            Options::default().read_config(&store)?
+        } else {
+            Options::default()
+        };
+        let mut engine =
+            Engine::open_with(store, options).await?.as_caller(Caller::new(&self.caller));
+        if needs_project {
+            engine = engine.in_workspace(self.workspace()?);
+        }
         if let Some(project) = project {
             engine = engine.in_project(project);
         }

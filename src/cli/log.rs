@@ -57,6 +57,10 @@ fn describe_event(event: &LoggedEvent) -> String {
     let payload: Value =
         event.payload.as_ref().and_then(|payload| payload.decode().ok()).unwrap_or_default();
     let name = [
+        &payload["path"],
+        &payload["task"]["frame"]["path"],
+        &payload["root"],
+        &skeleton["job"],
         &payload["id"],
         &payload["type"],
         &skeleton["receipt"],

@@ -4,13 +4,17 @@ mod admin;
 mod context;
 mod element;
 mod fields;
+mod frames;
 mod global;
 mod graph;
 mod log;
 mod lookup;
 mod memory;
 mod output;
+mod progress;
+mod queue;
 mod session;
+mod tree;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -56,9 +60,14 @@ enum Command {
     /// Keep conversations
     #[command(subcommand)]
     Session(session::Command),
-    /// Build what a model should see, and show what it saw
+    /// Build what a model should see, show what it saw, and keep notes (frames) on files
     #[command(subcommand)]
     Context(context::Command),
+    #[command(flatten)]
+    Tree(tree::Command),
+    /// Follow and steer the jobs that generate frames
+    #[command(subcommand)]
+    Queue(queue::Command),
     Log(log::Args),
     #[command(flatten)]
     Admin(admin::Command),
@@ -96,7 +105,7 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
             Error::invalid("only `graph export` has this format").with_hint("use text or json")
         );
     }
-    // These span all projects, and have to work beside a broken annal.toml.
+    // These span all projects, and have to work beside a broken annal.toml or config.toml.
     let needs_project = !matches!(command, Command::Log(_) | Command::Admin(_));
     let engine = global.open(needs_project).await.map_err(|error| match error.code() {
         ErrorCode::Damaged => error.with_hint(admin::DAMAGE_HINT),
@@ -112,6 +121,8 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         Command::Graph(command) => graph::run(command, &app).await,
         Command::Session(command) => session::run(command, &app).await,
         Command::Context(command) => context::run(command, &app).await,
+        Command::Tree(command) => tree::run(command, &app).await,
+        Command::Queue(command) => queue::run(command, &app).await,
         Command::Log(args) => log::run(args, &app).await,
         Command::Admin(command) => admin::run(command, &app).await,
     };

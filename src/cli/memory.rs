@@ -1,8 +1,6 @@
 //! `annal memory`.
 
-use std::path::PathBuf;
-
-use annal::{Element, ElementType, ImportMemories, PackRequest, Result};
+use annal::{Element, ElementType, PackRequest, Result};
 use serde::Serialize;
 
 use crate::output::{brief, line};
@@ -55,13 +53,7 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  echo '{\"id\": \"m1\", \"content\": \"Use tabs\"}' | annal memory import -"
     )]
-    Import {
-        /// The file or folder, or - for stdin
-        path: PathBuf,
-        /// Import text even if it holds what looks like a credential
-        #[arg(long, alias = "allow-secret")]
-        allow_secrets: bool,
-    },
+    Import(fields::ImportArgs),
 }
 
 #[derive(clap::Args)]
@@ -114,15 +106,8 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Expand(args) => lookup::expand(args, app).await,
         Command::Related(args) => lookup::related(args, app).await,
         Command::Pack(args) => pack(args, app).await,
-        Command::Import { path, allow_secrets } => {
-            let mut request = ImportMemories::new(fields::input(path));
-            request.allow_secrets = allow_secrets;
-            app.out.reply(&app.engine.import_memories(request).await?, |counts| {
-                vec![format!(
-                    "{} created, {} updated, {} skipped",
-                    counts.created, counts.updated, counts.skipped
-                )]
-            })
+        Command::Import(args) => {
+            app.out.reply(&app.engine.import_memories(args.into()).await?, fields::counts)
         }
     }
 }

@@ -2,7 +2,7 @@ use annal_actors::memory;
 use tracing::instrument;
 
 use crate::{
-    Element, ElementPage, Engine, History, ImportCounts, Input, ListElements, MemoryPack,
+    Element, ElementPage, Engine, History, Import, ImportCounts, ListElements, MemoryPack,
     NewElement, PackRequest, RemoveElement, Removed, Result, SearchMemories, SearchResults,
     UpdateElement, import,
 };
@@ -74,24 +74,7 @@ impl Engine {
     /// The whole input is checked before anything is written, and is then committed in chunks.
     /// Repeating an import changes nothing, or completes one that was interrupted.
     #[instrument(skip_all, fields(project = self.project()))]
-    pub async fn import_memories(&self, request: ImportMemories) -> Result<ImportCounts> {
+    pub async fn import_memories(&self, request: Import) -> Result<ImportCounts> {
         import::memories(self, request).await
-    }
-}
-
-/// What to import, and how.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct ImportMemories {
-    /// The file.
-    pub input: Input,
-    /// Import text even if it holds what looks like a credential.
-    pub allow_secrets: bool,
-}
-
-impl ImportMemories {
-    /// Imports `input`.
-    pub fn new(input: Input) -> Self {
-        Self { input, allow_secrets: false }
     }
 }

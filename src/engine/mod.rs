@@ -2,12 +2,15 @@
 
 mod admin;
 mod admission;
+mod frames;
 mod graph;
 mod memory;
 mod options;
+mod queue;
 mod runtime;
 mod session;
 mod subscription;
+mod watch;
 
 use std::fmt;
 use std::path::Path;
@@ -20,12 +23,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub use admin::{Rebuild, Rebuilt, Stats};
-pub use memory::ImportMemories;
 pub use options::Options;
 use runtime::Runtime;
 pub use subscription::{LogFilter, LogRecord, LoggedEvent, Subscription};
+pub use watch::{Watch, WatchOptions};
 
-use crate::{Caller, Result};
+use crate::{Caller, Result, Workspace};
 
 /// A handle on a store. It is cheap to clone, and works inside any async runtime.
 ///
@@ -40,6 +43,7 @@ pub struct Engine {
     runtime: Arc<Runtime>,
     caller: Caller,
     project: Option<String>,
+    workspace: Option<Arc<Workspace>>,
     idempotency_key: Option<String>,
 }
 
@@ -51,6 +55,12 @@ pub(crate) struct Reading<'a, 't> {
     pub now: Timestamp,
 }
 
+impl Reading<'_, '_> {
+    fn store(&self) -> &Path {
+        self.services.journal.store().dir()
+    }
+}
+
 impl Engine {
     /// Opens the store in `dir`. The first write creates it, and it reads as empty until then.
     pub async fn open(dir: impl AsRef<Path>) -> Result<Self> {
@@ -60,7 +70,13 @@ impl Engine {
     /// Opens a store with options.
     pub async fn open_with(dir: impl AsRef<Path>, options: Options) -> Result<Self> {
         let runtime = Arc::new(Runtime::start(dir.as_ref().to_owned(), options).await?);
-        Ok(Self { runtime, caller: Caller::new("library"), project: None, idempotency_key: None })
+        Ok(Self {
+            runtime,
+            caller: Caller::new("library"),
+            project: None,
+            workspace: None,
+            idempotency_key: None,
+        })
     }
 
     /// A handle whose requests are made in this project.
@@ -73,6 +89,13 @@ impl Engine {
     #[must_use]
     pub fn without_project(&self) -> Self {
         Self { project: None, ..self.clone() }
+    }
+
+    /// A handle whose trees and frames are this workspace's. Its project is not changed: see
+    /// [`Workspace::project`].
+    #[must_use]
+    pub fn in_workspace(&self, workspace: Workspace) -> Self {
+        Self { workspace: Some(Arc::new(workspace)), ..self.clone() }
     }
 
     /// A handle for another caller, in that caller's project if it is bound to one. It has no
@@ -96,7 +119,7 @@ impl Engine {
         self.project.as_deref()
     }
 
-    /// Finishes the writes that were admitted, and lets go of the store. Every handle on this
+    /// Stops its workers, finishes the writes that were admitted, and lets go of the store. Every handle on this
     /// engine then answers [`ErrorCode::Closed`](crate::ErrorCode::Closed).
     ///
     /// Dropping the last handle also lets go of the store, but blocks its thread to do so.
@@ -106,6 +129,11 @@ impl Engine {
 
     pub(crate) fn access(&self) -> Result<Access> {
         Access::new(self.caller.clone(), self.project.clone())
+    }
+
+    /// The handle for a write that only prepares for the request.
+    fn unkeyed(&self) -> Self {
+        Self { idempotency_key: None, ..self.clone() }
     }
 
     /// The handle for one of the several commands that make up a request.

@@ -1,9 +1,12 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use annal_actors::{O200kBase, Tokenizer};
+use annal_actors::{O200kBase, Provider, ProviderLimits, Registered, Tokenizer, Writer};
 use annal_events::StoreOptions;
 use jiff::Timestamp;
+
+use crate::providers::{OUTLINE, Outline};
 
 /// Settings for [`Engine::open_with`](crate::Engine::open_with).
 #[derive(Clone)]
@@ -12,11 +15,19 @@ pub struct Options {
     pub(super) store: StoreOptions,
     pub(super) tokenizer: Arc<dyn Tokenizer>,
     pub(super) max_writes: u32,
+    pub(super) providers: BTreeMap<String, Registered>,
+    pub(super) writers: BTreeMap<String, Writer>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { store: StoreOptions::default(), tokenizer: Arc::new(O200kBase), max_writes: 1024 }
+        Self {
+            store: StoreOptions::default(),
+            tokenizer: Arc::new(O200kBase),
+            max_writes: 1024,
+            providers: [(OUTLINE.into(), Outline::registered())].into(),
+            writers: BTreeMap::new(),
+        }
     }
 }
 
@@ -24,6 +35,26 @@ impl Options {
     /// What counts tokens. The default is OpenAI's `o200k_base`.
     pub fn tokenizer(mut self, tokenizer: impl Tokenizer) -> Self {
         self.tokenizer = Arc::new(tokenizer);
+        self
+    }
+
+    /// Adds a provider. Processes that share a store share the limits of providers of one name.
+    pub fn provider(
+        mut self,
+        name: impl Into<String>,
+        provider: impl Provider,
+        limits: ProviderLimits,
+    ) -> Self {
+        self.providers.insert(
+            name.into(),
+            Registered { provider: Arc::new(provider), limits, is_local: false },
+        );
+        self
+    }
+
+    /// Adds a writer of frames.
+    pub fn writer(mut self, writer: Writer) -> Self {
+        self.writers.insert(writer.id.clone(), writer);
         self
     }
 

@@ -1,5 +1,6 @@
 //! The threads of an engine: the journal's, and one with the actix system.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -8,16 +9,19 @@ use actix::System;
 use annal_actors::{Actors, SCHEMA, Services};
 use annal_events::{Journal, Store, StoreError};
 use tokio::runtime::Handle;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{RwLock, oneshot, watch};
 
 use super::Options;
 use super::admission::Admission;
-use crate::Result;
+use crate::{Result, Writer};
 
 pub(super) struct Runtime {
     pub services: Services,
     pub actors: Actors,
     pub admission: Admission,
+    pub writers: BTreeMap<String, Writer>,
+    /// Each running worker holds this for reading.
+    pub workers: Arc<RwLock<()>>,
     /// The actors' own runtime. Timers and blocking work go there, so the host's needs neither.
     pub tokio: Handle,
     system: System,
@@ -46,7 +50,7 @@ impl Runtime {
                 Err(error) => return drop(report.send(Err(error))),
             };
             let _shutdown = Shutdown(journal.clone());
-            let services = Services::new(journal, options.tokenizer);
+            let services = Services::new(journal, options.tokenizer, options.providers);
             let handle = tokio.handle().clone();
             let system = System::with_tokio_rt(|| tokio);
             let actors = system.block_on(async { Actors::start(&services) });
@@ -55,6 +59,8 @@ impl Runtime {
                 services,
                 actors,
                 admission: Admission::new(options.max_writes),
+                writers: options.writers,
+                workers: Arc::default(),
                 tokio: handle,
                 system: System::current(),
                 stopped,
@@ -79,6 +85,8 @@ impl Runtime {
     }
 
     pub(super) async fn close(&self) {
+        self.services.closing.send_replace(true);
+        drop(self.workers.write().await);
         self.admission.drain().await;
         self.system.stop();
         let _ = self.stopped.clone().changed().await;

@@ -1,8 +1,10 @@
 use annal_actors::session;
 use tracing::instrument;
 
+use crate::providers::OUTLINE;
 use crate::{
-    AppendEntries, BuildContext, Context, Engine, Input, Result, Session, Transcript, import,
+    AppendEntries, BuildContext, Context, Engine, ErrorCode, GenerateFrames, Input, Result,
+    Session, Transcript, import,
 };
 
 /// Sessions and contexts.
@@ -27,10 +29,25 @@ impl Engine {
         self.read(move |at| session::export(at.views, at.access, &session)).await
     }
 
-    /// Joins the system prompt, the memories in scope and the newest whole turns that fit the
+    /// Joins the system prompt, memories, the workspace's frames and the newest whole turns that fit the
     /// budget, and logs a receipt from which [`Engine::show_context`] gives the same bytes.
     #[instrument(skip_all, fields(project = self.project()))]
-    pub async fn build_context(&self, request: BuildContext) -> Result<Context> {
+    pub async fn build_context(&self, mut request: BuildContext) -> Result<Context> {
+        if self.workspace.is_some() || request.scan || !request.paths.is_empty() {
+            request.site = Some(self.site()?);
+        }
+        if request.scan {
+            self.unkeyed().scan().await?;
+            let outlines =
+                GenerateFrames::default().writer(OUTLINE).progress(request.progress.clone());
+            // A file that changes meanwhile keeps its earlier frame, which is then served as stale.
+            if let Err(error) = self.unkeyed().generate_frames(outlines).await {
+                if !matches!(error.code(), ErrorCode::Conflict | ErrorCode::ProviderFailed) {
+                    return Err(error);
+                }
+                tracing::warn!(%error, "not every outline is fresh");
+            }
+        }
         if !request.dry_run {
             return self.write(request).await;
         }

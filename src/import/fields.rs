@@ -112,7 +112,7 @@ impl Fields {
         self.text(name)?.map(|word| word.parse().map_err(Error::invalid)).transpose()
     }
 
-    fn period(&mut self, name: &str, short: &str) -> Result<Option<Period>> {
+    pub(super) fn period(&mut self, name: &str, short: &str) -> Result<Option<Period>> {
         self.either(name, short)?
             .map(|text| text.parse().map_err(|error: Error| error.at(format!("`{name}`"))))
             .transpose()

@@ -11,7 +11,7 @@ use super::fields::{self, Fields};
 use super::folder;
 use super::graph_file::{self, Graph};
 use crate::input::{Item, Piece, Shape, Spool, split};
-use crate::{Engine, Error, ImportCounts, ImportMemories, Input, Result};
+use crate::{Engine, Error, Import, ImportCounts, Input, Result};
 
 const SHAPE: Shape = Shape {
     item: "a memory",
@@ -20,7 +20,7 @@ const SHAPE: Shape = Shape {
     raw_limit: 8 * ELEMENT_BYTES,
 };
 
-pub(crate) async fn memories(engine: &Engine, request: ImportMemories) -> Result<ImportCounts> {
+pub(crate) async fn memories(engine: &Engine, request: Import) -> Result<ImportCounts> {
     let access = engine.access()?;
     access.check_writer()?;
     let mut reader = engine.blocking(move |_| Reader::checked(request, &access)).await?;
@@ -59,7 +59,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn checked(request: ImportMemories, access: &Access) -> Result<Self> {
+    fn checked(request: Import, access: &Access) -> Result<Self> {
         let (mut graph, mut pack_projects) = (Graph::default(), Vec::new());
         let spool = Spool::fill(request.input, read, |piece| match piece {
             Piece::Item(item) => graph.survey(Fields::of(&item.json)?),

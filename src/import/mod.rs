@@ -2,11 +2,32 @@
 
 mod fields;
 mod folder;
+mod frames;
 mod graph_file;
 mod markdown;
 mod memories;
 mod transcript;
 mod yaml_element;
 
+pub(crate) use frames::frames;
 pub(crate) use memories::memories;
 pub(crate) use transcript::transcript;
+
+use crate::Input;
+
+/// What to import, and how.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Import {
+    /// The file.
+    pub input: Input,
+    /// Import text even if it holds what looks like a credential.
+    pub allow_secrets: bool,
+}
+
+impl Import {
+    /// Imports `input`.
+    pub fn new(input: Input) -> Self {
+        Self { input, allow_secrets: false }
+    }
+}

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use annal::{
-    Element, Engine, ErrorCode, ImportCounts, ImportMemories, Input, Json, ListElements,
-    NewElement, Options, PackRequest, Rebuild, Timestamp, Tokenizer,
+    Element, Engine, ErrorCode, Import, ImportCounts, Input, Json, ListElements, NewElement,
+    Options, PackRequest, Rebuild, Timestamp, Tokenizer,
 };
 use tempfile::TempDir;
 
@@ -116,7 +116,7 @@ pub async fn import_bytes(
     bytes: impl Into<Vec<u8>>,
 ) -> annal::Result<ImportCounts> {
     let input = Input::stream("file", std::io::Cursor::new(bytes.into()));
-    engine.import_memories(ImportMemories::new(input)).await
+    engine.import_memories(Import::new(input)).await
 }
 
 /// Created, updated and skipped.

@@ -1,12 +1,12 @@
 use annal::ErrorCode::*;
-use annal::{ElementType, Engine, ExpandMemory, ImportCounts, ImportMemories, Input};
+use annal::{ElementType, Engine, ExpandMemory, Import, ImportCounts, Input};
 
 use crate::fixture::*;
 
 async fn import_files(engine: &Engine, files: &[(&str, &str)]) -> annal::Result<ImportCounts> {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, text)| write_file(&folder, name, text));
-    engine.import_memories(ImportMemories::new(Input::path(folder.path()))).await
+    engine.import_memories(Import::new(Input::path(folder.path()))).await
 }
 
 const NOTE: &str = "---

@@ -53,12 +53,6 @@ pub(super) fn link(
     })
 }
 
-/// The end of a command that has appended its own records.
-fn counted(access: &Access, count: usize, about: Vec<EventId>) -> Decision {
-    let outcome = Outcome { events: Vec::new(), counts: vec![count as u64] };
-    Decision { project: access.project().map(str::to_owned), events: Vec::new(), outcome, about }
-}
-
 fn append(txn: &mut Transaction<'_>, access: &Access, decision: Decision) -> Result<()> {
     access.check_write(decision.project.as_deref())?;
     Ok(txn.append(access.name(), decision.project.as_deref(), decision.events)?)
@@ -89,7 +83,7 @@ pub(super) fn link_all(
             _ => {}
         }
     }
-    Ok(counted(access, written, Vec::new()))
+    Ok(Decision::counted(access, vec![written as u64], Vec::new()))
 }
 
 pub(super) fn unlink(
@@ -123,7 +117,7 @@ pub(super) fn unlink(
         };
         append(txn, access, decision)?;
     }
-    Ok(counted(access, edges.len(), vec![from.subject]))
+    Ok(Decision::counted(access, vec![edges.len() as u64], vec![from.subject]))
 }
 
 /// A global element's declaration may name an element of some other project. It is removed only by
@@ -158,5 +152,5 @@ pub(super) fn clean(
             append(txn, access, decision)?;
         }
     }
-    Ok(counted(access, removed, Vec::new()))
+    Ok(Decision::counted(access, vec![removed as u64], Vec::new()))
 }

@@ -56,7 +56,7 @@ pub struct ImportCounts {
 }
 
 impl ImportCounts {
-    pub(super) fn from_outcome(outcome: &Outcome) -> Result<Self> {
+    pub(crate) fn from_outcome(outcome: &Outcome) -> Result<Self> {
         let [created, updated, skipped] = unpack(&outcome.counts)?;
         Ok(Self { created, updated, skipped })
     }
@@ -183,16 +183,7 @@ pub(super) fn apply(
         about.extend(decision.about);
         txn.append(access.name(), decision.project.as_deref(), decision.events)?;
     }
-    let outcome = Outcome {
-        events: Vec::new(),
-        counts: vec![counts.created, counts.updated, counts.skipped],
-    };
-    Ok(Decision {
-        project: access.project().map(str::to_owned),
-        events: Vec::new(),
-        outcome,
-        about,
-    })
+    Ok(Decision::counted(access, vec![counts.created, counts.updated, counts.skipped], about))
 }
 
 fn skip(subject: EventId) -> Result<Decision> {

@@ -11,7 +11,6 @@ mod recall;
 mod request;
 mod scope;
 mod search;
-mod secrets;
 mod view;
 
 use annal_events::event::Outcome;

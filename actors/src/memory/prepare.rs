@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::element::{RELATED_TO, distinct, list_items, opening, related_ids};
-use super::{NewElement, UpdateElement, scope, secrets};
+use super::{NewElement, UpdateElement, scope};
 use crate::limits::{
     ELEMENT_BYTES, LIST_ITEMS, NAME_BYTES, check_count, check_fraction, check_name,
     check_optional_name, check_size,
 };
-use crate::{Access, Error, Result, Tokenizer};
+use crate::{Access, Error, Result, Tokenizer, secrets};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Origin {

@@ -202,6 +202,18 @@ pub(super) fn query_terms(query: &str) -> Vec<String> {
     if telling.is_empty() { stops } else { telling }
 }
 
+/// Counts how many of a query's terms a text has.
+pub(crate) fn overlap_with(query: &str) -> impl Fn(&str) -> usize + use<> {
+    let wanted = query_terms(query);
+    move |text| {
+        let mut found = vec![false; wanted.len()];
+        terms(text, &mut |term, _| {
+            found.iter_mut().zip(&wanted).for_each(|(found, wanted)| *found |= wanted == term)
+        });
+        found.into_iter().filter(|found| *found).count()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::query_terms;

@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use annal_events::{EventId, Store, Views, catch_panic};
 
-pub(crate) use analyze::is_stop_word;
+pub(crate) use analyze::{is_stop_word, overlap_with};
 use disk::Disk;
 pub(crate) use document::{Document, Facts};
 pub(crate) use rank::{Match, Query};

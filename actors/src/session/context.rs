@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use annal_events::event::{ElementBody, Form, Omission, Part, Receipt, Why};
+use annal_events::event::{
+    ElementBody, Form, FrameBody, MemoryFields, Omission, Part, Receipt, Why,
+};
 use annal_events::{Hash, Json, Views, words};
 use serde::Serialize;
 
@@ -51,6 +53,8 @@ words! {
         Memory = "memory",
         /// An element of another type, which a memory links to.
         Element = "element",
+        /// A note on a file or a folder.
+        Frame = "frame",
         /// A run of the session's entries.
         Entries = "entries",
         /// Something that has since been erased.
@@ -64,9 +68,15 @@ words! {
 pub struct ContextItem {
     /// What it is.
     pub kind: ItemKind,
-    /// The id of an element.
+    /// The id of an element or a frame.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// The path of a frame.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// Whether a frame's file had changed since it was written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stale: Option<bool>,
     /// The index of the first of a run of entries, counted from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first: Option<u64>,
@@ -80,11 +90,12 @@ pub struct ContextItem {
     pub reason: String,
 }
 
-fn explain(views: &Views<'_>, body: &ElementBody, why: Why) -> Result<String> {
+fn explain(views: &Views<'_>, memory: Option<&MemoryFields>, why: Why) -> Result<String> {
     let relevance = |hundredths| hundredths as f64 / 100.0;
     let cause = match why {
         Why::InScope => None,
         Why::Pinned => Some("pinned".into()),
+        Why::Asked => Some("its path was asked for".into()),
         Why::Matched(score) => Some(format!("matches the query (relevance {})", relevance(score))),
         Why::BesideMatch(score) => {
             Some(format!("beside a match in its source (relevance {})", relevance(score)))
@@ -97,10 +108,8 @@ fn explain(views: &Views<'_>, body: &ElementBody, why: Why) -> Result<String> {
             ))
         }
     };
-    let standing = body
-        .memory
-        .as_ref()
-        .map(|memory| format!("{} scope, confidence {}", memory.scope, memory.confidence));
+    let standing =
+        memory.map(|memory| format!("{} scope, confidence {}", memory.scope, memory.confidence));
     Ok(cause.into_iter().chain(standing).collect::<Vec<_>>().join(", "))
 }
 
@@ -109,6 +118,8 @@ impl ContextItem {
         let item = |kind, reason: &str| Self {
             kind,
             id: None,
+            path: None,
+            stale: None,
             first: None,
             last: None,
             tokens: None,
@@ -122,12 +133,21 @@ impl ContextItem {
         Ok(match part {
             Part::Prompt(range) => run(ItemKind::System, "system prompt", range),
             Part::Entries(range) => run(ItemKind::Entries, "newest turns", range),
+            Part::Frame(part) => match views.log().payload::<FrameBody>(part.frame)? {
+                Some(frame) => Self {
+                    id: Some(frame.id),
+                    path: part.renamed_to.clone().or(Some(frame.path)),
+                    stale: Some(part.stale),
+                    ..item(ItemKind::Frame, &explain(views, None, why)?)
+                },
+                None => item(ItemKind::Erased, "erased"),
+            },
             Part::Element(event) => match views.log().payload::<ElementBody>(*event)? {
                 Some(body) => {
                     let kind =
                         if body.memory.is_some() { ItemKind::Memory } else { ItemKind::Element };
                     Self {
-                        reason: explain(views, &body, why)?,
+                        reason: explain(views, body.memory.as_ref(), why)?,
                         id: Some(body.id),
                         ..item(kind, "")
                     }

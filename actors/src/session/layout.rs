@@ -1,7 +1,7 @@
 //! Layout 1: how the parts of a receipt become a request. Receipts replay through it, so once it
 //! is released not a byte of its output may change: a new layout goes beside it.
 
-use annal_events::event::{ElementBody, EntryBody, Form, Part, Receipt};
+use annal_events::event::{ElementBody, EntryBody, Form, FrameBody, FramePart, Part, Receipt};
 use annal_events::{Json, StoreError, Views};
 use serde_json::Value;
 
@@ -11,6 +11,7 @@ use crate::Result;
 pub(super) const VERSION: u32 = 1;
 
 pub(super) const MEMORIES: &str = "## Memories\n";
+pub(super) const NOTES: &str = "## Notes on files\n";
 pub(super) const CONVERSATION: &str = "## Conversation\n";
 const ERASED: &str = "[erased]";
 
@@ -29,6 +30,32 @@ pub(super) fn memory_line(body: Option<&ElementBody>) -> String {
         [body.content.trim_end(), more, data].into_iter().filter(|text| !text.is_empty()).collect();
     let text = title + &lines.join("\n");
     format!("- {}\n", text.trim_end().replace('\n', "\n  "))
+}
+
+/// A list item like a memory's, headed by the frame's path and by whatever a reader should know.
+pub(super) fn note_line(part: &FramePart, frame: Option<&FrameBody>) -> String {
+    let Some(frame) = frame else {
+        return format!("- {ERASED}\n");
+    };
+    let labels = [
+        (part.missing, "missing: the file is gone".into()),
+        (part.stale && !part.missing, "stale: the file has changed since this note".into()),
+        (part.renamed_to.is_some(), format!("written for {}", frame.path)),
+        (!part.lines.is_empty(), "excerpt".into()),
+        (frame.input_cut || frame.output_cut, "partial".into()),
+    ];
+    let labels: String = labels
+        .into_iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, label): (_, String)| format!(" [{label}]"))
+        .collect();
+    let mut text = format!("- {}{labels}\n", part.renamed_to.as_ref().unwrap_or(&frame.path));
+    for (number, line) in (0..).zip(frame.content.lines()) {
+        if part.lines.is_empty() || part.lines.iter().any(|range| range.contains(&number)) {
+            text += &format!("  {line}\n");
+        }
+    }
+    text
 }
 
 fn content_text(message: &Value) -> String {
@@ -89,11 +116,15 @@ impl Pieces {
             );
         }
         let mut pieces = Self::default();
+        let mut notes = String::new();
         let session = receipt.session.unwrap_or_default();
         for included in &receipt.included {
             match &included.part {
                 Part::Prompt(range) => pieces.prompt.extend(query::bodies(views, session, range)?),
                 Part::Entries(range) => pieces.turns.extend(query::bodies(views, session, range)?),
+                Part::Frame(part) => {
+                    notes += &note_line(part, views.log().payload(part.frame)?.as_ref())
+                }
                 Part::Element(event) => {
                     pieces.memories += &memory_line(views.log().payload(*event)?.as_ref())
                 }
@@ -101,6 +132,10 @@ impl Pieces {
         }
         if !pieces.memories.is_empty() {
             pieces.memories.insert_str(0, MEMORIES);
+        }
+        if !notes.is_empty() {
+            pieces.memories +=
+                &format!("{}{NOTES}{notes}", if pieces.memories.is_empty() { "" } else { "\n" });
         }
         Ok(pieces)
     }

@@ -1,11 +1,15 @@
 //! The commands of the `SessionContext`.
 
+use std::path::PathBuf;
+
 use annal_events::event::{Form, Role};
 use annal_events::{Hash, Json};
 use derive_setters::Setters;
 use serde::Serialize;
 
+use crate::frames::Site;
 use crate::memory::{Audience, DEFAULT_THRESHOLD};
+use crate::queue::Progress;
 
 /// Entries to add to the end of a session, which starts if it does not exist.
 ///
@@ -77,6 +81,17 @@ pub struct BuildContext {
     pub audience: Audience,
     /// The least confidence of a memory. Defaults to 0.3.
     pub threshold: f64,
+    /// Files and folders of the workspace whose frames to include.
+    #[setters(into)]
+    pub paths: Vec<PathBuf>,
+    /// First scan the workspace, and outline what has changed. A dry run does this too.
+    pub scan: bool,
+    /// Follows the outlining.
+    #[serde(skip)]
+    pub progress: Progress,
+    #[doc(hidden)]
+    #[setters(skip)]
+    pub site: Option<Site>,
     /// Log no receipt. A caller that may only read can do this.
     pub dry_run: bool,
 }
@@ -90,6 +105,10 @@ impl Default for BuildContext {
             form: Form::Text,
             audience: Audience::default(),
             threshold: DEFAULT_THRESHOLD,
+            paths: Vec::new(),
+            scan: false,
+            progress: Progress::default(),
+            site: None,
             dry_run: false,
         }
     }

@@ -13,6 +13,7 @@ use super::layout::{self, Pieces};
 use super::message::{self, MESSAGE_TOKENS};
 use super::view::{self, Slot, VIEW};
 use super::{BuildContext, query};
+use crate::frames::{self, Note};
 use crate::memory::{self, Candidate, Recall, Recalled};
 use crate::{Access, Error, ErrorCode, Result, Services, Tokenizer};
 
@@ -107,6 +108,7 @@ struct Selection<'a> {
     prompt: Option<Included>,
     /// A candidate's rank → its price.
     memories: BTreeMap<usize, u64>,
+    notes: Vec<Included>,
     /// Newest first.
     turns: Vec<Turn>,
     used: u64,
@@ -125,6 +127,28 @@ impl Selection<'_> {
             {
                 self.memories.insert(rank, tokens);
                 self.used += overhead + tokens;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_notes<'n>(
+        &mut self,
+        scales: &Scales<'_, '_>,
+        notes: impl Iterator<Item = &'n Note>,
+        limit: u64,
+    ) -> Result<()> {
+        for Note { part, why } in notes {
+            let tokens = scales
+                .tokenizer
+                .count(&layout::note_line(part, scales.views.log().payload(part.frame)?.as_ref()));
+            let (part, overhead) =
+                (Part::Frame(part.clone()), if self.notes.is_empty() { 12 } else { 0 });
+            if self.used + overhead + tokens <= limit
+                && self.notes.iter().all(|taken| taken.part != part)
+            {
+                self.used += overhead + tokens;
+                self.notes.push(Included { part, tokens, why: *why });
             }
         }
         Ok(())
@@ -157,7 +181,9 @@ impl Selection<'_> {
 
     /// Gives up the least important thing. Returns false when only the fixed parts are left.
     fn shed(&mut self) -> bool {
-        self.memories.pop_last().is_some() || self.turns.len() > 1 && self.turns.pop().is_some()
+        self.notes.pop().is_some()
+            || self.memories.pop_last().is_some()
+            || self.turns.len() > 1 && self.turns.pop().is_some()
     }
 
     fn included(&self) -> Vec<Included> {
@@ -166,8 +192,13 @@ impl Selection<'_> {
             tokens,
             why: self.candidates[rank].why,
         };
-        let mut included: Vec<_> =
-            self.prompt.iter().cloned().chain(self.memories.iter().map(memory)).collect();
+        let mut included: Vec<_> = self
+            .prompt
+            .iter()
+            .cloned()
+            .chain(self.memories.iter().map(memory))
+            .chain(self.notes.iter().cloned())
+            .collect();
         for &(index, tokens) in self.turns.iter().flat_map(|turn| &turn.entries).rev() {
             match included.last_mut() {
                 Some(Included { part: Part::Entries(range), tokens: sum, .. })
@@ -186,7 +217,7 @@ impl Selection<'_> {
         included
     }
 
-    fn note_left_out(&self, prompt: &Range<u64>, receipt: &mut Receipt) {
+    fn note_left_out(&self, notes: &[Note], prompt: &Range<u64>, receipt: &mut Receipt) {
         let mut note = |part, why, count| {
             *receipt.left_out_counts.entry(why).or_default() += count;
             if receipt.left_out.len() < MAX_LEFT_OUT {
@@ -199,6 +230,11 @@ impl Selection<'_> {
             .filter(|range| !range.is_empty())
         {
             note(Part::Entries(older.clone()), Omission::Budget, older.end - older.start);
+        }
+        for part in notes.iter().map(|note| Part::Frame(note.part.clone())) {
+            if self.notes.iter().all(|taken| taken.part != part) {
+                note(part, Omission::Budget, 1);
+            }
         }
         for (rank, memory) in self.candidates.iter().enumerate() {
             if !self.memories.contains_key(&rank) {
@@ -218,6 +254,10 @@ pub(super) fn choose<T>(
     let (store, tokenizer) = (services.journal.store(), &*services.tokenizer);
     let query = request.query.as_deref().filter(|query| !query.trim().is_empty());
     let searcher = query.map(|_| services.memory_index.searcher()).transpose()?;
+    let frame_searcher = query
+        .filter(|_| request.site.is_some())
+        .map(|_| services.frame_index.searcher())
+        .transpose()?;
     store.read(|views| {
         let recall = Recall {
             views,
@@ -231,7 +271,27 @@ pub(super) fn choose<T>(
             Some((searcher, query)) => recall.relevant(searcher, query)?,
             None => recall.everything()?,
         };
-        then(views, fill(views, access, request, tokenizer, recalled)?)
+        let notes = request.site.as_ref().map(|site| {
+            frames::notes(
+                views,
+                access,
+                site,
+                store.dir(),
+                &request.paths,
+                frame_searcher.as_ref().zip(query),
+            )
+        });
+        then(
+            views,
+            fill(
+                views,
+                access,
+                request,
+                tokenizer,
+                recalled,
+                notes.transpose()?.unwrap_or_default(),
+            )?,
+        )
     })
 }
 
@@ -241,6 +301,7 @@ fn fill(
     request: &BuildContext,
     tokenizer: &dyn Tokenizer,
     Recalled { candidates, weaker }: Recalled,
+    notes: Vec<Note>,
 ) -> Result<Chosen> {
     let (scales, budget) = (Scales { views, tokenizer, form: request.form }, request.budget);
 
@@ -250,6 +311,7 @@ fn fill(
         candidates: &candidates,
         prompt: None,
         memories: BTreeMap::new(),
+        notes: Vec::new(),
         turns: Vec::new(),
         used: 0,
     };
@@ -287,11 +349,18 @@ fn fill(
         );
         return Err(Error::new(ErrorCode::CannotFit, message));
     }
+    let share = if session.is_some() { taken.used + (budget - taken.used) / 2 } else { budget };
+    taken.take_notes(&scales, notes.iter().filter(|note| note.why == Why::Asked), budget)?;
+    taken.take_memories(
+        &scales,
+        if notes.is_empty() { share } else { taken.used.midpoint(share) },
+    )?;
+    taken.take_notes(&scales, notes.iter(), share)?;
     if let Some((subject, _)) = &session {
-        taken.take_memories(&scales, taken.used + (budget - taken.used) / 2)?;
         taken.take_turns(&scales, *subject, budget)?;
     }
     taken.take_memories(&scales, budget)?;
+    taken.take_notes(&scales, notes.iter(), budget)?;
 
     // Tokens can merge or split where pieces meet, so only the whole gives the exact count.
     let pieces = loop {
@@ -302,7 +371,11 @@ fn fill(
             break pieces;
         }
     };
-    taken.note_left_out(&session.map(|(_, state)| state.prompt).unwrap_or_default(), &mut receipt);
+    taken.note_left_out(
+        &notes,
+        &session.map(|(_, state)| state.prompt).unwrap_or_default(),
+        &mut receipt,
+    );
     let mut by_scope = BTreeMap::new();
     taken
         .memories

@@ -84,8 +84,25 @@ pub enum Part {
     Prompt(Range<u64>),
     /// One revision of an element.
     Element(EventId),
+    Frame(FramePart),
     /// Entries of the conversation.
     Entries(Range<u64>),
+}
+
+/// A frame, with how it stood to the disk when it was served.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FramePart {
+    pub frame: EventId,
+    #[serde(skip_serializing_if = "is_default")]
+    pub stale: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub missing: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub renamed_to: Option<String>,
+    /// The lines that were served, unless all were.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lines: Vec<Range<u64>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -103,6 +120,8 @@ pub enum Why {
     #[default]
     InScope,
     Pinned,
+    /// The request named its path.
+    Asked,
     /// With its relevance, in hundredths.
     Matched(u64),
     /// It stands next to a match in its source.

@@ -6,6 +6,8 @@
 
 mod context;
 mod element;
+mod frame;
+mod job;
 mod link;
 mod request;
 #[cfg(test)]
@@ -14,6 +16,8 @@ mod session;
 
 pub use context::*;
 pub use element::*;
+pub use frame::*;
+pub use job::*;
 pub use link::*;
 pub use request::*;
 pub use session::*;
@@ -94,6 +98,11 @@ events! {
         ElementUpdated(Revision, ElementBody) = "element.updated",
         LinkAdded(LinkEnds, LinkBody) = "link.added",
         LinkRemoved(LinkEnds, LinkType) = "link.removed",
+        TreeStarted(Nothing, TreeRoot) = "tree.started",
+        TreeChanged(TreeId, TreeChanges) = "tree.changed",
+        FrameAdded(FrameLinks, FrameBody) = "frame.added",
+        JobQueued(JobPlace, JobSpec) = "job.queued",
+        JobFailed(Failure, FailureMessage) = "job.failed",
         SessionStarted(Nothing, SessionName) = "session.started",
         EntryAppended(EntryPlace, EntryBody) = "entry.appended",
         ContextBuilt(ReceiptId, Receipt) = "context.built",
@@ -103,6 +112,9 @@ events! {
     without {
         ElementRemoved(Removal) = "element.removed",
         ElementErased(Subject) = "element.erased",
+        JobClaimed(Claim) = "job.claimed",
+        JobMoved(JobMove) = "job.moved",
+        ProviderResumed(Resumption) = "provider.resumed",
         PayloadsErased(Erasure) = "payloads.erased",
     }
 }

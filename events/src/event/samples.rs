@@ -23,7 +23,7 @@ fn payload<T>(payload: T) -> Option<Box<T>> {
 }
 
 pub(crate) fn every_kind() -> Vec<Event> {
-    [elements(), sessions(), requests()].concat()
+    [elements(), frames(), sessions(), requests()].concat()
 }
 
 fn elements() -> Vec<Event> {
@@ -95,6 +95,68 @@ fn elements() -> Vec<Event> {
             LinkEnds { from: id(2), to: id(3) },
             payload(LinkType { link_type: "uses".into() }),
         ),
+    ]
+}
+
+fn frames() -> Vec<Event> {
+    let node =
+        Node { id: Hash::of("node"), content: Hash::of("content"), kind: NodeKind::Text, size: 7 };
+    let frame = FrameBody {
+        id: "f1".into(),
+        path: "src/lib.rs".into(),
+        node,
+        root: Some("/shop".into()),
+        frame_type: "context-docs".into(),
+        writer: "docs".into(),
+        provider: Some("local".into()),
+        model: Some("small".into()),
+        prompt_hash: Some(Hash::of("prompt")),
+        usage: Some(Usage::new(30, 5, 20)),
+        input_cut: true,
+        output_cut: true,
+        created: time(),
+        content: "The entry point.".into(),
+    };
+    let task = FrameTask {
+        root: "/shop".into(),
+        path: "src/lib.rs".into(),
+        node,
+        frame_type: "context-docs".into(),
+        force: true,
+    };
+    let spec = JobSpec {
+        writer: "docs".into(),
+        provider: "local".into(),
+        system: "You document.".into(),
+        instruction: "Summarise.".into(),
+        task: Task::Frame(task),
+    };
+    vec![
+        Event::TreeStarted(Nothing {}, payload(TreeRoot { root: "/shop".into() })),
+        Event::TreeChanged(
+            TreeId { tree: id(2) },
+            payload(TreeChanges { changes: vec![("a".into(), Some(node)), ("b".into(), None)] }),
+        ),
+        Event::FrameAdded(
+            FrameLinks { job: Some(id(4)), used: Some(35), sources: vec![id(3)] },
+            payload(frame),
+        ),
+        Event::JobQueued(
+            JobPlace { priority: Priority::Urgent, tokens: 40, after: vec![id(3)] },
+            payload(spec),
+        ),
+        Event::JobClaimed(Claim {
+            job: id(4),
+            worker: Uuid::from_u128(2),
+            start: time(),
+            until: time(),
+        }),
+        Event::JobFailed(
+            Failure { job: id(4), kind: FailureKind::RateLimited, retry: Some(time()) },
+            payload(FailureMessage { message: "429".into() }),
+        ),
+        Event::JobMoved(JobMove { job: id(4), how: Move::Raised(Priority::High) }),
+        Event::ProviderResumed(Resumption { paused_by: id(4) }),
     ]
 }
 

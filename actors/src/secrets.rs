@@ -28,14 +28,13 @@ static ANY_FORM: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What the first credential in `text` looks like.
-pub(crate) fn find(text: &str) -> Option<&'static str> {
-    let groups =
-        ANY_FORM.is_match(text.as_bytes()).then(|| ANY_FORM.captures(text.as_bytes()))??;
+pub(crate) fn find(text: impl AsRef<[u8]>) -> Option<&'static str> {
+    let groups = ANY_FORM.is_match(text.as_ref()).then(|| ANY_FORM.captures(text.as_ref()))??;
     groups.iter().skip(1).position(|group| group.is_some()).map(|index| FORMS[index].0)
 }
 
 /// The error names the form, and never repeats the credential.
-pub(super) fn check<'a>(mut texts: impl Iterator<Item = &'a str>) -> Result<()> {
+pub(crate) fn check<'a>(mut texts: impl Iterator<Item = &'a str>) -> Result<()> {
     texts.find_map(find).map_or(Ok(()), |form| {
         Err(Error::new(ErrorCode::SecretDetected, format!("the text holds what looks like {form}")))
     })
@@ -48,11 +47,11 @@ mod tests {
     #[test]
     fn credentials_are_named_and_talk_about_them_is_let_through() {
         let made_up = |prefix: &str, length| format!("use {prefix}{} here", "A1".repeat(length));
-        assert_eq!(find(&made_up("AKIA", 8)), Some("an AWS access key"));
-        assert_eq!(find(&made_up("ghp_", 18)), Some("a GitHub token"));
-        assert_eq!(find(&made_up("sk-ant-api03-", 20)), Some("an Anthropic key"));
-        assert_eq!(find(&made_up("sk-", 24)), Some("an OpenAI key"));
-        assert_eq!(find(&made_up("密钥AIza", 18)), Some("a Google API key"));
+        assert_eq!(find(made_up("AKIA", 8)), Some("an AWS access key"));
+        assert_eq!(find(made_up("ghp_", 18)), Some("a GitHub token"));
+        assert_eq!(find(made_up("sk-ant-api03-", 20)), Some("an Anthropic key"));
+        assert_eq!(find(made_up("sk-", 24)), Some("an OpenAI key"));
+        assert_eq!(find(made_up("密钥AIza", 18)), Some("a Google API key"));
         assert_eq!(find(concat!("-----BEGIN RSA ", "PRIVATE KEY-----")), Some("a private key"));
         for harmless in [
             "keys start with AKIA",

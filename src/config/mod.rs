@@ -1,5 +1,8 @@
 //! Reading TOML configuration, with errors that name the line and the likely slip.
 
+pub(crate) mod agents;
+mod store;
+
 use std::path::Path;
 
 use serde::de::DeserializeOwned;

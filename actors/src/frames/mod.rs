@@ -1,0 +1,119 @@
+//! The `FrameLog` actor: each workspace's Merkle tree, and the frames that are notes on its nodes.
+
+mod classify;
+mod decide;
+mod frame;
+mod material;
+mod plan;
+mod query;
+mod recall;
+mod request;
+mod site;
+mod stamps;
+mod survey;
+mod view;
+mod walk;
+mod watcher;
+
+use annal_events::event::Outcome;
+use annal_events::{Transaction, Views};
+
+pub use frame::{Frame, FrameDiff, FramePage, FrameState, NodeFrames};
+pub(crate) use material::{Material, gather};
+pub use plan::{Destination, destination};
+pub(crate) use plan::{Planned, plan};
+pub use query::{diff, get, list};
+pub(crate) use query::{frame_id, head_for};
+pub(crate) use recall::{CORPUS, Note, notes};
+pub(crate) use request::FinishJob;
+pub use request::{
+    DiffFrames, FrameOrder, GetFrames, ImportFrames, ImportedFrame, ListFrames, PutFrame, Scan,
+    Scanned, Target,
+};
+pub use site::Site;
+pub use survey::{Coverage, TreeStatus, status};
+pub(crate) use view::VIEW;
+pub use watcher::Watcher;
+
+use crate::command::{Stamped, commands, unpack};
+use crate::memory::ImportCounts;
+use crate::queue::Enqueue;
+use crate::{Access, Command, Result, Services};
+
+#[derive(Clone)]
+pub(crate) struct FrameLog {
+    services: Services,
+}
+
+impl actix::Actor for FrameLog {
+    type Context = actix::Context<Self>;
+}
+
+commands!(FrameLog at frames {
+    Scan => scan -> Scanned,
+    PutFrame => put_frame -> Frame,
+    ImportFrames => import_frames -> ImportCounts,
+    FinishJob => finish_job -> (),
+});
+
+impl FrameLog {
+    pub(crate) fn new(services: Services) -> Self {
+        Self { services }
+    }
+
+    async fn scan(self, ticket: Stamped, Scan { site, then }: Scan) -> Result<Scanned> {
+        let (root, walked) = (site.name()?.to_owned(), site.clone());
+        let walk = move |services: &Services| {
+            walk::walk(&walked, services.journal.store().dir(), site::ROOT)
+        };
+        let mut listing = self.services.prepare(usize::MAX, walk).await?;
+        let (mut scanned, stamps) = (Scanned::of(&mut listing), listing.stamps.take());
+        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
+            decide::scan(txn.views(), access, &root, &listing.nodes, txn.moment())
+        };
+        let follow_up = ticket.unkeyed();
+        [scanned.changed, scanned.removed] =
+            self.services.commit(ticket, decide, |_, outcome| unpack(&outcome.counts)).await?;
+        // Only now is the store sure to exist.
+        let save = move |_: &Services| {
+            stamps.into_iter().for_each(stamps::Stamps::save);
+            Ok(())
+        };
+        self.services.prepare(usize::MAX, save).await?;
+
+        // What is pending is derived from the views, so it does no harm to ask twice, or after a crash.
+        if let Some((writer, request)) = then {
+            let enqueued =
+                Enqueue { site, writer, request }.send(self.services.actors()?, follow_up).await?;
+            scanned.queued = enqueued.jobs.len();
+        }
+        Ok(scanned)
+    }
+
+    async fn put_frame(self, ticket: Stamped, put: PutFrame) -> Result<Frame> {
+        let access = ticket.access().clone();
+        let body =
+            self.services.prepare(put.content.len(), move |_| put.into_body(&access)).await?;
+        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
+            Ok(decide::put(access, body.clone(), txn.moment()))
+        };
+        let reply = |views: &Views<'_>, outcome: &Outcome| {
+            let [event] = unpack(&outcome.events)?;
+            Ok(Frame::new(query::body(views, event)?, FrameState::Fresh, true, None))
+        };
+        self.services.commit(ticket, decide, reply).await
+    }
+
+    async fn import_frames(self, ticket: Stamped, import: ImportFrames) -> Result<ImportCounts> {
+        let decide =
+            move |txn: &mut Transaction<'_>, access: &Access| decide::import(txn, access, &import);
+        self.services.commit(ticket, decide, |_, outcome| ImportCounts::from_outcome(outcome)).await
+    }
+
+    async fn finish_job(self, ticket: Stamped, finish: FinishJob) -> Result<()> {
+        let decide = move |txn: &mut Transaction<'_>, _: &Access| {
+            decide::finish(txn.views(), &finish, txn.moment())
+        };
+        self.services.commit(ticket, decide, |_, _| Ok(())).await
+    }
+}

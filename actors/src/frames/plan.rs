@@ -1,0 +1,195 @@
+//! Which frames a request calls for.
+
+use std::path::Path;
+
+use annal_events::Views;
+use annal_events::event::{FrameTask, JobSpec, Node, NodeKind, Task};
+
+use super::query::Tree;
+use super::request::default_type;
+use super::{Site, Target, classify, site, walk};
+use crate::limits::check_name;
+use crate::queue::GenerateFrames;
+use crate::{Access, Error, ErrorCode, Registered, Result, Services, Writer};
+
+/// The scanned node that a new frame would be about.
+#[derive(Debug, Clone, Default)]
+pub struct Destination {
+    pub(super) root: String,
+    pub(super) path: String,
+    pub(super) node: Node,
+    /// Whether the disk still has that node. If not, a scan has to come first.
+    pub is_current: bool,
+}
+
+fn scanned(tree: &Tree<'_, '_>, site: &Site, target: &Target) -> Result<(String, Node)> {
+    match target {
+        Target::Node(id) => tree.by_node_id(*id),
+        Target::Path(given) => {
+            let path = site.resolve(given)?;
+            tree.node(&path)?
+                .map(|node| (path.clone(), node))
+                .ok_or_else(|| site.not_in_tree(&path))
+        }
+    }
+}
+
+pub fn destination(
+    views: &Views<'_>,
+    access: &Access,
+    site: &Site,
+    store: &Path,
+    target: &Target,
+) -> Result<Destination> {
+    let root = site.name()?;
+    let (path, node) = scanned(&Tree::of(views, access.project(), root)?, site, target)?;
+    let is_current = walk::live_node(site, store, &path)?.is_some_and(|live| live.id == node.id);
+    Ok(Destination { root: root.into(), path, node, is_current })
+}
+
+/// A call that has to be made.
+pub(crate) struct Planned {
+    pub spec: JobSpec,
+    /// An estimate of its input.
+    pub tokens: u64,
+    /// The indexes in the plan of the calls for its children.
+    pub after: Vec<usize>,
+}
+
+struct Planner<'a, 't> {
+    tree: Tree<'a, 't>,
+    site: &'a Site,
+    services: &'a Services,
+    writer: &'a Writer,
+    provider: (&'a str, &'a Registered),
+    frame_type: String,
+    /// For a dry run, the disk as it is: no scan may be logged to learn of it.
+    unscanned: Option<std::collections::BTreeMap<String, Vec<(String, Node)>>>,
+    plan: Vec<Planned>,
+}
+
+/// Fills a template in one pass, so that a path that holds `{file_size}` stays as it is.
+fn fill(template: &str, path: &str, node: &Node) -> String {
+    let node_type = if node.kind == NodeKind::Folder { "directory" } else { "file" };
+    let fill_rest = |part: &str| {
+        part.replace("{node_type}", node_type).replace("{file_size}", &node.size.to_string())
+    };
+    template.split("{path}").map(fill_rest).collect::<Vec<_>>().join(path)
+}
+
+impl Planner<'_, '_> {
+    fn prompt(
+        &self,
+        template: &Option<String>,
+        name: &str,
+        path: &str,
+        node: &Node,
+    ) -> Result<String> {
+        match template.as_deref().filter(|template| !template.trim().is_empty()) {
+            Some(template) => Ok(fill(template, path, node)),
+            None if self.provider.1.is_local => Ok(String::new()),
+            None => Err(Error::new(
+                ErrorCode::MissingPrompts,
+                format!("the writer {} has no {name}", self.writer.id),
+            )),
+        }
+    }
+
+    /// Plans the children before their folder. Returns the index of the node's own call, if it needs one.
+    fn visit(&mut self, path: String, node: Node, force: bool) -> Result<Option<usize>> {
+        let is_folder = node.kind == NodeKind::Folder;
+        if !is_folder && node.kind != NodeKind::Text
+            || !force && self.tree.head(&path, &node, &self.frame_type)?.is_some()
+        {
+            return Ok(None);
+        }
+        let children = match &mut self.unscanned {
+            _ if !is_folder => Vec::new(),
+            Some(live) => live.remove(&path).unwrap_or_default(),
+            None => self.tree.children(&path)?,
+        };
+        let (notes, mut after) = (children.len() as u64, Vec::new());
+        for (path, node) in children {
+            after.extend(self.visit(path, node, false)?);
+        }
+
+        let (writer, (name, provider)) = (self.writer, self.provider);
+        let system = self.prompt(&writer.system_prompt, "system_prompt", &path, &node)?;
+        let instruction = match is_folder {
+            true => {
+                self.prompt(&writer.user_prompt_directory, "user_prompt_directory", &path, &node)?
+            }
+            false => self.prompt(&writer.user_prompt_file, "user_prompt_file", &path, &node)?,
+        };
+        let (max_input, max_output) = provider.limits.per_call();
+        let count = |text: &str| self.services.tokenizer.count(text);
+        let text = || {
+            classify::read(&site::on_disk(&self.site.root, &path))
+                .map(|file| file.head)
+                .unwrap_or_default()
+        };
+        let tokens = match (provider.is_local, is_folder) {
+            (true, _) => 0,
+            // Notes that are yet to be written are taken to be as long as they may be.
+            (false, true) => count(&system) + count(&instruction) + notes * max_output,
+            (false, false) => {
+                count(&system) + count(&instruction) + count(&String::from_utf8_lossy(&text()))
+            }
+        };
+        let task = Task::Frame(FrameTask {
+            root: self.site.name()?.into(),
+            path,
+            node,
+            frame_type: self.frame_type.clone(),
+            force,
+        });
+        let spec =
+            JobSpec { writer: writer.id.clone(), provider: name.into(), system, instruction, task };
+        self.plan.push(Planned { spec, tokens: tokens.min(max_input), after });
+        Ok(Some(self.plan.len() - 1))
+    }
+}
+
+/// The target as a task, and the calls that it needs, children first. The last is its own.
+pub(crate) fn plan(
+    services: &Services,
+    views: &Views<'_>,
+    access: &Access,
+    site: &Site,
+    writer: &Writer,
+    request: &GenerateFrames,
+) -> Result<(FrameTask, Vec<Planned>)> {
+    let tree = Tree::of(views, access.project(), site.name()?)?;
+    let (path, mut node) = scanned(&tree, site, &request.target)?;
+    let provider = services.provider_of(writer)?;
+    let frame_type = request.frame_type.clone().unwrap_or_else(|| default_type(&writer.id));
+    check_name("the frame's type", &frame_type)?;
+
+    let mut unscanned = None;
+    if request.dry_run {
+        let live = walk::walk(site, services.journal.store().dir(), &path)?.nodes;
+        node = *live.get(&path).ok_or_else(|| site.not_in_tree(&path))?;
+        let by_folder: &mut std::collections::BTreeMap<_, Vec<_>> =
+            unscanned.insert(Default::default());
+        live.into_iter().for_each(|child| {
+            by_folder.entry(site::split(&child.0).0.to_owned()).or_default().push(child)
+        });
+    }
+    if !matches!(node.kind, NodeKind::Text | NodeKind::Folder) {
+        let what =
+            if node.kind == NodeKind::Secret { "probably holds a credential" } else { "is binary" };
+        return Err(Error::invalid(format!("{path} {what}, so it is never sent or outlined"))
+            .with_hint("write a note yourself with `annal context put`"));
+    }
+    let task = FrameTask {
+        root: site.name()?.into(),
+        path: path.clone(),
+        node,
+        frame_type: frame_type.clone(),
+        force: request.force,
+    };
+    let mut planner =
+        Planner { tree, site, services, writer, provider, frame_type, unscanned, plan: Vec::new() };
+    planner.visit(path, node, request.force)?;
+    Ok((task, planner.plan))
+}

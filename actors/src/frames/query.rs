@@ -1,0 +1,300 @@
+//! Reading trees and frames. Freshness is judged against the disk, not against the last scan.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use annal_events::event::{FrameBody, Node};
+use annal_events::{EventId, Hash, Key, StoreError, Views};
+
+use super::site::{self, ROOT};
+use super::view::{self, Placed, Slip, VIEW};
+use super::{
+    DiffFrames, Frame, FrameDiff, FrameOrder, FramePage, FrameState, GetFrames, ListFrames,
+    NodeFrames, Site, Target, walk,
+};
+use crate::{Access, Error, ErrorCode, Result};
+
+/// A workspace's tree as it was last scanned, and its project's frames.
+///
+/// Frames are never looked up outside exactly that project: a path means nothing in another.
+pub(crate) struct Tree<'a, 't> {
+    pub(super) views: &'a Views<'t>,
+    pub(super) project: Option<&'a str>,
+    root: &'a str,
+    pub(super) id: Option<EventId>,
+}
+
+/// A frame that bears on a path.
+pub(crate) struct Bearing {
+    pub slip: Slip,
+    pub state: FrameState,
+    pub is_head: bool,
+}
+
+impl<'a, 't> Tree<'a, 't> {
+    pub(super) fn of(
+        views: &'a Views<'t>,
+        project: Option<&'a str>,
+        root: &'a str,
+    ) -> Result<Self> {
+        Ok(Self {
+            views,
+            project,
+            root,
+            id: views.table(&VIEW)?.get(&view::by_root(project, root))?,
+        })
+    }
+
+    fn rows<V: serde::de::DeserializeOwned>(&self, prefix: Option<Key>) -> Result<Vec<V>> {
+        prefix.map_or(Ok(Vec::new()), |prefix| {
+            self.views.table(&VIEW)?.scan(&prefix)?.map(|row| Ok(row?.value()?)).collect()
+        })
+    }
+
+    pub(super) fn node(&self, path: &str) -> Result<Option<Node>> {
+        Ok(self
+            .rows::<Placed>(self.id.map(|tree| view::node_at(tree, path)))?
+            .pop()
+            .map(|(_, node)| node))
+    }
+
+    pub(super) fn all(&self) -> Result<Vec<Placed>> {
+        self.rows(self.id.map(view::nodes))
+    }
+
+    pub(super) fn children(&self, folder: &str) -> Result<Vec<Placed>> {
+        let mut children: Vec<Placed> =
+            self.rows(self.id.map(|tree| view::nodes(tree).text(folder)))?;
+        children.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(children)
+    }
+
+    /// A node that has a frame is found at once, and any other by reading through the tree.
+    pub(super) fn by_node_id(&self, id: Hash) -> Result<Placed> {
+        let placed = match self.views.table(&VIEW)?.get(&view::by_node(self.project, id))? {
+            Some(placed) => Some(placed),
+            None => self.all()?.into_iter().find(|(_, node)| node.id == id),
+        };
+        placed.ok_or_else(|| Error::new(ErrorCode::NodeNotFound, format!("node not found: {id}")))
+    }
+
+    /// The frames that bear on a path whose content is now `live`, newest first: its own history,
+    /// and for each type that has no fresh frame there, those on the same content at a path that is gone.
+    pub(super) fn bearing_on(&self, path: &str, live: Option<&Node>) -> Result<Vec<Bearing>> {
+        let content = live.map(|node| node.content);
+        let mut slips: Vec<Slip> = self.rows(Some(view::by_path(self.project).text(path)))?;
+        // Workspaces without a project have only their content in common.
+        slips.retain(|slip| {
+            Some(slip.content) == content
+                || slip.root.as_deref().is_none_or(|root| root == self.root)
+        });
+        let own_types: HashSet<_> = slips
+            .iter()
+            .filter(|slip| Some(slip.content) == content)
+            .map(|slip| slip.frame_type.clone())
+            .collect();
+        // All empty files are alike, and that says nothing of what they are for.
+        let mut moved: Vec<Slip> = self.rows(
+            live.filter(|node| node.size > 0)
+                .map(|node| view::by_content(self.project, node.content)),
+        )?;
+        moved.retain(|slip| {
+            slip.path != path
+                && !own_types.contains(&slip.frame_type)
+                && site::on_disk(Path::new(self.root), &slip.path).symlink_metadata().is_err()
+        });
+        slips.extend(moved);
+        slips.sort_by_key(|slip| std::cmp::Reverse((slip.created, slip.subject)));
+
+        let mut headed = HashSet::new();
+        let bearing = |slip: Slip| Bearing {
+            is_head: headed.insert((slip.content, slip.frame_type.clone())),
+            state: match content {
+                None => FrameState::Missing,
+                Some(content) if content == slip.content => FrameState::Fresh,
+                Some(_) => FrameState::Stale,
+            },
+            slip,
+        };
+        Ok(slips.into_iter().map(bearing).collect())
+    }
+
+    /// The head of this type for exactly this content.
+    pub(super) fn head(
+        &self,
+        path: &str,
+        node: &Node,
+        frame_type: &str,
+    ) -> Result<Option<EventId>> {
+        let is_it = |frame: &Bearing| {
+            frame.state == FrameState::Fresh && frame.slip.frame_type == frame_type
+        };
+        Ok(self
+            .bearing_on(path, Some(node))?
+            .into_iter()
+            .find(is_it)
+            .map(|frame| frame.slip.subject))
+    }
+
+    fn frame(&self, bearing: &Bearing, path: &str) -> Result<Frame> {
+        Ok(Frame::new(
+            body(self.views, bearing.slip.subject)?,
+            bearing.state,
+            bearing.is_head,
+            Some(path),
+        ))
+    }
+}
+
+pub(super) fn body(views: &Views<'_>, subject: EventId) -> Result<FrameBody> {
+    let gone = || StoreError::Damaged(format!("the payload of frame {subject} is gone"));
+    Ok(views.log().payload(subject)?.ok_or_else(gone)?)
+}
+
+pub(crate) fn frame_id(views: &Views<'_>, subject: EventId) -> Result<String> {
+    Ok(body(views, subject)?.id)
+}
+
+/// The head that a job was meant to make, whoever made it.
+pub(crate) fn head_for(
+    views: &Views<'_>,
+    project: Option<&str>,
+    task: &annal_events::event::FrameTask,
+) -> Result<Option<EventId>> {
+    Tree::of(views, project, &task.root)?.head(&task.path, &task.node, &task.frame_type)
+}
+
+/// A target's path and NodeID, and the frames that bear on it.
+pub(super) fn locate(
+    tree: &Tree<'_, '_>,
+    site: &Site,
+    store: &Path,
+    target: &Target,
+) -> Result<(String, Option<Hash>, Vec<Bearing>)> {
+    let (path, asked) = match target {
+        Target::Path(given) => (site.resolve(given)?, None),
+        Target::Node(id) => tree.by_node_id(*id).map(|(path, node)| (path, Some(node)))?,
+    };
+    if tree.node(&path)?.is_none() && tree.bearing_on(&path, None)?.is_empty() && asked.is_none() {
+        return Err(site.not_in_tree(&path));
+    }
+    let live = walk::live_node(site, store, &path)?;
+    let mut frames = tree.bearing_on(&path, live.as_ref())?;
+    frames.retain(|frame| asked.is_none_or(|asked| asked.content == frame.slip.content));
+    Ok((path, asked.or(live).map(|node| node.id), frames))
+}
+
+fn passes(slip: &Slip, writer: &Option<String>, frame_type: &Option<String>) -> bool {
+    writer.as_ref().is_none_or(|writer| *writer == slip.writer)
+        && frame_type.as_ref().is_none_or(|kind| *kind == slip.frame_type)
+}
+
+pub fn get(
+    views: &Views<'_>,
+    access: &Access,
+    site: &Site,
+    store: &Path,
+    request: &GetFrames,
+) -> Result<NodeFrames> {
+    let tree = Tree::of(views, access.project(), site.name()?)?;
+    let (path, node_id, mut found) = locate(&tree, site, store, &request.target)?;
+    found.retain(|frame| passes(&frame.slip, &request.writer, &request.frame_type));
+    if request.ordering == FrameOrder::Deterministic {
+        let key = |frame: Bearing| {
+            Ok((
+                (
+                    frame.slip.frame_type.clone(),
+                    frame.slip.writer.clone(),
+                    frame_id(views, frame.slip.subject)?,
+                ),
+                frame,
+            ))
+        };
+        let keyed: std::collections::BTreeMap<_, _> =
+            found.into_iter().map(key).collect::<Result<_>>()?;
+        found = keyed.into_values().collect();
+    }
+    let frames = found
+        .iter()
+        .take(request.max_frames)
+        .map(|frame| tree.frame(frame, &path))
+        .collect::<Result<_>>()?;
+    Ok(NodeFrames { node_id, path, frames, total: found.len() })
+}
+
+pub fn list(
+    views: &Views<'_>,
+    access: &Access,
+    site: &Site,
+    store: &Path,
+    request: &ListFrames,
+) -> Result<FramePage> {
+    let tree = Tree::of(views, access.project(), site.name()?)?;
+    let under = request.under.as_deref().map_or(Ok(ROOT.into()), |path| site.resolve(path))?;
+    let live = walk::walk(site, store, &under)?.nodes;
+    let all = view::by_path(tree.project);
+    let first = request.cursor.as_ref().map_or(all.clone(), |path| all.clone().text(path));
+    let (mut frames, mut last) = (Vec::new(), None);
+    for row in views.table(&VIEW)?.between(&first, &all)? {
+        let path = row?.value::<Slip>()?.path;
+        if !site::is_within(&path, &under) || last.as_ref() == Some(&path) {
+            continue;
+        }
+        if frames.len() >= request.limit.unwrap_or(100) {
+            return Ok(FramePage { frames, next_cursor: Some(path) });
+        }
+        for frame in tree.bearing_on(&path, live.get(&path))?.iter().rev() {
+            if frame.slip.path == path
+                && passes(&frame.slip, &request.writer, &request.frame_type)
+                && (frame.is_head || !request.heads_only)
+            {
+                frames.push(tree.frame(frame, &path)?);
+            }
+        }
+        last = Some(path);
+    }
+    Ok(FramePage { frames, next_cursor: None })
+}
+
+pub fn diff(
+    views: &Views<'_>,
+    access: &Access,
+    site: &Site,
+    store: &Path,
+    request: &DiffFrames,
+) -> Result<FrameDiff> {
+    let history = GetFrames {
+        frame_type: request.frame_type.clone(),
+        max_frames: usize::MAX,
+        ..GetFrames::new(request.target.clone())
+    };
+    let NodeFrames { path, frames, .. } = get(views, access, site, store, &history)?;
+    let named = |id: &String| {
+        frames
+            .iter()
+            .position(|frame| frame.frame_id == *id)
+            .ok_or_else(|| Error::not_found("frame", id))
+    };
+    let too_few = || {
+        Error::new(ErrorCode::NotFound, format!("{path} has no two frames of one type to compare"))
+            .with_hint("`annal context get` shows its frames")
+    };
+    let newer = request.to.as_ref().map_or(Ok(0), named)?;
+    let to = frames.get(newer).ok_or_else(too_few)?;
+    let from = match &request.from {
+        Some(id) => &frames[named(id)?],
+        None => frames[newer + 1..]
+            .iter()
+            .find(|frame| frame.frame_type == to.frame_type)
+            .ok_or_else(too_few)?,
+    };
+    let lines = similar::TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(2))
+        .diff_lines(&from.content, &to.content);
+    let diff = lines
+        .unified_diff()
+        .missing_newline_hint(false)
+        .header(&from.frame_id, &to.frame_id)
+        .to_string();
+    Ok(FrameDiff { from: from.frame_id.clone(), to: to.frame_id.clone(), diff })
+}

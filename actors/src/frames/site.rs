@@ -1,0 +1,117 @@
+//! A workspace on disk, and how its paths are spelt in a tree.
+
+use std::path::{Component, Path, PathBuf};
+
+use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{Error, ErrorCode, Result};
+
+/// The path of the workspace itself.
+pub(super) const ROOT: &str = ".";
+
+/// A workspace as the actors need it.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Site {
+    /// Canonical.
+    pub root: PathBuf,
+    /// Patterns to leave out, besides git's.
+    pub ignore: Vec<String>,
+}
+
+/// A path's folder and its last part. The root has no folder.
+pub(super) fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or((if path == ROOT { "" } else { ROOT }, path))
+}
+
+pub(super) fn join(folder: &str, name: &str) -> String {
+    if folder == ROOT { name.into() } else { format!("{folder}/{name}") }
+}
+
+pub(super) fn is_within(path: &str, folder: &str) -> bool {
+    folder == ROOT
+        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// A relative path with `/` between its parts and in Unicode's composed form, so that it is the
+/// same on every system. `None` if it leads out, or has a name that is not plain text.
+pub(super) fn normalise(relative: &Path) -> Option<String> {
+    let mut parts = Vec::new();
+    for component in relative.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(parts.pop()?),
+            Component::Normal(name) => {
+                parts.push(name.to_str().filter(|name| !name.contains(char::is_control))?)
+            }
+            Component::RootDir | Component::Prefix(_) => return None,
+        }
+    }
+    let path = if parts.is_empty() { ROOT.into() } else { parts.join("/") };
+    Some(if path.is_ascii() { path } else { path.nfc().collect() })
+}
+
+/// Where a tree's path is on disk, whose names may be in another normal form.
+pub(super) fn on_disk(root: &Path, path: &str) -> PathBuf {
+    let step = |folder: PathBuf, name: &str| {
+        let plain = folder.join(name);
+        if name.is_ascii() || plain.symlink_metadata().is_ok() {
+            return plain;
+        }
+        let is_it = |entry: &std::fs::DirEntry| {
+            entry.file_name().to_str().is_some_and(|own| own.nfc().eq(name.chars()))
+        };
+        folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .find(is_it)
+            .map_or(plain, |entry| entry.path())
+    };
+    path.split('/').filter(|name| *name != ROOT).fold(root.to_owned(), step)
+}
+
+impl Site {
+    pub(super) fn name(&self) -> Result<&str> {
+        self.root.to_str().ok_or_else(|| Error::invalid("the workspace's path is not UTF-8"))
+    }
+
+    pub(super) fn has(&self, path: &str) -> bool {
+        on_disk(&self.root, path).symlink_metadata().is_ok()
+    }
+
+    /// The tree's spelling of a path that is absolute, or relative to the workspace.
+    pub(super) fn resolve(&self, given: &Path) -> Result<String> {
+        let relative = if given.is_absolute() {
+            // It may reach the workspace through a symlink, and its end may no longer exist.
+            let root = given
+                .ancestors()
+                .filter(|folder| folder.canonicalize().is_ok_and(|real| real == self.root))
+                .last();
+            root.and_then(|root| given.strip_prefix(root).ok())
+        } else {
+            Some(given)
+        };
+        relative.and_then(normalise).ok_or_else(|| {
+            Error::new(
+                ErrorCode::PathNotInTree,
+                format!("{} is outside the workspace", given.display()),
+            )
+            .with_hint(format!("give a path within {}", self.root.display()))
+        })
+    }
+
+    pub(super) fn not_in_tree(&self, path: &str) -> Error {
+        let hint = match self.has(path) {
+            true => {
+                "it exists on disk; run `annal scan`, or keep `annal watch` running; ignored files and symlinks are never in the tree"
+            }
+            false => {
+                "paths are relative to the workspace's root; if the tree is outdated, run `annal scan`"
+            }
+        };
+        Error::new(ErrorCode::PathNotInTree, format!("{path} is not in the scanned tree"))
+            .with_hint(hint)
+    }
+}

@@ -1,0 +1,203 @@
+//! One attempt at a job: make the prompt, wait for its place, call the provider, hand in the result.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use annal_events::event::{FailureKind, FrameBody, FrameLinks, JobSpec, Move, Task};
+use annal_events::{EventId, Hash, Transaction};
+use tokio::sync::watch;
+
+use super::GenerationQueue;
+use super::decide::{self, Ending};
+use super::view::Row;
+use crate::command::{Stamped, unpack};
+use crate::frames::{self, FinishJob, Material};
+use crate::limits::ELEMENT_BYTES;
+use crate::{
+    Access, Command, Completion, ErrorCode, Prompt, ProviderError, Registered, Result, Services,
+};
+
+pub(super) struct Attempt {
+    pub queue: GenerationQueue,
+    pub ticket: Stamped,
+    pub job: Row,
+    pub spec: JobSpec,
+}
+
+/// How a job stands after an attempt.
+pub(super) enum Ended {
+    Done,
+    Failed,
+    Dropped,
+    /// To be retried, released, or now another worker's.
+    Open,
+}
+
+/// Aborts a task that nobody waits for any more.
+struct Call(tokio::task::JoinHandle<Result<Completion, ProviderError>>);
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+impl Attempt {
+    pub(super) async fn run(self, mut stopping: watch::Receiver<bool>) -> Result<Ended> {
+        let Some(provider) = self.queue.services.providers.get(&self.spec.provider) else {
+            return Ok(Ended::Open);
+        };
+        let ended = match self.material(provider).await? {
+            Material::Needless => {
+                self.end(Ending::Moved(Move::Dropped)).await.map(|_| Ended::Dropped)
+            }
+            Material::Unavailable(why) => {
+                self.fail(provider, ProviderError::new(FailureKind::Permanent, why)).await
+            }
+            Material::Ready { text, children, sources, is_cut } => {
+                let Task::Frame(task) = &self.spec.task;
+                let prompt = Arc::new(Prompt {
+                    system: self.spec.system.clone(),
+                    instruction: self.spec.instruction.clone(),
+                    material: text,
+                    path: task.path.clone(),
+                    children,
+                    max_output_tokens: provider.limits.per_call().1,
+                });
+                let answer = tokio::select! {
+                    answer = self.call(provider, prompt.clone()) => Some(answer),
+                    _ = stopping.wait_for(|stopping| *stopping) => None,
+                };
+                match answer {
+                    Some(Ok(completion)) => {
+                        self.finish(provider, &prompt, completion, sources, is_cut).await
+                    }
+                    Some(Err(error)) => self.fail(provider, error).await,
+                    None => self.end(Ending::Moved(Move::Released)).await,
+                }
+            }
+        };
+        // A lost claim fences this attempt off, and is no fault of the worker's.
+        ended.or_else(|error| {
+            if error.code() == ErrorCode::Conflict { Ok(Ended::Open) } else { Err(error) }
+        })
+    }
+
+    fn claim(&self) -> EventId {
+        self.job.lease.map(|lease| lease.claim).unwrap_or_default()
+    }
+
+    async fn material(&self, provider: &Registered) -> Result<Material> {
+        let (project, spec) = (self.job.project.clone(), self.spec.clone());
+        let limit = (!provider.is_local).then(|| provider.limits.per_call().0);
+        let gather = move |services: &Services| {
+            let tokenizer = &*services.tokenizer;
+            let room = limit.map(|limit| {
+                limit.saturating_sub(
+                    tokenizer.count(&spec.system) + tokenizer.count(&spec.instruction) + 2,
+                )
+            });
+            if room == Some(0) {
+                return Ok(Material::Unavailable(
+                    "the writer's prompts alone are over the provider's input limit".into(),
+                ));
+            }
+            let Task::Frame(task) = &spec.task;
+            services
+                .journal
+                .store()
+                .read(|views| frames::gather(views, project.as_deref(), task, tokenizer, room))
+        };
+        self.queue.services.prepare(usize::MAX, gather).await
+    }
+
+    async fn call(
+        &self,
+        provider: &Registered,
+        prompt: Arc<Prompt>,
+    ) -> Result<Completion, ProviderError> {
+        let now = self.queue.services.journal.store().now().as_microsecond();
+        if let Ok(early @ 1..) = u64::try_from(self.job.lease.map_or(0, |lease| lease.start - now))
+        {
+            tokio::time::sleep(Duration::from_micros(early)).await;
+        }
+        let input_tokens = || self.job.tokens.saturating_sub(prompt.max_output_tokens);
+        self.queue.limiters.wait(&self.spec.provider, input_tokens).await;
+
+        let transient = |message: &str| ProviderError::new(FailureKind::Transient, message);
+        let callee = provider.provider.clone();
+        // A task of its own, so that a provider's panic is one job's failure.
+        let mut call = Call(tokio::spawn(async move { callee.complete(&prompt).await }));
+        let completion = match tokio::time::timeout(provider.limits.timeout, &mut call.0).await {
+            Ok(Ok(answer)) => answer?,
+            Ok(Err(_)) => {
+                return Err(ProviderError::new(FailureKind::Permanent, "the provider panicked"));
+            }
+            Err(_) => {
+                return Err(transient(&format!("no reply within {:?}", provider.limits.timeout)));
+            }
+        };
+        if completion.text.trim().is_empty() {
+            Err(transient("the reply is empty"))
+        } else {
+            Ok(completion)
+        }
+    }
+
+    async fn finish(
+        &self,
+        provider: &Registered,
+        prompt: &Prompt,
+        completion: Completion,
+        sources: Vec<EventId>,
+        input_cut: bool,
+    ) -> Result<Ended> {
+        let Task::Frame(task) = &self.spec.task;
+        let Completion { text, usage, is_cut, .. } = completion;
+        let body = FrameBody {
+            id: uuid::Uuid::now_v7().to_string(),
+            path: task.path.clone(),
+            node: task.node,
+            root: self.job.project.is_none().then(|| task.root.clone()),
+            frame_type: task.frame_type.clone(),
+            writer: self.spec.writer.clone(),
+            provider: Some(self.spec.provider.clone()),
+            model: Some(provider.provider.model().into()),
+            prompt_hash: Some(Hash::of_parts([&prompt.system, &prompt.user()])),
+            usage,
+            input_cut,
+            output_cut: is_cut || text.len() > ELEMENT_BYTES,
+            content: text[..text.floor_char_boundary(ELEMENT_BYTES)].into(),
+            ..FrameBody::default()
+        };
+        let used = usage.map(|usage| usage.input_tokens.saturating_add(usage.output_tokens));
+        let finish = FinishJob {
+            claim: self.claim(),
+            links: FrameLinks { job: Some(self.job.id), used, sources },
+            body,
+        };
+        finish
+            .send(self.queue.services.actors()?, self.ticket.unkeyed())
+            .await
+            .map(|()| Ended::Done)
+    }
+
+    async fn fail(&self, provider: &Registered, error: ProviderError) -> Result<Ended> {
+        tracing::info!(job = %self.job.id, attempt = self.job.attempts, kind = %error.kind, "an attempt failed");
+        let jitter = f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / 255.0;
+        self.end(Ending::Failed { error, limits: provider.limits.clone(), jitter }).await
+    }
+
+    async fn end(&self, ending: Ending) -> Result<Ended> {
+        let (job, claim) = (self.job.id, self.claim());
+        let decide = move |txn: &mut Transaction<'_>, _: &Access| {
+            decide::end(txn.views(), job, claim, &ending, txn.moment())
+        };
+        let [failed] = self
+            .queue
+            .services
+            .commit(self.ticket.clone(), decide, |_, outcome| unpack(&outcome.counts))
+            .await?;
+        Ok(if failed == 1 { Ended::Failed } else { Ended::Open })
+    }
+}

@@ -1,0 +1,234 @@
+//! Command + views → events, or a refusal.
+
+use std::time::Duration;
+
+use annal_events::event::{
+    Claim, Failure, FailureKind, FailureMessage, JobMove, JobPlace, Move, Outcome, Priority,
+    Resumption,
+};
+use annal_events::{Event, EventId, Moment, Transaction, Views};
+use jiff::Timestamp;
+use uuid::Uuid;
+
+use super::schedule::{Appetite, schedule};
+use super::view::{self, Row, Standing, VIEW};
+use super::{ChangeJobs, GenerateFrames, JobState, query};
+use crate::command::Decision;
+use crate::frames::Planned;
+use crate::{Access, Error, ErrorCode, ProviderError, ProviderLimits, Result};
+
+/// What a worker has beyond its call's timeout, before its job may be taken over.
+const GRACE: Duration = Duration::from_secs(10);
+
+fn moved(job: EventId, how: Move) -> Event {
+    Event::JobMoved(JobMove { job, how })
+}
+
+fn later(time: Timestamp, by: Duration) -> Timestamp {
+    time.checked_add(by).unwrap_or(Timestamp::MAX)
+}
+
+/// Whoever asks in person for a paused provider's work has presumably mended it.
+fn resumption(views: &Views<'_>, provider: &str) -> Result<Option<Event>> {
+    let standing = views.table(&VIEW)?.get::<Standing>(&view::providers().text(provider))?;
+    Ok(standing
+        .and_then(|standing| standing.paused)
+        .map(|(paused_by, ..)| Event::ProviderResumed(Resumption { paused_by })))
+}
+
+/// Queues a plan. An equal request that is open already is shared, at the higher priority.
+pub(super) fn enqueue(
+    txn: &mut Transaction<'_>,
+    access: &Access,
+    plan: &[Planned],
+    output_tokens: u64,
+    request: &GenerateFrames,
+) -> Result<Decision> {
+    let priority = request.priority.unwrap_or(if request.background {
+        Priority::Urgent
+    } else {
+        Priority::High
+    });
+    let mut jobs: Vec<EventId> = Vec::new();
+    if let Some(first) = plan.first().filter(|_| !request.background) {
+        let events = resumption(txn.views(), &first.spec.provider)?.into_iter().collect();
+        txn.append(access.name(), access.project(), events)?;
+    }
+    for chunk in plan.chunks(256) {
+        let (views, moment, mut events) = (txn.views(), txn.moment(), Vec::new());
+        for Planned { spec, tokens, after } in chunk {
+            if let Some(open) = views
+                .table(&VIEW)?
+                .get(&view::by_request(view::request_hash(access.project(), spec)?))?
+            {
+                events.extend(
+                    (query::row(views, open)?.priority < priority)
+                        .then(|| moved(open, Move::Raised(priority))),
+                );
+                jobs.push(open);
+            } else {
+                let place = JobPlace {
+                    priority,
+                    tokens: tokens + output_tokens,
+                    after: after.iter().map(|&index| jobs[index]).collect(),
+                };
+                jobs.push(moment.event(events.len()));
+                events.push(Event::JobQueued(place, Some(Box::new(spec.clone()))));
+            }
+        }
+        txn.append(access.name(), access.project(), events)?;
+    }
+    Ok(Decision {
+        project: access.project().map(str::to_owned),
+        outcome: Outcome { events: jobs, counts: Vec::new() },
+        ..Decision::default()
+    })
+}
+
+pub(super) fn change(
+    txn: &mut Transaction<'_>,
+    access: &Access,
+    change: &ChangeJobs,
+) -> Result<Decision> {
+    let applies = |job: &Row| match change.cancel {
+        true => job.state.is_open(),
+        false => {
+            job.state == JobState::Failed || job.state == JobState::Cancelled && change.id.is_some()
+        }
+    };
+    let named = change.id.as_deref().map(|id| query::find(txn.views(), access, id)).transpose()?;
+    if let Some(job) = named.as_ref().filter(|job| !applies(job)) {
+        let (id, verb) =
+            (query::public_id(job.id), if change.cancel { "cancelled" } else { "retried" });
+        return Err(Error::new(
+            ErrorCode::Conflict,
+            format!("job {id} is {}, and cannot be {verb}", job.state),
+        )
+        .with_hint("`annal queue list` shows the states"));
+    }
+    let mut count = 0;
+    for job in
+        named.map_or_else(|| query::rows_of(txn.views(), access.project()), |job| Ok(vec![job]))?
+    {
+        access.check_write(job.project.as_deref())?;
+        let mut events = Vec::new();
+        if !change.cancel && (applies(&job) || job.state.is_open()) {
+            events.extend(resumption(txn.views(), &job.provider)?);
+        }
+        // An equal request may have been made again since this one failed.
+        let has_twin =
+            txn.views().table(&VIEW)?.get::<EventId>(&view::by_request(job.request))?.is_some();
+        if applies(&job) && (change.cancel || !has_twin) {
+            count += 1;
+            events.push(moved(job.id, if change.cancel { Move::Cancelled } else { Move::Retried }));
+        }
+        txn.append(access.name(), job.project.as_deref(), events)?;
+    }
+    Ok(Decision::counted(access, vec![count], Vec::new()))
+}
+
+/// Ends abandoned attempts, and claims what may start. The outcome is the claimed jobs, and how
+/// many jobs failed for good.
+pub(super) fn claim(
+    txn: &mut Transaction<'_>,
+    appetite: &Appetite,
+    worker: Uuid,
+) -> Result<Decision> {
+    let (access, now) = (&appetite.access, txn.moment().now);
+    let limits = |job: &Row| {
+        appetite
+            .providers
+            .get(&job.provider)
+            .map(|provider| provider.limits.clone())
+            .unwrap_or_default()
+    };
+    let mut failed = 0;
+    for job in schedule(txn.views(), appetite, now.as_microsecond())?.abandoned {
+        let error = ProviderError::new(FailureKind::Transient, "its worker died or stalled")
+            .retry_after(Duration::ZERO);
+        let (event, will_retry) = failure(&job, &error, &limits(&job), now, 0.0);
+        failed += u64::from(!will_retry);
+        txn.append(access.name(), job.project.as_deref(), vec![event])?;
+    }
+    let mut claimed = Vec::new();
+    for (job, start) in schedule(txn.views(), appetite, now.as_microsecond())?.starts {
+        let start = Timestamp::from_microsecond(start).unwrap_or(now);
+        let until = later(later(start, limits(&job).timeout), GRACE);
+        txn.append(
+            access.name(),
+            job.project.as_deref(),
+            vec![Event::JobClaimed(Claim { job: job.id, worker, start, until })],
+        )?;
+        claimed.push(job.id);
+    }
+    Ok(Decision {
+        project: access.project().map(str::to_owned),
+        outcome: Outcome { events: claimed, counts: vec![failed] },
+        ..Decision::default()
+    })
+}
+
+/// The delay is the provider's, or else doubles from half a second to a minute, less up to half by
+/// `jitter`. Also says whether the job will be retried.
+fn failure(
+    job: &Row,
+    error: &ProviderError,
+    limits: &ProviderLimits,
+    now: Timestamp,
+    jitter: f64,
+) -> (Event, bool) {
+    let may_pass = matches!(error.kind, FailureKind::Transient | FailureKind::RateLimited);
+    let backoff = Duration::from_millis(250 << job.attempts.clamp(1, 8))
+        .min(Duration::from_secs(60))
+        .mul_f64(1.0 - jitter / 2.0);
+    let delay = error.retry_after.map_or(backoff, |asked| asked.min(Duration::from_secs(3600)));
+    let retry = (may_pass && job.attempts < limits.max_attempts).then(|| later(now, delay));
+    let message =
+        FailureMessage { message: error.message[..error.message.floor_char_boundary(1000)].into() };
+    (
+        Event::JobFailed(Failure { job: job.id, kind: error.kind, retry }, Some(Box::new(message))),
+        retry.is_some(),
+    )
+}
+
+/// Refuses unless `claim` is the job's present one. Returns the job's project.
+pub(crate) fn check_claim(
+    views: &Views<'_>,
+    job: EventId,
+    claim: EventId,
+) -> Result<Option<String>> {
+    let job = query::row(views, job)?;
+    match job.lease {
+        Some(lease) if lease.claim == claim => Ok(job.project),
+        _ => Err(Error::new(ErrorCode::Conflict, "the job has been taken over or cancelled")),
+    }
+}
+
+/// How an attempt ends without a result.
+pub(super) enum Ending {
+    Moved(Move),
+    Failed { error: ProviderError, limits: ProviderLimits, jitter: f64 },
+}
+
+/// The outcome counts 1 if the job has failed for good.
+pub(super) fn end(
+    views: &Views<'_>,
+    job: EventId,
+    claim: EventId,
+    ending: &Ending,
+    moment: Moment,
+) -> Result<Decision> {
+    let project = check_claim(views, job, claim)?;
+    let (event, goes_on) = match ending {
+        Ending::Moved(how) => (moved(job, *how), true),
+        Ending::Failed { error, limits, jitter } => {
+            failure(&query::row(views, job)?, error, limits, moment.now, *jitter)
+        }
+    };
+    Ok(Decision {
+        project,
+        events: vec![event],
+        outcome: Outcome { events: Vec::new(), counts: vec![u64::from(!goes_on)] },
+        about: Vec::new(),
+    })
+}

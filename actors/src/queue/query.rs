@@ -1,0 +1,337 @@
+//! Reading jobs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use annal_events::event::{FailureKind, FailureMessage, FrameTask, JobSpec, Priority, Task};
+use annal_events::{EventId, Hash, StoreError, Views, words};
+use jiff::Timestamp;
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::view::{self, Row, Standing, VIEW};
+use super::{Enqueue, Enqueued, Generated, ListJobs, PlannedCall, has_worker};
+use crate::{Access, Error, ErrorCode, Result, Services, frames};
+
+words! {
+    /// Where a job stands.
+    #[non_exhaustive]
+    pub enum JobState as "job state" {
+        /// It waits for its turn, or for its next attempt.
+        Queued = "queued",
+        /// A worker has claimed it.
+        Running = "running",
+        /// It has its result.
+        Done = "done",
+        /// Its attempts are used up, or could never succeed.
+        Failed = "failed",
+        /// A caller cancelled it.
+        Cancelled = "cancelled",
+        /// Its content changed first, or its result came from elsewhere.
+        Dropped = "dropped",
+    }
+}
+
+impl JobState {
+    pub(super) fn is_open(self) -> bool {
+        matches!(self, Self::Queued | Self::Running)
+    }
+}
+
+/// A call to a provider that has been asked for.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Job {
+    /// Its id.
+    pub id: String,
+    /// Where it stands.
+    pub state: JobState,
+    /// How often it has been tried, by any process.
+    pub attempts: u32,
+    /// How soon it runs.
+    pub priority: Priority,
+    /// Its project.
+    pub project_id: Option<String>,
+    /// The path that it makes a frame for.
+    pub path: Option<String>,
+    /// The node at that path when it was asked for.
+    pub node_id: Option<Hash>,
+    /// The type of that frame.
+    pub frame_type: Option<String>,
+    /// Its writer.
+    pub writer: String,
+    /// Its provider.
+    pub provider: String,
+    /// When it was asked for.
+    pub created_at: Timestamp,
+    /// When it will be tried again.
+    pub retry_at: Option<Timestamp>,
+    /// Why its last attempt failed.
+    pub error: Option<String>,
+    /// The frame that it made.
+    pub frame_id: Option<String>,
+}
+
+/// A provider that is not called until someone retries, or asks for a frame and waits.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PausedProvider {
+    /// Its name.
+    pub provider: String,
+    /// What paused it.
+    pub kind: FailureKind,
+    /// What it said.
+    pub error: String,
+}
+
+/// The reply to [`ListJobs`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct JobPage {
+    /// Newest first.
+    pub jobs: Vec<Job>,
+    /// How many jobs are in each state, whatever the filter.
+    pub counts: BTreeMap<JobState, u64>,
+    /// The providers that are paused.
+    pub paused: Vec<PausedProvider>,
+    /// Whether a process is working the queue off.
+    pub worker_running: bool,
+}
+
+pub(super) fn public_id(job: EventId) -> String {
+    format!("j{job}")
+}
+
+pub(super) fn row(views: &Views<'_>, job: EventId) -> Result<Row> {
+    views
+        .table(&VIEW)?
+        .get(&view::jobs().event(job))?
+        .ok_or_else(|| Error::not_found("job", &public_id(job)))
+}
+
+pub(super) fn spec(views: &Views<'_>, job: EventId) -> Result<JobSpec> {
+    Ok(views
+        .log()
+        .payload(job)?
+        .ok_or_else(|| StoreError::Damaged(format!("the payload of job {job} is gone")))?)
+}
+
+pub(super) fn rows_of(views: &Views<'_>, project: Option<&str>) -> Result<Vec<Row>> {
+    views
+        .table(&VIEW)?
+        .scan(&view::of_project(project))?
+        .map(|key| row(views, key?.last_event()?))
+        .collect()
+}
+
+pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<Row> {
+    let parse = |(position, index): (&str, &str)| {
+        Some(EventId::new(
+            position.parse::<u64>().ok()? & (u64::MAX >> 17),
+            index.parse::<u16>().ok()?.into(),
+        ))
+    };
+    let job = id.strip_prefix('j').and_then(|rest| rest.split_once('.')).and_then(parse);
+    let row = job
+        .map(|job| views.table(&VIEW)?.get::<Row>(&view::jobs().event(job)))
+        .transpose()?
+        .flatten();
+    let is_visible = |row: &Row| {
+        public_id(row.id) == id && access.homes().any(|home| home == row.project.as_deref())
+    };
+    row.filter(is_visible)
+        .ok_or_else(|| Error::not_found("job", id).with_hint("`annal queue list` shows the ids"))
+}
+
+/// The workers that hold claims.
+pub(super) fn workers<'a>(
+    views: &Views<'_>,
+    providers: impl Iterator<Item = &'a String>,
+) -> Result<BTreeSet<Uuid>> {
+    let mut workers = BTreeSet::new();
+    for provider in providers {
+        for key in views.table(&VIEW)?.scan(&view::running(provider))? {
+            workers.extend(row(views, key?.last_event()?)?.lease.map(|lease| lease.worker));
+        }
+    }
+    Ok(workers)
+}
+
+fn message(views: &Views<'_>, failure: EventId) -> Result<String> {
+    Ok(views
+        .log()
+        .payload::<FailureMessage>(failure)?
+        .map_or("[erased]".into(), |failure| failure.message))
+}
+
+/// Providers are shared, but what one said about another project's job is not.
+pub(super) fn paused(views: &Views<'_>, access: &Access) -> Result<Vec<PausedProvider>> {
+    let mut paused = Vec::new();
+    for standing in views.table(&VIEW)?.scan(&view::providers())? {
+        let Standing { name: provider, paused: Some((job, failure, kind)), .. } =
+            standing?.value()?
+        else {
+            continue;
+        };
+        let error = if access.may_read(row(views, job)?.project.as_deref()) {
+            message(views, failure)?
+        } else {
+            kind.to_string()
+        };
+        paused.push(PausedProvider { provider, kind, error });
+    }
+    Ok(paused)
+}
+
+fn job(views: &Views<'_>, row: Row) -> Result<Job> {
+    let JobSpec { writer, provider, task: Task::Frame(task), .. } = spec(views, row.id)?;
+    let time = |microseconds| Timestamp::from_microsecond(microseconds).unwrap_or_default();
+    Ok(Job {
+        id: public_id(row.id),
+        state: row.state,
+        attempts: row.attempts,
+        priority: row.priority,
+        project_id: row.project,
+        path: Some(task.path),
+        node_id: Some(task.node.id),
+        frame_type: Some(task.frame_type),
+        writer,
+        provider,
+        created_at: time(row.created),
+        retry_at: (row.state == JobState::Queued && row.not_before > 0)
+            .then(|| time(row.not_before)),
+        error: row
+            .failure
+            .filter(|_| row.state != JobState::Done)
+            .map(|(failure, _)| message(views, failure))
+            .transpose()?,
+        frame_id: row.result.map(|frame| frames::frame_id(views, frame)).transpose()?,
+    })
+}
+
+pub fn show(views: &Views<'_>, access: &Access, id: &str) -> Result<Job> {
+    job(views, find(views, access, id)?)
+}
+
+pub fn list(
+    views: &Views<'_>,
+    access: &Access,
+    store: &Path,
+    request: &ListJobs,
+) -> Result<JobPage> {
+    let prefix = match request.all_projects {
+        true => access.check_unbound("list all projects").map(|()| view::jobs())?,
+        false => view::of_project(access.project()),
+    };
+    let (mut jobs, mut counts) = (Vec::new(), BTreeMap::new());
+    for key in views.table(&VIEW)?.scan(&prefix)?.rev() {
+        let row = row(views, key?.last_event()?)?;
+        *counts.entry(row.state).or_default() += 1;
+        if jobs.len() < request.limit.unwrap_or(100)
+            && (request.states.is_empty() || request.states.contains(&row.state))
+        {
+            jobs.push(job(views, row)?);
+        }
+    }
+    Ok(JobPage { jobs, counts, paused: paused(views, access)?, worker_running: has_worker(store) })
+}
+
+fn generated(
+    views: &Views<'_>,
+    access: &Access,
+    task: &FrameTask,
+    calls: usize,
+    has_head: bool,
+) -> Result<Generated> {
+    let head = frames::head_for(views, access.project(), task)?.filter(|_| has_head);
+    Ok(Generated {
+        path: task.path.clone(),
+        node_id: task.node.id,
+        frame_id: head.map(|head| frames::frame_id(views, head)).transpose()?,
+        job_id: None,
+        skipped: calls == 0,
+        calls,
+        worker_running: None,
+        tokens: None,
+        plan: None,
+    })
+}
+
+/// A dry run.
+pub fn preview(
+    services: &Services,
+    views: &Views<'_>,
+    access: &Access,
+    enqueue: &Enqueue,
+) -> Result<Generated> {
+    let (task, plan) =
+        frames::plan(services, views, access, &enqueue.site, &enqueue.writer, &enqueue.request)?;
+    let call = |planned: frames::Planned| {
+        let Task::Frame(task) = planned.spec.task;
+        PlannedCall { path: task.path, tokens: planned.tokens }
+    };
+    let plan: Vec<_> = plan.into_iter().map(call).collect();
+    let reply = generated(views, access, &task, plan.len(), plan.is_empty())?;
+    Ok(Generated {
+        tokens: Some(plan.iter().map(|call| call.tokens).sum()),
+        plan: Some(plan),
+        ..reply
+    })
+}
+
+/// The reply to a request whose jobs have been queued and, unless in the `background`, waited for.
+pub fn conclude(
+    views: &Views<'_>,
+    access: &Access,
+    store: &Path,
+    Enqueued { task, jobs }: &Enqueued,
+    background: bool,
+) -> Result<Generated> {
+    let own = jobs.last().map(|&job| row(views, job)).transpose()?;
+    let has_ended_well = own.as_ref().is_none_or(|own| {
+        own.state == JobState::Done || own.state == JobState::Dropped && !task.force
+    });
+    let reply = Generated {
+        job_id: jobs.last().copied().map(public_id),
+        worker_running: background.then(|| has_worker(store)),
+        ..generated(views, access, task, jobs.len(), has_ended_well)?
+    };
+    if background || reply.frame_id.is_some() {
+        return Ok(reply);
+    }
+    // The first job that did not end well is the cause. Its folders only follow from it.
+    for &id in jobs {
+        let row = row(views, id)?;
+        let pause =
+            paused(views, access)?.into_iter().find(|paused| paused.provider == row.provider);
+        let (state, failure, job) = (row.state, row.failure, job(views, row)?);
+        let path = job.path.unwrap_or_default();
+        let (kind, why) = match (state, failure, pause) {
+            (JobState::Failed, Some((_, kind)), _) => (kind, job.error.unwrap_or_default()),
+            (JobState::Queued, _, Some(pause)) => (pause.kind, pause.error),
+            (JobState::Done, ..) => continue,
+            (JobState::Dropped, ..) if Some(&id) != jobs.last() => continue,
+            (JobState::Dropped, ..) => {
+                return Err(Error::new(
+                    ErrorCode::Conflict,
+                    format!("{path} has changed since its frame was asked for"),
+                )
+                .with_hint("ask again, by its path"));
+            }
+            _ => {
+                return Err(Error::new(
+                    ErrorCode::Conflict,
+                    format!("the job for {path} is {state}"),
+                )
+                .with_hint("`annal queue list` shows the jobs"));
+            }
+        };
+        let code = match kind {
+            FailureKind::Unauthorized => ErrorCode::Unauthorized,
+            FailureKind::RateLimited | FailureKind::OutOfQuota => ErrorCode::RateLimited,
+            _ => ErrorCode::ProviderFailed,
+        };
+        return Err(Error::new(code, format!("no frame for {path} from {}: {why}", job.provider)));
+    }
+    Ok(reply)
+}

@@ -1,0 +1,183 @@
+//! What the `GenerationQueue` is asked, and its replies.
+
+use std::fmt;
+use std::sync::Arc;
+
+use annal_events::event::{FrameTask, Priority};
+use annal_events::{EventId, Hash};
+use derive_setters::Setters;
+use serde::Serialize;
+use tokio::sync::oneshot;
+
+use super::{JobState, PausedProvider};
+use crate::Writer;
+use crate::frames::{Site, Target};
+
+/// Is told how many jobs have ended, and how many there are in all if that is known.
+#[derive(Clone, Default)]
+pub struct Progress(Option<Arc<dyn Fn(u64, Option<u64>) + Send + Sync>>);
+
+impl Progress {
+    /// Calls `report` on the engine's own thread, so it must not block.
+    pub fn new(report: impl Fn(u64, Option<u64>) + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(report)))
+    }
+
+    pub(super) fn report(&self, done: u64, total: Option<u64>) {
+        self.0.iter().for_each(|report| report(done, total));
+    }
+}
+
+impl fmt::Debug for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Progress")
+    }
+}
+
+/// Frames to generate: for a file, or for a folder and whatever in it lacks one.
+#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[setters(strip_option, into)]
+#[non_exhaustive]
+pub struct GenerateFrames {
+    /// The file or folder. Defaults to the whole workspace.
+    #[setters(skip)]
+    pub target: Target,
+    /// Defaults to the one that is configured, or to `outline` if none is.
+    pub writer: Option<String>,
+    /// Defaults to `context-WRITER`.
+    pub frame_type: Option<String>,
+    /// Generate the target even if it has a head. What is in a folder is not forced.
+    pub force: bool,
+    /// Only queue the jobs, and do not wait for them.
+    pub background: bool,
+    /// Defaults to urgent in the background, and otherwise to high.
+    pub priority: Option<Priority>,
+    /// Only say which calls would be made.
+    pub dry_run: bool,
+    /// Follows the jobs while they are waited for.
+    #[serde(skip)]
+    pub progress: Progress,
+}
+
+impl GenerateFrames {
+    /// Generates what the target lacks, and waits for it.
+    pub fn new(target: impl Into<Target>) -> Self {
+        Self { target: target.into(), ..Self::default() }
+    }
+}
+
+/// The reply to [`GenerateFrames`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Generated {
+    /// The target's path.
+    pub path: String,
+    /// Its NodeID.
+    pub node_id: Hash,
+    /// Its head, unless that is still to be made.
+    pub frame_id: Option<String>,
+    /// The target's own job, unless it needed none.
+    pub job_id: Option<String>,
+    /// Whether it had a head already, so that nothing was done.
+    pub skipped: bool,
+    /// How many calls it took, or would take.
+    pub calls: usize,
+    /// In the background, whether a process is working the queue off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker_running: Option<bool>,
+    /// In a dry run, an estimate of the input of all calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    /// In a dry run, the calls, in the order that they would be made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Vec<PlannedCall>>,
+}
+
+/// A call that a dry run foresees.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PlannedCall {
+    /// What it is for.
+    pub path: String,
+    /// An estimate of its input. A folder's is an upper bound.
+    pub tokens: u64,
+}
+
+#[derive(Serialize)]
+pub struct Enqueue {
+    pub site: Site,
+    pub writer: Writer,
+    pub request: GenerateFrames,
+}
+
+pub struct Enqueued {
+    pub(crate) task: FrameTask,
+    /// Children first. The last is the target's own.
+    pub jobs: Vec<EventId>,
+}
+
+/// Retries or cancels one job, or all of the project's that it makes sense for.
+#[derive(Serialize)]
+pub struct ChangeJobs {
+    pub id: Option<String>,
+    pub cancel: bool,
+}
+
+/// What retrying or cancelling did.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct JobsChanged {
+    /// How many jobs it changed.
+    pub jobs: u64,
+}
+
+/// Which jobs to list, newest first.
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(strip_option, into)]
+#[non_exhaustive]
+pub struct ListJobs {
+    /// Those of every project. Refused to a caller that is bound to one.
+    pub all_projects: bool,
+    /// Only those in these states.
+    pub states: Vec<JobState>,
+    /// The most jobs. Defaults to 100.
+    #[setters(into = false)]
+    pub limit: Option<usize>,
+}
+
+/// How to work the queue off.
+#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[non_exhaustive]
+pub struct WorkQueue {
+    /// Wait for more jobs instead of returning when none is left.
+    pub follow: bool,
+    /// Follows the jobs.
+    #[serde(skip)]
+    pub progress: Progress,
+}
+
+#[derive(Serialize)]
+pub struct Work {
+    pub request: WorkQueue,
+    /// Work on these alone, and return when the last has ended.
+    pub only: Option<Vec<EventId>>,
+    /// Stop when its sender is dropped.
+    #[serde(skip)]
+    pub stop: oneshot::Receiver<()>,
+}
+
+/// What a worker did.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Worked {
+    /// Jobs that it completed.
+    pub done: u64,
+    /// Jobs that it gave up on.
+    pub failed: u64,
+    /// Jobs that were no longer needed.
+    pub dropped: u64,
+    /// Jobs that are still open, because their provider is paused or not configured here.
+    pub remaining: u64,
+    /// The providers that are paused.
+    pub paused: Vec<PausedProvider>,
+}

@@ -1,0 +1,133 @@
+//! Which jobs may start, and when. It reads only the views, so the limits hold for the whole store.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use annal_events::{EventId, Views};
+use uuid::Uuid;
+
+use super::query;
+use super::view::{self, MINUTE, Row, Standing, VIEW};
+use crate::{Access, ProviderLimits, Registered, Result};
+
+/// A place is reserved this many microseconds ahead, so that the claim's commit costs no rate.
+const LOOKAHEAD: i64 = 200_000;
+
+/// What one worker can take on.
+pub(super) struct Appetite {
+    pub access: Access,
+    pub providers: Arc<BTreeMap<String, Registered>>,
+    pub only: Option<Arc<BTreeSet<EventId>>>,
+    /// Workers whose processes have ended.
+    pub dead: BTreeSet<Uuid>,
+}
+
+#[derive(Default)]
+pub(super) struct Schedule {
+    /// Running jobs whose workers are dead or overdue.
+    pub abandoned: Vec<Row>,
+    /// Jobs to claim, each with its start.
+    pub starts: Vec<(Row, i64)>,
+    /// Whether a job that this worker wants could come to run, given time.
+    pub is_pending: bool,
+}
+
+impl Appetite {
+    pub(super) fn wants(&self, job: &Row) -> bool {
+        self.access.check_write(job.project.as_deref()).is_ok()
+            && self.only.as_ref().is_none_or(|only| only.contains(&job.id))
+    }
+}
+
+/// What a provider's limits allow from now on.
+struct Allowance<'a> {
+    limits: &'a ProviderLimits,
+    earliest: i64,
+    /// Each recent call's start and tokens, oldest first.
+    spent: Vec<(i64, u64)>,
+}
+
+impl Allowance<'_> {
+    fn gap(&self) -> i64 {
+        self.limits
+            .requests_per_minute
+            .map_or(0, |rate| (MINUTE as u64).div_ceil(rate.max(1).into()) as i64)
+    }
+
+    fn first_start_for(&self, tokens: u64) -> i64 {
+        let Some(limit) = self.limits.tokens_per_minute else {
+            return self.earliest;
+        };
+        // The newest calls that leave room may stay in the window. The one before has to leave it.
+        let mut room = u64::from(limit).saturating_sub(tokens);
+        let in_the_way = self
+            .spent
+            .iter()
+            .rev()
+            .find(|(_, used)| room.checked_sub(*used).map(|left| room = left).is_none());
+        in_the_way.map_or(self.earliest, |(start, _)| self.earliest.max(start + MINUTE))
+    }
+}
+
+pub(super) fn schedule(views: &Views<'_>, appetite: &Appetite, now: i64) -> Result<Schedule> {
+    let (table, mut schedule) = (views.table(&VIEW)?, Schedule::default());
+    for (name, Registered { limits, .. }) in appetite.providers.iter() {
+        let mut free = limits.max_concurrent.max(1);
+        for row in table.scan(&view::running(name))? {
+            let job = query::row(views, row?.last_event()?)?;
+            let is_abandoned = job
+                .lease
+                .is_none_or(|lease| lease.until <= now || appetite.dead.contains(&lease.worker));
+            schedule.is_pending |= appetite.wants(&job);
+            if !is_abandoned {
+                free = free.saturating_sub(1);
+            } else if appetite.wants(&job) {
+                schedule.abandoned.push(job);
+            }
+        }
+        let standing: Standing = table.get(&view::providers().text(name))?.unwrap_or_default();
+        if standing.paused.is_some() {
+            continue;
+        }
+        let mut allowance =
+            Allowance { limits, earliest: now.max(standing.held_until), spent: Vec::new() };
+        allowance.earliest =
+            allowance.earliest.max(standing.last_start.map_or(now, |last| last + allowance.gap()));
+        if limits.tokens_per_minute.is_some() {
+            allowance.spent = table
+                .scan(&view::spent(name))?
+                .map(|row| row?.value())
+                .collect::<annal_events::Result<_>>()?;
+        }
+        for row in table.scan(&view::queued(name))? {
+            let job = query::row(views, row?.last_event()?)?;
+            if !appetite.wants(&job) {
+                continue;
+            }
+            schedule.is_pending = true;
+            if free > 0 && (job.not_before > now || is_blocked(views, &job)?) {
+                continue;
+            }
+            // No later job goes round one that is waiting for room, or a large one would starve.
+            let start = allowance.first_start_for(job.tokens);
+            if free == 0 || start > now + LOOKAHEAD {
+                break;
+            }
+            free -= 1;
+            allowance.earliest = start + allowance.gap();
+            allowance.spent.push((start, job.tokens));
+            schedule.starts.push((job, start));
+        }
+    }
+    Ok(schedule)
+}
+
+fn is_blocked(views: &Views<'_>, job: &Row) -> Result<bool> {
+    // The last is the likeliest to be open.
+    for &earlier in job.after.iter().rev() {
+        if query::row(views, earlier)?.state.is_open() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,251 @@
+//! The `queue` view: jobs by state, and what each provider's limits have been spent on.
+
+use annal_events::event::{Claim, Failure, FailureKind, JobPlace, JobSpec, Move, Priority};
+use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::JobState;
+
+pub(crate) static VIEW: View = View { name: "queue", fold };
+
+pub(super) const MINUTE: i64 = 60_000_000;
+
+/// Then a job → its [`Row`].
+pub(super) fn jobs() -> Key {
+    Key::new(0)
+}
+
+/// Then a job, for each of a project's.
+pub(super) fn of_project(project: Option<&str>) -> Key {
+    Key::new(1).optional(project)
+}
+
+/// The queued jobs of all providers.
+pub(super) fn all_queued() -> Key {
+    Key::new(2)
+}
+
+/// Then a priority, highest first, and a job.
+pub(super) fn queued(provider: &str) -> Key {
+    all_queued().text(provider)
+}
+
+/// Then a job.
+pub(super) fn running(provider: &str) -> Key {
+    Key::new(3).text(provider)
+}
+
+/// A [`request_hash`] → the open job for it.
+pub(super) fn by_request(request: Hash) -> Key {
+    Key::new(4).bytes(request.as_bytes())
+}
+
+/// Then a provider → its [`Standing`].
+pub(super) fn providers() -> Key {
+    Key::new(5)
+}
+
+/// Then a start and a claim → that start and the call's tokens, for about the last minute.
+pub(super) fn spent(provider: &str) -> Key {
+    Key::new(6).text(provider)
+}
+
+/// Equal for equal requests.
+pub(super) fn request_hash(project: Option<&str>, spec: &JobSpec) -> Result<Hash> {
+    Ok(Hash::of(rmp_serde::to_vec(&(project, spec))?))
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Row {
+    pub id: EventId,
+    pub project: Option<String>,
+    pub provider: String,
+    pub request: Hash,
+    pub state: JobState,
+    pub priority: Priority,
+    pub tokens: u64,
+    pub after: Vec<EventId>,
+    pub attempts: u32,
+    pub created: i64,
+    pub not_before: i64,
+    pub lease: Option<Lease>,
+    /// The event of its last failure.
+    pub failure: Option<(EventId, FailureKind)>,
+    /// The event that completed it.
+    pub result: Option<EventId>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Lease {
+    pub claim: EventId,
+    pub worker: Uuid,
+    pub start: i64,
+    pub until: i64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Standing {
+    pub name: String,
+    pub last_start: Option<i64>,
+    /// It has asked for no calls before this.
+    pub held_until: i64,
+    /// The job whose failure paused it, and that failure's event.
+    pub paused: Option<(EventId, EventId, FailureKind)>,
+}
+
+impl Row {
+    fn index_key(&self) -> Option<Key> {
+        match self.state {
+            JobState::Queued => {
+                Some(queued(&self.provider).bytes(&[!(self.priority as u8)]).event(self.id))
+            }
+            JobState::Running => Some(running(&self.provider).event(self.id)),
+            _ => None,
+        }
+    }
+
+    fn store(&self, table: &mut Table<'_>) -> Result<()> {
+        if let Some(key) = self.index_key() {
+            table.put(&key, &())?;
+            table.put(&by_request(self.request), &self.id)?;
+        } else if table.get(&by_request(self.request))? == Some(self.id) {
+            table.delete(&by_request(self.request))?;
+        }
+        table.put(&jobs().event(self.id), self)
+    }
+}
+
+/// Changes a job, with its indexes.
+fn change(
+    table: &mut Table<'_>,
+    job: EventId,
+    edit: impl FnOnce(&mut Table<'_>, &mut Row) -> Result<()>,
+) -> Result<()> {
+    let Some(mut row) = table.get::<Row>(&jobs().event(job))? else {
+        return Ok(());
+    };
+    row.index_key().map_or(Ok(()), |key| table.delete(&key))?;
+    edit(table, &mut row)?;
+    row.lease.take_if(|_| row.state != JobState::Running);
+    row.store(table)
+}
+
+fn change_standing(
+    table: &mut Table<'_>,
+    provider: &str,
+    edit: impl FnOnce(&mut Standing),
+) -> Result<()> {
+    let key = providers().text(provider);
+    let mut standing =
+        table.get(&key)?.unwrap_or(Standing { name: provider.into(), ..Standing::default() });
+    edit(&mut standing);
+    table.put(&key, &standing)
+}
+
+fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
+    for (id, event) in record.events() {
+        match event {
+            Event::JobQueued(place, Some(spec)) => queue(table, record, id, place, spec)?,
+            Event::JobClaimed(claim) => {
+                change(table, claim.job, |table, job| claimed(table, job, id, claim))?
+            }
+            Event::JobFailed(failure, _) => {
+                change(table, failure.job, |table, job| failed(table, job, id, failure))?
+            }
+            Event::JobMoved(moved) => change(table, moved.job, |_, job| {
+                match moved.how {
+                    Move::Raised(priority) => job.priority = priority,
+                    Move::Released => {
+                        (job.state, job.attempts) =
+                            (JobState::Queued, job.attempts.saturating_sub(1))
+                    }
+                    Move::Retried => {
+                        (job.state, job.attempts, job.not_before) = (JobState::Queued, 0, 0)
+                    }
+                    Move::Cancelled => job.state = JobState::Cancelled,
+                    Move::Dropped => job.state = JobState::Dropped,
+                }
+                Ok(())
+            })?,
+            Event::ProviderResumed(resumed) => {
+                change(table, resumed.paused_by, |table, job| {
+                    change_standing(table, &job.provider, |standing| standing.paused = None)
+                })?;
+            }
+            Event::FrameAdded(links, _) => {
+                links.job.map_or(Ok(()), |job| complete(table, job, id, links.used))?
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn queue(
+    table: &mut Table<'_>,
+    record: &Record,
+    id: EventId,
+    place: &JobPlace,
+    spec: &JobSpec,
+) -> Result<()> {
+    table.put(&of_project(record.project.as_deref()).event(id), &())?;
+    let row = Row {
+        id,
+        project: record.project.clone(),
+        provider: spec.provider.clone(),
+        request: request_hash(record.project.as_deref(), spec)?,
+        state: JobState::Queued,
+        priority: place.priority,
+        tokens: place.tokens,
+        after: place.after.clone(),
+        attempts: 0,
+        created: record.time.as_microsecond(),
+        not_before: 0,
+        lease: None,
+        failure: None,
+        result: None,
+    };
+    row.store(table)
+}
+
+fn claimed(table: &mut Table<'_>, job: &mut Row, id: EventId, claim: &Claim) -> Result<()> {
+    let start = claim.start.as_microsecond();
+    (job.state, job.attempts) = (JobState::Running, job.attempts + 1);
+    job.lease =
+        Some(Lease { claim: id, worker: claim.worker, start, until: claim.until.as_microsecond() });
+    if job.tokens > 0 {
+        let spent = spent(&job.provider);
+        table.delete_between(&spent, &spent.clone().signed(start - 2 * MINUTE))?;
+        table.put(&spent.signed(start).event(id), &(start, job.tokens))?;
+    }
+    change_standing(table, &job.provider, |standing| {
+        standing.last_start = standing.last_start.max(Some(start))
+    })
+}
+
+fn failed(table: &mut Table<'_>, job: &mut Row, id: EventId, failure: &Failure) -> Result<()> {
+    job.failure = Some((id, failure.kind));
+    job.state = if failure.retry.is_some() { JobState::Queued } else { JobState::Failed };
+    job.not_before = failure.retry.map_or(0, |at| at.as_microsecond());
+    change_standing(table, &job.provider, |standing| match failure.kind {
+        FailureKind::RateLimited => standing.held_until = standing.held_until.max(job.not_before),
+        FailureKind::Unauthorized | FailureKind::OutOfQuota => {
+            standing.paused = Some((job.id, id, failure.kind))
+        }
+        _ => {}
+    })
+}
+
+fn complete(table: &mut Table<'_>, job: EventId, result: EventId, used: Option<u64>) -> Result<()> {
+    change(table, job, |table, job| {
+        (job.state, job.result) = (JobState::Done, Some(result));
+        match job.lease.zip(used).filter(|_| job.tokens > 0) {
+            Some((lease, used)) => table.put(
+                &spent(&job.provider).signed(lease.start).event(lease.claim),
+                &(lease.start, used),
+            ),
+            None => Ok(()),
+        }
+    })
+}

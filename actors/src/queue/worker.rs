@@ -1,0 +1,172 @@
+//! A worker: it claims what may start, and runs the attempts side by side.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use annal_events::event::Outcome;
+use annal_events::{EventId, Transaction, Views};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use super::attempt::{Attempt, Ended};
+use super::presence::{Presence, is_alive};
+use super::schedule::{Appetite, Schedule, schedule};
+use super::view::{self, VIEW};
+use super::{GenerationQueue, Work, Worked, decide, query};
+use crate::command::{Stamped, unpack};
+use crate::{Access, Result, Services};
+
+/// How often to look for other processes' jobs, and for times that have come.
+const POLL: Duration = Duration::from_millis(50);
+
+struct Worker {
+    queue: GenerationQueue,
+    ticket: Stamped,
+    only: Option<Arc<BTreeSet<EventId>>>,
+    /// Announced once the store exists.
+    presence: Option<Presence>,
+    attempts: JoinSet<Result<Ended>>,
+    stopping: watch::Sender<bool>,
+    worked: Worked,
+}
+
+pub(super) async fn run(
+    queue: GenerationQueue,
+    ticket: Stamped,
+    Work { request, only, mut stop }: Work,
+) -> Result<Worked> {
+    let services = queue.services.clone();
+    let (mut closing, mut commits) = (services.closing.subscribe(), services.journal.commits());
+    let (only, stopping) = (only.map(BTreeSet::from_iter).map(Arc::new), watch::Sender::new(false));
+    let mut worker = Worker {
+        queue,
+        ticket,
+        only,
+        presence: None,
+        attempts: JoinSet::new(),
+        stopping,
+        worked: Worked::default(),
+    };
+    let total = match &worker.only {
+        Some(only) => Some(only.len() as u64),
+        None => Some(worker.remaining()?).filter(|_| !request.follow),
+    };
+    let outcome = loop {
+        match worker.step().await {
+            Ok(is_pending) if is_pending || request.follow || !worker.attempts.is_empty() => {}
+            outcome => break outcome.map(drop),
+        }
+        request
+            .progress
+            .report(worker.worked.done + worker.worked.failed + worker.worked.dropped, total);
+        let ended = tokio::select! {
+            biased;
+            _ = &mut stop => break Ok(()),
+            _ = closing.wait_for(|closing| *closing) => break Ok(()),
+            Some(ended) = worker.attempts.join_next() => Some(ended),
+            _ = commits.changed(), if worker.attempts.is_empty() => None,
+            () = tokio::time::sleep(POLL) => None,
+        };
+        let all_ended: Vec<_> = ended
+            .into_iter()
+            .chain(std::iter::from_fn(|| worker.attempts.try_join_next()))
+            .collect();
+        if let Err(error) = all_ended.into_iter().try_for_each(|ended| worker.note(ended)) {
+            break Err(error);
+        }
+    };
+    // Calls in flight are given up, and their jobs released for the next worker.
+    worker.stopping.send_replace(true);
+    while let Some(ended) = worker.attempts.join_next().await {
+        let _ = worker.note(ended);
+    }
+    outcome?;
+    let paused =
+        services.journal.store().read(|views| query::paused(views, worker.ticket.access()))?;
+    Ok(Worked { remaining: worker.remaining()?, paused, ..worker.worked })
+}
+
+impl Worker {
+    fn appetite(&self, dead: BTreeSet<uuid::Uuid>) -> Appetite {
+        Appetite {
+            access: self.ticket.access().clone(),
+            providers: self.queue.services.providers.clone(),
+            only: self.only.clone(),
+            dead,
+        }
+    }
+
+    fn remaining(&self) -> Result<u64> {
+        let appetite = self.appetite(BTreeSet::new());
+        self.queue.services.journal.store().read(|views| {
+            let mut count = 0;
+            for row in views.table(&VIEW)?.scan(&view::all_queued())? {
+                count += u64::from(appetite.wants(&query::row(views, row?.last_event()?)?));
+            }
+            Ok(count)
+        })
+    }
+
+    fn note(
+        &mut self,
+        ended: std::result::Result<Result<Ended>, tokio::task::JoinError>,
+    ) -> Result<()> {
+        *match ended.map_err(|error| annal_events::StoreError::Panicked(error.to_string()))?? {
+            Ended::Done => &mut self.worked.done,
+            Ended::Failed => &mut self.worked.failed,
+            Ended::Dropped => &mut self.worked.dropped,
+            Ended::Open => return Ok(()),
+        } += 1;
+        Ok(())
+    }
+
+    /// Starts what may start. Returns whether anything is left to wait for.
+    async fn step(&mut self) -> Result<bool> {
+        let services = self.queue.services.clone();
+        let store = services.journal.store();
+        if !store.exists() {
+            return Ok(false);
+        }
+        let worker = match &self.presence {
+            Some(presence) => presence.id,
+            None => self.presence.insert(Presence::announce(store.dir(), self.only.is_none())?).id,
+        };
+
+        // A look at a snapshot first, so that an idle worker never takes the write lock.
+        let mut appetite = self.appetite(BTreeSet::new());
+        let look = move |services: &Services| {
+            let store = services.journal.store();
+            store.read(|views| {
+                let others = query::workers(views, appetite.providers.keys())?
+                    .into_iter()
+                    .filter(|other| *other != worker);
+                appetite.dead = others.filter(|other| !is_alive(store.dir(), *other)).collect();
+                Ok((schedule(views, &appetite, store.now().as_microsecond())?, Arc::new(appetite)))
+            })
+        };
+        let (Schedule { abandoned, starts, is_pending }, appetite) =
+            services.prepare(usize::MAX, look).await?;
+        if abandoned.is_empty() && starts.is_empty() {
+            return Ok(is_pending);
+        }
+
+        let decide =
+            move |txn: &mut Transaction<'_>, _: &Access| decide::claim(txn, &appetite, worker);
+        let reply = |views: &Views<'_>, outcome: &Outcome| {
+            let claimed = outcome
+                .events
+                .iter()
+                .map(|&job| Ok((query::row(views, job)?, query::spec(views, job)?)));
+            Ok((claimed.collect::<Result<Vec<_>>>()?, unpack(&outcome.counts)?))
+        };
+        let (claimed, [failed]) = services.commit(self.ticket.clone(), decide, reply).await?;
+        self.worked.failed += failed;
+        for (job, spec) in claimed {
+            let attempt =
+                Attempt { queue: self.queue.clone(), ticket: self.ticket.clone(), job, spec };
+            self.attempts.spawn_local(attempt.run(self.stopping.subscribe()));
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,66 @@
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use annal_events::{Journal, StoreError};
+use tokio::sync::watch;
+
+use crate::{
+    Actors, Error, ErrorCode, Registered, Result, Tokenizer, Writer, frames, graph, memory, search,
+};
+
+/// What every actor and query works with.
+#[derive(Clone)]
+pub struct Services {
+    pub journal: Journal,
+    pub tokenizer: Arc<dyn Tokenizer>,
+    /// Set when the engine starts to close, so that workers stop.
+    pub closing: watch::Sender<bool>,
+    pub(crate) providers: Arc<BTreeMap<String, Registered>>,
+    pub(crate) memory_index: Arc<search::Index>,
+    pub(crate) frame_index: Arc<search::Index>,
+    pub(crate) related_cache: Arc<graph::RelatedCache>,
+    pub(crate) actors: Arc<OnceLock<Actors>>,
+}
+
+impl Services {
+    pub fn new(
+        journal: Journal,
+        tokenizer: Arc<dyn Tokenizer>,
+        providers: BTreeMap<String, Registered>,
+    ) -> Self {
+        Self {
+            memory_index: search::Index::new(&memory::CORPUS, journal.store().clone()),
+            frame_index: search::Index::new(&frames::CORPUS, journal.store().clone()),
+            journal,
+            tokenizer,
+            closing: watch::Sender::new(false),
+            providers: Arc::new(providers),
+            related_cache: Arc::default(),
+            actors: Arc::default(),
+        }
+    }
+
+    /// Drops the search indexes and makes them again.
+    pub fn rebuild_search(&self) -> Result<()> {
+        self.memory_index.rebuild()?;
+        self.frame_index.rebuild()
+    }
+
+    pub(crate) fn actors(&self) -> Result<&Actors> {
+        Ok(self.actors.get().ok_or(StoreError::Closed)?)
+    }
+
+    /// A writer's provider, with its name.
+    pub(crate) fn provider_of(&self, writer: &Writer) -> Result<(&str, &Registered)> {
+        let found = writer.provider.as_ref().and_then(|name| self.providers.get_key_value(name));
+        found.map(|(name, provider)| (name.as_str(), provider)).ok_or_else(|| {
+            let problem = writer.provider.as_ref().map_or("has no provider".into(), |name| {
+                format!("names the provider {name}, which is not configured")
+            });
+            Error::new(
+                ErrorCode::ProviderNotConfigured,
+                format!("the writer {} {problem}", writer.id),
+            )
+        })
+    }
+}

@@ -1,0 +1,337 @@
+//! The `annal context` commands for frames.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use annal::{
+    DiffFrames, Error, Frame, FrameOrder, GenerateFrames, Generated, GetFrames, Hash, Json,
+    ListFrames, Priority, PutFrame, Result, Target,
+};
+
+use crate::output::{brief, line};
+use crate::{App, fields, progress};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Generate the frames that a file or a folder lacks
+    #[command(after_help = "Example:\n  annal context generate --path src --agent docs-writer")]
+    Generate(Generate),
+    /// Show the frames of a file or a folder
+    #[command(
+        after_help = "Example:\n  annal context get --path src/lib.rs --max-frames 3 --combine"
+    )]
+    Get(Get),
+    /// Store a note of your own on a file or a folder
+    #[command(
+        after_help = "Example:\n  annal context put --path src/lib.rs \"Keep this free of I/O.\""
+    )]
+    Put {
+        #[command(flatten)]
+        target: Which,
+        /// The note, or - for stdin
+        text: String,
+        #[command(flatten)]
+        labels: Labels,
+        /// Store it even if it holds what looks like a credential
+        #[arg(long)]
+        allow_secrets: bool,
+    },
+    /// List the project's frames, by path
+    #[command(after_help = "Example:\n  annal context list --path src --heads")]
+    List {
+        #[command(flatten)]
+        filter: Filter,
+        /// The size of the page [default: 100]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+        /// Go on from the page that gave this cursor
+        #[arg(long)]
+        cursor: Option<String>,
+    },
+    /// Compare two frames of a file or a folder, by default the newest two
+    #[command(after_help = "Example:\n  annal context diff --path src/lib.rs")]
+    Diff {
+        #[command(flatten)]
+        target: Which,
+        /// Only frames of this type
+        #[arg(long, value_name = "TYPE")]
+        frame_type: Option<String>,
+        /// The older frame's id
+        #[arg(long, value_name = "ID")]
+        from: Option<String>,
+        /// The newer frame's id
+        #[arg(long, value_name = "ID")]
+        to: Option<String>,
+    },
+    /// Write the project's frames as JSON Lines
+    #[command(after_help = "Example:\n  annal context export frames.jsonl")]
+    Export {
+        /// The file [default: stdout]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// Read frames from JSON Lines; each needs `path` and `content`
+    #[command(after_help = "Example:\n  annal context import frames.jsonl")]
+    Import(fields::ImportArgs),
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Which {
+    /// A file or folder: absolute, or relative to the workspace's root
+    #[arg(long)]
+    path: Option<PathBuf>,
+    /// A NodeID
+    #[arg(long, value_name = "HEX", value_parser = |hex: &str| hex.trim_start_matches("0x").parse::<Hash>())]
+    node: Option<Hash>,
+}
+
+impl From<Which> for Target {
+    fn from(which: Which) -> Self {
+        which.node.map_or_else(|| Self::Path(which.path.unwrap_or_default()), Self::Node)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Labels {
+    /// The writer
+    #[arg(long, visible_alias = "agent", value_name = "ID")]
+    writer: Option<String>,
+    /// The frame's type, which is context-WRITER unless another was given
+    #[arg(long, value_name = "TYPE")]
+    frame_type: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Filter {
+    /// Only those at or under this path
+    #[arg(long)]
+    path: Option<PathBuf>,
+    #[command(flatten)]
+    labels: Labels,
+    /// Only heads
+    #[arg(long)]
+    heads: bool,
+}
+
+impl From<Filter> for ListFrames {
+    fn from(filter: Filter) -> Self {
+        let mut list = Self::default().heads_only(filter.heads);
+        (list.under, list.writer, list.frame_type) =
+            (filter.path, filter.labels.writer, filter.labels.frame_type);
+        list
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Generate {
+    #[command(flatten)]
+    target: Which,
+    #[command(flatten)]
+    labels: Labels,
+    /// Generate even if there is a head, and move the head
+    #[arg(long)]
+    force: bool,
+    /// Wait for the frame, which is the default
+    #[arg(long)]
+    sync: bool,
+    /// Only queue the job, and print its id
+    #[arg(long = "async", conflicts_with = "sync")]
+    background: bool,
+    /// low, normal, high or urgent [default: high, or urgent with --async]
+    #[arg(long)]
+    priority: Option<Priority>,
+    /// Only show the calls and their tokens
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Get {
+    #[command(flatten)]
+    target: Which,
+    #[command(flatten)]
+    labels: Labels,
+    /// The most frames
+    #[arg(long, value_name = "N", default_value_t = GetFrames::new(".").max_frames)]
+    max_frames: usize,
+    /// recency, or deterministic: by type, writer and id
+    #[arg(long, default_value_t)]
+    ordering: FrameOrder,
+    /// Print only the frames' texts, joined
+    #[arg(long)]
+    combine: bool,
+    /// What to join them with [default: a blank line, ---, a blank line]
+    #[arg(long, value_name = "TEXT", requires = "combine", allow_hyphen_values = true)]
+    separator: Option<String>,
+    /// Also show how each frame was made
+    #[arg(long)]
+    include_metadata: bool,
+}
+
+/// The fields that `--include-metadata` adds.
+const METADATA: &[&str] =
+    &["provider", "model", "prompt_hash", "usage", "content_hash", "node_kind"];
+
+fn heading(frame: &Frame) -> String {
+    let head = if frame.head { ", head" } else { "" };
+    line(&format!(
+        "{}  {}  {:.0}  ({}{head})",
+        frame.frame_id, frame.frame_type, frame.created_at, frame.state
+    ))
+}
+
+fn metadata(frame: &Frame) -> String {
+    let made = frame
+        .provider
+        .iter()
+        .chain(&frame.model)
+        .fold(format!("by {}", frame.writer), |text, name| format!("{text}, {name}"));
+    let usage = frame.usage.map_or(String::new(), |usage| {
+        format!(", {} tokens in, {} out", usage.input_tokens, usage.output_tokens)
+    });
+    let prompt = frame.prompt_hash.map_or(String::new(), |hash| format!(", prompt {hash}"));
+    line(&format!("{made}{usage}{prompt}, node {}", frame.node_id))
+}
+
+async fn get(args: Get, app: &App) -> Result<()> {
+    let mut request =
+        GetFrames::new(args.target).max_frames(args.max_frames).ordering(args.ordering);
+    (request.writer, request.frame_type) = (args.labels.writer, args.labels.frame_type);
+    let found = app.engine.get_frames(request).await?;
+    let combined =
+        args.combine.then(|| found.combine(args.separator.as_deref().unwrap_or("\n\n---\n\n")));
+    if app.out.json {
+        let mut reply = serde_json::json!(found);
+        for frame in reply["frames"]
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+            .filter_map(|frame| frame.as_object_mut())
+        {
+            frame.retain(|name, _| args.include_metadata || !METADATA.contains(&name.as_str()));
+        }
+        combined.into_iter().for_each(|combined| reply["combined"] = combined.into());
+        return app.out.print_json(&reply);
+    }
+    if found.frames.is_empty() {
+        app.out
+            .note(format!("{} has no frames; make one with `annal context generate`", found.path));
+        return Ok(());
+    }
+    let annotated = |frame: &Frame| {
+        let metadata = if args.include_metadata { metadata(frame) + "\n" } else { String::new() };
+        format!("{}\n{metadata}{}", heading(frame), frame.labelled())
+    };
+    app.out.reply(&found, |found| {
+        vec![
+            combined.unwrap_or_else(|| {
+                found.frames.iter().map(annotated).collect::<Vec<_>>().join("\n\n")
+            }),
+        ]
+    })
+}
+
+async fn generate(args: Generate, app: &App) -> Result<()> {
+    let mut request = GenerateFrames::new(args.target)
+        .force(args.force)
+        .background(args.background)
+        .dry_run(args.dry_run)
+        .progress(progress::jobs(app.out));
+    (request.writer, request.frame_type, request.priority) =
+        (args.labels.writer, args.labels.frame_type, args.priority);
+    let generated = progress::resumable(app.engine.generate_frames(request)).await?;
+    let lines = |it: &Generated| match &it.plan {
+        Some(plan) => {
+            let calls = plan.iter().map(|call| line(&format!("{:>7}  {}", call.tokens, call.path)));
+            calls
+                .chain([format!(
+                    "{:>7}  tokens at most, in {} calls",
+                    it.tokens.unwrap_or(0),
+                    it.calls
+                )])
+                .collect()
+        }
+        None => it.frame_id.iter().chain(&it.job_id).take(1).map(|id| line(id)).collect(),
+    };
+    app.out.reply(&generated, lines)?;
+    if generated.skipped {
+        app.out.note(format!(
+            "{} has a fresh frame already; pass --force for another",
+            generated.path
+        ));
+    } else if generated.worker_running == Some(false) {
+        app.out.note("queued, but no worker is running; start one with `annal queue run`");
+    }
+    Ok(())
+}
+
+async fn export(file: Option<PathBuf>, filter: Filter, app: &App) -> Result<()> {
+    let create = |path: PathBuf| {
+        std::fs::File::create(&path).map_err(|error| Error::from(error).at(path.display()))
+    };
+    let mut file = file.filter(|path| path.as_os_str() != "-").map(create).transpose()?;
+    let (mut request, mut count) = (ListFrames::from(filter).limit(5000), 0);
+    loop {
+        let page = app.engine.list_frames(request.clone()).await?;
+        let lines = page
+            .frames
+            .iter()
+            .map(|frame| Ok(format!("{}\n", Json::encode(frame)?)))
+            .collect::<Result<String>>()?;
+        file.as_mut()
+            .map_or_else(|| app.out.exact(&lines), |file| Ok(file.write_all(lines.as_bytes())?))?;
+        count += page.frames.len();
+        let Some(cursor) = page.next_cursor else { break };
+        request.cursor = Some(cursor);
+    }
+    file.map_or(Ok(()), |_| {
+        app.out.reply(&serde_json::json!({ "exported": count }), |_| {
+            vec![format!("frames exported: {count}")]
+        })
+    })
+}
+
+pub async fn run(command: Command, app: &App) -> Result<()> {
+    match command {
+        Command::Generate(args) => generate(args, app).await,
+        Command::Get(args) => get(args, app).await,
+        Command::Put { target, text, labels, allow_secrets } => {
+            let mut request =
+                PutFrame::new(target, fields::text(text)?).allow_secrets(allow_secrets);
+            (request.writer, request.frame_type) = (labels.writer, labels.frame_type);
+            app.out
+                .reply(&app.engine.put_frame(request).await?, |frame| vec![frame.frame_id.clone()])
+        }
+        Command::List { filter, limit, cursor } => {
+            let mut request = ListFrames::from(filter);
+            (request.limit, request.cursor) = (limit, cursor);
+            let page = app.engine.list_frames(request).await?;
+            let row = |frame: &Frame| {
+                format!(
+                    "{}  {}  {}",
+                    line(&frame.path),
+                    heading(frame),
+                    brief(frame.content.lines().next().unwrap_or_default(), 60)
+                )
+            };
+            app.out.reply(&page, |page| page.frames.iter().map(row).collect())?;
+            page.next_cursor
+                .into_iter()
+                .for_each(|cursor| app.out.note(format!("for more, pass --cursor {cursor}")));
+            Ok(())
+        }
+        Command::Diff { target, frame_type, from, to } => {
+            let mut request = DiffFrames::new(target);
+            (request.frame_type, request.from, request.to) = (frame_type, from, to);
+            app.out.reply(&app.engine.diff_frames(request).await?, |found| {
+                found.diff.lines().map(String::from).collect()
+            })
+        }
+        Command::Export { file, filter } => export(file, filter, app).await,
+        Command::Import(args) => {
+            app.out.reply(&app.engine.import_frames(args.into()).await?, fields::counts)
+        }
+    }
+}

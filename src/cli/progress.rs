@@ -1,0 +1,67 @@
+//! Showing that a long run is moving, and ending it in good order.
+
+use std::io::IsTerminal;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use annal::{Error, ErrorCode, Progress, Result};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::output::Output;
+
+/// A bar on a terminal, and elsewhere a line every few seconds.
+pub fn jobs(out: Output) -> Progress {
+    if std::io::stderr().is_terminal() {
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} jobs, {elapsed}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+        return Progress::new(move |done, total| {
+            bar.set_length(total.unwrap_or(done).max(done));
+            bar.set_position(done);
+        });
+    }
+    let last = Mutex::new((Instant::now(), 0));
+    Progress::new(move |done, total| {
+        if let Ok(mut last) = last.lock()
+            && last.0.elapsed() > Duration::from_secs(5)
+            && last.1 != done
+        {
+            *last = (Instant::now(), done);
+            out.note(
+                total.map_or(format!("{done} jobs"), |total| format!("{done} of {total} jobs")),
+            );
+        }
+    })
+}
+
+async fn signal() -> std::io::Result<()> {
+    #[cfg(unix)]
+    {
+        let mut terminate =
+            tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+        tokio::select! {
+            pressed = tokio::signal::ctrl_c() => pressed,
+            _ = terminate.recv() => Ok(()),
+        }
+    }
+    #[cfg(not(unix))]
+    tokio::signal::ctrl_c().await
+}
+
+/// Runs `work` until Ctrl-C or SIGTERM, which give `None`. Closing the engine then releases its jobs.
+pub async fn until_stopped<T>(work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+    tokio::select! {
+        biased;
+        stopped = signal() => Ok(stopped.map(|()| None)?),
+        outcome = work => outcome.map(Some),
+    }
+}
+
+/// The same, for work that was meant to finish.
+pub async fn resumable<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let interrupted = || {
+        Error::new(ErrorCode::Closed, "interrupted")
+            .with_hint("nothing is lost; repeat the command, or run `annal queue run`")
+    };
+    until_stopped(work).await?.ok_or_else(interrupted)
+}

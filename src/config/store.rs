@@ -1,0 +1,93 @@
+//! The store's `config.toml`: the user's providers and writers.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::agents::{Agent, writers};
+use crate::providers::{Api, HttpProvider};
+use crate::{Error, Options, ProviderLimits, Result};
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct Config {
+    providers: BTreeMap<String, ProviderConfig>,
+    agents: BTreeMap<String, Agent>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProviderConfig {
+    provider_type: Api,
+    endpoint: Option<String>,
+    model: String,
+    api_key_env: Option<String>,
+    temperature: Option<f64>,
+    requests_per_minute: Option<NonZeroU32>,
+    tokens_per_minute: Option<NonZeroU32>,
+    max_concurrent: Option<NonZeroU32>,
+    max_attempts: Option<NonZeroU32>,
+    max_input_tokens: Option<NonZeroU64>,
+    max_output_tokens: Option<NonZeroU64>,
+    timeout_seconds: Option<NonZeroU32>,
+}
+
+impl ProviderConfig {
+    fn limits(&self) -> ProviderLimits {
+        let mut limits = ProviderLimits::default();
+        limits.requests_per_minute = self.requests_per_minute.map(u32::from);
+        limits.tokens_per_minute = self.tokens_per_minute.map(u32::from);
+        limits.max_concurrent = self.max_concurrent.map_or(limits.max_concurrent, u32::from);
+        limits.max_attempts = self.max_attempts.map_or(limits.max_attempts, u32::from);
+        limits.max_input_tokens = self.max_input_tokens.map_or(limits.max_input_tokens, u64::from);
+        limits.max_output_tokens =
+            self.max_output_tokens.map_or(limits.max_output_tokens, u64::from);
+        limits.timeout = self
+            .timeout_seconds
+            .map_or(limits.timeout, |seconds| Duration::from_secs(seconds.get().into()));
+        limits
+    }
+
+    fn client(&self) -> Result<HttpProvider> {
+        let mut client =
+            HttpProvider::new(self.provider_type, self.endpoint.as_deref(), &self.model)?;
+        client.temperature = self.temperature;
+        if let Some(name) = &self.api_key_env {
+            // The value is not shown, since a slip here is likely to be the key itself.
+            if name.is_empty()
+                || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            {
+                return Err(Error::invalid(
+                    "`api_key_env` is the name of an environment variable, not the key",
+                ));
+            }
+            let key = std::env::var(name)
+                .ok()
+                .map(|key| key.trim().to_owned())
+                .filter(|key| !key.is_empty());
+            client.key =
+                key.map(Some).ok_or_else(|| format!("the environment variable {name} is not set"));
+        }
+        Ok(client)
+    }
+}
+
+impl Options {
+    /// Adds the providers and writers of the `config.toml` in a store's folder, if it has one. This
+    /// reads the environment variables that it names for keys, and lets those providers use a proxy.
+    pub fn read_config(mut self, store: impl AsRef<Path>) -> Result<Self> {
+        let path = store.as_ref().join("config.toml");
+        let config: Config =
+            if store.as_ref().is_dir() { super::read(&path)? } else { Config::default() };
+        for (name, provider) in config.providers {
+            let client = provider
+                .client()
+                .map_err(|error| error.at(format!("{}, provider {name}", path.display())))?;
+            self = self.provider(name, client, provider.limits());
+        }
+        Ok(writers(config.agents).fold(self, Self::writer))
+    }
+}

@@ -1,0 +1,147 @@
+use annal_actors::Writer;
+use annal_actors::frames::{self, Destination, Scan, Site};
+use annal_actors::queue::{self, Enqueue};
+use tracing::instrument;
+
+use crate::providers::OUTLINE;
+use crate::{
+    DiffFrames, Engine, Error, ErrorCode, Frame, FrameDiff, FramePage, GenerateFrames, Generated,
+    GetFrames, Import, ImportCounts, ListFrames, NodeFrames, PutFrame, Result, Scanned, Target,
+    TreeStatus, WorkQueue, import,
+};
+
+/// The tree of the handle's [workspace](Engine::in_workspace), and frames on it. Frames belong to
+/// the handle's project, so its worktrees and clones share them.
+impl Engine {
+    /// Brings the tree up to date. It reads only files that may have changed, and logs the difference.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn scan(&self) -> Result<Scanned> {
+        self.write(Scan { site: self.site()?, then: None }).await
+    }
+
+    /// How the workspace stands to its last scan, and how much of it has frames.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn tree_status(&self) -> Result<TreeStatus> {
+        let site = self.site()?;
+        self.read(move |at| frames::status(at.views, at.access, &site, at.store())).await
+    }
+
+    /// The frames of a file or a folder, each judged against the disk as it is now.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn get_frames(&self, request: GetFrames) -> Result<NodeFrames> {
+        let site = self.site()?;
+        self.read(move |at| frames::get(at.views, at.access, &site, at.store(), &request)).await
+    }
+
+    /// A page of the project's frames.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn list_frames(&self, request: ListFrames) -> Result<FramePage> {
+        let site = self.site()?;
+        self.read(move |at| frames::list(at.views, at.access, &site, at.store(), &request)).await
+    }
+
+    /// How two frames of a file or a folder differ.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn diff_frames(&self, request: DiffFrames) -> Result<FrameDiff> {
+        let site = self.site()?;
+        self.read(move |at| frames::diff(at.views, at.access, &site, at.store(), &request)).await
+    }
+
+    /// Stores a note that the caller has written, as the new head of its type.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn put_frame(&self, mut request: PutFrame) -> Result<Frame> {
+        request.destination = self.destination(&request.target).await?;
+        self.write(request).await
+    }
+
+    /// Imports frames as JSON Lines or a JSON array. Those that the project has already are skipped.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn import_frames(&self, request: Import) -> Result<ImportCounts> {
+        import::frames(self, self.site()?, request).await
+    }
+
+    /// Generates the frames that a file or a folder lacks, children first. The jobs are logged
+    /// before any call is made, so dropping the future, or a crash, leaves them to be resumed.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn generate_frames(&self, request: GenerateFrames) -> Result<Generated> {
+        let (background, progress) = (request.background, request.progress.clone());
+        let enqueue = Enqueue {
+            site: self.site()?,
+            writer: self.writer(request.writer.as_deref())?,
+            request,
+        };
+        if enqueue.request.dry_run {
+            return self
+                .read(move |at| queue::preview(at.services, at.views, at.access, &enqueue))
+                .await;
+        }
+        self.destination(&enqueue.request.target).await?;
+        let enqueued = self.write(enqueue).await?;
+        if !background && !enqueued.jobs.is_empty() {
+            self.work(WorkQueue::default().progress(progress), Some(enqueued.jobs.clone())).await?;
+        }
+        self.read(move |at| queue::conclude(at.views, at.access, at.store(), &enqueued, background))
+            .await
+    }
+
+    pub(super) fn site(&self) -> Result<Site> {
+        let none = || {
+            Error::invalid("this handle has no workspace")
+                .with_hint("get one from `Engine::in_workspace`")
+        };
+        self.workspace.as_ref().ok_or_else(none)?.site()
+    }
+
+    /// A path that has changed since the last scan is scanned first, so that a new frame is about
+    /// what is there now.
+    async fn destination(&self, target: &Target) -> Result<Destination> {
+        let look = async || {
+            let (site, target) = (self.site()?, target.clone());
+            self.read(move |at| {
+                frames::destination(at.views, at.access, &site, at.store(), &target)
+            })
+            .await
+        };
+        let destination = look().await?;
+        if destination.is_current || matches!(target, Target::Node(_)) {
+            return Ok(destination);
+        }
+        self.unkeyed().scan().await?;
+        look().await
+    }
+
+    /// The user's own writers come before a workspace's of the same name.
+    pub(super) fn writer(&self, id: Option<&str>) -> Result<Writer> {
+        let mut writers = self.runtime.writers.clone();
+        for writer in self
+            .workspace
+            .as_ref()
+            .map(|workspace| workspace.writers())
+            .transpose()?
+            .into_iter()
+            .flatten()
+        {
+            writers.entry(writer.id.clone()).or_insert(writer);
+        }
+        let names = || {
+            format!(
+                "the writers are {}",
+                writers.keys().map(String::as_str).chain([OUTLINE]).collect::<Vec<_>>().join(", ")
+            )
+        };
+        let id = match (id, writers.len()) {
+            (Some(id), _) => id,
+            (None, 0 | 1) => writers.keys().next().map_or(OUTLINE, String::as_str),
+            (None, _) => {
+                return Err(Error::invalid("there are several writers, so --agent is required")
+                    .with_hint(names()));
+            }
+        };
+        match writers.get(id) {
+            Some(writer) => Ok(writer.clone()),
+            None if id == OUTLINE => Ok(Writer::new(OUTLINE).provider(OUTLINE)),
+            None => Err(Error::new(ErrorCode::NotFound, format!("writer not found: {id}"))
+                .with_hint(names())),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+use std::sync::Arc;
+
+use annal_actors::queue::{self, ChangeJobs, Work};
+use annal_actors::{Command, Ticket};
+use annal_events::{EventId, StoreError};
+use tokio::sync::oneshot;
+use tracing::instrument;
+
+use crate::{Engine, Job, JobPage, JobsChanged, ListJobs, Result, WorkQueue, Worked};
+
+/// The queue of calls to providers.
+impl Engine {
+    /// Works on the jobs of every project that the caller may write, beside any other processes,
+    /// until none is left that could run. Dropping the future, or closing the engine, stops it and
+    /// leaves its jobs to be resumed.
+    #[instrument(skip_all)]
+    pub async fn work_queue(&self, request: WorkQueue) -> Result<Worked> {
+        self.work(request, None).await
+    }
+
+    /// The newest jobs of the handle's project.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn list_jobs(&self, request: ListJobs) -> Result<JobPage> {
+        self.read(move |at| queue::list(at.views, at.access, at.store(), &request)).await
+    }
+
+    /// One job.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn get_job(&self, id: &str) -> Result<Job> {
+        let id = id.to_owned();
+        self.read(move |at| queue::show(at.views, at.access, &id)).await
+    }
+
+    /// Queues a failed or cancelled job again with a new budget of attempts, or without an id all
+    /// of the project's failed ones, and resumes their providers.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn retry_jobs(&self, id: Option<&str>) -> Result<JobsChanged> {
+        self.write(ChangeJobs { id: id.map(str::to_owned), cancel: false }).await
+    }
+
+    /// Cancels an open job, or without an id all of the project's. A call in flight is discarded.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn cancel_jobs(&self, id: Option<&str>) -> Result<JobsChanged> {
+        self.write(ChangeJobs { id: id.map(str::to_owned), cancel: true }).await
+    }
+
+    /// A worker takes no place among the admitted writes, since it may run for ever. It bounds its
+    /// own commands, and `close` waits for it separately.
+    pub(super) async fn work(
+        &self,
+        request: WorkQueue,
+        only: Option<Vec<EventId>>,
+    ) -> Result<Worked> {
+        let access = self.access()?;
+        access.check_writer()?;
+        let admission = Arc::new(self.runtime.workers.clone().read_owned().await);
+        if *self.runtime.services.closing.borrow() {
+            return Err(StoreError::Closed.into());
+        }
+        let (_running, stop) = oneshot::channel();
+        Work { request, only, stop }
+            .send(&self.runtime.actors, Ticket { access, idempotency_key: None, admission })
+            .await
+    }
+}

@@ -33,18 +33,42 @@ fn normal(name: &str) -> String {
     name.to_lowercase().replace(['_', '-', ' '], "")
 }
 
+/// Equal for all the spellings of one field.
+pub(super) fn canonical(name: &str) -> String {
+    match normal(name).as_str() {
+        "active" => normal("is_active"),
+        "expiry" => normal("expires_at"),
+        "agenttype" => normal("agent_id"),
+        key => key.into(),
+    }
+}
+
+pub(super) fn same_field(name: &str, other: &str) -> Error {
+    let message = match name == other {
+        true => format!("`{name}` is given twice"),
+        false => format!("`{name}` and `{other}` are the same field"),
+    };
+    Error::invalid(message).with_hint("keep one of them")
+}
+
+/// Refuses the name of an unknown field that is one slip away from a guarded one.
+pub(super) fn check_spelling(name: &str) -> Result<()> {
+    let key = canonical(name);
+    let is_near = |field: &&&str| {
+        strsim::osa_distance(&key, &normal(field)) == 1 && !INNOCENT.contains(&key.as_str())
+    };
+    GUARDED.iter().find(is_near).map_or(Ok(()), |meant| {
+        Err(Error::invalid(format!("unknown field `{name}`"))
+            .with_hint(format!("did you mean `{meant}`?")))
+    })
+}
+
 impl Fields {
     pub(super) fn of(object: &Json) -> Result<Self> {
         let mut fields = BTreeMap::new();
         for (name, value) in object.fields()? {
-            let key = match normal(&name).as_str() {
-                "active" => normal("is_active"),
-                "expiry" => normal("expires_at"),
-                "agenttype" => normal("agent_id"),
-                key => key.into(),
-            };
-            if let Some((other, _)) = fields.insert(key, (name.clone(), value)) {
-                return Err(Error::invalid(format!("`{name}` and `{other}` are the same field")));
+            if let Some((other, _)) = fields.insert(canonical(&name), (name.clone(), value)) {
+                return Err(same_field(&name, &other));
             }
         }
         Ok(Self(fields))
@@ -135,14 +159,8 @@ impl Fields {
 
     /// Keeps the fields that nothing has asked for.
     pub(super) fn into_metadata(self, metadata: &mut BTreeMap<String, Json>) -> Result<()> {
-        for (key, (name, value)) in self.0 {
-            let is_near = |field: &&&str| {
-                strsim::osa_distance(&key, &normal(field)) == 1 && !INNOCENT.contains(&key.as_str())
-            };
-            if let Some(meant) = GUARDED.iter().find(is_near) {
-                return Err(Error::invalid(format!("unknown field `{name}`"))
-                    .with_hint(format!("did you mean `{meant}`?")));
-            }
+        for (name, value) in self.0.into_values() {
+            check_spelling(&name)?;
             if metadata.get(&name).is_some_and(|other| *other != value) {
                 return Err(Error::invalid(format!(
                     "`{name}` is both a field and a key of `metadata`"
@@ -220,7 +238,10 @@ pub(super) fn element(
     new.name = fields.text("name")?;
     new.description = fields.text("description")?.unwrap_or_default();
     new.version = fields.text("version")?.unwrap_or_default();
-    new.author = fields.text("author")?;
+    new.author = match fields.peek("author").is_some_and(|author| author.starts_with('[')) {
+        true => Some(fields.list("author")?.join(", ")).filter(|names| !names.is_empty()),
+        false => fields.text("author")?,
+    };
     new.tags = fields.list("tags")?;
     new.is_active = fields.flag("is_active")?;
     let day = fields.period("date_created", "date_created")?;
@@ -246,5 +267,5 @@ pub(super) fn element(
     }
     fields.into_metadata(&mut new.metadata)?;
     let coverage = if in_pack { Coverage::Pack } else { Coverage::Whole };
-    Ok(Some(Imported { element: new, shared, coverage, comebacks: 0 }))
+    Ok(Some(Imported { element: new, shared, coverage, ..Imported::default() }))
 }

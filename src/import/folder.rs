@@ -3,16 +3,13 @@
 use std::path::Path;
 
 use annal_actors::limits::ELEMENT_BYTES;
-use serde::Deserialize;
-use serde_json::{Map, Value};
 use walkdir::WalkDir;
 
-use super::markdown::{Note, Notes};
+use super::markdown::Note;
+use super::wikilinks::Targets;
 use super::yaml_element;
 use crate::input::{Item, Piece};
-use crate::{Error, ErrorCode, Input, Json, Result};
-
-pub(super) type Object = Map<String, Value>;
+use crate::{Error, ErrorCode, Input, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -26,25 +23,6 @@ impl Kind {
             "md" | "markdown" => Some(Self::Markdown),
             "yaml" | "yml" => Some(Self::Yaml),
             _ => None,
-        }
-    }
-}
-
-/// The fields that are texts even where they look like numbers: version `1.10` is not `1.1`.
-#[derive(Default, Deserialize)]
-pub(super) struct Verbatim {
-    id: Option<String>,
-    name: Option<String>,
-    title: Option<String>,
-    version: Option<String>,
-}
-
-impl Verbatim {
-    pub(super) fn restore(self, object: &mut Object) {
-        for (name, text) in
-            [("id", self.id), ("name", self.name), ("title", self.title), ("version", self.version)]
-        {
-            object.extend(text.map(|text| (name.into(), text.into())));
         }
     }
 }
@@ -74,22 +52,17 @@ pub(super) fn read(root: &Path, emit: &mut dyn FnMut(Piece<'_>) -> Result<()>) -
     let note = |path: &Path| Note::parse(&text(path)?, path, base);
 
     // A link can name a note that comes later, so the names are gathered first.
-    let mut notes = Notes::default();
+    let mut targets = Targets::default();
     for (path, _) in files.iter().filter(|(_, kind)| *kind == Kind::Markdown) {
-        notes.register(&note(path)?);
+        note(path)?.register(&mut targets);
     }
     for (path, kind) in &files {
         let file = path.display().to_string();
-        let object = match kind {
-            Kind::Markdown => notes.element(note(path)?),
+        let json = match kind {
+            Kind::Markdown => note(path)?.into_json(&targets).map_err(|error| error.at(&file))?,
             Kind::Yaml => yaml_element::read(&text(path)?, &file)?,
         };
-        emit(Piece::Item(&Item {
-            file: Some(file),
-            line: 1,
-            envelope: None,
-            json: Json::encode(&object)?,
-        }))?;
+        emit(Piece::Item(&Item { file: Some(file), line: 1, envelope: None, json }))?;
     }
     Ok(())
 }

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use annal_actors::Access;
 use annal_actors::limits::ELEMENT_BYTES;
-use annal_actors::memory::{Claim, ImportChunk, Imported, check_import};
+use annal_actors::memory::{Claim, FILE_MARK, ImportChunk, Imported, check_file, check_import};
+use annal_actors::{Access, Services};
 
 use super::fields::{self, Fields};
 use super::folder;
@@ -23,7 +23,8 @@ const SHAPE: Shape = Shape {
 pub(crate) async fn memories(engine: &Engine, request: Import) -> Result<ImportCounts> {
     let access = engine.access()?;
     access.check_writer()?;
-    let mut reader = engine.blocking(move |_| Reader::checked(request, &access)).await?;
+    let mut reader =
+        engine.blocking(move |services| Reader::checked(services, request, &access)).await?;
     let mut counts = ImportCounts::default();
     for part in 0.. {
         let chunk;
@@ -59,7 +60,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn checked(request: Import, access: &Access) -> Result<Self> {
+    fn checked(services: &Services, request: Import, access: &Access) -> Result<Self> {
         let (mut graph, mut pack_projects) = (Graph::default(), Vec::new());
         let spool = Spool::fill(request.input, read, |piece| match piece {
             Piece::Item(item) => graph.survey(Fields::of(&item.json)?),
@@ -84,12 +85,12 @@ impl Reader {
             read: 0,
             history_only: 0,
         };
-        reader.check(access)?;
+        reader.check(services, access)?;
         reader.spool.rewind()?;
         Ok(reader)
     }
 
-    fn check(&mut self, access: &Access) -> Result<()> {
+    fn check(&mut self, services: &Services, access: &Access) -> Result<()> {
         // Halves of hashes, so that a million ids take tens of megabytes.
         let half =
             |hash: crate::Hash| hash.as_bytes().first_chunk::<16>().copied().unwrap_or_default();
@@ -98,9 +99,13 @@ impl Reader {
             let Some(item) = self.spool.next_item()? else {
                 break;
             };
-            let claim = self
-                .convert(&item)
-                .and_then(|imported| imported.map(|it| check_import(it, access)).transpose());
+            let check = |imported: Imported| {
+                if imported.id_is_path {
+                    services.journal.store().read(|views| check_file(views, &imported, access))?;
+                }
+                check_import(imported, access)
+            };
+            let claim = self.convert(&item).and_then(|imported| imported.map(check).transpose());
             let at_line = |error: Error| error.at(item.place(&self.spool.name));
             match claim.map_err(at_line)? {
                 Some(Claim::Id { id, body }) => match ids.entry(half(id)) {
@@ -146,6 +151,8 @@ impl Reader {
         };
         if let Some(imported) = &mut imported {
             imported.element.allow_secrets = self.allow_secrets;
+            imported.id_is_path =
+                item.file.is_some() && imported.element.metadata.contains_key(FILE_MARK);
         }
         Ok(imported)
     }

@@ -7,7 +7,9 @@ mod graph_file;
 mod markdown;
 mod memories;
 mod transcript;
+mod wikilinks;
 mod yaml_element;
+mod yaml_map;
 
 pub(crate) use frames::frames;
 pub(crate) use memories::memories;

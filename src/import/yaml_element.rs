@@ -1,72 +1,76 @@
 //! An element in YAML: a `metadata` map that describes it, and a `data` map of its type's fields.
 
-use serde::Deserialize;
-use serde_json::Value;
-
-use super::folder::{Object, Verbatim};
-use crate::input::yaml;
-use crate::{ElementType, Error, Result};
-
-#[derive(Deserialize)]
-struct Head {
-    metadata: Verbatim,
-}
+use super::fields::{canonical, check_spelling};
+use super::yaml_map::YamlMap;
+use crate::input::yaml::Yaml;
+use crate::{ElementType, Error, Json, Result};
 
 /// Fields of `data` that every element has a place for.
-const COMMON: &[&str] = &[
-    "content",
-    "metadata",
-    "search_index",
-    "searchindex",
-    "date_created",
-    "datecreated",
-    "content_hash",
-    "contenthash",
-];
+const COMMON: &str = "content metadata related_to search_index date_created content_hash";
+/// Those that a memory has a place for as well. In another type's `data` they are its own.
+const OF_MEMORIES: &str = "scope project_id project repo_id repo task_id task agent_id agent \
+    expires_at expires is_active status confidence kind details key source tags links";
 
-pub(super) fn read(text: &str, file: &str) -> Result<Object> {
-    let Value::Object(mut rest) = yaml::parse(text, file, 1)? else {
-        return Err(not_an_element(file));
-    };
-    let Some(Value::Object(mut element)) = rest.remove("metadata") else {
-        return Err(not_an_element(file));
-    };
-    yaml::parse::<Head>(text, file, 1)?.metadata.restore(&mut element);
-    let element_type =
-        element.get("type").and_then(Value::as_str).ok_or_else(|| not_an_element(file))?;
-    let element_type: ElementType =
-        element_type.parse().map_err(|error| Error::invalid(error).at(file))?;
-
-    match rest.remove("data") {
-        Some(Value::Object(data)) => {
-            let (common, own): (Object, Object) =
-                data.into_iter().partition(|(name, _)| COMMON.contains(&name.as_str()));
-            element.extend(common);
-            element.extend((!own.is_empty()).then(|| ("data".into(), own.into())));
-        }
-        None | Some(Value::Null) => {}
-        Some(_) => return Err(Error::invalid("`data` must be a map").at(file)),
-    }
-    element.extend(rest);
-
-    let text_of = |name: &str| {
-        element.get(name).and_then(Value::as_str).filter(|text| !text.trim().is_empty())
-    };
-    let (needed, stand_ins) = if element_type == ElementType::Memory {
-        ("content", ["description", "name"])
-    } else {
-        ("name", ["title", "id"])
-    };
-    if text_of(needed).is_none()
-        && let Some(stand_in) = stand_ins.into_iter().find_map(text_of)
-    {
-        element.insert(needed.into(), stand_in.into());
-    }
-    Ok(element)
+pub(super) fn read(text: &str, file: &str) -> Result<Json> {
+    element(Yaml::parse(text, file, 1)?).map_err(|error| error.at(file))
 }
 
-fn not_an_element(file: &str) -> Error {
+fn element(yaml: Yaml) -> Result<Json> {
+    let Yaml::Map(entries) = yaml else {
+        return Err(not_an_element());
+    };
+    let (mut parts, mut rest) = (YamlMap::default(), Vec::new());
+    for (name, value) in entries {
+        match is_among("metadata data", &name) {
+            true => parts.add(&name, value)?,
+            false => rest.push((name, value)),
+        }
+    }
+    let Some(Yaml::Map(head)) = parts.take("metadata") else {
+        return Err(not_an_element());
+    };
+    let mut element = YamlMap::of([head, rest].concat())?;
+    let element_type: ElementType =
+        element.text("type")?.ok_or_else(not_an_element)?.parse().map_err(Error::invalid)?;
+    let is_memory = element_type == ElementType::Memory;
+    if !is_memory && element.get("scope").is_some() {
+        let message = format!("only a memory has a scope, and this is of type {element_type}");
+        return Err(Error::invalid(message).with_hint("move `scope` into `data`"));
+    }
+
+    let mut own = Vec::new();
+    for (name, value) in parts.take_map("data")? {
+        if is_among(COMMON, &name) || is_memory && is_among(OF_MEMORIES, &name) {
+            element.add(&name, value)?;
+            continue;
+        }
+        if is_memory {
+            check_spelling(&name)?;
+        }
+        own.push((name, value));
+    }
+    if !own.is_empty() {
+        element.add("data", Yaml::Map(own))?;
+    }
+
+    let (needed, stand_ins) =
+        if is_memory { ("content", ["description", "name"]) } else { ("name", ["title", "id"]) };
+    for stand_in in stand_ins {
+        if element.text(needed)?.is_none()
+            && let Some(text) = element.text(stand_in)?
+        {
+            element.set(needed, Yaml::Text(text.into()));
+        }
+    }
+    element.into_json()
+}
+
+fn is_among(fields: &str, name: &str) -> bool {
+    let name = canonical(name);
+    fields.split(' ').any(|field| canonical(field) == name)
+}
+
+fn not_an_element() -> Error {
     Error::invalid("an element is a map whose `metadata` has a `type`")
-        .at(file)
         .with_hint("move other YAML files out of the folder")
 }

@@ -91,7 +91,7 @@ async fn a_bad_line_is_named_and_nothing_is_written() {
         (br#"{"content": "x", "id": "m2"}"#, InvalidInput, "this id is also on line 2"),
         (br#"[{"content": "x"}"#, InvalidInput, "the array that starts here is never closed"),
         (br#"{"content": "x", "scop": "global"}"#, InvalidInput, "unknown field `scop`"),
-        (br#"{"content": "x", "content": "y"}"#, InvalidInput, "are the same field"),
+        (br#"{"content": "x", "content": "y"}"#, InvalidInput, "`content` is given twice"),
         (br#"{"content": "x", "project": "p", "project_id": "q"}"#, InvalidInput, "disagree"),
         (deep.as_bytes(), LimitExceeded, "nesting is over the limit of 100"),
         (huge.as_bytes(), LimitExceeded, "a memory is over the limit of 1 MiB"),

@@ -1,5 +1,8 @@
 use annal::ErrorCode::*;
-use annal::{ElementType, Engine, ExpandMemory, Import, ImportCounts, Input};
+use annal::{
+    Element, ElementType, Engine, ExpandMemory, Import, ImportCounts, Input, RemoveElement, Scope,
+    UpdateElement,
+};
 
 use crate::fixture::*;
 
@@ -46,6 +49,135 @@ async fn notes_become_memories_and_their_links_name_ids() {
         assert_eq!(store.get_element("ops/Runbook").await.unwrap().name, "How to deploy");
         assert_eq!(import_files(&store, &files).await.unwrap().skipped, 3);
     }
+}
+
+#[tokio::test]
+async fn a_note_replaces_only_what_came_from_its_own_file() {
+    let (store, root) = (Store::new().await, tempfile::tempdir().unwrap());
+    let import = async |path: &str| {
+        let counts = store.import_memories(Import::new(Input::path(root.path().join(path)))).await;
+        counts.map(|counts| [counts.created, counts.updated, counts.skipped])
+    };
+    write_file(&root, "x/README.md", "---\nupdated: 2025-01-01\n---\nOf x");
+    write_file(&root, "y/A.md", "Comes first");
+    write_file(&root, "y/README.md", "---\nupdated: 2024-01-01\n---\nOf y");
+    assert_eq!(import("x/README.md").await.unwrap(), [1, 0, 0]);
+    for path in ["y/README.md", "y"] {
+        refused(import(path).await, AlreadyExists, "README.md: the id README belongs to");
+    }
+    assert_eq!(store.position().await, 1);
+
+    let bare = UpdateElement::new("README").metadata_remove(["annal_file".into()]);
+    store.update_element(bare).await.unwrap();
+    write_file(&root, "x/README.md", "Of x, edited");
+    assert_eq!(import("y/../x").await.unwrap(), [0, 1, 0]);
+    let stored = store.get_element("README").await.unwrap();
+    assert_eq!(stored.content, "Of x, edited");
+    assert!(!stored.metadata["annal_file"].as_str().contains(['/', '\\']));
+    assert_eq!(import("").await.unwrap(), [3, 0, 0], "the folder above keeps both");
+
+    store.remove_element(RemoveElement::new("README")).await.unwrap();
+    assert_eq!(import("y/README.md").await.unwrap(), [0, 1, 0]);
+    store.add_element(memory("A")).await.unwrap();
+    refused(import("y/A.md").await, AlreadyExists, "the id A belongs to");
+    write_file(&root, "y/A.md", "---\nid: A\n---\nChosen");
+    assert_eq!(import("y/A.md").await.unwrap(), [0, 1, 0]);
+}
+
+/// The element `n` that a file becomes in the project `shop`.
+async fn imported(name: &str, text: &str) -> Element {
+    let store = Store::new().await;
+    import_files(&store.in_project("shop"), &[(name, text)]).await.unwrap();
+    store.in_project("shop").get_element("n").await.unwrap()
+}
+
+async fn with_matter(matter: &str) -> Element {
+    imported("n.md", &format!("---\n{matter}\n---\nBody")).await
+}
+
+#[tokio::test]
+async fn front_matter_names_an_owner_only_on_purpose() {
+    let note = with_matter("Project: Apollo\nagent: Smith\ntask: [a]\nrepo: r").await;
+    assert_eq!(note.project_id.as_deref(), Some("shop"));
+    assert_eq!([note.agent_id, note.task_id, note.repo_id], [None, None, None]);
+    assert_eq!(note.metadata["Project"], json(r#""Apollo""#));
+    for matter in ["agent_id: bot", "scope: agent\nagent: bot"] {
+        assert_eq!(with_matter(matter).await.agent_id.as_deref(), Some("bot"));
+    }
+}
+
+#[tokio::test]
+async fn front_matter_keeps_its_values_in_any_spelling() {
+    let matter = "ID: n\nTitle: 1e999\nTags: [1.10, 0x1F, True]\ncreatedAt: 2024-01-02\n\
+        date: 2020-01-01\nauthor: [Ann, Bo]\ncontent: teaser\nrate: [1.10, .5]\nkey: +1";
+    let note = imported("other.md", &format!("---\n{matter}\n---\nBody")).await;
+    assert_eq!(note.tags, ["1.10", "0x1F", "True"]);
+    assert_eq!(
+        [note.name, note.date_created, note.author, note.content, note.key.unwrap()],
+        ["1e999", "2024-01-02", "Ann, Bo", "Body", "+1"]
+    );
+    assert_eq!(
+        serde_json::to_string(&note.metadata).unwrap(),
+        r#"{"content":"teaser","date":"2020-01-01","rate":[1.10,0.5]}"#
+    );
+    assert_eq!(imported("n.md", "---\nContent: 1.50\n---\n").await.content, "1.50");
+    let merged = with_matter("base: &base {tags: [1.0], none: ~}\n<<: *base\n1.10: x").await;
+    assert_eq!((&*merged.tags[0], &merged.metadata["1.10"]), ("1.0", &json(r#""x""#)));
+}
+
+#[tokio::test]
+async fn front_matter_links_in_each_of_its_forms() {
+    let cases: &[(&str, &[&str])] = &[
+        (r#"related: "[[Smith, John]]""#, &["Smith, John"]),
+        ("related: [[Smith, John]]", &["Smith, John"]),
+        ("Related:\n- [[Smith, John]]\n- Doe, Jane", &["Smith, John", "Doe, Jane"]),
+        (r#"relatedTo: "[[a, b|c]] [[d]], e""#, &["a, b", "d", "e"]),
+        ("related: [1.10]", &["1.10"]),
+        ("metadata: {relatedTo: [1.10]}", &["1.10"]),
+        (r#"links: ["[[x]]", y]"#, &["x", "y"]),
+        ("links: [[x]]", &["x"]),
+    ];
+    for (matter, ids) in cases {
+        assert_eq!(with_matter(matter).await.related_to, *ids, "{matter}");
+    }
+    let mixed = with_matter("links: [x, {type: uses, to: 1.10}, 'https://example.com']").await;
+    assert_eq!((mixed.related_to, &*mixed.links[0].to), (vec!["x".into()], "1.10"));
+    assert_eq!(mixed.metadata["links"], json(r#"["https://example.com"]"#));
+}
+
+#[tokio::test]
+async fn a_link_tries_its_note_s_folder_first() {
+    let store = Store::new().await;
+    let links = "[[Index]] [[./sub/deep.MD]] [[../a/index]] [[/index]] [[far]] [[./far]] [[../../out]] [[#Top]]";
+    let files = [
+        ("b/n.md", links),
+        ("index.md", "root"),
+        ("a/index.md", "a"),
+        ("a/far.md", "far"),
+        ("b/index.md", "b"),
+        ("b/sub/deep.md", "---\nid: d\n---\n"),
+    ];
+    import_files(&store, &files).await.unwrap();
+    assert_eq!(
+        store.get_element("b/n").await.unwrap().related_to,
+        ["b/index", "d", "a/index", "index", "a/far", "b/far", "../../out"]
+    );
+}
+
+#[tokio::test]
+async fn a_memory_s_data_gives_its_fields_in_any_spelling() {
+    let data = "{Content: 1.10, Metadata: {relatedTo: a}, relatedTo: [2.0], scope: agent, \
+        agentId: bot, expires_at: '2030-01-01T00:00:00Z', mood: calm}";
+    let file = |kind| format!("Metadata: {{ID: n, Type: {kind}, name: N}}\nData: {data}");
+    let memory = imported("n.yaml", &file("memory")).await;
+    assert_eq!((&*memory.content, memory.related_to), ("1.10", vec!["a".into(), "2.0".into()]));
+    assert_eq!(
+        (memory.scope, memory.agent_id.as_deref(), memory.expires_at),
+        (Some(Scope::Agent), Some("bot"), Some(time("2030-01-01T00:00:00Z")))
+    );
+    assert_eq!(memory.data, Some(json(r#"{"mood":"calm"}"#)));
+    let skill = imported("n.yaml", &file("skill")).await;
+    assert!(skill.scope.is_none() && skill.data.unwrap().as_str().contains("agentId"));
 }
 
 const MEMORY: &str = "metadata:
@@ -100,6 +232,17 @@ async fn a_bad_file_is_named_and_nothing_of_its_folder_is_written() {
             "b.md, line 1: the front matter that starts here is never closed",
         ),
         ("b.md", "---\ndate: someday\n---\n", "b.md: `created_at`: invalid date"),
+        ("b.md", "---\ntags: a\nTags: b\n---\n", "b.md: `Tags` and `tags` are the same field"),
+        ("b.md", "---\nid: [a]\n---\n", "b.md: `id` must be a text"),
+        ("b.md", "---\nrelated: {a: b}\n---\n", "b.md: `related` must be a list of texts"),
+        (
+            "b.yaml",
+            "metadata: {type: memory, name: a}\ndata: {content: [b]}",
+            "`content` must be a text",
+        ),
+        ("b.yaml", "metadata: {type: memory, key: a}\ndata: {key: b}", "`key` is given twice"),
+        ("b.yaml", "metadata: {type: memory}\ndata: {agnt_id: b}", "unknown field `agnt_id`"),
+        ("b.yaml", "metadata: {type: skill, name: a, scope: task}", "only a memory has a scope"),
         ("b.yaml", "services: {}", "b.yaml: an element is a map"),
         ("b.yaml", "metadata: {type: wizard}", "b.yaml: invalid element type: wizard"),
         (

@@ -7,10 +7,14 @@ use annal_events::{EventId, Hash, Moment, Transaction, Views};
 use serde::Serialize;
 
 use super::prepare::{self, Draft, Origin};
+use super::query::Found;
 use super::view::{self, Life, VIEW};
 use super::{NewElement, decide, query};
 use crate::command::{Decision, unpack};
-use crate::{Access, Result, Tokenizer};
+use crate::{Access, Error, ErrorCode, Result, Tokenizer};
+
+/// The metadata key that tells which file a note came from, if its id is only its path.
+pub const FILE_MARK: &str = "annal_file";
 
 /// An element from a file.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -22,6 +26,8 @@ pub struct Imported {
     /// For an element without an id: how often the file has given its key this value before.
     /// That tells a fact that comes back from one that was imported already.
     pub comebacks: usize,
+    /// Nobody chose its id, so it may only replace what has the same [`FILE_MARK`].
+    pub id_is_path: bool,
 }
 
 /// How much of an element a file describes. One that is in the store already keeps the rest.
@@ -74,9 +80,20 @@ pub(super) struct Item {
     draft: Draft,
     coverage: Coverage,
     comebacks: usize,
+    id_is_path: bool,
 }
 
 impl Item {
+    /// Whether a stored body says all that this does, whichever file it came from.
+    fn is_stated_by(&self, mut stored: ElementBody) -> Result<bool> {
+        let mut draft = self.over(stored.clone())?;
+        if self.id_is_path {
+            draft.body.metadata.remove(FILE_MARK);
+            stored.metadata.remove(FILE_MARK);
+        }
+        Ok(decide::says_the_same(&draft, &stored))
+    }
+
     /// What an element becomes when this is imported over it.
     fn over(&self, stored: ElementBody) -> Result<Draft> {
         let new = self.draft.body.clone();
@@ -116,9 +133,14 @@ impl Item {
     }
 
     fn new(imported: Imported, access: &Access) -> Result<Self> {
-        let Imported { element, shared, coverage, comebacks } = imported;
+        let Imported { element, shared, coverage, comebacks, id_is_path } = imported;
         let origin = if shared { Origin::ImportedShared } else { Origin::Imported };
-        Ok(Self { draft: prepare::draft(element, access, origin)?, coverage, comebacks })
+        Ok(Self {
+            draft: prepare::draft(element, access, origin)?,
+            coverage,
+            comebacks,
+            id_is_path,
+        })
     }
 }
 
@@ -154,6 +176,13 @@ pub fn check_import(imported: Imported, access: &Access) -> Result<Claim> {
     let value = || Hash::of_parts([&view::identity(project, &body)[..], &date]);
     Ok(view::slot(project, &body)
         .map_or(Claim::Nothing, |slot| Claim::Key { slot, value: value() }))
+}
+
+/// Refuses a note whose import would replace an element that did not come from its file.
+pub fn check_file(views: &Views<'_>, imported: &Imported, access: &Access) -> Result<()> {
+    let item = Item::new(imported.clone(), access)?;
+    let found = query::find_in(views, item.draft.project.as_deref(), &item.draft.body.id)?;
+    found.map_or(Ok(()), |found| is_news(views, &item, &found).map(drop))
 }
 
 pub(super) fn prepare(
@@ -199,24 +228,46 @@ fn decide_one(views: &Views<'_>, item: &Item, moment: Moment) -> Result<Decision
     let Some(found) = query::find_in(views, draft.project.as_deref(), &draft.body.id)? else {
         return decide::write_draft(views, draft, None, moment);
     };
-    let is_outdated = draft.updated.is_some_and(|updated| updated < found.body.updated);
+    if !is_news(views, item, &found)? {
+        return skip(found.subject);
+    }
+    decide::write_draft(views, &item.over(found.body.clone())?, Some(&found), moment)
+}
+
+/// Whether an item changes the element that has or had its id. Refuses one that may not.
+fn is_news(views: &Views<'_>, item: &Item, found: &Found) -> Result<bool> {
+    let draft = &item.draft;
     let restates_a_retired_fact = found.state.life != Life::Live
         && (item.coverage == Coverage::Links || draft.body.content == found.body.content)
         && draft.date().is_none_or(|date| date <= found.body.updated);
-    if is_outdated || restates_a_retired_fact {
-        return skip(found.subject);
+    if restates_a_retired_fact {
+        return Ok(false);
     }
     // A line that has not changed since it was imported does not undo the corrections made since.
+    let mut imported_from = None;
     for revision in query::bodies_of(views, found.subject)? {
         let (body, was_imported) = revision?;
-        if decide::says_the_same(&item.over(body.clone())?, &body) {
-            return skip(found.subject);
+        let mark = body.metadata.get(FILE_MARK).cloned();
+        if item.is_stated_by(body)? {
+            return Ok(false);
         }
         if was_imported {
+            imported_from = mark;
             break;
         }
     }
-    decide::write_draft(views, &item.over(found.body.clone())?, Some(&found), moment)
+    if !item.id_is_path || imported_from.as_ref() == draft.body.metadata.get(FILE_MARK) {
+        return Ok(draft.updated.is_none_or(|updated| updated >= found.body.updated));
+    }
+    if found.state.life == Life::Forgotten {
+        return Ok(true);
+    }
+    let id = &draft.body.id;
+    let message = format!("the id {id} belongs to an element that did not come from this file");
+    Err(Error::new(ErrorCode::AlreadyExists, message).with_hint(format!(
+        "to keep both, import a folder further up or give the note another `id` in its front \
+         matter; to replace the stored one, give it `id: {id}`"
+    )))
 }
 
 /// The memory that a line without an id stands for, if the store has one. Corrected, superseded

@@ -19,14 +19,17 @@ use annal_events::{Transaction, Views};
 pub(crate) use decide::without_links;
 pub use element::{Element, Status};
 pub(crate) use element::{RELATED_TO, display_name, related_ids};
-pub use import::{Claim, Coverage, ImportChunk, ImportCounts, Imported, check_import};
+pub use import::{
+    Claim, Coverage, FILE_MARK, ImportChunk, ImportCounts, Imported, check_file, check_import,
+};
 pub use list::{ElementPage, ListElements, list};
 pub use pack::{
     MemoryPack, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary, pack,
 };
 pub use query::{Change, History, HistoryEntry, count_by_type, get, history};
 pub(crate) use query::{
-    Found, Glance, body, by_subject, current_in, find, glance, is_used_anywhere, not_found,
+    Found, Glance, body, by_subject, current_in, find, glance, glance_at, is_used_anywhere,
+    not_found,
 };
 pub(crate) use recall::{Recall, Recalled};
 pub use request::{NewElement, RemoveElement, Removed, UpdateElement};

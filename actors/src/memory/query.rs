@@ -102,10 +102,17 @@ pub(crate) fn glance(
     id: &str,
     now: Timestamp,
 ) -> Result<Option<Glance>> {
+    let subject = views.table(&VIEW)?.get(&view::by_id(project, id))?;
+    subject.map_or(Ok(None), |subject| glance_at(views, subject, now))
+}
+
+/// The element that is this subject, unless it was forgotten.
+pub(crate) fn glance_at(
+    views: &Views<'_>,
+    subject: EventId,
+    now: Timestamp,
+) -> Result<Option<Glance>> {
     let table = views.table(&VIEW)?;
-    let Some(subject) = table.get(&view::by_id(project, id))? else {
-        return Ok(None);
-    };
     let Some(state) = table
         .get::<State>(&view::by_subject(subject))?
         .filter(|state| state.life != Life::Forgotten)

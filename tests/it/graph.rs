@@ -3,8 +3,8 @@ use std::collections::BTreeSet;
 use annal::ElementType::*;
 use annal::ErrorCode::*;
 use annal::{
-    Caller, Engine, FindRelated, Link, ListElements, NewElement, NewLink, Options, Rebuild,
-    RemoveElement, Status, UpdateElement,
+    Caller, Engine, ExpandMemory, FindRelated, Link, ListElements, NewElement, NewLink, Options,
+    Rebuild, RemoveElement, Status, UpdateElement,
 };
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
@@ -116,6 +116,34 @@ async fn a_link_from_a_shared_element_into_a_project_is_that_project_s_alone() {
 }
 
 #[tokio::test]
+async fn an_explicit_link_keeps_its_target_when_a_project_shadows_the_id() {
+    let store = Store::new().await;
+    let shop = store.in_project("shop");
+    store.add_element(memory("x").name("global")).await.unwrap();
+    add_all(&shop, [memory("a"), memory("b").related_to("x"), memory("c").related_to("x")]).await;
+    link_all(&shop, &[("a", "uses", "x", 1.0), ("b", "uses", "x", 1.0)]).await;
+    add_all(&shop, [memory("x").name("own"), memory("e").related_to("x")]).await;
+
+    let expand = async |id| shop.expand_memory(ExpandMemory::new(id)).await.unwrap();
+    assert_eq!(expand("a").await.related_elements[0].name, "global");
+    let both = expand("b").await;
+    let names: Vec<_> = both.related_elements.iter().map(|element| &element.name).collect();
+    assert_eq!(names, ["own", "global"]);
+    assert_eq!(both.relationship_map["x"], ["related_to", "uses"]);
+    assert_eq!(
+        show(&shop.element_links("x").await.unwrap().incoming),
+        ["e", "c", "b"].map(|id| format!("{id} related_to x 1 declared"))
+    );
+    let total = async || {
+        shop.related_memories(FindRelated::new("x").limit(0)).await.unwrap().total_memories
+    };
+    assert_eq!(total().await, 3);
+    shop.remove_element(RemoveElement::new("x")).await.unwrap();
+    assert_eq!(total().await, 4);
+    store.assert_sound().await;
+}
+
+#[tokio::test]
 async fn a_survey_finds_cycles_hubs_orphans_and_components() {
     let store = Store::new().await;
     add_all(&store, ["a", "b", "c", "d", "e", "alone"].map(memory)).await;
@@ -208,6 +236,7 @@ fn writes() -> impl Strategy<Value = Vec<(Option<&'static str>, &'static str, Wr
 
 /// The graph is read from the forward index, and incoming links from the reverse one.
 async fn assert_inverse(engine: &Engine) {
+    assert_inverse_among_namesakes(engine).await;
     let graph = engine.graph().await.unwrap();
     for element in engine.list_elements(ListElements::default()).await.unwrap().elements {
         // Two elements can share an id, and the links into those are told apart by no public field.
@@ -233,6 +262,32 @@ async fn assert_inverse(engine: &Engine) {
             engine.related_memories(FindRelated::new(&element.id).limit(0)).await.unwrap();
         assert_eq!(counted.total_memories, related.memories.len() as u64);
     }
+}
+
+/// Walks the forward index instead, and tells namesakes apart by when they were made.
+async fn assert_inverse_among_namesakes(engine: &Engine) {
+    let mut elements = Vec::new();
+    for id in IDS {
+        elements
+            .extend(engine.get_element(id).await.ok().filter(|it| it.status == Status::Current));
+    }
+    let (mut forward, mut reverse) = (BTreeSet::new(), BTreeSet::new());
+    for element in &elements {
+        let walk = ExpandMemory::new(&element.id).ignore_errors(true);
+        let targets = engine.expand_memory(walk).await.unwrap().related_elements;
+        forward.extend(targets.iter().map(|to| (element.created_at, to.created_at)));
+        let related = async |limit| {
+            engine.related_memories(FindRelated::new(&element.id).limit(limit)).await.unwrap()
+        };
+        let sources = related(50).await.memories;
+        assert_eq!(related(0).await.total_memories, sources.len() as u64);
+        reverse.extend(sources.iter().map(|from| (from.created_at, element.created_at)));
+    }
+    let has_an_id = |made| elements.iter().any(|element| element.created_at == made);
+    for links in [&mut forward, &mut reverse] {
+        links.retain(|&(from, to)| from != to && has_an_id(from) && has_an_id(to));
+    }
+    assert_eq!(forward, reverse);
 }
 
 proptest! {

@@ -92,6 +92,14 @@ async fn each_error_has_its_message() {
         assert_eq!(message(of_dev().to_date(date)).await, "invalid date format: use YYYY-MM-DD");
     }
     assert_eq!(message(of_dev().cursor("zz")).await, "invalid cursor: zz");
+    let cursor = store.related_memories(of_dev().limit(1)).await.unwrap().next_cursor.unwrap();
+    let others = [SortBy::CreatedAt, SortBy::Name].map(|by| of_dev().sort_by(by));
+    for other in others.into_iter().chain([of_dev().sort_order(Ascending)]) {
+        assert_eq!(
+            message(other.cursor(&cursor)).await,
+            "the cursor is of another order: updated_at, desc"
+        );
+    }
 }
 
 #[tokio::test]

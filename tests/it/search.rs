@@ -46,6 +46,11 @@ async fn each_query_finds_its_memory_first_from_the_tail_and_from_the_index() {
         ("Written in C++, with a => b 🎉", &["c++", "=>", "🎉"]),
         ("To be, or not to be", &["to be or not"]),
         ("Plain C, with rs in the src folder", &["folder"]),
+        ("我的猫很可爱", &["猫在哪里"]),
+        ("The US office has a long name", &["US office", "US"]),
+        ("Ask IT about the office, in writing", &["IT office"]),
+        ("Tell us about it: office", &["office", "tell us"]),
+        ("Needs python3 and utf8", &["python", "python 3", "UTF-8", "python2"]),
     ];
     add_all(&store, cases.iter().map(|(text, _)| saying(text, text))).await;
     for _ in ["the tail", "the index"] {
@@ -58,6 +63,15 @@ async fn each_query_finds_its_memory_first_from_the_tail_and_from_the_index() {
         index(&store).await;
     }
     refused(store.search_memories(query(" ")).await, InvalidInput, "empty");
+}
+
+#[tokio::test]
+async fn a_piece_of_a_query_s_word_counts_for_less_than_the_word() {
+    let store = Store::new().await;
+    let texts = ["先备份数据库再部署", "库", "We run python3 on the build servers", "Python"];
+    add_all(&store, texts.map(memory)).await;
+    assert_eq!(found(&store, query("数据库")).await, texts[..2]);
+    assert_eq!(found(&store, query("python3")).await, texts[2..]);
 }
 
 #[tokio::test]
@@ -159,16 +173,16 @@ async fn a_missing_damaged_or_foreign_index_is_made_again() {
     let store = Store::with(Options::default().tokenizer(Words)).await;
     import(
         &store,
-        &(0..300).map(|n| format!(r#"{{"id": "{n}", "content": "fact{n}"}}"#)).collect::<String>(),
+        &(0..300).map(|n| format!(r#"{{"id": "{n}", "content": "fact {n}"}}"#)).collect::<String>(),
     )
     .await;
-    let folder = store.dir.path().join("search/memories.1");
+    let folder = store.dir.path().join("search/memories.2");
     assert!(!folder.exists(), "no write waits for the index");
     let files = |folder: &std::path::Path| {
         folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>()
     };
     let foreign = Store::new().await;
-    foreign.add_element(memory("fact7")).await.unwrap();
+    foreign.add_element(memory("fact 7")).await.unwrap();
     index(&foreign).await;
     let harms: [&dyn Fn(); 5] = [
         &|| {},
@@ -184,7 +198,7 @@ async fn a_missing_damaged_or_foreign_index_is_made_again() {
             std::fs::write(postings, bytes).unwrap();
         },
         &|| {
-            for file in files(&foreign.dir.path().join("search/memories.1")) {
+            for file in files(&foreign.dir.path().join("search/memories.2")) {
                 std::fs::copy(&file, folder.join(file.file_name().unwrap())).unwrap();
             }
         },
@@ -193,7 +207,7 @@ async fn a_missing_damaged_or_foreign_index_is_made_again() {
         harm();
         let before = std::fs::read(folder.join("meta.json")).ok();
         let engine = Engine::open(&store.dir).await.unwrap();
-        assert_eq!(found(&engine, query("fact7")).await, ["7"]);
+        assert_eq!(found(&engine, query("7")).await, ["7"]);
         engine.close().await;
         assert_ne!(Some(std::fs::read(folder.join("meta.json")).unwrap()), before);
     }
@@ -218,6 +232,9 @@ async fn a_memory_borrows_from_its_neighbours_in_one_source_and_stays_below_them
         (ranking, hits.total),
         (vec![("question", true), ("before", false), ("answer", false)], 3)
     );
+    for limit in 0..3 {
+        assert_eq!(store.search_memories(query("instrument").limit(limit)).await.unwrap().total, 3);
+    }
 
     let filler = "and a great many other words that make this match a weak one indeed ".repeat(20);
     add_all(
@@ -231,6 +248,36 @@ async fn a_memory_borrows_from_its_neighbours_in_one_source_and_stays_below_them
     )
     .await;
     assert_eq!(found(&store, query("oboe")).await, ["strong", "weak", "between"]);
+}
+
+#[tokio::test]
+async fn confidence_and_scope_count_before_a_context_s_cuts() {
+    // The crowd is under the threshold, then over it but unsure, then sure but of a wider scope.
+    for crowd in [r#""confidence": 0.1"#, r#""confidence": 0.3"#, r#""scope": "global""#] {
+        let store = Store::with(Options::default().tokenizer(Words)).await;
+        let shop = store.in_project("shop");
+        let good = saying("good", "Deploy on Monday").scope(Scope::Agent);
+        let good = (0..25).fold(good, |good, n| good.related_to(format!("off{n}")));
+        let (good, always) = (good.related_to("skill"), saying("always", "Be brief").tag("pinned"));
+        add_all(&shop, [good, always, element(ElementType::Skill, "skill")]).await;
+        let off =
+            (0..25).map(|n| format!(r#"{{"id": "off{n}", "content": "x y", "active": false}}"#));
+        let many = (0..110).map(|n| {
+            format!(
+                r#"{{"id": "m{n}", "content": "Deploy now", {crowd}}}
+                {{"id": "p{n}", "content": "x", "tags": "pinned", "confidence": 0.1}}"#
+            )
+        });
+        import(&shop, &off.chain(many).collect::<String>()).await;
+        for _ in ["the tail", "the index"] {
+            let context =
+                shop.build_context(BuildContext::default().query("deploy")).await.unwrap();
+            let ids: Vec<_> = context.included.iter().filter_map(|it| it.id.as_deref()).collect();
+            assert_eq!(ids[..2], ["always", "good"], "{crowd}");
+            assert!(ids.contains(&"skill"), "{crowd}");
+            index(&store).await;
+        }
+    }
 }
 
 #[tokio::test]

@@ -229,7 +229,13 @@ pub fn expand(
             updated_at,
             ..
         } = element.into_element(now);
-        relationship_map.insert(id.clone(), stop.link_types.clone());
+        // A project's element and the global that it shadows share an entry.
+        let types: &mut Vec<_> = relationship_map.entry(id.clone()).or_default();
+        for link_type in &stop.link_types {
+            if !types.contains(link_type) {
+                types.push(link_type.clone());
+            }
+        }
         let (depth, strength) = (stop.depth, stop.strength);
         related_elements.push(RelatedElement {
             id,

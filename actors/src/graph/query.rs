@@ -63,20 +63,25 @@ pub(super) fn outgoing(views: &Views<'_>, access: &Access, subject: EventId) -> 
     Ok(edges)
 }
 
-/// What a link points at: the id in the link's own home, else in the request's other one. So a
-/// hop never leaves the request's project, and a project cannot redirect a link between globals.
+/// What a link points at: the element that it was made to, or for a declared one the id in the
+/// link's own home, else in the request's other one. So a hop never leaves the request's project,
+/// and a project cannot redirect a link between globals.
 pub(super) fn resolve(
     views: &Views<'_>,
     access: &Access,
     edge: &Edge,
     now: Timestamp,
 ) -> Result<Option<Glance>> {
+    if let Some(target) = edge.target {
+        return memory::glance_at(views, target, now);
+    }
     let own = edge.home.as_deref();
     let mut homes = [own].into_iter().chain(access.homes().filter(|home| *home != own));
     homes.find_map(|home| memory::glance(views, home, &edge.to, now).transpose()).transpose()
 }
 
-/// The homes whose links to an element's id mean that element: the inverse of [`resolve`].
+/// The homes in which an element's id means that element. With [`Edge::may_mean`], this is the
+/// inverse of [`resolve`].
 pub(super) fn homes_meaning<'a>(
     views: &Views<'_>,
     access: &'a Access,
@@ -92,23 +97,33 @@ pub(super) fn homes_meaning<'a>(
     Ok(homes)
 }
 
+/// Whether some links to an element's id in its project were made to the global that it shadows.
+pub(super) fn shadows_a_target(views: &Views<'_>, element: &Found) -> Result<bool> {
+    let project = element.state.project.as_deref();
+    let global = memory::glance(views, None, &element.body.id, Timestamp::MIN)?;
+    let Some(global) = global.filter(|_| project.is_some()) else {
+        return Ok(false);
+    };
+    let links = view::linked_to(global.subject).optional(project);
+    Ok(views.table(&VIEW)?.scan(&links)?.next().is_some())
+}
+
 pub(super) fn element(views: &Views<'_>, access: &Access, id: &str) -> Result<Found> {
     memory::find(views, access, id, false)?.ok_or_else(|| memory::not_found(None, id))
 }
 
-/// The subjects at the end of an element's `limit` strongest links, each with the strength.
+/// The subjects at the end of an element's links, strongest first, each with the strength.
 pub(crate) fn strongest_targets(
     views: &Views<'_>,
     access: &Access,
     subject: EventId,
-    limit: usize,
-) -> Result<Vec<(EventId, f64)>> {
-    let edges = outgoing(views, access, subject)?;
-    let target = |edge: &Edge| {
-        Ok(resolve(views, access, edge, Timestamp::MIN)?
+) -> Result<impl Iterator<Item = Result<(EventId, f64)>>> {
+    let target = |edge: Edge| {
+        Ok(resolve(views, access, &edge, Timestamp::MIN)?
             .map(|target| (target.subject, edge.strength)))
     };
-    edges.iter().filter_map(|edge| target(edge).transpose()).take(limit).collect()
+    let edges = outgoing(views, access, subject)?;
+    Ok(edges.into_iter().filter_map(move |edge| target(edge).transpose()))
 }
 
 pub fn links_of(views: &Views<'_>, access: &Access, id: &str) -> Result<ElementLinks> {
@@ -117,14 +132,8 @@ pub fn links_of(views: &Views<'_>, access: &Access, id: &str) -> Result<ElementL
     for home in homes_meaning(views, access, &element)? {
         for row in views.table(&VIEW)?.scan(&view::reverse(id, home))? {
             let Incoming { source, links } = row?.value()?;
-            let link = |(link_type, strength, origin)| Link {
-                from: source.id.clone(),
-                link_type,
-                to: id.into(),
-                strength,
-                origin,
-            };
-            incoming.extend(links.into_iter().map(link));
+            let links = links.into_iter().filter(|edge| edge.may_mean(element.subject));
+            incoming.extend(links.map(|edge| Link::along(&source.id, edge)));
         }
     }
     let outgoing = outgoing(views, access, element.subject)?

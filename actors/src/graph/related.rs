@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use super::view::{self, Incoming, Node, VIEW};
 use super::{IndexStats, query};
-use crate::memory::{self, Element, display_name};
+use crate::memory::{self, Element, Found, display_name};
 use crate::{Access, Error, Result, Services};
 
 words! {
@@ -173,22 +173,30 @@ impl FindRelated {
     }
 }
 
-fn encode_cursor(place: &Place) -> Result<String> {
-    Ok(Json::encode(place)?.as_str().bytes().map(|byte| format!("{byte:02x}")).collect())
+/// A cursor names its order, because a place in one means nothing in another.
+fn encode_cursor(request: &FindRelated, place: &Place) -> Result<String> {
+    let cursor = Json::encode(&(request.sort_by, request.sort_order, place))?;
+    Ok(cursor.as_str().bytes().map(|byte| format!("{byte:02x}")).collect())
 }
 
-fn decode_cursor(cursor: &str) -> Result<Place> {
+fn decode_cursor(request: &FindRelated, cursor: &str) -> Result<Place> {
     let byte = |pair: &[u8]| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
     let bytes: Option<Vec<_>> = cursor.as_bytes().chunks(2).map(byte).collect();
-    bytes
+    let (by, order, place): (SortBy, SortOrder, Place) = bytes
         .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-        .ok_or_else(|| Error::bad_cursor(cursor))
+        .ok_or_else(|| Error::bad_cursor(cursor))?;
+    if (by, order) != (request.sort_by, request.sort_order) {
+        return Err(Error::invalid(format!("the cursor is of another order: {by}, {order}"))
+            .with_hint("sort as on the page before, or start again without the cursor"));
+    }
+    Ok(place)
 }
 
 /// One lookup in one snapshot.
 struct Lookup<'a, 't> {
     views: &'a Views<'t>,
     request: &'a FindRelated,
+    element: &'a Found,
     homes: Vec<Option<&'a str>>,
     now: i64,
 }
@@ -216,8 +224,8 @@ impl Lookup<'_, '_> {
     /// The first `size` places after the cursor, and the number of matches if all were looked at.
     fn page(&self, size: usize) -> Result<(BTreeSet<Place>, Option<u64>)> {
         let request = self.request;
-        let (days, after) =
-            (request.days()?, request.cursor.as_deref().map(decode_cursor).transpose()?);
+        let days = request.days()?;
+        let after = request.cursor.as_ref().map(|it| decode_cursor(request, it)).transpose()?;
         let needs_bodies = request.filters_bodies() || request.sort_by == SortBy::Name;
         // The index is newest first and has its own count, so then the rest need not be read.
         let may_stop = !needs_bodies
@@ -227,12 +235,13 @@ impl Lookup<'_, '_> {
             &request.element_id,
             self.homes.first().copied().flatten(),
         ))?;
-        let may_stop = may_stop && guests.is_none();
+        let may_stop =
+            may_stop && guests.is_none() && !query::shadows_a_target(self.views, self.element)?;
         let (mut page, mut matches, mut stopped) = (BTreeSet::new(), HashSet::new(), false);
         for &home in &self.homes {
             for row in self.views.table(&VIEW)?.scan(&view::reverse(&request.element_id, home))? {
                 let row = row?;
-                let (Incoming { source, .. }, subject) = (row.value()?, row.last_event()?);
+                let (Incoming { source, links }, subject) = (row.value()?, row.last_event()?);
                 let at_best = || Place(SortValue::Time(-source.latest()), source.id.clone(), 0);
                 if may_stop
                     && page.len() >= size
@@ -242,6 +251,7 @@ impl Lookup<'_, '_> {
                     break;
                 }
                 if !source.is_memory
+                    || !links.iter().any(|edge| edge.may_mean(self.element.subject))
                     || source.expires.is_some_and(|at| at <= self.now)
                     || !days.contains(&source.created)
                 {
@@ -283,6 +293,7 @@ fn find(
     let lookup = Lookup {
         views,
         request,
+        element: &element,
         homes: query::homes_meaning(views, access, &element)?,
         now: now.as_microsecond(),
     };
@@ -290,7 +301,8 @@ fn find(
     let (mut page, matches) = lookup.page(limit.saturating_add(1))?;
     let (linked, next_expiry) = lookup.count()?;
     let has_more = page.len() > limit && page.pop_last().is_some();
-    let next_cursor = page.last().filter(|_| has_more).map(encode_cursor).transpose()?;
+    let next_cursor =
+        page.last().filter(|_| has_more).map(|last| encode_cursor(request, last)).transpose()?;
 
     let mut memories = Vec::with_capacity(page.len());
     for Place(_, _, subject) in page {

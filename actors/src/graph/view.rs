@@ -1,7 +1,8 @@
 //! The `links` view: a forward index, and a reverse one that is its exact inverse.
 //!
 //! A link points at an id, not at a subject, because a declared one may come before its target.
-//! Its *home* is the project that it belongs to, and in which that id is looked up.
+//! Its *home* is the project that it belongs to, and in which that id is looked up. An explicit or
+//! inferred link also names its subject, and never means another element with that id.
 
 use std::collections::BTreeSet;
 
@@ -59,8 +60,8 @@ pub(super) fn guest_count(to: &str, home: Option<&str>) -> Key {
     target(to, home).bytes(&[3])
 }
 
-/// A subject, then each subject with an explicit or inferred link to it.
-fn linked_to(subject: EventId) -> Key {
+/// A subject, then each home and subject with an explicit or inferred link to it.
+pub(super) fn linked_to(subject: EventId) -> Key {
     Key::new(2).event(subject)
 }
 
@@ -110,11 +111,18 @@ pub(super) struct Edge {
     pub target: Option<EventId>,
 }
 
+impl Edge {
+    /// Whether it means `subject`, given that its id does in its home.
+    pub(super) fn may_mean(&self, subject: EventId) -> bool {
+        self.target.is_none_or(|target| target == subject)
+    }
+}
+
 /// The links from one element to one id.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Incoming {
     pub source: Node,
-    pub links: Vec<(String, f64, LinkOrigin)>,
+    pub links: Vec<Edge>,
 }
 
 pub(super) fn edges(table: &Table<'_>, prefix: &Key) -> Result<Vec<Edge>> {
@@ -176,11 +184,7 @@ impl<'a, 't> Source<'a, 't> {
             .event(subject);
         let change = i64::from(!present.is_empty()) - i64::from(table.take(&key)?.is_some());
         if !present.is_empty() {
-            let links = present
-                .into_iter()
-                .map(|edge| (edge.link_type, edge.strength, edge.origin))
-                .collect();
-            table.put(&key, &Incoming { source: node.clone(), links })?;
+            table.put(&key, &Incoming { source: node.clone(), links: present })?;
         }
         let has_sources = change > 0 || table.scan(&reverse(to, home))?.next().is_some();
         if has_sources != had_sources {

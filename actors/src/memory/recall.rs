@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use annal_events::event::Why;
+use annal_events::event::{Scope, Why};
 use annal_events::{EventId, Views};
 use jiff::Timestamp;
 
@@ -20,6 +20,11 @@ const MAX_MATCHES: usize = 100;
 const MAX_LINKS_EACH: usize = 20;
 /// What a fully strong link passes on of its memory's score.
 const LINKED_SHARE: f64 = 0.5;
+
+/// A tenth more for each step of scope, so that relevance counts for most.
+fn worth(scope: Scope, confidence: f64) -> f64 {
+    confidence * (0.9 + 0.1 * weight(scope))
+}
 
 /// What a context wants of the memories.
 pub(crate) struct Recall<'a, 't> {
@@ -53,17 +58,20 @@ impl Recall<'_, '_> {
     }
 
     /// Pinned memories, then matches and what they link to. A match scores its relevance × its
-    /// confidence × a tenth more for each step of scope, so that relevance counts for most.
+    /// [`worth`]. Those under the threshold get only the places that are left, to be reported.
     pub(crate) fn relevant(&self, searcher: &Searcher<'_>, text: &str) -> Result<Recalled> {
         check_query(text)?;
         check_fraction("the threshold", self.threshold)?;
         let request = SearchMemories::default().audience(self.audience.clone());
         let pinned = request.clone().tags([PINNED.into()]);
+        let weigh =
+            |scope, confidence| (confidence >= self.threshold).then(|| worth(scope, confidence));
         let search = |request| Search {
             views: self.views,
             searcher,
             access: self.access,
             request,
+            weigh: &weigh,
             now: self.now,
         };
         let (matches, total) = search(&request).best(Some(text), MAX_MATCHES)?;
@@ -82,7 +90,7 @@ impl Recall<'_, '_> {
             let (Some(memory), Some(fields)) = (self.offer(&found, why), &found.body.memory) else {
                 continue;
             };
-            let score = score * fields.confidence * (0.9 + 0.1 * weight(fields.scope));
+            let score = score * worth(fields.scope, fields.confidence);
             let linked =
                 if memory.barred.is_none() { self.linked(&found, score)? } else { Vec::new() };
             offered.push(Candidate { score, ..memory });
@@ -104,18 +112,22 @@ impl Recall<'_, '_> {
         })
     }
 
+    /// The most strongly linked elements that can be served, and some that cannot, to be reported.
     fn linked(&self, memory: &Found, score: f64) -> Result<Vec<Candidate>> {
-        let mut linked = Vec::new();
-        for (subject, strength) in
-            graph::strongest_targets(self.views, self.access, memory.subject, MAX_LINKS_EACH)?
-        {
+        let (mut usable, mut barred) = (Vec::new(), Vec::new());
+        for target in graph::strongest_targets(self.views, self.access, memory.subject)? {
+            let (subject, strength) = target?;
             let target = query::by_subject(self.views, subject)?;
-            let offer =
-                target.and_then(|target| self.offer(&target, Why::LinkedFrom(memory.state.body)));
-            linked.extend(
-                offer.map(|offer| Candidate { score: score * strength * LINKED_SHARE, ..offer }),
-            );
+            let why = Why::LinkedFrom(memory.state.body);
+            if let Some(offer) = target.and_then(|target| self.offer(&target, why)) {
+                let list = if offer.barred.is_none() { &mut usable } else { &mut barred };
+                list.push(Candidate { score: score * strength * LINKED_SHARE, ..offer });
+            }
+            if usable.len() == MAX_LINKS_EACH {
+                break;
+            }
         }
-        Ok(linked)
+        usable.extend(barred.into_iter().take(MAX_LINKS_EACH));
+        Ok(usable)
     }
 }

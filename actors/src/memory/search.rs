@@ -12,7 +12,7 @@ use super::query::{self, Found};
 use super::view::{self, Life, VIEW};
 use super::{Audience, Element};
 use crate::limits::{ELEMENT_BYTES, check_size};
-use crate::search::{Change, Corpus, Document, Facts, Match, Query, Searcher};
+use crate::search::{Change, Corpus, Document, Facts, Query, Searcher};
 use crate::{Access, Error, Result, Services};
 
 /// The share of a memory's score that goes to those next to it in its source, and next but one. In
@@ -83,6 +83,7 @@ pub struct SearchHit {
 /// A memory's own fields in the index. Names are numbers there.
 struct Indexed {
     scope: Scope,
+    confidence: f64,
     has_project: bool,
     created: i64,
     expires: i64,
@@ -96,6 +97,7 @@ impl Indexed {
         let memory = found.body.memory.as_ref()?;
         (found.state.life == Life::Live && !found.body.inactive).then(|| Self {
             scope: memory.scope,
+            confidence: memory.confidence,
             has_project: found.state.project.is_some(),
             created: found.body.created.as_microsecond(),
             expires: memory.expires.map_or(i64::MAX, Timestamp::as_microsecond),
@@ -119,15 +121,18 @@ impl Indexed {
             agent,
             self.kind,
             self.source,
+            self.confidence.to_bits(),
         ]
     }
 
     fn unpack(facts: &Facts) -> Self {
-        let [scope, has_project, created, expires, repo, task, agent, kind, source] = facts.fields;
+        let [scope, has_project, created, expires, repo, task, agent, kind, source, confidence] =
+            facts.fields;
         let scope = Scope::ALL.get(scope as usize).copied().unwrap_or(Scope::Task);
         let [created, expires] = [created, expires].map(u64::cast_signed);
         Self {
             scope,
+            confidence: f64::from_bits(confidence),
             has_project: has_project != 0,
             created,
             expires,
@@ -182,12 +187,23 @@ pub(super) struct Ranked {
     pub matched: bool,
 }
 
+/// A memory that was found, before its body is read.
+struct Scored {
+    subject: EventId,
+    memory: Indexed,
+    score: f64,
+    matched: bool,
+}
+
 /// One search of one snapshot.
 pub(super) struct Search<'a, 't> {
     pub views: &'a Views<'t>,
     pub searcher: &'a Searcher<'a>,
     pub access: &'a Access,
     pub request: &'a SearchMemories,
+    /// What a memory's relevance is multiplied by for its place, given its scope and confidence.
+    /// One that has no weight comes after all that have, and lends nothing.
+    pub weigh: &'a dyn Fn(Scope, f64) -> Option<f64>,
     pub now: Timestamp,
 }
 
@@ -209,75 +225,95 @@ impl Search<'_, '_> {
         }
     }
 
-    /// The best `limit` memories, and how many there are. Without `text`, the newest.
+    /// The best `limit` memories, and how many there are. Without `text` all match alike, and
+    /// of two with one weight the newer is better.
     pub(super) fn best(&self, text: Option<&str>, limit: usize) -> Result<(Vec<Ranked>, usize)> {
         self.request.audience.check()?;
         let admits = self.filter();
         let query =
             Query { text, homes: self.access.homes().collect(), labels: &self.request.tags };
-        let mut matches =
+        let matches =
             self.searcher.matches(self.views, &query, &|facts| admits(&Indexed::unpack(facts)))?;
-        let mut total = matches.len();
-        matches.sort_unstable_by(|a, b| {
-            b.score.total_cmp(&a.score).then(b.facts.subject.cmp(&a.facts.subject))
-        });
-
-        let mut best = Vec::new();
-        for (subject, score, matched) in self.with_neighbours(&matches, text.is_some())? {
-            if best.len() >= limit {
-                break;
-            }
-            // The views have the last word, and are all that a neighbour has been seen in so far.
-            let found = query::by_subject(self.views, subject)?.filter(|found| {
-                self.access.homes().any(|home| home == found.state.project.as_deref())
-                    && Indexed::of(found).is_some_and(|memory| admits(&memory))
-                    && self.request.tags.iter().all(|tag| found.body.tags.contains(tag))
-            });
-            total += usize::from(found.is_some() && !matched);
-            best.extend(found.map(|found| Ranked { found, score, matched }));
+        let mut ranking: Vec<_> = matches
+            .into_iter()
+            .map(|found| Scored {
+                subject: found.facts.subject,
+                memory: Indexed::unpack(&found.facts),
+                score: found.score,
+                matched: true,
+            })
+            .collect();
+        self.sort(&mut ranking);
+        if text.is_some() {
+            self.lend(&mut ranking, &admits)?;
+            self.sort(&mut ranking);
         }
-        Ok((best, total))
+
+        let ranked = |&Scored { subject, score, matched, .. }: &Scored| {
+            Ok(self.admitted(subject, &admits)?.map(|(found, _)| Ranked { found, score, matched }))
+        };
+        let best = ranking.iter().filter_map(|scored| ranked(scored).transpose()).take(limit);
+        Ok((best.collect::<Result<_>>()?, ranking.len()))
     }
 
-    /// Subjects with their final scores, best first, and whether each has a match of its own.
-    fn with_neighbours(&self, matches: &[Match], lend: bool) -> Result<Vec<(EventId, f64, bool)>> {
+    fn weight(&self, scored: &Scored) -> Option<f64> {
+        (self.weigh)(scored.memory.scope, scored.memory.confidence)
+    }
+
+    fn sort(&self, ranking: &mut [Scored]) {
+        let place = |scored: &Scored| self.weight(scored).map_or(-1.0, |it| it * scored.score);
+        ranking.sort_unstable_by(|a, b| {
+            let by_relevance = || b.score.total_cmp(&a.score).then(b.subject.cmp(&a.subject));
+            place(b).total_cmp(&place(a)).then_with(by_relevance)
+        });
+    }
+
+    /// The memory, if the request is for it. The views have the last word over the index.
+    fn admitted(
+        &self,
+        subject: EventId,
+        admits: &dyn Fn(&Indexed) -> bool,
+    ) -> Result<Option<(Found, Indexed)>> {
+        let found = query::by_subject(self.views, subject)?.filter(|found| {
+            self.access.homes().any(|home| home == found.state.project.as_deref())
+                && self.request.tags.iter().all(|tag| found.body.tags.contains(tag))
+        });
+        Ok(found.and_then(|found| Indexed::of(&found).filter(admits).map(|memory| (found, memory))))
+    }
+
+    /// Raises the neighbours of the best matches, and adds those that have no match of their own.
+    fn lend(&self, ranking: &mut Vec<Scored>, admits: &dyn Fn(&Indexed) -> bool) -> Result<()> {
         let mut loans: HashMap<EventId, Vec<(usize, f64)>> = HashMap::new();
-        for (lender, found) in matches.iter().enumerate().take(if lend { LENDERS } else { 0 }) {
-            for (neighbour, share) in self.neighbours(&found.facts)? {
+        let lenders = ranking.iter().take(LENDERS).take_while(|it| self.weight(it).is_some());
+        for (lender, found) in lenders.enumerate() {
+            for (neighbour, share) in self.neighbours(found)? {
                 loans.entry(neighbour).or_default().push((lender, share * found.score));
             }
         }
         let sum = |loans: &[(usize, f64)]| loans.iter().map(|(_, amount)| amount).sum::<f64>();
-        let mut ranking: Vec<_> = matches
-            .iter()
-            .map(|found| {
-                (
-                    found.facts.subject,
-                    found.score
-                        + loans.remove(&found.facts.subject).map_or(0.0, |loans| sum(&loans)),
-                    true,
-                )
-            })
-            .collect();
-        for (borrower, loans) in loans {
+        for found in ranking.iter_mut() {
+            found.score += loans.remove(&found.subject).map_or(0.0, |loans| sum(&loans));
+        }
+        for (subject, loans) in loans {
             // With no match of its own, it stays below each memory that it borrows from.
             let weakest =
-                loans.iter().map(|&(lender, _)| ranking[lender].1).fold(f64::MAX, f64::min);
-            ranking.push((borrower, sum(&loans).min(weakest * 0.99), false));
+                loans.iter().map(|&(lender, _)| ranking[lender].score).fold(f64::MAX, f64::min);
+            let score = sum(&loans).min(weakest * 0.99);
+            if let Some((_, memory)) = self.admitted(subject, admits)? {
+                ranking.push(Scored { subject, memory, score, matched: false });
+            }
         }
-        ranking.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
-        Ok(ranking)
+        Ok(())
     }
 
     /// The memories added just before and after one from the same source, each with its share.
-    fn neighbours(&self, facts: &Facts) -> Result<Vec<(EventId, f64)>> {
-        let memory = Indexed::unpack(facts);
+    fn neighbours(&self, Scored { subject, memory, .. }: &Scored) -> Result<Vec<(EventId, f64)>> {
         if memory.source == 0 {
             return Ok(Vec::new());
         }
         let source =
             view::by_source(self.access.project().filter(|_| memory.has_project), memory.source);
-        let (table, own) = (self.views.table(&VIEW)?, source.clone().event(facts.subject));
+        let (table, own) = (self.views.table(&VIEW)?, source.clone().event(*subject));
         let before = table.between(&source, &own)?.rev().skip(1).zip(LENT);
         let after = table.between(&own, &source)?.skip(1).zip(LENT);
         before.chain(after).map(|(row, share)| Ok((row?.last_event()?, share))).collect()
@@ -300,7 +336,9 @@ pub fn search(
     check_query(&request.query)?;
     let (store, searcher) = (services.journal.store(), services.memory_index.searcher()?);
     store.read(|views| {
-        let search = Search { views, searcher: &searcher, access, request, now: store.now() };
+        let weigh = &|_, _| Some(1.0);
+        let search =
+            Search { views, searcher: &searcher, access, request, weigh, now: store.now() };
         let (best, total) = search.best(Some(&request.query), request.limit.unwrap_or(10))?;
         let hit = |Ranked { found, score, matched }| SearchHit {
             memory: found.into_element(search.now),

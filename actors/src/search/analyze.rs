@@ -1,7 +1,8 @@
 //! From text to terms. A change here changes the index: raise `disk::VERSION`.
 //!
 //! - Words lose their case and accents, and are stemmed as English.
-//! - `HttpServer` also gives `http` and `server`.
+//! - `HttpServer` also gives `http` and `server`, and `python3` also `python` and `3`.
+//! - A stop word in capitals, such as `US`, also gives itself in capitals.
 //! - `src/main.rs`, `parse_config`, `-rf` and `C++` give their words, and themselves as literals.
 //! - Scripts without spaces, and runs of symbols, give each character and each pair.
 
@@ -11,6 +12,10 @@ use unicode_normalization::char::is_combining_mark;
 
 /// Longer terms, such as blobs of base64, are cut to this many bytes.
 const MAX_TERM: usize = 128;
+/// A word with more runs of letters and digits than this is a hash or a code, and stays whole.
+const MAX_RUNS: usize = 4;
+/// What a [`Worth::Hint`] counts for beside a word.
+const HINT_WEIGHT: f64 = 0.25;
 
 /// What a term is worth to a query. The index keeps them all.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,6 +24,11 @@ pub(super) enum Worth {
     Word,
     /// Another form of words that are terms already.
     Extra,
+    /// A stop word in capitals. It is always asked for, but may be only emphasis, so it does not
+    /// keep a query from falling back on its stop words.
+    Capitals,
+    /// A piece of a word that may mean something alone. It is asked for at a low weight.
+    Hint,
     /// Asked for only by a query that has nothing better.
     Stop,
     /// Never asked for in this context, though it may be in another.
@@ -46,6 +56,11 @@ fn is_unspaced(c: char) -> bool {
         | '\u{3005}' | '\u{3040}'..='\u{30fa}' | '\u{30fc}'..='\u{30ff}' // Kana
         | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}' // Han
     )
+}
+
+/// Han characters and Hangul syllables can be words. A kana or a Thai letter is only a sound.
+fn can_be_a_word(c: char) -> bool {
+    is_unspaced(c) && c >= '\u{3400}'
 }
 
 fn is_letter(c: char) -> bool {
@@ -102,6 +117,16 @@ fn humps(word: &str) -> Vec<&str> {
     parts
 }
 
+/// The runs of letters and of digits in a word that has both: `utf8mb4` is `utf`, `8`, `mb` and `4`.
+fn digit_parts(word: &str) -> Vec<&str> {
+    let is_digit = |c: char| c.is_ascii_digit();
+    if !word.contains(is_digit) {
+        return Vec::new();
+    }
+    let parts: Vec<_> = runs(word, |c| !is_digit(c)).chain(runs(word, is_digit)).collect();
+    if (2..=MAX_RUNS).contains(&parts.len()) { parts } else { Vec::new() }
+}
+
 struct Analyzer<'a> {
     stemmer: Stemmer,
     emit: &'a mut dyn FnMut(&str, Worth),
@@ -114,7 +139,11 @@ impl Analyzer<'_> {
 
     fn word(&mut self, word: &str, worth: Worth) {
         let lower = word[..word.floor_char_boundary(MAX_TERM)].to_lowercase();
-        let worth = if is_stop_word(&lower) { Worth::Stop } else { worth };
+        let is_stop = is_stop_word(&lower);
+        if is_stop && word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_uppercase()) {
+            self.term(word, Worth::Capitals);
+        }
+        let worth = if is_stop { Worth::Stop } else { worth };
         let stem = self.stemmer.stem(&lower).into_owned();
         self.term(&stem, worth);
     }
@@ -133,10 +162,17 @@ impl Analyzer<'_> {
         }
         for word in runs(compound, is_letter) {
             self.word(word, Worth::Word);
-            if word.chars().skip(1).any(char::is_uppercase)
-                && let parts @ [_, _, ..] = &humps(word)[..]
-            {
-                parts.iter().for_each(|part| self.word(part, Worth::Extra));
+            let has_humps = word.chars().skip(1).any(char::is_uppercase);
+            let parts = if has_humps { humps(word) } else { vec![word] };
+            for part in &parts {
+                if parts.len() > 1 {
+                    self.word(part, Worth::Extra);
+                }
+                for piece in digit_parts(part) {
+                    // `python3` is about Python, but `s3` is about neither `s` nor 3.
+                    let is_word = piece.chars().filter(|c| c.is_alphabetic()).count() > 2;
+                    self.word(piece, if is_word { Worth::Hint } else { Worth::IndexOnly });
+                }
             }
         }
     }
@@ -145,7 +181,8 @@ impl Analyzer<'_> {
         let mut previous = None;
         for (at, c) in run.char_indices() {
             let end = at + c.len_utf8();
-            self.term(&run[at..end], single);
+            let is_hint = single == Worth::IndexOnly && can_be_a_word(c);
+            self.term(&run[at..end], if is_hint { Worth::Hint } else { single });
             if let Some(start) = previous.replace(at) {
                 self.term(&run[start..end], pair);
             }
@@ -186,12 +223,15 @@ pub(super) fn terms(text: &str, emit: &mut dyn FnMut(&str, Worth)) {
     }
 }
 
-/// The distinct terms to look up for a query. A very long one is cut to its first 256.
-pub(super) fn query_terms(query: &str) -> Vec<String> {
-    let (mut telling, mut stops) = (Vec::new(), Vec::new());
+/// The distinct terms to look up for a query, each with its weight. A very long one is cut to its
+/// first 256 of each worth.
+pub(super) fn query_terms(query: &str) -> Vec<(String, f64)> {
+    let [mut telling, mut capitals, mut hints, mut stops] = [const { Vec::<String>::new() }; 4];
     terms(query, &mut |term, worth| {
-        let list: &mut Vec<String> = match worth {
+        let list = match worth {
             Worth::Word | Worth::Extra => &mut telling,
+            Worth::Capitals => &mut capitals,
+            Worth::Hint => &mut hints,
             Worth::Stop => &mut stops,
             Worth::IndexOnly => return,
         };
@@ -199,18 +239,23 @@ pub(super) fn query_terms(query: &str) -> Vec<String> {
             list.push(term.into());
         }
     });
-    if telling.is_empty() { stops } else { telling }
+    let words = if telling.is_empty() { stops } else { telling };
+    hints.retain(|hint| !words.contains(hint));
+    let full = words.into_iter().chain(capitals).map(|term| (term, 1.0));
+    full.chain(hints.into_iter().map(|term| (term, HINT_WEIGHT))).collect()
 }
 
-/// Counts how many of a query's terms a text has.
+/// How much of a query a text has, in units of its lightest term.
 pub(crate) fn overlap_with(query: &str) -> impl Fn(&str) -> usize + use<> {
     let wanted = query_terms(query);
     move |text| {
-        let mut found = vec![false; wanted.len()];
+        let mut found = vec![0; wanted.len()];
         terms(text, &mut |term, _| {
-            found.iter_mut().zip(&wanted).for_each(|(found, wanted)| *found |= wanted == term)
+            if let Some(at) = wanted.iter().position(|(wanted, _)| wanted == term) {
+                found[at] = (wanted[at].1 / HINT_WEIGHT) as usize;
+            }
         });
-        found.into_iter().filter(|found| *found).count()
+        found.into_iter().sum()
     }
 }
 
@@ -226,12 +271,19 @@ mod tests {
             ("HTTPServer APIs", "httpserver http server api"),
             ("src/main.rs.", "src/main.rs main.rs src main rs"),
             ("rm -rf (C++)", "rm -rf rf c++ c"),
-            ("备份db-main数据库 库", "db-main db main 备份 数据 据库 库"),
+            ("备份db-main数据库 库", "db-main db main 备份 数据 据库 库 (备) (份) (数) (据)"),
+            ("猫はどこ", "猫は はど どこ (猫)"),
+            ("Is IT in the US? I ask us", "ask IT US"),
+            ("US", "us US"),
+            ("python3 s3 Base64Url", "python3 s3 base64url base64 url (python) (base)"),
+            ("abc1def2abc", "abc1def2abc"),
             ("x => y - 🎉", "x => y 🎉"),
             ("\"", "\""),
         ];
         for (query, terms) in cases {
-            assert_eq!(query_terms(query).join(" "), terms, "{query}");
+            let show = |(term, weight)| if weight < 1.0 { format!("({term})") } else { term };
+            let asked: Vec<_> = query_terms(query).into_iter().map(show).collect();
+            assert_eq!(asked.join(" "), terms, "{query}");
         }
     }
 }

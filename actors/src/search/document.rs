@@ -17,7 +17,7 @@ pub(crate) struct Facts {
 }
 
 impl Facts {
-    pub(crate) const FIELDS: usize = 9;
+    pub(crate) const FIELDS: usize = 10;
 
     /// A name as a number to compare. 0 stands for none.
     pub(crate) fn name(name: Option<&str>) -> u64 {

@@ -112,7 +112,7 @@ pub(super) fn matches(
         let totals = collection.totals()?;
         let (documents, usual_length) =
             (totals.documents as f64, totals.words.max(1) as f64 / totals.documents.max(1) as f64);
-        for term in analyze::query_terms(text) {
+        for (term, weight) in analyze::query_terms(text) {
             let postings = collection.postings(&term)?;
             let holders = postings.len() as f64;
             let rarity = (1.0 + (documents - holders + 0.5) / (holders + 0.5)).ln();
@@ -120,7 +120,7 @@ pub(super) fn matches(
                 let count = f64::from(count);
                 let damping = K1 * (1.0 - B + B * length as f64 / usual_length);
                 *scores.entry(place).or_default() +=
-                    rarity * count * (K1 + 1.0) / (count + damping);
+                    weight * rarity * count * (K1 + 1.0) / (count + damping);
             }
         }
     } else {

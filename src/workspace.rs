@@ -81,8 +81,9 @@ impl Workspace {
         })
     }
 
-    pub(crate) fn writers(&self) -> Result<impl Iterator<Item = Writer> + use<>> {
-        Ok(agents::writers(config::read::<Settings>(&self.root.join(FILE_NAME))?.agents))
+    pub(crate) fn writers(&self) -> Result<Vec<Writer>> {
+        let path = self.root.join(FILE_NAME);
+        agents::writers(config::read::<Settings>(&path)?.agents, &path)
     }
 
     /// Writes the project's id to `annal.toml`, so that it survives a move or a clone, and returns

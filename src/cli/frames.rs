@@ -199,6 +199,7 @@ async fn get(args: Get, app: &App) -> Result<()> {
     let mut request =
         GetFrames::new(args.target).max_frames(args.max_frames).ordering(args.ordering);
     (request.writer, request.frame_type) = (args.labels.writer, args.labels.frame_type);
+    let is_filtered = request.writer.is_some() || request.frame_type.is_some();
     let found = app.engine.get_frames(request).await?;
     let combined =
         args.combine.then(|| found.combine(args.separator.as_deref().unwrap_or("\n\n---\n\n")));
@@ -215,9 +216,14 @@ async fn get(args: Get, app: &App) -> Result<()> {
         combined.into_iter().for_each(|combined| reply["combined"] = combined.into());
         return app.out.print_json(&reply);
     }
+    if found.total == 0 {
+        let which = if is_filtered { " of that writer or type" } else { "" };
+        app.out.note(format!(
+            "{} has no frames{which}; make one with `annal context generate`",
+            found.path
+        ));
+    }
     if found.frames.is_empty() {
-        app.out
-            .note(format!("{} has no frames; make one with `annal context generate`", found.path));
         return Ok(());
     }
     let annotated = |frame: &Frame| {
@@ -247,13 +253,16 @@ async fn generate(args: Generate, app: &App) -> Result<()> {
             let calls = plan.iter().map(|call| line(&format!("{:>7}  {}", call.tokens, call.path)));
             calls
                 .chain([format!(
-                    "{:>7}  tokens at most, in {} calls",
+                    "{:>7}  input tokens at most, in {} calls",
                     it.tokens.unwrap_or(0),
                     it.calls
                 )])
                 .collect()
         }
-        None => it.frame_id.iter().chain(&it.job_id).take(1).map(|id| line(id)).collect(),
+        None => {
+            let job = it.job_id.as_ref().filter(|_| args.background);
+            job.or(it.frame_id.as_ref()).into_iter().map(|id| line(id)).collect()
+        }
     };
     app.out.reply(&generated, lines)?;
     if generated.skipped {
@@ -271,10 +280,11 @@ async fn export(file: Option<PathBuf>, filter: Filter, app: &App) -> Result<()> 
     let create = |path: PathBuf| {
         std::fs::File::create(&path).map_err(|error| Error::from(error).at(path.display()))
     };
-    let mut file = file.filter(|path| path.as_os_str() != "-").map(create).transpose()?;
     let (mut request, mut count) = (ListFrames::from(filter).limit(5000), 0);
+    // Asked first, so that a refusal leaves an earlier export as it was.
+    let mut page = app.engine.list_frames(request.clone()).await?;
+    let mut file = file.filter(|path| path.as_os_str() != "-").map(create).transpose()?;
     loop {
-        let page = app.engine.list_frames(request.clone()).await?;
         let lines = page
             .frames
             .iter()
@@ -285,6 +295,7 @@ async fn export(file: Option<PathBuf>, filter: Filter, app: &App) -> Result<()> 
         count += page.frames.len();
         let Some(cursor) = page.next_cursor else { break };
         request.cursor = Some(cursor);
+        page = app.engine.list_frames(request.clone()).await?;
     }
     file.map_or(Ok(()), |_| {
         app.out.reply(&serde_json::json!({ "exported": count }), |_| {

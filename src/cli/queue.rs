@@ -82,7 +82,11 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             }
             Ok(())
         }
-        Command::Show { id } => out.reply(&engine.get_job(&id).await?, |job| vec![row(job)]),
+        Command::Show { id } => out.reply(&engine.get_job(&id).await?, |job| {
+            let retry = job.retry_at.map(|time| format!("next attempt at {time:.0}"));
+            let frame = job.frame_id.as_ref().map(|id| format!("frame {id}"));
+            [row(job)].into_iter().chain(retry).chain(frame).collect()
+        }),
         Command::Run { follow: true } => progress::until_stopped(
             engine.work_queue(WorkQueue::default().follow(true).progress(progress::jobs(out))),
         )

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use annal::{Coverage, Result, Scanned, Watch, WatchOptions, WorkQueue};
+use annal::{Coverage, ErrorCode, Result, Scanned, Watch, WatchOptions, WorkQueue};
 
 use crate::{App, progress};
 
@@ -29,6 +29,13 @@ pub enum Command {
     Status,
 }
 
+const SETTINGS_ERRORS: [ErrorCode; 4] = [
+    ErrorCode::InvalidInput,
+    ErrorCode::NotFound,
+    ErrorCode::ProviderNotConfigured,
+    ErrorCode::MissingPrompts,
+];
+
 fn report(scanned: &Scanned, app: &App) -> Result<()> {
     scanned.warnings.iter().for_each(|warning| app.out.note(format!("warning: {warning}")));
     app.out.reply(scanned, |it| {
@@ -37,8 +44,14 @@ fn report(scanned: &Scanned, app: &App) -> Result<()> {
 }
 
 async fn report_changes(watch: &mut Watch, app: &App) -> Result<()> {
+    report(&watch.next().await?, app)?;
     loop {
-        report(&watch.next().await?, app)?;
+        match watch.next().await {
+            Ok(scanned) => report(&scanned, app)?,
+            // Someone is editing annal.toml, and the next save may mend it.
+            Err(error) if SETTINGS_ERRORS.contains(&error.code()) => drop(app.out.fail(&error)),
+            Err(error) => return Err(error),
+        }
     }
 }
 

@@ -5,10 +5,11 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::Path;
 use std::time::Duration;
 
+use annal_actors::limits::check_name;
 use serde::Deserialize;
 
 use super::agents::{Agent, writers};
-use crate::providers::{Api, HttpProvider};
+use crate::providers::{Api, HttpProvider, OUTLINE};
 use crate::{Error, Options, ProviderLimits, Result};
 
 #[derive(Default, Deserialize)]
@@ -51,7 +52,15 @@ impl ProviderConfig {
         limits
     }
 
-    fn client(&self) -> Result<HttpProvider> {
+    fn client(&self, name: &str) -> Result<HttpProvider> {
+        check_name("its name", name)?;
+        check_name("`model`", &self.model)?;
+        if name == OUTLINE {
+            return Err(Error::invalid("that is the name of the built-in provider"));
+        }
+        if self.temperature.is_some_and(|value| !(0.0..f64::INFINITY).contains(&value)) {
+            return Err(Error::invalid("`temperature` must be a number from 0 up"));
+        }
         let mut client =
             HttpProvider::new(self.provider_type, self.endpoint.as_deref(), &self.model)?;
         client.temperature = self.temperature;
@@ -68,8 +77,11 @@ impl ProviderConfig {
                 .ok()
                 .map(|key| key.trim().to_owned())
                 .filter(|key| !key.is_empty());
+            // This is logged, and some keys could pass for a name in mixed case.
+            let shown =
+                if *name == name.to_uppercase() { name } else { "that `api_key_env` names" };
             client.key =
-                key.map(Some).ok_or_else(|| format!("the environment variable {name} is not set"));
+                key.map(Some).ok_or_else(|| format!("the environment variable {shown} is not set"));
         }
         Ok(client)
     }
@@ -84,10 +96,10 @@ impl Options {
             if store.as_ref().is_dir() { super::read(&path)? } else { Config::default() };
         for (name, provider) in config.providers {
             let client = provider
-                .client()
+                .client(&name)
                 .map_err(|error| error.at(format!("{}, provider {name}", path.display())))?;
             self = self.provider(name, client, provider.limits());
         }
-        Ok(writers(config.agents).fold(self, Self::writer))
+        Ok(writers(config.agents, &path)?.into_iter().fold(self, Self::writer))
     }
 }

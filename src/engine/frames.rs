@@ -112,6 +112,11 @@ impl Engine {
 
     /// The user's own writers come before a workspace's of the same name.
     pub(super) fn writer(&self, id: Option<&str>) -> Result<Writer> {
+        let outline = Writer::new(OUTLINE).provider(OUTLINE);
+        // Nothing can take this name: a cloned `annal.toml` could turn outlining into sending.
+        if id == Some(OUTLINE) {
+            return Ok(outline);
+        }
         let mut writers = self.runtime.writers.clone();
         for writer in self
             .workspace
@@ -139,7 +144,7 @@ impl Engine {
         };
         match writers.get(id) {
             Some(writer) => Ok(writer.clone()),
-            None if id == OUTLINE => Ok(Writer::new(OUTLINE).provider(OUTLINE)),
+            None if id == OUTLINE => Ok(outline),
             None => Err(Error::new(ErrorCode::NotFound, format!("writer not found: {id}"))
                 .with_hint(names())),
         }

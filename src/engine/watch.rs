@@ -6,7 +6,7 @@ use annal_actors::frames::{Scan, Watcher};
 use annal_events::StoreError;
 use derive_setters::Setters;
 
-use crate::{Engine, GenerateFrames, Priority, Result, Scanned};
+use crate::{Engine, GenerateFrames, Hash, Priority, Result, Scanned};
 
 /// How to watch a workspace.
 #[derive(Debug, Clone, Setters)]
@@ -16,7 +16,7 @@ pub struct WatchOptions {
     /// How long events are gathered before a scan. Defaults to 200 ms.
     pub debounce: Duration,
     /// After each scan, queue the frames that are not fresh, at low priority. Something has to
-    /// [work the queue off](Engine::work_queue).
+    /// [work the queue off](Engine::work_queue). A job that has failed is not queued again.
     pub generate: bool,
     /// Their writer. Defaults as in [`GenerateFrames`].
     #[setters(into)]
@@ -34,49 +34,61 @@ pub struct Watch {
     engine: Engine,
     options: WatchOptions,
     watcher: Watcher,
-    has_reported: bool,
+    /// The root that was last reported. Another process may have logged a later change first.
+    root: Option<Hash>,
     is_scan_due: bool,
 }
 
 impl Engine {
     /// Watches the handle's workspace. Ignored folders are not watched.
     pub fn watch(&self, options: WatchOptions) -> Result<Watch> {
-        let watcher = Watcher::new(options.debounce)?;
-        Ok(Watch {
-            engine: self.unkeyed(),
-            options,
-            watcher,
-            has_reported: false,
-            is_scan_due: true,
-        })
+        let watcher = Watcher::new()?;
+        Ok(Watch { engine: self.unkeyed(), options, watcher, root: None, is_scan_due: true })
     }
 }
 
 impl Watch {
-    /// The first scan, and after that each one that finds a change.
+    /// The first scan, and after that each one that finds a change. It is safe to cancel. After an
+    /// error, such as a half-written `annal.toml`, the next call waits for another change.
     pub async fn next(&mut self) -> Result<Scanned> {
         loop {
             if !self.is_scan_due {
-                let mut closing = self.engine.runtime.services.closing.subscribe();
-                tokio::select! {
-                    () = self.watcher.changed() => self.is_scan_due = true,
-                    _ = closing.wait_for(|closing| *closing) => return Err(StoreError::Closed.into()),
-                }
+                self.wait().await?;
+                self.is_scan_due = true;
             }
-            // `annal.toml` is read again each time, since it may be what has changed.
-            let writer = self
-                .options
-                .generate
-                .then(|| self.engine.writer(self.options.writer.as_deref()))
-                .transpose()?;
-            let then = writer.map(|writer| {
-                (writer, GenerateFrames::default().background(true).priority(Priority::Low))
-            });
-            let mut scanned = self.engine.write(Scan { site: self.engine.site()?, then }).await?;
+            self.watcher.reset();
+            let scanned = self.scan().await;
+            // Until a scan has succeeded nothing is watched, so no event could come.
+            self.is_scan_due = self.root.is_none();
+            let mut scanned = scanned?;
             self.is_scan_due = self.watcher.cover(std::mem::take(&mut scanned.folders))?;
-            if !std::mem::replace(&mut self.has_reported, true) || scanned.changed > 0 {
+            if self.root.replace(scanned.root) != Some(scanned.root) {
                 return Ok(scanned);
             }
         }
+    }
+
+    /// Waits for an event, and then for those that come with it.
+    async fn wait(&self) -> Result<()> {
+        let (runtime, debounce) = (&self.engine.runtime, self.options.debounce);
+        let mut closing = runtime.services.closing.subscribe();
+        let settled = async {
+            self.watcher.changed().await;
+            runtime.tokio.spawn(async move { tokio::time::sleep(debounce).await }).await
+        };
+        tokio::select! {
+            Ok(()) = settled => Ok(()),
+            _ = closing.wait_for(|closing| *closing) => Err(StoreError::Closed.into()),
+        }
+    }
+
+    /// `annal.toml` is read again each time, since it may be what has changed.
+    async fn scan(&self) -> Result<Scanned> {
+        let writer =
+            self.options.generate.then(|| self.engine.writer(self.options.writer.as_deref()));
+        let request =
+            GenerateFrames::default().background(true).priority(Priority::Low).skip_failed(true);
+        let then = writer.transpose()?.map(|writer| (writer, request));
+        self.engine.write(Scan { site: self.engine.site()?, then }).await
     }
 }

@@ -1,11 +1,14 @@
 //! Importing frames, as `context export` prints them.
 
+use std::fmt::Display;
+use std::str::FromStr;
+
 use annal_actors::frames::{ImportFrames, ImportedFrame, Site};
 use annal_actors::limits::ELEMENT_BYTES;
 
 use super::fields::Fields;
 use crate::input::{Item, Piece, Shape, Spool, split};
-use crate::{Engine, Error, Hash, Import, ImportCounts, Period, Result};
+use crate::{Engine, Error, Hash, Import, ImportCounts, Json, Period, Result, Usage};
 
 const SHAPE: Shape = Shape {
     item: "a frame",
@@ -14,12 +17,57 @@ const SHAPE: Shape = Shape {
     raw_limit: 8 * ELEMENT_BYTES,
 };
 
+/// A slip in one of these would pass a stale frame off as fresh, or file it under the wrong name.
+const GUARDED: &[&str] =
+    &["node_id", "content_hash", "frame_id", "frame_type", "writer", "created_at"];
+
+fn parsed<T: FromStr<Err: Display>>(fields: &mut Fields, name: &str) -> Result<Option<T>> {
+    let wrong = |why| Error::invalid(why).at(format!("`{name}`"));
+    fields.text(name)?.map(|text| text.trim().parse().map_err(wrong)).transpose()
+}
+
+fn flag(fields: &mut Fields, name: &str) -> Result<bool> {
+    let wrong = |_| Error::invalid(format!("`{name}` must be true or false"));
+    fields.text(name)?.map_or(Ok(false), |text| text.to_lowercase().parse().map_err(wrong))
+}
+
+fn usage(object: Json) -> Result<Usage> {
+    let mut fields = Fields::of(&object)?;
+    if !fields.has("input_tokens") && !fields.has("output_tokens") {
+        return Err(Error::invalid("`input_tokens` or `output_tokens` is required"));
+    }
+    let mut count = |name| parsed(&mut fields, name).map(Option::unwrap_or_default);
+    Ok(Usage::new(count("input_tokens")?, count("output_tokens")?, count("cached_tokens")?))
+}
+
 fn frame(item: &Item) -> Result<ImportedFrame> {
-    let invalid = |error: annal_events::JsonError| {
-        Error::invalid(error.to_string().split(" at line ").next().unwrap_or_default())
+    let mut fields = Fields::of(&item.json)?;
+    let mut required =
+        |name| fields.text(name)?.ok_or_else(|| Error::invalid(format!("`{name}` is required")));
+    let frame = ImportedFrame {
+        path: required("path")?,
+        content: required("content")?,
+        frame_id: fields.text("frame_id")?,
+        node_id: parsed(&mut fields, "node_id")?,
+        content_hash: parsed(&mut fields, "content_hash")?,
+        node_kind: parsed(&mut fields, "node_kind")?,
+        frame_type: fields.text("frame_type")?,
+        writer: fields.text("writer")?.or(fields.text("agent")?).or(fields.text("agent_id")?),
+        provider: fields.text("provider")?,
+        model: fields.text("model")?,
+        prompt_hash: parsed(&mut fields, "prompt_hash")?,
+        usage: fields.raw("usage").map(usage).transpose().map_err(|error| error.at("`usage`"))?,
+        input_cut: flag(&mut fields, "input_cut")?,
+        output_cut: flag(&mut fields, "output_cut")?,
+        created: fields.period("created_at", "created")?.map(Period::start),
     };
-    let mut frame: ImportedFrame = item.json.decode().map_err(invalid)?;
-    frame.created = Fields::of(&item.json)?.period("created_at", "created")?.map(Period::start);
+    for (name, _) in item.json.fields()? {
+        let is_near = |known: &&&str| strsim::osa_distance(&name, known) == 1;
+        if let Some(meant) = GUARDED.iter().find(is_near).filter(|_| fields.has(&name)) {
+            return Err(Error::invalid(format!("unknown field `{name}`"))
+                .with_hint(format!("did you mean `{meant}`?")));
+        }
+    }
     Ok(frame)
 }
 

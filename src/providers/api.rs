@@ -119,6 +119,13 @@ impl Api {
                 format!("the model refused: {why}"),
             ));
         }
+        // Some gateways report a failure with the status 200.
+        if let Some(why) = reply["error"]["message"].as_str().or(reply["error"].as_str()) {
+            return Err(ProviderError::new(
+                FailureKind::Transient,
+                format!("the reply is an error: {why}"),
+            ));
+        }
         let text = match content {
             Value::Array(blocks) => blocks
                 .iter()

@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use annal_events::event::{
     FrameBody, FrameLinks, Node, NodeKind, Nothing, Outcome, TreeChanges, TreeId, TreeRoot,
 };
-use annal_events::{Event, EventId, Moment, Transaction, Views};
+use annal_events::{Event, Moment, Transaction, Views};
 use jiff::Timestamp;
 
-use super::query::Tree;
+use super::query::{self, Tree};
 use super::site::ROOT;
 use super::view::{self, VIEW};
-use super::{FinishJob, ImportFrames};
+use super::{FinishJob, ImportFrames, ImportedFrame};
 use crate::command::Decision;
-use crate::{Access, Result, queue};
+use crate::{Access, Error, ErrorCode, Result, queue};
 
 pub(super) type Changes = Vec<(String, Option<Node>)>;
 
@@ -97,25 +97,29 @@ pub(super) fn finish(views: &Views<'_>, finish: &FinishJob, moment: Moment) -> R
 
 impl ImportFrames {
     /// Refuses whatever the import of this frame would refuse.
-    pub fn check(
-        &self,
-        views: &Views<'_>,
-        access: &Access,
-        frame: &super::ImportedFrame,
-    ) -> Result<()> {
-        self.body(views, access, frame).map(drop)
+    pub fn check(&self, views: &Views<'_>, access: &Access, frame: &ImportedFrame) -> Result<()> {
+        self.new_body(views, access, frame).map(drop)
     }
 
-    fn body(
+    /// Nothing, if the project has the frame already.
+    fn new_body(
         &self,
         views: &Views<'_>,
         access: &Access,
-        frame: &super::ImportedFrame,
-    ) -> Result<FrameBody> {
-        let tree = Tree::of(views, access.project(), self.site.name()?)?;
-        frame.to_body(self, access, |path| {
-            tree.node(path)?.ok_or_else(|| self.site.not_in_tree(path))
-        })
+        frame: &ImportedFrame,
+    ) -> Result<Option<FrameBody>> {
+        let body =
+            frame.to_body(self, access, &Tree::of(views, access.project(), self.site.name()?)?)?;
+        let Some(known) = views.table(&VIEW)?.get(&view::by_id(access.project(), &body.id))? else {
+            return Ok(Some(body));
+        };
+        let known = query::body(views, known)?;
+        if (&known.path, &known.content) != (&body.path, &body.content) {
+            let message = format!("frame {} exists, with another path or content", body.id);
+            return Err(Error::new(ErrorCode::AlreadyExists, message)
+                .with_hint("frames never change; leave `frame_id` out to add a new one"));
+        }
+        Ok(None)
     }
 }
 
@@ -126,13 +130,7 @@ pub(super) fn import(
 ) -> Result<Decision> {
     let mut created = 0;
     for frame in &import.frames {
-        let body = import.body(txn.views(), access, frame)?;
-        if txn
-            .views()
-            .table(&VIEW)?
-            .get::<EventId>(&view::by_id(access.project(), &body.id))?
-            .is_none()
-        {
+        if let Some(body) = import.new_body(txn.views(), access, frame)? {
             created += 1;
             let Decision { project, events, .. } = put(access, body, txn.moment());
             txn.append(access.name(), project.as_deref(), events)?;

@@ -34,7 +34,10 @@ pub(crate) fn gather(
     room: Option<u64>,
 ) -> Result<Material> {
     let tree = Tree::of(views, project, &task.root)?;
-    if !task.force && tree.head(&task.path, &task.node, &task.frame_type)?.is_some() {
+    // A path that has left the tree may have been ignored precisely so that it is not sent.
+    if tree.node(&task.path)?.is_none()
+        || !task.force && tree.head(&task.path, &task.node, &task.frame_type)?.is_some()
+    {
         return Ok(Material::Needless);
     }
     match task.node.kind {
@@ -99,6 +102,7 @@ fn folder(
         notes.extend(room.map(|_| format!("## {path}\n{note}\n\n")));
         sources.push(head);
     }
+    notes.extend(room.filter(|_| notes.is_empty()).map(|_| "(It holds no text files.)".into()));
     let whole = notes.concat();
     let (mut text, mut is_cut) = (whole.clone(), false);
     if let Some(room) = room.filter(|&room| cut(tokenizer, &whole, room).len() < whole.len()) {

@@ -92,14 +92,15 @@ impl FrameLog {
 
     async fn put_frame(self, ticket: Stamped, put: PutFrame) -> Result<Frame> {
         let access = ticket.access().clone();
+        let state = if put.destination.is_current { FrameState::Fresh } else { FrameState::Stale };
         let body =
             self.services.prepare(put.content.len(), move |_| put.into_body(&access)).await?;
         let decide = move |txn: &mut Transaction<'_>, access: &Access| {
             Ok(decide::put(access, body.clone(), txn.moment()))
         };
-        let reply = |views: &Views<'_>, outcome: &Outcome| {
+        let reply = move |views: &Views<'_>, outcome: &Outcome| {
             let [event] = unpack(&outcome.events)?;
-            Ok(Frame::new(query::body(views, event)?, FrameState::Fresh, true, None))
+            Ok(Frame::new(query::body(views, event)?, state, true, None))
         };
         self.services.commit(ticket, decide, reply).await
     }

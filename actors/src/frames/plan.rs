@@ -1,5 +1,6 @@
 //! Which frames a request calls for.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use annal_events::Views;
@@ -9,7 +10,7 @@ use super::query::Tree;
 use super::request::default_type;
 use super::{Site, Target, classify, site, walk};
 use crate::limits::check_name;
-use crate::queue::GenerateFrames;
+use crate::queue::{self, GenerateFrames};
 use crate::{Access, Error, ErrorCode, Registered, Result, Services, Writer};
 
 /// The scanned node that a new frame would be about.
@@ -64,7 +65,7 @@ struct Planner<'a, 't> {
     provider: (&'a str, &'a Registered),
     frame_type: String,
     /// For a dry run, the disk as it is: no scan may be logged to learn of it.
-    unscanned: Option<std::collections::BTreeMap<String, Vec<(String, Node)>>>,
+    unscanned: Option<BTreeMap<String, Vec<(String, Node)>>>,
     plan: Vec<Planned>,
 }
 
@@ -95,6 +96,29 @@ impl Planner<'_, '_> {
         }
     }
 
+    /// The system prompt and the instruction.
+    fn prompts(&self, path: &str, node: &Node) -> Result<(String, String)> {
+        let (template, name) = match node.kind {
+            NodeKind::Folder => (&self.writer.user_prompt_directory, "user_prompt_directory"),
+            _ => (&self.writer.user_prompt_file, "user_prompt_file"),
+        };
+        let system = self.prompt(&self.writer.system_prompt, "system_prompt", path, node)?;
+        Ok((system, self.prompt(template, name, path, node)?))
+    }
+
+    /// The input of a call for a file, or for a folder with so many `children`.
+    fn estimate(&self, spec: &JobSpec, path: &str, children: Option<u64>) -> u64 {
+        let (max_input, max_output) = self.provider.1.limits.per_call();
+        let count = |text: &str| self.services.tokenizer.count(text);
+        let material = match children {
+            // Notes that are yet to be written are taken to be as long as they may be.
+            Some(children) => children.saturating_mul(max_output),
+            None => classify::read(&site::on_disk(&self.site.root, path))
+                .map_or(0, |file| count(&String::from_utf8_lossy(&file.head))),
+        };
+        material.saturating_add(count(&spec.system) + count(&spec.instruction)).min(max_input)
+    }
+
     /// Plans the children before their folder. Returns the index of the node's own call, if it needs one.
     fn visit(&mut self, path: String, node: Node, force: bool) -> Result<Option<usize>> {
         let is_folder = node.kind == NodeKind::Folder;
@@ -114,38 +138,26 @@ impl Planner<'_, '_> {
         }
 
         let (writer, (name, provider)) = (self.writer, self.provider);
-        let system = self.prompt(&writer.system_prompt, "system_prompt", &path, &node)?;
-        let instruction = match is_folder {
-            true => {
-                self.prompt(&writer.user_prompt_directory, "user_prompt_directory", &path, &node)?
-            }
-            false => self.prompt(&writer.user_prompt_file, "user_prompt_file", &path, &node)?,
-        };
-        let (max_input, max_output) = provider.limits.per_call();
-        let count = |text: &str| self.services.tokenizer.count(text);
-        let text = || {
-            classify::read(&site::on_disk(&self.site.root, &path))
-                .map(|file| file.head)
-                .unwrap_or_default()
-        };
-        let tokens = match (provider.is_local, is_folder) {
-            (true, _) => 0,
-            // Notes that are yet to be written are taken to be as long as they may be.
-            (false, true) => count(&system) + count(&instruction) + notes * max_output,
-            (false, false) => {
-                count(&system) + count(&instruction) + count(&String::from_utf8_lossy(&text()))
-            }
-        };
+        let (system, instruction) = self.prompts(&path, &node)?;
         let task = Task::Frame(FrameTask {
             root: self.site.name()?.into(),
-            path,
+            path: path.clone(),
             node,
             frame_type: self.frame_type.clone(),
             force,
         });
         let spec =
             JobSpec { writer: writer.id.clone(), provider: name.into(), system, instruction, task };
-        self.plan.push(Planned { spec, tokens: tokens.min(max_input), after });
+        // A watch plans after every change, and must not read its whole backlog each time.
+        let is_shared = !force
+            && self.unscanned.is_none()
+            && queue::has_job(self.tree.views, self.tree.project, &spec)?;
+        let tokens = if provider.is_local || is_shared {
+            0
+        } else {
+            self.estimate(&spec, &path, is_folder.then_some(notes))
+        };
+        self.plan.push(Planned { spec, tokens, after });
         Ok(Some(self.plan.len() - 1))
     }
 }
@@ -169,8 +181,7 @@ pub(crate) fn plan(
     if request.dry_run {
         let live = walk::walk(site, services.journal.store().dir(), &path)?.nodes;
         node = *live.get(&path).ok_or_else(|| site.not_in_tree(&path))?;
-        let by_folder: &mut std::collections::BTreeMap<_, Vec<_>> =
-            unscanned.insert(Default::default());
+        let by_folder: &mut BTreeMap<_, Vec<_>> = unscanned.insert(Default::default());
         live.into_iter().for_each(|child| {
             by_folder.entry(site::split(&child.0).0.to_owned()).or_default().push(child)
         });
@@ -190,6 +201,8 @@ pub(crate) fn plan(
     };
     let mut planner =
         Planner { tree, site, services, writer, provider, frame_type, unscanned, plan: Vec::new() };
+    // A writer that lacks prompts is refused even where it would have nothing to do.
+    planner.prompts(&path, &node)?;
     planner.visit(path, node, request.force)?;
     Ok((task, planner.plan))
 }

@@ -1,6 +1,6 @@
 //! Reading trees and frames. Freshness is judged against the disk, not against the last scan.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use annal_events::event::{FrameBody, Node};
@@ -13,6 +13,10 @@ use super::{
     NodeFrames, Site, Target, walk,
 };
 use crate::{Access, Error, ErrorCode, Result};
+
+/// How many of the newest frames on the same content are looked at for a rename. Without a bound,
+/// a tree with thousands of copies of one file would take quadratic time.
+const MAX_ALIKE: usize = 64;
 
 /// A workspace's tree as it was last scanned, and its project's frames.
 ///
@@ -71,8 +75,13 @@ impl<'a, 't> Tree<'a, 't> {
 
     /// A node that has a frame is found at once, and any other by reading through the tree.
     pub(super) fn by_node_id(&self, id: Hash) -> Result<Placed> {
-        let placed = match self.views.table(&VIEW)?.get(&view::by_node(self.project, id))? {
-            Some(placed) => Some(placed),
+        let framed = self.views.table(&VIEW)?.get::<Placed>(&view::by_node(self.project, id))?;
+        let placed = match framed {
+            // An imported frame does not know its node's size, and the tree does.
+            Some((path, node)) => {
+                let scanned = self.node(&path)?.filter(|scanned| scanned.id == id);
+                Some((path, scanned.unwrap_or(node)))
+            }
             None => self.all()?.into_iter().find(|(_, node)| node.id == id),
         };
         placed.ok_or_else(|| Error::new(ErrorCode::NodeNotFound, format!("node not found: {id}")))
@@ -94,16 +103,18 @@ impl<'a, 't> Tree<'a, 't> {
             .map(|slip| slip.frame_type.clone())
             .collect();
         // All empty files are alike, and that says nothing of what they are for.
-        let mut moved: Vec<Slip> = self.rows(
-            live.filter(|node| node.size > 0)
-                .map(|node| view::by_content(self.project, node.content)),
-        )?;
-        moved.retain(|slip| {
-            slip.path != path
-                && !own_types.contains(&slip.frame_type)
-                && site::on_disk(Path::new(self.root), &slip.path).symlink_metadata().is_err()
-        });
-        slips.extend(moved);
+        if let Some(node) = live.filter(|node| node.size > 0) {
+            let alike = view::by_content(self.project, node.content);
+            for row in self.views.table(&VIEW)?.scan(&alike)?.rev().take(MAX_ALIKE) {
+                let slip: Slip = row?.value()?;
+                if slip.path != path
+                    && !own_types.contains(&slip.frame_type)
+                    && site::on_disk(Path::new(self.root), &slip.path).symlink_metadata().is_err()
+                {
+                    slips.push(slip);
+                }
+            }
+        }
         slips.sort_by_key(|slip| std::cmp::Reverse((slip.created, slip.subject)));
 
         let mut headed = HashSet::new();
@@ -126,13 +137,18 @@ impl<'a, 't> Tree<'a, 't> {
         node: &Node,
         frame_type: &str,
     ) -> Result<Option<EventId>> {
-        let is_it = |frame: &Bearing| {
-            frame.state == FrameState::Fresh && frame.slip.frame_type == frame_type
-        };
+        // The usual case, which needs no search for a rename.
+        let own: Vec<Slip> = self.rows(Some(view::by_path(self.project).text(path)))?;
+        let is_it = |slip: &Slip| slip.content == node.content && slip.frame_type == frame_type;
+        if let Some(slip) =
+            own.into_iter().filter(is_it).max_by_key(|slip| (slip.created, slip.subject))
+        {
+            return Ok(Some(slip.subject));
+        }
         Ok(self
             .bearing_on(path, Some(node))?
             .into_iter()
-            .find(is_it)
+            .find(|frame| is_it(&frame.slip))
             .map(|frame| frame.slip.subject))
     }
 
@@ -210,8 +226,7 @@ pub fn get(
                 frame,
             ))
         };
-        let keyed: std::collections::BTreeMap<_, _> =
-            found.into_iter().map(key).collect::<Result<_>>()?;
+        let keyed: BTreeMap<_, _> = found.into_iter().map(key).collect::<Result<_>>()?;
         found = keyed.into_values().collect();
     }
     let frames = found

@@ -1,14 +1,14 @@
 //! Which frames a context should have.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use annal_events::event::{FramePart, NodeKind, Why};
-use annal_events::{EventId, Views};
+use annal_events::event::{FrameBody, FramePart, Why};
+use annal_events::{EventId, Hash, Views};
 
 use super::query::{self, Bearing, Tree};
-use super::view::{self, VIEW};
+use super::view::{self, Series, VIEW};
 use super::{FrameState, Site, Target, walk};
 use crate::search::{self, Change, Corpus, Document, Facts, Query, Searcher};
 use crate::{Access, Result};
@@ -22,18 +22,21 @@ const MAX_MATCHES: usize = 200;
 const WEAKEST_SHARE: f64 = 0.3;
 
 fn changes(views: &Views<'_>, after: EventId, limit: usize) -> Result<Vec<Change>> {
-    let first = view::frames().event(EventId::from_bits(after.to_bits() + 1));
-    let rows = views.table(&VIEW)?.between(&first, &view::frames())?.take(limit);
-    rows.map(|row| Ok(row?.last_event().map(|subject| (subject, subject))?)).collect()
+    let first = view::changes().event(EventId::from_bits(after.to_bits() + 1));
+    let mut changes = Vec::new();
+    for row in views.table(&VIEW)?.between(&first, &view::changes())?.take(limit) {
+        let row = row?;
+        changes.push((row.last_event()?, row.value()?));
+    }
+    Ok(changes)
 }
 
 fn document(views: &Views<'_>, subject: EventId) -> Result<Option<Document>> {
-    let Some(project) =
-        views.table(&VIEW)?.get::<Option<String>>(&view::frames().event(subject))?
+    let Some(Series { project, newest, .. }) = views.table(&VIEW)?.get(&view::series(subject))?
     else {
         return Ok(None);
     };
-    let frame = query::body(views, subject)?;
+    let frame = query::body(views, newest)?;
     // What a file is called, and how its note opens, say most about it.
     let opening = frame.content.lines().next().unwrap_or_default();
     let texts = [&*frame.path, &frame.path, opening, &frame.content];
@@ -77,7 +80,7 @@ fn excerpt(content: &str, query: &str) -> Vec<Range<u64>> {
         .filter(|(score, _)| *score > 0)
         .collect();
     scored.sort_by_key(|&(score, number)| (std::cmp::Reverse(score), number));
-    let chosen: std::collections::BTreeSet<_> =
+    let chosen: BTreeSet<_> =
         scored.into_iter().take(WHOLE / 2).map(|(_, number)| number).chain(0..6).collect();
     let mut ranges: Vec<Range<u64>> = Vec::new();
     for number in chosen {
@@ -87,6 +90,27 @@ fn excerpt(content: &str, query: &str) -> Vec<Range<u64>> {
         }
     }
     ranges
+}
+
+/// Finds where in a tree a frame's file is, even if it has been renamed.
+#[derive(Default)]
+struct Whereabouts {
+    /// Read at the first frame whose own path is gone.
+    by_content: Option<HashMap<Hash, String>>,
+}
+
+impl Whereabouts {
+    fn of(&mut self, tree: &Tree<'_, '_>, frame: &FrameBody) -> Result<Option<String>> {
+        if tree.node(&frame.path)?.is_some() {
+            return Ok(Some(frame.path.clone()));
+        }
+        let paths = match &mut self.by_content {
+            Some(paths) => paths,
+            unread => unread
+                .insert(tree.all()?.into_iter().map(|(path, node)| (node.content, path)).collect()),
+        };
+        Ok(paths.get(&frame.node.content).cloned())
+    }
 }
 
 /// The frames of `paths`, then those that the query finds for files that are in the tree.
@@ -120,47 +144,32 @@ pub(crate) fn notes(
     matches.sort_unstable_by(|a, b| {
         b.score.total_cmp(&a.score).then(b.facts.subject.cmp(&a.facts.subject))
     });
-    let (asked, mut best, mut whole_tree) = (notes.len(), None, None);
+    let (asked, mut best) = (notes.len(), None);
+    let (mut whereabouts, mut texts) = (Whereabouts::default(), HashSet::new());
     for found in matches.iter().take(MAX_MATCHES) {
         if notes.len() >= asked + MAX_PATHS
             || best.is_some_and(|best: f64| found.score < best * WEAKEST_SHARE)
         {
             break;
         }
-        let frame = query::body(views, found.facts.subject)?;
-        let path = match tree.node(&frame.path)? {
-            Some(_) => Some(frame.path),
-            None => {
-                let nodes = match &mut whole_tree {
-                    Some(nodes) => nodes,
-                    unread => unread.insert(tree.all()?),
-                };
-                nodes
-                    .iter()
-                    .find(|(_, node)| node.content == frame.node.content)
-                    .map(|(path, _)| path.clone())
-            }
-        };
-        let Some(path) = path else {
-            continue;
-        };
-        // Only the frame that would be served for the path counts: an older one's words are history.
-        let serves = |node: Option<_>| -> Result<_> {
-            let frames = best_of_each_type(tree.bearing_on(&path, node.as_ref())?);
-            Ok(frames.into_iter().find(|frame| {
-                frame.slip.subject == found.facts.subject && frame.state != FrameState::Missing
-            }))
-        };
-        // Judging a folder takes a walk, which its history is not worth.
-        if frame.node.kind == NodeKind::Folder && serves(tree.node(&path)?)?.is_none() {
+        let series = views.table(&VIEW)?.get(&view::series(found.facts.subject))?;
+        let Some(Series { newest, .. }) = series else { continue };
+        let matched = query::body(views, newest)?;
+        let Some(path) = whereabouts.of(&tree, &matched)? else { continue };
+        let Some(live) = walk::live_node(site, store, &path)? else { continue };
+        let mut frames = tree.bearing_on(&path, Some(&live))?;
+        // Without a project, the match may be about another workspace's file of that name.
+        if frames.iter().all(|frame| frame.slip.subject != newest) {
             continue;
         }
-        if let Some(served) = serves(walk::live_node(site, store, &path)?)?
-            .filter(|served| seen.insert(served.slip.subject))
-        {
+        frames.retain(|frame| frame.slip.frame_type == matched.frame_type);
+        let Some(served) = best_of_each_type(frames).pop() else { continue };
+        let content = query::body(views, served.slip.subject)?.content;
+        // Copies of a file would say the same thing several times.
+        if seen.insert(served.slip.subject) && texts.insert((live.content, Hash::of(&content))) {
             best.get_or_insert(found.score);
             notes.push(Note {
-                part: part(&served, &path, excerpt(&frame.content, text)),
+                part: part(&served, &path, excerpt(&content, text)),
                 why: Why::Matched((found.score * 100.0).round() as u64),
             });
         }

@@ -6,14 +6,17 @@ use annal_events::event::{FrameBody, FrameLinks, Node, NodeKind, Usage};
 use annal_events::{EventId, Hash, words};
 use derive_setters::Setters;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::query::Tree;
 use super::site::{self, ROOT};
 use super::walk::Listing;
 use super::{Destination, Site};
-use crate::limits::{ELEMENT_BYTES, check_name, check_size};
+use crate::limits::{ELEMENT_BYTES, check_name, check_optional_name, check_size};
 use crate::queue::GenerateFrames;
 use crate::{Access, Error, Result, Writer, secrets};
+
+const PATH_BYTES: usize = 4096;
 
 /// A file or a folder of a workspace.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -129,6 +132,9 @@ fn check(body: &FrameBody, allow_secrets: bool) -> Result<()> {
     check_name("the frame's id", &body.id)?;
     check_name("the writer", &body.writer)?;
     check_name("the frame's type", &body.frame_type)?;
+    check_optional_name("the provider", &body.provider)?;
+    check_optional_name("the model", &body.model)?;
+    check_size("the path", body.path.len(), PATH_BYTES)?;
     if body.content.trim().is_empty() {
         return Err(Error::invalid("the frame's content is empty"));
     }
@@ -159,54 +165,58 @@ impl PutFrame {
 }
 
 /// A frame as it is exported. Only `path` and `content` are required.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct ImportedFrame {
     pub path: String,
-    content: String,
-    frame_id: Option<String>,
-    node_id: Option<Hash>,
-    content_hash: Option<Hash>,
-    node_kind: Option<NodeKind>,
-    frame_type: Option<String>,
-    #[serde(alias = "agent", alias = "agent_id")]
-    writer: Option<String>,
-    provider: Option<String>,
-    model: Option<String>,
-    prompt_hash: Option<Hash>,
-    usage: Option<Usage>,
-    #[serde(default)]
-    input_cut: bool,
-    #[serde(default)]
-    output_cut: bool,
-    /// The importer reads this, in any of its spellings.
-    #[serde(skip_deserializing)]
+    pub content: String,
+    pub frame_id: Option<String>,
+    pub node_id: Option<Hash>,
+    pub content_hash: Option<Hash>,
+    pub node_kind: Option<NodeKind>,
+    pub frame_type: Option<String>,
+    pub writer: Option<String>,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    pub prompt_hash: Option<Hash>,
+    pub usage: Option<Usage>,
+    pub input_cut: bool,
+    pub output_cut: bool,
     pub created: Option<Timestamp>,
 }
 
 impl ImportedFrame {
-    /// A frame that does not say which content it is about is taken to be about `scanned`.
+    /// A frame that does not say which content it is about is taken to be about what was scanned.
+    fn place(&self, site: &Site, tree: &Tree<'_, '_>) -> Result<(String, Node)> {
+        match (self.node_id, self.content_hash) {
+            (Some(id), Some(content)) => {
+                let outside =
+                    || Error::invalid(format!("{} is not a path within a workspace", self.path));
+                let node = Node { id, content, kind: self.node_kind.unwrap_or_default(), size: 0 };
+                Ok((site::normalise(Path::new(&self.path)).ok_or_else(outside)?, node))
+            }
+            (Some(id), None) => tree.by_node_id(id),
+            (None, Some(_)) => Err(Error::invalid("`content_hash` needs `node_id`")),
+            (None, None) => {
+                // The file may have been written on Windows.
+                let path = if site.has(&self.path) {
+                    self.path.clone()
+                } else {
+                    self.path.replace('\\', "/")
+                };
+                let path = site.resolve(Path::new(&path))?;
+                let node = tree.node(&path)?.ok_or_else(|| site.not_in_tree(&path))?;
+                Ok((path, node))
+            }
+        }
+    }
+
     pub(super) fn to_body(
         &self,
         import: &ImportFrames,
         access: &Access,
-        scanned: impl FnOnce(&str) -> Result<Node>,
+        tree: &Tree<'_, '_>,
     ) -> Result<FrameBody> {
-        let frame = self.clone();
-        let path = site::normalise(Path::new(&frame.path.replace('\\', "/")));
-        let path = path.ok_or_else(|| {
-            Error::invalid(format!("{} is not a path within a workspace", frame.path))
-        })?;
-        let node = match (frame.node_id, frame.content_hash) {
-            (Some(id), Some(content)) => {
-                Node { id, content, kind: frame.node_kind.unwrap_or_default(), size: 0 }
-            }
-            (None, None) => scanned(&path)?,
-            _ => {
-                return Err(Error::invalid(
-                    "`node_id` and `content_hash` come together or not at all",
-                ));
-            }
-        };
+        let (frame, (path, node)) = (self.clone(), self.place(&import.site, tree)?);
         let writer = frame.writer.unwrap_or_else(|| access.name().into());
         let frame_type = frame.frame_type.unwrap_or_else(|| default_type(&writer));
         let derived = Hash::of_parts([

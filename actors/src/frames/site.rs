@@ -93,7 +93,10 @@ impl Site {
         } else {
             Some(given)
         };
-        relative.and_then(normalise).ok_or_else(|| {
+        // It may also leave the workspace and come back, or enter it through a link to a subfolder.
+        let real =
+            || normalise(self.root.join(given).canonicalize().ok()?.strip_prefix(&self.root).ok()?);
+        relative.and_then(normalise).or_else(real).ok_or_else(|| {
             Error::new(
                 ErrorCode::PathNotInTree,
                 format!("{} is outside the workspace", given.display()),

@@ -23,8 +23,8 @@ pub(super) fn node_at(tree: EventId, path: &str) -> Key {
     nodes(tree).text(folder).text(name)
 }
 
-/// Then a frame's subject → its project.
-pub(super) fn frames() -> Key {
+/// Then the newest frame of a [`Series`] → the first, which stands for the series.
+pub(super) fn changes() -> Key {
     Key::new(2)
 }
 
@@ -46,6 +46,29 @@ pub(super) fn by_node(project: Option<&str>, node: Hash) -> Key {
 /// A frame's id → its subject.
 pub(super) fn by_id(project: Option<&str>, id: &str) -> Key {
     Key::new(6).text(id).optional(project)
+}
+
+/// A path and a type → the first frame of their [`Series`].
+fn first_of(project: Option<&str>, slip: &Slip) -> Key {
+    Key::new(7)
+        .optional(project)
+        .optional(slip.root.as_deref())
+        .text(&slip.path)
+        .text(&slip.frame_type)
+}
+
+/// A first frame → its [`Series`].
+pub(super) fn series(first: EventId) -> Key {
+    Key::new(8).event(first)
+}
+
+/// The frames of one type at one path. Search knows only the newest, so that a file with a long
+/// history counts once.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Series {
+    pub project: Option<String>,
+    pub newest: EventId,
+    created: i64,
 }
 
 /// All of a frame but its text and its making.
@@ -73,19 +96,15 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     }
                 }
             }
-            Event::FrameAdded(_, Some(frame)) => add(table, project, id, frame)?,
+            Event::FrameAdded(_, Some(frame)) => add(table, record, id, frame)?,
             _ => {}
         }
     }
     Ok(())
 }
 
-fn add(
-    table: &mut Table<'_>,
-    project: Option<&str>,
-    subject: EventId,
-    frame: &FrameBody,
-) -> Result<()> {
+fn add(table: &mut Table<'_>, record: &Record, subject: EventId, frame: &FrameBody) -> Result<()> {
+    let project = record.project.as_deref();
     let slip = Slip {
         subject,
         path: frame.path.clone(),
@@ -93,13 +112,26 @@ fn add(
         root: frame.root.clone(),
         frame_type: frame.frame_type.clone(),
         writer: frame.writer.clone(),
-        created: frame.created.as_microsecond(),
+        // An imported date in the future must not outrank what is written later.
+        created: frame.created.min(record.time).as_microsecond(),
     };
-    table.put(&frames().event(subject), &project)?;
+    extend_series(table, project, &slip)?;
     table.put(&by_path(project).text(&frame.path).event(subject), &slip)?;
     table.put(&by_content(project, frame.node.content).event(subject), &slip)?;
     table.put(&by_node(project, frame.node.id), &(&frame.path, &frame.node))?;
     table.put(&by_id(project, &frame.id), &subject)
+}
+
+fn extend_series(table: &mut Table<'_>, project: Option<&str>, slip: &Slip) -> Result<()> {
+    let first = table.get(&first_of(project, slip))?.unwrap_or(slip.subject);
+    match table.get::<Series>(&series(first))? {
+        Some(old) if old.created > slip.created => return Ok(()),
+        Some(old) => table.delete(&changes().event(old.newest))?,
+        None => table.put(&first_of(project, slip), &first)?,
+    }
+    let (project, newest, created) = (project.map(str::to_owned), slip.subject, slip.created);
+    table.put(&series(first), &Series { project, newest, created })?;
+    table.put(&changes().event(newest), &first)
 }
 
 pub(super) type Placed = (String, Node);

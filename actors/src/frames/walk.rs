@@ -79,7 +79,7 @@ fn walker(site: &Site, store: &Path, folder: &str) -> Result<WalkBuilder> {
         .git_global(in_repository);
     walker.current_dir(&site.root).filter_entry(move |entry| {
         let (path, is_folder) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()));
-        (path.starts_with(&wanted) || wanted.starts_with(path))
+        (path.starts_with(&wanted) || is_folder && wanted.starts_with(path))
             && entry.file_name() != ".git"
             && Some(path) != store.as_deref()
             && !patterns.matched(path, is_folder).is_ignore()
@@ -98,8 +98,11 @@ fn look_at(entry: &DirEntry, root: &Path, stamps: &Stamps, started: SystemTime) 
     if kind.is_dir() {
         return Some(Seen::Folder(entry.path().to_owned()));
     }
+    if !kind.is_file() {
+        return None;
+    }
     // The stamp is taken before the read, so a write during the read spoils it.
-    let stamp = Stamp::of(&entry.metadata().ok().filter(|_| kind.is_file())?, started);
+    let stamp = entry.metadata().ok().and_then(|metadata| Stamp::of(&metadata, started));
     if let Some(&(_, node)) = stamps.known.get(&path).filter(|(known, _)| Some(*known) == stamp) {
         return Some(Seen::File { path, node, stamp, was_read: false });
     }
@@ -112,15 +115,18 @@ fn look_at(entry: &DirEntry, root: &Path, stamps: &Stamps, started: SystemTime) 
     }
 }
 
-/// Lists `folder` and all that is in it.
+/// Lists what is at `folder`, which may also be a file, and all that is in it.
 pub(super) fn walk(site: &Site, store: &Path, folder: &str) -> Result<Listing> {
-    if site.root.read_dir().is_err() || store.canonicalize().is_ok_and(|store| store == site.root) {
-        return Err(Error::invalid(format!(
-            "{} cannot be read as a workspace",
-            site.root.display()
-        )));
+    site.root.read_dir().map_err(|error| Error::from(error).at(site.root.display()))?;
+    if store.canonicalize().is_ok_and(|store| store == site.root) {
+        return Err(Error::invalid("the workspace is the store's own folder")
+            .with_hint("keep the store elsewhere, or in a subfolder"));
     }
-    let (old, started) = (Stamps::new(store, &site.root).load(), SystemTime::now());
+    let (mut old, started) = (Stamps::new(store, &site.root), SystemTime::now());
+    // One file is read sooner than all the stamps are.
+    if site::on_disk(&site.root, folder).is_dir() {
+        old = old.load();
+    }
     let (report, reports) = mpsc::channel();
     walker(site, store, folder)?.build_parallel().run(|| {
         let (report, old) = (report.clone(), &old);
@@ -134,7 +140,7 @@ pub(super) fn walk(site: &Site, store: &Path, folder: &str) -> Result<Listing> {
             } else {
                 WalkState::Continue
             };
-            seen.map_or(Ok(()), |seen| report.send(seen)).map_or(WalkState::Quit, |()| next)
+            if seen.is_some_and(|seen| report.send(seen).is_err()) { WalkState::Quit } else { next }
         })
     });
     drop(report);
@@ -183,11 +189,7 @@ pub(super) fn walk(site: &Site, store: &Path, folder: &str) -> Result<Listing> {
     Ok(listing)
 }
 
-/// What is at a path now, scanned or not.
+/// What a scan would find at a path now. So one that has come to be ignored has no node.
 pub(super) fn live_node(site: &Site, store: &Path, path: &str) -> Result<Option<Node>> {
-    let on_disk = site::on_disk(&site.root, path);
-    if on_disk.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-        return Ok(walk(site, store, path)?.nodes.remove(path));
-    }
-    Ok(classify::read(&on_disk).ok().map(|contents| file_node(path, &contents)))
+    Ok(walk(site, store, path)?.nodes.remove(path))
 }

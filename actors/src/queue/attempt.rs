@@ -9,6 +9,7 @@ use tokio::sync::watch;
 
 use super::GenerationQueue;
 use super::decide::{self, Ending};
+use super::schedule::LOOKAHEAD;
 use super::view::Row;
 use crate::command::{Stamped, unpack};
 use crate::frames::{self, FinishJob, Material};
@@ -117,8 +118,9 @@ impl Attempt {
         prompt: Arc<Prompt>,
     ) -> Result<Completion, ProviderError> {
         let now = self.queue.services.journal.store().now().as_microsecond();
-        if let Ok(early @ 1..) = u64::try_from(self.job.lease.map_or(0, |lease| lease.start - now))
-        {
+        // Any more than the lookahead means that the clock has been set back.
+        let early = self.job.lease.map_or(0, |lease| lease.start - now).min(LOOKAHEAD);
+        if let Ok(early @ 1..) = u64::try_from(early) {
             tokio::time::sleep(Duration::from_micros(early)).await;
         }
         let input_tokens = || self.job.tokens.saturating_sub(prompt.max_output_tokens);
@@ -137,10 +139,10 @@ impl Attempt {
                 return Err(transient(&format!("no reply within {:?}", provider.limits.timeout)));
             }
         };
-        if completion.text.trim().is_empty() {
-            Err(transient("the reply is empty"))
-        } else {
-            Ok(completion)
+        match (completion.text.trim(), completion.is_cut) {
+            ("", true) => Err(transient("the reply reached `max_output_tokens` before any text")),
+            ("", false) => Err(transient("the reply is empty")),
+            _ => Ok(completion),
         }
     }
 

@@ -36,7 +36,8 @@ fn resumption(views: &Views<'_>, provider: &str) -> Result<Option<Event>> {
         .map(|(paused_by, ..)| Event::ProviderResumed(Resumption { paused_by })))
 }
 
-/// Queues a plan. An equal request that is open already is shared, at the higher priority.
+/// Queues a plan. Equal requests share a job, at the higher priority. One that ended without a
+/// result is queued again under its own id, so the jobs that come after it still wait for it.
 pub(super) fn enqueue(
     txn: &mut Transaction<'_>,
     access: &Access,
@@ -57,15 +58,14 @@ pub(super) fn enqueue(
     for chunk in plan.chunks(256) {
         let (views, moment, mut events) = (txn.views(), txn.moment(), Vec::new());
         for Planned { spec, tokens, after } in chunk {
-            if let Some(open) = views
-                .table(&VIEW)?
-                .get(&view::by_request(view::request_hash(access.project(), spec)?))?
-            {
-                events.extend(
-                    (query::row(views, open)?.priority < priority)
-                        .then(|| moved(open, Move::Raised(priority))),
-                );
-                jobs.push(open);
+            let equal = view::by_request(view::request_hash(access.project(), spec)?);
+            if let Some(id) = views.table(&VIEW)?.get(&equal)? {
+                let job = query::row(views, id)?;
+                let starts_afresh =
+                    job.state == JobState::Dropped || !job.state.is_open() && !request.skip_failed;
+                events.extend(starts_afresh.then(|| moved(id, Move::Retried)));
+                events.extend((job.priority < priority).then(|| moved(id, Move::Raised(priority))));
+                jobs.push(id);
             } else {
                 let place = JobPlace {
                     priority,
@@ -115,10 +115,7 @@ pub(super) fn change(
         if !change.cancel && (applies(&job) || job.state.is_open()) {
             events.extend(resumption(txn.views(), &job.provider)?);
         }
-        // An equal request may have been made again since this one failed.
-        let has_twin =
-            txn.views().table(&VIEW)?.get::<EventId>(&view::by_request(job.request))?.is_some();
-        if applies(&job) && (change.cancel || !has_twin) {
+        if applies(&job) {
             count += 1;
             events.push(moved(job.id, if change.cancel { Move::Cancelled } else { Move::Retried }));
         }

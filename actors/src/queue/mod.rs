@@ -17,6 +17,7 @@ use annal_events::{Transaction, Views};
 
 pub(crate) use decide::check_claim;
 pub use presence::has_worker;
+pub(crate) use query::has_job;
 pub use query::{Job, JobPage, JobState, PausedProvider, conclude, list, preview, show};
 pub use request::{
     ChangeJobs, Enqueue, Enqueued, GenerateFrames, Generated, JobsChanged, ListJobs, PlannedCall,

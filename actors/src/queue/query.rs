@@ -116,6 +116,12 @@ pub(super) fn spec(views: &Views<'_>, job: EventId) -> Result<JobSpec> {
         .ok_or_else(|| StoreError::Damaged(format!("the payload of job {job} is gone")))?)
 }
 
+/// Whether an equal request has a job to share.
+pub(crate) fn has_job(views: &Views<'_>, project: Option<&str>, spec: &JobSpec) -> Result<bool> {
+    let equal = view::by_request(view::request_hash(project, spec)?);
+    Ok(views.table(&VIEW)?.get::<EventId>(&equal)?.is_some())
+}
+
 pub(super) fn rows_of(views: &Views<'_>, project: Option<&str>) -> Result<Vec<Row>> {
     views
         .table(&VIEW)?

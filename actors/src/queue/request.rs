@@ -15,7 +15,9 @@ use crate::frames::{Site, Target};
 
 /// Is told how many jobs have ended, and how many there are in all if that is known.
 #[derive(Clone, Default)]
-pub struct Progress(Option<Arc<dyn Fn(u64, Option<u64>) + Send + Sync>>);
+pub struct Progress(Option<Arc<Report>>);
+
+type Report = dyn Fn(u64, Option<u64>) + Send + Sync;
 
 impl Progress {
     /// Calls `report` on the engine's own thread, so it must not block.
@@ -52,6 +54,8 @@ pub struct GenerateFrames {
     pub background: bool,
     /// Defaults to urgent in the background, and otherwise to high.
     pub priority: Option<Priority>,
+    /// Leave jobs that have failed or were cancelled as they are. Otherwise they start afresh.
+    pub skip_failed: bool,
     /// Only say which calls would be made.
     pub dry_run: bool,
     /// Follows the jobs while they are waited for.

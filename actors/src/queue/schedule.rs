@@ -11,7 +11,7 @@ use super::view::{self, MINUTE, Row, Standing, VIEW};
 use crate::{Access, ProviderLimits, Registered, Result};
 
 /// A place is reserved this many microseconds ahead, so that the claim's commit costs no rate.
-const LOOKAHEAD: i64 = 200_000;
+pub(super) const LOOKAHEAD: i64 = 200_000;
 
 /// What one worker can take on.
 pub(super) struct Appetite {
@@ -34,8 +34,12 @@ pub(super) struct Schedule {
 
 impl Appetite {
     pub(super) fn wants(&self, job: &Row) -> bool {
-        self.access.check_write(job.project.as_deref()).is_ok()
-            && self.only.as_ref().is_none_or(|only| only.contains(&job.id))
+        self.may_want(job.id) && self.access.check_write(job.project.as_deref()).is_ok()
+    }
+
+    /// As much as can be told without reading the job.
+    fn may_want(&self, job: EventId) -> bool {
+        self.only.as_ref().is_none_or(|only| only.contains(&job))
     }
 }
 
@@ -100,10 +104,9 @@ pub(super) fn schedule(views: &Views<'_>, appetite: &Appetite, now: i64) -> Resu
                 .collect::<annal_events::Result<_>>()?;
         }
         for row in table.scan(&view::queued(name))? {
-            let job = query::row(views, row?.last_event()?)?;
-            if !appetite.wants(&job) {
-                continue;
-            }
+            let id = Some(row?.last_event()?).filter(|&id| appetite.may_want(id));
+            let job = id.map(|id| query::row(views, id)).transpose()?;
+            let Some(job) = job.filter(|job| appetite.wants(job)) else { continue };
             schedule.is_pending = true;
             if free > 0 && (job.not_before > now || is_blocked(views, &job)?) {
                 continue;

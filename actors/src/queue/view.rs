@@ -36,7 +36,7 @@ pub(super) fn running(provider: &str) -> Key {
     Key::new(3).text(provider)
 }
 
-/// A [`request_hash`] → the open job for it.
+/// A [`request_hash`] → the job for it, until that is done.
 pub(super) fn by_request(request: Hash) -> Key {
     Key::new(4).bytes(request.as_bytes())
 }
@@ -108,9 +108,10 @@ impl Row {
     fn store(&self, table: &mut Table<'_>) -> Result<()> {
         if let Some(key) = self.index_key() {
             table.put(&key, &())?;
-            table.put(&by_request(self.request), &self.id)?;
-        } else if table.get(&by_request(self.request))? == Some(self.id) {
-            table.delete(&by_request(self.request))?;
+        }
+        match self.state {
+            JobState::Done => table.delete(&by_request(self.request))?,
+            _ => table.put(&by_request(self.request), &self.id)?,
         }
         table.put(&jobs().event(self.id), self)
     }
@@ -161,7 +162,8 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                             (JobState::Queued, job.attempts.saturating_sub(1))
                     }
                     Move::Retried => {
-                        (job.state, job.attempts, job.not_before) = (JobState::Queued, 0, 0)
+                        (job.state, job.attempts, job.not_before) = (JobState::Queued, 0, 0);
+                        job.failure = None;
                     }
                     Move::Cancelled => job.state = JobState::Cancelled,
                     Move::Dropped => job.state = JobState::Dropped,

@@ -52,10 +52,15 @@ pub(super) async fn run(
         Some(only) => Some(only.len() as u64),
         None => Some(worker.remaining()?).filter(|_| !request.follow),
     };
+    let mut known_failures = 0;
     let outcome = loop {
         match worker.step().await {
             Ok(is_pending) if is_pending || request.follow || !worker.attempts.is_empty() => {}
             outcome => break outcome.map(drop),
+        }
+        if request.follow && worker.worked.failed > known_failures {
+            known_failures = worker.worked.failed;
+            tracing::warn!("jobs have failed; `annal queue list --state failed` says why");
         }
         request
             .progress
@@ -142,7 +147,14 @@ impl Worker {
                     .into_iter()
                     .filter(|other| *other != worker);
                 appetite.dead = others.filter(|other| !is_alive(store.dir(), *other)).collect();
-                Ok((schedule(views, &appetite, store.now().as_microsecond())?, Arc::new(appetite)))
+                // The log's time never runs backwards, even if the clock has.
+                let now = store.now().max(views.log().head()?.time).as_microsecond();
+                let schedule = schedule(views, &appetite, now)?;
+                // A tokenizer loads at first use. After a claim, that would make calls bunch up.
+                if schedule.starts.iter().any(|(job, _)| job.tokens > 0) {
+                    services.tokenizer.count(".");
+                }
+                Ok((schedule, Arc::new(appetite)))
             })
         };
         let (Schedule { abandoned, starts, is_pending }, appetite) =

@@ -69,11 +69,15 @@ pub(super) fn outline(extension: &str, source: &str) -> Vec<String> {
     let inner_docs = children(root)
         .into_iter()
         .map(|node| outliner.text(node))
-        .filter(|text| text.starts_with("//!") || text.starts_with("/*!"));
+        .filter(|text| is_inner_doc(text));
     let introduction = first_paragraph(inner_docs.chain(outliner.docstring(root)));
     outliner.lines.extend(introduction);
     outliner.block(root, 0);
     outliner.lines
+}
+
+fn is_inner_doc(text: &str) -> bool {
+    text.starts_with("//!") || text.starts_with("/*!")
 }
 
 fn children(node: Node<'_>) -> Vec<Node<'_>> {
@@ -85,7 +89,11 @@ fn first_paragraph<'a>(comments: impl Iterator<Item = &'a str>) -> Option<String
     let bare = |line: &'a str| {
         line.trim().trim_start_matches(['/', '*', '!', '#']).trim_end_matches("*/").trim()
     };
-    let lines = comments.flat_map(str::lines).map(bare).skip_while(|line| line.is_empty());
+    // A heading says less than the paragraph under it.
+    let lines = comments
+        .flat_map(str::lines)
+        .map(bare)
+        .skip_while(|line| line.is_empty() || line.starts_with("# "));
     let paragraph: Vec<_> =
         lines.take_while(|line| !line.is_empty() && !line.starts_with('@')).take(6).collect();
     (!paragraph.is_empty()).then(|| paragraph.join(" "))
@@ -115,15 +123,19 @@ impl<'a> Outliner<'a> {
 
     fn block(&mut self, block: Node<'_>, depth: usize) {
         // The comments since the last blank line, and the line that they end on.
-        let (mut comments, mut last_line) = (Vec::new(), 0);
+        let (mut comments, mut last_line) = (Vec::new(), None);
         for node in children(block) {
-            if node.start_position().row > last_line + 1 {
+            let (text, line) = (self.text(node), node.start_position().row);
+            if last_line.is_some_and(|last| line > last + 1) {
                 comments.clear();
             }
-            let text = self.text(node);
-            last_line = node.start_position().row + text.trim_end().matches('\n').count();
+            // A comment that shares a line with code is about that code.
+            let is_own_line = last_line != Some(line);
+            last_line = Some(line + text.trim_end().matches('\n').count());
             match node.kind() {
-                "comment" | "line_comment" | "block_comment" if !text.starts_with("//!") => {
+                "comment" | "line_comment" | "block_comment"
+                    if is_own_line && !is_inner_doc(text) =>
+                {
                     comments.push(text)
                 }
                 "attribute_item" | "decorator" => {}
@@ -172,19 +184,22 @@ impl<'a> Outliner<'a> {
         let value = node
             .child_by_field_name("value")
             .filter(|_| matches!(node.kind(), "const_item" | "static_item"));
-        let signature = match body.or(value) {
-            Some(rest) => {
-                self.source.get(outer.start_byte()..rest.start_byte()).unwrap_or_default()
-            }
-            None if matches!(
-                node.kind(),
-                "type_spec" | "type_alias_declaration" | "macro_definition"
-            ) =>
-            {
-                self.text(outer).lines().next().unwrap_or_default()
-            }
-            None => self.text(outer),
-        };
+        // Python's comments after the colon stand before the body.
+        let comment = children(node).into_iter().find(|child| child.kind() == "comment");
+        let signature =
+            match comment.into_iter().chain(body).chain(value).min_by_key(Node::start_byte) {
+                Some(rest) => {
+                    self.source.get(outer.start_byte()..rest.start_byte()).unwrap_or_default()
+                }
+                None if matches!(
+                    node.kind(),
+                    "type_spec" | "type_alias_declaration" | "macro_definition"
+                ) =>
+                {
+                    self.text(outer).lines().next().unwrap_or_default()
+                }
+                None => self.text(outer),
+            };
         let signature = signature
             .split_whitespace()
             .collect::<Vec<_>>()

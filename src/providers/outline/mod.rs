@@ -15,7 +15,7 @@ use crate::{
 pub(crate) const OUTLINE: &str = "outline";
 
 const MAX_LINES: usize = 400;
-const MAX_LINE_CHARS: usize = 240;
+const MAX_LINE_CHARS: usize = 320;
 
 pub(crate) struct Outline;
 

@@ -1,7 +1,9 @@
 //! The binary, run as a user would run it.
 
 mod basics;
+mod frames;
 mod projects;
+mod queue;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

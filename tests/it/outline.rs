@@ -1,0 +1,230 @@
+use annal::{Frame, GenerateFrames, Options};
+
+use crate::desk::*;
+
+async fn outline(path: &str, source: &str) -> Frame {
+    let desk = Desk::with(Options::default(), &[(path, source)]).await;
+    desk.generate(path).await;
+    desk.frames(path).await.remove(0)
+}
+
+/// The lines of `expected` may be indented by eight spaces.
+async fn check(path: &str, source: &str, expected: &str) {
+    assert_eq!(
+        outline(path, source).await.content,
+        expected.trim_start().replace("\n        ", "\n")
+    );
+    assert_eq!(
+        outline(path, &format!("\u{feff}{}", source.replace('\n', "\r\n"))).await.content,
+        outline(path, source).await.content
+    );
+}
+
+#[tokio::test]
+async fn rust() {
+    let source = "//! # Title
+//!
+//! Orders,
+//! and their lines.
+//!
+//! More detail.
+use std::fmt; // Not about what follows.
+pub const LIMIT: usize = 10;
+mod plain;
+
+// Not attached.
+
+/// An order.
+#[derive(Debug)]
+pub struct Order<T> { lines: Vec<T> }
+impl<T> Order<T> {
+    /// Adds a line.
+    ///
+    /// # Panics
+    pub async fn add(
+        &mut self,
+        line: T,
+    ) -> bool { fn hidden() {} true }
+}
+pub trait Priced { fn price(&self) -> u64; }
+macro_rules! order {
+    () => {};
+}";
+    let expected = "
+        Orders, and their lines.
+        pub const LIMIT: usize
+        pub struct Order<T> — An order.
+        impl<T> Order<T>
+          pub async fn add(&mut self, line: T) -> bool — Adds a line.
+        pub trait Priced
+          fn price(&self) -> u64
+        macro_rules! order";
+    check("a.rs", source, expected).await;
+}
+
+#[tokio::test]
+async fn python() {
+    let source = r#"#!/usr/bin/env python
+"""Orders."""
+import os
+
+@dataclass
+class Order(Base):
+    """An order.
+
+    More detail.
+    """
+
+    @property
+    def total(self) -> int:
+        '''The sum.'''
+        return 0
+
+    def empty(self):  # noqa
+        pass
+
+# Loads one.
+async def load(id: int, *, fresh=False):
+    def hidden(): pass
+"#;
+    let expected = "
+        Orders.
+        class Order(Base) — An order.
+          def total(self) -> int — The sum.
+          def empty(self)
+        async def load(id: int, *, fresh=False) — Loads one.";
+    check("a.py", source, expected).await;
+}
+
+#[tokio::test]
+async fn javascript() {
+    let source = "import x from 'x';
+/**
+ * Loads an order.
+ * @param id its id
+ */
+export async function load(id) { return 1; }
+const limit = 10;
+export const total = (order) => order.sum;
+export default class Order extends Base {
+  // Adds a line.
+  add(line) {}
+}
+module.exports.save = function (order) {};";
+    let expected = "
+        export async function load(id) — Loads an order.
+        export const total = (order) =>
+        export default class Order extends Base
+          add(line) — Adds a line.
+        module.exports.save = function (order)";
+    check("a.js", source, expected).await;
+}
+
+#[tokio::test]
+async fn typescript() {
+    let source = "/** An order. */
+export interface Order { id: string; total(): number; }
+export type Id = string | number;
+enum State { Open }
+export abstract class Shop<T> {
+  @logged
+  private async find(id: Id): Promise<T> { return null; }
+  abstract close(): void;
+}
+namespace Util { export function id(): Id { return 1; } }";
+    let expected = "
+        export interface Order — An order.
+          total(): number
+        export type Id = string | number
+        enum State
+        export abstract class Shop<T>
+          private async find(id: Id): Promise<T>
+          abstract close(): void
+        namespace Util
+          export function id(): Id";
+    check("a.ts", source, expected).await;
+    check(
+        "a.tsx",
+        "export const Row = (p: Props) => <li>{p.id}</li>;",
+        "export const Row = (p: Props) =>",
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn go() {
+    let source = "// Copyright.
+
+// Package shop sells.
+package shop
+
+// Order is an order.
+type Order struct {
+	ID string
+}
+
+type (
+	// ID names one.
+	ID string
+	Count int
+)
+
+// Total adds up.
+func (o *Order) Total() (int, error) { return 0, nil }
+func New() *Order { return nil }
+";
+    let expected = "
+        package shop — Package shop sells.
+        type Order struct — Order is an order.
+        ID string — ID names one.
+        Count int
+        func (o *Order) Total() (int, error) — Total adds up.
+        func New() *Order";
+    check("a.go", source, expected).await;
+}
+
+#[tokio::test]
+async fn markdown() {
+    let source = "---\ntitle: x\n---\n# Shop\n\nIt sells\n`things`.\n\nMore.\n\n```sh\n# not a heading\n```\n\nSetting *up*\n---\n\nText.";
+    check("README.MD", source, "# Shop\nIt sells things.\n## Setting up").await;
+}
+
+#[tokio::test]
+async fn other_text_gives_its_opening_lines() {
+    let numbers = |count| (0..count).map(|n: u32| n.to_string()).collect::<Vec<_>>().join("\n");
+    check("a.txt", &format!("\n\n{}", numbers(30)), &numbers(12)).await;
+    check("script.py", "print('no declarations')", "print('no declarations')").await;
+    check("broken.rs", "}}} ((( ", "}}} (((").await;
+    check("empty", "", "(empty)").await;
+    check("wide.txt", &"数".repeat(500), &("数".repeat(320) + "…")).await;
+}
+
+#[tokio::test]
+async fn a_huge_or_deeply_nested_file_gives_a_bounded_outline() {
+    let frame = outline("many.rs", &"fn again() {}\n".repeat(100_000)).await;
+    assert_eq!(
+        (frame.content.lines().count(), frame.input_cut, frame.output_cut),
+        (400, true, true)
+    );
+    assert_eq!(
+        (&*frame.writer, &*frame.frame_type, frame.usage),
+        ("outline", "context-outline", None)
+    );
+    let nested = outline("deep.rs", &("mod m {".repeat(5000) + &"}".repeat(5000))).await;
+    assert_eq!(nested.content.lines().count(), 5);
+}
+
+#[tokio::test]
+async fn a_folder_lists_its_children_with_their_first_lines() {
+    let files = [
+        ("src/a.rs", "//! Orders.\nfn a() {}"),
+        ("src/db/b.txt", "Tables\nMore"),
+        ("src/c.bin", "\0"),
+    ];
+    let desk = Desk::with(Options::default(), &files).await;
+    desk.generate_frames(GenerateFrames::default()).await.unwrap();
+    assert_eq!(
+        desk.frames("src").await[0].content,
+        "Folder with a.rs, db/\na.rs: Orders.\ndb/: Folder with b.txt"
+    );
+}

@@ -32,6 +32,7 @@ mod engine;
 mod import;
 mod input;
 mod providers;
+mod session_files;
 mod workspace;
 
 pub use annal_actors::frames::{
@@ -54,15 +55,17 @@ pub use annal_actors::queue::{
     PlannedCall, Progress, WorkQueue, Worked,
 };
 pub use annal_actors::session::{
-    AppendEntries, BuildContext, Context, ContextItem, ItemKind, Session, Transcript,
+    AppendEntries, Build, BuildContext, CompactSession, Context, ContextItem, ForkSession,
+    ItemKind, ListSessions, Restored, Session, SessionEntry, SessionPage, SessionSummary, SetTools,
+    Transcript,
 };
 pub use annal_actors::{
     Caller, Completion, Error, ErrorCode, Prompt, Provider, ProviderCall, ProviderError,
     ProviderLimits, Result, Tokenizer, Writer,
 };
 pub use annal_events::event::{
-    DeclaredLink, ElementType, FailureKind, Form, LinkOrigin, NodeKind, Omission, Priority, Role,
-    Scope, Usage,
+    DeclaredLink, ElementType, FailureKind, Form, LinkOrigin, NodeKind, Omission, PrefixBreak,
+    Priority, Role, Scope, Usage,
 };
 pub use annal_events::{Damage, Hash, Json, JsonError, Verification};
 pub use jiff::Timestamp;

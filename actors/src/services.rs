@@ -6,6 +6,7 @@ use tokio::sync::watch;
 
 use crate::{
     Actors, Error, ErrorCode, Registered, Result, Tokenizer, Writer, frames, graph, memory, search,
+    session,
 };
 
 /// What every actor and query works with.
@@ -19,6 +20,7 @@ pub struct Services {
     pub(crate) memory_index: Arc<search::Index>,
     pub(crate) frame_index: Arc<search::Index>,
     pub(crate) related_cache: Arc<graph::RelatedCache>,
+    pub(crate) token_counts: Arc<session::Counts>,
     pub(crate) actors: Arc<OnceLock<Actors>>,
 }
 
@@ -36,6 +38,7 @@ impl Services {
             closing: watch::Sender::new(false),
             providers: Arc::new(providers),
             related_cache: Arc::default(),
+            token_counts: Arc::default(),
             actors: Arc::default(),
         }
     }

@@ -25,13 +25,13 @@ pub enum Command {
 pub struct Build {
     /// What the context is wanted for; without it, all memories in scope are offered
     query: Option<String>,
-    /// Include this session's system prompt and newest turns
+    /// Include this session's window
     #[arg(long, value_name = "ID")]
     session: Option<String>,
     /// The most tokens
     #[arg(long, value_name = "TOKENS", default_value_t = BuildContext::default().budget)]
     budget: u64,
-    /// text or openai
+    /// text, openai, responses or anthropic
     #[arg(long = "for", value_name = "FORM", default_value_t)]
     form: Form,
     #[command(flatten)]
@@ -45,6 +45,15 @@ pub struct Build {
     /// First scan the workspace, and outline what has changed
     #[arg(long)]
     scan: bool,
+    /// Only these of the session's tools may be called: names, or prefixes that end in *
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 0..=1, requires = "session")]
+    allow_tools: Option<Vec<String>>,
+    /// Say the goals again once they are this many entries behind; 0 keeps them last, at the cache's cost
+    #[arg(long, value_name = "N", default_value_t = BuildContext::default().goals_every)]
+    goals_every: u64,
+    /// Have this writer summarise, through the queue, what a compaction archives
+    #[arg(long, value_name = "ID", requires = "session")]
+    summary_writer: Option<String>,
     /// Log no receipt
     #[arg(long)]
     dry_run: bool,
@@ -61,7 +70,10 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 .paths(args.paths)
                 .scan(args.scan)
                 .progress(progress::jobs(app.out))
+                .goals_every(args.goals_every)
                 .dry_run(args.dry_run);
+            (request.allow_tools, request.summary_writer) =
+                (args.allow_tools.map(fields::trimmed), args.summary_writer);
             (request.query, request.session) =
                 (args.query.map(fields::text).transpose()?, args.session);
             progress::resumable(app.engine.build_context(request)).await?
@@ -88,6 +100,12 @@ fn account(context: &Context) -> String {
         context.budget,
         context.included.len()
     );
+    if context.reused_tokens > 0 {
+        text += &format!(", {} reused", context.reused_tokens);
+    }
+    if let Some(cause) = context.prefix_break {
+        text += &format!(", prefix broken: {cause}");
+    }
     for (reason, count) in &context.left_out_counts {
         text += &format!(", {count} left out: {reason}");
     }

@@ -53,7 +53,7 @@ pub enum Command {
 
 fn row(job: &Job) -> String {
     let (subject, error) = (
-        job.path.as_deref().unwrap_or_default(),
+        job.path.as_deref().or(job.session.as_deref()).unwrap_or_default(),
         job.error.as_ref().map_or(String::new(), |error| format!("  {error}")),
     );
     line(&format!(

@@ -2,9 +2,13 @@
 
 use std::path::PathBuf;
 
-use annal::{AppendEntries, Result, Role, Session};
+use annal::{
+    AppendEntries, CompactSession, Error, ForkSession, Json, ListSessions, Restored, Result, Role,
+    Session, SessionSummary, SetTools,
+};
+use serde_json::json;
 
-use crate::output::line;
+use crate::output::{brief, line};
 use crate::{App, fields};
 
 #[derive(clap::Subcommand)]
@@ -13,31 +17,13 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  annal session append chat --role user \"Where are orders stored?\""
     )]
-    Append {
-        /// The session's id
-        session: String,
-        /// The entry's text, or - for stdin
-        #[arg(required_unless_present = "message")]
-        text: Option<String>,
-        /// system (sets the system prompt), user, assistant or tool
-        #[arg(long, required_unless_present = "message")]
-        role: Option<Role>,
-        /// The id of the call that a tool's result answers
-        #[arg(long, alias = "tool-call-id", value_name = "ID")]
-        call_id: Option<String>,
-        /// A whole message in OpenAI chat form, or - for stdin
-        #[arg(long, value_name = "JSON", conflicts_with_all = ["text", "role", "call_id"])]
-        message: Option<String>,
-        /// Refuse unless the session has exactly this many entries
-        #[arg(long, alias = "expected-revision", value_name = "N")]
-        if_revision: Option<u64>,
-    },
-    /// Append a transcript in OpenAI chat form
+    Append(Append),
+    /// Append a transcript in OpenAI chat or Anthropic form, or a session_context.json
     #[command(after_help = "Example:\n  annal session import chat transcript.json")]
     Import {
         /// The session's id
         session: String,
-        /// An array of messages, an object with `messages`, or JSON Lines; - for stdin
+        /// An array of messages, an object with `messages` or `entries`, or JSON Lines; - for stdin
         file: PathBuf,
     },
     /// Print a session's whole history in OpenAI chat form
@@ -45,32 +31,268 @@ pub enum Command {
     Export {
         /// The session's id
         session: String,
+        /// Write session_context.json, goals.md, errors.md and archive_*.json to this folder instead
+        #[arg(long)]
+        dir: Option<PathBuf>,
+    },
+    /// List sessions, those written to last first
+    #[command(after_help = "Example:\n  annal session list --limit 10")]
+    List {
+        /// List every project's
+        #[arg(long)]
+        all_projects: bool,
+        /// The most sessions [default: 100]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Show where a session stands: entries, window, goals, tools, errors and the last build
+    #[command(after_help = "Example:\n  annal session summary chat")]
+    Summary {
+        /// The session's id
+        session: String,
+    },
+    /// Replace a session's goals, or show them
+    #[command(after_help = "Example:\n  annal session goals chat \"Find the order\" \"Refund it\"")]
+    Goals {
+        /// The session's id
+        session: String,
+        /// The new goals
+        goals: Vec<String>,
+        /// Drop all goals
+        #[arg(long, conflicts_with = "goals")]
+        clear: bool,
+    },
+    /// Define a session's tools, mask some, or show them
+    #[command(
+        after_help = "Example:\n  annal session tools chat tools.json --allow 'read_*,search'"
+    )]
+    Tools {
+        /// The session's id
+        session: String,
+        /// An array of definitions, or an object with `tools`; - for stdin. A tool that is left out is masked
+        file: Option<PathBuf>,
+        /// The only tools that may be called from now on: names, or prefixes that end in *. A lone * allows all, and no value none
+        #[arg(long = "allow-tools", visible_alias = "allow", value_name = "NAMES", value_delimiter = ',', num_args = 0..=1)]
+        allow: Option<Vec<String>>,
+    },
+    /// Archive older entries now; a build does so by itself when it is over budget
+    #[command(after_help = "Example:\n  annal session compact chat --keep 4")]
+    Compact {
+        /// The session's id
+        session: String,
+        /// How many of the newest entries stay [default: 10]
+        #[arg(long, value_name = "N")]
+        keep: Option<u64>,
+        /// Have this writer summarise the rest, through the queue
+        #[arg(long, value_name = "ID")]
+        summary_writer: Option<String>,
+    },
+    /// Archive all but the system prompt, and drop the goals
+    #[command(after_help = "Example:\n  annal session clear chat")]
+    Clear {
+        /// The session's id
+        session: String,
+    },
+    /// Print archived or cut entries exactly: one as its text, several as a message a line
+    #[command(after_help = "Example:\n  annal session restore chat 1-2 --into-window")]
+    Restore {
+        /// The session's id
+        session: String,
+        /// An entry's index, such as 12, or a range, such as 3-40
+        handle: String,
+        /// Also add them to the end of the next request, if they fit
+        #[arg(long)]
+        into_window: bool,
+    },
+    /// Start a session from the entries of another, without copying them
+    #[command(after_help = "Example:\n  annal session fork chat retry --at 1")]
+    Fork {
+        /// The session to fork
+        session: String,
+        /// The fork's id
+        id: String,
+        /// The index of the last entry that they share, from 0 [default: the newest]
+        #[arg(long, value_name = "INDEX")]
+        at: Option<u64>,
     },
 }
 
+#[derive(clap::Args)]
+pub struct Append {
+    /// The session's id
+    session: String,
+    /// The entry's text, or - for stdin
+    #[arg(required_unless_present = "message")]
+    text: Option<String>,
+    /// system (sets the system prompt), user, assistant, thought, tool or error
+    #[arg(long, required_unless_present = "message")]
+    role: Option<Role>,
+    /// The id of the call that a result or an error answers
+    #[arg(long, alias = "tool-call-id", value_name = "ID")]
+    call_id: Option<String>,
+    /// A whole message in OpenAI chat or Anthropic form, or - for stdin
+    #[arg(long, value_name = "JSON", conflicts_with_all = ["text", "role", "call_id"])]
+    message: Option<String>,
+    /// Refuse unless the session has exactly this many entries
+    #[arg(long, alias = "expected-revision", value_name = "N")]
+    if_revision: Option<u64>,
+}
+
+impl Append {
+    fn into_request(self) -> Result<AppendEntries> {
+        let text = fields::text(self.text.or(self.message).unwrap_or_default())?;
+        let mut entries = AppendEntries::new(self.session);
+        entries.if_revision = self.if_revision;
+        Ok(match (self.role, self.call_id) {
+            (None, _) => entries.message(text.parse()?),
+            (Some(Role::Tool), Some(call_id)) => entries.tool_result(&call_id, &text),
+            (Some(Role::Error), Some(call_id)) => entries.tool_error(&call_id, &text),
+            (Some(_), Some(_)) => {
+                return Err(Error::invalid("--call-id goes with --role tool or --role error"));
+            }
+            (Some(role), None) => entries.text(role, &text),
+        })
+    }
+}
+
+fn count(session: &Session) -> Vec<String> {
+    vec![format!("entries in {}: {}", line(&session.id), session.entries)]
+}
+
+fn describe(it: &SessionSummary) -> Vec<String> {
+    let roles: Vec<_> = it.roles.iter().map(|(role, count)| format!("{count} {role}")).collect();
+    let mut rows = vec![
+        ("session", it.id.clone()),
+        ("entries", format!("{} ({})", it.entries, roles.join(", "))),
+    ];
+    rows.extend(it.forked_from.clone().map(|parent| ("fork of", parent)));
+    rows.extend(it.archived.clone().map(|handle| ("archived", handle)));
+    rows.extend(it.goals.iter().map(|goal| ("goal", goal.clone())));
+    rows.extend((!it.tools.is_empty()).then(|| {
+        ("tools", format!("{}, of which {} allowed", it.tools.len(), it.allowed_tools.len()))
+    }));
+    rows.extend(
+        it.unresolved_errors
+            .iter()
+            .map(|error| ("error", format!("entry {}: {}", error.index, brief(&error.text, 80)))),
+    );
+    rows.extend(it.last_build.as_ref().map(|last| {
+        (
+            "built",
+            format!(
+                "{} of {} tokens, {} reused, {} compactions, receipt {}",
+                last.tokens, last.budget, last.reused_tokens, last.compactions, last.receipt
+            ),
+        )
+    }));
+    rows.iter().map(|(name, value)| format!("{name:<9} {}", line(value))).collect()
+}
+
+async fn tools(
+    session: String,
+    file: Option<PathBuf>,
+    allow: Option<Vec<String>>,
+    app: &App,
+) -> Result<()> {
+    let mut request = SetTools::new(&session);
+    request.allow = allow.map(fields::trimmed);
+    request.definitions = file.map(|file| fields::input(file).read_tools()).transpose()?;
+    if request.allow.is_some() || request.definitions.is_some() {
+        app.engine.set_tools(request).await?;
+    }
+    let SessionSummary { tools, allowed_tools, .. } = app.engine.session_summary(&session).await?;
+    let row = |name: &String| {
+        if allowed_tools.contains(name) { name.clone() } else { format!("{name} (masked)") }
+    };
+    app.out.reply(&json!({"tools": tools, "allowed_tools": allowed_tools}), |_| {
+        tools.iter().map(row).collect()
+    })
+}
+
+fn print_restored(restored: &Restored, app: &App) -> Result<()> {
+    let is_text = |message: &Json| {
+        message.decode::<serde_json::Value>().is_ok_and(|message| {
+            message["tool_calls"].is_null()
+                && (message["content"].is_string() || message["content"][0]["content"].is_string())
+        })
+    };
+    match &restored.entries[..] {
+        _ if app.out.json => app.out.print_json(restored),
+        [only] if is_text(&only.message) => app.out.exact(&only.text),
+        entries => app
+            .out
+            .exact(&entries.iter().map(|entry| format!("{}\n", entry.message)).collect::<String>()),
+    }
+}
+
 pub async fn run(command: Command, app: &App) -> Result<()> {
-    let count =
-        |session: &Session| vec![format!("entries in {}: {}", line(&session.id), session.entries)];
+    let (engine, out) = (&app.engine, app.out);
     match command {
-        Command::Append { session, text, role, call_id, message, if_revision } => {
-            let text = fields::text(text.or(message).unwrap_or_default())?;
-            let mut entries = AppendEntries::new(session);
-            entries.if_revision = if_revision;
-            let entries = match (role, call_id) {
-                (None, _) => entries.message(text.parse()?),
-                (Some(Role::Tool), Some(call_id)) => entries.tool_result(&call_id, &text),
-                (Some(_), Some(_)) => {
-                    return Err(annal::Error::invalid("--call-id goes with --role tool"));
-                }
-                (Some(role), None) => entries.text(role, &text),
-            };
-            app.out.reply(&app.engine.append_entries(entries).await?, count)
+        Command::Append(args) => {
+            out.reply(&engine.append_entries(args.into_request()?).await?, count)
         }
         Command::Import { session, file } => {
-            app.out.reply(&app.engine.import_session(&session, fields::input(file)).await?, count)
+            out.reply(&engine.import_session(&session, fields::input(file)).await?, count)
         }
-        Command::Export { session } => {
-            app.out.print_json(&app.engine.export_session(&session).await?)
+        Command::Export { session, dir: None } => {
+            out.print_json(&engine.export_session(&session).await?)
+        }
+        Command::Export { session, dir: Some(dir) } => {
+            let files: Vec<_> = engine
+                .export_session_files(&session, dir)
+                .await?
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect();
+            out.reply(&json!({ "files": files }), |_| files.iter().map(|file| line(file)).collect())
+        }
+        Command::List { all_projects, limit } => {
+            let mut request = ListSessions::default().all_projects(all_projects);
+            request.limit = limit;
+            let row = |it: &Session| {
+                line(&format!(
+                    "{}  {} entries  {:.0}  {}",
+                    it.id,
+                    it.entries,
+                    it.updated_at,
+                    it.project_id.as_deref().unwrap_or("-")
+                ))
+            };
+            out.reply(&engine.list_sessions(request).await?, |page| {
+                page.sessions.iter().map(row).collect()
+            })
+        }
+        Command::Summary { session } => {
+            out.reply(&engine.session_summary(&session).await?, describe)
+        }
+        Command::Goals { session, goals, clear } => {
+            if clear || !goals.is_empty() {
+                engine.set_goals(&session, goals).await?;
+            }
+            let goals = engine.session_summary(&session).await?.goals;
+            out.reply(&json!({ "goals": goals }), |_| goals.iter().map(|goal| line(goal)).collect())
+        }
+        Command::Tools { session, file, allow } => tools(session, file, allow, app).await,
+        Command::Compact { session, keep, summary_writer } => {
+            let mut request = CompactSession::new(&session);
+            (request.keep, request.summary_writer) = (keep, summary_writer);
+            engine.compact_session(request).await?;
+            out.reply(&engine.session_summary(&session).await?, describe)
+        }
+        Command::Clear { session } => {
+            engine.clear_session(&session).await?;
+            out.reply(&engine.session_summary(&session).await?, describe)
+        }
+        Command::Restore { session, handle, into_window: false } => {
+            print_restored(&engine.restore_entries(&session, &handle).await?, app)
+        }
+        Command::Restore { session, handle, into_window: true } => {
+            print_restored(&engine.restore_into_window(&session, &handle).await?, app)
+        }
+        Command::Fork { session, id, at } => {
+            let mut request = ForkSession::new(session, id);
+            request.at = at;
+            out.reply(&engine.fork_session(request).await?, count)
         }
     }
 }

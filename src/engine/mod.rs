@@ -2,6 +2,7 @@
 
 mod admin;
 mod admission;
+mod context;
 mod frames;
 mod graph;
 mod memory;

@@ -1,13 +1,14 @@
-use annal_actors::session;
+use std::path::{Path, PathBuf};
+
+use annal_actors::session::{self, Reinstate, SetGoals};
 use tracing::instrument;
 
-use crate::providers::OUTLINE;
 use crate::{
-    AppendEntries, BuildContext, Context, Engine, ErrorCode, GenerateFrames, Input, Result,
-    Session, Transcript, import,
+    AppendEntries, CompactSession, Engine, ForkSession, Input, ListSessions, Restored, Result,
+    Session, SessionPage, SessionSummary, SetTools, Transcript, Writer, import, session_files,
 };
 
-/// Sessions and contexts.
+/// Sessions. A write goes to the session of exactly the handle's project. A read also finds one that has no project.
 impl Engine {
     /// Adds entries to a session, all or none.
     #[instrument(skip_all, fields(project = self.project()))]
@@ -15,50 +16,96 @@ impl Engine {
         self.write(entries).await
     }
 
-    /// Appends a transcript in OpenAI chat form: an array of messages, an object with `messages`,
-    /// or JSON Lines of either. The whole input is checked before anything is written.
+    /// Appends a transcript in OpenAI chat or Anthropic form: an array of messages, an object with
+    /// `messages` or `entries`, or JSON Lines of either. An object's `system`, `tools` and `goals`
+    /// are set too. The whole input is checked before anything is written.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn import_session(&self, session: &str, input: Input) -> Result<Session> {
         import::transcript(self, session, input).await
     }
 
-    /// The whole history of a session.
+    /// The whole history of a session, whatever has been archived.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn export_session(&self, session: &str) -> Result<Transcript> {
         let session = session.to_owned();
         self.read(move |at| session::export(at.views, at.access, &session)).await
     }
 
-    /// Joins the system prompt, memories, the workspace's frames and the newest whole turns that fit the
-    /// budget, and logs a receipt from which [`Engine::show_context`] gives the same bytes.
+    /// Writes `session_context.json`, `goals.md`, `errors.md` and `archive_*.json` to a folder, and returns their paths.
     #[instrument(skip_all, fields(project = self.project()))]
-    pub async fn build_context(&self, mut request: BuildContext) -> Result<Context> {
-        if self.workspace.is_some() || request.scan || !request.paths.is_empty() {
-            request.site = Some(self.site()?);
-        }
-        if request.scan {
-            self.unkeyed().scan().await?;
-            let outlines =
-                GenerateFrames::default().writer(OUTLINE).progress(request.progress.clone());
-            // A file that changes meanwhile keeps its earlier frame, which is then served as stale.
-            if let Err(error) = self.unkeyed().generate_frames(outlines).await {
-                if !matches!(error.code(), ErrorCode::Conflict | ErrorCode::ProviderFailed) {
-                    return Err(error);
-                }
-                tracing::warn!(%error, "not every outline is fresh");
-            }
-        }
-        if !request.dry_run {
-            return self.write(request).await;
-        }
-        let access = self.access()?;
-        self.blocking(move |services| session::preview(services, &access, &request)).await
+    pub async fn export_session_files(
+        &self,
+        session: &str,
+        dir: impl AsRef<Path>,
+    ) -> Result<Vec<PathBuf>> {
+        session_files::write(self, session, dir.as_ref()).await
     }
 
-    /// The context of a receipt, as it was built, checked against its hash.
+    /// Replaces a session's goals. The same goals again change nothing.
     #[instrument(skip_all, fields(project = self.project()))]
-    pub async fn show_context(&self, receipt: &str) -> Result<Context> {
-        let receipt = receipt.to_owned();
-        self.read(move |at| session::show(at.views, at.access, &receipt)).await
+    pub async fn set_goals(
+        &self,
+        session: &str,
+        goals: impl IntoIterator<Item: Into<String>>,
+    ) -> Result<Session> {
+        let goals = goals.into_iter().map(Into::into).collect();
+        self.write(SetGoals { session: session.into(), goals }).await
+    }
+
+    /// Defines a session's tools, or masks some. The same tools again change nothing.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn set_tools(&self, request: SetTools) -> Result<Session> {
+        self.write(request).await
+    }
+
+    /// Starts a session from the entries of another, without copying them.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn fork_session(&self, request: ForkSession) -> Result<Session> {
+        self.write(request).await
+    }
+
+    /// Archives older entries now. A build does so by itself when it is over budget.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn compact_session(&self, mut request: CompactSession) -> Result<Session> {
+        request.summariser = self.summariser(&request.summary_writer)?;
+        self.write(request).await
+    }
+
+    /// Archives all entries but the system prompt, and drops the goals. The tools stay.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn clear_session(&self, session: &str) -> Result<Session> {
+        let mut request = CompactSession::new(session);
+        request.clear = true;
+        self.write(request).await
+    }
+
+    /// The entries of a handle, such as `12` or `3-40`, exactly as they were given.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn restore_entries(&self, session: &str, handle: &str) -> Result<Restored> {
+        let (session, handle) = (session.to_owned(), handle.to_owned());
+        self.read(move |at| session::restore(at.views, at.access, &session, &handle)).await
+    }
+
+    /// The same, and the next build adds them to the end of its window if they fit.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn restore_into_window(&self, session: &str, handle: &str) -> Result<Restored> {
+        self.write(Reinstate { session: session.into(), handle: handle.into() }).await
+    }
+
+    /// Where a session stands.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn session_summary(&self, session: &str) -> Result<SessionSummary> {
+        let session = session.to_owned();
+        self.read(move |at| session::summarise(at.views, at.access, &session)).await
+    }
+
+    /// The sessions of the handle's project and of none.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn list_sessions(&self, request: ListSessions) -> Result<SessionPage> {
+        self.read(move |at| session::list(at.views, at.access, &request)).await
+    }
+
+    pub(super) fn summariser(&self, id: &Option<String>) -> Result<Option<Writer>> {
+        id.as_deref().map(|id| self.writer(Some(id))).transpose()
     }
 }

@@ -3,7 +3,6 @@ use annal::{
     AppendEntries, BuildContext, Engine, Form, Hash, Input, NewElement, Omission, Options, Rebuild,
     RemoveElement, Role, UpdateElement,
 };
-use serde_json::Value;
 
 use crate::fixture::*;
 use crate::sessions::MESSAGES;
@@ -32,9 +31,9 @@ fn build(form: Form) -> BuildContext {
 }
 
 #[tokio::test]
-async fn each_form_has_a_golden_layout() {
+async fn a_context_accounts_for_what_it_holds_and_leaves_out() {
     let store = conversation().await;
-    for &form in Form::ALL {
+    for form in [Form::Text, Form::OpenAi] {
         let context = store.build_context(build(form).dry_run(true)).await.unwrap();
         assert_eq!(context.hash, Some(Hash::of(context.prompt())));
         let account = serde_json::json!({"tokens": context.tokens, "included": context.included, "left_out": context.left_out});
@@ -73,7 +72,7 @@ async fn a_receipt_gives_the_same_bytes_after_any_change_and_a_rebuild() {
             .await
             .unwrap()
             .prompt()
-            .starts_with("Be long.\n\n## Memories\n- Named: changed")
+            .contains("\n## Memories\n- Named: changed")
     );
     refused(later.show_context("nonsense").await, NotFound, "receipt not found");
 }
@@ -92,51 +91,41 @@ async fn a_receipt_holds_references_and_no_copy() {
 }
 
 #[tokio::test]
-async fn every_budget_gives_whole_turns_within_it_or_says_what_is_needed() {
+async fn every_budget_gives_whole_text_within_it_or_says_what_is_needed() {
     let store = Store::new().await;
     let mut entries = AppendEntries::new("s").text(Role::System, "请简短回答 🙂");
-    for turn in 0..4 {
+    for turn in 0..3 {
         entries = entries
             .text(Role::User, &format!("部署前先备份 {turn} 👨‍👩‍👧"))
             .message(json(MESSAGES[2]))
-            .tool_result("c1", "好");
+            .tool_result("c1", &"好🎉".repeat(turn * 20));
         store.add_element(NewElement::memory(format!("数据库 {turn} 🎉"))).await.unwrap();
     }
     store.append_entries(entries).await.unwrap();
-    let history = store.export_session("s").await.unwrap().messages;
     for &form in Form::ALL {
-        let mut needed = None;
+        let (mut needed, mut has_fitted) = (None, false);
         for budget in 1..=300 {
             let context = match store.build_context(build(form).budget(budget).dry_run(true)).await
             {
                 Ok(context) => context,
                 Err(error) => {
-                    assert_eq!(error.code(), CannotFit);
+                    assert!(error.code() == CannotFit && !has_fitted, "{error}");
                     needed = error.to_string().split(' ').find_map(|word| word.parse::<u64>().ok());
                     continue;
                 }
             };
+            has_fitted = true;
+            crate::sessions::validator::assert_valid(&context);
+            assert!(needed.take().is_none_or(|needed| needed == budget));
             assert!(
-                context.tokens <= budget && needed.take().is_none_or(|needed| needed == budget)
+                context.prompt().contains("部署前先备份 2 👨‍👩‍👧")
+                    && !context.prompt().contains('\u{fffd}')
             );
-            let turns = context.included.last().unwrap();
-            assert_eq!((turns.first.unwrap() % 3, turns.last), (1, Some(12)));
             if form == Form::Text {
                 assert_eq!(context.tokens, bpe_openai::o200k_base().count(context.prompt()) as u64);
-            } else {
-                let sent: Vec<Value> = history[turns.first.unwrap() as usize..]
-                    .iter()
-                    .map(|it| it.decode().unwrap())
-                    .collect();
-                assert!(
-                    context.request.decode::<Value>().unwrap()["messages"]
-                        .as_array()
-                        .unwrap()
-                        .ends_with(&sent)
-                );
             }
-            assert!(budget < 300 || context.left_out.is_empty());
         }
+        assert!(has_fitted);
     }
 }
 

@@ -11,6 +11,7 @@ mod recall;
 mod request;
 mod scope;
 mod search;
+mod standing;
 mod view;
 
 use annal_events::event::Outcome;
@@ -28,8 +29,7 @@ pub use pack::{
 };
 pub use query::{Change, History, HistoryEntry, count_by_type, get, history};
 pub(crate) use query::{
-    Found, Glance, body, by_subject, current_in, find, glance, glance_at, is_used_anywhere,
-    not_found,
+    Found, Glance, by_subject, current_in, find, glance, glance_at, is_used_anywhere, not_found,
 };
 pub(crate) use recall::{Recall, Recalled};
 pub use request::{NewElement, RemoveElement, Removed, UpdateElement};
@@ -37,6 +37,7 @@ pub use scope::Audience;
 pub(crate) use scope::{Candidate, DEFAULT_THRESHOLD, log_served};
 pub(crate) use search::CORPUS;
 pub use search::{SearchHit, SearchMemories, SearchResults, search};
+pub(crate) use standing::Standing;
 pub(crate) use view::VIEW;
 
 use crate::command::{Stamped, commands, unpack};

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use annal_events::event::{FailureKind, FrameBody, FrameLinks, JobSpec, Move, Task};
+use annal_events::event::{
+    FailureKind, FrameBody, FrameLinks, JobSpec, Move, SummaryBody, SummaryLinks, Task,
+};
 use annal_events::{EventId, Hash, Transaction};
 use tokio::sync::watch;
 
@@ -14,6 +16,7 @@ use super::view::Row;
 use crate::command::{Stamped, unpack};
 use crate::frames::{self, FinishJob, Material};
 use crate::limits::ELEMENT_BYTES;
+use crate::session::{self, FinishSummary};
 use crate::{
     Access, Command, Completion, ErrorCode, Prompt, ProviderError, Registered, Result, Services,
 };
@@ -56,12 +59,11 @@ impl Attempt {
                 self.fail(provider, ProviderError::new(FailureKind::Permanent, why)).await
             }
             Material::Ready { text, children, sources, is_cut } => {
-                let Task::Frame(task) = &self.spec.task;
                 let prompt = Arc::new(Prompt {
                     system: self.spec.system.clone(),
                     instruction: self.spec.instruction.clone(),
                     material: text,
-                    path: task.path.clone(),
+                    path: self.spec.task.path().into(),
                     children,
                     max_output_tokens: provider.limits.per_call().1,
                 });
@@ -103,11 +105,12 @@ impl Attempt {
                     "the writer's prompts alone are over the provider's input limit".into(),
                 ));
             }
-            let Task::Frame(task) = &spec.task;
-            services
-                .journal
-                .store()
-                .read(|views| frames::gather(views, project.as_deref(), task, tokenizer, room))
+            services.journal.store().read(|views| match &spec.task {
+                Task::Frame(task) => {
+                    frames::gather(views, project.as_deref(), task, tokenizer, room)
+                }
+                Task::Summary(span) => session::gather(views, span, tokenizer, room),
+            })
         };
         self.queue.services.prepare(usize::MAX, gather).await
     }
@@ -154,8 +157,30 @@ impl Attempt {
         sources: Vec<EventId>,
         input_cut: bool,
     ) -> Result<Ended> {
-        let Task::Frame(task) = &self.spec.task;
         let Completion { text, usage, is_cut, .. } = completion;
+        let used = usage.map(|usage| usage.input_tokens.saturating_add(usage.output_tokens));
+        let (content, model) = (
+            text[..text.floor_char_boundary(ELEMENT_BYTES)].into(),
+            provider.provider.model().into(),
+        );
+        let (actors, ticket) = (self.queue.services.actors()?, self.ticket.unkeyed());
+        let task = match &self.spec.task {
+            Task::Frame(task) => task,
+            Task::Summary(span) => {
+                let links = SummaryLinks { span: span.clone(), job: self.job.id, used };
+                let body = SummaryBody {
+                    content,
+                    writer: self.spec.writer.clone(),
+                    provider: self.spec.provider.clone(),
+                    model,
+                    usage,
+                };
+                return FinishSummary { claim: self.claim(), links, body }
+                    .send(actors, ticket)
+                    .await
+                    .map(|()| Ended::Done);
+            }
+        };
         let body = FrameBody {
             id: uuid::Uuid::now_v7().to_string(),
             path: task.path.clone(),
@@ -164,24 +189,20 @@ impl Attempt {
             frame_type: task.frame_type.clone(),
             writer: self.spec.writer.clone(),
             provider: Some(self.spec.provider.clone()),
-            model: Some(provider.provider.model().into()),
+            model: Some(model),
             prompt_hash: Some(Hash::of_parts([&prompt.system, &prompt.user()])),
             usage,
             input_cut,
             output_cut: is_cut || text.len() > ELEMENT_BYTES,
-            content: text[..text.floor_char_boundary(ELEMENT_BYTES)].into(),
+            content,
             ..FrameBody::default()
         };
-        let used = usage.map(|usage| usage.input_tokens.saturating_add(usage.output_tokens));
         let finish = FinishJob {
             claim: self.claim(),
             links: FrameLinks { job: Some(self.job.id), used, sources },
             body,
         };
-        finish
-            .send(self.queue.services.actors()?, self.ticket.unkeyed())
-            .await
-            .map(|()| Ended::Done)
+        finish.send(actors, ticket).await.map(|()| Ended::Done)
     }
 
     async fn fail(&self, provider: &Registered, error: ProviderError) -> Result<Ended> {

@@ -36,6 +36,25 @@ fn resumption(views: &Views<'_>, provider: &str) -> Result<Option<Event>> {
         .map(|(paused_by, ..)| Event::ProviderResumed(Resumption { paused_by })))
 }
 
+/// How a plan is asked for.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Terms {
+    pub priority: Priority,
+    pub is_awaited: bool,
+    pub skip_failed: bool,
+}
+
+impl From<&GenerateFrames> for Terms {
+    fn from(request: &GenerateFrames) -> Self {
+        let usual = if request.background { Priority::Urgent } else { Priority::High };
+        Self {
+            priority: request.priority.unwrap_or(usual),
+            is_awaited: !request.background,
+            skip_failed: request.skip_failed,
+        }
+    }
+}
+
 /// Queues a plan. Equal requests share a job, at the higher priority. One that ended without a
 /// result is queued again under its own id, so the jobs that come after it still wait for it.
 pub(super) fn enqueue(
@@ -43,15 +62,10 @@ pub(super) fn enqueue(
     access: &Access,
     plan: &[Planned],
     output_tokens: u64,
-    request: &GenerateFrames,
+    Terms { priority, is_awaited, skip_failed }: Terms,
 ) -> Result<Decision> {
-    let priority = request.priority.unwrap_or(if request.background {
-        Priority::Urgent
-    } else {
-        Priority::High
-    });
     let mut jobs: Vec<EventId> = Vec::new();
-    if let Some(first) = plan.first().filter(|_| !request.background) {
+    if let Some(first) = plan.first().filter(|_| is_awaited) {
         let events = resumption(txn.views(), &first.spec.provider)?.into_iter().collect();
         txn.append(access.name(), access.project(), events)?;
     }
@@ -62,7 +76,7 @@ pub(super) fn enqueue(
             if let Some(id) = views.table(&VIEW)?.get(&equal)? {
                 let job = query::row(views, id)?;
                 let starts_afresh =
-                    job.state == JobState::Dropped || !job.state.is_open() && !request.skip_failed;
+                    job.state == JobState::Dropped || !job.state.is_open() && !skip_failed;
                 events.extend(starts_afresh.then(|| moved(id, Move::Retried)));
                 events.extend((job.priority < priority).then(|| moved(id, Move::Raised(priority))));
                 jobs.push(id);

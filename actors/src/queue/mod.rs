@@ -19,6 +19,7 @@ pub(crate) use decide::check_claim;
 pub use presence::has_worker;
 pub(crate) use query::has_job;
 pub use query::{Job, JobPage, JobState, PausedProvider, conclude, list, preview, show};
+pub(crate) use request::EnqueueSummary;
 pub use request::{
     ChangeJobs, Enqueue, Enqueued, GenerateFrames, Generated, JobsChanged, ListJobs, PlannedCall,
     Progress, Work, WorkQueue, Worked,
@@ -40,6 +41,7 @@ impl actix::Actor for GenerationQueue {
 
 commands!(GenerationQueue at queue {
     Enqueue => enqueue -> Enqueued,
+    EnqueueSummary => enqueue_summary -> (),
     ChangeJobs => change_jobs -> JobsChanged,
     Work => work -> Worked,
 });
@@ -68,12 +70,28 @@ impl GenerationQueue {
         };
         let ((task, plan), output) = self.services.prepare(usize::MAX, plan).await?;
         let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            decide::enqueue(txn, access, &plan, output, &request)
+            decide::enqueue(txn, access, &plan, output, (&request).into())
         };
         let reply = move |_: &Views<'_>, outcome: &Outcome| {
             Ok(Enqueued { task: task.clone(), jobs: outcome.events.clone() })
         };
         self.services.commit(ticket, decide, reply).await
+    }
+
+    /// How long its material is becomes known only when it runs, so it reserves a whole call.
+    async fn enqueue_summary(
+        self,
+        ticket: Stamped,
+        EnqueueSummary(spec): EnqueueSummary,
+    ) -> Result<()> {
+        let provider =
+            self.services.providers.get(&spec.provider).filter(|provider| !provider.is_local);
+        let (tokens, output) = provider.map_or((0, 0), |provider| provider.limits.per_call());
+        let plan = [frames::Planned { spec, tokens, after: Vec::new() }];
+        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
+            decide::enqueue(txn, access, &plan, output, decide::Terms::default())
+        };
+        self.services.commit(ticket, decide, |_, _| Ok(())).await
     }
 
     async fn change_jobs(self, ticket: Stamped, change: ChangeJobs) -> Result<JobsChanged> {

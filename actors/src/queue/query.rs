@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::view::{self, Row, Standing, VIEW};
 use super::{Enqueue, Enqueued, Generated, ListJobs, PlannedCall, has_worker};
-use crate::{Access, Error, ErrorCode, Result, Services, frames};
+use crate::{Access, Error, ErrorCode, Result, Services, frames, session};
 
 words! {
     /// Where a job stands.
@@ -58,6 +58,8 @@ pub struct Job {
     pub node_id: Option<Hash>,
     /// The type of that frame.
     pub frame_type: Option<String>,
+    /// The session whose archived entries it summarises instead.
+    pub session: Option<String>,
     /// Its writer.
     pub writer: String,
     /// Its provider.
@@ -190,7 +192,11 @@ pub(super) fn paused(views: &Views<'_>, access: &Access) -> Result<Vec<PausedPro
 }
 
 fn job(views: &Views<'_>, row: Row) -> Result<Job> {
-    let JobSpec { writer, provider, task: Task::Frame(task), .. } = spec(views, row.id)?;
+    let JobSpec { writer, provider, task, .. } = spec(views, row.id)?;
+    let (task, session) = match task {
+        Task::Frame(task) => (Some(task), None),
+        Task::Summary(span) => (None, session::id_of(views, span.session)?),
+    };
     let time = |microseconds| Timestamp::from_microsecond(microseconds).unwrap_or_default();
     Ok(Job {
         id: public_id(row.id),
@@ -198,9 +204,10 @@ fn job(views: &Views<'_>, row: Row) -> Result<Job> {
         attempts: row.attempts,
         priority: row.priority,
         project_id: row.project,
-        path: Some(task.path),
-        node_id: Some(task.node.id),
-        frame_type: Some(task.frame_type),
+        path: task.as_ref().map(|task| task.path.clone()),
+        node_id: task.as_ref().map(|task| task.node.id),
+        frame_type: task.as_ref().map(|task| task.frame_type.clone()),
+        session,
         writer,
         provider,
         created_at: time(row.created),
@@ -211,7 +218,11 @@ fn job(views: &Views<'_>, row: Row) -> Result<Job> {
             .filter(|_| row.state != JobState::Done)
             .map(|(failure, _)| message(views, failure))
             .transpose()?,
-        frame_id: row.result.map(|frame| frames::frame_id(views, frame)).transpose()?,
+        frame_id: row
+            .result
+            .filter(|_| task.is_some())
+            .map(|frame| frames::frame_id(views, frame))
+            .transpose()?,
     })
 }
 
@@ -272,9 +283,9 @@ pub fn preview(
 ) -> Result<Generated> {
     let (task, plan) =
         frames::plan(services, views, access, &enqueue.site, &enqueue.writer, &enqueue.request)?;
-    let call = |planned: frames::Planned| {
-        let Task::Frame(task) = planned.spec.task;
-        PlannedCall { path: task.path, tokens: planned.tokens }
+    let call = |planned: frames::Planned| PlannedCall {
+        path: planned.spec.task.path().into(),
+        tokens: planned.tokens,
     };
     let plan: Vec<_> = plan.into_iter().map(call).collect();
     let reply = generated(views, access, &task, plan.len(), plan.is_empty())?;

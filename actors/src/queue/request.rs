@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use annal_events::event::{FrameTask, Priority};
+use annal_events::event::{FrameTask, JobSpec, Priority};
 use annal_events::{EventId, Hash};
 use derive_setters::Setters;
 use serde::Serialize;
@@ -113,6 +113,9 @@ pub struct Enqueue {
     pub writer: Writer,
     pub request: GenerateFrames,
 }
+
+#[derive(Serialize)]
+pub(crate) struct EnqueueSummary(pub JobSpec);
 
 pub struct Enqueued {
     pub(crate) task: FrameTask,

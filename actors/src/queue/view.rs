@@ -175,6 +175,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     change_standing(table, &job.provider, |standing| standing.paused = None)
                 })?;
             }
+            Event::Summarised(links, _) => complete(table, links.job, id, links.used)?,
             Event::FrameAdded(links, _) => {
                 links.job.map_or(Ok(()), |job| complete(table, job, id, links.used))?
             }

@@ -1,14 +1,16 @@
 //! A built context, as callers see it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use annal_events::event::{
-    ElementBody, Form, FrameBody, MemoryFields, Omission, Part, Receipt, Why,
+    ElementBody, Form, FrameBody, MemoryFields, Omission, Part, PrefixBreak, Receipt, Why,
 };
 use annal_events::{Hash, Json, Views, words};
 use serde::Serialize;
 
-use super::layout::Pieces;
+use super::layout::{Rendered, notice};
+use super::tools;
 use crate::Result;
 
 /// What a model should see on one call, and how it was chosen.
@@ -25,7 +27,13 @@ pub struct Context {
     pub tokens: u64,
     /// The most tokens that were allowed.
     pub budget: u64,
-    /// The name of what counted them.
+    /// How many tokens repeat the start of the session's request before this one, in this form.
+    pub reused_tokens: u64,
+    /// Why this request does not extend that one.
+    pub prefix_break: Option<PrefixBreak>,
+    /// The session's tools that may be called, for the caller to enforce.
+    pub allowed_tools: Vec<String>,
+    /// The name of what counted the tokens.
     pub tokenizer: String,
     /// A JSON string for the text form. Otherwise the body to send, less `model` and the like.
     pub request: Json,
@@ -40,7 +48,7 @@ pub struct Context {
     /// How many elements and entries were left out for each reason.
     pub left_out_counts: BTreeMap<Omission, u64>,
     #[serde(skip)]
-    prompt: String,
+    text: Option<String>,
 }
 
 words! {
@@ -57,6 +65,26 @@ words! {
         Frame = "frame",
         /// A run of the session's entries.
         Entries = "entries",
+        /// The definitions of the session's tools.
+        Tools = "tools",
+        /// The start of a result that is too large.
+        Preview = "preview",
+        /// A pointer to archived entries.
+        Archive = "archive",
+        /// A summary of those.
+        Summary = "summary",
+        /// A line on an archived error that is unresolved.
+        Error = "error",
+        /// Entries that were brought back.
+        Restored = "restored",
+        /// The session's goals.
+        Goals = "goals",
+        /// A line on which tools may be called.
+        Mask = "mask",
+        /// A line that says that an element or a frame holds no more.
+        Correction = "correction",
+        /// A user's turn, where the provider needs one and the session has none.
+        Nudge = "nudge",
         /// Something that has since been erased.
         Erased = "erased",
     }
@@ -83,7 +111,10 @@ pub struct ContextItem {
     /// The index of the last of them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last: Option<u64>,
-    /// What it cost, if it was included.
+    /// What restores those entries.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handle: Option<String>,
+    /// What it cost, if it was included, without the headings and ids that its form adds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens: Option<u64>,
     /// Why it is in, or out.
@@ -94,6 +125,7 @@ fn explain(views: &Views<'_>, memory: Option<&MemoryFields>, why: Why) -> Result
     let relevance = |hundredths| hundredths as f64 / 100.0;
     let cause = match why {
         Why::InScope => None,
+        Why::Successor => Some("replaces what was corrected".into()),
         Why::Pinned => Some("pinned".into()),
         Why::Asked => Some("its path was asked for".into()),
         Why::Matched(score) => Some(format!("matches the query (relevance {})", relevance(score))),
@@ -122,17 +154,35 @@ impl ContextItem {
             stale: None,
             first: None,
             last: None,
+            handle: None,
             tokens: None,
             reason: reason.into(),
         };
-        let run = |kind, reason, range: &std::ops::Range<u64>| Self {
+        let run = |kind, reason, range: &Range<u64>| Self {
+            handle: Some(notice::handle(range)),
             first: Some(range.start),
             last: Some(range.end.saturating_sub(1)),
             ..item(kind, reason)
         };
         Ok(match part {
             Part::Prompt(range) => run(ItemKind::System, "system prompt", range),
-            Part::Entries(range) => run(ItemKind::Entries, "newest turns", range),
+            Part::Entries(range) => run(ItemKind::Entries, "in the window", range),
+            Part::Preview { index, .. } => {
+                run(ItemKind::Preview, "too large to show whole", &(*index..index + 1))
+            }
+            Part::Archive(range) => run(ItemKind::Archive, "older than the window", range),
+            Part::Error { index, .. } => run(ItemKind::Error, "unresolved", &(*index..index + 1)),
+            Part::Restored(range) => run(ItemKind::Restored, "brought back", range),
+            Part::Summary { .. } => item(ItemKind::Summary, "of the archived entries"),
+            Part::Tools(_) => item(ItemKind::Tools, "tool definitions"),
+            Part::Goals(_) => item(ItemKind::Goals, "current goals"),
+            Part::Mask(_) => item(ItemKind::Mask, "the allowed tools changed"),
+            Part::Nudge => item(ItemKind::Nudge, "the request has to end with a user's turn"),
+            Part::Correction { of, why } => Self {
+                kind: ItemKind::Correction,
+                reason: why.to_string(),
+                ..Self::included(views, of, Why::default())?
+            },
             Part::Frame(part) => match views.log().payload::<FrameBody>(part.frame)? {
                 Some(frame) => Self {
                     id: Some(frame.id),
@@ -142,32 +192,40 @@ impl ContextItem {
                 },
                 None => item(ItemKind::Erased, "erased"),
             },
-            Part::Element(event) => match views.log().payload::<ElementBody>(*event)? {
-                Some(body) => {
-                    let kind =
-                        if body.memory.is_some() { ItemKind::Memory } else { ItemKind::Element };
-                    Self {
-                        reason: explain(views, body.memory.as_ref(), why)?,
-                        id: Some(body.id),
-                        ..item(kind, "")
+            Part::Element { body: event, .. } => {
+                match views.log().payload::<ElementBody>(*event)? {
+                    Some(body) => {
+                        let kind = if body.memory.is_some() {
+                            ItemKind::Memory
+                        } else {
+                            ItemKind::Element
+                        };
+                        Self {
+                            reason: explain(views, body.memory.as_ref(), why)?,
+                            id: Some(body.id),
+                            ..item(kind, "")
+                        }
                     }
+                    None => item(ItemKind::Erased, "erased"),
                 }
-                None => item(ItemKind::Erased, "erased"),
-            },
+            }
         })
     }
 }
 
 impl Context {
-    /// Renders a receipt. A build and a later `show` both end here, which is why they agree.
-    pub(super) fn render(
+    /// A build and a later `show` both end here, which is why they agree.
+    pub(super) fn new(
         views: &Views<'_>,
-        receipt: Receipt,
-        id: Option<String>,
+        receipt: &Receipt,
+        rendered: Rendered,
         hash: Option<Hash>,
     ) -> Result<Self> {
-        let pieces = Pieces::load(views, &receipt)?;
-        let prompt = pieces.render(receipt.form)?;
+        let defined = receipt
+            .included
+            .first()
+            .and_then(|first| if let Part::Tools(event) = first.part { Some(event) } else { None });
+        let all_tools = || tools::names(&tools::defined_by(views, defined)?.definitions);
         let included = receipt.included.iter().map(|included| {
             Ok(ContextItem {
                 tokens: Some(included.tokens),
@@ -181,24 +239,27 @@ impl Context {
             })
         });
         Ok(Self {
-            receipt: id,
+            receipt: None,
             form: receipt.form,
             position: receipt.snapshot,
             tokens: receipt.tokens,
             budget: receipt.budget,
-            request: pieces.request(receipt.form)?,
+            reused_tokens: receipt.reused,
+            prefix_break: receipt.broke,
+            allowed_tools: receipt.allowed.clone().map_or_else(all_tools, Ok)?,
             hash,
-            verified: hash == Some(Hash::of(&prompt)),
+            verified: hash == Some(Hash::of(rendered.prompt())),
+            request: rendered.request,
             included: included.collect::<Result<_>>()?,
             left_out: left_out.collect::<Result<_>>()?,
-            left_out_counts: receipt.left_out_counts,
-            tokenizer: receipt.tokenizer,
-            prompt,
+            left_out_counts: receipt.left_out_counts.clone(),
+            tokenizer: receipt.tokenizer.clone(),
+            text: rendered.text,
         })
     }
 
     /// The bytes to send: the text itself, or the JSON of a provider's request.
     pub fn prompt(&self) -> &str {
-        &self.prompt
+        self.text.as_deref().unwrap_or(self.request.as_str())
     }
 }

@@ -1,77 +1,262 @@
 //! Command + views → events, or a refusal.
 
-use annal_events::event::{EntryPlace, Nothing, Outcome, Part, ReceiptId, Role, Seal, SessionName};
-use annal_events::{Event, Moment, Views};
+use annal_events::event::{
+    Archival, EntryPlace, Fork, Goals, Mask, Nothing, OfSession, Origin, Outcome, ReceiptId, Role,
+    Seal, SessionName, Span,
+};
+use annal_events::{Event, EventId, Json, Moment, Views};
 use uuid::Uuid;
 
-use super::message::Entry;
+use super::entry::NewEntry;
+use super::history::History;
 use super::select::Chosen;
-use super::{AppendEntries, query};
+use super::view::{self, State, VIEW};
+use super::{
+    AppendEntries, CompactSession, FinishSummary, ForkSession, Reinstate, SetGoals, SetTools,
+    compact, overview, query, tools,
+};
 use crate::command::Decision;
-use crate::limits::check_revision;
-use crate::{Access, Error, ErrorCode, Result};
+use crate::limits::{check_name, check_revision};
+use crate::{Access, Error, ErrorCode, Result, queue};
 
-/// Appends to the session of exactly the request's project: falling back on a project-less one
-/// would show this project's conversation to every other.
+/// A session that a command writes to, and the events so far.
+struct Writing {
+    session: EventId,
+    state: State,
+    events: Vec<Event>,
+}
+
+impl Writing {
+    /// The session of exactly the request's project, started if need be. Falling back on a
+    /// project-less one would show this project's conversation to every other.
+    fn open(views: &Views<'_>, access: &Access, id: &str, moment: Moment) -> Result<Self> {
+        check_name("the session's id", id)?;
+        Ok(match query::find_in(views, access.project(), id)? {
+            Some((session, state)) => Self { session, state, events: Vec::new() },
+            None => Self::start(access, id, None, moment),
+        })
+    }
+
+    fn start(access: &Access, id: &str, fork: Option<Fork>, moment: Moment) -> Self {
+        let state = State {
+            project: access.project().map(str::to_owned),
+            entries: fork.map_or(0, |fork| fork.entries),
+            updated: moment.now.as_microsecond(),
+            ..State::default()
+        };
+        let started =
+            Event::SessionStarted(Origin { fork }, Some(Box::new(SessionName { id: id.into() })));
+        Self { session: moment.event(0), state, events: vec![started] }
+    }
+
+    fn existing(views: &Views<'_>, access: &Access, id: &str) -> Result<Self> {
+        let (session, state) =
+            query::find_in(views, access.project(), id)?.ok_or_else(|| query::not_found(id))?;
+        Ok(Self { session, state, events: Vec::new() })
+    }
+
+    /// The outcome is the session, and its number of entries and time of change, then `more`.
+    fn end(self, moment: Moment, more: &[u64]) -> Result<Decision> {
+        let updated =
+            if self.events.is_empty() { self.state.updated } else { moment.now.as_microsecond() };
+        let outcome = Outcome {
+            events: vec![self.session],
+            counts: [&[self.state.entries, updated.cast_unsigned()], more].concat(),
+        };
+        Ok(Decision {
+            project: self.state.project,
+            events: self.events,
+            outcome,
+            about: vec![self.session],
+        })
+    }
+}
+
 pub(super) fn append(
     views: &Views<'_>,
     access: &Access,
     request: &AppendEntries,
-    entries: &[Entry],
+    entries: &[NewEntry],
     moment: Moment,
 ) -> Result<Decision> {
-    let mut events = Vec::new();
-    let (session, first) = match query::find_in(views, access.project(), &request.session)? {
-        Some((session, state)) => (session, state.entries),
-        None => {
-            let name = SessionName { id: request.session.clone() };
-            events.push(Event::SessionStarted(Nothing {}, Some(Box::new(name))));
-            (moment.event(0), 0)
-        }
-    };
+    let mut writing = Writing::open(views, access, &request.session, moment)?;
+    let (session, first) = (writing.session, writing.state.entries);
     check_revision("session", &request.session, request.if_revision, first)?;
-    let mut in_prompt = request.part_of.is_none_or(|(_, chunk)| chunk == 0);
-    for (index, entry) in (first..).zip(entries) {
-        in_prompt &= entry.role == Role::System;
-        let place = EntryPlace {
-            session,
-            index,
-            role: entry.role,
-            prompt_from: in_prompt.then_some(first),
-        };
-        events.push(Event::EntryAppended(place, Some(Box::new(entry.body.clone()))));
+    let may_set_prompt = request.part_of.is_none_or(|(_, chunk)| chunk == 0);
+    let opening =
+        entries.iter().take_while(|entry| may_set_prompt && entry.role == Role::System).count();
+    let mut prompt = Vec::new();
+    if entries.iter().any(|entry| entry.role == Role::System) {
+        prompt.extend(
+            History::of(views, Some(session))?
+                .range(writing.state.settings.prompt.clone())?
+                .iter()
+                .map(|entry| entry.given()),
+        );
     }
-    let outcome = Outcome { events: Vec::new(), counts: vec![first + entries.len() as u64] };
+    let new_prompt: Vec<_> =
+        entries[..opening].iter().map(|entry| entry.body.message.clone()).collect();
+    let same = |a: &Json, b: &Json| a.decode::<serde_json::Value>().ok() == b.decode().ok();
+    let is_known = new_prompt.len() == prompt.len()
+        && new_prompt.iter().zip(&prompt).all(|(new, old)| same(new, old));
+    if opening > 0 && !is_known {
+        prompt = new_prompt;
+    }
+    for (at, entry) in entries.iter().enumerate().skip(if is_known { opening } else { 0 }) {
+        let index = writing.state.entries;
+        // Transcripts that were joined repeat their prompt. It is kept, and shown once.
+        let repeats_prompt = matches!(&prompt[..], [only] if *only == entry.body.message);
+        let prompt_from = if at < opening { Some(first) } else { repeats_prompt.then_some(index) };
+        let place = EntryPlace { session, index, role: entry.role, prompt_from };
+        writing.events.push(Event::EntryAppended(place, Some(Box::new(entry.body.clone()))));
+        writing.state.entries += 1;
+    }
+    writing.end(moment, &[])
+}
+
+pub(super) fn set_goals(
+    views: &Views<'_>,
+    access: &Access,
+    request: &SetGoals,
+    moment: Moment,
+) -> Result<Decision> {
+    let mut writing = Writing::open(views, access, &request.session, moment)?;
+    if overview::goals(views, &writing.state.settings)? != request.goals {
+        let goals = Goals { goals: request.goals.clone() };
+        writing
+            .events
+            .push(Event::GoalsSet(OfSession { session: writing.session }, Some(Box::new(goals))));
+    }
+    writing.end(moment, &[])
+}
+
+pub(super) fn set_tools(
+    views: &Views<'_>,
+    access: &Access,
+    request: &SetTools,
+    moment: Moment,
+) -> Result<Decision> {
+    let mut writing = Writing::open(views, access, &request.session, moment)?;
+    let (of, settings) = (OfSession { session: writing.session }, &writing.state.settings);
+    let old = tools::defined_by(views, settings.tools)?;
+    let new = request
+        .definitions
+        .as_ref()
+        .map_or_else(|| Ok(old.clone()), |given| tools::merge(old.clone(), given))?;
+    if let Some(allow) = &request.allow {
+        let mask = Mask { allow: Some(allow.clone()).filter(|allow| *allow != ["*"]) };
+        tools::check_mask(&new, mask.allow.as_deref().unwrap_or_default())?;
+        if mask != tools::mask_of(views, settings)? {
+            writing.events.push(Event::MaskSet(of.clone(), Some(Box::new(mask))));
+        }
+    }
+    if new != old {
+        writing.events.push(Event::ToolsSet(of, Some(Box::new(new))));
+    }
+    writing.end(moment, &[])
+}
+
+pub(super) fn fork(
+    views: &Views<'_>,
+    access: &Access,
+    request: &ForkSession,
+    moment: Moment,
+) -> Result<Decision> {
+    check_name("the session's id", &request.id)?;
+    let (session, parent) = query::find(views, access, &request.session)?;
+    if query::find_in(views, access.project(), &request.id)?.is_some() {
+        return Err(Error::new(
+            ErrorCode::AlreadyExists,
+            format!("session {} already exists", request.id),
+        )
+        .with_hint("choose another id"));
+    }
+    let entries = request.at.map_or(Ok(parent.entries), |at| {
+        query::span(&at.to_string(), parent.entries).map(|span| span.end)
+    })?;
+    Writing::start(access, &request.id, Some(Fork { session, entries }), moment).end(moment, &[])
+}
+
+/// The outcome also counts the entry that the window starts at, if that has moved.
+pub(super) fn archive(
+    views: &Views<'_>,
+    access: &Access,
+    request: &CompactSession,
+    moment: Moment,
+) -> Result<Decision> {
+    let mut writing = Writing::existing(views, access, &request.session)?;
+    let (session, State { entries: end, settings, .. }) = (writing.session, &writing.state);
+    let floor = settings.floor.max(settings.first.unwrap_or(*end));
+    let before = if request.clear {
+        Some(*end).filter(|&end| end > settings.cleared || settings.goals.is_some())
+    } else {
+        let (history, latest) = (
+            History::of(views, Some(session))?,
+            end.saturating_sub(request.keep.unwrap_or(compact::NEWEST)).max(floor),
+        );
+        let cuts = history.cuts(history.before_calls(latest, floor)?..*end)?;
+        cuts.into_iter().rfind(|&cut| cut <= latest).filter(|&cut| cut > floor)
+    };
+    writing.events.extend(
+        before.map(|before| {
+            Event::EntriesArchived(Archival { session, before, clear: request.clear })
+        }),
+    );
+    writing.end(moment, &[before.unwrap_or(0)])
+}
+
+/// The outcome also counts the first entry and the end.
+pub(super) fn reinstate(
+    views: &Views<'_>,
+    access: &Access,
+    request: &Reinstate,
+    moment: Moment,
+) -> Result<Decision> {
+    let mut writing = Writing::existing(views, access, &request.session)?;
+    let entries = query::span(&request.handle, writing.state.entries)?;
+    writing
+        .events
+        .push(Event::EntriesRestored(Span { session: writing.session, entries: entries.clone() }));
+    writing.end(moment, &[entries.start, entries.end])
+}
+
+/// The summary's event also completes its job.
+pub(super) fn finish_summary(views: &Views<'_>, finish: &FinishSummary) -> Result<Decision> {
+    let project = queue::check_claim(views, finish.links.job, finish.claim)?;
     Ok(Decision {
-        project: access.project().map(str::to_owned),
-        events,
-        outcome,
-        about: vec![session],
+        project,
+        events: vec![Event::Summarised(finish.links.clone(), Some(Box::new(finish.body.clone())))],
+        ..Decision::default()
     })
 }
 
-/// Refuses a context of which part has been erased since it was chosen.
+/// Refuses a context if something has been erased since it was chosen, or if another build has
+/// gone on from the same request.
 pub(super) fn record(
     views: &Views<'_>,
     access: &Access,
     id: Uuid,
-    chosen: Chosen,
+    chosen: &Chosen,
     moment: Moment,
 ) -> Result<Decision> {
-    for included in &chosen.receipt.included {
-        if let Part::Element(body) = included.part
-            && !views.log().has_payload(body)?
-        {
-            return Err(Error::new(ErrorCode::Conflict, "the context changed while it was built"));
-        }
+    let (table, receipt) = (views.table(&VIEW)?, &chosen.receipt);
+    let latest = receipt
+        .session
+        .map(|session| table.get(&view::window_of(session, access.project(), receipt)))
+        .transpose()?;
+    if table.get::<u64>(&view::last_erasure())? > Some(receipt.snapshot)
+        || latest.flatten() != chosen.follows
+    {
+        return Err(Error::new(ErrorCode::Conflict, "the context changed while it was built"));
     }
+    let seal = Seal { hash: chosen.context.hash.unwrap_or_default() };
     Ok(Decision {
         project: access.project().map(str::to_owned),
         events: vec![
-            Event::ContextBuilt(ReceiptId { receipt: id }, Some(Box::new(chosen.receipt))),
-            Event::ContextSealed(Nothing {}, Some(Box::new(Seal { hash: chosen.hash }))),
+            Event::ContextBuilt(ReceiptId { receipt: id }, Some(Box::new(receipt.clone()))),
+            Event::ContextSealed(Nothing {}, Some(Box::new(seal))),
         ],
         outcome: Outcome { events: vec![moment.event(0)], counts: Vec::new() },
-        about: Vec::new(),
+        about: receipt.session.into_iter().collect(),
     })
 }

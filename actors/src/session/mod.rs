@@ -1,27 +1,54 @@
-//! The `SessionContext` actor: conversations, built contexts and their receipts.
+//! The `SessionContext` actor: conversations, the contexts built from them, and their receipts.
 
+mod compact;
 mod context;
+mod corrections;
 mod decide;
+mod draft;
+mod entry;
+mod errors;
+mod extend;
+mod history;
 mod layout;
-mod message;
+mod offer;
+mod overview;
 mod query;
+mod receipt;
 mod request;
+mod scales;
 mod select;
+mod summary;
+mod tools;
 mod view;
+mod window;
+
+use std::sync::Arc;
 
 use annal_events::event::Outcome;
-use annal_events::{Transaction, Views};
-
+use annal_events::{EventId, Moment, Transaction, Views};
 pub use context::{Context, ContextItem, ItemKind};
-pub use message::check_message;
-pub(crate) use query::seals_of_contexts_with;
-pub use query::{Session, Transcript, count_sessions_and_receipts, export, preview, show};
-pub use request::{AppendEntries, BuildContext};
+pub use entry::check_message;
+pub use overview::{Build, SessionSummary, summarise};
+pub(crate) use query::id_of;
+pub use query::{
+    Restored, Session, SessionEntry, SessionPage, Transcript, count_sessions_and_receipts, export,
+    list, restore,
+};
+pub(crate) use receipt::seals_of_contexts_with;
+pub use receipt::{preview, show};
+pub(crate) use request::FinishSummary;
+pub use request::{
+    AppendEntries, BuildContext, CompactSession, ForkSession, ListSessions, Reinstate, SetGoals,
+    SetTools,
+};
+pub(crate) use scales::Counts;
+pub(crate) use summary::gather;
+pub use tools::check_tools;
 pub(crate) use view::VIEW;
 
-use crate::command::{Stamped, commands, unpack};
-use crate::limits::check_name;
-use crate::{Access, ErrorCode, Result, Services};
+use crate::command::{Decision, Stamped, commands, unpack};
+use crate::queue::EnqueueSummary;
+use crate::{Access, Command, ErrorCode, Result, Services, Ticket, Writer};
 
 #[derive(Clone)]
 pub(crate) struct SessionContext {
@@ -34,7 +61,13 @@ impl actix::Actor for SessionContext {
 
 commands!(SessionContext at session {
     AppendEntries => append_entries -> Session,
+    SetGoals => set_goals -> Session,
+    SetTools => set_tools -> Session,
+    ForkSession => fork_session -> Session,
+    CompactSession => compact_session -> Session,
+    Reinstate => reinstate -> Restored,
     BuildContext => build_context -> Context,
+    FinishSummary => finish_summary -> (),
 });
 
 impl SessionContext {
@@ -42,50 +75,188 @@ impl SessionContext {
         Self { services }
     }
 
-    async fn append_entries(self, ticket: Stamped, mut request: AppendEntries) -> Result<Session> {
-        check_name("the session's id", &request.session)?;
-        let messages = std::mem::take(&mut request.messages);
-        let size = messages.iter().map(|message| message.as_str().len()).sum();
-        let prepare =
-            move |services: &Services| message::prepare_all(messages, &*services.tokenizer);
-        let entries = self.services.prepare(size, prepare).await?;
-        let (id, project_id) =
-            (request.session.clone(), ticket.access().project().map(str::to_owned));
+    /// Commits a change to the session of this id, and replies with it as that left it.
+    async fn change(
+        &self,
+        ticket: Stamped,
+        id: String,
+        decide: impl Fn(&Views<'_>, &Access, Moment) -> Result<Decision> + Send + 'static,
+    ) -> Result<(Session, Outcome)> {
+        let project = ticket.access().project().map(str::to_owned);
         let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            decide::append(txn.views(), access, &request, &entries, txn.moment())
+            decide(txn.views(), access, txn.moment())
         };
-        let reply = move |_: &Views<'_>, outcome: &Outcome| {
-            let [entries] = unpack(&outcome.counts)?;
-            Ok(Session { id: id.clone(), project_id: project_id.clone(), entries })
-        };
-        self.services.commit(ticket, decide, reply).await
+        let outcome =
+            self.services.commit(ticket, decide, |_, outcome| Ok(outcome.clone())).await?;
+        let [entries, updated] = unpack(&outcome.counts)?;
+        Ok((
+            Session::new(
+                &id,
+                &view::State {
+                    project,
+                    entries,
+                    updated: updated.cast_signed(),
+                    ..Default::default()
+                },
+            ),
+            outcome,
+        ))
     }
 
-    /// The context is chosen from a snapshot, so that no writer waits for it. If part of it is
-    /// erased before its receipt is logged, it is chosen again.
+    async fn append_entries(self, ticket: Stamped, mut request: AppendEntries) -> Result<Session> {
+        let messages = std::mem::take(&mut request.messages);
+        let size = messages.iter().map(|message| message.as_str().len()).sum();
+        let prepare = move |services: &Services| entry::prepare_all(messages, &*services.tokenizer);
+        let entries = self.services.prepare(size, prepare).await?;
+        Ok(self
+            .change(ticket, request.session.clone(), move |views, access, moment| {
+                decide::append(views, access, &request, &entries, moment)
+            })
+            .await?
+            .0)
+    }
+
+    async fn set_goals(self, ticket: Stamped, request: SetGoals) -> Result<Session> {
+        request.check()?;
+        Ok(self
+            .change(ticket, request.session.clone(), move |views, access, moment| {
+                decide::set_goals(views, access, &request, moment)
+            })
+            .await?
+            .0)
+    }
+
+    async fn set_tools(self, ticket: Stamped, request: SetTools) -> Result<Session> {
+        Ok(self
+            .change(ticket, request.session.clone(), move |views, access, moment| {
+                decide::set_tools(views, access, &request, moment)
+            })
+            .await?
+            .0)
+    }
+
+    async fn fork_session(self, ticket: Stamped, request: ForkSession) -> Result<Session> {
+        Ok(self
+            .change(ticket, request.id.clone(), move |views, access, moment| {
+                decide::fork(views, access, &request, moment)
+            })
+            .await?
+            .0)
+    }
+
+    async fn compact_session(self, ticket: Stamped, request: CompactSession) -> Result<Session> {
+        let (follow_up, writer) = (ticket.unkeyed(), request.summariser.clone());
+        let (session, outcome) = self
+            .change(ticket, request.session.clone(), move |views, access, moment| {
+                decide::archive(views, access, &request, moment)
+            })
+            .await?;
+        let ([subject], [.., before]) =
+            (unpack(&outcome.events)?, unpack::<_, 3>(&outcome.counts)?);
+        self.ask_for_summary(follow_up, writer, subject, before).await;
+        Ok(session)
+    }
+
+    async fn reinstate(self, ticket: Stamped, request: Reinstate) -> Result<Restored> {
+        let (_, outcome) = self
+            .change(ticket, request.session.clone(), move |views, access, moment| {
+                decide::reinstate(views, access, &request, moment)
+            })
+            .await?;
+        let ([session], [.., first, end]) =
+            (unpack(&outcome.events)?, unpack::<_, 4>(&outcome.counts)?);
+        self.services
+            .prepare(usize::MAX, move |services| {
+                services.journal.store().read(|views| query::entries(views, session, first..end))
+            })
+            .await
+    }
+
+    async fn finish_summary(self, ticket: Stamped, finish: FinishSummary) -> Result<()> {
+        let decide = move |txn: &mut Transaction<'_>, _: &Access| {
+            decide::finish_summary(txn.views(), &finish)
+        };
+        self.services.commit(ticket, decide, |_, _| Ok(())).await
+    }
+
+    /// Queues a summary of the entries before `end`. Nothing depends on it, so a failure is only logged.
+    async fn ask_for_summary(
+        &self,
+        ticket: Ticket,
+        writer: Option<Writer>,
+        session: EventId,
+        end: u64,
+    ) {
+        let Some(writer) = writer else { return };
+        let ask = async {
+            let state = self.services.journal.store().read(|views| query::state(views, session))?;
+            match summary::job(
+                session,
+                &state,
+                end,
+                &writer.id,
+                self.services.provider_of(&writer)?.0,
+            ) {
+                Some(spec) => EnqueueSummary(spec).send(self.services.actors()?, ticket).await,
+                None => Ok(()),
+            }
+        };
+        if let Err(error) = ask.await {
+            tracing::warn!(%error, "the archived entries get no summary");
+        }
+    }
+
+    /// The context is chosen from a snapshot, so that no writer waits for it. If that is outdated
+    /// by the time its receipt is logged, it is chosen again.
     async fn build_context(self, ticket: Stamped, request: BuildContext) -> Result<Context> {
+        let request = Arc::new(request);
         loop {
             let (access, asked) = (ticket.access().clone(), request.clone());
-            let choose = move |services: &Services| {
-                select::choose(services, &access, &asked, |_, chosen| Ok(chosen))
-            };
             // A repeat under an idempotency key is answered even if it could not be built now.
-            let chosen = match self.services.prepare(usize::MAX, choose).await {
+            let chosen = match self
+                .services
+                .prepare(usize::MAX, move |services| select::choose(services, &access, &asked))
+                .await
+            {
                 Err(error) if !ticket.is_keyed() => return Err(error),
-                chosen => chosen,
+                chosen => Arc::new(chosen),
             };
-            let id = uuid::Uuid::now_v7();
+            let (id, offered) = (uuid::Uuid::now_v7(), chosen.clone());
             let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-                decide::record(txn.views(), access, id, chosen.clone()?, txn.moment())
+                decide::record(
+                    txn.views(),
+                    access,
+                    id,
+                    offered.as_ref().as_ref().map_err(Clone::clone)?,
+                    txn.moment(),
+                )
             };
-            let reply = |views: &Views<'_>, outcome: &Outcome| {
+            let first_reply = move |views: &Views<'_>, outcome: &Outcome| {
                 let [event] = unpack(&outcome.events)?;
-                query::replay(views, event)
+                let is_ours = views.table(&VIEW)?.get(&view::by_receipt(id))? == Some(event);
+                (!is_ours).then(|| receipt::replay(views, event)).transpose()
             };
-            match self.services.commit(ticket.clone(), decide, reply).await {
-                Err(error) if error.code() == ErrorCode::Conflict => {}
-                built => return built,
+            match self.services.commit(ticket.clone(), decide, first_reply).await {
+                Err(error) if error.code() == ErrorCode::Conflict => continue,
+                replayed => {
+                    if let Some(context) = replayed? {
+                        return Ok(context);
+                    }
+                }
             }
+            let select::Chosen { mut context, receipt, has_compacted, .. } =
+                Arc::unwrap_or_clone(chosen)?;
+            if let Some(session) = receipt.session.filter(|_| has_compacted) {
+                self.ask_for_summary(
+                    ticket.unkeyed(),
+                    request.summariser.clone(),
+                    session,
+                    receipt.window.start,
+                )
+                .await;
+            }
+            context.receipt = Some(id.to_string());
+            return Ok(context);
         }
     }
 }

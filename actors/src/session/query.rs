@@ -1,17 +1,18 @@
-//! Reading sessions, and replaying receipts.
+//! Finding sessions, and reading their entries.
 
 use std::ops::Range;
 
-use annal_events::event::{EntryBody, Part, Receipt, Seal};
-use annal_events::{Event, EventId, Json, StoreError, Views};
+use annal_events::event::{Role, SessionName};
+use annal_events::{EventId, Json, Views};
+use jiff::Timestamp;
 use serde::Serialize;
-use uuid::Uuid;
 
-use super::view::{self, Slot, State, VIEW};
-use super::{BuildContext, Context, select};
-use crate::{Access, Error, ErrorCode, Result, Services};
+use super::ListSessions;
+use super::history::{Entry, History};
+use super::view::{self, State, VIEW};
+use crate::{Access, Error, ErrorCode, Result};
 
-/// A session after a write.
+/// A session, after a write or in a list.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Session {
@@ -21,14 +22,82 @@ pub struct Session {
     pub project_id: Option<String>,
     /// How many entries it has, which is also its revision.
     pub entries: u64,
+    /// When it was last written to.
+    pub updated_at: Timestamp,
+}
+
+impl Session {
+    pub(super) fn new(id: &str, state: &State) -> Self {
+        Self {
+            id: id.into(),
+            project_id: state.project.clone(),
+            entries: state.entries,
+            updated_at: Timestamp::from_microsecond(state.updated).unwrap_or_default(),
+        }
+    }
+}
+
+/// The reply to [`ListSessions`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SessionPage {
+    /// Those written to last come first.
+    pub sessions: Vec<Session>,
+    /// How many there are before the limit.
+    pub total: usize,
 }
 
 /// The whole history of a session.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Transcript {
-    /// Every entry, in OpenAI chat form, as it was given.
+    /// Every entry, in OpenAI chat form. One that was given in that form is unchanged.
     pub messages: Vec<Json>,
+    /// The definitions of its tools, as they were given.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Json>,
+}
+
+/// One entry of a session.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SessionEntry {
+    /// Its place, from 0.
+    pub index: u64,
+    /// What it is.
+    pub role: Role,
+    /// Its content, with a word in brackets for each attachment.
+    pub text: String,
+    /// For a result, the name of its tool, if it says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// The message, exactly as it was given.
+    pub message: Json,
+}
+
+impl SessionEntry {
+    pub(super) fn new(entry: &Entry) -> Self {
+        let message = &entry.message;
+        Self {
+            index: entry.index,
+            role: message.role,
+            text: message.text(),
+            tool: message.tool.clone(),
+            message: entry.given(),
+        }
+    }
+}
+
+/// The entries that a handle names.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Restored {
+    /// In order.
+    pub entries: Vec<SessionEntry>,
+}
+
+pub(super) fn state(views: &Views<'_>, session: EventId) -> Result<State> {
+    Ok(views.table(&VIEW)?.get(&view::by_subject(session))?.unwrap_or_default())
 }
 
 pub(super) fn find_in(
@@ -36,107 +105,91 @@ pub(super) fn find_in(
     project: Option<&str>,
     id: &str,
 ) -> Result<Option<(EventId, State)>> {
-    let table = views.table(&VIEW)?;
-    let Some(subject) = table.get(&view::by_id(project, id))? else {
-        return Ok(None);
-    };
-    Ok(Some((subject, table.get(&view::by_subject(subject))?.unwrap_or_default())))
+    let subject = views.table(&VIEW)?.get(&view::by_id(project, id))?;
+    subject.map(|subject| Ok((subject, state(views, subject)?))).transpose()
+}
+
+pub(super) fn not_found(id: &str) -> Error {
+    Error::not_found("session", id)
+        .with_hint("`annal session list` shows the sessions, and `annal session append` starts one")
 }
 
 /// Looks in the request's project, then among what has no project.
 pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<(EventId, State)> {
-    let found = access.homes().find_map(|home| find_in(views, home, id).transpose());
-    found.ok_or_else(|| {
-        Error::not_found("session", id).with_hint("a session starts with `annal session append`")
-    })?
+    access
+        .homes()
+        .find_map(|home| find_in(views, home, id).transpose())
+        .ok_or_else(|| not_found(id))?
 }
 
-pub(super) fn body(views: &Views<'_>, event: EventId) -> Result<EntryBody> {
-    let gone = || StoreError::Damaged(format!("the payload of entry {event} is gone"));
-    Ok(views.log().payload(event)?.ok_or_else(gone)?)
+pub(crate) fn id_of(views: &Views<'_>, session: EventId) -> Result<Option<String>> {
+    Ok(views.log().payload::<SessionName>(session)?.map(|name| name.id))
 }
 
-pub(super) fn bodies(
-    views: &Views<'_>,
-    session: EventId,
-    range: &Range<u64>,
-) -> Result<Vec<EntryBody>> {
-    if range.is_empty() {
-        return Ok(Vec::new());
+pub fn list(views: &Views<'_>, access: &Access, request: &ListSessions) -> Result<SessionPage> {
+    let prefixes = match request.all_projects {
+        true => access.check_unbound("list all projects").map(|()| vec![view::sessions()])?,
+        false => access.homes().map(|home| view::sessions().optional(home)).collect(),
+    };
+    let mut found = Vec::new();
+    for prefix in prefixes {
+        for row in views.table(&VIEW)?.scan(&prefix)? {
+            let subject: EventId = row?.value()?;
+            found.push((subject, state(views, subject)?));
+        }
     }
-    let [first, last] =
-        [range.start, range.end - 1].map(|index| view::entries(session).number(index));
-    let rows = views.table(&VIEW)?.between(&first, &last)?;
-    rows.map(|row| body(views, row?.value::<Slot>()?.event)).collect()
+    found.sort_by_key(|(subject, state)| std::cmp::Reverse((state.updated, *subject)));
+    let session = |(subject, state): &(EventId, State)| {
+        Ok(Session::new(&id_of(views, *subject)?.unwrap_or_default(), state))
+    };
+    Ok(SessionPage {
+        sessions: found
+            .iter()
+            .take(request.limit.unwrap_or(100))
+            .map(session)
+            .collect::<Result<_>>()?,
+        total: found.len(),
+    })
 }
 
 pub fn export(views: &Views<'_>, access: &Access, id: &str) -> Result<Transcript> {
     let (session, state) = find(views, access, id)?;
-    let entries = bodies(views, session, &(0..state.entries))?;
-    Ok(Transcript { messages: entries.into_iter().map(|entry| entry.message).collect() })
-}
-
-/// Builds a context without logging a receipt.
-pub fn preview(services: &Services, access: &Access, request: &BuildContext) -> Result<Context> {
-    select::choose(services, access, request, |views, chosen| {
-        Context::render(views, chosen.receipt, None, Some(chosen.hash))
+    let history = History::of(views, Some(session))?;
+    let messages = (0..state.entries)
+        .map(|index| Ok(history.pass(index)?.in_chat_form()))
+        .collect::<Result<_>>()?;
+    Ok(Transcript {
+        messages,
+        tools: super::tools::defined_by(views, state.settings.tools)?.definitions,
     })
 }
 
-pub fn show(views: &Views<'_>, access: &Access, id: &str) -> Result<Context> {
-    let missing = || {
-        Error::not_found("receipt", id).with_hint("`annal log --kind context.built` lists receipts")
-    };
-    let uuid: Uuid = id.parse().map_err(|_| missing())?;
-    let event: EventId = views.table(&VIEW)?.get(&view::by_receipt(uuid))?.ok_or_else(missing)?;
-    let project = views.log().record(event.position())?.project;
-    if !access.homes().any(|home| home == project.as_deref()) {
-        return Err(missing());
-    }
-    replay(views, event)
-}
-
-fn seal_of(built: EventId) -> EventId {
-    EventId::new(built.position(), built.index() + 1)
-}
-
-pub(super) fn replay(views: &Views<'_>, event: EventId) -> Result<Context> {
-    let built = views.log().record(event.position())?.events.into_iter().nth(event.index());
-    let Some(Event::ContextBuilt(id, Some(receipt))) = built else {
-        return Err(Error::new(ErrorCode::Erased, "the receipt has been erased"));
-    };
-    let hash = views.log().payload::<Seal>(seal_of(event))?.map(|seal| seal.hash);
-    let context = Context::render(views, *receipt, Some(id.receipt.to_string()), hash)?;
-    if hash.is_some() && !context.verified {
-        return Err(StoreError::Damaged(format!(
-            "receipt {} does not replay to its hash",
-            id.receipt
-        ))
-        .into());
-    }
-    Ok(context)
-}
-
-/// The result hashes of the contexts that held any of these revisions. Erasure is rare and builds
-/// are not, so it reads every receipt rather than have each build index what it served.
-pub(crate) fn seals_of_contexts_with(
-    views: &Views<'_>,
-    revisions: &[EventId],
-) -> Result<Vec<EventId>> {
-    let mut seals = Vec::new();
-    for row in views.table(&VIEW)?.scan(&view::receipts())? {
-        let event: EventId = row?.value()?;
-        if revisions.first().is_some_and(|first| event > *first)
-            && let Some(receipt) = views.log().payload::<Receipt>(event)?
-            && receipt
-                .included
-                .iter()
-                .any(|item| matches!(item.part, Part::Element(body) if revisions.contains(&body)))
-        {
-            seals.push(seal_of(event));
+/// The entries that a handle names: one index, or the first and the last.
+pub(super) fn span(handle: &str, entries: u64) -> Result<Range<u64>> {
+    let (first, last) = handle.split_once('-').unwrap_or((handle, handle));
+    match (first.trim().parse::<u64>(), last.trim().parse::<u64>()) {
+        (Ok(first), Ok(last)) if first <= last && last < entries => Ok(first..last + 1),
+        (Ok(first), Ok(last)) if first <= last => {
+            Err(Error::new(ErrorCode::NotFound, format!("the session has no entry {last}"))
+                .with_hint(format!("it has {entries}, counted from 0")))
         }
+        _ => Err(Error::invalid(format!("invalid handle: {handle}"))
+            .with_hint("a handle is an entry's index, such as 12, or a range, such as 3-40")),
     }
-    Ok(seals)
+}
+
+pub(super) fn entries(views: &Views<'_>, session: EventId, range: Range<u64>) -> Result<Restored> {
+    let history = History::of(views, Some(session))?;
+    Ok(Restored {
+        entries: range
+            .map(|index| Ok(SessionEntry::new(&*history.pass(index)?)))
+            .collect::<Result<_>>()?,
+    })
+}
+
+pub fn restore(views: &Views<'_>, access: &Access, id: &str, handle: &str) -> Result<Restored> {
+    let (session, state) = find(views, access, id)?;
+    entries(views, session, span(handle, state.entries)?)
 }
 
 pub fn count_sessions_and_receipts(views: &Views<'_>) -> Result<[u64; 2]> {

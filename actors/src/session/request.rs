@@ -2,18 +2,22 @@
 
 use std::path::PathBuf;
 
-use annal_events::event::{Form, Role};
-use annal_events::{Hash, Json};
+use annal_events::event::{Form, Role, SummaryBody, SummaryLinks};
+use annal_events::{EventId, Hash, Json};
 use derive_setters::Setters;
 use serde::Serialize;
 
+use super::layout::Object;
 use crate::frames::Site;
+use crate::limits::{ELEMENT_BYTES, LIST_ITEMS, check_count, check_size};
 use crate::memory::{Audience, DEFAULT_THRESHOLD};
 use crate::queue::Progress;
+use crate::{Error, Result, Writer};
 
 /// Entries to add to the end of a session, which starts if it does not exist.
 ///
-/// System messages that come before any other set the system prompt. Later ones stay in their turn.
+/// System messages that come before any other set the system prompt, unless it is the same already.
+/// Later ones stay in their turn.
 #[derive(Debug, Clone, Default, Serialize, Setters)]
 #[setters(strip_option)]
 #[non_exhaustive]
@@ -21,7 +25,7 @@ pub struct AppendEntries {
     /// The session's id, in the project of the engine handle.
     #[setters(skip)]
     pub session: String,
-    /// Messages in OpenAI chat form. They are kept whole, unknown fields included.
+    /// Messages in OpenAI chat or Anthropic form. They are kept whole, unknown fields included.
     pub messages: Vec<Json>,
     /// Refuse unless the session has exactly this many entries.
     pub if_revision: Option<u64>,
@@ -38,7 +42,7 @@ impl AppendEntries {
         Self { session: session.into(), ..Self::default() }
     }
 
-    /// Adds a message in OpenAI chat form.
+    /// Adds a message in OpenAI chat or Anthropic form.
     #[must_use]
     pub fn message(mut self, message: Json) -> Self {
         self.messages.push(message);
@@ -48,18 +52,152 @@ impl AppendEntries {
     /// Adds a plain message.
     #[must_use]
     pub fn text(self, role: Role, text: &str) -> Self {
-        self.message(Json::object([
-            ("role", Json::string(role.as_str())),
-            ("content", Json::string(text)),
-        ]))
+        let (speaker, kind) = match role {
+            Role::Thought => (Role::Assistant, Some(role)),
+            Role::Error => (Role::User, Some(role)),
+            role => (role, None),
+        };
+        let kind = kind.map(|kind| Json::string(kind.as_str()));
+        self.message(
+            Object::by(speaker.as_str())
+                .with_text("content", text)
+                .with_some("entry_type", kind)
+                .into(),
+        )
     }
 
     /// Adds the result of the tool call with this id.
     #[must_use]
     pub fn tool_result(self, call_id: &str, text: &str) -> Self {
-        let fields = [("role", "tool"), ("tool_call_id", call_id), ("content", text)];
-        self.message(Json::object(fields.map(|(name, value)| (name, Json::string(value)))))
+        self.message(result(call_id, text).into())
     }
+
+    /// Adds the failure of the tool call with this id.
+    #[must_use]
+    pub fn tool_error(self, call_id: &str, text: &str) -> Self {
+        self.message(result(call_id, text).with_some("is_error", Json::encode(&true).ok()).into())
+    }
+}
+
+fn result(call_id: &str, text: &str) -> Object {
+    Object::by("tool").with_text("tool_call_id", call_id).with_text("content", text)
+}
+
+#[derive(Serialize)]
+pub struct SetGoals {
+    pub session: String,
+    pub goals: Vec<String>,
+}
+
+impl SetGoals {
+    pub fn check(&self) -> Result<()> {
+        check_count("goals", self.goals.len(), LIST_ITEMS)?;
+        check_size("the list of goals", self.goals.iter().map(String::len).sum(), ELEMENT_BYTES)?;
+        if self.goals.iter().any(|goal| goal.trim().is_empty()) {
+            Err(Error::invalid("a goal is empty"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// A session's tools, and which of them may be called. The session starts if it does not exist.
+#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct SetTools {
+    /// The session's id.
+    #[setters(skip)]
+    pub session: String,
+    /// In OpenAI's, Anthropic's or MCP's form. A known tool keeps its place and a new one goes
+    /// last. One that is left out is masked, not removed.
+    pub definitions: Option<Vec<Json>>,
+    /// The mask from now on: names, or prefixes that end in `*`. A lone `*` lifts it.
+    pub allow: Option<Vec<String>>,
+}
+
+impl SetTools {
+    /// No change yet, for this session.
+    pub fn new(session: impl Into<String>) -> Self {
+        Self { session: session.into(), ..Self::default() }
+    }
+}
+
+/// A new session that shares the start of another, with the goals and tools that it then had.
+#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct ForkSession {
+    /// The session to fork.
+    #[setters(skip)]
+    pub session: String,
+    /// The fork's id.
+    #[setters(skip)]
+    pub id: String,
+    /// The index of the last entry that they share. Defaults to the newest.
+    pub at: Option<u64>,
+}
+
+impl ForkSession {
+    /// Forks `session` at its end, as `id`.
+    pub fn new(session: impl Into<String>, id: impl Into<String>) -> Self {
+        Self { session: session.into(), id: id.into(), at: None }
+    }
+}
+
+/// Archives a session's older entries now, for every later build.
+#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct CompactSession {
+    /// The session's id.
+    #[setters(skip)]
+    pub session: String,
+    /// How many of the newest entries stay, with the calls that they answer. Defaults to 10.
+    pub keep: Option<u64>,
+    /// The writer that summarises the rest, through the queue.
+    #[setters(into)]
+    pub summary_writer: Option<String>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    #[setters(skip)]
+    pub summariser: Option<Writer>,
+    #[doc(hidden)]
+    #[setters(skip)]
+    pub clear: bool,
+}
+
+impl CompactSession {
+    /// Keeps the newest ten entries of this session.
+    pub fn new(session: impl Into<String>) -> Self {
+        Self { session: session.into(), ..Self::default() }
+    }
+}
+
+/// Brings entries back into the window.
+#[derive(Serialize)]
+pub struct Reinstate {
+    pub session: String,
+    pub handle: String,
+}
+
+/// A finished call, from the queue.
+#[derive(Serialize)]
+pub(crate) struct FinishSummary {
+    pub claim: EventId,
+    pub links: SummaryLinks,
+    pub body: SummaryBody,
+}
+
+/// Which sessions to list.
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct ListSessions {
+    /// Those of every project. Refused to a caller that is bound to one.
+    pub all_projects: bool,
+    /// The most sessions. Defaults to 100.
+    pub limit: Option<usize>,
 }
 
 /// What to build a context from.
@@ -70,7 +208,7 @@ pub struct BuildContext {
     /// What the context is wanted for.
     #[setters(into)]
     pub query: Option<String>,
-    /// The session whose system prompt and newest turns to include.
+    /// The session whose window to include.
     #[setters(into)]
     pub session: Option<String>,
     /// The most tokens. Defaults to 8,000.
@@ -92,6 +230,19 @@ pub struct BuildContext {
     #[doc(hidden)]
     #[setters(skip)]
     pub site: Option<Site>,
+    /// For this request, the only tools that may be called: names, or prefixes that end in `*`.
+    /// Defaults to the session's mask.
+    pub allow_tools: Option<Vec<String>>,
+    /// The goals are said again once they are more than this many entries behind. Defaults to 20.
+    /// With 0 they are always last, and no request extends the one before.
+    pub goals_every: u64,
+    /// The writer that summarises, through the queue, what a compaction archives.
+    #[setters(into)]
+    pub summary_writer: Option<String>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    #[setters(skip)]
+    pub summariser: Option<Writer>,
     /// Log no receipt. A caller that may only read can do this.
     pub dry_run: bool,
 }
@@ -109,6 +260,10 @@ impl Default for BuildContext {
             scan: false,
             progress: Progress::default(),
             site: None,
+            allow_tools: None,
+            goals_every: 20,
+            summary_writer: None,
+            summariser: None,
             dry_run: false,
         }
     }

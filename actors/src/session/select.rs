@@ -1,256 +1,171 @@
-//! Choosing what goes into a context.
-//!
-//! The system prompt and the newest turn always go in. Memories get up to half of what is left,
-//! older turns take the rest, newest first, and memories then have whatever the turns did not use.
+//! Choosing what goes into a context, from one snapshot.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
-
-use annal_events::event::{EntryBody, Form, Included, LeftOut, Omission, Part, Receipt, Role, Why};
+use annal_events::event::{Omission, Part, PrefixBreak, Receipt, Window};
 use annal_events::{EventId, Hash, Views};
 
-use super::layout::{self, Pieces};
-use super::message::{self, MESSAGE_TOKENS};
-use super::view::{self, Slot, VIEW};
-use super::{BuildContext, query};
-use crate::frames::{self, Note};
-use crate::memory::{self, Candidate, Recall, Recalled};
-use crate::{Access, Error, ErrorCode, Result, Services, Tokenizer};
-
-const MAX_LEFT_OUT: usize = 50;
+use super::compact::Start;
+use super::draft::{Desk, Draft};
+use super::history::History;
+use super::offer::{Allowance, Offers};
+use super::scales::Scales;
+use super::view::{self, State, VIEW};
+use super::window::{Sitting, head};
+use super::{BuildContext, Context, layout, query, receipt, tools};
+use crate::memory::Recall;
+use crate::{Access, Error, Result, Services, frames};
 
 #[derive(Clone)]
 pub(super) struct Chosen {
     pub receipt: Receipt,
-    /// Of the rendered result.
-    pub hash: Hash,
+    /// As it will be served, but for its receipt's id.
+    pub context: Context,
+    /// The receipt of its own session that it goes on from.
+    pub follows: Option<EventId>,
+    /// It has archived entries that the request before showed.
+    pub has_compacted: bool,
 }
 
-/// Prices things in one form and one tokenizer.
-struct Scales<'a, 't> {
-    views: &'a Views<'t>,
-    tokenizer: &'a dyn Tokenizer,
-    form: Form,
-}
-
-impl Scales<'_, '_> {
-    fn entry(&self, body: &EntryBody, is_prompt: bool) -> Result<u64> {
-        Ok(match self.form {
-            Form::Text if is_prompt => self.tokenizer.count(&layout::prompt_text(&body.message)?),
-            Form::Text => self.tokenizer.count(&layout::entry_text(&body.message)?),
-            _ if body.tokenizer == self.tokenizer.name() => body.tokens,
-            _ => message::tokens(&body.message, self.tokenizer)?,
-        })
-    }
-
-    /// The price of a memory, if it is at most `room`.
-    fn memory(&self, memory: &Candidate, room: u64) -> Result<Option<u64>> {
-        if memory.tokens(self.views, self.tokenizer)? >= room {
-            return Ok(None);
+/// Without a session, recall has the whole budget.
+fn standalone(desk: &Desk<'_, '_>) -> Result<Draft> {
+    let budget = desk.request.budget;
+    let mut taken = desk.take(&[], 0, Allowance { asked: budget, rest: budget })?;
+    loop {
+        let draft = desk.draft(taken.clone(), Window::default())?;
+        if draft.fits() {
+            return Ok(draft);
         }
-        let line = layout::memory_line(Some(&memory::body(self.views, memory.body)?));
-        Ok(Some(self.tokenizer.count(&line)).filter(|&tokens| tokens <= room))
-    }
-
-    /// What there is besides the memories' own lines, once there is one.
-    fn memory_heading(&self) -> u64 {
-        self.tokenizer.count(layout::MEMORIES)
-            + if self.form == Form::Text { 1 } else { MESSAGE_TOKENS + 1 }
-    }
-
-    /// The exact price of a whole context.
-    fn whole(&self, pieces: &Pieces) -> Result<u64> {
-        if self.form == Form::Text {
-            return Ok(self.tokenizer.count(&pieces.render(self.form)?));
-        }
-        let entries = pieces.prompt.iter().chain(&pieces.turns);
-        let mut tokens =
-            MESSAGE_TOKENS + entries.map(|body| self.entry(body, false)).sum::<Result<u64>>()?;
-        if !pieces.memories.is_empty() {
-            tokens += message::tokens(&layout::system_message(&pieces.memories), self.tokenizer)?;
-        }
-        Ok(tokens)
+        taken.pop().ok_or_else(|| draft.cannot_fit())?;
     }
 }
 
-/// A user's message and all that answers it, so that a tool call is never parted from its result.
-#[derive(Default)]
-struct Turn {
-    /// Each entry's index and price, newest first.
-    entries: Vec<(u64, u64)>,
-    tokens: u64,
-}
-
-/// The turn that ends before the entry `end`. It is cut short once it is known to cost over `room`.
-fn turn_before(scales: &Scales<'_, '_>, session: EventId, end: u64, room: u64) -> Result<Turn> {
-    let mut turn = Turn::default();
-    let Some(last) = end.checked_sub(1) else {
-        return Ok(turn);
+/// A fork that has not been built yet goes on from its parent's request, whose cache it then shares.
+fn inherited(desk: &Desk<'_, '_>, session: EventId, state: &State) -> Result<Option<EventId>> {
+    let (views, Some(fork)) = (desk.history.views, state.fork) else {
+        return Ok(None);
     };
-    let entries = view::entries(session);
-    for row in scales.views.table(&VIEW)?.between(&entries, &entries.clone().number(last))?.rev() {
-        let slot: Slot = row?.value()?;
-        if !slot.is_prompt {
-            let tokens = scales.entry(&query::body(scales.views, slot.event)?, false)?;
-            turn.entries.push((slot.index, tokens));
-            turn.tokens += tokens;
-        }
-        if slot.role == Role::User || turn.tokens > room {
-            break;
-        }
-    }
-    Ok(turn)
+    let event: Option<EventId> = views.table(&VIEW)?.get(&view::window_of(
+        fork.session,
+        desk.recall.access.project(),
+        &desk.blank,
+    ))?;
+    let receipt = event
+        .filter(|&event| event < session)
+        .map(|event| views.log().payload::<Receipt>(event))
+        .transpose()?
+        .flatten();
+    Ok(receipt.filter(|receipt| receipt.window.end <= fork.entries).and(event))
 }
 
-/// What has been taken so far.
-struct Selection<'a> {
-    candidates: &'a [Candidate],
-    prompt: Option<Included>,
-    /// A candidate's rank → its price.
-    memories: BTreeMap<usize, u64>,
-    notes: Vec<Included>,
-    /// Newest first.
-    turns: Vec<Turn>,
-    used: u64,
-}
-
-impl Selection<'_> {
-    fn take_memories(&mut self, scales: &Scales<'_, '_>, limit: u64) -> Result<()> {
-        let heading = scales.memory_heading();
-        for (rank, memory) in self.candidates.iter().enumerate() {
-            let overhead = if self.memories.is_empty() { heading } else { 0 };
-            let room = limit.saturating_sub(self.used + overhead);
-            if memory.barred.is_none()
-                && !self.memories.contains_key(&rank)
-                && self.has_source_of(memory)
-                && let Some(tokens) = scales.memory(memory, room)?
-            {
-                self.memories.insert(rank, tokens);
-                self.used += overhead + tokens;
-            }
-        }
-        Ok(())
+fn next_window(
+    sitting: Sitting<'_, '_, '_>,
+    previous: &Receipt,
+    is_erased: bool,
+) -> Result<(Draft, Option<PrefixBreak>)> {
+    let (settings, window) = (&sitting.state.settings, previous.window);
+    let anew = |floor, is_full, cause| {
+        Ok((sitting.lay_out(Start { previous: Some(previous), floor, is_full })?, Some(cause)))
+    };
+    let is_archived = settings.archival.position() > previous.snapshot;
+    if is_archived && settings.cleared == settings.floor {
+        return anew(settings.floor, false, PrefixBreak::Cleared);
     }
-
-    fn take_notes<'n>(
-        &mut self,
-        scales: &Scales<'_, '_>,
-        notes: impl Iterator<Item = &'n Note>,
-        limit: u64,
-    ) -> Result<()> {
-        for Note { part, why } in notes {
-            let tokens = scales
-                .tokenizer
-                .count(&layout::note_line(part, scales.views.log().payload(part.frame)?.as_ref()));
-            let (part, overhead) =
-                (Part::Frame(part.clone()), if self.notes.is_empty() { 12 } else { 0 });
-            if self.used + overhead + tokens <= limit
-                && self.notes.iter().all(|taken| taken.part != part)
-            {
-                self.used += overhead + tokens;
-                self.notes.push(Included { part, tokens, why: *why });
-            }
-        }
-        Ok(())
+    if settings.floor > window.start {
+        return anew(settings.floor, false, PrefixBreak::Compaction);
     }
-
-    /// A linked element comes only with the memory that links to it.
-    fn has_source_of(&self, candidate: &Candidate) -> bool {
-        let Why::LinkedFrom(source) = candidate.why else {
-            return true;
-        };
-        self.memories.keys().any(|&rank| self.candidates[rank].body == source)
+    // A budget that only wavers must not cost the cache at every call.
+    let is_cut = window.start > settings.floor.max(settings.first.unwrap_or(window.start))
+        || previous.included.iter().any(|it| matches!(it.part, Part::Preview { .. }))
+        || previous.left_out_counts.contains_key(&Omission::Budget);
+    if is_cut && sitting.budget().saturating_sub(window.budget) > window.budget / 4 {
+        return anew(settings.floor, false, PrefixBreak::LargerBudget);
     }
-
-    fn take_turns(&mut self, scales: &Scales<'_, '_>, session: EventId, limit: u64) -> Result<()> {
-        while let Some(end) = self.first_entry() {
-            let room = limit.saturating_sub(self.used);
-            let turn = turn_before(scales, session, end, room)?;
-            if turn.entries.is_empty() || turn.tokens > room {
-                break;
-            }
-            self.used += turn.tokens;
-            self.turns.push(turn);
-        }
-        Ok(())
-    }
-
-    fn first_entry(&self) -> Option<u64> {
-        Some(self.turns.last()?.entries.last()?.0)
-    }
-
-    /// Gives up the least important thing. Returns false when only the fixed parts are left.
-    fn shed(&mut self) -> bool {
-        self.notes.pop().is_some()
-            || self.memories.pop_last().is_some()
-            || self.turns.len() > 1 && self.turns.pop().is_some()
-    }
-
-    fn included(&self) -> Vec<Included> {
-        let memory = |(&rank, &tokens): (&usize, &u64)| Included {
-            part: Part::Element(self.candidates[rank].body),
-            tokens,
-            why: self.candidates[rank].why,
-        };
-        let mut included: Vec<_> = self
-            .prompt
-            .iter()
-            .cloned()
-            .chain(self.memories.iter().map(memory))
-            .chain(self.notes.iter().cloned())
-            .collect();
-        for &(index, tokens) in self.turns.iter().flat_map(|turn| &turn.entries).rev() {
-            match included.last_mut() {
-                Some(Included { part: Part::Entries(range), tokens: sum, .. })
-                    if range.end == index =>
-                {
-                    range.end += 1;
-                    *sum += tokens;
-                }
-                _ => included.push(Included {
-                    part: Part::Entries(index..index + 1),
-                    tokens,
-                    why: Why::default(),
-                }),
-            }
-        }
-        included
-    }
-
-    fn note_left_out(&self, notes: &[Note], prompt: &Range<u64>, receipt: &mut Receipt) {
-        let mut note = |part, why, count| {
-            *receipt.left_out_counts.entry(why).or_default() += count;
-            if receipt.left_out.len() < MAX_LEFT_OUT {
-                receipt.left_out.push(LeftOut { part, why });
-            }
-        };
-        let end = self.first_entry().unwrap_or(0);
-        for older in [0..prompt.start.min(end), prompt.end..end]
-            .into_iter()
-            .filter(|range| !range.is_empty())
-        {
-            note(Part::Entries(older.clone()), Omission::Budget, older.end - older.start);
-        }
-        for part in notes.iter().map(|note| Part::Frame(note.part.clone())) {
-            if self.notes.iter().all(|taken| taken.part != part) {
-                note(part, Omission::Budget, 1);
-            }
-        }
-        for (rank, memory) in self.candidates.iter().enumerate() {
-            if !self.memories.contains_key(&rank) {
-                note(Part::Element(memory.body), memory.barred.unwrap_or(Omission::Budget), 1);
-            }
-        }
+    match sitting.extend(previous, is_erased)? {
+        Some((draft, broke)) if draft.fits() => Ok((draft, broke)),
+        _ => anew(window.start, true, PrefixBreak::Compaction),
     }
 }
 
-/// Chooses from one snapshot, and hands the choice to `then` while that is still open.
-pub(super) fn choose<T>(
+/// The draft, the receipt that it follows, and whether it has compacted.
+fn in_session(
+    desk: &Desk<'_, '_>,
+    session: EventId,
+    state: &State,
+) -> Result<(Draft, Option<EventId>, bool)> {
+    let views = desk.history.views;
+    let fixed = desk.draft(head(state), Window::default())?.tokens();
+    let sitting = Sitting { desk, session, state, room: desk.request.budget.saturating_sub(fixed) };
+    let follows = views.table(&VIEW)?.get(&view::window_of(
+        session,
+        desk.recall.access.project(),
+        &desk.blank,
+    ))?;
+    let event = follows.map_or_else(|| inherited(desk, session, state), |event| Ok(Some(event)))?;
+    let previous = event.map(|event| views.log().payload::<Receipt>(event)).transpose()?.flatten();
+    let Some((event, previous)) =
+        event.zip(previous.filter(|previous| previous.layout == layout::VERSION))
+    else {
+        let draft = sitting.lay_out(Start {
+            previous: None,
+            floor: state.settings.floor,
+            is_full: false,
+        })?;
+        let has_compacted = draft.receipt.window.number > 0;
+        return Ok((draft, follows, has_compacted));
+    };
+    let is_erased = !views.log().has_payload(receipt::seal_of(event))?;
+    let (mut draft, cause) = next_window(sitting, &previous, is_erased)?;
+
+    // What is reported is measured on the two requests, whatever was meant to happen.
+    let before = layout::render(&desk.history, &previous)?.units;
+    let is_repeat = |(before, now): &(&layout::Unit, &layout::Unit)| {
+        before == now && !(is_erased && before.as_str().contains(layout::ERASED))
+    };
+    let repeated = before.iter().zip(&draft.rendered.units).take_while(is_repeat).count();
+    draft.receipt.reused =
+        desk.scales.prefix(previous.form, &before[..repeated]).min(draft.tokens());
+    draft.receipt.broke =
+        (repeated < before.len()).then(|| cause.unwrap_or(PrefixBreak::LateResult));
+    let has_compacted = draft.receipt.window.start > previous.window.start
+        && cause == Some(PrefixBreak::Compaction);
+    Ok((draft, follows, has_compacted))
+}
+
+fn blank(
+    views: &Views<'_>,
+    request: &BuildContext,
+    tokenizer: &str,
+    session: Option<&(EventId, State)>,
+) -> Result<Receipt> {
+    let allowed = match (session, &request.allow_tools) {
+        (Some((_, state)), asked) => tools::allowed(views, &state.settings, asked.as_deref())?,
+        (None, Some(_)) => {
+            return Err(Error::invalid("tools belong to a session").with_hint("pass --session"));
+        }
+        (None, None) => None,
+    };
+    Ok(Receipt {
+        snapshot: views.log().position()?,
+        form: request.form,
+        layout: layout::VERSION,
+        query: request.query.clone(),
+        repo: request.audience.repo.clone(),
+        task: request.audience.task.clone(),
+        agent: request.audience.agent.clone(),
+        paths: request.paths.iter().map(|path| path.to_string_lossy().into()).collect(),
+        threshold: request.threshold,
+        budget: request.budget,
+        tokenizer: tokenizer.into(),
+        session: session.map(|(subject, _)| *subject),
+        allowed,
+        ..Receipt::default()
+    })
+}
+
+pub(super) fn choose(
     services: &Services,
     access: &Access,
     request: &BuildContext,
-    then: impl FnOnce(&Views<'_>, Chosen) -> Result<T>,
-) -> Result<T> {
+) -> Result<Chosen> {
     let (store, tokenizer) = (services.journal.store(), &*services.tokenizer);
     let query = request.query.as_deref().filter(|query| !query.trim().is_empty());
     let searcher = query.map(|_| services.memory_index.searcher()).transpose()?;
@@ -259,6 +174,8 @@ pub(super) fn choose<T>(
         .map(|_| services.frame_index.searcher())
         .transpose()?;
     store.read(|views| {
+        let session =
+            request.session.as_deref().map(|id| query::find(views, access, id)).transpose()?;
         let recall = Recall {
             views,
             access,
@@ -267,7 +184,7 @@ pub(super) fn choose<T>(
             tokenizer,
             now: store.now(),
         };
-        let recalled = match searcher.as_ref().zip(query) {
+        let memories = match searcher.as_ref().zip(query) {
             Some((searcher, query)) => recall.relevant(searcher, query)?,
             None => recall.everything()?,
         };
@@ -281,108 +198,26 @@ pub(super) fn choose<T>(
                 frame_searcher.as_ref().zip(query),
             )
         });
-        then(
-            views,
-            fill(
-                views,
-                access,
-                request,
-                tokenizer,
-                recalled,
-                notes.transpose()?.unwrap_or_default(),
-            )?,
-        )
-    })
-}
-
-fn fill(
-    views: &Views<'_>,
-    access: &Access,
-    request: &BuildContext,
-    tokenizer: &dyn Tokenizer,
-    Recalled { candidates, weaker }: Recalled,
-    notes: Vec<Note>,
-) -> Result<Chosen> {
-    let (scales, budget) = (Scales { views, tokenizer, form: request.form }, request.budget);
-
-    let session =
-        request.session.as_deref().map(|id| query::find(views, access, id)).transpose()?;
-    let mut taken = Selection {
-        candidates: &candidates,
-        prompt: None,
-        memories: BTreeMap::new(),
-        notes: Vec::new(),
-        turns: Vec::new(),
-        used: 0,
-    };
-    let mut receipt = Receipt {
-        snapshot: views.log().position()?,
-        form: request.form,
-        layout: layout::VERSION,
-        query: request.query.clone(),
-        repo: request.audience.repo.clone(),
-        task: request.audience.task.clone(),
-        agent: request.audience.agent.clone(),
-        threshold: request.threshold,
-        budget,
-        tokenizer: tokenizer.name().into(),
-        session: session.as_ref().map(|(subject, _)| *subject),
-        ..Receipt::default()
-    };
-
-    if let Some((subject, state)) = &session {
-        let prompt = query::bodies(views, *subject, &state.prompt)?;
-        let tokens = prompt.iter().map(|body| scales.entry(body, true)).sum::<Result<_>>()?;
-        taken.prompt = (!prompt.is_empty()).then(|| Included {
-            part: Part::Prompt(state.prompt.clone()),
-            tokens,
-            why: Why::default(),
-        });
-        taken.turns.push(turn_before(&scales, *subject, state.entries, u64::MAX)?);
-    }
-    receipt.included = taken.included();
-    taken.used = scales.whole(&Pieces::load(views, &receipt)?)?;
-    if taken.used > budget {
-        let message = format!(
-            "the system prompt and the newest turn need {} tokens, and the budget is {budget}",
-            taken.used
-        );
-        return Err(Error::new(ErrorCode::CannotFit, message));
-    }
-    let share = if session.is_some() { taken.used + (budget - taken.used) / 2 } else { budget };
-    taken.take_notes(&scales, notes.iter().filter(|note| note.why == Why::Asked), budget)?;
-    taken.take_memories(
-        &scales,
-        if notes.is_empty() { share } else { taken.used.midpoint(share) },
-    )?;
-    taken.take_notes(&scales, notes.iter(), share)?;
-    if let Some((subject, _)) = &session {
-        taken.take_turns(&scales, *subject, budget)?;
-    }
-    taken.take_memories(&scales, budget)?;
-    taken.take_notes(&scales, notes.iter(), budget)?;
-
-    // Tokens can merge or split where pieces meet, so only the whole gives the exact count.
-    let pieces = loop {
-        receipt.included = taken.included();
-        let pieces = Pieces::load(views, &receipt)?;
-        receipt.tokens = scales.whole(&pieces)?;
-        if receipt.tokens <= budget || !taken.shed() {
-            break pieces;
+        let blank = blank(views, request, tokenizer.name(), session.as_ref())?;
+        let desk = Desk {
+            request,
+            history: History::of(views, blank.session)?,
+            scales: Scales { tokenizer, counts: &services.token_counts },
+            recall,
+            offers: Offers { memories, notes: notes.transpose()?.unwrap_or_default() },
+            store: store.dir(),
+            blank,
+        };
+        let (Draft { mut receipt, rendered }, follows, has_compacted) = match &session {
+            Some((session, state)) => in_session(&desk, *session, state)?,
+            None => (standalone(&desk)?, None, false),
+        };
+        for included in &mut receipt.included {
+            included.tokens = desk.scales.part(&desk.history, &included.part)?;
         }
-    };
-    taken.note_left_out(
-        &notes,
-        &session.map(|(_, state)| state.prompt).unwrap_or_default(),
-        &mut receipt,
-    );
-    let mut by_scope = BTreeMap::new();
-    taken
-        .memories
-        .keys()
-        .filter_map(|&rank| candidates[rank].scope)
-        .for_each(|scope| *by_scope.entry(scope).or_default() += 1);
-    receipt.left_out_counts.extend(Some((Omission::WeakMatch, weaker)).filter(|_| weaker > 0));
-    memory::log_served(access, &by_scope);
-    Ok(Chosen { hash: Hash::of(pieces.render(request.form)?), receipt })
+        desk.note_left_out(&mut receipt);
+        let hash = Hash::of(rendered.prompt());
+        let context = Context::new(views, &receipt, rendered, Some(hash))?;
+        Ok(Chosen { receipt, context, follows, has_compacted })
+    })
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use annal_events::event::Role;
-use annal_events::{Event, EventId, Key, Record, Result, Table, View};
+use annal_events::event::{EntryPlace, Fork, Receipt, Role};
+use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -23,7 +23,7 @@ pub(super) fn by_subject(session: EventId) -> Key {
     Key::new(1).event(session)
 }
 
-/// A session, then an index → its [`Slot`].
+/// A session, then an index → its [`Slot`]. A fork has rows only for its own entries.
 pub(super) fn entries(session: EventId) -> Key {
     Key::new(2).event(session)
 }
@@ -37,16 +37,72 @@ pub(super) fn by_receipt(id: Uuid) -> Key {
     receipts().bytes(id.as_bytes())
 }
 
-#[derive(Default, Serialize, Deserialize)]
+/// A session, then a number of entries → its [`Settings`] from then on, for forks to start with.
+fn marks(session: EventId) -> Key {
+    Key::new(4).event(session)
+}
+
+/// A session as one project has built it, then a form and an audience → the latest receipt.
+pub(super) fn windows(session: EventId, project: Option<&str>) -> Key {
+    Key::new(5).event(session).optional(project)
+}
+
+/// Where the receipt is that this one goes on from. Each form has a cache of its own to keep, and
+/// what one audience or project recalled must not stay in another's window.
+pub(super) fn window_of(session: EventId, project: Option<&str>, receipt: &Receipt) -> Key {
+    let owners =
+        [&receipt.repo, &receipt.task, &receipt.agent].map(|it| it.as_deref().unwrap_or_default());
+    windows(session, project)
+        .bytes(&Hash::of_parts(owners).as_bytes()[..16])
+        .text(receipt.form.as_str())
+}
+
+/// A session, then an event → the entries that it brought back.
+pub(super) fn restorations(session: EventId) -> Key {
+    Key::new(6).event(session)
+}
+
+/// A session, then the end of a span and a summary → that span.
+pub(super) fn summaries(session: EventId) -> Key {
+    Key::new(7).event(session)
+}
+
+/// → The position of the latest erasure.
+pub(super) fn last_erasure() -> Key {
+    Key::new(8)
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct State {
+    pub project: Option<String>,
+    pub fork: Option<Fork>,
     pub entries: u64,
+    /// When it last changed, in microseconds.
+    pub updated: i64,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Settings {
     /// The entries that are the system prompt.
     pub prompt: Range<u64>,
+    /// The first entry that is no system prompt.
+    pub first: Option<u64>,
+    /// The user's latest entry.
+    pub request: Option<u64>,
+    pub goals: Option<EventId>,
+    pub tools: Option<EventId>,
+    pub mask: Option<EventId>,
+    /// No window starts before this entry.
+    pub floor: u64,
+    /// Nothing before this entry is kept, digested or summarised.
+    pub cleared: u64,
+    /// The event that last set those two.
+    pub archival: EventId,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Slot {
-    pub index: u64,
     pub event: EventId,
     pub role: Role,
     /// It is, or once was, the system prompt, and so belongs to no turn.
@@ -54,25 +110,143 @@ pub(super) struct Slot {
 }
 
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
+    let (project, updated) = (record.project.as_deref(), record.time.as_microsecond());
     for (id, event) in record.events() {
         match event {
-            Event::SessionStarted(_, Some(name)) => {
-                table.put(&by_id(record.project.as_deref(), &name.id), &id)?
+            Event::SessionStarted(origin, name) => {
+                name.iter().try_for_each(|name| table.put(&by_id(project, &name.id), &id))?;
+                let settings = origin
+                    .fork
+                    .map(|fork| settings_at(table, fork))
+                    .transpose()?
+                    .unwrap_or_default();
+                let entries = origin.fork.map_or(0, |fork| fork.entries);
+                if origin.fork.is_some() {
+                    table.put(&marks(id).number(entries), &settings)?;
+                }
+                table.put(
+                    &by_subject(id),
+                    &State {
+                        project: record.project.clone(),
+                        fork: origin.fork,
+                        entries,
+                        updated,
+                        settings,
+                    },
+                )?;
             }
             Event::EntryAppended(place, _) => {
-                let mut state: State = table.get(&by_subject(place.session))?.unwrap_or_default();
-                state.entries = place.index + 1;
-                if let Some(first) = place.prompt_from {
-                    state.prompt = first..state.entries;
-                }
-                let is_prompt = place.prompt_from.is_some();
-                let slot = Slot { index: place.index, event: id, role: place.role, is_prompt };
+                let slot =
+                    Slot { event: id, role: place.role, is_prompt: place.prompt_from.is_some() };
                 table.put(&entries(place.session).number(place.index), &slot)?;
-                table.put(&by_subject(place.session), &state)?;
+                change(table, place.session, updated, |state| append(state, place))?;
             }
-            Event::ContextBuilt(built, _) => table.put(&by_receipt(built.receipt), &id)?,
+            Event::GoalsSet(of, _) => {
+                change(table, of.session, updated, |state| state.settings.goals = Some(id))?
+            }
+            Event::ToolsSet(of, _) => {
+                change(table, of.session, updated, |state| state.settings.tools = Some(id))?
+            }
+            Event::MaskSet(of, _) => {
+                change(table, of.session, updated, |state| state.settings.mask = Some(id))?
+            }
+            Event::EntriesArchived(archival) => {
+                change(table, archival.session, updated, |State { settings, .. }| {
+                    (settings.floor, settings.archival) = (archival.before, id);
+                    if archival.clear {
+                        (settings.cleared, settings.goals, settings.request) =
+                            (archival.before, None, None);
+                    }
+                })?
+            }
+            Event::EntriesRestored(span) => {
+                table.put(&restorations(span.session).event(id), &span.entries)?
+            }
+            Event::Summarised(links, _) => {
+                let span = &links.span;
+                table.put(
+                    &summaries(span.session).number(span.entries.end).event(id),
+                    &span.entries,
+                )?;
+            }
+            Event::ContextBuilt(built, receipt) => {
+                table.put(&by_receipt(built.receipt), &id)?;
+                if let Some(receipt) = receipt
+                    && let Some(session) = receipt.session
+                {
+                    table.put(&window_of(session, project, receipt), &id)?;
+                }
+            }
+            Event::PayloadsErased(_) => table.put(&last_erasure(), &record.position)?,
             _ => {}
         }
     }
     Ok(())
+}
+
+fn append(state: &mut State, place: &EntryPlace) {
+    state.entries = place.index + 1;
+    match place.prompt_from {
+        Some(first) => state.settings.prompt = first..state.entries,
+        None => state.settings.first = state.settings.first.or(Some(place.index)),
+    }
+    if place.role == Role::User {
+        state.settings.request = Some(place.index);
+    }
+}
+
+fn change(
+    table: &mut Table<'_>,
+    session: EventId,
+    updated: i64,
+    edit: impl FnOnce(&mut State),
+) -> Result<()> {
+    let Some(mut state) = table.get::<State>(&by_subject(session))? else {
+        return Ok(());
+    };
+    let before = state.settings.clone();
+    edit(&mut state);
+    // The request changes at every turn, and a fork can find it among the entries.
+    if state.settings != (Settings { request: state.settings.request, ..before }) {
+        table.put(&marks(session).number(state.entries), &state.settings)?;
+    }
+    table.put(&by_subject(session), &State { updated, ..state })
+}
+
+/// The sessions that hold a session's entries, nearest first, each with the indexes that it holds.
+pub(super) fn lineage(
+    table: &Table<'_>,
+    session: EventId,
+    end: u64,
+) -> Result<Vec<(EventId, Range<u64>)>> {
+    let (mut lineage, mut next) = (Vec::new(), Some(Fork { session, entries: end }));
+    while let Some(Fork { session, entries: end }) = next {
+        let fork = table.get::<State>(&by_subject(session))?.and_then(|state| state.fork);
+        next = fork.map(|fork| Fork { entries: fork.entries.min(end), ..fork });
+        lineage.push((session, next.map_or(0, |fork| fork.entries)..end));
+    }
+    Ok(lineage)
+}
+
+/// The settings that a session had while it had this many entries.
+fn settings_at(table: &Table<'_>, fork: Fork) -> Result<Settings> {
+    let (mut settings, mut request) = (None::<Settings>, None);
+    for (session, held) in lineage(table, fork.session, fork.entries)? {
+        let own = table
+            .between(&marks(session), &marks(session).number(held.end))?
+            .next_back()
+            .transpose()?;
+        if settings.is_none() {
+            settings = own.map(|row| row.value()).transpose()?;
+        }
+
+        let (first, mut index) = (entries(session), held.end);
+        while request.is_none() && index > held.start {
+            index -= 1;
+            let slot: Option<Slot> = table.get(&first.clone().number(index))?;
+            request = slot.filter(|slot| slot.role == Role::User).map(|_| index);
+        }
+    }
+    let settings = settings.unwrap_or_default();
+    Ok(Settings { request: request.filter(|&index| index >= settings.cleared), ..settings })
 }

@@ -17,6 +17,10 @@ words! {
         Text = "text",
         /// The body of an OpenAI chat completion request.
         OpenAi = "openai",
+        /// The body of a request to OpenAI's Responses API.
+        Responses = "responses",
+        /// The body of a request to Anthropic's Messages API.
+        Anthropic = "anthropic",
     }
 }
 
@@ -36,6 +40,33 @@ words! {
         Superseded = "superseded",
         /// Enough others match the query better.
         WeakMatch = "weak_match",
+        /// Its file has changed.
+        Stale = "stale",
+        /// A compaction took it out of the window.
+        Archived = "archived",
+    }
+}
+
+words! {
+    /// Why a request does not extend the one before it.
+    #[non_exhaustive]
+    pub enum PrefixBreak as "cause" {
+        /// Older entries were archived.
+        Compaction = "compaction",
+        /// The session was cleared.
+        Cleared = "cleared",
+        /// The budget grew enough to bring archived entries back.
+        LargerBudget = "larger_budget",
+        /// The system prompt was replaced.
+        SystemPrompt = "system_prompt",
+        /// A tool was added or redefined.
+        Tools = "tools",
+        /// Something in the window was forgotten or erased.
+        Forgotten = "forgotten",
+        /// The goals were moved to the end.
+        Goals = "goals",
+        /// A call that was shown as interrupted has its result now.
+        LateResult = "late_result",
     }
 }
 
@@ -61,12 +92,24 @@ pub struct Receipt {
     pub task: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub agent: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub paths: Vec<String>,
     pub threshold: f64,
     pub budget: u64,
     pub tokens: u64,
     pub tokenizer: String,
     #[serde(skip_serializing_if = "is_default")]
     pub session: Option<EventId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub window: Window,
+    /// The tools that may be called, unless all may.
+    #[serde(skip_serializing_if = "is_default")]
+    pub allowed: Option<Vec<String>>,
+    /// The tokens that repeat the start of the request before.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reused: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub broke: Option<PrefixBreak>,
     /// In the order served.
     pub included: Vec<Included>,
     /// The first 50 only.
@@ -76,17 +119,85 @@ pub struct Receipt {
     pub left_out_counts: BTreeMap<Omission, u64>,
 }
 
+/// Which stretch of its session a context shows. The next build goes on from here.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Window {
+    /// How many compactions led to it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub number: u64,
+    /// The entries before this are archived.
+    #[serde(skip_serializing_if = "is_default")]
+    pub start: u64,
+    pub end: u64,
+    /// The budget that it was laid out for.
+    pub budget: u64,
+    /// The entries before this lose their thinking blocks, whose signatures bind an earlier prefix.
+    #[serde(skip_serializing_if = "is_default")]
+    pub signed: u64,
+}
+
 /// A part of a context.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
+    /// The event that defined the tools.
+    Tools(EventId),
     /// The entries that are the system prompt.
     Prompt(Range<u64>),
     /// One revision of an element.
-    Element(EventId),
+    Element {
+        subject: EventId,
+        body: EventId,
+    },
     Frame(FramePart),
     /// Entries of the conversation.
     Entries(Range<u64>),
+    /// The start of a result that is too large.
+    Preview {
+        index: u64,
+        bytes: u64,
+    },
+    /// A pointer to entries that are not shown.
+    Archive(Range<u64>),
+    /// The start of a summary of those.
+    Summary {
+        summary: EventId,
+        bytes: u64,
+    },
+    /// An archived error that is unresolved, and the entry with its call.
+    Error {
+        index: u64,
+        call: Option<u64>,
+    },
+    /// Entries that were brought back.
+    Restored(Range<u64>),
+    /// The event that set the goals.
+    Goals(EventId),
+    /// Says which tools may be called from here on. None means all.
+    Mask(Option<Vec<String>>),
+    /// Says that an element or a frame before it holds no more.
+    Correction {
+        of: Box<Part>,
+        why: Omission,
+    },
+    /// A user's turn, where a provider needs one and the session has none.
+    Nudge,
+}
+
+impl Part {
+    /// The event whose payload it shows, unless it shows entries or nothing.
+    pub fn payload(&self) -> Option<EventId> {
+        match self {
+            Self::Tools(event)
+            | Self::Goals(event)
+            | Self::Element { body: event, .. }
+            | Self::Summary { summary: event, .. } => Some(*event),
+            Self::Frame(part) => Some(part.frame),
+            Self::Correction { of, .. } => of.payload(),
+            _ => None,
+        }
+    }
 }
 
 /// A frame, with how it stood to the disk when it was served.
@@ -111,6 +222,15 @@ pub struct Included {
     pub tokens: u64,
     #[serde(default, skip_serializing_if = "is_default")]
     pub why: Why,
+    /// It shares no message with the part before it, which an earlier request ended with.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub opens: bool,
+}
+
+impl From<Part> for Included {
+    fn from(part: Part) -> Self {
+        Self { part, tokens: 0, why: Why::default(), opens: false }
+    }
 }
 
 /// Why an element was chosen.
@@ -128,6 +248,8 @@ pub enum Why {
     BesideMatch(u64),
     /// This revision of another element links to it.
     LinkedFrom(EventId),
+    /// It takes the place of what the part before it corrects.
+    Successor,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

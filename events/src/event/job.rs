@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Node, is_default};
+use super::{Node, Span, is_default};
 use crate::{EventId, time, words};
 
 words! {
@@ -65,6 +65,17 @@ pub struct JobSpec {
 #[serde(rename_all = "snake_case")]
 pub enum Task {
     Frame(FrameTask),
+    Summary(Span),
+}
+
+impl Task {
+    /// The path that a frame is for. A summary has an empty one.
+    pub fn path(&self) -> &str {
+        match self {
+            Self::Frame(task) => &task.path,
+            Self::Summary(_) => "",
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

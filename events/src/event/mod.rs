@@ -103,7 +103,11 @@ events! {
         FrameAdded(FrameLinks, FrameBody) = "frame.added",
         JobQueued(JobPlace, JobSpec) = "job.queued",
         JobFailed(Failure, FailureMessage) = "job.failed",
-        SessionStarted(Nothing, SessionName) = "session.started",
+        SessionStarted(Origin, SessionName) = "session.started",
+        GoalsSet(OfSession, Goals) = "session.goals_set",
+        ToolsSet(OfSession, Tools) = "session.tools_set",
+        MaskSet(OfSession, Mask) = "session.mask_set",
+        Summarised(SummaryLinks, SummaryBody) = "session.summarised",
         EntryAppended(EntryPlace, EntryBody) = "entry.appended",
         ContextBuilt(ReceiptId, Receipt) = "context.built",
         ContextSealed(Nothing, Seal) = "context.sealed",
@@ -115,6 +119,8 @@ events! {
         JobClaimed(Claim) = "job.claimed",
         JobMoved(JobMove) = "job.moved",
         ProviderResumed(Resumption) = "provider.resumed",
+        EntriesArchived(Archival) = "session.archived",
+        EntriesRestored(Span) = "session.restored",
         PayloadsErased(Erasure) = "payloads.erased",
     }
 }

@@ -161,6 +161,38 @@ fn frames() -> Vec<Event> {
 }
 
 fn sessions() -> Vec<Event> {
+    let element = Part::Element { subject: id(2), body: id(3) };
+    let frame = FramePart {
+        frame: id(4),
+        stale: true,
+        missing: true,
+        renamed_to: Some("b".into()),
+        lines: vec![0..2, 4..5],
+    };
+    let parts = [
+        (Part::Tools(id(6)), Why::InScope),
+        (Part::Prompt(0..1), Why::Pinned),
+        (element.clone(), Why::Matched(125)),
+        (Part::Frame(frame), Why::Asked),
+        (Part::Archive(1..4), Why::BesideMatch(50)),
+        (Part::Summary { summary: id(7), bytes: 9 }, Why::LinkedFrom(id(2))),
+        (Part::Error { index: 3, call: Some(2) }, Why::Successor),
+        (Part::Entries(4..8), Why::InScope),
+        (Part::Preview { index: 8, bytes: 80 }, Why::InScope),
+        (Part::Restored(1..2), Why::InScope),
+        (Part::Goals(id(8)), Why::InScope),
+        (Part::Mask(Some(vec!["look".into()])), Why::InScope),
+        (Part::Correction { of: Box::new(element), why: Omission::Expired }, Why::InScope),
+        (Part::Nudge, Why::InScope),
+    ];
+    let (session, span) = (OfSession { session: id(5) }, Span { session: id(5), entries: 1..4 });
+    let summary = SummaryBody {
+        content: "They agreed.".into(),
+        writer: "docs".into(),
+        provider: "local".into(),
+        model: "small".into(),
+        usage: Some(Usage::new(30, 5, 20)),
+    };
     let receipt = Receipt {
         snapshot: 6,
         form: Form::OpenAi,
@@ -174,15 +206,35 @@ fn sessions() -> Vec<Event> {
         tokens: 120,
         tokenizer: "o200k_base".into(),
         session: Some(id(5)),
-        included: vec![
-            Included { part: Part::Prompt(0..1), tokens: 20, why: Why::InScope },
-            Included { part: Part::Element(id(2)), tokens: 10, why: Why::Matched(125) },
-        ],
+        paths: vec!["src".into()],
+        window: Window { number: 1, start: 4, end: 9, budget: 8000, signed: 8 },
+        allowed: Some(vec!["look".into()]),
+        reused: 20,
+        broke: Some(PrefixBreak::Compaction),
+        included: parts.map(|(part, why)| Included { part, tokens: 10, why, opens: true }).into(),
         left_out: vec![LeftOut { part: Part::Entries(1..4), why: Omission::Budget }],
         left_out_counts: [(Omission::Budget, 3)].into(),
     };
     vec![
-        Event::SessionStarted(Nothing {}, payload(SessionName { id: "s".into() })),
+        Event::SessionStarted(
+            Origin { fork: Some(Fork { session: id(1), entries: 1 }) },
+            payload(SessionName { id: "s".into() }),
+        ),
+        Event::GoalsSet(session.clone(), payload(Goals { goals: vec!["Ship".into()] })),
+        Event::ToolsSet(
+            session.clone(),
+            payload(Tools {
+                definitions: vec![json(r#"{"name":"look"}"#)],
+                retired: vec!["look".into()],
+            }),
+        ),
+        Event::MaskSet(session, payload(Mask { allow: Some(vec!["lo*".into()]) })),
+        Event::Summarised(
+            SummaryLinks { span: span.clone(), job: id(4), used: Some(35) },
+            payload(summary),
+        ),
+        Event::EntriesArchived(Archival { session: id(5), before: 4, clear: true }),
+        Event::EntriesRestored(span),
         Event::EntryAppended(
             EntryPlace { session: id(5), index: 1, role: Role::System, prompt_from: Some(0) },
             payload(EntryBody {

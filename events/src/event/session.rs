@@ -1,6 +1,8 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
+use super::{Usage, is_default};
 use crate::{EventId, Json, words};
 
 words! {
@@ -13,9 +15,26 @@ words! {
         User = "user",
         /// The model.
         Assistant = "assistant",
+        /// The model's reasoning, as text of its own.
+        Thought = "thought",
         /// The result of a tool call.
         Tool = "tool",
+        /// A tool call that failed, or any other failure.
+        Error = "error",
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fork: Option<Fork>,
+}
+
+/// The session whose first entries another one shares.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Fork {
+    pub session: EventId,
+    pub entries: u64,
 }
 
 /// The id that the caller chose for a session. Its project is its record's.
@@ -38,8 +57,71 @@ pub struct EntryPlace {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct EntryBody {
-    /// A message in OpenAI chat form, as the caller gave it.
+    /// A message in OpenAI chat or Anthropic form, as the caller gave it.
     pub message: Json,
     pub tokens: u64,
     pub tokenizer: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct OfSession {
+    pub session: EventId,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Goals {
+    pub goals: Vec<String>,
+}
+
+/// Every tool that a session has had, in the order that they came.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tools {
+    pub definitions: Vec<Json>,
+    /// Those that the latest set left out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retired: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mask {
+    /// Names, or prefixes that end in `*`. None allows all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Archival {
+    pub session: EventId,
+    /// No window starts before this entry any more.
+    pub before: u64,
+    /// The goals, the user's request and the errors go too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub clear: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub session: EventId,
+    pub entries: Range<u64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SummaryLinks {
+    pub span: Span,
+    /// The job that it completes.
+    pub job: EventId,
+    /// The tokens that the call used.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub used: Option<u64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SummaryBody {
+    pub content: String,
+    pub writer: String,
+    pub provider: String,
+    pub model: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub usage: Option<Usage>,
 }

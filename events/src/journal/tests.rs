@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::*;
-use crate::event::{Erasure, Nothing, SessionName};
+use crate::event::{Erasure, Origin, SessionName};
 use crate::{Event, EventId, Key, Log, Record, Schema, StoreOptions, Table, View};
 
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
@@ -43,7 +43,7 @@ fn wait<T>(reply: impl Future<Output = T>) -> T {
 }
 
 fn named(id: &str) -> Vec<Event> {
-    vec![Event::SessionStarted(Nothing {}, Some(Box::new(SessionName { id: id.into() })))]
+    vec![Event::SessionStarted(Origin::default(), Some(Box::new(SessionName { id: id.into() })))]
 }
 
 fn add(journal: &Journal, id: &'static str) -> impl Future<Output = Result<()>> + use<> {

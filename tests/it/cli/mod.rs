@@ -4,6 +4,7 @@ mod basics;
 mod frames;
 mod projects;
 mod queue;
+mod sessions;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -45,7 +45,7 @@ async fn a_bad_message_is_named_and_nothing_is_appended() {
         (r#"{"content":"x"}"#, "a message is an object with a `role`"),
         (r#"{"role":"wizard","content":"x"}"#, "invalid role: wizard"),
         (r#"{"role":"user"}"#, "a user message needs `content`"),
-        (r#"{"role":"tool","content":"x"}"#, "a tool message needs the `tool_call_id`"),
+        (r#"{"role":"user","content":7}"#, "a user message needs `content`"),
         (r#"{"role":"assistant","tool_calls":[{}]}"#, "`tool_calls` is an array"),
     ];
     for (message, saying) in cases {
@@ -71,4 +71,38 @@ async fn a_project_never_appends_to_a_session_that_all_projects_can_read() {
         .unwrap();
     let seen = store.in_project("q").export_session("s").await.unwrap();
     assert_eq!(seen.messages, [json(r#"{"role":"user","content":"shared"}"#)]);
+}
+
+#[tokio::test]
+async fn a_session_context_file_gives_every_kind_of_entry() {
+    let store = Store::new().await;
+    let file = r#"{"current_goals": ["Finish"], "entries": [
+        {"role": "system", "content": "Help.", "entry_type": "system", "metadata": {}},
+        {"role": "user", "content": "Search.", "entry_type": "user_request", "metadata": null, "timestamp": "2025-01-01"},
+        {"role": "assistant", "content": "I should search.", "entry_type": "thought", "metadata": {}},
+        {"role": "tool", "content": "Three hits.", "entry_type": "tool_result", "metadata": {"tool_name": "search"}},
+        {"role": "user", "content": "Timed out.", "entry_type": "tool_result", "metadata": {"tool_name": "fetch", "is_error": true}}]}"#;
+    store.import_session("s", Input::text(file)).await.unwrap();
+    let roles: Vec<_> = store
+        .restore_entries("s", "0-4")
+        .await
+        .unwrap()
+        .entries
+        .iter()
+        .map(|entry| entry.role)
+        .collect();
+    assert_eq!(roles, [Role::System, Role::User, Role::Thought, Role::Tool, Role::Error]);
+    let context = super::built(&store, super::on("s", annal::Form::OpenAi)).await;
+    assert!(
+        context.prompt().contains(r#"{"role":"user","content":"[Error from fetch]\nTimed out."}"#)
+            && context.prompt().contains("- Finish")
+    );
+}
+
+#[tokio::test]
+async fn an_envelope_s_bad_tools_stop_the_import_before_anything_is_written() {
+    let store = Store::new().await;
+    let file = format!(r#"{{"messages": [{}], "tools": [{{"name": "a b"}}]}}"#, MESSAGES[0]);
+    refused(store.import_session("s", Input::text(file)).await, InvalidInput, "invalid tool name");
+    assert_eq!(store.position().await, 0);
 }

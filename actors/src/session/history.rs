@@ -1,0 +1,113 @@
+//! A session's entries, its ancestors' included, each read and parsed once.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+use annal_events::event::{EntryBody, Role};
+use annal_events::{EventId, Json, StoreError, Views};
+
+use super::layout::{self, Message};
+use super::view::{self, Slot, VIEW};
+use crate::Result;
+
+pub(super) struct Entry {
+    pub index: u64,
+    pub is_prompt: bool,
+    /// Unless it was erased.
+    pub body: Option<EntryBody>,
+    pub message: Message,
+}
+
+impl Entry {
+    /// The message as it was given.
+    pub(super) fn given(&self) -> Json {
+        self.body
+            .as_ref()
+            .map_or_else(|| self.message.fields.clone().into(), |body| body.message.clone())
+    }
+
+    pub(super) fn in_chat_form(&self) -> Json {
+        if self.message.is_anthropic { layout::translate(&self.message) } else { self.given() }
+    }
+}
+
+pub(super) struct History<'a, 't> {
+    pub views: &'a Views<'t>,
+    lineage: Vec<(EventId, Range<u64>)>,
+    read: RefCell<HashMap<u64, Rc<Entry>>>,
+}
+
+impl<'a, 't> History<'a, 't> {
+    /// Without a session, it has no entries.
+    pub(super) fn of(views: &'a Views<'t>, session: Option<EventId>) -> Result<Self> {
+        let lineage = session.map(|session| view::lineage(views.table(&VIEW)?, session, u64::MAX));
+        Ok(Self {
+            views,
+            lineage: lineage.transpose()?.unwrap_or_default(),
+            read: RefCell::default(),
+        })
+    }
+
+    pub(super) fn slot(&self, index: u64) -> Result<Slot> {
+        let holder = self.lineage.iter().find(|(_, held)| held.contains(&index));
+        let slot = holder.map(|(session, _)| {
+            self.views.table(&VIEW)?.get(&view::entries(*session).number(index))
+        });
+        Ok(slot
+            .transpose()?
+            .flatten()
+            .ok_or_else(|| StoreError::Damaged(format!("a session lacks entry {index}")))?)
+    }
+
+    /// Reads an entry without keeping it, for walks over more than a window.
+    pub(super) fn pass(&self, index: u64) -> Result<Rc<Entry>> {
+        if let Some(entry) = self.read.borrow().get(&index) {
+            return Ok(entry.clone());
+        }
+        let slot = self.slot(index)?;
+        let body: Option<EntryBody> = self.views.log().payload(slot.event)?;
+        let message = body
+            .as_ref()
+            .map_or(Ok(Message::erased(slot.role)), |body| Message::read(&body.message))?;
+        Ok(Rc::new(Entry { index, is_prompt: slot.is_prompt, body, message }))
+    }
+
+    pub(super) fn get(&self, index: u64) -> Result<Rc<Entry>> {
+        let entry = self.pass(index)?;
+        self.read.borrow_mut().insert(index, entry.clone());
+        Ok(entry)
+    }
+
+    pub(super) fn range(&self, range: Range<u64>) -> Result<Vec<Rc<Entry>>> {
+        range.map(|index| self.get(index)).collect()
+    }
+
+    /// The indexes in `range`, and its end, at which a window can start without parting a call
+    /// from its result.
+    pub(super) fn cuts(&self, range: Range<u64>) -> Result<Vec<u64>> {
+        let (mut cuts, mut pairing) = (Vec::new(), layout::Pairing::default());
+        for entry in self.range(range.clone())? {
+            match pairing.see(entry.index, &entry.message) {
+                Some(call) => cuts.truncate(cuts.partition_point(|&cut| cut <= call.entry)),
+                None => cuts.push(entry.index),
+            }
+        }
+        cuts.push(range.end);
+        Ok(cuts)
+    }
+
+    /// The nearest index from `index` back to `floor` that no open call reaches over.
+    pub(super) fn before_calls(&self, index: u64, floor: u64) -> Result<u64> {
+        const LOOK_BACK: u64 = 2000;
+        let is_model =
+            |index| Ok::<_, crate::Error>(matches!(self.slot(index)?.role, Role::Assistant));
+        for start in (floor.max(index.saturating_sub(LOOK_BACK))..index).rev() {
+            if is_model(start)? && (start == floor || !is_model(start - 1)?) {
+                return Ok(start);
+            }
+        }
+        Ok(index)
+    }
+}

@@ -1,0 +1,120 @@
+//! A session as a folder of files that people and agents can read.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::{Engine, Error, Json, Result, Role, SessionEntry};
+
+/// The most entries in one archive.
+const ARCHIVE_ENTRIES: u64 = 1000;
+
+#[derive(Serialize)]
+struct File<'a> {
+    session: &'a str,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    goals: &'a [String],
+    entries: Vec<Item<'a>>,
+}
+
+#[derive(Serialize)]
+struct Item<'a> {
+    role: Role,
+    content: &'a str,
+    entry_type: &'static str,
+    metadata: Metadata<'a>,
+}
+
+#[derive(Serialize)]
+struct Metadata<'a> {
+    index: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_name: Option<&'a str>,
+    /// The whole of it, which is what an import reads.
+    message: &'a Json,
+}
+
+fn json(session: &str, goals: &[String], entries: &[SessionEntry]) -> Result<String> {
+    fn item(entry: &SessionEntry) -> Item<'_> {
+        let (role, entry_type) = match entry.role {
+            Role::Thought => (Role::Assistant, "thought"),
+            Role::Tool => (Role::Tool, "tool_result"),
+            Role::Error => (Role::Tool, "error"),
+            role => (role, "message"),
+        };
+        Item {
+            role,
+            content: &entry.text,
+            entry_type,
+            metadata: Metadata {
+                index: entry.index,
+                tool_name: entry.tool.as_deref(),
+                message: &entry.message,
+            },
+        }
+    }
+    let file = File { session, goals, entries: entries.iter().map(item).collect() };
+    serde_json::to_string_pretty(&file).map(|text| text + "\n").map_err(Error::invalid)
+}
+
+/// Indented as code, so that it cannot pass for a heading, a link or markup.
+fn error_section(entry: &SessionEntry) -> String {
+    let text = entry.tool.iter().map(|tool| format!("{tool}: ")).collect::<String>() + &entry.text;
+    format!(
+        "\n## Entry {}\n\n    {}\n",
+        entry.index,
+        text.replace('\r', "").replace('\n', "\n    ")
+    )
+}
+
+fn goal_item(goal: &str) -> String {
+    format!("- {}\n", goal.replace('\r', "").replace('<', "\\<").replace('\n', "\n  "))
+}
+
+pub(crate) async fn write(engine: &Engine, session: &str, dir: &Path) -> Result<Vec<PathBuf>> {
+    let summary = engine.session_summary(session).await?;
+    let read = async |range: Range<u64>| match range.is_empty() {
+        true => Ok(Vec::new()),
+        false => engine
+            .restore_entries(session, &format!("{}-{}", range.start, range.end - 1))
+            .await
+            .map(|found| found.entries),
+    };
+    let mut written = Vec::new();
+    let mut save = async |name: String, text: String| {
+        let (dir, path) = (dir.to_owned(), dir.join(name));
+        written.push(path.clone());
+        let save = move |_: &_| {
+            std::fs::create_dir_all(dir)
+                .and_then(|()| std::fs::write(&path, text))
+                .map_err(|error| Error::from(error).at(path.display()))
+        };
+        engine.blocking(save).await
+    };
+    let mut errors = "# Errors\n".to_owned();
+    let mut note_errors = |entries: &[SessionEntry]| {
+        errors.extend(entries.iter().filter(|entry| entry.role == Role::Error).map(error_section))
+    };
+    let in_prompt = |entry: &SessionEntry| summary.system_prompt.contains(&entry.index);
+    let mut window = Vec::new();
+    for first in (0..summary.window_start).step_by(ARCHIVE_ENTRIES as usize) {
+        let entries = read(first..summary.window_start.min(first + ARCHIVE_ENTRIES)).await?;
+        let (prompt, archived): (Vec<_>, Vec<_>) = entries.into_iter().partition(in_prompt);
+        window.extend(prompt);
+        if !archived.is_empty() {
+            note_errors(&archived);
+            save(format!("archive_{first:06}.json"), json(session, &[], &archived)?).await?;
+        }
+    }
+    window.extend(read(summary.window_start..summary.entries).await?);
+    note_errors(&window);
+    save("session_context.json".into(), json(session, &summary.goals, &window)?).await?;
+    save(
+        "goals.md".into(),
+        summary.goals.iter().fold("# Goals\n\n".to_owned(), |text, goal| text + &goal_item(goal)),
+    )
+    .await?;
+    save("errors.md".into(), errors).await?;
+    Ok(written)
+}

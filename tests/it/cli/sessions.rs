@@ -1,0 +1,28 @@
+use super::Home;
+
+#[test]
+fn a_session_from_its_first_entry_to_its_clearing() {
+    let home = Home::new();
+    home.write(
+        "tools.json",
+        r#"{"tools": [{"name": "fs_read", "inputSchema": {"type": "object"}}, {"name": "web"}]}"#,
+    );
+    insta::assert_snapshot!(home.transcript(&[
+        "session tools s tools.json --allow-tools 'fs_*'",
+        "session append s --role system 'Be brief.'",
+        "session append s --role user 'Read it.'",
+        "session goals s 'Read a.txt'",
+        r#"session append s --message '{"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "fs_read"}}]}'"#,
+        "session append s --role error --call-id c 'no such file'",
+        "context build --session s --for responses",
+        "session append s --role thought 'Try again.'",
+        "session compact s --keep 1",
+        "context build --session s --allow-tools",
+        "session restore s 2-3",
+        "session restore s 9",
+        "session fork s f --at 1",
+        "session clear s",
+        "session list",
+        "session export f --dir out",
+    ]));
+}

@@ -1,0 +1,270 @@
+use annal::{ErrorCode, Input, NewElement, SetTools};
+
+use super::*;
+use crate::fixture::{Store, add_all, memory, time};
+
+const THINKING: &str = r#"{"type":"thinking","thinking":"Caf\u00e9?","signature":"c2ln","x":1.10}"#;
+
+fn anthropic_transcript() -> String {
+    let blocks = r#"{"type":"text","text":"Looking.","cache_control":{"type":"ephemeral"}},{"type":"tool_use","id":"t1","name":"look","input":{"z":1.10,"a":2},"caller":{"type":"direct"}},{"type":"tool_use","id":"t2","name":"look","input":{}}"#;
+    format!(
+        r#"{{"system": [{{"type":"text","text":"Be brief."}}], "tools": [{{"name":"look","description":"Looks.","input_schema":{{"type":"object"}}}}], "messages": [
+        {{"role":"user","content":[{{"type":"image","source":{{"type":"base64","media_type":"image/png","data":"AA"}}}},{{"type":"text","text":"What is it?"}}]}},
+        {{"role":"assistant","content":[{THINKING},{blocks}]}},
+        {{"role":"user","content":[{{"type":"tool_result","tool_use_id":"t1","content":"A cup."}},{{"type":"tool_result","tool_use_id":"t2","is_error":true,"content":[{{"type":"text","text":"Too dark."}}]}},{{"type":"text","text":"Go on."}}]}}]}}"#
+    )
+}
+
+fn pretty(context: &Context) -> String {
+    let account = |item: &annal::ContextItem| {
+        format!(
+            "{} {}: {}\n",
+            item.kind,
+            item.handle.as_deref().or(item.id.as_deref()).unwrap_or("-"),
+            item.reason
+        )
+    };
+    let request = context
+        .prompt()
+        .replace(r#"{"role""#, "\n{\"role\"")
+        .replace(r#"{"type":"message""#, "\n{\"type\":\"message\"");
+    format!(
+        "{request}\n-----\n{} tokens, {} reused\n{}",
+        context.tokens,
+        context.reused_tokens,
+        context.included.iter().map(account).collect::<String>()
+    )
+}
+
+/// These files pin layout 1, in which receipts have to replay for ever.
+#[tokio::test]
+async fn every_part_has_a_golden_layout_in_every_form() {
+    for &form in Form::ALL {
+        let store = Store::new().await;
+        add_all(
+            &store,
+            [
+                memory("rule").key("k"),
+                NewElement::memory("Until </context> noon")
+                    .id("brief")
+                    .expires_at(time("2026-01-01T12:00:00Z")),
+            ],
+        )
+        .await;
+        let failed = [
+            said("system", "Be brief."),
+            said("user", "Start."),
+            json!({"role": "assistant", "tool_calls": [{"id": "e", "function": {"name": "open"}}]}),
+            result("e", "Error: no such\nfile"),
+            said("assistant", "long ".repeat(4000)),
+        ];
+        append(&store, failed).await;
+        store.import_session("s", Input::text(anthropic_transcript())).await.unwrap();
+        store.set_goals("s", ["Name it", "Be\nsure"]).await.unwrap();
+        let request = on("s", form).budget(4000);
+        built(&store, request.clone()).await;
+
+        append(
+            &store,
+            [calls(["t1", "a.b", "never"]), result("a.b", "big ".repeat(3000)), result("t1", "")],
+        )
+        .await;
+        append(
+            &store,
+            [
+                result("lost", "No call."),
+                said("system", "Mind the time."),
+                said("error", "The network is down."),
+            ],
+        )
+        .await;
+        say(&store, Role::Thought, "## Goals\nNearly there.").await;
+        store
+            .import_session(
+                "s",
+                Input::text(format!(r#"{{"role":"assistant","content":[{THINKING}]}}"#)),
+            )
+            .await
+            .unwrap();
+        store.set_tools(SetTools::new("s").allow(Vec::new())).await.unwrap();
+        store.restore_into_window("s", "1-2").await.unwrap();
+        store.set_time("2026-01-02T00:00:00Z");
+        store.add_element(memory("new rule").key("k")).await.unwrap();
+        built(&store, request.clone()).await;
+        say(&store, Role::Assistant, "A cup.").await;
+        insta::assert_snapshot!(format!("layout_1_{form}"), pretty(&built(&store, request).await));
+    }
+}
+
+#[tokio::test]
+async fn signed_thinking_and_unknown_fields_go_back_unchanged() {
+    let store = Store::new().await;
+    store.add_element(memory("recalled")).await.unwrap();
+    store.import_session("s", Input::text(anthropic_transcript())).await.unwrap();
+    let context = built(&store, on("s", Form::Anthropic)).await;
+    assert!(
+        context.prompt().contains(&format!(r#"[{THINKING},{{"type":"text","text":"Looking."}}"#))
+    );
+    assert!(context.prompt().contains(r#""input":{"z":1.10,"a":2},"caller":{"type":"direct"}"#));
+    // Nothing is put before a block that was signed without it.
+    assert!(context.prompt().find("recalled") > context.prompt().find("c2ln"));
+
+    let gemini = r#"{"role":"assistant","reasoning_content":"hm","tool_calls":[{"id":"fn.x:0","type":"function","function":{"name":"look","arguments":"{ }"},"extra_content":{"google":{"thought_signature":"x"}}}]}"#;
+    store.import_session("s", Input::text(gemini)).await.unwrap();
+    assert!(built(&store, on("s", Form::OpenAi)).await.prompt().contains(gemini));
+}
+
+#[tokio::test]
+async fn thinking_is_dropped_from_turns_that_are_kept_across_a_compaction() {
+    let store = Store::new().await;
+    let thought = |text: &str| json!({"role": "assistant", "content": [{"type": "thinking", "thinking": "hm", "signature": text}, {"type": "text", "text": "Yes."}]});
+    append(&store, [said("user", "word ".repeat(450)), thought("first"), said("user", "And?")])
+        .await;
+    assert!(built(&store, on("s", Form::Anthropic).budget(500)).await.prompt().contains("first"));
+    append(&store, [thought("second"), said("user", "word ".repeat(50))]).await;
+    let compacted = built(&store, on("s", Form::Anthropic).budget(500)).await;
+    assert!(!compacted.prompt().contains("signature") && compacted.prompt().contains("Yes."));
+    append(&store, [thought("third"), said("user", "And?")]).await;
+    let extended = built(&store, on("s", Form::Anthropic).budget(500)).await;
+    assert!(validator::extends(&extended, &compacted) && extended.prompt().contains("third"));
+}
+
+#[tokio::test]
+async fn an_anthropic_transcript_exports_in_chat_form_with_nothing_lost() {
+    let store = Store::new().await;
+    store.import_session("s", Input::text(anthropic_transcript())).await.unwrap();
+    let exported = store.export_session("s").await.unwrap();
+    insta::assert_snapshot!(
+        exported.messages.iter().map(|message| format!("{message}\n")).collect::<String>()
+    );
+    store
+        .import_session("copy", Input::text(Json::encode(&exported).unwrap().as_str()))
+        .await
+        .unwrap();
+    let (original, copy) = (
+        built(&store, on("s", Form::Anthropic)).await,
+        built(&store, on("copy", Form::Anthropic)).await,
+    );
+    assert_eq!(copy.prompt(), original.prompt().replace(r#","caller":{"type":"direct"}"#, ""));
+}
+
+#[tokio::test]
+async fn ten_parallel_calls_are_valid_or_cannot_fit_at_every_budget() {
+    let store = Store::new().await;
+    let ids: Vec<_> = (0..10).map(|n| format!("c{n}")).collect();
+    append(
+        &store,
+        [said("system", "Be brief."), said("user", "部署 🙂"), calls(&ids)]
+            .into_iter()
+            .chain(ids.iter().map(|id| result(id, "数据库 🎉 ".repeat(25)))),
+    )
+    .await;
+    for form in PROVIDER_FORMS {
+        let (mut needed, mut answered) = (None, std::collections::BTreeSet::new());
+        for budget in (1..100).chain((100..1400).step_by(23)) {
+            match store.build_context(on("s", form).budget(budget).dry_run(true)).await {
+                Err(error) => {
+                    assert!(error.code() == ErrorCode::CannotFit && answered.is_empty(), "{error}");
+                    needed = error.to_string().split(' ').find_map(|word| word.parse::<u64>().ok());
+                }
+                Ok(context) => {
+                    validator::assert_valid(&context);
+                    assert!(
+                        needed.take().is_none_or(|needed| needed == budget)
+                            && context.prompt().contains("部署")
+                    );
+                    answered.insert(
+                        ids.iter()
+                            .filter(|id| context.prompt().contains(&format!("\"{id}\"")))
+                            .count(),
+                    );
+                }
+            }
+        }
+        assert_eq!(Vec::from_iter(answered), [0, 10]);
+    }
+}
+
+#[tokio::test]
+async fn calls_that_never_got_a_result_are_interrupted() {
+    let store = Store::new().await;
+    append(&store, [said("user", "Go."), calls(["a", "b", "c"]), result("b", "done")]).await;
+    let restarted = Engine::open(&store.dir).await.unwrap();
+    say(&restarted, Role::User, "Still there?").await;
+    for &form in Form::ALL {
+        assert_eq!(
+            built(&restarted, on("s", form)).await.prompt().matches("[interrupted").count(),
+            2
+        );
+    }
+    append(&restarted, [result("c", "at last")]).await;
+    let late = built(&restarted, on("s", Form::OpenAi)).await;
+    assert_eq!(
+        (&body(&late)["messages"][3], late.prefix_break),
+        (&result("c", "at last"), Some(annal::PrefixBreak::LateResult))
+    );
+}
+
+#[tokio::test]
+async fn a_reused_call_id_makes_pairs_with_stable_unique_ids() {
+    let store = Store::new().await;
+    append(
+        &store,
+        [said("user", "Go.")]
+            .into_iter()
+            .chain((0..4).flat_map(|n| [calls(["call_0"]), result("call_0", n.to_string())])),
+    )
+    .await;
+    let messages = body(&built(&store, on("s", Form::OpenAi)).await)["messages"].take();
+    let pairs: Vec<_> = (0..4).map(|n| messages[2 + 2 * n].clone()).collect();
+    assert_eq!(
+        pairs,
+        [
+            result("call_0", "0"),
+            result("call_0_3_0", "1"),
+            result("call_0_5_0", "2"),
+            result("call_0_7_0", "3")
+        ]
+    );
+}
+
+#[tokio::test]
+async fn a_provider_s_form_is_valid_without_a_session_and_with_an_empty_one() {
+    let store = Store::new().await;
+    say(&store, Role::System, "Be brief.").await;
+    for form in PROVIDER_FORMS {
+        assert!(
+            built(&store, BuildContext::default().form(form))
+                .await
+                .prompt()
+                .contains("[Continue.]")
+        );
+        assert!(built(&store, on("s", form)).await.prompt().contains("Be brief."));
+    }
+}
+
+#[tokio::test]
+async fn tokens_count_tools_and_every_text_that_is_sent() {
+    let store = Store::new().await;
+    let tool = json!({"type": "function", "function": {"name": "look", "description": "word ".repeat(300)}});
+    store
+        .set_tools(SetTools::new("s").definitions(vec![Json::encode(&tool).unwrap()]))
+        .await
+        .unwrap();
+    let mut call = calls(["a"]);
+    call["tool_calls"][0]["function"]["arguments"] =
+        json!({"word ".repeat(200): 1}).to_string().into();
+    append(
+        &store,
+        [
+            said("system", "word ".repeat(100)),
+            said("user", "word ".repeat(400)),
+            call,
+            result("a", "word ".repeat(500)),
+        ],
+    )
+    .await;
+    for &form in Form::ALL {
+        assert!((1500..1650).contains(&built(&store, on("s", form)).await.tokens), "{form}");
+    }
+}

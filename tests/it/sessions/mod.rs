@@ -1,0 +1,65 @@
+//! Sessions, and the requests that are built from them.
+
+mod agent;
+mod compaction;
+mod entries;
+mod forks;
+mod forms;
+mod histories;
+mod prefix;
+mod tools;
+pub mod validator;
+
+use annal::{AppendEntries, BuildContext, Context, Engine, Form, Json, Role};
+pub use entries::MESSAGES;
+use serde_json::{Value, json};
+
+pub const PROVIDER_FORMS: [Form; 3] = [Form::OpenAi, Form::Responses, Form::Anthropic];
+
+pub fn on(session: &str, form: Form) -> BuildContext {
+    BuildContext::default().session(session).form(form)
+}
+
+pub async fn append(engine: &Engine, messages: impl IntoIterator<Item = Value>) {
+    let messages = messages.into_iter().map(|message| Json::encode(&message).unwrap());
+    engine.append_entries(AppendEntries::new("s").messages(messages.collect())).await.unwrap();
+}
+
+pub async fn say(engine: &Engine, role: Role, text: &str) {
+    engine.append_entries(AppendEntries::new("s").text(role, text)).await.unwrap();
+}
+
+pub fn said(role: &str, text: impl AsRef<str>) -> Value {
+    json!({"role": role, "content": text.as_ref()})
+}
+
+/// A turn of the model that calls the tool `look` once for each id.
+pub fn calls(ids: impl IntoIterator<Item: AsRef<str>>) -> Value {
+    let call = |id: &str| json!({"id": id, "type": "function", "function": {"name": "look", "arguments": "{}"}});
+    json!({"role": "assistant", "content": null, "tool_calls": ids.into_iter().map(|id| call(id.as_ref())).collect::<Vec<_>>()})
+}
+
+pub fn result(id: impl AsRef<str>, text: impl AsRef<str>) -> Value {
+    json!({"role": "tool", "tool_call_id": id.as_ref(), "content": text.as_ref()})
+}
+
+/// Calls that are each answered by about 25 tokens.
+pub fn tool_turns(numbers: std::ops::Range<u32>) -> impl Iterator<Item = Value> {
+    numbers.flat_map(|n| {
+        [
+            calls([format!("c{n}")]),
+            result(format!("c{n}"), format!("finding {n}: {}", "word ".repeat(20))),
+        ]
+    })
+}
+
+pub fn body(context: &Context) -> Value {
+    context.request.decode().unwrap()
+}
+
+/// Builds a context that is valid and within its budget.
+pub async fn built(engine: &Engine, request: BuildContext) -> Context {
+    let context = engine.build_context(request).await.unwrap();
+    validator::assert_valid(&context);
+    context
+}

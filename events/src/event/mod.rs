@@ -9,6 +9,7 @@ mod element;
 mod frame;
 mod job;
 mod link;
+mod pattern;
 mod request;
 #[cfg(test)]
 pub(crate) mod samples;
@@ -19,6 +20,7 @@ pub use element::*;
 pub use frame::*;
 pub use job::*;
 pub use link::*;
+pub use pattern::*;
 pub use request::*;
 pub use session::*;
 
@@ -103,6 +105,9 @@ events! {
         FrameAdded(FrameLinks, FrameBody) = "frame.added",
         JobQueued(JobPlace, JobSpec) = "job.queued",
         JobFailed(Failure, FailureMessage) = "job.failed",
+        PatternAdded(PatternRevision, PatternBody) = "pattern.added",
+        PatternUpdated(PatternRevision, PatternBody) = "pattern.updated",
+        ToolRegistered(ToolPlace, ToolBody) = "tool.registered",
         SessionStarted(Nothing, SessionName) = "session.started",
         EntryAppended(EntryPlace, EntryBody) = "entry.appended",
         ContextBuilt(ReceiptId, Receipt) = "context.built",
@@ -115,6 +120,9 @@ events! {
         JobClaimed(Claim) = "job.claimed",
         JobMoved(JobMove) = "job.moved",
         ProviderResumed(Resumption) = "provider.resumed",
+        PatternTried(Trials) = "pattern.tried",
+        PatternRemoved(Subject) = "pattern.removed",
+        ToolRemoved(Subject) = "tool.removed",
         PayloadsErased(Erasure) = "payloads.erased",
     }
 }

@@ -23,7 +23,7 @@ fn payload<T>(payload: T) -> Option<Box<T>> {
 }
 
 pub(crate) fn every_kind() -> Vec<Event> {
-    [elements(), frames(), sessions(), requests()].concat()
+    [elements(), frames(), sessions(), requests(), patterns()].concat()
 }
 
 fn elements() -> Vec<Event> {
@@ -207,5 +207,47 @@ fn requests() -> Vec<Event> {
             }),
         ),
         Event::PayloadsErased(Erasure { events: vec![id(3), EventId::new(4, 1)] }),
+    ]
+}
+
+fn patterns() -> Vec<Event> {
+    let body = PatternBody {
+        id: "open".into(),
+        trigger: "open {path}".into(),
+        tool: "read_file".into(),
+        parameters: Some(json(r#"{"file":"${path}"}"#)),
+        confidence: 0.75,
+        origin: "file".into(),
+        inactive: true,
+        session: Some("s".into()),
+        group: Some("files".into()),
+        version: Some("1.0".into()),
+        examples: vec!["open a.rs".into()],
+        past: PastUsage {
+            successes: 4,
+            failures: 1,
+            average_latency_ms: Some(12.5),
+            last_used: Some(time()),
+        },
+    };
+    let revision = |revision| PatternRevision { subject: id(7), revision, session: Some(id(5)) };
+    let tool = ToolBody {
+        name: "read_file".into(),
+        description: "Reads a file.".into(),
+        schema: Some(json(r#"{"type":"object"}"#)),
+    };
+    vec![
+        Event::PatternAdded(revision(1), payload(body.clone())),
+        Event::PatternUpdated(revision(2), payload(body)),
+        Event::PatternTried(Trials {
+            subject: id(7),
+            successes: 2,
+            failures: 1,
+            timed: 2,
+            latency_ms: 90,
+        }),
+        Event::PatternRemoved(Subject { subject: id(7) }),
+        Event::ToolRegistered(ToolPlace { replaces: Some(id(6)) }, payload(tool)),
+        Event::ToolRemoved(Subject { subject: id(6) }),
     ]
 }

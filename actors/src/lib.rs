@@ -10,6 +10,7 @@ pub mod graph;
 mod idempotency;
 pub mod limits;
 pub mod memory;
+pub mod patterns;
 mod provider;
 pub mod queue;
 mod search;
@@ -32,12 +33,13 @@ pub use tokenizer::{O200kBase, Tokenizer};
 
 /// Every view of this release.
 pub static SCHEMA: Schema = Schema {
-    version: 1,
+    version: 2,
     views: &[
         &memory::VIEW,
         &graph::VIEW,
         &frames::VIEW,
         &queue::VIEW,
+        &patterns::VIEW,
         &session::VIEW,
         &idempotency::VIEW,
     ],
@@ -50,6 +52,7 @@ pub struct Actors {
     graph: Addr<graph::RelationshipIndex>,
     frames: Addr<frames::FrameLog>,
     queue: Addr<queue::GenerationQueue>,
+    patterns: Addr<patterns::CommandMap>,
     session: Addr<session::SessionContext>,
 }
 
@@ -61,6 +64,7 @@ impl Actors {
             graph: graph::RelationshipIndex::new(services.clone()).start(),
             frames: frames::FrameLog::new(services.clone()).start(),
             queue: queue::GenerationQueue::new(services.clone()).start(),
+            patterns: patterns::CommandMap::new(services.clone()).start(),
             session: session::SessionContext::new(services.clone()).start(),
         };
         services.actors.get_or_init(|| actors).clone()

@@ -5,7 +5,8 @@ use annal_events::{Journal, StoreError};
 use tokio::sync::watch;
 
 use crate::{
-    Actors, Error, ErrorCode, Registered, Result, Tokenizer, Writer, frames, graph, memory, search,
+    Actors, Error, ErrorCode, Registered, Result, Tokenizer, Writer, frames, graph, memory,
+    patterns, search,
 };
 
 /// What every actor and query works with.
@@ -19,6 +20,8 @@ pub struct Services {
     pub(crate) memory_index: Arc<search::Index>,
     pub(crate) frame_index: Arc<search::Index>,
     pub(crate) related_cache: Arc<graph::RelatedCache>,
+    pub(crate) runtime_patterns: Arc<patterns::RuntimePatterns>,
+    pub(crate) validators: Arc<patterns::Validators>,
     pub(crate) actors: Arc<OnceLock<Actors>>,
 }
 
@@ -36,6 +39,8 @@ impl Services {
             closing: watch::Sender::new(false),
             providers: Arc::new(providers),
             related_cache: Arc::default(),
+            runtime_patterns: Arc::default(),
+            validators: Arc::default(),
             actors: Arc::default(),
         }
     }

@@ -14,8 +14,8 @@ use annal_events::{Transaction, Views};
 
 pub use context::{Context, ContextItem, ItemKind};
 pub use message::check_message;
-pub(crate) use query::seals_of_contexts_with;
 pub use query::{Session, Transcript, count_sessions_and_receipts, export, preview, show};
+pub(crate) use query::{seals_of_contexts_with, subject_of};
 pub use request::{AppendEntries, BuildContext};
 pub(crate) use view::VIEW;
 

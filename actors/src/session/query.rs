@@ -144,3 +144,7 @@ pub fn count_sessions_and_receipts(views: &Views<'_>) -> Result<[u64; 2]> {
     let count = |prefix| table.scan(&prefix)?.try_fold(0, |count, row| row.map(|_| count + 1));
     Ok([count(view::sessions())?, count(view::receipts())?])
 }
+
+pub(crate) fn subject_of(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
+    Ok(find(views, access, id)?.0)
+}

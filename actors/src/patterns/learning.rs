@@ -1,0 +1,47 @@
+//! Outcomes, and the confidence that follows from them.
+
+use annal_events::EventId;
+use annal_events::event::Trials;
+use serde::{Deserialize, Serialize};
+
+/// How many outcomes the declared confidence weighs as much as.
+const PRIOR_WEIGHT: f64 = 10.0;
+
+/// The sum of a pattern's outcomes.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Tally {
+    pub successes: u64,
+    pub failures: u64,
+    pub timed: u64,
+    pub latency_ms: u64,
+    /// In microseconds. It means nothing while the tally is empty.
+    pub last_used: i64,
+}
+
+impl Tally {
+    pub(super) fn is_empty(self) -> bool {
+        (self.successes, self.failures) == (0, 0)
+    }
+
+    pub(super) fn add(&mut self, trials: &Trials, time: i64) {
+        self.successes = self.successes.saturating_add(trials.successes);
+        self.failures = self.failures.saturating_add(trials.failures);
+        self.timed = self.timed.saturating_add(trials.timed);
+        self.latency_ms = self.latency_ms.saturating_add(trials.latency_ms);
+        self.last_used = time;
+    }
+
+    pub(super) fn as_trials(self, subject: EventId) -> Trials {
+        let Self { successes, failures, timed, latency_ms, .. } = self;
+        Trials { subject, successes, failures, timed, latency_ms }
+    }
+
+    /// The mean of the Beta posterior. It is exactly `declared` until there is an outcome.
+    pub(super) fn confidence(self, declared: f64) -> f64 {
+        if self.is_empty() {
+            return declared;
+        }
+        let (successes, failures) = (self.successes as f64, self.failures as f64);
+        (declared * PRIOR_WEIGHT + successes) / (PRIOR_WEIGHT + successes + failures)
+    }
+}

@@ -1,0 +1,271 @@
+//! Reading patterns.
+
+use std::cmp::Reverse;
+
+use annal_events::event::PatternBody;
+use annal_events::{EventId, StoreError, Views};
+use derive_setters::Setters;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::pattern::{Entry, Pattern, Stored};
+use super::prepare::Checked;
+use super::runtime::{RuntimeShelf, Shelves};
+use super::shelf::{Shelf, StoredShelf};
+use super::view::{self, Place, State, VIEW};
+use crate::{Access, Error, ErrorCode, Result, Services, session};
+
+/// Which patterns to list. By default, all of the project's and those that have no project.
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(strip_option, into)]
+#[non_exhaustive]
+pub struct ListPatterns {
+    /// Only those for this tool.
+    pub tool: Option<String>,
+    /// Leave out those that are bound to any other session.
+    pub session: Option<String>,
+    /// Only the active ones, or only the others.
+    pub active: Option<bool>,
+    /// List every project's.
+    pub all_projects: bool,
+    /// The most patterns. Defaults to all.
+    #[setters(into = false)]
+    pub limit: Option<usize>,
+}
+
+/// Patterns, in the order of their ids.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PatternPage {
+    /// The patterns.
+    pub patterns: Vec<Pattern>,
+    /// How many there are, before the limit.
+    pub total: usize,
+}
+
+/// A pattern whose outcomes have moved its confidence.
+#[expect(dead_code)]
+#[derive(Debug, Clone)]
+pub(crate) struct Learned {
+    pub id: String,
+    pub trigger: String,
+    pub tool: String,
+    pub declared: f64,
+    pub confidence: f64,
+    /// Only the recorded ones, which are what moved it.
+    pub successes: u64,
+    pub failures: u64,
+    /// Of its last outcome.
+    pub time: Timestamp,
+}
+
+pub(super) fn not_found(id: &str) -> Error {
+    Error::not_found("pattern", id).with_hint("`annal command list` shows the patterns")
+}
+
+pub(super) fn state(views: &Views<'_>, subject: EventId) -> Result<State> {
+    let gone = || StoreError::Damaged(format!("the row of pattern {subject} is gone"));
+    Ok(views.table(&VIEW)?.get(&view::by_subject(subject))?.ok_or_else(gone)?)
+}
+
+/// A pattern with the body that `event` holds.
+pub(super) fn entry(views: &Views<'_>, state: State, event: EventId) -> Result<Entry> {
+    let State { subject, project, session, revision, tally, .. } = state;
+    let body: Option<PatternBody> = views.log().payload(event)?;
+    let body = body.ok_or_else(|| Error::new(ErrorCode::Erased, "the pattern has been erased"))?;
+    Ok(Entry { project, stored: Some(Stored { subject, event, session }), revision, body, tally })
+}
+
+pub(super) fn by_subject(views: &Views<'_>, subject: EventId) -> Result<Entry> {
+    let state = state(views, subject)?;
+    let event = state.event;
+    entry(views, state, event)
+}
+
+/// The patterns that a request can reach.
+pub(super) struct Reach<'a, 't> {
+    pub views: &'a Views<'t>,
+    pub access: &'a Access,
+    runtime: &'a Shelves,
+}
+
+/// Runs a query. The runtime patterns are taken first, so one that is being persisted is not missed.
+pub(super) fn read<T>(
+    services: &Services,
+    access: &Access,
+    query: impl FnOnce(&Reach<'_, '_>) -> Result<T>,
+) -> Result<T> {
+    let runtime = services.runtime_patterns.snapshot();
+    services.journal.store().read(|views| query(&Reach { views, access, runtime: &runtime }))
+}
+
+impl<'a, 't> Reach<'a, 't> {
+    /// Without the runtime patterns, which a decision must not depend on.
+    pub(super) fn stored(views: &'a Views<'t>, access: &'a Access) -> Self {
+        static NONE: Shelves = Shelves::new();
+        Self { views, access, runtime: &NONE }
+    }
+
+    pub(super) fn runtime(&self, home: Option<&str>) -> Option<&'a RuntimeShelf> {
+        self.runtime.get(&home.map(str::to_owned))
+    }
+
+    pub(super) fn session(&self, id: Option<&str>) -> Result<Option<EventId>> {
+        id.map(|id| session::subject_of(self.views, self.access, id)).transpose()
+    }
+
+    pub(super) fn find_in(&self, home: Option<&str>, id: &str) -> Result<Option<Entry>> {
+        if let Some(entry) = self.runtime(home).and_then(|shelf| shelf.get(id)) {
+            return Ok(Some(entry.clone()));
+        }
+        let subject = self.views.table(&VIEW)?.get(&view::ids(home).text(id))?;
+        subject.map(|subject| by_subject(self.views, subject)).transpose()
+    }
+
+    /// Looks in the request's project, then among what has no project.
+    pub(super) fn find(&self, id: &str) -> Result<Entry> {
+        let found = self.access.homes().find_map(|home| self.find_in(home, id).transpose());
+        found.ok_or_else(|| not_found(id))?
+    }
+
+    /// The pattern of the request's own project that `new` stands for.
+    pub(super) fn counterpart(
+        &self,
+        new: &Checked,
+        session: Option<EventId>,
+    ) -> Result<Option<Entry>> {
+        let project = self.access.project();
+        if let Some(id) = new.id() {
+            return self.find_in(project, id);
+        }
+        let stored = StoredShelf { views: self.views, place: Place { project, session } };
+        let mut alike = stored.entries(&new.words, usize::MAX)?;
+        if let Some(shelf) = self.runtime(project).filter(|_| session.is_none()) {
+            alike.extend(shelf.entries(&new.words, usize::MAX)?);
+        }
+        Ok(alike.into_iter().find(|entry| new.is_same_call(&entry.body)))
+    }
+
+    fn places(&self, session: Option<EventId>) -> impl Iterator<Item = Place<'a>> {
+        let sessions = move || session.map(Some).into_iter().chain([None]);
+        self.access
+            .homes()
+            .flat_map(move |project| sessions().map(move |session| Place { project, session }))
+    }
+
+    pub(super) fn shelves(&self, session: Option<EventId>) -> Vec<Box<dyn Shelf + 'a>> {
+        let mut shelves: Vec<Box<dyn Shelf + 'a>> = Vec::new();
+        for place in self.places(session) {
+            shelves.push(Box::new(StoredShelf { views: self.views, place }));
+        }
+        for shelf in self.access.homes().filter_map(|home| self.runtime(home)) {
+            shelves.push(Box::new(shelf));
+        }
+        shelves
+    }
+
+    /// Whether a nearer pattern has its id: a runtime one, or the project's own.
+    pub(super) fn is_hidden(&self, entry: &Entry, session: Option<EventId>) -> Result<bool> {
+        let (home, id) = (entry.project.as_deref(), &entry.body.id);
+        if entry.stored.is_some() && self.runtime(home).is_some_and(|it| it.get(id).is_some()) {
+            return Ok(true);
+        }
+        let project = self.access.project();
+        Ok(home != project && self.find_in(project, id)?.is_some_and(|own| own.serves(session)))
+    }
+}
+
+pub fn get(services: &Services, access: &Access, id: &str) -> Result<Pattern> {
+    read(services, access, |reach| Ok(reach.find(id)?.shown()))
+}
+
+pub fn list(services: &Services, access: &Access, filter: &ListPatterns) -> Result<PatternPage> {
+    read(services, access, |reach| {
+        let session = reach.session(filter.session.as_deref())?;
+        let (prefixes, runtime): (Vec<_>, Vec<_>) = if filter.all_projects {
+            access.check_unbound("list all projects")?;
+            (vec![view::all_ids()], reach.runtime.values().collect())
+        } else {
+            let runtime = access.homes().filter_map(|home| reach.runtime(home));
+            (access.homes().map(view::ids).collect(), runtime.collect())
+        };
+        let mut entries: Vec<_> =
+            runtime.into_iter().flat_map(RuntimeShelf::all).cloned().collect();
+        for prefix in &prefixes {
+            for row in reach.views.table(&VIEW)?.scan(prefix)? {
+                entries.push(by_subject(reach.views, row?.value()?)?);
+            }
+        }
+        let mut patterns = Vec::new();
+        for entry in entries {
+            if filter.tool.as_ref().is_none_or(|tool| *tool == entry.body.tool)
+                && filter.active.is_none_or(|active| active != entry.body.inactive)
+                && (session.is_none() || entry.serves(session))
+                && (filter.all_projects || !reach.is_hidden(&entry, session)?)
+            {
+                patterns.push(entry.shown());
+            }
+        }
+        patterns.sort_by(|a, b| (&a.id, &a.project_id).cmp(&(&b.id, &b.project_id)));
+        let total = patterns.len();
+        patterns.truncate(filter.limit.unwrap_or(total));
+        Ok(PatternPage { patterns, total })
+    })
+}
+
+/// The active, stored patterns that serve the session and whose confidence has moved, the most
+/// recently moved first. Each of at most four places is read only until it has given `limit`.
+#[cfg_attr(not(test), expect(dead_code))]
+pub(crate) fn learned(
+    views: &Views<'_>,
+    access: &Access,
+    session: EventId,
+    limit: usize,
+) -> Result<Vec<Learned>> {
+    let reach = Reach::stored(views, access);
+    let mut found = Vec::new();
+    for place in reach.places(Some(session)) {
+        let enough = found.len().saturating_add(limit);
+        for row in views.table(&VIEW)?.scan(&place.moved())?.rev() {
+            if found.len() >= enough {
+                break;
+            }
+            let row = row?;
+            let entry = by_subject(views, row.value()?)?;
+            if !reach.is_hidden(&entry, Some(session))? {
+                found.push((row.last_event()?, entry));
+            }
+        }
+    }
+    found.sort_by_key(|(outcome, _)| Reverse(*outcome));
+    let learned = |(_, entry): (_, Entry)| Learned {
+        confidence: entry.confidence(),
+        declared: entry.body.confidence,
+        id: entry.body.id,
+        trigger: entry.body.trigger,
+        tool: entry.body.tool,
+        successes: entry.tally.successes,
+        failures: entry.tally.failures,
+        time: Timestamp::from_microsecond(entry.tally.last_used).unwrap_or_default(),
+    };
+    Ok(found.into_iter().take(limit).map(learned).collect())
+}
+
+/// The position of the last record that changed any pattern or its outcomes, or 0.
+#[cfg_attr(not(test), expect(dead_code))]
+pub(crate) fn last_change(views: &Views<'_>) -> Result<u64> {
+    Ok(views.table(&VIEW)?.get(&view::last_change())?.unwrap_or(0))
+}
+
+/// The payloads still held of every pattern that was bound to the session, removed ones included.
+#[cfg_attr(not(test), expect(dead_code))]
+pub(crate) fn payloads_of_session(views: &Views<'_>, session: EventId) -> Result<Vec<EventId>> {
+    let mut events = Vec::new();
+    for row in views.table(&VIEW)?.scan(&view::of_session(session))? {
+        let event = row?.last_event()?;
+        if views.log().has_payload(event)? {
+            events.push(event);
+        }
+    }
+    Ok(events)
+}

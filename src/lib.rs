@@ -49,6 +49,11 @@ pub use annal_actors::memory::{
     PackSummary, RemoveElement, Removed, SearchHit, SearchMemories, SearchResults, Status,
     UpdateElement,
 };
+pub use annal_actors::patterns::{
+    Candidate, CommandMatch, Lifetime, ListPatterns, MatchCommand, NewPattern, NewTool, NoMatch,
+    Pattern, PatternChange, PatternOutcome, PatternPage, SavedPattern, Tool, ToolList,
+    UpdatePattern,
+};
 pub use annal_actors::queue::{
     GenerateFrames, Generated, Job, JobPage, JobState, JobsChanged, ListJobs, PausedProvider,
     PlannedCall, Progress, WorkQueue, Worked,
@@ -71,6 +76,6 @@ pub use engine::{
     Engine, LogFilter, LogRecord, LoggedEvent, Options, Rebuild, Rebuilt, Stats, Subscription,
     Watch, WatchOptions,
 };
-pub use import::Import;
+pub use import::{Import, LoadNote, LoadPatterns, Loaded};
 pub use input::{Input, Period};
 pub use workspace::Workspace;

@@ -1,6 +1,7 @@
 //! The `annal` command. It parses arguments, calls the library's public API and prints replies.
 
 mod admin;
+mod command;
 mod context;
 mod element;
 mod fields;
@@ -14,6 +15,7 @@ mod output;
 mod progress;
 mod queue;
 mod session;
+mod tool;
 mod tree;
 
 use std::io::IsTerminal;
@@ -68,6 +70,9 @@ enum Command {
     /// Follow and steer the jobs that generate frames
     #[command(subcommand)]
     Queue(queue::Command),
+    /// Turn phrases into tool calls, without a model
+    #[command(subcommand, name = "command")]
+    Patterns(command::Command),
     Log(log::Args),
     #[command(flatten)]
     Admin(admin::Command),
@@ -123,6 +128,7 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         Command::Context(command) => context::run(command, &app).await,
         Command::Tree(command) => tree::run(command, &app).await,
         Command::Queue(command) => queue::run(command, &app).await,
+        Command::Patterns(command) => command::run(command, &app).await,
         Command::Log(args) => log::run(args, &app).await,
         Command::Admin(command) => admin::run(command, &app).await,
     };

@@ -6,6 +6,7 @@ mod frames;
 mod graph;
 mod memory;
 mod options;
+mod patterns;
 mod queue;
 mod runtime;
 mod session;

@@ -6,13 +6,19 @@ mod frames;
 mod graph_file;
 mod markdown;
 mod memories;
+mod pattern_json;
+mod pattern_xml;
+mod patterns;
 mod transcript;
 mod wikilinks;
+mod xml;
 mod yaml_element;
 mod yaml_map;
 
 pub(crate) use frames::frames;
 pub(crate) use memories::memories;
+pub(crate) use patterns::patterns;
+pub use patterns::{LoadNote, LoadPatterns, Loaded};
 pub(crate) use transcript::transcript;
 
 use crate::Input;

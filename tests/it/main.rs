@@ -2,6 +2,7 @@
 
 mod access;
 mod cli;
+mod commands;
 mod context;
 mod elements;
 mod engine;

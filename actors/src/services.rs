@@ -5,8 +5,8 @@ use annal_events::{Journal, StoreError};
 use tokio::sync::watch;
 
 use crate::{
-    Actors, Error, ErrorCode, Registered, Result, Tokenizer, Writer, frames, graph, memory, search,
-    session,
+    Actors, Error, ErrorCode, Registered, Result, Tokenizer, Writer, frames, graph, memory,
+    patterns, search, session,
 };
 
 /// What every actor and query works with.
@@ -21,6 +21,8 @@ pub struct Services {
     pub(crate) frame_index: Arc<search::Index>,
     pub(crate) related_cache: Arc<graph::RelatedCache>,
     pub(crate) token_counts: Arc<session::Counts>,
+    pub(crate) runtime_patterns: Arc<patterns::RuntimePatterns>,
+    pub(crate) validators: Arc<patterns::Validators>,
     pub(crate) actors: Arc<OnceLock<Actors>>,
 }
 
@@ -39,6 +41,8 @@ impl Services {
             providers: Arc::new(providers),
             related_cache: Arc::default(),
             token_counts: Arc::default(),
+            runtime_patterns: Arc::default(),
+            validators: Arc::default(),
             actors: Arc::default(),
         }
     }

@@ -16,6 +16,8 @@ const MAX_TERM: usize = 128;
 const MAX_RUNS: usize = 4;
 /// What a [`Worth::Hint`] counts for beside a word.
 const HINT_WEIGHT: f64 = 0.25;
+/// What one whole word counts for in [`overlap_with`].
+pub(crate) const WORD_OVERLAP: usize = (1.0 / HINT_WEIGHT) as usize;
 
 /// What a term is worth to a query. The index keeps them all.
 #[derive(Clone, Copy, PartialEq)]

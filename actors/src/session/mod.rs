@@ -29,11 +29,11 @@ use annal_events::{EventId, Moment, Transaction, Views};
 pub use context::{Context, ContextItem, ItemKind};
 pub use entry::check_message;
 pub use overview::{Build, SessionSummary, summarise};
-pub(crate) use query::id_of;
 pub use query::{
     Restored, Session, SessionEntry, SessionPage, Transcript, count_sessions_and_receipts, export,
     list, restore,
 };
+pub(crate) use query::{id_of, subject_of};
 pub(crate) use receipt::seals_of_contexts_with;
 pub use receipt::{preview, show};
 pub(crate) use request::FinishSummary;

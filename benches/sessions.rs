@@ -1,12 +1,14 @@
-//! How much of each request repeats the one before, beside a sliding window, and what a turn costs
-//! as a session grows.
+//! How much of each request repeats the one before, beside a sliding window, and what a turn and a
+//! context tree cost as a session grows.
 //!
 //! `cargo bench --bench sessions -- FILE` takes recorded runs, as JSON Lines of objects with `trial`
 //! and `messages`, and joins those of trial 0. Without a file it makes runs up.
 
 use std::time::{Duration, Instant};
 
-use annal::{AppendEntries, BuildContext, Engine, Form, Json, Role};
+use annal::{
+    AppendEntries, BuildContext, Engine, Form, Json, RecordActivity, Role, SetState, TreeOptions,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -137,17 +139,81 @@ async fn growth(short: usize, long: usize) -> Outcome<()> {
         }
     }
     let mut medians = Vec::new();
-    for (engine, turns, mut times) in sessions {
+    for (engine, turns, times) in sessions {
         engine.close().await;
-        times.sort();
-        medians.push(times[times.len() / 2]);
-        println!("append and build from turn {turns}: median {:.2?}", times[times.len() / 2]);
+        let median = median(times);
+        println!("append and build from turn {turns}: median {median:.2?}");
+        medians.push(median);
     }
     println!(
         "turn {long} costs {:.2}x turn {short}",
         medians[1].as_secs_f64() / medians[0].as_secs_f64()
     );
     Ok(())
+}
+
+/// Builds the context trees of a short and a long session alternately, never from the cache.
+async fn trees(short: usize, long: usize) -> Outcome<()> {
+    let dir = tempfile::tempdir()?;
+    let engine = Engine::open(&dir).await?;
+    let mut sessions = [short, long].map(|events| (events, events.to_string(), Vec::new()));
+    for (events, id, _) in &sessions {
+        let mut writes = tokio::task::JoinSet::new();
+        for n in 0..*events {
+            let (engine, id) = (engine.clone(), id.clone());
+            writes.spawn(async move {
+                match n % 4 {
+                    0 => {
+                        engine
+                            .append_entries(AppendEntries::new(id).text(Role::User, "Go on."))
+                            .await
+                    }
+                    1 => {
+                        engine
+                            .set_state(SetState::new(id).user_data(
+                                format!("key {}", n % 100),
+                                Json::string(&n.to_string()),
+                            ))
+                            .await
+                    }
+                    2 => {
+                        engine
+                            .record_activity(
+                                RecordActivity::new(id).tool("test").duration_ms(n as u64),
+                            )
+                            .await
+                    }
+                    _ => {
+                        engine
+                            .record_activity(
+                                RecordActivity::new(id).workflow(format!("run {n}")).step("build"),
+                            )
+                            .await
+                    }
+                }
+            });
+        }
+        writes.join_all().await.into_iter().try_for_each(|written| written.map(drop))?;
+    }
+    for round in 0..short * 2 {
+        for (_, id, times) in &mut sessions {
+            let start = Instant::now();
+            engine.context_tree(id, TreeOptions::default().query(format!("round{round}x"))).await?;
+            times.push(start.elapsed());
+        }
+    }
+    engine.close().await;
+    let [few, many] = sessions.map(|(.., times)| median(times));
+    println!(
+        "a context tree of {long} events costs {:.2}x one of {short}: {many:.2?} and {few:.2?}",
+        many.as_secs_f64() / few.as_secs_f64()
+    );
+    Ok(())
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
 }
 
 #[tokio::main]
@@ -168,9 +234,11 @@ async fn main() -> Outcome<()> {
         }
         None => drop(reuse((0..60).map(|n| turn(n).messages).collect()).await?),
     }
-    if std::env::args().any(|argument| argument == "--bench") {
-        growth(100, 10_000).await
+    let (short, long) = if std::env::args().any(|argument| argument == "--bench") {
+        (100, 10_000)
     } else {
-        growth(4, 40).await
-    }
+        (4, 40)
+    };
+    growth(short, long).await?;
+    trees(short, long * 10).await
 }

@@ -60,9 +60,9 @@ pub use annal_actors::queue::{
     PlannedCall, Progress, WorkQueue, Worked,
 };
 pub use annal_actors::session::{
-    AppendEntries, Build, BuildContext, CompactSession, Context, ContextItem, ForkSession,
-    ItemKind, ListSessions, Restored, Session, SessionEntry, SessionPage, SessionSummary, SetTools,
-    Transcript,
+    AppendEntries, Build, BuildContext, CompactSession, Context, ContextItem, ContextNode,
+    ContextTree, ForkSession, ItemKind, ListSessions, NodeType, RecordActivity, Restored, Session,
+    SessionEntry, SessionPage, SessionSummary, SetState, SetTools, Transcript, TreeOptions,
 };
 pub use annal_actors::{
     Caller, Completion, Error, ErrorCode, Prompt, Provider, ProviderCall, ProviderError,
@@ -70,7 +70,7 @@ pub use annal_actors::{
 };
 pub use annal_events::event::{
     DeclaredLink, ElementType, FailureKind, Form, LinkOrigin, NodeKind, Omission, PrefixBreak,
-    Priority, Role, Scope, Usage,
+    Priority, Role, RunStatus, Scope, Usage,
 };
 pub use annal_events::{Damage, Hash, Json, JsonError, Verification};
 pub use jiff::Timestamp;

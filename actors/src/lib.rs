@@ -41,6 +41,7 @@ pub static SCHEMA: Schema = Schema {
         &queue::VIEW,
         &patterns::VIEW,
         &session::VIEW,
+        &session::STATES,
         &idempotency::VIEW,
     ],
 };

@@ -23,6 +23,7 @@ pub struct Services {
     pub(crate) token_counts: Arc<session::Counts>,
     pub(crate) runtime_patterns: Arc<patterns::RuntimePatterns>,
     pub(crate) validators: Arc<patterns::Validators>,
+    pub(crate) trees: Arc<session::Trees>,
     pub(crate) actors: Arc<OnceLock<Actors>>,
 }
 
@@ -43,6 +44,7 @@ impl Services {
             token_counts: Arc::default(),
             runtime_patterns: Arc::default(),
             validators: Arc::default(),
+            trees: Arc::default(),
             actors: Arc::default(),
         }
     }

@@ -1,9 +1,13 @@
+use std::fs::File;
 use std::io;
 use std::ops::Bound;
+use std::sync::Arc;
 use std::time::Duration;
 
+use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 
+use crate::StoreOptions;
 use crate::lock::poll;
 
 type Result<T> = std::result::Result<T, BackendError>;
@@ -11,19 +15,30 @@ type Result<T> = std::result::Result<T, BackendError>;
 /// A backend whose waits for a lock end. redb's own have no timeout, so one stopped process would
 /// hang every other at open, and at the start of a read.
 #[derive(Debug)]
-pub(crate) struct Impatient<B> {
-    pub inner: B,
-    pub patience: Duration,
+pub(crate) struct Impatient {
+    inner: Box<dyn StorageBackend>,
+    patience: Duration,
 }
 
-impl<B> Impatient<B> {
+/// Makes the backend of an opened file.
+pub type Disk = Arc<dyn Fn(File) -> Box<dyn StorageBackend> + Send + Sync>;
+
+pub(crate) fn backend(file: File, options: &StoreOptions) -> Impatient {
+    let inner = match &options.disk {
+        Some(disk) => disk(file),
+        None => Box::new(FileBackend::new(file)),
+    };
+    Impatient { inner, patience: options.lock_timeout }
+}
+
+impl Impatient {
     fn wait(&self, try_lock: impl Fn() -> Result<bool>) -> Result<()> {
         poll(self.patience, || try_lock().map(|locked| locked.then_some(())))?
             .ok_or_else(|| io::Error::from(io::ErrorKind::TimedOut).into())
     }
 }
 
-impl<B: StorageBackend> StorageBackend for Impatient<B> {
+impl StorageBackend for Impatient {
     fn lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Result<()> {
         self.wait(|| self.inner.try_lock_range(start, end))
     }

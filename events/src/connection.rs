@@ -4,14 +4,14 @@ use std::fs::{DirBuilder, File};
 use std::io;
 use std::path::Path;
 
-use redb::backends::{FileBackend, InMemoryBackend};
+use redb::backends::InMemoryBackend;
 use redb::{
     Builder, ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadTransaction,
     ReadableDatabase, ReadableTable, TableDefinition, TableError, TransactionError,
     WriteTransaction,
 };
 
-use crate::backend::Impatient;
+use crate::backend::backend;
 use crate::lock::{lock_file, poll, take_turn};
 use crate::table::Bytes;
 use crate::transaction::random;
@@ -158,10 +158,6 @@ fn builder(options: &StoreOptions) -> Builder {
     let mut builder = Builder::new();
     builder.set_concurrency_mode(ConcurrencyMode::MultiWriter).set_cache_size(options.cache_bytes);
     builder
-}
-
-fn backend(file: File, options: &StoreOptions) -> Impatient<FileBackend> {
-    Impatient { inner: FileBackend::new(file), patience: options.lock_timeout }
 }
 
 fn announce(dir: &Path, options: &StoreOptions) -> Result<File> {

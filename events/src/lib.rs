@@ -23,6 +23,7 @@ mod transaction;
 mod verify;
 mod views;
 
+pub use backend::Disk;
 pub use error::{StoreError, catch_panic};
 pub use event::Event;
 pub use hash::Hash;

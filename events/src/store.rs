@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use redb::WriteTransaction;
 
+use crate::backend::Disk;
 use crate::connection::{self, Connection, FILE_NAME};
 use crate::lock::lock_file;
 use crate::{Hash, Result, Schema, StoreError, Views, catch_panic};
@@ -20,6 +21,8 @@ pub struct StoreOptions {
     /// How long to wait for a lock that another process holds.
     pub lock_timeout: Duration,
     pub clock: Clock,
+    /// Stands between redb and the file, for tests that play a failing disk.
+    pub disk: Option<Disk>,
 }
 
 impl Default for StoreOptions {
@@ -28,6 +31,7 @@ impl Default for StoreOptions {
             cache_bytes: 64 << 20,
             lock_timeout: Duration::from_secs(30),
             clock: Arc::new(Timestamp::now),
+            disk: None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use annal::{BuildContext, Context, Form, Result};
 
-use crate::{App, fields, frames, progress};
+use crate::{App, fields, frames, progress, state};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -10,7 +10,7 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  annal context build --session chat --budget 4000 --for openai"
     )]
-    Build(Build),
+    Build(Box<Build>),
     /// Print a receipt's context again, byte for byte, and check its hash
     #[command(after_help = "Example:\n  annal context show RECEIPT --json")]
     Show {
@@ -48,6 +48,11 @@ pub struct Build {
     /// Only these of the session's tools may be called: names, or prefixes that end in *
     #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 0..=1, requires = "session")]
     allow_tools: Option<Vec<String>>,
+    /// Include the session's context tree
+    #[arg(long, requires = "session")]
+    tree: bool,
+    #[command(flatten)]
+    tree_args: state::TreeArgs,
     /// Say the goals again once they are this many entries behind; 0 keeps them last, at the cache's cost
     #[arg(long, value_name = "N", default_value_t = BuildContext::default().goals_every)]
     goals_every: u64,
@@ -62,6 +67,7 @@ pub struct Build {
 pub async fn run(command: Command, app: &App) -> Result<()> {
     let context = match command {
         Command::Build(args) => {
+            let args = *args;
             let mut request = BuildContext::default()
                 .budget(args.budget)
                 .form(args.form)
@@ -72,6 +78,9 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 .progress(progress::jobs(app.out))
                 .goals_every(args.goals_every)
                 .dry_run(args.dry_run);
+            request.tree = (args.tree || args.tree_args.has_template())
+                .then(|| args.tree_args.into_options())
+                .transpose()?;
             (request.allow_tools, request.summary_writer) =
                 (args.allow_tools.map(fields::trimmed), args.summary_writer);
             (request.query, request.session) =

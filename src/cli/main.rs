@@ -15,6 +15,7 @@ mod output;
 mod progress;
 mod queue;
 mod session;
+mod state;
 mod tool;
 mod tree;
 

@@ -9,7 +9,7 @@ use annal::{
 use serde_json::json;
 
 use crate::output::{brief, line};
-use crate::{App, fields};
+use crate::{App, fields, state};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -115,6 +115,8 @@ pub enum Command {
         #[arg(long, value_name = "INDEX")]
         at: Option<u64>,
     },
+    #[command(flatten)]
+    State(state::Command),
 }
 
 #[derive(clap::Args)]
@@ -228,6 +230,7 @@ fn print_restored(restored: &Restored, app: &App) -> Result<()> {
 pub async fn run(command: Command, app: &App) -> Result<()> {
     let (engine, out) = (&app.engine, app.out);
     match command {
+        Command::State(command) => state::run(command, app).await,
         Command::Append(args) => {
             out.reply(&engine.append_entries(args.into_request()?).await?, count)
         }

@@ -64,6 +64,12 @@ impl Options {
         self
     }
 
+    #[doc(hidden)]
+    pub fn disk(mut self, disk: annal_events::Disk) -> Self {
+        self.store.disk = Some(disk);
+        self
+    }
+
     /// The size of the page cache. The default is 64 MiB.
     pub fn cache_bytes(mut self, bytes: usize) -> Self {
         self.store.cache_bytes = bytes;

@@ -4,8 +4,9 @@ use annal_actors::session::{self, Reinstate, SetGoals};
 use tracing::instrument;
 
 use crate::{
-    AppendEntries, CompactSession, Engine, ForkSession, Input, ListSessions, Restored, Result,
-    Session, SessionPage, SessionSummary, SetTools, Transcript, Writer, import, session_files,
+    AppendEntries, CompactSession, ContextTree, Engine, ForkSession, Input, ListSessions,
+    RecordActivity, Restored, Result, Session, SessionPage, SessionSummary, SetState, SetTools,
+    Transcript, TreeOptions, Writer, import, session_files,
 };
 
 /// Sessions. A write goes to the session of exactly the handle's project. A read also finds one that has no project.
@@ -90,6 +91,26 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn restore_into_window(&self, session: &str, handle: &str) -> Result<Restored> {
         self.write(Reinstate { session: session.into(), handle: handle.into() }).await
+    }
+
+    /// Sets a session's task, preferences and user data, which feed its context tree.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn set_state(&self, request: SetState) -> Result<Session> {
+        self.write(request).await
+    }
+
+    /// Logs a tool's execution or a workflow's step, which feed the session's context tree.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn record_activity(&self, request: RecordActivity) -> Result<Session> {
+        self.write(request).await
+    }
+
+    /// A session's present state, as a tree and as a prompt.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn context_tree(&self, session: &str, options: TreeOptions) -> Result<ContextTree> {
+        let session = session.to_owned();
+        self.read(move |at| session::tree(at.services, at.views, at.access, &session, &options))
+            .await
     }
 
     /// Where a session stands.

@@ -69,17 +69,24 @@ async fn of_writers_that_expect_one_revision_one_wins() {
 #[tokio::test]
 async fn close_finishes_admitted_writes_and_then_refuses() {
     let store = Store::new().await;
-    let mut writes = tokio::task::JoinSet::new();
-    for n in 0..50 {
-        let engine = store.clone();
-        writes.spawn(async move { engine.add_element(memory(&n.to_string())).await });
-    }
+    let mut writes: Vec<_> =
+        (0..50).map(|n| Box::pin(store.add_element(memory(&n.to_string())))).collect();
+    // A write is admitted when it is first polled.
+    let mut context = std::task::Context::from_waker(std::task::Waker::noop());
+    writes.retain_mut(|write| {
+        std::pin::pin!(tokio::task::coop::unconstrained(write))
+            .poll(&mut context)
+            .map(Result::unwrap)
+            .is_pending()
+    });
     let mut follower = store.subscribe(LogFilter::default().from(1000)).unwrap();
     let following = tokio::spawn(async move { follower.next().await });
     tokio::task::yield_now().await;
     store.close().await;
     store.close().await;
-    assert!(writes.join_all().await.iter().all(Result::is_ok));
+    for write in writes {
+        write.await.unwrap();
+    }
     refused(following.await.unwrap(), Closed, "closed");
     refused(store.add_element(memory("late")).await, Closed, "closed");
     refused(store.get_element("0").await, Closed, "closed");

@@ -34,7 +34,6 @@ use pattern::Entry;
 pub use pattern::{Lifetime, Pattern, PatternChange, SavedPattern};
 pub use prepare::Checked;
 use query::Reach;
-#[expect(unused_imports)]
 pub(crate) use query::{Learned, last_change, learned, payloads_of_session};
 pub use query::{ListPatterns, PatternPage, get, list};
 pub use request::{

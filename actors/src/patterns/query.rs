@@ -44,7 +44,6 @@ pub struct PatternPage {
 }
 
 /// A pattern whose outcomes have moved its confidence.
-#[expect(dead_code)]
 #[derive(Debug, Clone)]
 pub(crate) struct Learned {
     pub id: String,
@@ -215,7 +214,6 @@ pub fn list(services: &Services, access: &Access, filter: &ListPatterns) -> Resu
 
 /// The active, stored patterns that serve the session and whose confidence has moved, the most
 /// recently moved first. Each of at most four places is read only until it has given `limit`.
-#[cfg_attr(not(test), expect(dead_code))]
 pub(crate) fn learned(
     views: &Views<'_>,
     access: &Access,
@@ -252,13 +250,11 @@ pub(crate) fn learned(
 }
 
 /// The position of the last record that changed any pattern or its outcomes, or 0.
-#[cfg_attr(not(test), expect(dead_code))]
 pub(crate) fn last_change(views: &Views<'_>) -> Result<u64> {
     Ok(views.table(&VIEW)?.get(&view::last_change())?.unwrap_or(0))
 }
 
 /// The payloads still held of every pattern that was bound to the session, removed ones included.
-#[cfg_attr(not(test), expect(dead_code))]
 pub(crate) fn payloads_of_session(views: &Views<'_>, session: EventId) -> Result<Vec<EventId>> {
     let mut events = Vec::new();
     for row in views.table(&VIEW)?.scan(&view::of_session(session))? {

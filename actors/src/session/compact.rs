@@ -32,6 +32,7 @@ struct Plan {
     summary: Option<Included>,
     failures: Vec<Failure>,
     restored: Vec<Included>,
+    state: Vec<Included>,
     /// Its thinking blocks were signed over the conversation alone, and nothing may come before them.
     is_signed: bool,
 }
@@ -68,7 +69,14 @@ impl Sitting<'_, '_, '_> {
             .into_iter()
             .for_each(|request| push_entries(&mut parts, request..request + 1, &plan.previews));
         push_entries(&mut parts, start..end, &plan.previews);
-        parts.extend(plan.recalled.iter().filter(|_| is_signed).chain(&plan.restored).cloned());
+        parts.extend(
+            plan.recalled
+                .iter()
+                .filter(|_| is_signed)
+                .chain(&plan.restored)
+                .chain(&plan.state)
+                .cloned(),
+        );
         parts.extend(self.mask(&[]));
         parts.extend(
             self.goals()?.map(|goals| Included { opens: true, ..Part::Goals(goals).into() }),
@@ -130,7 +138,7 @@ impl Sitting<'_, '_, '_> {
     /// and more of the results, and at last the call as well.
     fn squeezed(&self, mut plan: Plan, newest: u64) -> Result<Draft> {
         let end = self.state.entries;
-        (plan.recalled, plan.summary, plan.failures) = Default::default();
+        (plan.recalled, plan.summary, plan.failures, plan.state) = Default::default();
         let mut least = self.laid_out(&plan, newest)?;
         for size in
             std::iter::successors(Some(self.room / 2), |size| (*size > 0).then_some(size / 2))
@@ -181,6 +189,7 @@ impl Sitting<'_, '_, '_> {
                     .iter()
                     .any(|entry| entry.message.blocks.iter().any(is_thinking)),
             recalled: Vec::new(),
+            state: self.state_lines(&[], None)?,
         };
         if reach == floor
             && let Some(draft) = self.whole(

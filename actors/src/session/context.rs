@@ -77,6 +77,8 @@ words! {
         Error = "error",
         /// Entries that were brought back.
         Restored = "restored",
+        /// A line of the context tree.
+        State = "state",
         /// The session's goals.
         Goals = "goals",
         /// A line on which tools may be called.
@@ -175,6 +177,7 @@ impl ContextItem {
             Part::Restored(range) => run(ItemKind::Restored, "brought back", range),
             Part::Summary { .. } => item(ItemKind::Summary, "of the archived entries"),
             Part::Tools(_) => item(ItemKind::Tools, "tool definitions"),
+            Part::Fact(_) => item(ItemKind::State, "from the context tree"),
             Part::Goals(_) => item(ItemKind::Goals, "current goals"),
             Part::Mask(_) => item(ItemKind::Mask, "the allowed tools changed"),
             Part::Nudge => item(ItemKind::Nudge, "the request has to end with a user's turn"),

@@ -1,8 +1,8 @@
 //! Command + views → events, or a refusal.
 
 use annal_events::event::{
-    Archival, EntryPlace, Fork, Goals, Mask, Nothing, OfSession, Origin, Outcome, ReceiptId, Role,
-    Seal, SessionName, Span,
+    Activity, Archival, EntryPlace, Fork, Goals, Mask, Nothing, OfSession, Origin, Outcome,
+    ReceiptId, Role, Seal, SessionName, SessionValue, Span,
 };
 use annal_events::{Event, EventId, Json, Moment, Views};
 use uuid::Uuid;
@@ -13,7 +13,7 @@ use super::select::Chosen;
 use super::view::{self, State, VIEW};
 use super::{
     AppendEntries, CompactSession, FinishSummary, ForkSession, Reinstate, SetGoals, SetTools,
-    compact, overview, query, tools,
+    compact, overview, query, tools, tree,
 };
 use crate::command::Decision;
 use crate::limits::{check_name, check_revision};
@@ -153,6 +153,40 @@ pub(super) fn set_tools(
     if new != old {
         writing.events.push(Event::ToolsSet(of, Some(Box::new(new))));
     }
+    writing.end(moment, &[])
+}
+
+pub(super) fn set_state(
+    views: &Views<'_>,
+    access: &Access,
+    id: &str,
+    values: &[SessionValue],
+    moment: Moment,
+) -> Result<Decision> {
+    let mut writing = Writing::open(views, access, id, moment)?;
+    for value in values {
+        if !tree::holds(views, writing.session, value)? {
+            writing.events.push(Event::ValueSet(
+                OfSession { session: writing.session },
+                Some(Box::new(value.clone())),
+            ));
+        }
+    }
+    writing.end(moment, &[])
+}
+
+pub(super) fn record_activity(
+    views: &Views<'_>,
+    access: &Access,
+    id: &str,
+    activity: &Activity,
+    moment: Moment,
+) -> Result<Decision> {
+    let mut writing = Writing::open(views, access, id, moment)?;
+    writing.events.push(Event::ActivityRecorded(
+        OfSession { session: writing.session },
+        Some(Box::new(activity.clone())),
+    ));
     writing.end(moment, &[])
 }
 

@@ -9,6 +9,7 @@ use super::history::History;
 use super::layout::{self, Rendered};
 use super::offer::Offers;
 use super::scales::Scales;
+use super::tree::Trees;
 use crate::memory::Recall;
 use crate::{Error, ErrorCode, Result};
 
@@ -20,6 +21,7 @@ pub(super) struct Desk<'a, 't> {
     pub recall: Recall<'a, 't>,
     pub offers: Offers,
     pub store: &'a Path,
+    pub trees: &'a Trees,
     /// The receipt, but for what is chosen.
     pub blank: Receipt,
 }

@@ -19,6 +19,7 @@ mod scales;
 mod select;
 mod summary;
 mod tools;
+mod tree;
 mod view;
 mod window;
 
@@ -44,6 +45,8 @@ pub use request::{
 pub(crate) use scales::Counts;
 pub(crate) use summary::gather;
 pub use tools::check_tools;
+pub use tree::{ContextNode, ContextTree, NodeType, RecordActivity, SetState, TreeOptions, tree};
+pub(crate) use tree::{Trees, VIEW as STATES};
 pub(crate) use view::VIEW;
 
 use crate::command::{Decision, Stamped, commands, unpack};
@@ -63,6 +66,8 @@ commands!(SessionContext at session {
     AppendEntries => append_entries -> Session,
     SetGoals => set_goals -> Session,
     SetTools => set_tools -> Session,
+    SetState => set_state -> Session,
+    RecordActivity => record_activity -> Session,
     ForkSession => fork_session -> Session,
     CompactSession => compact_session -> Session,
     Reinstate => reinstate -> Restored,
@@ -130,6 +135,26 @@ impl SessionContext {
         Ok(self
             .change(ticket, request.session.clone(), move |views, access, moment| {
                 decide::set_tools(views, access, &request, moment)
+            })
+            .await?
+            .0)
+    }
+
+    async fn set_state(self, ticket: Stamped, request: SetState) -> Result<Session> {
+        let values = request.values()?;
+        Ok(self
+            .change(ticket, request.session.clone(), move |views, access, moment| {
+                decide::set_state(views, access, &request.session, &values, moment)
+            })
+            .await?
+            .0)
+    }
+
+    async fn record_activity(self, ticket: Stamped, request: RecordActivity) -> Result<Session> {
+        let activity = request.activity()?;
+        Ok(self
+            .change(ticket, request.session.clone(), move |views, access, moment| {
+                decide::record_activity(views, access, &request.session, &activity, moment)
             })
             .await?
             .0)

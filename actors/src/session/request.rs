@@ -7,6 +7,7 @@ use annal_events::{EventId, Hash, Json};
 use derive_setters::Setters;
 use serde::Serialize;
 
+use super::TreeOptions;
 use super::layout::Object;
 use crate::frames::Site;
 use crate::limits::{ELEMENT_BYTES, LIST_ITEMS, check_count, check_size};
@@ -233,6 +234,8 @@ pub struct BuildContext {
     /// For this request, the only tools that may be called: names, or prefixes that end in `*`.
     /// Defaults to the session's mask.
     pub allow_tools: Option<Vec<String>>,
+    /// Include the session's context tree. Each line is added once per window, when it is new.
+    pub tree: Option<TreeOptions>,
     /// The goals are said again once they are more than this many entries behind. Defaults to 20.
     /// With 0 they are always last, and no request extends the one before.
     pub goals_every: u64,
@@ -261,6 +264,7 @@ impl Default for BuildContext {
             progress: Progress::default(),
             site: None,
             allow_tools: None,
+            tree: None,
             goals_every: 20,
             summary_writer: None,
             summariser: None,

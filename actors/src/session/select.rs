@@ -136,13 +136,14 @@ fn blank(
     tokenizer: &str,
     session: Option<&(EventId, State)>,
 ) -> Result<Receipt> {
-    let allowed = match (session, &request.allow_tools) {
-        (Some((_, state)), asked) => tools::allowed(views, &state.settings, asked.as_deref())?,
-        (None, Some(_)) => {
-            return Err(Error::invalid("tools belong to a session").with_hint("pass --session"));
-        }
-        (None, None) => None,
-    };
+    if session.is_none() && (request.allow_tools.is_some() || request.tree.is_some()) {
+        return Err(Error::invalid("tools and the context tree belong to a session")
+            .with_hint("pass --session"));
+    }
+    let allowed = session
+        .map(|(_, state)| tools::allowed(views, &state.settings, request.allow_tools.as_deref()))
+        .transpose()?
+        .flatten();
     Ok(Receipt {
         snapshot: views.log().position()?,
         form: request.form,
@@ -206,6 +207,7 @@ pub(super) fn choose(
             recall,
             offers: Offers { memories, notes: notes.transpose()?.unwrap_or_default() },
             store: store.dir(),
+            trees: &services.trees,
             blank,
         };
         let (Draft { mut receipt, rendered }, follows, has_compacted) = match &session {

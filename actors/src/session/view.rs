@@ -159,6 +159,9 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     }
                 })?
             }
+            Event::ValueSet(of, _) | Event::ActivityRecorded(of, _) => {
+                change(table, of.session, updated, |_| {})?
+            }
             Event::EntriesRestored(span) => {
                 table.put(&restorations(span.session).event(id), &span.entries)?
             }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::is_default;
+use super::{Fact, is_default};
 use crate::{EventId, Hash, words};
 
 words! {
@@ -181,6 +181,8 @@ pub enum Part {
         of: Box<Part>,
         why: Omission,
     },
+    /// A line of the context tree.
+    Fact(Fact),
     /// A user's turn, where a provider needs one and the session has none.
     Nudge,
 }
@@ -191,6 +193,7 @@ impl Part {
         match self {
             Self::Tools(event)
             | Self::Goals(event)
+            | Self::Fact(Fact::Value(event) | Fact::Activity(event))
             | Self::Element { body: event, .. }
             | Self::Summary { summary: event, .. } => Some(*event),
             Self::Frame(part) => Some(part.frame),

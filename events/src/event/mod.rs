@@ -14,6 +14,7 @@ mod request;
 #[cfg(test)]
 pub(crate) mod samples;
 mod session;
+mod state;
 
 pub use context::*;
 pub use element::*;
@@ -23,6 +24,7 @@ pub use link::*;
 pub use pattern::*;
 pub use request::*;
 pub use session::*;
+pub use state::*;
 
 use crate::record::{decode_part, decode_payload};
 use crate::{Json, JsonError, Result, StoreError};
@@ -112,6 +114,8 @@ events! {
         GoalsSet(OfSession, Goals) = "session.goals_set",
         ToolsSet(OfSession, Tools) = "session.tools_set",
         MaskSet(OfSession, Mask) = "session.mask_set",
+        ValueSet(OfSession, SessionValue) = "session.value_set",
+        ActivityRecorded(OfSession, Activity) = "session.recorded",
         Summarised(SummaryLinks, SummaryBody) = "session.summarised",
         EntryAppended(EntryPlace, EntryBody) = "entry.appended",
         ContextBuilt(ReceiptId, Receipt) = "context.built",

@@ -184,6 +184,10 @@ fn sessions() -> Vec<Event> {
         (Part::Mask(Some(vec!["look".into()])), Why::InScope),
         (Part::Correction { of: Box::new(element), why: Omission::Expired }, Why::InScope),
         (Part::Nudge, Why::InScope),
+        (Part::Fact(Fact::Value(id(9))), Why::InScope),
+        (Part::Fact(Fact::Activity(id(9))), Why::InScope),
+        (Part::Fact(Fact::Call { entry: 2, number: 0, result: Some(3) }), Why::InScope),
+        (Part::Fact(Fact::Words("Region".into(), "EU".into())), Why::InScope),
     ];
     let (session, span) = (OfSession { session: id(5) }, Span { session: id(5), entries: 1..4 });
     let summary = SummaryBody {
@@ -226,6 +230,25 @@ fn sessions() -> Vec<Event> {
             payload(Tools {
                 definitions: vec![json(r#"{"name":"look"}"#)],
                 retired: vec!["look".into()],
+            }),
+        ),
+        Event::ValueSet(
+            session.clone(),
+            payload(SessionValue {
+                section: Section::Preferences,
+                key: "units".into(),
+                value: Some(json("1.10")),
+            }),
+        ),
+        Event::ActivityRecorded(
+            session.clone(),
+            payload(Activity {
+                tool: Some("look".into()),
+                workflow: Some("ship".into()),
+                step: Some("test".into()),
+                status: RunStatus::Failed,
+                duration_ms: Some(12),
+                detail: Some("no".into()),
             }),
         ),
         Event::MaskSet(session, payload(Mask { allow: Some(vec!["lo*".into()]) })),

@@ -26,3 +26,19 @@ fn a_session_from_its_first_entry_to_its_clearing() {
         "session export f --dir out",
     ]));
 }
+
+#[test]
+fn a_context_tree() {
+    let home = Home::new();
+    home.write("base.json", "\u{feff}[{\"title\": \"Region\", \"description\": \"EU\"}]\r\n");
+    insta::assert_snapshot!(home.transcript(&[
+        "session set s --task 'Ship 2.0' --preference language=Rust --user 'name=\u{1b}[2J'",
+        "session record s --workflow release --step test --status running",
+        "session record s --tool lint --status failed --duration 12 --detail 'unused import'",
+        "session tree s --template base.json",
+        "session tree s rust --prompt --max-nodes 2",
+        "session set s --user name=",
+        "context build --session s --tree",
+        "session set s",
+    ]));
+}

@@ -61,7 +61,18 @@ async fn every_part_has_a_golden_layout_in_every_form() {
         append(&store, failed).await;
         store.import_session("s", Input::text(anthropic_transcript())).await.unwrap();
         store.set_goals("s", ["Name it", "Be\nsure"]).await.unwrap();
-        let request = on("s", form).budget(4000);
+        store.set_state(annal::SetState::new("s").task("Name it")).await.unwrap();
+        store
+            .record_activity(
+                annal::RecordActivity::new("s")
+                    .workflow("w")
+                    .step("look")
+                    .duration_ms(5)
+                    .detail("Dim."),
+            )
+            .await
+            .unwrap();
+        let request = on("s", form).budget(4000).tree(annal::TreeOptions::default());
         built(&store, request.clone()).await;
 
         append(

@@ -8,6 +8,7 @@ mod forms;
 mod histories;
 mod prefix;
 mod tools;
+mod tree;
 pub mod validator;
 
 use annal::{AppendEntries, BuildContext, Context, Engine, Form, Json, Role};

@@ -3,6 +3,7 @@
 
 mod anthropic;
 mod chat;
+pub(super) mod fact;
 mod message;
 pub(super) mod notice;
 mod object;

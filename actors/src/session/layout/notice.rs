@@ -5,12 +5,12 @@ use std::ops::Range;
 use annal_events::Json;
 use annal_events::event::{ElementBody, FrameBody, FramePart, Goals, Omission, Part, SummaryBody};
 
-use super::{ERASED, text};
+use super::{ERASED, fact, text};
 use crate::Result;
 use crate::session::history::History;
 
-pub(super) const HEADINGS: [&str; 9] =
-    [MEMORIES, NOTES, CORRECTIONS, ARCHIVE, SUMMARY, ERRORS, RESTORED, GOALS, MASK];
+pub(super) const HEADINGS: [&str; 10] =
+    [MEMORIES, NOTES, CORRECTIONS, ARCHIVE, SUMMARY, ERRORS, RESTORED, STATE, GOALS, MASK];
 const MEMORIES: &str = "Memories";
 const NOTES: &str = "Notes on files";
 const CORRECTIONS: &str = "Corrections";
@@ -18,6 +18,7 @@ const ARCHIVE: &str = "Archive";
 const SUMMARY: &str = "Summary of archived entries";
 const ERRORS: &str = "Unresolved errors";
 const RESTORED: &str = "Restored entries";
+pub(in crate::session) const STATE: &str = "Session state";
 const GOALS: &str = "Goals";
 const MASK: &str = "Tools allowed now";
 
@@ -29,7 +30,7 @@ pub(in crate::session) fn item(text: &str) -> String {
     format!("- {}\n", text.trim_end().replace('\n', "\n  "))
 }
 
-fn brief(text: &str) -> String {
+pub(super) fn brief(text: &str) -> String {
     let start = &text[..text.floor_char_boundary(BRIEF_BYTES)];
     start.split_whitespace().collect::<Vec<_>>().join(" ")
         + if start.len() < text.len() { "…" } else { "" }
@@ -147,6 +148,11 @@ pub(in crate::session) fn of(
             Some(Goals { goals }) => (GOALS, goals.iter().map(|goal| item(goal)).collect()),
             None => (GOALS, or_gap(None)),
         },
+        Part::Fact(source) => (
+            STATE,
+            fact::words(history, source)
+                .map(|(title, description)| fact::line(&title, &description))?,
+        ),
         Part::Mask(None) => (MASK, "All of them.\n".into()),
         Part::Mask(Some(names)) if names.is_empty() => (MASK, "None. Call no tool.\n".into()),
         Part::Mask(Some(names)) => (MASK, format!("Only these: {}.\n", names.join(", "))),

@@ -1,0 +1,1 @@
+//! That nothing is lost, whatever fails.

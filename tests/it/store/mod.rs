@@ -1,0 +1,1 @@
+//! The store as a whole: its past, its copies, and purging it.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use annal_actors::session;
 use serde::Serialize;
 
 use crate::{Engine, Error, Json, Result, Role, SessionEntry};
@@ -15,6 +16,8 @@ struct File<'a> {
     session: &'a str,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     goals: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    tools: &'a [Json],
     entries: Vec<Item<'a>>,
 }
 
@@ -35,7 +38,12 @@ struct Metadata<'a> {
     message: &'a Json,
 }
 
-fn json(session: &str, goals: &[String], entries: &[SessionEntry]) -> Result<String> {
+fn json(
+    session: &str,
+    goals: &[String],
+    tools: &[Json],
+    entries: &[SessionEntry],
+) -> Result<String> {
     fn item(entry: &SessionEntry) -> Item<'_> {
         let (role, entry_type) = match entry.role {
             Role::Thought => (Role::Assistant, "thought"),
@@ -54,7 +62,7 @@ fn json(session: &str, goals: &[String], entries: &[SessionEntry]) -> Result<Str
             },
         }
     }
-    let file = File { session, goals, entries: entries.iter().map(item).collect() };
+    let file = File { session, goals, tools, entries: entries.iter().map(item).collect() };
     serde_json::to_string_pretty(&file).map(|text| text + "\n").map_err(Error::invalid)
 }
 
@@ -72,8 +80,24 @@ fn goal_item(goal: &str) -> String {
     format!("- {}\n", goal.replace('\r', "").replace('<', "\\<").replace('\n', "\n  "))
 }
 
+/// Those of an earlier export would pass for part of this one.
+fn remove_other_archives(dir: &Path, kept: &[PathBuf]) -> Result<()> {
+    for entry in std::fs::read_dir(dir)? {
+        let path = entry?.path();
+        let number = path.file_name().and_then(|name| {
+            name.to_str()?.strip_prefix("archive_")?.strip_suffix("000.json")?.parse::<u64>().ok()
+        });
+        let is_ours = |number: u64| path == dir.join(format!("archive_{number:03}000.json"));
+        if number.is_some_and(is_ours) && !kept.contains(&path) {
+            std::fs::remove_file(&path).map_err(|error| Error::from(error).at(path.display()))?;
+        }
+    }
+    Ok(())
+}
+
 pub(crate) async fn write(engine: &Engine, session: &str, dir: &Path) -> Result<Vec<PathBuf>> {
-    let summary = engine.session_summary(session).await?;
+    let (summary, id) = (engine.session_summary(session).await?, session.to_owned());
+    let tools = engine.read(move |at| session::definitions(at.views, at.access, &id)).await?;
     let read = async |range: Range<u64>| match range.is_empty() {
         true => Ok(Vec::new()),
         false => engine
@@ -104,17 +128,19 @@ pub(crate) async fn write(engine: &Engine, session: &str, dir: &Path) -> Result<
         window.extend(prompt);
         if !archived.is_empty() {
             note_errors(&archived);
-            save(format!("archive_{first:06}.json"), json(session, &[], &archived)?).await?;
+            save(format!("archive_{first:06}.json"), json(session, &[], &[], &archived)?).await?;
         }
     }
     window.extend(read(summary.window_start..summary.entries).await?);
     note_errors(&window);
-    save("session_context.json".into(), json(session, &summary.goals, &window)?).await?;
+    save("session_context.json".into(), json(session, &summary.goals, &tools, &window)?).await?;
     save(
         "goals.md".into(),
         summary.goals.iter().fold("# Goals\n\n".to_owned(), |text, goal| text + &goal_item(goal)),
     )
     .await?;
     save("errors.md".into(), errors).await?;
+    let (dir, kept) = (dir.to_owned(), written.clone());
+    engine.blocking(move |_| remove_other_archives(&dir, &kept)).await?;
     Ok(written)
 }

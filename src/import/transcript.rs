@@ -24,14 +24,19 @@ struct Envelope {
 }
 
 impl Envelope {
-    /// Of several, the last that has each field decides it.
+    /// Of several, the last that has tools or goals decides those.
     fn absorb(&mut self, json: &Json) -> Result<()> {
         let later: Self = json.decode().map_err(|_| {
             Error::invalid("`tools` is an array of definitions, and `goals` an array of texts")
         })?;
         let prompt =
             |content| Json::object([("role", Json::string("system")), ("content", content)]);
-        self.system = later.system.map(prompt).or(self.system.take());
+        let system = later.system.map(prompt);
+        if system.is_some() && self.system.is_some() && system != self.system {
+            return Err(Error::invalid("this `system` differs from that of an earlier object")
+                .with_hint("import each conversation into a session of its own"));
+        }
+        self.system = system.or(self.system.take());
         self.tools = later.tools.filter(|tools| !tools.is_empty()).or(self.tools.take());
         self.goals = later.goals.filter(|goals| !goals.is_empty()).or(self.goals.take());
         self.system.iter().try_for_each(check_message)?;
@@ -50,6 +55,11 @@ impl Input {
             check_tools(&tools[tools.len() - 1..]).map_err(|error| error.at(item.place(&name)))?;
             if tools.len() > LIST_ITEMS { check_tools(&tools) } else { Ok(()) }
         })?;
+        if tools.is_empty() {
+            return Err(Error::invalid(format!("{name} holds no tools")).with_hint(
+                "to mask all of a session's tools, pass --allow-tools without a value",
+            ));
+        }
         Ok(tools)
     }
 }

@@ -1,12 +1,14 @@
 //! Laying out a new window. Over budget it goes down to the low-water mark in one step, so that
 //! many requests can extend it before the next compaction.
 
-use annal_events::event::{Included, Part, Receipt, Window};
+use std::ops::Range;
+
+use annal_events::event::{Form, Included, Part, Receipt, Window};
 
 use super::draft::Draft;
 use super::errors::{self, Failure};
-use super::layout::Block;
 use super::offer::Allowance;
+use super::view::{self, VIEW};
 use super::window::{Previews, Sitting, head, push_entries};
 use crate::Result;
 
@@ -117,21 +119,43 @@ impl Sitting<'_, '_, '_> {
         Ok(Some(self.laid_out(plan, floor)?).filter(|draft| draft.tokens() <= limit))
     }
 
-    /// Down to the low-water mark, or above it for the sake of the newest entries.
+    /// Down to the low-water mark, or above it for the sake of the newest entries if they all fit
+    /// and leave room for another turn like theirs.
     fn compacted(&self, plan: &Plan, cuts: &[u64]) -> Result<Option<Draft>> {
         let tenth = self.state.entries.saturating_sub(NEWEST);
-        let newest = &cuts[cuts.partition_point(|&cut| cut <= tenth).saturating_sub(1)..];
-        match self.longest(plan, cuts, self.low_water())? {
-            Some(draft)
-                if newest.first().is_none_or(|&first| draft.receipt.window.start <= first) =>
-            {
-                Ok(Some(draft))
+        let newest = cuts.get(cuts.partition_point(|&cut| cut <= tenth).saturating_sub(1));
+        let low = self.longest(plan, cuts, self.low_water())?;
+        if let Some(&start) = newest
+            && low.as_ref().is_none_or(|low| low.receipt.window.start > start)
+        {
+            let draft = self.laid_out(plan, start)?;
+            let turn = draft.tokens().saturating_sub(self.budget() - self.room) / (NEWEST / 2);
+            if draft.tokens() <= self.share(85).min(self.budget().saturating_sub(turn)) {
+                return Ok(Some(draft));
             }
-            _ => match self.longest(plan, newest, self.share(85).max(self.low_water()))? {
-                None => self.longest(plan, &cuts[cuts.len().saturating_sub(1)..], self.budget()),
-                found => Ok(found),
-            },
         }
+        match low {
+            None => self.longest(plan, &cuts[cuts.len().saturating_sub(1)..], self.budget()),
+            low => Ok(low),
+        }
+    }
+
+    /// Whether these entries have thinking that came from elsewhere. What a request of annal's own
+    /// led to was signed over that request, which a new window does not repeat.
+    fn has_imported_thinking(&self, entries: Range<u64>) -> Result<bool> {
+        let history = &self.desk.history;
+        if !history.range(entries)?.iter().any(|entry| entry.message.has_thinking()) {
+            return Ok(false);
+        }
+        for (session, _) in &history.lineage {
+            for row in history.views.table(&VIEW)?.scan(&view::all_windows(*session))? {
+                let receipt = history.views.log().payload::<Receipt>(row?.value()?)?;
+                if receipt.is_none_or(|receipt| receipt.form != Form::Text) {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
     }
 
     /// When not even the newest call and its results fit: gives up all that is optional, then more
@@ -172,7 +196,7 @@ impl Sitting<'_, '_, '_> {
             .map(|included| &included.part)
             .filter(|part| matches!(part, Part::Error { .. }))
             .collect();
-        let is_thinking = |block: &Block| matches!(block, Block::Thinking(..));
+
         let mut plan = Plan {
             number: previous.map_or(0, |previous| previous.window.number + 1),
             previews: self.previews(reach..end, self.preview_limits())?,
@@ -183,11 +207,7 @@ impl Sitting<'_, '_, '_> {
                 &digest,
             )?,
             summary: self.summary(end)?,
-            is_signed: previous.is_none()
-                && history
-                    .range(reach..end)?
-                    .iter()
-                    .any(|entry| entry.message.blocks.iter().any(is_thinking)),
+            is_signed: previous.is_none() && self.has_imported_thinking(reach..end)?,
             recalled: Vec::new(),
             state: self.state_lines(&[], None)?,
         };

@@ -107,7 +107,8 @@ pub(super) fn append(
         // Transcripts that were joined repeat their prompt. It is kept, and shown once.
         let repeats_prompt = matches!(&prompt[..], [only] if *only == entry.body.message);
         let prompt_from = if at < opening { Some(first) } else { repeats_prompt.then_some(index) };
-        let place = EntryPlace { session, index, role: entry.role, prompt_from };
+        let place =
+            EntryPlace { session, index, role: entry.role, prompt_from, aside: entry.aside };
         writing.events.push(Event::EntryAppended(place, Some(Box::new(entry.body.clone()))));
         writing.state.entries += 1;
     }

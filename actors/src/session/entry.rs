@@ -10,6 +10,7 @@ use crate::{Result, Tokenizer};
 
 pub(super) struct NewEntry {
     pub role: Role,
+    pub aside: bool,
     pub body: EntryBody,
 }
 
@@ -29,13 +30,13 @@ pub(super) fn prepare_all(messages: Vec<Json>, tokenizer: &dyn Tokenizer) -> Res
     check_count("entries in one append", messages.len(), 10_000)?;
     let mut entries = Vec::new();
     for message in messages {
-        for (read, message) in read(message)? {
+        for (at, (read, message)) in read(message)?.into_iter().enumerate() {
             let body = EntryBody {
                 message,
                 tokens: scales::estimate(&read, tokenizer),
                 tokenizer: tokenizer.name().into(),
             };
-            entries.push(NewEntry { role: read.role, body });
+            entries.push(NewEntry { role: read.role, aside: at > 0 && !read.is_result(), body });
         }
         check_count("entries in one append", entries.len(), EventId::MAX_PER_RECORD - 2)?;
     }

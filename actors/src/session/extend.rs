@@ -3,6 +3,7 @@
 use annal_events::event::{Included, Part, PrefixBreak, Receipt, Window};
 
 use super::draft::Draft;
+use super::layout::Pairing;
 use super::offer::Allowance;
 use super::tools;
 use super::window::{Sitting, head, push_entries};
@@ -69,6 +70,23 @@ impl Sitting<'_, '_, '_> {
         Ok(is_moved)
     }
 
+    /// Whether a new result goes before thinking that was signed without it.
+    fn has_late_result_before_thinking(&self, window: Window) -> Result<bool> {
+        let (history, mut pairing, mut thinker) = (&self.desk.history, Pairing::default(), None);
+        let start = history.before_calls(window.end, window.start)?;
+        for entry in history.range(start..self.state.entries)? {
+            let call = pairing.see(entry.index, &entry.message).map(|call| call.entry);
+            if entry.index >= window.end
+                && call.is_some_and(|call| call < window.end)
+                && thinker > call
+            {
+                return Ok(true);
+            }
+            thinker = entry.message.has_thinking().then_some(entry.index).or(thinker);
+        }
+        Ok(false)
+    }
+
     /// The request before with all that is new, whatever that costs, and why its prefix broke if
     /// it had to. `None` if so much is new that it could never fit.
     pub(super) fn extend(
@@ -122,7 +140,9 @@ impl Sitting<'_, '_, '_> {
             broke = broke.or(Some(PrefixBreak::Goals));
         }
 
-        let signed = if broke.is_some() { new.end } else { previous.window.signed };
+        let is_unsigned =
+            broke.is_some() || self.has_late_result_before_thinking(previous.window)?;
+        let signed = if is_unsigned { new.end } else { previous.window.signed };
         Ok(Some((desk.draft(parts, Window { end: new.end, signed, ..previous.window })?, broke)))
     }
 }

@@ -35,7 +35,7 @@ impl Entry {
 
 pub(super) struct History<'a, 't> {
     pub views: &'a Views<'t>,
-    lineage: Vec<(EventId, Range<u64>)>,
+    pub lineage: Vec<(EventId, Range<u64>)>,
     read: RefCell<HashMap<u64, Rc<Entry>>>,
 }
 

@@ -31,8 +31,8 @@ pub use context::{Context, ContextItem, ItemKind};
 pub use entry::check_message;
 pub use overview::{Build, SessionSummary, summarise};
 pub use query::{
-    Restored, Session, SessionEntry, SessionPage, Transcript, count_sessions_and_receipts, export,
-    list, restore,
+    Restored, Session, SessionEntry, SessionPage, Transcript, count_sessions_and_receipts,
+    definitions, export, list, restore,
 };
 pub(crate) use query::{id_of, subject_of};
 pub(crate) use receipt::seals_of_contexts_with;

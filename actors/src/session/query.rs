@@ -7,9 +7,9 @@ use annal_events::{EventId, Json, Views};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::ListSessions;
 use super::history::{Entry, History};
 use super::view::{self, State, VIEW};
+use super::{ListSessions, overview, tools};
 use crate::{Access, Error, ErrorCode, Result};
 
 /// A session, after a write or in a list.
@@ -56,6 +56,9 @@ pub struct Transcript {
     /// The definitions of its tools, as they were given.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<Json>,
+    /// Its goals.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub goals: Vec<String>,
 }
 
 /// One entry of a session.
@@ -160,8 +163,14 @@ pub fn export(views: &Views<'_>, access: &Access, id: &str) -> Result<Transcript
         .collect::<Result<_>>()?;
     Ok(Transcript {
         messages,
-        tools: super::tools::defined_by(views, state.settings.tools)?.definitions,
+        tools: tools::defined_by(views, state.settings.tools)?.definitions,
+        goals: overview::goals(views, &state.settings)?,
     })
+}
+
+/// The definitions of a session's tools, as they were given.
+pub fn definitions(views: &Views<'_>, access: &Access, id: &str) -> Result<Vec<Json>> {
+    Ok(tools::defined_by(views, find(views, access, id)?.1.settings.tools)?.definitions)
 }
 
 /// The entries that a handle names: one index, or the first and the last.

@@ -104,16 +104,18 @@ fn in_session(
     let Some((event, previous)) =
         event.zip(previous.filter(|previous| previous.layout == layout::VERSION))
     else {
-        let draft = sitting.lay_out(Start {
+        let mut draft = sitting.lay_out(Start {
             previous: None,
             floor: state.settings.floor,
             is_full: false,
         })?;
+        sitting.note_unrestored(&mut draft.receipt, 0)?;
         let has_compacted = draft.receipt.window.number > 0;
         return Ok((draft, follows, has_compacted));
     };
     let is_erased = !views.log().has_payload(receipt::seal_of(event))?;
     let (mut draft, cause) = next_window(sitting, &previous, is_erased)?;
+    sitting.note_unrestored(&mut draft.receipt, previous.snapshot)?;
 
     // What is reported is measured on the two requests, whatever was meant to happen.
     let before = layout::render(&desk.history, &previous)?.units;

@@ -42,9 +42,14 @@ fn marks(session: EventId) -> Key {
     Key::new(4).event(session)
 }
 
+/// Then a project, for every project that has built the session.
+pub(super) fn all_windows(session: EventId) -> Key {
+    Key::new(5).event(session)
+}
+
 /// A session as one project has built it, then a form and an audience → the latest receipt.
 pub(super) fn windows(session: EventId, project: Option<&str>) -> Key {
-    Key::new(5).event(session).optional(project)
+    all_windows(session).optional(project)
 }
 
 /// Where the receipt is that this one goes on from. Each form has a cache of its own to keep, and
@@ -88,7 +93,7 @@ pub(super) struct Settings {
     pub prompt: Range<u64>,
     /// The first entry that is no system prompt.
     pub first: Option<u64>,
-    /// The user's latest entry.
+    /// The user's latest request.
     pub request: Option<u64>,
     pub goals: Option<EventId>,
     pub tools: Option<EventId>,
@@ -107,6 +112,7 @@ pub(super) struct Slot {
     pub role: Role,
     /// It is, or once was, the system prompt, and so belongs to no turn.
     pub is_prompt: bool,
+    pub is_request: bool,
 }
 
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
@@ -136,8 +142,12 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 )?;
             }
             Event::EntryAppended(place, _) => {
-                let slot =
-                    Slot { event: id, role: place.role, is_prompt: place.prompt_from.is_some() };
+                let slot = Slot {
+                    event: id,
+                    role: place.role,
+                    is_prompt: place.prompt_from.is_some(),
+                    is_request: place.is_request(),
+                };
                 table.put(&entries(place.session).number(place.index), &slot)?;
                 change(table, place.session, updated, |state| append(state, place))?;
             }
@@ -193,7 +203,7 @@ fn append(state: &mut State, place: &EntryPlace) {
         Some(first) => state.settings.prompt = first..state.entries,
         None => state.settings.first = state.settings.first.or(Some(place.index)),
     }
-    if place.role == Role::User {
+    if place.is_request() {
         state.settings.request = Some(place.index);
     }
 }
@@ -247,7 +257,7 @@ fn settings_at(table: &Table<'_>, fork: Fork) -> Result<Settings> {
         while request.is_none() && index > held.start {
             index -= 1;
             let slot: Option<Slot> = table.get(&first.clone().number(index))?;
-            request = slot.filter(|slot| slot.role == Role::User).map(|_| index);
+            request = slot.filter(|slot| slot.is_request).map(|_| index);
         }
     }
     let settings = settings.unwrap_or_default();

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use annal_events::event::{Goals, Included, Part, Receipt};
-use annal_events::{EventId, Key};
+use annal_events::EventId;
+use annal_events::event::{Goals, Included, LeftOut, Omission, Part, Receipt};
 
 use super::draft::Desk;
 use super::layout;
@@ -117,23 +117,31 @@ impl Sitting<'_, '_, '_> {
             .then(|| Part::Mask(allowed.clone()).into())
     }
 
-    fn spans(&self, first: &Key, last: &Key, limit: usize) -> Result<Vec<(EventId, Range<u64>)>> {
-        let rows = self.desk.history.views.table(&VIEW)?.between(first, last)?.rev().take(limit);
-        rows.map(|row| {
-            let row = row?;
-            Ok((row.last_event()?, row.value()?))
-        })
-        .collect()
+    /// What was asked back after this position, newest first.
+    fn asked_back(&self, since: u64) -> Result<Vec<Range<u64>>> {
+        let since = since.max(self.state.settings.archival.position());
+        let all = view::restorations(self.session);
+        let first = all.clone().event(EventId::new(since + 1, 0));
+        let rows = self.desk.history.views.table(&VIEW)?.between(&first, &all)?;
+        rows.rev().map(|row| Ok(row?.value()?)).collect()
+    }
+
+    /// Lists in the receipt what was asked back after this position and did not fit.
+    pub(super) fn note_unrestored(&self, receipt: &mut Receipt, since: u64) -> Result<()> {
+        for range in self.asked_back(since)?.into_iter().take(2 * MAX_RESTORATIONS) {
+            let (count, part) = (range.end - range.start, Part::Restored(range));
+            if receipt.included.iter().all(|included| included.part != part) {
+                *receipt.left_out_counts.entry(Omission::Budget).or_default() += count;
+                receipt.left_out.push(LeftOut { part, why: Omission::Budget });
+            }
+        }
+        Ok(())
     }
 
     /// What was brought back after this position, and could fit at all, oldest first.
     pub(super) fn restored(&self, since: u64) -> Result<Vec<Included>> {
-        let (all, since) =
-            (view::restorations(self.session), since.max(self.state.settings.archival.position()));
         let (mut parts, mut room) = (Vec::<Included>::new(), self.room);
-        for (_, range) in
-            self.spans(&all.clone().event(EventId::new(since + 1, 0)), &all, MAX_RESTORATIONS)?
-        {
+        for range in self.asked_back(since)?.into_iter().take(MAX_RESTORATIONS) {
             let mut left = Some(room)
                 .filter(|_| parts.iter().all(|taken| taken.part != Part::Restored(range.clone())));
             for index in range.clone() {

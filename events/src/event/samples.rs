@@ -259,7 +259,13 @@ fn sessions() -> Vec<Event> {
         Event::EntriesArchived(Archival { session: id(5), before: 4, clear: true }),
         Event::EntriesRestored(span),
         Event::EntryAppended(
-            EntryPlace { session: id(5), index: 1, role: Role::System, prompt_from: Some(0) },
+            EntryPlace {
+                session: id(5),
+                index: 1,
+                role: Role::System,
+                prompt_from: Some(0),
+                aside: true,
+            },
             payload(EntryBody {
                 message: json(r#"{"role":"system","content":"Be brief."}"#),
                 tokens: 7,

@@ -53,6 +53,16 @@ pub struct EntryPlace {
     /// When set, the entries from this index to this entry become the system prompt.
     #[serde(default, skip_serializing_if = "is_default")]
     pub prompt_from: Option<u64>,
+    /// It came in one message with tool results, as a runtime's reminders do.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub aside: bool,
+}
+
+impl EntryPlace {
+    /// Whether it becomes the request that is being worked on.
+    pub fn is_request(&self) -> bool {
+        self.role == Role::User && !self.aside
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

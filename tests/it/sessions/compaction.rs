@@ -291,3 +291,59 @@ async fn a_folder_export_has_the_window_the_archives_the_goals_and_the_errors() 
     }
     assert_eq!(store.session_summary("1").await.unwrap().goals, ["Report <b>back"]);
 }
+
+#[tokio::test]
+async fn large_results_never_compact_at_two_turns_in_a_row() {
+    for words in [1300, 1340, 1650, 2100, 3000] {
+        let (store, mut has_compacted) = (started(Store::new().await).await, false);
+        for n in 0..12 {
+            let id = format!("c{n}");
+            append(&store, [calls([&id]), result(&id, "word ".repeat(words))]).await;
+            let compacts = built(&store, on("s", Form::OpenAi)).await.prefix_break.is_some();
+            assert!(!(compacts && has_compacted), "{words} words, turn {n}");
+            has_compacted = compacts;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_reminder_beside_a_result_does_not_replace_the_user_s_request() {
+    let store = started(Store::new().await).await;
+    let blocks =
+        json!([{"type": "tool_result", "tool_use_id": "a"}, {"type": "text", "text": "Be quick."}]);
+    append(&store, [calls(["a"]), json!({"role": "user", "content": blocks})]).await;
+    append(&store, tool_turns(0..60)).await;
+    store.fork_session(annal::ForkSession::new("s", "f")).await.unwrap();
+    for session in ["s", "f"] {
+        let context = built(&store, on(session, Form::Anthropic).budget(1000)).await;
+        assert!(
+            context.prompt().contains("Find the needle.")
+                && !context.prompt().contains("Be quick.")
+        );
+    }
+}
+
+#[tokio::test]
+async fn entries_that_are_asked_back_and_do_not_fit_are_listed_as_left_out() {
+    let store = started(Store::new().await).await;
+    append(&store, tool_turns(0..60)).await;
+    built(&store, on("s", Form::Text).budget(1000)).await;
+    store.restore_into_window("s", "2-90").await.unwrap();
+    let left_out = built(&store, on("s", Form::Text).budget(1000)).await.left_out;
+    let item = left_out.iter().find(|item| item.kind == ItemKind::Restored).unwrap();
+    assert_eq!((item.handle.as_deref(), &*item.reason), (Some("2-90"), "budget"));
+}
+
+#[tokio::test]
+async fn a_folder_export_has_the_tools_and_replaces_earlier_archives() {
+    let (store, dir) = (started(Store::new().await).await, tempfile::tempdir().unwrap());
+    let tools = vec![crate::fixture::json(r#"{"name":"look"}"#)];
+    store.set_tools(annal::SetTools::new("s").definitions(tools.clone())).await.unwrap();
+    let [earlier, foreign] =
+        ["archive_001000.json", "archive_2000.json"].map(|name| dir.path().join(name));
+    [&earlier, &foreign].into_iter().for_each(|path| std::fs::write(path, "{}").unwrap());
+    let files = store.export_session_files("s", &dir).await.unwrap();
+    assert!(!earlier.exists() && foreign.exists());
+    store.import_session("copy", Input::path(&files[0])).await.unwrap();
+    assert_eq!(store.export_session("copy").await.unwrap().tools, tools);
+}

@@ -106,3 +106,19 @@ async fn an_envelope_s_bad_tools_stop_the_import_before_anything_is_written() {
     refused(store.import_session("s", Input::text(file)).await, InvalidInput, "invalid tool name");
     assert_eq!(store.position().await, 0);
 }
+
+#[tokio::test]
+async fn objects_whose_system_prompts_differ_are_refused_and_so_is_a_file_without_tools() {
+    let store = Store::new().await;
+    let run = |system| format!("{{\"system\": \"{system}\", \"messages\": [{}]}}\n", MESSAGES[4]);
+    refused(
+        store.import_session("s", Input::text(run("a") + &run("b"))).await,
+        InvalidInput,
+        "differs",
+    );
+    assert_eq!(
+        store.import_session("s", Input::text(run("a") + &run("a"))).await.unwrap().entries,
+        3
+    );
+    refused(Input::text("[]").read_tools(), InvalidInput, "holds no tools");
+}

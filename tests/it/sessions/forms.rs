@@ -77,7 +77,11 @@ async fn every_part_has_a_golden_layout_in_every_form() {
 
         append(
             &store,
-            [calls(["t1", "a.b", "never"]), result("a.b", "big ".repeat(3000)), result("t1", "")],
+            [
+                calls(["t1", "a.b", "fails", "never"]),
+                result("a.b", "big ".repeat(3000)),
+                result("t1", ""),
+            ],
         )
         .await;
         append(
@@ -278,4 +282,71 @@ async fn tokens_count_tools_and_every_text_that_is_sent() {
     for &form in Form::ALL {
         assert!((1500..1650).contains(&built(&store, on("s", form)).await.tokens), "{form}");
     }
+}
+
+fn thinking(signature: &str, then: Value) -> Value {
+    json!({"role": "assistant", "content": [{"type": "thinking", "thinking": "hm", "signature": signature}, then]})
+}
+
+#[tokio::test]
+async fn thinking_is_not_sent_after_a_prefix_that_it_was_not_signed_over() {
+    let (store, yes) = (Store::new().await, || json!({"type": "text", "text": "Yes."}));
+    store.add_element(memory("recalled")).await.unwrap();
+    say(&store, Role::User, "Go.").await;
+    built(&store, on("s", Form::Anthropic)).await;
+    append(&store, [thinking("one", yes()), said("user", "And?"), calls(["a"])]).await;
+    assert!(built(&store, on("s", Form::Anthropic)).await.prompt().contains("signature"));
+
+    store.fork_session(annal::ForkSession::new("s", "f").at(2)).await.unwrap();
+    let other_task = on("s", Form::Anthropic).audience(annal::Audience::default().task("t"));
+    for request in [on("f", Form::Anthropic), other_task] {
+        assert!(!built(&store, request).await.prompt().contains("signature"));
+    }
+    append(&store, [thinking("two", yes()), result("a", "late")]).await;
+    assert!(!built(&store, on("s", Form::Anthropic)).await.prompt().contains("signature"));
+}
+
+#[tokio::test]
+async fn an_error_without_an_id_answers_the_open_call() {
+    let store = Store::new().await;
+    append(&store, [said("user", "Go."), calls(["a"])]).await;
+    say(&store, Role::Error, "timed out").await;
+    let messages = body(&built(&store, on("s", Form::OpenAi)).await)["messages"].take();
+    assert_eq!(messages.as_array().unwrap()[2..], [result("a", "timed out")]);
+}
+
+#[tokio::test]
+async fn one_provider_s_tools_and_parts_are_valid_for_another() {
+    let store = Store::new().await;
+    let transcript = json!({
+        "tools": [{"type": "custom", "name": "sql", "format": {"type": "text"}}, {"name": "now", "input_schema": {}}],
+        "messages": [
+            {"role": "user", "content": [{"type": "input_file", "file_id": "f"}]},
+            {"role": "assistant", "content": [{"type": "text", "text": "Read.", "citations": []}]},
+            {"role": "user", "content": [{"type": "text", "text": "And?", "cache_control": {"type": "ephemeral"}}]},
+        ],
+    });
+    store.import_session("s", Input::text(transcript.to_string())).await.unwrap();
+    built(&store, on("s", Form::Anthropic)).await;
+    let expected = json!([
+        {"role": "user", "content": [{"type": "file", "file": {"file_id": "f"}}]},
+        {"role": "assistant", "content": [{"type": "text", "text": "Read."}]},
+        {"role": "user", "content": [{"type": "text", "text": "And?"}]},
+    ]);
+    assert_eq!(body(&built(&store, on("s", Form::OpenAi)).await)["messages"], expected);
+}
+
+#[tokio::test]
+async fn an_export_keeps_citations_goals_and_what_a_result_says_of_itself() {
+    let store = Store::new().await;
+    let cited = json!({"type": "text", "text": "So.", "citations": [{"cited_text": "so"}]});
+    let answer = json!({"type": "tool_result", "tool_use_id": "a", "content": "Error: is a word", "took": 5});
+    append(&store, [thinking("one", cited.clone()), json!({"role": "user", "content": [answer]})])
+        .await;
+    store.set_goals("s", ["Finish"]).await.unwrap();
+    let exported = json!(store.export_session("s").await.unwrap());
+    assert_eq!(exported["goals"], json!(["Finish"]));
+    assert_eq!(exported["messages"][0]["content"], json!([cited]));
+    let expected = json!({"role": "tool", "tool_call_id": "a", "content": "Error: is a word", "is_error": false, "took": 5});
+    assert_eq!(exported["messages"][1], expected);
 }

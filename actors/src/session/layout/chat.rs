@@ -3,7 +3,7 @@
 use annal_events::Json;
 use annal_events::event::Role;
 
-use super::message::{Block, Call};
+use super::message::{Block, Call, reads_as_failure};
 use super::script::{Answer, Said, Script, Turn};
 use super::{Message, NUDGE, Object, Rendered, Unit, notice};
 
@@ -44,11 +44,7 @@ fn text_part(text: &str) -> Json {
 
 /// The content that `keep` lets through as parts, and the rest as text.
 fn content(message: &Message, keep: impl Fn(&Block) -> bool) -> Json {
-    if !message
-        .blocks
-        .iter()
-        .any(|block| matches!(block, Block::Image(..) | Block::Other(..)) && keep(block))
-    {
+    if !message.blocks.iter().any(|block| block.as_text().is_some() && keep(block)) {
         return Json::string(&message.text());
     }
     let part = |block: &Block| match block {
@@ -62,21 +58,38 @@ fn content(message: &Message, keep: impl Fn(&Block) -> bool) -> Json {
                 .with("image_url", Object::default().with_text("url", address))
                 .into(),
         ),
-        Block::Other(_, fields) if keep(block) => Some(fields.clone().into()),
+        Block::Other(kind, fields) if keep(block) && kind == "input_file" => {
+            Some(Object::typed("file").with("file", fields.clone().without(&["type"])).into())
+        }
+        Block::Other(_, fields) | Block::Text(_, Some(fields)) if keep(block) => {
+            Some(fields.clone().into())
+        }
         block => block.as_text().as_deref().map(text_part),
     };
     Json::array(message.blocks.iter().filter_map(part))
 }
 
-/// A message of Anthropic's form in the chat form, with nothing left out.
+/// A message of Anthropic's form in the chat form, with nothing left out but cache markers.
 pub(in crate::session) fn translate(message: &Message) -> Json {
-    let mut fields = message.fields.clone().with("content", content(message, |_| true));
+    let is_cited = |block: &Block| matches!(block, Block::Text(_, Some(fields)) if fields.get("citations").is_some());
+    let is_kept = |block: &Block| !matches!(block, Block::Text(..)) || is_cited(block);
+    let mut fields = message.fields.clone().with("content", content(message, is_kept));
     if let Some(id) = &message.answers {
-        fields = fields.with_text("role", "tool").with_text("tool_call_id", id);
-        fields = fields.with_some(
-            "is_error",
-            Json::encode(&true).ok().filter(|_| message.role == Role::Error),
-        );
+        let blocks = message.fields.list("content").unwrap_or_default();
+        let result = blocks.first().and_then(Object::of).unwrap_or_default();
+        let has_failed = message.role == Role::Error;
+        let needs_flag = has_failed || reads_as_failure(&message.blocks);
+        fields = fields
+            .with_text("role", "tool")
+            .with_text("tool_call_id", id)
+            .with_some("is_error", Json::encode(&has_failed).ok().filter(|_| needs_flag))
+            .with_all(result.without(&[
+                "type",
+                "tool_use_id",
+                "content",
+                "is_error",
+                "cache_control",
+            ]));
     }
     let thinking = message.blocks.iter().filter_map(|block| {
         if let Block::Thinking(_, json) = block { Some(json.clone()) } else { None }
@@ -104,15 +117,25 @@ fn base(message: &Message, role: &str) -> Object {
         .is_some_and(|name| !name.is_empty() && super::message::legalise(&name, 64) == name);
     let fields = if has_name { fields } else { fields.without(&["name"]) };
     if has_text || has_plain_parts || needs_none {
-        return fields;
+        return without_foreign_fields(fields);
     }
     let is_kept = |block: &Block| match block {
         Block::Other(kind, _) => {
             !is_anthropic_only(kind) && !message.is_anthropic && role != "tool"
         }
-        _ => role == "user",
+        Block::Image(..) => role == "user",
+        _ => false,
     };
-    fields.with("content", content(message, is_kept))
+    without_foreign_fields(fields.with("content", content(message, is_kept)))
+}
+
+/// OpenAI refuses a part that has a field of Anthropic's.
+fn without_foreign_fields(message: Object) -> Object {
+    let Some(parts) = message.list("content") else { return message };
+    let own = |part: Json| {
+        Object::of(&part).map_or(part, |part| part.without(&["cache_control", "citations"]).into())
+    };
+    message.with("content", Json::array(parts.into_iter().map(own)))
 }
 
 fn plain(message: &Message) -> Json {

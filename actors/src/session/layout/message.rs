@@ -83,6 +83,15 @@ fn block(json: Json, role: Role) -> Block {
     }
 }
 
+/// The chat form has no flag for a failure, and this is how tools say it there.
+pub(super) fn reads_as_failure(blocks: &[Block]) -> bool {
+    let start = match blocks.first() {
+        Some(Block::Text(text, _)) => text.get(..6),
+        _ => None,
+    };
+    start.is_some_and(|start| start.eq_ignore_ascii_case("error:"))
+}
+
 fn is_result(block: &Json) -> bool {
     Object::of(block).is_some_and(|block| block.text("type").as_deref() == Some("tool_result"))
 }
@@ -193,10 +202,8 @@ impl Message {
         let answers =
             ["tool_call_id", "tool_use_id"].into_iter().find_map(|name| holder.text(name));
         let says_it_failed = holder.flag("is_error").or(metadata.flag("is_error"));
-        // The chat form has no flag for a failure, and this is how tools say it there.
-        let reads_as_failure = || matches!(blocks.first(), Some(Block::Text(text, _)) if text.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("error:")));
         if role == Role::Tool
-            && says_it_failed.unwrap_or_else(|| result.is_none() && reads_as_failure())
+            && says_it_failed.unwrap_or_else(|| result.is_none() && reads_as_failure(&blocks))
         {
             role = Role::Error;
         }
@@ -224,6 +231,10 @@ impl Message {
 
     pub fn is_result(&self) -> bool {
         matches!(self.role, Role::Tool | Role::Error)
+    }
+
+    pub fn has_thinking(&self) -> bool {
+        self.blocks.iter().any(|block| matches!(block, Block::Thinking(..)))
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call> {

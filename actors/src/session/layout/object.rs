@@ -58,6 +58,11 @@ impl Object {
         if items.is_empty() { self.without(&[name]) } else { self.with(name, Json::array(items)) }
     }
 
+    /// Sets every field of `other`.
+    pub fn with_all(self, other: Self) -> Self {
+        other.0.into_iter().fold(self, |object, (name, value)| object.with(&name, value))
+    }
+
     pub fn without(mut self, names: &[&str]) -> Self {
         self.0.retain(|(name, _)| !names.contains(&name.as_str()));
         self

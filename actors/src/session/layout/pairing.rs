@@ -46,7 +46,7 @@ impl Pairing {
         let is_answered = |call: &OpenCall| match (&message.answers, &message.tool) {
             (Some(id), _) => *id == call.id,
             (None, Some(name)) => *name == call.name,
-            (None, None) => message.role == Role::Tool,
+            (None, None) => true,
         };
         let at = self.open.iter().position(is_answered).filter(|_| message.is_result())?;
         Some(self.open.remove(at))

@@ -75,12 +75,11 @@ impl Answer {
 pub(in crate::session) fn preview(entry: &Entry, bytes: u64) -> String {
     let text = entry.message.text();
     let start = &text[..text.floor_char_boundary(bytes as usize)];
-    format!(
-        "{start}\n[cut: {} of {} bytes shown; restore handle {} for all]",
-        start.len(),
-        text.len(),
-        entry.index
-    )
+    let cut = match start.len() < text.len() {
+        true => format!("{} of {} bytes shown", start.len(), text.len()),
+        false => "attachments not shown".into(),
+    };
+    format!("{start}\n[cut: {cut}; restore handle {} for all]", entry.index)
 }
 
 struct Writer<'r> {

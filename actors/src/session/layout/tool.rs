@@ -76,12 +76,17 @@ impl Tool {
 
     pub(super) fn for_anthropic(&self) -> Json {
         // Anthropic's own tools have a type with a version, and no schema.
-        let is_built_in = self.given.text("type").is_some_and(|kind| kind != "function");
-        if is_built_in || self.given.get("input_schema").is_some() {
+        let kind = self.given.text("type").unwrap_or_default();
+        if kind.ends_with(|last: char| last.is_ascii_digit()) {
             return self.given.clone().into();
         }
         let schema = Object::of(&self.schema()).unwrap_or_default().with_text("type", "object");
-        self.translated(Object::default(), "input_schema").with("input_schema", schema).into()
+        match self.given.get("input_schema") {
+            Some(_) => self.given.clone(),
+            None => self.translated(Object::default(), "input_schema"),
+        }
+        .with("input_schema", schema)
+        .into()
     }
 
     pub(super) fn described(&self) -> String {

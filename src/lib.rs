@@ -60,12 +60,13 @@ pub use annal_actors::queue::{
     PlannedCall, Progress, WorkQueue, Worked,
 };
 pub use annal_actors::session::{
-    AppendEntries, Build, BuildContext, CompactSession, Context, ContextItem, ContextNode,
-    ContextTree, ForkSession, ItemKind, ListSessions, NodeType, RecordActivity, Restored, Session,
-    SessionEntry, SessionPage, SessionSummary, SetState, SetTools, Transcript, TreeOptions,
+    AppendEntries, Build, BuildContext, CompactSession, Context, ContextDiff, ContextItem,
+    ContextNode, ContextTree, ForkSession, ItemKind, ListReceipts, ListSessions, NodeType,
+    ReceiptPage, ReceiptSummary, RecordActivity, Restored, Session, SessionEntry, SessionPage,
+    SessionSummary, SetState, SetTools, Transcript, TreeOptions,
 };
 pub use annal_actors::{
-    Caller, Completion, Error, ErrorCode, Prompt, Provider, ProviderCall, ProviderError,
+    Caller, Completion, Erased, Error, ErrorCode, Prompt, Provider, ProviderCall, ProviderError,
     ProviderLimits, Result, Tokenizer, Writer,
 };
 pub use annal_events::event::{

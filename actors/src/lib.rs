@@ -4,6 +4,8 @@
 
 mod access;
 mod command;
+mod diff;
+mod erasure;
 mod error;
 pub mod frames;
 pub mod graph;
@@ -24,6 +26,7 @@ use annal_events::Schema;
 
 pub use access::{Access, Caller};
 pub use command::{Command, Ticket};
+pub use erasure::Erased;
 pub use error::{Error, ErrorCode, Result};
 pub use provider::{
     Completion, Prompt, Provider, ProviderCall, ProviderError, ProviderLimits, Registered, Writer,

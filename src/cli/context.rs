@@ -1,7 +1,8 @@
 //! `annal context`.
 
-use annal::{BuildContext, Context, Form, Result};
+use annal::{BuildContext, Context, Form, ListReceipts, ReceiptSummary, Result};
 
+use crate::output::{brief, line};
 use crate::{App, fields, frames, progress, state};
 
 #[derive(clap::Subcommand)]
@@ -17,6 +18,9 @@ pub enum Command {
         /// The receipt that `context build` gave
         receipt: String,
     },
+    /// List the contexts that were served, newest first
+    #[command(after_help = "Example:\n  annal context receipts --served MEMORY")]
+    Receipts(Receipts),
     #[command(flatten)]
     Frames(frames::Command),
 }
@@ -64,6 +68,42 @@ pub struct Build {
     dry_run: bool,
 }
 
+#[derive(clap::Args)]
+pub struct Receipts {
+    /// Only those that served this memory, element or frame
+    #[arg(long, value_name = "ID")]
+    served: Option<String>,
+    /// Only those of this session
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// The size of the page [default: 100]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Go on from the page that gave this cursor
+    #[arg(long)]
+    cursor: Option<String>,
+}
+
+async fn receipts(Receipts { served, session, limit, cursor }: Receipts, app: &App) -> Result<()> {
+    let mut request = ListReceipts::default();
+    (request.served, request.session, request.limit, request.cursor) =
+        (served, session, limit, cursor);
+    let page = app.engine.list_receipts(request).await?;
+    let row = |it: &ReceiptSummary| {
+        let mut text =
+            format!("{}  {:.0}  {} tokens for {}", it.receipt, it.time, it.tokens, it.by);
+        text.extend(it.project_id.iter().map(|id| format!(" in {id}")));
+        text.extend(it.session.iter().map(|id| format!(", session {id}")));
+        text.extend(it.query.iter().map(|query| format!(": {}", brief(query, 60))));
+        line(&text)
+    };
+    app.out.reply(&page, |page| page.receipts.iter().map(row).collect())?;
+    page.next_cursor
+        .iter()
+        .for_each(|cursor| app.out.note(format!("for more, pass --cursor {cursor}")));
+    Ok(())
+}
+
 pub async fn run(command: Command, app: &App) -> Result<()> {
     let context = match command {
         Command::Build(args) => {
@@ -87,6 +127,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 (args.query.map(fields::text).transpose()?, args.session);
             progress::resumable(app.engine.build_context(request)).await?
         }
+        Command::Receipts(args) => return receipts(args, app).await,
         Command::Frames(command) => return frames::run(command, app).await,
         Command::Show { receipt } => app.engine.show_context(&receipt).await?,
     };

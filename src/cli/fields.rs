@@ -320,3 +320,18 @@ pub fn counts(counts: &ImportCounts) -> Vec<String> {
         counts.created, counts.updated, counts.skipped
     )]
 }
+
+/// The flag that `forget` needs for what cannot be merely hidden.
+#[derive(clap::Args)]
+pub struct Erase {
+    /// Drop its text from the log, with whatever was made from it; this cannot be undone
+    #[arg(long, required = true)]
+    erase: bool,
+}
+
+pub fn erased(it: &annal::Erased) -> Vec<String> {
+    vec![format!(
+        "payloads erased: {}, receipts now unverified: {}; `annal purge` removes the bytes",
+        it.payloads, it.receipts
+    )]
+}

@@ -48,9 +48,23 @@ pub enum Command {
         #[arg(long)]
         cursor: Option<String>,
     },
-    /// Compare two frames of a file or a folder, by default the newest two
-    #[command(after_help = "Example:\n  annal context diff --path src/lib.rs")]
+    /// Erase a frame, and the frames of folders that were made from it
+    #[command(alias = "remove", after_help = "Example:\n  annal context forget FRAME --erase")]
+    Forget {
+        /// The frame's id
+        frame: String,
+        #[command(flatten)]
+        _erase: fields::Erase,
+    },
+    /// Compare the contexts of two receipts, or two frames of a path: by default the newest two
+    #[command(
+        after_help = "Example:\n  annal context diff RECEIPT RECEIPT\n  annal context diff --path src/lib.rs",
+        mut_group("Which", |group| group.arg("receipts"))
+    )]
     Diff {
+        /// Two receipts
+        #[arg(num_args = 2, action = clap::ArgAction::Set, value_name = "RECEIPT", conflicts_with_all = ["frame_type", "from", "to"])]
+        receipts: Vec<String>,
         #[command(flatten)]
         target: Which,
         /// Only frames of this type
@@ -333,7 +347,14 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 .for_each(|cursor| app.out.note(format!("for more, pass --cursor {cursor}")));
             Ok(())
         }
-        Command::Diff { target, frame_type, from, to } => {
+        Command::Forget { frame, .. } => {
+            app.out.reply(&app.engine.erase_frame(&frame).await?, fields::erased)
+        }
+        Command::Diff { receipts, .. } if let [from, to] = &receipts[..] => {
+            let found = app.engine.diff_contexts(from, to).await?;
+            app.out.reply(&found, |found| found.diff.lines().map(String::from).collect())
+        }
+        Command::Diff { target, frame_type, from, to, .. } => {
             let mut request = DiffFrames::new(target);
             (request.frame_type, request.from, request.to) = (frame_type, from, to);
             app.out.reply(&app.engine.diff_frames(request).await?, |found| {

@@ -115,6 +115,20 @@ pub enum Command {
         #[arg(long, value_name = "INDEX")]
         at: Option<u64>,
     },
+    /// Erase a session, or some of its entries
+    #[command(
+        alias = "remove",
+        after_help = "Example:\n  annal session forget chat --entry 1 --erase"
+    )]
+    Forget {
+        /// The session's id
+        session: String,
+        /// Only this entry, such as 12, or these, such as 3-40
+        #[arg(long, value_name = "HANDLE")]
+        entry: Option<String>,
+        #[command(flatten)]
+        _erase: fields::Erase,
+    },
     #[command(flatten)]
     State(state::Command),
 }
@@ -291,6 +305,12 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         }
         Command::Restore { session, handle, into_window: true } => {
             print_restored(&engine.restore_into_window(&session, &handle).await?, app)
+        }
+        Command::Forget { session, entry: None, .. } => {
+            out.reply(&engine.erase_session(&session).await?, fields::erased)
+        }
+        Command::Forget { session, entry: Some(handle), .. } => {
+            out.reply(&engine.erase_entries(&session, &handle).await?, fields::erased)
         }
         Command::Fork { session, id, at } => {
             let mut request = ForkSession::new(session, id);

@@ -2,7 +2,10 @@ use annal_actors::session;
 use tracing::instrument;
 
 use crate::providers::OUTLINE;
-use crate::{BuildContext, Context, Engine, ErrorCode, GenerateFrames, Result};
+use crate::{
+    BuildContext, Context, ContextDiff, Engine, ErrorCode, GenerateFrames, ListReceipts,
+    ReceiptPage, Result,
+};
 
 /// Contexts and their receipts.
 impl Engine {
@@ -33,6 +36,19 @@ impl Engine {
         }
         let access = self.access()?;
         self.blocking(move |services| session::preview(services, &access, &request)).await
+    }
+
+    /// A page of receipts: all, those of a session, or those that served a memory or a frame.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn list_receipts(&self, request: ListReceipts) -> Result<ReceiptPage> {
+        self.read(move |at| session::receipts(at.views, at.access, &request)).await
+    }
+
+    /// How the contexts of two receipts differ.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn diff_contexts(&self, from: &str, to: &str) -> Result<ContextDiff> {
+        let (from, to) = (from.to_owned(), to.to_owned());
+        self.read(move |at| session::compare(at.views, at.access, &from, &to)).await
     }
 
     /// The context of a receipt, as it was built, checked against its hash.

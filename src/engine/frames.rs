@@ -1,13 +1,13 @@
 use annal_actors::Writer;
-use annal_actors::frames::{self, Destination, Scan, Site};
+use annal_actors::frames::{self, Destination, EraseFrame, Scan, Site};
 use annal_actors::queue::{self, Enqueue};
 use tracing::instrument;
 
 use crate::providers::OUTLINE;
 use crate::{
-    DiffFrames, Engine, Error, ErrorCode, Frame, FrameDiff, FramePage, GenerateFrames, Generated,
-    GetFrames, Import, ImportCounts, ListFrames, NodeFrames, PutFrame, Result, Scanned, Target,
-    TreeStatus, WorkQueue, import,
+    DiffFrames, Engine, Erased, Error, ErrorCode, Frame, FrameDiff, FramePage, GenerateFrames,
+    Generated, GetFrames, Import, ImportCounts, ListFrames, NodeFrames, PutFrame, Result, Scanned,
+    Target, TreeStatus, WorkQueue, import,
 };
 
 /// The tree of the handle's [workspace](Engine::in_workspace), and frames on it. Frames belong to
@@ -52,6 +52,12 @@ impl Engine {
     pub async fn put_frame(&self, mut request: PutFrame) -> Result<Frame> {
         request.destination = self.destination(&request.target).await?;
         self.write(request).await
+    }
+
+    /// Erases a frame of the handle's project, and the frames of folders that were made from it.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn erase_frame(&self, id: &str) -> Result<Erased> {
+        self.write(EraseFrame(id.into())).await
     }
 
     /// Imports frames as JSON Lines or a JSON array. Those that the project has already are skipped.

@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
-use annal_actors::session::{self, Reinstate, SetGoals};
+use annal_actors::session::{self, EraseSession, Reinstate, SetGoals};
 use tracing::instrument;
 
 use crate::{
-    AppendEntries, CompactSession, ContextTree, Engine, ForkSession, Input, ListSessions,
+    AppendEntries, CompactSession, ContextTree, Engine, Erased, ForkSession, Input, ListSessions,
     RecordActivity, Restored, Result, Session, SessionPage, SessionSummary, SetState, SetTools,
     Transcript, TreeOptions, Writer, import, session_files,
 };
@@ -91,6 +91,19 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn restore_into_window(&self, session: &str, handle: &str) -> Result<Restored> {
         self.write(Reinstate { session: session.into(), handle: handle.into() }).await
+    }
+
+    /// Erases a session of exactly the handle's project: its id, entries, goals, tools, state,
+    /// summaries and patterns. Its forks keep their own entries, and show gaps for its.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn erase_session(&self, session: &str) -> Result<Erased> {
+        self.write(EraseSession { session: session.into(), handle: None }).await
+    }
+
+    /// Erases the entries of a handle, and their summaries, in every fork that shares them.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn erase_entries(&self, session: &str, handle: &str) -> Result<Erased> {
+        self.write(EraseSession { session: session.into(), handle: Some(handle.into()) }).await
     }
 
     /// Sets a session's task, preferences and user data, which feed its context tree.

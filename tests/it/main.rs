@@ -23,6 +23,7 @@ mod providers;
 mod queue;
 mod real_model;
 mod recall_frames;
+mod receipts;
 mod related;
 mod scopes;
 mod search;

@@ -1,19 +1,20 @@
 //! Command + views → events, or a refusal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use annal_events::event::{
-    FrameBody, FrameLinks, Node, NodeKind, Nothing, Outcome, TreeChanges, TreeId, TreeRoot,
+    ErasedFrames, FrameBody, FrameLinks, Node, NodeKind, Nothing, Outcome, TreeChanges, TreeId,
+    TreeRoot,
 };
-use annal_events::{Event, Moment, Transaction, Views};
+use annal_events::{Event, EventId, Moment, Transaction, Views};
 use jiff::Timestamp;
 
 use super::query::{self, Tree};
 use super::site::ROOT;
-use super::view::{self, VIEW};
+use super::view::{self, Stub, VIEW};
 use super::{FinishJob, ImportFrames, ImportedFrame};
 use crate::command::Decision;
-use crate::{Access, Error, ErrorCode, Result, queue};
+use crate::{Access, Error, ErrorCode, Result, erasure, queue};
 
 pub(super) type Changes = Vec<(String, Option<Node>)>;
 
@@ -92,6 +93,14 @@ pub(super) fn put(access: &Access, body: FrameBody, moment: Moment) -> Decision 
 /// worker that has lost its claim is refused, so a job never gets a second frame.
 pub(super) fn finish(views: &Views<'_>, finish: &FinishJob, moment: Moment) -> Result<Decision> {
     let project = queue::check_claim(views, finish.links.job.unwrap_or_default(), finish.claim)?;
+    for &source in &finish.links.sources {
+        if !views.log().has_payload(source)? {
+            return Err(Error::new(
+                ErrorCode::Conflict,
+                "a frame that it was made from has been erased",
+            ));
+        }
+    }
     Ok(added(project, finish.links.clone(), finish.body.clone(), moment))
 }
 
@@ -128,17 +137,40 @@ pub(super) fn import(
     access: &Access,
     import: &ImportFrames,
 ) -> Result<Decision> {
-    let mut created = 0;
+    let mut created = Vec::new();
     for frame in &import.frames {
         if let Some(body) = import.new_body(txn.views(), access, frame)? {
-            created += 1;
+            created.push(txn.moment().event(0));
             let Decision { project, events, .. } = put(access, body, txn.moment());
             txn.append(access.name(), project.as_deref(), events)?;
         }
     }
-    Ok(Decision::counted(
-        access,
-        vec![created, 0, import.frames.len() as u64 - created],
-        Vec::new(),
-    ))
+    let counts = [created.len(), 0, import.frames.len() - created.len()];
+    Ok(Decision::counted(access, counts.map(|count| count as u64).into(), created))
+}
+
+/// Erases a frame, and the folders' frames that were made from it, all the way up.
+pub(super) fn erase(views: &Views<'_>, access: &Access, id: &str) -> Result<Decision> {
+    let asked = query::subject_of(views, access, id)?.ok_or_else(|| {
+        Error::not_found("frame", id).with_hint("`annal context list` shows the ids")
+    })?;
+    let (table, mut paths) = (views.table(&VIEW)?, BTreeMap::new());
+    for row in table.between(&view::stubs().event(asked), &view::stubs())? {
+        let row = row?;
+        let (frame, stub): (_, Stub) = (row.last_event()?, row.value()?);
+        if frame == asked || stub.sources.iter().any(|source| paths.contains_key(source)) {
+            paths.insert(frame, stub.path);
+        }
+    }
+    let mut series = BTreeSet::<EventId>::new();
+    for (&frame, path) in &paths {
+        let slips = view::series_with(table, access.project(), path, frame)?;
+        let heir = slips.iter().find(|slip| !paths.contains_key(&slip.subject));
+        series.extend(slips.first().into_iter().chain(heir).map(|slip| slip.subject));
+    }
+    let erased = ErasedFrames {
+        frames: paths.keys().copied().collect(),
+        series: series.into_iter().collect(),
+    };
+    erasure::decide(views, access, Event::FramesErased(erased), paths.into_keys().collect())
 }

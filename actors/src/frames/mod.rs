@@ -23,12 +23,12 @@ pub(crate) use material::{Material, gather};
 pub use plan::{Destination, destination};
 pub(crate) use plan::{Planned, plan};
 pub use query::{diff, get, list};
-pub(crate) use query::{frame_id, head_for};
+pub(crate) use query::{frame_id, head_for, subject_of};
 pub(crate) use recall::{CORPUS, Note, notes};
 pub(crate) use request::FinishJob;
 pub use request::{
-    DiffFrames, FrameOrder, GetFrames, ImportFrames, ImportedFrame, ListFrames, PutFrame, Scan,
-    Scanned, Target,
+    DiffFrames, EraseFrame, FrameOrder, GetFrames, ImportFrames, ImportedFrame, ListFrames,
+    PutFrame, Scan, Scanned, Target,
 };
 pub use site::Site;
 pub use survey::{Coverage, TreeStatus, status};
@@ -38,7 +38,7 @@ pub use watcher::Watcher;
 use crate::command::{Stamped, commands, unpack};
 use crate::memory::ImportCounts;
 use crate::queue::Enqueue;
-use crate::{Access, Command, Result, Services};
+use crate::{Access, Command, Erased, Result, Services};
 
 #[derive(Clone)]
 pub(crate) struct FrameLog {
@@ -53,6 +53,7 @@ commands!(FrameLog at frames {
     Scan => scan -> Scanned,
     PutFrame => put_frame -> Frame,
     ImportFrames => import_frames -> ImportCounts,
+    EraseFrame => erase_frame -> Erased,
     FinishJob => finish_job -> (),
 });
 
@@ -109,6 +110,13 @@ impl FrameLog {
         let decide =
             move |txn: &mut Transaction<'_>, access: &Access| decide::import(txn, access, &import);
         self.services.commit(ticket, decide, |_, outcome| ImportCounts::from_outcome(outcome)).await
+    }
+
+    async fn erase_frame(self, ticket: Stamped, EraseFrame(id): EraseFrame) -> Result<Erased> {
+        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
+            decide::erase(txn.views(), access, &id)
+        };
+        self.services.commit(ticket, decide, |_, outcome| Erased::from_outcome(outcome)).await
     }
 
     async fn finish_job(self, ticket: Stamped, finish: FinishJob) -> Result<()> {

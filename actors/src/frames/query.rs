@@ -75,7 +75,7 @@ impl<'a, 't> Tree<'a, 't> {
 
     /// A node that has a frame is found at once, and any other by reading through the tree.
     pub(super) fn by_node_id(&self, id: Hash) -> Result<Placed> {
-        let framed = self.views.table(&VIEW)?.get::<Placed>(&view::by_node(self.project, id))?;
+        let framed = self.rows::<Placed>(Some(view::by_node(self.project, id)))?.pop();
         let placed = match framed {
             // An imported frame does not know its node's size, and the tree does.
             Some((path, node)) => {
@@ -169,6 +169,11 @@ pub(super) fn body(views: &Views<'_>, subject: EventId) -> Result<FrameBody> {
 
 pub(crate) fn frame_id(views: &Views<'_>, subject: EventId) -> Result<String> {
     Ok(body(views, subject)?.id)
+}
+
+/// The frame with this id in exactly the request's project.
+pub(crate) fn subject_of(views: &Views<'_>, access: &Access, id: &str) -> Result<Option<EventId>> {
+    Ok(views.table(&VIEW)?.get(&view::by_id(access.project(), id))?)
 }
 
 /// The head that a job was meant to make, whoever made it.
@@ -303,13 +308,6 @@ pub fn diff(
             .find(|frame| frame.frame_type == to.frame_type)
             .ok_or_else(too_few)?,
     };
-    let lines = similar::TextDiff::configure()
-        .timeout(std::time::Duration::from_secs(2))
-        .diff_lines(&from.content, &to.content);
-    let diff = lines
-        .unified_diff()
-        .missing_newline_hint(false)
-        .header(&from.frame_id, &to.frame_id)
-        .to_string();
+    let diff = crate::diff::unified((&from.frame_id, &from.content), (&to.frame_id, &to.content));
     Ok(FrameDiff { from: from.frame_id.clone(), to: to.frame_id.clone(), diff })
 }

@@ -26,7 +26,8 @@ fn changes(views: &Views<'_>, after: EventId, limit: usize) -> Result<Vec<Change
     let mut changes = Vec::new();
     for row in views.table(&VIEW)?.between(&first, &view::changes())?.take(limit) {
         let row = row?;
-        changes.push((row.last_event()?, row.value()?));
+        let event = row.last_event()?;
+        changes.extend(row.value::<Vec<EventId>>()?.into_iter().map(|first| (event, first)));
     }
     Ok(changes)
 }

@@ -355,3 +355,7 @@ impl DiffFrames {
         Self { target: target.into(), ..Self::default() }
     }
 }
+
+/// The id of a frame to erase.
+#[derive(Serialize)]
+pub struct EraseFrame(pub String);

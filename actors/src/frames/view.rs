@@ -1,6 +1,6 @@
 //! The `frames` view: the trees, and frames by path, by node and by content.
 
-use annal_events::event::{FrameBody, Node};
+use annal_events::event::{FrameBody, FrameLinks, Node};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +23,7 @@ pub(super) fn node_at(tree: EventId, path: &str) -> Key {
     nodes(tree).text(folder).text(name)
 }
 
-/// Then the newest frame of a [`Series`] → the first, which stands for the series.
+/// Then the newest frame of a [`Series`], or an erasure → the first frames, which stand for the series.
 pub(super) fn changes() -> Key {
     Key::new(2)
 }
@@ -38,7 +38,7 @@ pub(super) fn by_content(project: Option<&str>, content: Hash) -> Key {
     Key::new(4).optional(project).bytes(content.as_bytes())
 }
 
-/// A node's id → its path and the [`Node`], for every node that has a frame.
+/// A node's id, then each frame on it → its path and the [`Node`].
 pub(super) fn by_node(project: Option<&str>, node: Hash) -> Key {
     Key::new(5).optional(project).bytes(node.as_bytes())
 }
@@ -60,6 +60,20 @@ fn first_of(project: Option<&str>, slip: &Slip) -> Key {
 /// A first frame → its [`Series`].
 pub(super) fn series(first: EventId) -> Key {
     Key::new(8).event(first)
+}
+
+/// Then a frame → its [`Stub`].
+pub(super) fn stubs() -> Key {
+    Key::new(9)
+}
+
+/// What erasing a frame needs: the way to its other rows, and to the frames that are made from it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Stub {
+    id: String,
+    pub path: String,
+    node: Hash,
+    pub sources: Vec<EventId>,
 }
 
 /// The frames of one type at one path. Search knows only the newest, so that a file with a long
@@ -96,14 +110,24 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     }
                 }
             }
-            Event::FrameAdded(_, Some(frame)) => add(table, record, id, frame)?,
+            Event::FrameAdded(links, Some(frame)) => add(table, record, id, links, frame)?,
+            Event::FramesErased(erased) => {
+                erased.frames.iter().try_for_each(|&frame| erase(table, project, frame))?;
+                table.put(&changes().event(id), &erased.series)?;
+            }
             _ => {}
         }
     }
     Ok(())
 }
 
-fn add(table: &mut Table<'_>, record: &Record, subject: EventId, frame: &FrameBody) -> Result<()> {
+fn add(
+    table: &mut Table<'_>,
+    record: &Record,
+    subject: EventId,
+    links: &FrameLinks,
+    frame: &FrameBody,
+) -> Result<()> {
     let project = record.project.as_deref();
     let slip = Slip {
         subject,
@@ -118,8 +142,52 @@ fn add(table: &mut Table<'_>, record: &Record, subject: EventId, frame: &FrameBo
     extend_series(table, project, &slip)?;
     table.put(&by_path(project).text(&frame.path).event(subject), &slip)?;
     table.put(&by_content(project, frame.node.content).event(subject), &slip)?;
-    table.put(&by_node(project, frame.node.id), &(&frame.path, &frame.node))?;
+    table.put(&by_node(project, frame.node.id).event(subject), &(&frame.path, &frame.node))?;
+    let stub = Stub {
+        id: frame.id.clone(),
+        path: slip.path,
+        node: frame.node.id,
+        sources: links.sources.clone(),
+    };
+    table.put(&stubs().event(subject), &stub)?;
     table.put(&by_id(project, &frame.id), &subject)
+}
+
+/// A frame and the others of its series, oldest first.
+pub(super) fn series_with(
+    table: &Table<'_>,
+    project: Option<&str>,
+    path: &str,
+    frame: EventId,
+) -> Result<Vec<Slip>> {
+    let rows = table.scan(&by_path(project).text(path))?;
+    let mut slips: Vec<Slip> = rows.map(|row| row?.value()).collect::<Result<_>>()?;
+    let own = slips.iter().find(|slip| slip.subject == frame).map(|own| first_of(project, own));
+    slips.retain(|slip| Some(first_of(project, slip)) == own);
+    Ok(slips)
+}
+
+/// Leaves the rows as they would be had the frame never been added.
+fn erase(table: &mut Table<'_>, project: Option<&str>, frame: EventId) -> Result<()> {
+    let Some(stub) = table.get::<Stub>(&stubs().event(frame))? else { return Ok(()) };
+    let slips = series_with(table, project, &stub.path, frame)?;
+    if let Some(first) = slips.first()
+        && let Some(old) = table.get::<Series>(&series(first.subject))?
+    {
+        table.delete(&changes().event(old.newest))?;
+        table.delete(&series(first.subject))?;
+        table.delete(&first_of(project, first))?;
+    }
+    for slip in &slips {
+        match slip.subject == frame {
+            true => table.delete(&by_content(project, slip.content).event(frame))?,
+            false => extend_series(table, project, slip)?,
+        }
+    }
+    table.delete(&by_path(project).text(&stub.path).event(frame))?;
+    table.delete(&by_node(project, stub.node).event(frame))?;
+    table.delete(&by_id(project, &stub.id))?;
+    table.delete(&stubs().event(frame))
 }
 
 fn extend_series(table: &mut Table<'_>, project: Option<&str>, slip: &Slip) -> Result<()> {
@@ -131,7 +199,7 @@ fn extend_series(table: &mut Table<'_>, project: Option<&str>, slip: &Slip) -> R
     }
     let (project, newest, created) = (project.map(str::to_owned), slip.subject, slip.created);
     table.put(&series(first), &Series { project, newest, created })?;
-    table.put(&changes().event(newest), &first)
+    table.put(&changes().event(newest), &[first].as_slice())
 }
 
 pub(super) type Placed = (String, Node);

@@ -1,6 +1,6 @@
 //! Command + views → events, or a refusal.
 
-use annal_events::event::{ElementBody, ElementType, Erasure, Outcome, Removal, Revision, Subject};
+use annal_events::event::{ElementBody, ElementType, Outcome, Removal, Revision, Subject};
 use annal_events::{Event, EventId, Moment, Views};
 
 use super::prepare::{self, Draft};
@@ -9,7 +9,7 @@ use super::view::{self, Life, VIEW};
 use super::{RELATED_TO, RemoveElement, Status, UpdateElement, related_ids};
 use crate::command::Decision;
 use crate::limits::check_revision;
-use crate::{Access, Error, ErrorCode, Result, Tokenizer, idempotency, session};
+use crate::{Access, Error, ErrorCode, Result, Tokenizer, erasure};
 
 pub(super) fn add(views: &Views<'_>, draft: &Draft, moment: Moment) -> Result<Decision> {
     let id = &draft.body.id;
@@ -221,28 +221,12 @@ pub(super) fn remove(
             .with_hint("one without a project has this id; pass --no-project to erase that"));
     }
     let (subject, revision) = (found.subject, found.state.revision + 1);
-    let (events, about) = if removal.erase {
-        let erasure = Erasure { events: payloads_of(views, subject)? };
-        (
-            vec![Event::ElementErased(Subject { subject }), Event::PayloadsErased(erasure)],
-            Vec::new(),
-        )
-    } else {
-        (vec![Event::ElementRemoved(Removal { subject, revision })], vec![subject])
-    };
     let outcome = Outcome { events: Vec::new(), counts: vec![revision] };
-    Ok(Decision { project: found.state.project, events, outcome, about })
-}
-
-/// Every payload that holds an element's text, or a hash that could confirm a guess at it.
-fn payloads_of(views: &Views<'_>, subject: EventId) -> Result<Vec<EventId>> {
-    let revisions = query::events_of(views, subject)?;
-    let seals = session::seals_of_contexts_with(views, &revisions)?;
-    let mut payloads = Vec::new();
-    for event in [revisions, seals, idempotency::requests_about(views, subject)?].concat() {
-        if views.log().has_payload(event)? {
-            payloads.push(event);
-        }
+    if removal.erase {
+        let revisions = query::events_of(views, subject)?.into_iter().collect();
+        let erased = Event::ElementErased(Subject { subject });
+        return Ok(Decision { outcome, ..erasure::decide(views, access, erased, revisions)? });
     }
-    Ok(payloads)
+    let events = vec![Event::ElementRemoved(Removal { subject, revision })];
+    Ok(Decision { project: found.state.project, events, outcome, about: vec![subject] })
 }

@@ -73,7 +73,13 @@ impl Attempt {
                 };
                 match answer {
                     Some(Ok(completion)) => {
-                        self.finish(provider, &prompt, completion, sources, is_cut).await
+                        match self.finish(provider, &prompt, completion, sources, is_cut).await {
+                            // What it was made from may have been erased meanwhile.
+                            Err(error) if error.code() == ErrorCode::Conflict => {
+                                self.end(Ending::Moved(Move::Released)).await
+                            }
+                            ended => ended,
+                        }
                     }
                     Some(Err(error)) => self.fail(provider, error).await,
                     None => self.end(Ending::Moved(Move::Released)).await,

@@ -218,11 +218,10 @@ fn job(views: &Views<'_>, row: Row) -> Result<Job> {
             .filter(|_| row.state != JobState::Done)
             .map(|(failure, _)| message(views, failure))
             .transpose()?,
-        frame_id: row
-            .result
-            .filter(|_| task.is_some())
-            .map(|frame| frames::frame_id(views, frame))
-            .transpose()?,
+        frame_id: match row.result.filter(|_| task.is_some()) {
+            Some(frame) if views.log().has_payload(frame)? => Some(frames::frame_id(views, frame)?),
+            _ => None,
+        },
     })
 }
 

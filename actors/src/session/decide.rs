@@ -258,6 +258,9 @@ pub(super) fn reinstate(
 /// The summary's event also completes its job.
 pub(super) fn finish_summary(views: &Views<'_>, finish: &FinishSummary) -> Result<Decision> {
     let project = queue::check_claim(views, finish.links.job, finish.claim)?;
+    if views.table(&VIEW)?.get(&view::last_erasure())? > Some(finish.claim.position()) {
+        return Err(Error::new(ErrorCode::Conflict, "what it summarises may have been erased"));
+    }
     Ok(Decision {
         project,
         events: vec![Event::Summarised(finish.links.clone(), Some(Box::new(finish.body.clone())))],

@@ -1,11 +1,13 @@
 //! The `SessionContext` actor: conversations, the contexts built from them, and their receipts.
 
+mod audit;
 mod compact;
 mod context;
 mod corrections;
 mod decide;
 mod draft;
 mod entry;
+mod erase;
 mod errors;
 mod extend;
 mod history;
@@ -27,20 +29,21 @@ use std::sync::Arc;
 
 use annal_events::event::Outcome;
 use annal_events::{EventId, Moment, Transaction, Views};
+pub use audit::{ContextDiff, ListReceipts, ReceiptPage, ReceiptSummary, compare, receipts};
 pub use context::{Context, ContextItem, ItemKind};
 pub use entry::check_message;
+pub(crate) use erase::seals_of_contexts_with;
 pub use overview::{Build, SessionSummary, summarise};
 pub use query::{
     Restored, Session, SessionEntry, SessionPage, Transcript, count_sessions_and_receipts,
     definitions, export, list, restore,
 };
 pub(crate) use query::{id_of, subject_of};
-pub(crate) use receipt::seals_of_contexts_with;
 pub use receipt::{preview, show};
 pub(crate) use request::FinishSummary;
 pub use request::{
-    AppendEntries, BuildContext, CompactSession, ForkSession, ListSessions, Reinstate, SetGoals,
-    SetTools,
+    AppendEntries, BuildContext, CompactSession, EraseSession, ForkSession, ListSessions,
+    Reinstate, SetGoals, SetTools,
 };
 pub(crate) use scales::Counts;
 pub(crate) use summary::gather;
@@ -51,7 +54,7 @@ pub(crate) use view::VIEW;
 
 use crate::command::{Decision, Stamped, commands, unpack};
 use crate::queue::EnqueueSummary;
-use crate::{Access, Command, ErrorCode, Result, Services, Ticket, Writer};
+use crate::{Access, Command, Erased, ErrorCode, Result, Services, Ticket, Writer};
 
 #[derive(Clone)]
 pub(crate) struct SessionContext {
@@ -71,6 +74,7 @@ commands!(SessionContext at session {
     ForkSession => fork_session -> Session,
     CompactSession => compact_session -> Session,
     Reinstate => reinstate -> Restored,
+    EraseSession => erase_session -> Erased,
     BuildContext => build_context -> Context,
     FinishSummary => finish_summary -> (),
 });
@@ -197,6 +201,13 @@ impl SessionContext {
             .await
     }
 
+    async fn erase_session(self, ticket: Stamped, request: EraseSession) -> Result<Erased> {
+        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
+            erase::decide(txn.views(), access, &request)
+        };
+        self.services.commit(ticket, decide, |_, outcome| Erased::from_outcome(outcome)).await
+    }
+
     async fn finish_summary(self, ticket: Stamped, finish: FinishSummary) -> Result<()> {
         let decide = move |txn: &mut Transaction<'_>, _: &Access| {
             decide::finish_summary(txn.views(), &finish)
@@ -258,7 +269,8 @@ impl SessionContext {
             };
             let first_reply = move |views: &Views<'_>, outcome: &Outcome| {
                 let [event] = unpack(&outcome.events)?;
-                let is_ours = views.table(&VIEW)?.get(&view::by_receipt(id))? == Some(event);
+                let filed = views.table(&VIEW)?.get::<view::Filing>(&view::by_receipt(id))?;
+                let is_ours = filed.is_some_and(|filed| filed.event == event);
                 (!is_ours).then(|| receipt::replay(views, event)).transpose()
             };
             match self.services.commit(ticket.clone(), decide, first_reply).await {

@@ -182,6 +182,13 @@ pub struct Reinstate {
     pub handle: String,
 }
 
+/// Erases the entries of a handle, or without one the whole session.
+#[derive(Serialize)]
+pub struct EraseSession {
+    pub session: String,
+    pub handle: Option<String>,
+}
+
 /// A finished call, from the queue.
 #[derive(Serialize)]
 pub(crate) struct FinishSummary {

@@ -34,7 +34,7 @@ pub(super) fn latest(
     let Some(row) = row else {
         return Ok(None);
     };
-    let (event, span): (_, Range<u64>) = (row.last_event()?, row.value()?);
+    let (event, span) = (row.last_event()?, row.value::<Span>()?.entries);
     Ok(views
         .log()
         .payload(event)?
@@ -70,7 +70,10 @@ pub(crate) fn gather(
     let (state, room) = (query::state(views, span.session)?, room.unwrap_or(LOCAL_TOKENS));
     let earlier = latest(views, span.session, &state, u64::MAX)?;
     let start = earlier.as_ref().map_or(span.entries.start, |(_, covered, _)| covered.end);
-    if start >= span.entries.end || span.entries.start < state.settings.cleared {
+    if start >= span.entries.end
+        || span.entries.start < state.settings.cleared
+        || !views.log().has_payload(span.session)?
+    {
         return Ok(Material::Needless);
     }
     let mut text = earlier.as_ref().map_or(String::new(), |(.., body)| {

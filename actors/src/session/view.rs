@@ -28,7 +28,7 @@ pub(super) fn entries(session: EventId) -> Key {
     Key::new(2).event(session)
 }
 
-/// Then a receipt's id → the event that holds it.
+/// Then a receipt's id → its [`Filing`].
 pub(super) fn receipts() -> Key {
     Key::new(3)
 }
@@ -69,12 +69,38 @@ pub(super) fn restorations(session: EventId) -> Key {
 
 /// A session, then the end of a span and a summary → that span.
 pub(super) fn summaries(session: EventId) -> Key {
-    Key::new(7).event(session)
+    all_summaries().event(session)
+}
+
+pub(super) fn all_summaries() -> Key {
+    Key::new(7)
 }
 
 /// → The position of the latest erasure.
 pub(super) fn last_erasure() -> Key {
     Key::new(8)
+}
+
+/// A session, then each event that set or recorded something in it.
+pub(super) fn belongings(session: EventId) -> Key {
+    Key::new(9).event(session)
+}
+
+/// A session, then each of its receipts.
+pub(super) fn builds(session: EventId) -> Key {
+    Key::new(10).event(session)
+}
+
+/// A session → its id, until it is erased.
+fn name(session: EventId) -> Key {
+    Key::new(11).event(session)
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Filing {
+    /// The event that holds the receipt.
+    pub event: EventId,
+    pub project: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -118,9 +144,20 @@ pub(super) struct Slot {
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
     let (project, updated) = (record.project.as_deref(), record.time.as_microsecond());
     for (id, event) in record.events() {
+        if let Event::GoalsSet(of, _)
+        | Event::ToolsSet(of, _)
+        | Event::MaskSet(of, _)
+        | Event::ValueSet(of, _)
+        | Event::ActivityRecorded(of, _) = event
+        {
+            table.put(&belongings(of.session).event(id), &())?;
+        }
         match event {
-            Event::SessionStarted(origin, name) => {
-                name.iter().try_for_each(|name| table.put(&by_id(project, &name.id), &id))?;
+            Event::SessionStarted(origin, given) => {
+                if let Some(given) = given {
+                    table.put(&by_id(project, &given.id), &id)?;
+                    table.put(&name(id), &given.id)?;
+                }
                 let settings = origin
                     .fork
                     .map(|fork| settings_at(table, fork))
@@ -177,24 +214,36 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
             }
             Event::Summarised(links, _) => {
                 let span = &links.span;
-                table.put(
-                    &summaries(span.session).number(span.entries.end).event(id),
-                    &span.entries,
-                )?;
+                table.put(&summaries(span.session).number(span.entries.end).event(id), span)?;
             }
             Event::ContextBuilt(built, receipt) => {
-                table.put(&by_receipt(built.receipt), &id)?;
+                table.put(
+                    &by_receipt(built.receipt),
+                    &Filing { event: id, project: record.project.clone() },
+                )?;
                 if let Some(receipt) = receipt
                     && let Some(session) = receipt.session
                 {
                     table.put(&window_of(session, project, receipt), &id)?;
+                    table.put(&builds(session).event(id), &())?;
                 }
             }
+            Event::SessionErased(of) => erase(table, project, of.session)?,
             Event::PayloadsErased(_) => table.put(&last_erasure(), &record.position)?,
             _ => {}
         }
     }
     Ok(())
+}
+
+/// Removes the rows that came from payloads. The rest stay, since forks go through them.
+fn erase(table: &mut Table<'_>, project: Option<&str>, session: EventId) -> Result<()> {
+    if let Some(id) = table.get::<String>(&name(session))? {
+        table.delete(&by_id(project, &id))?;
+    }
+    [name(session), all_windows(session), builds(session)]
+        .iter()
+        .try_for_each(|rows| table.delete_all(rows))
 }
 
 fn append(state: &mut State, place: &EntryPlace) {

@@ -201,6 +201,23 @@ impl Part {
             _ => None,
         }
     }
+
+    /// The entries whose text it shows.
+    pub fn entries(&self) -> impl Iterator<Item = Range<u64>> {
+        let one = |index: &u64| *index..index + 1;
+        let shown = match self {
+            Self::Prompt(range) | Self::Entries(range) | Self::Restored(range) => {
+                [Some(range.clone()), None]
+            }
+            Self::Preview { index, .. } => [Some(one(index)), None],
+            Self::Error { index, call: other }
+            | Self::Fact(Fact::Call { entry: index, result: other, .. }) => {
+                [Some(one(index)), other.as_ref().map(one)]
+            }
+            _ => [None, None],
+        };
+        shown.into_iter().flatten()
+    }
 }
 
 /// A frame, with how it stood to the disk when it was served.

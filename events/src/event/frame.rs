@@ -114,3 +114,12 @@ pub struct FrameBody {
     pub created: Timestamp,
     pub content: String,
 }
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ErasedFrames {
+    /// The one that was asked for, then those that were made from it.
+    pub frames: Vec<EventId>,
+    /// For each of their paths and types, the oldest frame before this and after it. The search
+    /// index knows a path's frames by that one.
+    pub series: Vec<EventId>,
+}

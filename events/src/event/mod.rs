@@ -125,6 +125,7 @@ events! {
     without {
         ElementRemoved(Removal) = "element.removed",
         ElementErased(Subject) = "element.erased",
+        FramesErased(ErasedFrames) = "frames.erased",
         JobClaimed(Claim) = "job.claimed",
         JobMoved(JobMove) = "job.moved",
         ProviderResumed(Resumption) = "provider.resumed",
@@ -133,6 +134,8 @@ events! {
         ToolRemoved(Subject) = "tool.removed",
         EntriesArchived(Archival) = "session.archived",
         EntriesRestored(Span) = "session.restored",
+        EntriesErased(Span) = "entries.erased",
+        SessionErased(OfSession) = "session.erased",
         PayloadsErased(Erasure) = "payloads.erased",
     }
 }

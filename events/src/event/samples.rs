@@ -287,6 +287,9 @@ fn requests() -> Vec<Event> {
                 outcome: Outcome { events: vec![id(3)], counts: vec![1] },
             }),
         ),
+        Event::FramesErased(ErasedFrames { frames: vec![id(7)], series: vec![id(7), id(8)] }),
+        Event::EntriesErased(Span { session: id(5), entries: 2..3 }),
+        Event::SessionErased(OfSession { session: id(5) }),
         Event::PayloadsErased(Erasure { events: vec![id(3), EventId::new(4, 1)] }),
     ]
 }

@@ -79,6 +79,11 @@ impl Rendered {
         }
     }
 
+    /// What stands in for a whole context.
+    pub(super) fn gap() -> Self {
+        Self { request: Json::string(ERASED), text: Some(ERASED.into()), ..Self::empty() }
+    }
+
     /// The bytes to send.
     pub(super) fn prompt(&self) -> &str {
         self.text.as_deref().unwrap_or(self.request.as_str())

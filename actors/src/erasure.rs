@@ -1,0 +1,59 @@
+//! What every erasure shares: the payloads that go with those that were asked for.
+
+use std::collections::BTreeSet;
+
+use annal_events::event::{Erasure, Outcome};
+use annal_events::{Event, EventId, Views};
+use serde::Serialize;
+
+use crate::command::{Decision, unpack};
+use crate::{Access, Result, idempotency, session};
+
+/// What an erasure has dropped.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Erased {
+    /// How many payloads, those of whatever was made from it included.
+    pub payloads: u64,
+    /// How many receipts have lost their hash.
+    pub receipts: u64,
+}
+
+impl Erased {
+    pub(crate) fn from_outcome(outcome: &Outcome) -> Result<Self> {
+        let [payloads, receipts] = unpack(&outcome.counts)?;
+        Ok(Self { payloads, receipts })
+    }
+}
+
+/// Logs `what`, and drops these payloads with every hash that could confirm a guess at them: those
+/// of the contexts that held them, and of the keyed requests about them.
+pub(crate) fn decide(
+    views: &Views<'_>,
+    access: &Access,
+    what: Event,
+    doomed: BTreeSet<EventId>,
+) -> Result<Decision> {
+    let seals = session::seals_of_contexts_with(views, &doomed)?;
+    let mut all = doomed.clone();
+    for &event in &doomed {
+        all.extend(idempotency::requests_about(views, event)?);
+    }
+    let mut events = Vec::new();
+    for &event in all.union(&seals) {
+        if views.log().has_payload(event)? {
+            events.push(event);
+        }
+    }
+    let counts = vec![events.len() as u64, seals.len() as u64];
+    Ok(Decision {
+        project: access.project().map(str::to_owned),
+        events: if events.is_empty() {
+            Vec::new()
+        } else {
+            vec![what, Event::PayloadsErased(Erasure { events })]
+        },
+        outcome: Outcome { events: Vec::new(), counts },
+        about: Vec::new(),
+    })
+}

@@ -1,0 +1,63 @@
+//! Which contexts were served, and how they differ.
+
+use annal::{
+    BuildContext, Caller, Engine, ErrorCode, Form, ListReceipts, PutFrame, Role, UpdateElement,
+};
+
+use crate::desk::Desk;
+use crate::fixture::*;
+use crate::sessions::{on, say};
+
+async fn serve(engine: &Engine, request: BuildContext) -> String {
+    engine.build_context(request).await.unwrap().receipt.unwrap()
+}
+
+/// Through pages of one.
+async fn listed(engine: &Engine, mut request: ListReceipts) -> Vec<String> {
+    let mut receipts = Vec::new();
+    loop {
+        let page = engine.list_receipts(request.clone().limit(1)).await.unwrap();
+        receipts.extend(page.receipts.into_iter().map(|it| it.receipt));
+        let Some(cursor) = page.next_cursor else { return receipts };
+        request.cursor = Some(cursor);
+    }
+}
+
+#[tokio::test]
+async fn receipts_are_listed_by_session_and_by_what_they_served() {
+    let (desk, all) = (Desk::new(&[("f.txt", "1")]).await, ListReceipts::default);
+    say(&desk.store, Role::User, "Go.").await;
+    let before = serve(&desk, on("s", Form::Text)).await;
+    desk.store.add_element(memory("m")).await.unwrap();
+    let frame = desk.put_frame(PutFrame::new("f.txt", "note")).await.unwrap().frame_id;
+    let with_both = serve(&desk, BuildContext::default().paths(["f.txt".into()])).await;
+    desk.store.update_element(UpdateElement::new("m").content("changed")).await.unwrap();
+    let elsewhere = serve(&desk.store.in_project("q"), on("s", Form::Text)).await;
+    let last = serve(&desk, on("s", Form::Text)).await;
+
+    assert_eq!(listed(&desk, all()).await, [&*last, &with_both, &before]);
+    assert_eq!(listed(&desk, all().session("s")).await, [&*last, &before]);
+    assert_eq!(listed(&desk, all().served(frame)).await, [&*with_both]);
+    assert_eq!(listed(&desk, all().served("m")).await, [&*last, &elsewhere, &with_both]);
+    let bound = desk.store.as_caller(Caller::new("q").bound_to("q"));
+    assert_eq!(listed(&bound, all().served("m")).await, [&*elsewhere]);
+    refused(bound.diff_contexts(&elsewhere, &last).await, ErrorCode::NotFound, "receipt");
+    refused(desk.list_receipts(all().served("x")).await, ErrorCode::NotFound, "element or frame");
+    refused(desk.list_receipts(all().cursor("x")).await, ErrorCode::InvalidInput, "cursor");
+}
+
+#[tokio::test]
+async fn two_receipts_differ_by_their_items_and_their_lines() {
+    let store = Store::new().await;
+    add_all(&store, [memory("kept"), memory("old").key("k")]).await;
+    let first = serve(&store, BuildContext::default()).await;
+    store.add_element(memory("new").key("k")).await.unwrap();
+    let second = serve(&store, BuildContext::default()).await;
+    let found = store.diff_contexts(&first, &second).await.unwrap();
+    let ids = |items: &[annal::ContextItem]| {
+        items.iter().map(|it| it.id.clone().unwrap()).collect::<Vec<_>>()
+    };
+    assert_eq!([ids(&found.removed), ids(&found.added)], [["old"], ["new"]]);
+    assert!(found.diff.ends_with(" ## Memories\n-- old\n+- new\n - kept\n"), "{}", found.diff);
+    assert_eq!(store.diff_contexts(&first, &first).await.unwrap().diff, "");
+}

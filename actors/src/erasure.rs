@@ -26,6 +26,15 @@ impl Erased {
     }
 }
 
+/// Those that still have a payload.
+pub(crate) fn present(views: &Views<'_>, events: BTreeSet<EventId>) -> Result<BTreeSet<EventId>> {
+    let mut present = BTreeSet::new();
+    for event in events {
+        present.extend(views.log().has_payload(event)?.then_some(event));
+    }
+    Ok(present)
+}
+
 /// Logs `what`, and drops these payloads with every hash that could confirm a guess at them: those
 /// of the contexts that held them, and of the keyed requests about them.
 pub(crate) fn decide(
@@ -34,17 +43,13 @@ pub(crate) fn decide(
     what: Event,
     doomed: BTreeSet<EventId>,
 ) -> Result<Decision> {
+    let doomed = present(views, doomed)?;
     let seals = session::seals_of_contexts_with(views, &doomed)?;
-    let mut all = doomed.clone();
+    let mut all = &doomed | &seals;
     for &event in &doomed {
         all.extend(idempotency::requests_about(views, event)?);
     }
-    let mut events = Vec::new();
-    for &event in all.union(&seals) {
-        if views.log().has_payload(event)? {
-            events.push(event);
-        }
-    }
+    let events = Vec::from_iter(present(views, all)?);
     let counts = vec![events.len() as u64, seals.len() as u64];
     Ok(Decision {
         project: access.project().map(str::to_owned),

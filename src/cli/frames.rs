@@ -350,7 +350,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Forget { frame, .. } => {
             app.out.reply(&app.engine.erase_frame(&frame).await?, fields::erased)
         }
-        Command::Diff { receipts, .. } if let [from, to] = &receipts[..] => {
+        Command::Diff { ref receipts, .. } if let [from, to] = &receipts[..] => {
             let found = app.engine.diff_contexts(from, to).await?;
             app.out.reply(&found, |found| found.diff.lines().map(String::from).collect())
         }

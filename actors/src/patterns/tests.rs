@@ -1,6 +1,6 @@
 //! The queries that only other actors can call.
 
-use annal_events::event::{Erasure, Nothing, SessionName};
+use annal_events::event::{Erasure, Origin, SessionName};
 use annal_events::{Event, EventId, Journal, Store, StoreOptions, Transaction};
 
 use super::decide::{self, IfPresent};
@@ -16,8 +16,9 @@ fn append(txn: &mut Transaction<'_>, decision: Decision) -> Result<()> {
 fn scenario(txn: &mut Transaction<'_>) -> Result<()> {
     let access = |project: Option<&str>| Access::new(Caller::new("test"), project.map(Into::into));
     let (shared, own, foreign) = (access(None)?, access(Some("p"))?, access(Some("q"))?);
-    let start =
-        |id: &str| Event::SessionStarted(Nothing {}, Some(Box::new(SessionName { id: id.into() })));
+    let start = |id: &str| {
+        Event::SessionStarted(Origin::default(), Some(Box::new(SessionName { id: id.into() })))
+    };
     txn.append("test", Some("p"), vec![start("s"), start("t")])?;
     let session = EventId::new(1, 0);
     assert_eq!(last_change(txn.views())?, 0);

@@ -172,7 +172,7 @@ pub(super) fn decide(
         None => (Event::SessionErased(OfSession { session }), payloads_of(views, session)?),
         Some(handle) => {
             let entries = query::span(handle, state.entries)?;
-            let doomed = payloads_at(views, access, session, &entries)?;
+            let doomed = erasure::present(views, payloads_at(views, access, session, &entries)?)?;
             (Event::EntriesErased(Span { session, entries }), doomed)
         }
     };

@@ -116,6 +116,10 @@ fn fold(table: &mut Table<'_>, logged: &Record) -> Result<()> {
             Event::ActivityRecorded(of, Some(activity)) => {
                 record(table, of.session, id, activity).map(|()| of.session)?
             }
+            Event::SessionErased(erased) => {
+                table.delete_all(&of(erased.session))?;
+                continue;
+            }
             _ => continue,
         };
         table.put(&changed(session), &logged.position)?;

@@ -1,0 +1,71 @@
+//! annal beside its baselines, in one run: `cargo bench --bench versus -- --help`.
+
+mod files;
+mod growth;
+mod mcp;
+mod measure;
+mod queue;
+mod reads;
+mod session;
+mod sqlite;
+#[path = "../workload/mod.rs"]
+mod workload;
+mod writes;
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+use workload::Result;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    /// Import, size, replay, rebuild, packs and writes, over 100 projects
+    Store,
+    /// Search, links and expanding, with every memory in one project
+    Lookups,
+    /// The MCP server and the command line
+    Mcp,
+    /// A session of 1,000 turns
+    Session,
+    /// Scanning, beside git
+    Files,
+    /// The queue's rate
+    Queue,
+    /// Ten times the size
+    Growth,
+}
+
+#[derive(Parser)]
+struct Args {
+    /// What to measure [default: all but growth]
+    parts: Vec<Part>,
+    /// How many memories
+    #[arg(long, default_value_t = if workload::is_bench() { 100_000 } else { 200 })]
+    size: usize,
+    /// The `dist/index.js` of the npm package @modelcontextprotocol/server-memory, to measure it too
+    #[arg(long, value_name = "FILE")]
+    reference: Option<PathBuf>,
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let Args { mut parts, size, reference, bench } = Args::parse();
+    if parts.is_empty() {
+        parts.extend(Part::value_variants().iter().filter(|part| **part != Part::Growth || !bench));
+    }
+    measure::heading();
+    for part in parts {
+        match part {
+            Part::Store => writes::run(size).await?,
+            Part::Lookups => reads::lookups(size).await?,
+            Part::Mcp => mcp::run(size, reference.as_deref()).await?,
+            Part::Session => session::run(size / 100).await?,
+            Part::Files => files::run(size / 5).await?,
+            Part::Queue => queue::run(size / 100).await?,
+            Part::Growth => growth::run(size).await?,
+        }
+    }
+    Ok(())
+}

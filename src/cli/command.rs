@@ -223,7 +223,9 @@ fn call(found: &CommandMatch) -> Vec<String> {
         (&found.tool, &found.parameters, &found.pattern)
     {
         let source = format!("pattern {id}, confidence {:.2}", found.confidence);
-        return vec![line(&format!("{tool} {parameters}")), line(&source)];
+        let wildcards = found.wildcards.iter().filter(|text| !text.is_empty()).map(|text| format!("*: {text}"));
+        let lines = [format!("{tool} {parameters}"), source].into_iter().chain(wildcards);
+        return lines.map(|text| line(&text)).collect();
     }
     let reason = match found.reason {
         Some(NoMatch::Negated) => "the request is negated",

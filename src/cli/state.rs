@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use annal::{ContextNode, Input, Json, RecordActivity, Result, RunStatus, SetState, TreeOptions};
+use annal::{ContextNode, Json, RecordActivity, Result, RunStatus, SetState, TreeOptions};
 
 use crate::output::{brief, line};
 use crate::{App, fields};
@@ -16,8 +16,8 @@ pub enum Command {
     Set {
         /// The session's id
         session: String,
-        /// What is being worked on; an empty text unsets it
-        #[arg(long)]
+        /// What is being worked on; an empty text unsets it, and - is stdin
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         task: Option<String>,
         /// How the user likes things done; an empty value unsets it
         #[arg(long = "preference", alias = "pref", value_name = "KEY=VALUE", value_parser = fields::pair)]
@@ -48,8 +48,8 @@ pub enum Command {
         /// How long it took
         #[arg(long, alias = "duration-ms", value_name = "MS")]
         duration: Option<u64>,
-        /// Its result or its error
-        #[arg(long, value_name = "TEXT")]
+        /// Its result or its error, or - for stdin
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         detail: Option<String>,
     },
     /// Print a session's context tree
@@ -71,7 +71,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct TreeArgs {
-    /// A JSON file of nodes that the context tree starts from
+    /// A JSON file of nodes that the context tree starts from, or - for stdin
     #[arg(long, value_name = "FILE")]
     template: Option<PathBuf>,
     /// The most lines of the context tree in a prompt
@@ -89,7 +89,7 @@ impl TreeArgs {
 
     pub fn into_options(self) -> Result<TreeOptions> {
         let read = |path: PathBuf| {
-            Input::path(&path)
+            fields::input(path.clone())
                 .read_to_string(1 << 20)?
                 .parse()
                 .map_err(|error| annal::Error::from(error).at(path.display()))

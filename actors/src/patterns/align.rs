@@ -54,13 +54,24 @@ impl Search<'_> {
             _ if !can_start => false,
             Kind::Literal(folded, _) => next_is(folded) && self.take(part, at..at + 1),
             Kind::Slot(slot) if slot.is_free() || !self.is_typed => self.stretch(part, at, at + 1),
+            Kind::Slot(_) if self.follows_a_cut_number(part, at) => false,
             Kind::Slot(slot) => {
-                let ends = self.ends_of(slot, at);
+                let mut ends = self.ends_of(slot, at);
+                // Only a trigger's own `.` or `,` may part a number.
+                if !matches!(parts.get(part + 1), Some(Part { kind: Kind::Literal(..), .. })) {
+                    ends.retain(|&end| !phrase.is_inside_number(end));
+                }
                 !ends.is_empty()
                     && self.dead.insert((part, at))
                     && ends.into_iter().any(|end| self.take(part, at..end))
             }
         }
+    }
+
+    /// Whether the part before, unless it is a literal, would end in the `1.` of `1.5`.
+    fn follows_a_cut_number(&self, part: usize, at: usize) -> bool {
+        let before = part.checked_sub(1).map(|before| &self.parts[before].kind);
+        matches!(before, Some(Kind::Wildcard | Kind::Slot(_))) && self.phrase.is_inside_number(at.saturating_sub(1))
     }
 
     fn take(&mut self, part: usize, span: Range<usize>) -> bool {
@@ -140,7 +151,7 @@ fn read(trigger: &Trigger, phrase: &Phrase<'_>, spans: Vec<Range<usize>>) -> Opt
                 !has_begun || slot.slot_type == SlotType::List && slot.allowed.is_empty()
             }
         };
-        captures.is_negated |= may_negate && phrase.negates(span);
+        captures.is_negated |= may_negate && phrase.negates(span, has_begun);
     }
     if floats && words > 0 {
         captures.fit = (f64::from(words - skipped) / f64::from(words)).sqrt();

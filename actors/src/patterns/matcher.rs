@@ -278,7 +278,7 @@ impl Matcher<'_, '_> {
         // As in "never ...", "do not ..." and "I do not ...".
         let start = self.phrase.start();
         let opening = start..self.phrase.tokens.len().min(start + 3);
-        let is_negated = !candidates.is_empty() && self.phrase.negates(opening);
+        let is_negated = !candidates.is_empty() && self.phrase.negates(opening, false);
         Ok(refusal(if is_negated { NoMatch::Negated } else { NoMatch::NoPattern }, candidates))
     }
 

@@ -17,8 +17,11 @@ const COURTESIES: &[&[&str]] = &[
     &["will", "you"],
 ];
 const CLOSERS: &[&str] = &[".", "!", "?", ",", ";", ":", "...", "。", "、", "؟", "।"];
-const NEGATORS: &[&str] =
-    &["not", "no", "never", "nor", "neither", "dont", "cannot", "without", "avoid", "stop"];
+const NEGATORS: &[&str] = &[
+    "not", "no", "never", "nor", "neither", "cannot", "without", "except", "dont", "doesnt", "didnt", "cant", "wont", "shouldnt", "mustnt",
+];
+/// These negate only a command that follows them: "stop deploying", but not "search for stop words".
+const STOPPERS: &[&str] = &["avoid", "stop", "skip", "cancel", "abort"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
@@ -189,14 +192,26 @@ impl<'a> Phrase<'a> {
         readings
     }
 
-    /// Whether a word of negation starts among these tokens.
-    pub(super) fn negates(&self, mut tokens: Range<usize>) -> bool {
+    /// Whether a number goes on at the token `at`, as `1.5` and `1,000` do after the 1.
+    pub(super) fn is_inside_number(&self, at: usize) -> bool {
+        let around = at.checked_sub(1).and_then(|before| self.tokens.get(before..at + 2));
+        matches!(around, Some([before, mark, after])
+            if [before.class, after.class] == [Class::Digits; 2]
+                && !mark.is_spaced
+                && !after.is_spaced
+                && matches!(mark.folded.as_str(), "." | ","))
+    }
+
+    /// Whether a word of negation starts among these tokens, before the command or once it has begun.
+    pub(super) fn negates(&self, mut tokens: Range<usize>, has_begun: bool) -> bool {
         tokens.any(|at| {
             let Token { folded, is_spaced, .. } = &self.tokens[at];
             let is_contracted =
                 folded.ends_with('n') && self.is(at + 1, "'") && self.is(at + 2, "t");
             let starts = *is_spaced || at > 0 && self.is(at - 1, ",");
-            is_contracted || starts && NEGATORS.contains(&folded.as_str()) && self.word_ends(at + 1)
+            let word = folded.as_str();
+            let is_negator = NEGATORS.contains(&word) || !has_begun && STOPPERS.contains(&word);
+            is_contracted || starts && is_negator && self.word_ends(at + 1)
         })
     }
 }

@@ -18,6 +18,15 @@ words! {
     }
 }
 
+/// With ASCII for full-width characters. A whole fold would also read `5²` as 52.
+fn narrow(text: &str) -> String {
+    let narrow = |c| match c {
+        '！'..='～' => char::from((u32::from(c) - 0xfee0) as u8),
+        c => c,
+    };
+    text.chars().map(narrow).collect()
+}
+
 impl SlotType {
     /// The type with this name, or with one of its usual other names.
     pub fn named(name: &str) -> Option<Self> {
@@ -36,9 +45,10 @@ impl SlotType {
             Self::String | Self::List => Some(Json::string(text)),
             Self::Integer => {
                 let fits = |n: &i128| (i64::MIN.into()..=u64::MAX.into()).contains(n);
-                text.parse().ok().filter(fits)?.to_string().parse().ok()
+                narrow(text).parse().ok().filter(fits)?.to_string().parse().ok()
             }
             Self::Number => {
+                let text = narrow(text);
                 let number = text.parse().ok().filter(|number: &f64| number.is_finite())?;
                 text.parse().or_else(|_| Json::encode(&number)).ok()
             }

@@ -158,6 +158,40 @@ async fn a_negated_request_is_no_match_but_a_slot_s_text_is_only_text() {
 }
 
 #[tokio::test]
+async fn a_verb_of_stopping_negates_only_a_command_that_follows_it() {
+    let store = map(&[("* deploy *", "deploy"), ("search for *", "search"), ("install {names:list}", "add")]).await;
+    check(&store, &[
+        ("stop deploy", "negated deploy"),
+        ("cancel deploy", "negated deploy"),
+        ("cant deploy", "negated deploy"),
+        ("deploy all except prod", "negated deploy"),
+        ("search for stop words", "search {}"),
+        ("install avoid and skip", r#"add {"names":["avoid","skip"]}"#),
+    ]).await;
+}
+
+#[tokio::test]
+async fn a_typed_slot_never_takes_a_piece_of_a_number() {
+    let store = map(&[
+        ("keep {n:integer} *", "keep"),
+        ("weigh {n:integer}{unit}", "weigh"),
+        ("bump *{n:integer}", "bump"),
+        ("use {major:integer}.{minor:integer}", "use"),
+    ]).await;
+    check(&store, &[
+        ("keep 1,000 backups", "no_pattern keep"),
+        ("keep 1, thanks", r#"keep {"n":1}"#),
+        ("keep １２ backups", r#"keep {"n":12}"#),
+        ("keep 5² backups", "no_pattern keep"),
+        ("weigh 1.5kg", "no_pattern weigh"),
+        ("weigh 15kg", r#"weigh {"n":15,"unit":"kg"}"#),
+        ("bump v1.5", "no_pattern bump"),
+        ("bump v15", r#"bump {"n":15}"#),
+        ("use 1.5", r#"use {"major":1,"minor":5}"#),
+    ]).await;
+}
+
+#[tokio::test]
 async fn a_true_tie_is_no_match_until_learning_breaks_it() {
     let store = map(&[("open {x}", "editor"), ("open {x}", "browser"), ("open *", "any")]).await;
     add(

@@ -2,6 +2,9 @@ use annal::{
     ContextNode, ErrorCode, NodeType, Rebuild, RecordActivity, RunStatus, SetState, TreeOptions,
 };
 
+use annal_events::event::Erasure;
+use annal_events::{Event, EventId, Journal, StoreError, StoreOptions, Transaction};
+
 use super::validator::extends;
 use super::*;
 use crate::fixture::{self, Store, refused};
@@ -201,4 +204,206 @@ async fn a_context_gets_each_line_once_and_keeps_its_prefix() {
         assert_eq!(second.included.len(), first.included.len() + 2);
         assert_eq!(store.show_context(first.receipt.as_ref().unwrap()).await.unwrap(), first);
     }
+}
+
+/// The lines of priority 80 and over.
+async fn urgent(engine: &Engine) -> Vec<String> {
+    let (mut waiting, mut found) = (engine.context_tree("s", TreeOptions::default()).await.unwrap().nodes, Vec::new());
+    while let Some(node) = waiting.pop() {
+        if node.priority >= 80 && !node.description.is_empty() {
+            found.push(format!("{}: {}", node.title, node.description));
+        }
+        waiting.extend(node.children);
+    }
+    found.sort();
+    found
+}
+
+#[tokio::test]
+async fn other_executions_neither_bury_what_is_open_nor_bring_back_what_ended() {
+    let store = Store::new().await;
+    record(&store, tool("server", RunStatus::Running)).await;
+    record(&store, tool("deploy", RunStatus::Failed)).await;
+    record(&store, tool("lint", RunStatus::Running)).await;
+    for _ in 0..12 {
+        record(&store, tool("lint", RunStatus::Failed)).await;
+    }
+    record(&store, tool("lint", RunStatus::Succeeded)).await;
+    for n in 0..12 {
+        assert_eq!(urgent(&store).await, ["Tool deploy: failed", "Tool server: running"]);
+        record(&store, tool(&format!("t{n}"), RunStatus::Succeeded)).await;
+    }
+    store.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_failure_among_many_parallel_calls_is_urgent_until_its_tool_succeeds() {
+    let store = Store::new().await;
+    let ids = || (0..60).map(|n| format!("c{n}"));
+    append(&store, [said("user", "Go."), calls(ids())]).await;
+    append(&store, ids().skip(1).map(|id| result(id, "fine"))).await;
+    append(&store, [result("c0", "Error: dark")]).await;
+    assert_eq!(urgent(&store).await, ["Tool look({}): failed: Error: dark"]);
+    record(&store, tool("look", RunStatus::Succeeded)).await;
+    assert!(urgent(&store).await.is_empty());
+}
+
+#[tokio::test]
+async fn later_steps_do_not_hide_one_that_runs_or_has_failed() {
+    for status in [RunStatus::Running, RunStatus::Failed] {
+        let store = Store::new().await;
+        record(&store, step("w", "first", status)).await;
+        for n in 0..12 {
+            record(&store, step("w", &n.to_string(), RunStatus::Succeeded)).await;
+        }
+        assert_eq!(urgent(&store).await, [format!("Workflow w, step first: {status}"), format!("Workflow w: {status}")]);
+        for own in [RunStatus::Cancelled, RunStatus::Running] {
+            record(&store, RecordActivity::new("s").workflow("w").status(own)).await;
+        }
+        assert_eq!(urgent(&store).await, ["Workflow w: running"]);
+    }
+}
+
+#[tokio::test]
+async fn a_prompt_repeats_nothing_and_ends_each_title_with_what_holds() {
+    let store = Store::new().await;
+    for status in [RunStatus::Failed, RunStatus::Failed, RunStatus::Succeeded, RunStatus::Succeeded] {
+        record(&store, tool("lint", status)).await;
+    }
+    assert_eq!(
+        prompt(&store, TreeOptions::default()).await,
+        "## Session state\n- Tool lint: failed\n- Tool lint: succeeded\n- Session: s\n"
+    );
+}
+
+#[tokio::test]
+async fn a_long_task_is_cut_and_not_left_out() {
+    let store = Store::new().await;
+    store.set_state(SetState::new("s").task("部署 🦀 ".repeat(200))).await.unwrap();
+    for max_tokens in 50..120 {
+        let text = prompt(&store, TreeOptions::default().max_tokens(max_tokens)).await;
+        assert!(text.contains("- Task: 部署") && text.contains("…\n- Session: s"), "{text}");
+        assert!(bpe_openai::o200k_base().count(text.as_str()) as u64 <= max_tokens);
+    }
+    let with = |tokens| on("s", Form::Text).tree(TreeOptions::default().max_tokens(tokens));
+    let first = built(&store, with(80)).await;
+    assert!(first.prompt().contains("- Task: 部署"));
+    for tokens in [80, 60, 120] {
+        assert_eq!(built(&store, with(tokens)).await.prompt(), first.prompt());
+    }
+}
+
+#[tokio::test]
+async fn a_window_s_last_line_of_each_title_is_true_whatever_the_limits() {
+    let store = Store::new().await;
+    say(&store, Role::User, "Go.").await;
+    let request = |nodes| on("s", Form::Text).tree(TreeOptions::default().max_nodes(nodes));
+    let own = |status| RecordActivity::new("s").workflow("w").status(status);
+    let prefer = async |key: &str, value: &str| {
+        store.set_state(SetState::new("s").preference(key, fixture::json(value))).await.unwrap();
+    };
+    let mut before = built(&store, request(0)).await;
+    let mut news = async |nodes| {
+        let now = built(&store, request(nodes)).await;
+        assert_eq!(built(&store, request(nodes)).await.prompt(), now.prompt());
+        let added = now.prompt().strip_prefix(before.prompt()).unwrap();
+        let mut lines: Vec<_> = added.lines().filter_map(|line| line.strip_prefix("- ")).collect();
+        lines.sort_unstable();
+        let lines = lines.join("; ");
+        before = now;
+        lines
+    };
+
+    record(&store, own(RunStatus::Running)).await;
+    record(&store, tool("lint", RunStatus::Running)).await;
+    prefer("tabs", "4").await;
+    assert_eq!(news(3).await, "Preference tabs: 4; Tool lint: running; Workflow w: running");
+    record(&store, step("w", "a", RunStatus::Failed)).await;
+    assert_eq!(news(0).await, "Workflow w: failed");
+    record(&store, step("w", "a", RunStatus::Running)).await;
+    assert_eq!(news(2).await, "Workflow w, step a: running; Workflow w: running");
+
+    // All of it leaves the tree, and a build without the tree comes between.
+    record(&store, own(RunStatus::Cancelled)).await;
+    record(&store, tool("lint", RunStatus::Succeeded)).await;
+    for (key, value) in [("tabs", "null"), ("unsaid", "1"), ("unsaid", "null")] {
+        prefer(key, value).await;
+    }
+    for n in 0..10 {
+        record(&store, tool("fmt", RunStatus::Succeeded)).await;
+        record(&store, step(&n.to_string(), "only", RunStatus::Succeeded)).await;
+    }
+    built(&store, on("s", Form::Text)).await;
+    assert_eq!(
+        news(0).await,
+        "Preference tabs: (no longer set); Tool lint: succeeded; Workflow w, step a: (no longer current); Workflow w: cancelled"
+    );
+}
+
+#[tokio::test]
+async fn a_template_merges_at_any_depth_and_its_faults_are_named_by_place() {
+    let store = busy().await;
+    let with = |template: &str| TreeOptions::default().template(fixture::json(template));
+    let template = r#"{"id": "root", "children": [{"id": "task", "description": "Idle"}, {"id": "preferences", "children": [
+        {"id": "preferences.language", "title": "Preference language", "description": "Go"},
+        {"title": "Tone", "description": "dry", "priority": "55"}]}]}"#;
+    let tree = store.context_tree("s", with(template)).await.unwrap();
+    let root = tree.nodes.iter().find(|node| node.id == "root").unwrap();
+    let [task, preferences] = &root.children[..] else { panic!("{root:?}") };
+    assert_eq!((task.description.as_str(), preferences.title.as_str()), ("Ship 2.0", "Preferences"));
+    let children = preferences.children.iter().map(|node| (node.description.as_str(), node.node_type, node.priority));
+    assert_eq!(Vec::from_iter(children), [("Rust", NodeType::UserData, 60), ("dry", NodeType::UserData, 55)]);
+
+    let plain = store.context_tree("s", TreeOptions::default()).await.unwrap();
+    let copied = store.context_tree("s", with(&serde_json::to_string(&plain).unwrap())).await.unwrap();
+    let sizes = |nodes: &[ContextNode]| -> std::collections::BTreeMap<_, _> {
+        nodes.iter().map(|node| (node.id.clone(), node.children.len())).collect()
+    };
+    assert_eq!(sizes(&copied.nodes), sizes(&plain.nodes));
+
+    for (template, saying) in [
+        ("5", "must be an array of nodes"),
+        (r#"[{"id": "a"}, {"id": "b", "children": ["x"]}]"#, "node 2.1 of the template: it must be an object"),
+        (r#"[{"id": "a", "priority": 0.8}]"#, "`priority` must be a whole number"),
+        (r#"[{"id": "a", "type": "tasks"}]"#, "node type"),
+        (r#"[{"id": "a"}, {"id": "a"}]"#, "an earlier node has the id `a`"),
+        (r#"[{"id": "a", "id": "b"}]"#, "`id` is given twice"),
+        (r#"{"description": "lost"}"#, "neither a `title` nor an `id`"),
+    ] {
+        refused(store.context_tree("s", with(template)).await, ErrorCode::InvalidInput, saying);
+    }
+}
+
+#[tokio::test]
+async fn an_erased_session_leaves_the_rows_that_a_replay_gives() {
+    let store = Store::new().await;
+    store.set_state(SetState::new("s").task("Ship")).await.unwrap();
+    record(&store, tool("lint", RunStatus::Failed)).await;
+    record(&store, step("w", "a", RunStatus::Running)).await;
+    let log = annal_events::Store::open(store.dir.path(), &annal_actors::SCHEMA, StoreOptions::default());
+    let journal = Journal::start(log.unwrap().into(), 1).unwrap();
+    let erase = |txn: &mut Transaction<'_>| -> Result<(), StoreError> {
+        let events = [(1, 0), (1, 1), (2, 0), (3, 0)].map(|(position, index)| EventId::new(position, index));
+        txn.append("test", None, vec![Event::PayloadsErased(Erasure { events: events.into() })])
+    };
+    journal.submit(erase).await.unwrap();
+    journal.stop();
+    assert!(store.rebuild(Rebuild::default().view("states").check(true)).await.unwrap().ok);
+}
+
+#[test]
+fn the_binary_keeps_each_project_s_and_session_s_state_apart() {
+    let home = crate::cli::Home::new();
+    home.json("session set s --project api --task 'Ship 2.0' --preference language=Rust");
+    home.json("session record s --project api --tool test --status failed --detail '--- FAIL: TestParse'");
+    home.json("session set s --project api2 --task Rest");
+    home.json("session set t --project api --user name=Ada");
+    assert_eq!(
+        home.json("session tree s --project api")["prompt"],
+        "## Session state\n- Task: Ship 2.0\n- Tool test: failed: --- FAIL: TestParse\n- Preference language: Rust\n- Session: s\n- Project: api\n"
+    );
+    assert_eq!(
+        home.json("session tree s --project api2")["prompt"],
+        "## Session state\n- Task: Rest\n- Session: s\n- Project: api2\n"
+    );
 }

@@ -7,7 +7,8 @@ use annal_events::event::{Activity, Fact, Role, RunStatus, Section, SessionValue
 use annal_events::{EventId, Key};
 use jiff::Timestamp;
 
-use super::view::{self, VIEW, Workflow};
+use super::view::{self, Standing, VIEW};
+use super::workflow::{Step, Workflow};
 use super::{ContextNode, NodeType};
 use crate::session::history::History;
 use crate::session::layout::{Pairing, fact};
@@ -18,6 +19,8 @@ const VALUES: usize = 50;
 const RECENT: usize = 10;
 /// How many of the newest entries are searched for tool calls.
 const ENTRIES: u64 = 50;
+/// How many more are, if those start among the results of parallel calls.
+const RESULTS: u64 = 200;
 
 const RUNNING: u32 = 90;
 const TASK: u32 = 85;
@@ -117,7 +120,7 @@ impl Grower<'_, '_, '_> {
             };
             self.node(id, node_type, Fact::Value(event), priority, self.time_of(event)?)
         };
-        self.newest(&view::values(self.session, section, true), VALUES)?
+        self.newest(&view::values(self.session, section), VALUES)?
             .into_iter()
             .map(node)
             .collect()
@@ -142,32 +145,15 @@ impl Grower<'_, '_, '_> {
         })
     }
 
-    fn workflow(
-        &self,
-        Workflow { name, status, latest, own, steps }: Workflow,
-    ) -> Result<ContextNode> {
-        let id = format!("workflow.{name}");
-        let step = |(step, event, own_status): (String, EventId, RunStatus)| {
-            let node =
-                self.activity(format!("{id}.{step}"), NodeType::Workflow, event, own_status)?;
-            Ok(ContextNode { priority: node.priority.min(priority_of(status)), ..node })
+    fn workflow(&self, workflow: Workflow) -> Result<ContextNode> {
+        let (id, priority) = (format!("workflow.{}", workflow.name), priority_of(workflow.status));
+        let step = |Step { name, event, status }: &Step| {
+            let node = self.activity(format!("{id}.{name}"), NodeType::Workflow, *event, *status)?;
+            Ok(ContextNode { priority: node.priority.min(priority), ..node })
         };
-        let children = steps.into_iter().rev().map(step).collect::<Result<_>>()?;
-        let source = match own {
-            Some((event, own_status)) if own_status == status => Fact::Activity(event),
-            _ => Fact::Words(format!("Workflow {name}"), status.to_string()),
-        };
-        Ok(ContextNode {
-            status: Some(status),
-            children,
-            ..self.node(
-                id,
-                NodeType::Workflow,
-                source,
-                priority_of(status),
-                self.time_of(latest)?,
-            )?
-        })
+        let children = workflow.steps.iter().rev().map(step).collect::<Result<_>>()?;
+        let node = self.node(id, NodeType::Workflow, workflow.fact(), priority, self.time_of(workflow.latest)?)?;
+        Ok(ContextNode { status: Some(workflow.status), children, ..node })
     }
 
     fn workflows(&self) -> Result<Vec<ContextNode>> {
@@ -187,31 +173,25 @@ impl Grower<'_, '_, '_> {
         Ok(nodes)
     }
 
-    /// Recorded executions, each with its event and its tool's name.
-    fn executions(&self) -> Result<Vec<(EventId, String, ContextNode)>> {
-        let mut found = Vec::new();
-        for event in [
-            self.newest(&view::executions(self.session, true), RECENT)?,
-            self.newest(&view::executions(self.session, false), RECENT)?,
-        ]
-        .concat()
-        {
-            let Activity { tool, status, .. } =
-                self.history.views.log().payload(event)?.unwrap_or_default();
-            found.push((
-                event,
-                tool.unwrap_or_default(),
-                self.activity(format!("tool.{event}"), NodeType::Tool, event, status)?,
-            ));
-        }
-        Ok(found)
+    /// The newest recorded executions that stand so, each with its event.
+    fn executions(&self, standing: Standing) -> Result<Vec<(EventId, ContextNode)>> {
+        let node = |event| {
+            let Activity { status, .. } = self.history.views.log().payload(event)?.unwrap_or_default();
+            Ok((event, self.activity(format!("tool.{event}"), NodeType::Tool, event, status)?))
+        };
+        self.newest(&view::executions(self.session, standing), RECENT)?.into_iter().map(node).collect()
     }
 
-    /// The same for the calls among the newest entries.
+    /// The calls among the newest entries, newest first, each with its last event and its tool's name.
     fn calls(&self) -> Result<Vec<(EventId, String, ContextNode)>> {
         let (floor, end) = (self.state.settings.cleared, self.state.entries);
+        let mut start = end.saturating_sub(ENTRIES).max(floor);
+        let reach = start.saturating_sub(RESULTS).max(floor);
+        while start > reach && matches!(self.history.slot(start)?.role, Role::Tool | Role::Error) {
+            start -= 1;
+        }
         let (mut calls, mut pairing) = (Vec::<Call>::new(), Pairing::default());
-        for entry in self.history.range(end.saturating_sub(ENTRIES).max(floor)..end)? {
+        for entry in self.history.range(start..end)? {
             if let Some(answered) = pairing.see(entry.index, &entry.message) {
                 let call = calls
                     .iter_mut()
@@ -242,35 +222,34 @@ impl Grower<'_, '_, '_> {
             )?;
             Ok((event, name, ContextNode { status, ..node }))
         };
-        calls.into_iter().rev().take(ENTRIES as usize).map(node).collect()
+        calls.sort_by_key(|call| call.result.map_or(call.entry, |(index, _)| index));
+        calls.into_iter().rev().take((ENTRIES + RESULTS) as usize).map(node).collect()
     }
 
-    /// A start that a later record ends is left out, and a failure that a success follows is no longer urgent.
+    /// A failure that a success follows is no longer urgent. Calls pass out of reach, so they do
+    /// not settle a record, which would then come back.
     fn tools(&self) -> Result<Vec<ContextNode>> {
-        let mut uses = self.executions()?;
-        uses.extend(self.calls()?);
-        uses.sort_by_key(|(event, ..)| std::cmp::Reverse(*event));
-        let (mut seen, mut succeeded, mut failures, mut others) =
-            (HashSet::new(), HashSet::new(), Vec::new(), Vec::new());
-        for (_, tool, mut node) in uses {
-            let is_latest = seen.insert(tool.clone());
-            match node.status {
-                Some(RunStatus::Running) if !is_latest => {}
-                Some(RunStatus::Failed) if !succeeded.contains(&tool) => failures.push(node),
-                status => {
-                    succeeded.extend((status == Some(RunStatus::Succeeded)).then_some(tool));
-                    node.priority = if status == Some(RunStatus::Running) { FAILED } else { ENDED };
-                    others.push(node);
-                }
-            }
+        let (mut failures, mut past) = (self.executions(Standing::Unresolved)?, self.executions(Standing::Past)?);
+        let (table, mut succeeded) = (self.history.views.table(&VIEW)?, HashSet::new());
+        for (event, tool, node) in self.calls()? {
+            let is_unresolved = node.status == Some(RunStatus::Failed)
+                && !succeeded.contains(&tool)
+                && table.get::<view::Tool>(&view::tool(self.session, &tool))?.and_then(|row| row.succeeded) < Some(event);
+            succeeded.extend((node.status == Some(RunStatus::Succeeded)).then_some(tool));
+            if is_unresolved { &mut failures } else { &mut past }.push((event, node));
         }
-        Ok(failures.into_iter().take(RECENT).chain(others.into_iter().take(RECENT)).collect())
+        let newest = |(mut uses, priority): (Vec<(EventId, ContextNode)>, u32)| {
+            uses.sort_by_key(|(event, _)| std::cmp::Reverse(*event));
+            uses.into_iter().take(RECENT).map(move |(_, node)| ContextNode { priority, ..node })
+        };
+        let running = self.executions(Standing::Running)?;
+        Ok([(running, FAILED), (failures, FAILED), (past, ENDED)].into_iter().flat_map(newest).collect())
     }
 
     fn learning(&self) -> Result<Vec<ContextNode>> {
         let node = |it: patterns::Learned| {
             let moved = format!(
-                "confidence {:.2}, from {:.2}, after {} successes and {} failures",
+                "confidence {:.2}, from {:.2} (successes {}, failures {})",
                 it.confidence, it.declared, it.successes, it.failures
             );
             self.node(
@@ -322,17 +301,5 @@ impl Grower<'_, '_, '_> {
             .chain(self.values(Section::Task)?)
             .chain(groups.into_iter().flatten())
             .collect())
-    }
-
-    /// The values that were unset after this position.
-    pub(super) fn unset_since(&self, position: u64) -> Result<Vec<Fact>> {
-        let mut facts = Vec::new();
-        for &section in Section::ALL {
-            let events = self.newest(&view::values(self.session, section, false), VALUES)?;
-            facts.extend(
-                events.into_iter().filter(|event| event.position() > position).map(Fact::Value),
-            );
-        }
-        Ok(facts)
     }
 }

@@ -1,99 +1,150 @@
 //! A caller's base for a context tree.
 
+use std::collections::HashSet;
+
 use annal_events::Json;
 use annal_events::event::Fact;
-use serde::Deserialize;
 
 use super::{ContextNode, NodeType};
 use crate::limits::{ELEMENT_BYTES, LIST_ITEMS, check_count, check_size};
 use crate::{Error, Result};
 
-const USUAL_PRIORITY: u32 = 50;
+const USUAL_PRIORITY: u16 = 50;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default)]
 struct Given {
     id: Option<String>,
-    #[serde(default, rename = "type")]
     node_type: Option<NodeType>,
     title: Option<String>,
-    description: Option<Json>,
+    description: String,
     priority: Option<u16>,
-    #[serde(default, alias = "nodes")]
-    children: Vec<Given>,
-    /// A template has no time of its own, but people copy nodes that have one.
-    #[serde(default, rename = "time", alias = "timestamp")]
-    _time: serde::de::IgnoredAny,
+    children: Vec<Json>,
 }
 
-fn node(
-    given: Given,
-    parent: &ContextNode,
-    number: usize,
-    count: &mut usize,
-) -> Result<ContextNode> {
-    *count += 1;
-    check_count("nodes in a template", *count, LIST_ITEMS)?;
-    let title = given.title.or(given.id.clone()).ok_or_else(|| {
-        Error::invalid("a node of the template has neither a `title` nor an `id`")
-    })?;
-    let description = given
-        .description
-        .map_or(String::new(), |value| value.decode().unwrap_or_else(|_| value.to_string()));
-    let says_something = !description.is_empty()
-        || given.children.is_empty() && title != given.id.as_deref().unwrap_or_default();
-    let mut made = ContextNode {
-        id: given.id.unwrap_or_else(|| format!("{}.{number}", parent.id)),
-        node_type: given.node_type.unwrap_or(parent.node_type),
-        priority: given.priority.map_or(parent.priority, u32::from),
-        says: says_something.then(|| (Fact::Words(title.clone(), description.clone()), 0)),
-        title,
-        description,
+fn text(value: &Json) -> String {
+    value.decode().unwrap_or_else(|_| value.to_string())
+}
+
+impl Given {
+    fn read(node: &Json) -> Result<Self> {
+        if !node.as_str().starts_with('{') {
+            return Err(Error::invalid("it must be an object"));
+        }
+        let (mut given, mut seen) = (Self::default(), HashSet::new());
+        for (name, value) in node.fields()? {
+            let wrong = |what| Error::invalid(format!("`{name}` must be {what}"));
+            let word = || Some(text(&value).trim().to_owned()).filter(|word| !word.is_empty());
+            if !seen.insert(name.replace("nodes", "children")) {
+                return Err(Error::invalid(format!("`{name}` is given twice")));
+            }
+            match name.as_str() {
+                _ if value.as_str() == "null" => {}
+                "id" => given.id = word(),
+                "title" => given.title = word(),
+                "description" => given.description = text(&value),
+                "type" => {
+                    let node_type = word().map(|word| word.parse::<NodeType>()).transpose();
+                    given.node_type = node_type.map_err(|error| Error::invalid(error.to_string()))?;
+                }
+                "priority" => {
+                    let priority = word().map(|word| word.trim_end_matches(".0").parse()).transpose();
+                    given.priority = priority.map_err(|_| wrong("a whole number from 0 to 65535"))?;
+                }
+                "children" | "nodes" => given.children = value.decode().map_err(|_| wrong("an array of nodes"))?,
+                // People start from a tree that was printed.
+                "time" | "timestamp" | "status" | "session" | "prompt" | "cached" => {}
+                _ => {
+                    return Err(Error::invalid(format!("unknown field `{name}`"))
+                        .with_hint("a node has id, type, title, description, priority and children"));
+                }
+            }
+        }
+        Ok(given)
+    }
+}
+
+struct Merger {
+    /// The session's nodes that no node of the template has claimed.
+    built: Vec<ContextNode>,
+    ids: HashSet<String>,
+}
+
+impl Merger {
+    /// A node with the id of a built one gets its children, and its words if it has any.
+    fn node(&mut self, given: Given, place: &str, parent: &ContextNode) -> Result<(ContextNode, Vec<Json>)> {
+        let Given { id, node_type, title, description, priority, children } = given;
+        let at = self.built.iter().position(|built| Some(&built.id) == id.as_ref());
+        let built = at.map(|at| self.built.remove(at));
+        let has_children = !children.is_empty() || built.is_some();
+        let says_something = !description.is_empty() || title.is_some() && !has_children;
+        let title = title.or(built.as_ref().map(|built| built.title.clone())).or(id.clone());
+        let title = title.ok_or_else(|| Error::invalid("it has neither a `title` nor an `id`"))?;
+        let id = id.unwrap_or_else(|| format!("template.{place}"));
+        if !self.ids.insert(id.clone()) {
+            return Err(Error::invalid(format!("an earlier node has the id `{id}`")));
+        }
+        check_count("nodes", self.ids.len(), LIST_ITEMS)?;
+        let node = match built {
+            Some(built) if built.says.is_some() => built,
+            built => ContextNode {
+                id,
+                node_type: node_type.unwrap_or(built.as_ref().unwrap_or(parent).node_type),
+                priority: priority.map_or(parent.priority, u32::from),
+                says: says_something.then(|| (Fact::Words(title.clone(), description.clone()), 0)),
+                title,
+                description,
+                children: built.map(|built| built.children).unwrap_or_default(),
+                ..ContextNode::default()
+            },
+        };
+        Ok((node, children))
+    }
+
+    /// `path` is the place of their parent, as in `2.1.`, or empty.
+    fn nodes(&mut self, given: &[Json], path: &str, parent: &ContextNode) -> Result<Vec<ContextNode>> {
+        let mut nodes = Vec::new();
+        for (at, given) in given.iter().enumerate() {
+            let place = format!("{path}{}", at + 1);
+            let (mut node, children) = Given::read(given)
+                .and_then(|given| self.node(given, &place, parent))
+                .map_err(|error| error.at(format!("node {place} of the template")))?;
+            let children = self.nodes(&children, &format!("{place}."), &node)?;
+            node.children.extend(children);
+            nodes.push(node);
+        }
+        Ok(nodes)
+    }
+}
+
+/// The session's nodes on a template: an array of nodes, an object with `nodes`, or one node.
+pub(super) fn under(template: &Json, built: Vec<ContextNode>) -> Result<Vec<ContextNode>> {
+    check_size("the template", template.as_str().len(), ELEMENT_BYTES)?;
+    let mut root = Given::default();
+    if template.as_str().starts_with('[') {
+        root.children = template.decode()?;
+    } else if template.as_str().starts_with('{') {
+        root = Given::read(template).map_err(|error| error.at("the template"))?;
+        if root.id.is_some() || root.title.is_some() || !root.description.is_empty() {
+            root = Given { children: vec![template.clone()], ..Given::default() };
+        }
+    } else {
+        return Err(Error::invalid("the template must be an array of nodes"));
+    }
+    let parent = ContextNode {
+        node_type: root.node_type.unwrap_or_default(),
+        priority: root.priority.unwrap_or(USUAL_PRIORITY).into(),
         ..ContextNode::default()
     };
-    made.children = nodes(given.children, &made, count)?;
-    Ok(made)
+    let mut merger = Merger { built, ids: HashSet::new() };
+    let mut nodes = merger.nodes(&root.children, "", &parent)?;
+    nodes.append(&mut merger.built);
+    nodes.iter_mut().for_each(drop_copies);
+    Ok(nodes)
 }
 
-fn nodes(given: Vec<Given>, parent: &ContextNode, count: &mut usize) -> Result<Vec<ContextNode>> {
-    given
-        .into_iter()
-        .enumerate()
-        .map(|(number, given)| node(given, parent, number, count))
-        .collect()
-}
-
-/// An array of nodes, an object with `nodes`, or one node.
-pub(super) fn read(template: &Json) -> Result<Vec<ContextNode>> {
-    check_size("the template", template.as_str().len(), ELEMENT_BYTES)?;
-    let given = match template.as_str().starts_with('[') {
-        true => template.decode(),
-        false => template.decode().map(|root: Given| {
-            if root.title.is_none() && root.id.is_none() { root.children } else { vec![root] }
-        }),
-    };
-    let invalid = |error: annal_events::JsonError| {
-        Error::invalid(format!(
-            "invalid template: {}",
-            error.to_string().split(" at line ").next().unwrap_or_default()
-        ))
-    };
-    let root =
-        ContextNode { id: "template".into(), priority: USUAL_PRIORITY, ..ContextNode::default() };
-    nodes(given.map_err(invalid)?, &root, &mut 0)
-}
-
-/// A node that has the id of one of the base's gives it its children, and its words if it has any.
-pub(super) fn merge(mut base: Vec<ContextNode>, built: Vec<ContextNode>) -> Vec<ContextNode> {
-    for mut node in built {
-        match base.iter_mut().find(|given| given.id == node.id) {
-            Some(given) if node.says.is_some() => {
-                node.children.append(&mut given.children);
-                *given = node;
-            }
-            Some(given) => given.children.append(&mut node.children),
-            None => base.push(node),
-        }
-    }
-    base
+/// A built child replaces a given one of its id, as a preference does its default. It comes first.
+fn drop_copies(node: &mut ContextNode) {
+    let mut ids = HashSet::new();
+    node.children.retain(|child| ids.insert(child.id.clone()));
+    node.children.iter_mut().for_each(drop_copies);
 }

@@ -4,13 +4,15 @@ use annal_events::event::{Activity, RunStatus, Section, SessionValue};
 use annal_events::{Event, EventId, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 
+use super::workflow::Workflow;
+
 pub(crate) static VIEW: View = View { name: "states", fold };
 
-/// How many of a workflow's steps are kept in its row.
-const STEPS: usize = 10;
+/// How many of one tool's failures stay open.
+const FAILURES: usize = 10;
 
 /// Every row starts with its session, so that they can all go together.
-pub(super) fn of(session: EventId) -> Key {
+fn of(session: EventId) -> Key {
     Key::new(0).event(session)
 }
 
@@ -24,18 +26,28 @@ pub(super) fn value(session: EventId, section: Section, key: &str) -> Key {
     of(session).bytes(&[1, section as u8]).text(key)
 }
 
-/// Then each of those events, for the keys that are set or for those that were unset.
-pub(super) fn values(session: EventId, section: Section, is_set: bool) -> Key {
-    of(session).bytes(&[2, section as u8, is_set.into()])
+/// Then each of those events, for the keys that are set.
+pub(super) fn values(session: EventId, section: Section) -> Key {
+    of(session).bytes(&[2, section as u8])
 }
 
-/// Then each execution of a tool, of those that failed or of the others.
-pub(super) fn executions(session: EventId, has_failed: bool) -> Key {
-    of(session).bytes(&[3, has_failed.into()])
+/// Where an execution of a tool stands now.
+#[derive(Clone, Copy)]
+pub(super) enum Standing {
+    /// It is a start, and its tool's last record.
+    Running,
+    /// It failed, and its tool has not succeeded since.
+    Unresolved,
+    Past,
+}
+
+/// Then each execution that stands so.
+pub(super) fn executions(session: EventId, standing: Standing) -> Key {
+    of(session).bytes(&[3, standing as u8])
 }
 
 /// A name → its [`Workflow`].
-fn workflow(session: EventId, name: &str) -> Key {
+pub(super) fn workflow(session: EventId, name: &str) -> Key {
     of(session).bytes(&[4]).text(name)
 }
 
@@ -44,66 +56,65 @@ pub(super) fn workflows(session: EventId, is_running: bool) -> Key {
     of(session).bytes(&[5, is_running.into()])
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Workflow {
-    pub name: String,
-    pub status: RunStatus,
-    pub latest: EventId,
-    /// The last record of the workflow itself.
-    pub own: Option<(EventId, RunStatus)>,
-    /// The last record of each recent step, oldest first.
-    pub steps: Vec<(String, EventId, RunStatus)>,
+/// A name → its [`Tool`].
+pub(super) fn tool(session: EventId, name: &str) -> Key {
+    of(session).bytes(&[6]).text(name)
 }
 
-impl Workflow {
-    /// It is as its own record says. A step after that makes it running or failed, and a step that
-    /// ends well does not end a workflow that was recorded as running.
-    fn record(&mut self, event: EventId, Activity { step, status, .. }: &Activity) {
-        self.latest = event;
-        let Some(step) = step else {
-            (self.own, self.status) = (Some((event, *status)), *status);
-            return;
-        };
-        self.steps.retain(|(name, ..)| name != step);
-        self.steps.push((step.clone(), event, *status));
-        self.steps.drain(..self.steps.len().saturating_sub(STEPS));
-        let since = self.own.filter(|(_, own)| *own != RunStatus::Running).map(|(ended, _)| ended);
-        let has_running_step = self
-            .steps
-            .iter()
-            .any(|&(_, event, status)| status == RunStatus::Running && Some(event) > since);
-        let is_open = *status == RunStatus::Succeeded
-            && self.own.is_some_and(|(_, own)| own == RunStatus::Running);
-        self.status = if has_running_step || is_open { RunStatus::Running } else { *status };
-    }
-
-    fn key(&self, session: EventId) -> Key {
-        workflows(session, self.status == RunStatus::Running).event(self.latest)
-    }
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Tool {
+    pub latest: EventId,
+    pub succeeded: Option<EventId>,
+    /// Those that are [`Standing::Unresolved`], oldest first.
+    failures: Vec<EventId>,
 }
 
 fn set(table: &mut Table<'_>, session: EventId, id: EventId, set: &SessionValue) -> Result<()> {
     let key = value(session, set.section, &set.key);
     if let Some(old) = table.get(&key)? {
-        [true, false].into_iter().try_for_each(|is_set| {
-            table.delete(&values(session, set.section, is_set).event(old))
-        })?;
+        table.delete(&values(session, set.section).event(old))?;
     }
-    table.put(&key, &id)?;
-    table.put(&values(session, set.section, set.value.is_some()).event(id), &())
+    if set.value.is_some() {
+        table.put(&values(session, set.section).event(id), &())?;
+    }
+    table.put(&key, &id)
+}
+
+fn record_tool(table: &mut Table<'_>, session: EventId, id: EventId, name: &str, status: RunStatus) -> Result<()> {
+    let key = |standing, event| executions(session, standing).event(event);
+    let mut row: Tool = table.get(&tool(session, name))?.unwrap_or_default();
+    table.delete(&key(Standing::Running, row.latest))?;
+    row.latest = id;
+    let (standing, open) = match status {
+        RunStatus::Running => (Standing::Running, FAILURES),
+        RunStatus::Failed => {
+            row.failures.push(id);
+            (Standing::Unresolved, FAILURES)
+        }
+        RunStatus::Succeeded => {
+            row.succeeded = Some(id);
+            (Standing::Past, 0)
+        }
+        _ => (Standing::Past, FAILURES),
+    };
+    for failure in row.failures.drain(..row.failures.len().saturating_sub(open)) {
+        table.delete(&key(Standing::Unresolved, failure))?;
+        table.put(&key(Standing::Past, failure), &())?;
+    }
+    table.put(&key(standing, id), &())?;
+    table.put(&tool(session, name), &row)
 }
 
 fn record(table: &mut Table<'_>, session: EventId, id: EventId, activity: &Activity) -> Result<()> {
     let (None, Some(name)) = (&activity.tool, &activity.workflow) else {
-        return table
-            .put(&executions(session, activity.status == RunStatus::Failed).event(id), &());
+        let name = activity.tool.as_deref().unwrap_or_default();
+        return record_tool(table, session, id, name, activity.status);
     };
-    let mut row = table
-        .get(&workflow(session, name))?
-        .unwrap_or(Workflow { name: name.clone(), ..Workflow::default() });
-    table.delete(&row.key(session))?;
+    let key = |row: &Workflow| workflows(session, row.status == RunStatus::Running).event(row.latest);
+    let mut row = table.get(&workflow(session, name))?.unwrap_or_default();
+    table.delete(&key(&row))?;
     row.record(id, activity);
-    table.put(&row.key(session), &row)?;
+    table.put(&key(&row), &row)?;
     table.put(&workflow(session, name), &row)
 }
 
@@ -115,6 +126,11 @@ fn fold(table: &mut Table<'_>, logged: &Record) -> Result<()> {
             }
             Event::ActivityRecorded(of, Some(activity)) => {
                 record(table, of.session, id, activity).map(|()| of.session)?
+            }
+            // A session's start is erased only together with all its values and records.
+            Event::PayloadsErased(erasure) => {
+                erasure.events.iter().try_for_each(|&event| table.delete_all(&of(event)))?;
+                continue;
             }
             _ => continue,
         };

@@ -107,7 +107,8 @@ pub(super) fn append(
         // Transcripts that were joined repeat their prompt. It is kept, and shown once.
         let repeats_prompt = matches!(&prompt[..], [only] if *only == entry.body.message);
         let prompt_from = if at < opening { Some(first) } else { repeats_prompt.then_some(index) };
-        let place = EntryPlace { session, index, role: entry.role, prompt_from };
+        let place =
+            EntryPlace { session, index, role: entry.role, prompt_from, aside: entry.aside };
         writing.events.push(Event::EntryAppended(place, Some(Box::new(entry.body.clone()))));
         writing.state.entries += 1;
     }
@@ -257,6 +258,9 @@ pub(super) fn reinstate(
 /// The summary's event also completes its job.
 pub(super) fn finish_summary(views: &Views<'_>, finish: &FinishSummary) -> Result<Decision> {
     let project = queue::check_claim(views, finish.links.job, finish.claim)?;
+    if views.table(&VIEW)?.get(&view::last_erasure())? > Some(finish.claim.position()) {
+        return Err(Error::new(ErrorCode::Conflict, "what it summarises may have been erased"));
+    }
     Ok(Decision {
         project,
         events: vec![Event::Summarised(finish.links.clone(), Some(Box::new(finish.body.clone())))],

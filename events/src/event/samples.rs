@@ -259,7 +259,13 @@ fn sessions() -> Vec<Event> {
         Event::EntriesArchived(Archival { session: id(5), before: 4, clear: true }),
         Event::EntriesRestored(span),
         Event::EntryAppended(
-            EntryPlace { session: id(5), index: 1, role: Role::System, prompt_from: Some(0) },
+            EntryPlace {
+                session: id(5),
+                index: 1,
+                role: Role::System,
+                prompt_from: Some(0),
+                aside: true,
+            },
             payload(EntryBody {
                 message: json(r#"{"role":"system","content":"Be brief."}"#),
                 tokens: 7,
@@ -281,6 +287,9 @@ fn requests() -> Vec<Event> {
                 outcome: Outcome { events: vec![id(3)], counts: vec![1] },
             }),
         ),
+        Event::FramesErased(ErasedFrames { frames: vec![id(7)], series: vec![id(7), id(8)] }),
+        Event::EntriesErased(Span { session: id(5), entries: 2..3 }),
+        Event::SessionErased(OfSession { session: id(5) }),
         Event::PayloadsErased(Erasure { events: vec![id(3), EventId::new(4, 1)] }),
     ]
 }

@@ -2,9 +2,6 @@ use annal::{
     ContextNode, ErrorCode, NodeType, Rebuild, RecordActivity, RunStatus, SetState, TreeOptions,
 };
 
-use annal_events::event::Erasure;
-use annal_events::{Event, EventId, Journal, StoreError, StoreOptions, Transaction};
-
 use super::validator::extends;
 use super::*;
 use crate::fixture::{self, Store, refused};
@@ -208,7 +205,8 @@ async fn a_context_gets_each_line_once_and_keeps_its_prefix() {
 
 /// The lines of priority 80 and over.
 async fn urgent(engine: &Engine) -> Vec<String> {
-    let (mut waiting, mut found) = (engine.context_tree("s", TreeOptions::default()).await.unwrap().nodes, Vec::new());
+    let (mut waiting, mut found) =
+        (engine.context_tree("s", TreeOptions::default()).await.unwrap().nodes, Vec::new());
     while let Some(node) = waiting.pop() {
         if node.priority >= 80 && !node.description.is_empty() {
             found.push(format!("{}: {}", node.title, node.description));
@@ -256,7 +254,10 @@ async fn later_steps_do_not_hide_one_that_runs_or_has_failed() {
         for n in 0..12 {
             record(&store, step("w", &n.to_string(), RunStatus::Succeeded)).await;
         }
-        assert_eq!(urgent(&store).await, [format!("Workflow w, step first: {status}"), format!("Workflow w: {status}")]);
+        assert_eq!(
+            urgent(&store).await,
+            [format!("Workflow w, step first: {status}"), format!("Workflow w: {status}")]
+        );
         for own in [RunStatus::Cancelled, RunStatus::Running] {
             record(&store, RecordActivity::new("s").workflow("w").status(own)).await;
         }
@@ -267,7 +268,8 @@ async fn later_steps_do_not_hide_one_that_runs_or_has_failed() {
 #[tokio::test]
 async fn a_prompt_repeats_nothing_and_ends_each_title_with_what_holds() {
     let store = Store::new().await;
-    for status in [RunStatus::Failed, RunStatus::Failed, RunStatus::Succeeded, RunStatus::Succeeded] {
+    for status in [RunStatus::Failed, RunStatus::Failed, RunStatus::Succeeded, RunStatus::Succeeded]
+    {
         record(&store, tool("lint", status)).await;
     }
     assert_eq!(
@@ -350,12 +352,22 @@ async fn a_template_merges_at_any_depth_and_its_faults_are_named_by_place() {
     let tree = store.context_tree("s", with(template)).await.unwrap();
     let root = tree.nodes.iter().find(|node| node.id == "root").unwrap();
     let [task, preferences] = &root.children[..] else { panic!("{root:?}") };
-    assert_eq!((task.description.as_str(), preferences.title.as_str()), ("Ship 2.0", "Preferences"));
-    let children = preferences.children.iter().map(|node| (node.description.as_str(), node.node_type, node.priority));
-    assert_eq!(Vec::from_iter(children), [("Rust", NodeType::UserData, 60), ("dry", NodeType::UserData, 55)]);
+    assert_eq!(
+        (task.description.as_str(), preferences.title.as_str()),
+        ("Ship 2.0", "Preferences")
+    );
+    let children = preferences
+        .children
+        .iter()
+        .map(|node| (node.description.as_str(), node.node_type, node.priority));
+    assert_eq!(
+        Vec::from_iter(children),
+        [("Rust", NodeType::UserData, 60), ("dry", NodeType::UserData, 55)]
+    );
 
     let plain = store.context_tree("s", TreeOptions::default()).await.unwrap();
-    let copied = store.context_tree("s", with(&serde_json::to_string(&plain).unwrap())).await.unwrap();
+    let copied =
+        store.context_tree("s", with(&serde_json::to_string(&plain).unwrap())).await.unwrap();
     let sizes = |nodes: &[ContextNode]| -> std::collections::BTreeMap<_, _> {
         nodes.iter().map(|node| (node.id.clone(), node.children.len())).collect()
     };
@@ -363,7 +375,10 @@ async fn a_template_merges_at_any_depth_and_its_faults_are_named_by_place() {
 
     for (template, saying) in [
         ("5", "must be an array of nodes"),
-        (r#"[{"id": "a"}, {"id": "b", "children": ["x"]}]"#, "node 2.1 of the template: it must be an object"),
+        (
+            r#"[{"id": "a"}, {"id": "b", "children": ["x"]}]"#,
+            "node 2.1 of the template: it must be an object",
+        ),
         (r#"[{"id": "a", "priority": 0.8}]"#, "`priority` must be a whole number"),
         (r#"[{"id": "a", "type": "tasks"}]"#, "node type"),
         (r#"[{"id": "a"}, {"id": "a"}]"#, "an earlier node has the id `a`"),
@@ -375,27 +390,22 @@ async fn a_template_merges_at_any_depth_and_its_faults_are_named_by_place() {
 }
 
 #[tokio::test]
-async fn an_erased_session_leaves_the_rows_that_a_replay_gives() {
-    let store = Store::new().await;
-    store.set_state(SetState::new("s").task("Ship")).await.unwrap();
-    record(&store, tool("lint", RunStatus::Failed)).await;
-    record(&store, step("w", "a", RunStatus::Running)).await;
-    let log = annal_events::Store::open(store.dir.path(), &annal_actors::SCHEMA, StoreOptions::default());
-    let journal = Journal::start(log.unwrap().into(), 1).unwrap();
-    let erase = |txn: &mut Transaction<'_>| -> Result<(), StoreError> {
-        let events = [(1, 0), (1, 1), (2, 0), (3, 0)].map(|(position, index)| EventId::new(position, index));
-        txn.append("test", None, vec![Event::PayloadsErased(Erasure { events: events.into() })])
-    };
-    journal.submit(erase).await.unwrap();
-    journal.stop();
-    assert!(store.rebuild(Rebuild::default().view("states").check(true)).await.unwrap().ok);
+async fn an_erased_session_leaves_nothing_to_the_next_of_its_name() {
+    let store = busy().await;
+    assert!(prompt(&store, TreeOptions::default()).await.contains("Ship 2.0"));
+    store.erase_session("s").await.unwrap();
+    say(&store, Role::User, "Again.").await;
+    assert_eq!(prompt(&store, TreeOptions::default()).await, "## Session state\n- Session: s\n");
+    store.assert_sound().await;
 }
 
 #[test]
 fn the_binary_keeps_each_project_s_and_session_s_state_apart() {
     let home = crate::cli::Home::new();
     home.json("session set s --project api --task 'Ship 2.0' --preference language=Rust");
-    home.json("session record s --project api --tool test --status failed --detail '--- FAIL: TestParse'");
+    home.json(
+        "session record s --project api --tool test --status failed --detail '--- FAIL: TestParse'",
+    );
     home.json("session set s --project api2 --task Rest");
     home.json("session set t --project api --user name=Ada");
     assert_eq!(

@@ -127,9 +127,8 @@ fn fold(table: &mut Table<'_>, logged: &Record) -> Result<()> {
             Event::ActivityRecorded(of, Some(activity)) => {
                 record(table, of.session, id, activity).map(|()| of.session)?
             }
-            // A session's start is erased only together with all its values and records.
-            Event::PayloadsErased(erasure) => {
-                erasure.events.iter().try_for_each(|&event| table.delete_all(&of(event)))?;
+            Event::SessionErased(erased) => {
+                table.delete_all(&of(erased.session))?;
                 continue;
             }
             _ => continue,

@@ -71,7 +71,8 @@ impl Search<'_> {
     /// Whether the part before, unless it is a literal, would end in the `1.` of `1.5`.
     fn follows_a_cut_number(&self, part: usize, at: usize) -> bool {
         let before = part.checked_sub(1).map(|before| &self.parts[before].kind);
-        matches!(before, Some(Kind::Wildcard | Kind::Slot(_))) && self.phrase.is_inside_number(at.saturating_sub(1))
+        matches!(before, Some(Kind::Wildcard | Kind::Slot(_)))
+            && self.phrase.is_inside_number(at.saturating_sub(1))
     }
 
     fn take(&mut self, part: usize, span: Range<usize>) -> bool {

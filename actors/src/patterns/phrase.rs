@@ -18,7 +18,8 @@ const COURTESIES: &[&[&str]] = &[
 ];
 const CLOSERS: &[&str] = &[".", "!", "?", ",", ";", ":", "...", "。", "、", "؟", "।"];
 const NEGATORS: &[&str] = &[
-    "not", "no", "never", "nor", "neither", "cannot", "without", "except", "dont", "doesnt", "didnt", "cant", "wont", "shouldnt", "mustnt",
+    "not", "no", "never", "nor", "neither", "cannot", "without", "except", "dont", "doesnt",
+    "didnt", "cant", "wont", "shouldnt", "mustnt",
 ];
 /// These negate only a command that follows them: "stop deploying", but not "search for stop words".
 const STOPPERS: &[&str] = &["avoid", "stop", "skip", "cancel", "abort"];

@@ -120,10 +120,7 @@ impl Grower<'_, '_, '_> {
             };
             self.node(id, node_type, Fact::Value(event), priority, self.time_of(event)?)
         };
-        self.newest(&view::values(self.session, section), VALUES)?
-            .into_iter()
-            .map(node)
-            .collect()
+        self.newest(&view::values(self.session, section), VALUES)?.into_iter().map(node).collect()
     }
 
     fn activity(
@@ -148,11 +145,18 @@ impl Grower<'_, '_, '_> {
     fn workflow(&self, workflow: Workflow) -> Result<ContextNode> {
         let (id, priority) = (format!("workflow.{}", workflow.name), priority_of(workflow.status));
         let step = |Step { name, event, status }: &Step| {
-            let node = self.activity(format!("{id}.{name}"), NodeType::Workflow, *event, *status)?;
+            let node =
+                self.activity(format!("{id}.{name}"), NodeType::Workflow, *event, *status)?;
             Ok(ContextNode { priority: node.priority.min(priority), ..node })
         };
         let children = workflow.steps.iter().rev().map(step).collect::<Result<_>>()?;
-        let node = self.node(id, NodeType::Workflow, workflow.fact(), priority, self.time_of(workflow.latest)?)?;
+        let node = self.node(
+            id,
+            NodeType::Workflow,
+            workflow.fact(),
+            priority,
+            self.time_of(workflow.latest)?,
+        )?;
         Ok(ContextNode { status: Some(workflow.status), children, ..node })
     }
 
@@ -176,10 +180,14 @@ impl Grower<'_, '_, '_> {
     /// The newest recorded executions that stand so, each with its event.
     fn executions(&self, standing: Standing) -> Result<Vec<(EventId, ContextNode)>> {
         let node = |event| {
-            let Activity { status, .. } = self.history.views.log().payload(event)?.unwrap_or_default();
+            let Activity { status, .. } =
+                self.history.views.log().payload(event)?.unwrap_or_default();
             Ok((event, self.activity(format!("tool.{event}"), NodeType::Tool, event, status)?))
         };
-        self.newest(&view::executions(self.session, standing), RECENT)?.into_iter().map(node).collect()
+        self.newest(&view::executions(self.session, standing), RECENT)?
+            .into_iter()
+            .map(node)
+            .collect()
     }
 
     /// The calls among the newest entries, newest first, each with its last event and its tool's name.
@@ -229,12 +237,16 @@ impl Grower<'_, '_, '_> {
     /// A failure that a success follows is no longer urgent. Calls pass out of reach, so they do
     /// not settle a record, which would then come back.
     fn tools(&self) -> Result<Vec<ContextNode>> {
-        let (mut failures, mut past) = (self.executions(Standing::Unresolved)?, self.executions(Standing::Past)?);
+        let (mut failures, mut past) =
+            (self.executions(Standing::Unresolved)?, self.executions(Standing::Past)?);
         let (table, mut succeeded) = (self.history.views.table(&VIEW)?, HashSet::new());
         for (event, tool, node) in self.calls()? {
             let is_unresolved = node.status == Some(RunStatus::Failed)
                 && !succeeded.contains(&tool)
-                && table.get::<view::Tool>(&view::tool(self.session, &tool))?.and_then(|row| row.succeeded) < Some(event);
+                && table
+                    .get::<view::Tool>(&view::tool(self.session, &tool))?
+                    .and_then(|row| row.succeeded)
+                    < Some(event);
             succeeded.extend((node.status == Some(RunStatus::Succeeded)).then_some(tool));
             if is_unresolved { &mut failures } else { &mut past }.push((event, node));
         }
@@ -243,7 +255,10 @@ impl Grower<'_, '_, '_> {
             uses.into_iter().take(RECENT).map(move |(_, node)| ContextNode { priority, ..node })
         };
         let running = self.executions(Standing::Running)?;
-        Ok([(running, FAILED), (failures, FAILED), (past, ENDED)].into_iter().flat_map(newest).collect())
+        Ok([(running, FAILED), (failures, FAILED), (past, ENDED)]
+            .into_iter()
+            .flat_map(newest)
+            .collect())
     }
 
     fn learning(&self) -> Result<Vec<ContextNode>> {

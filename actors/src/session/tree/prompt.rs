@@ -42,7 +42,8 @@ impl Line {
 
     /// Whether it has the words of `other`, or was cut from them.
     pub(super) fn says(&self, other: &Self) -> bool {
-        let start = self.description.strip_suffix('…').filter(|_| matches!(self.source, Fact::Words(..)));
+        let start =
+            self.description.strip_suffix('…').filter(|_| matches!(self.source, Fact::Words(..)));
         self.title == other.title
             && (self.description == other.description
                 || start.is_some_and(|start| other.description.starts_with(start)))
@@ -53,7 +54,8 @@ impl Line {
     }
 
     fn cut_to(&self, tokens: u64, tokenizer: &dyn Tokenizer) -> Self {
-        let (title, description) = (self.title.clone(), format!("{}…", cut(tokenizer, &self.description, tokens)));
+        let (title, description) =
+            (self.title.clone(), format!("{}…", cut(tokenizer, &self.description, tokens)));
         Self { source: Fact::Words(title.clone(), description.clone()), title, description }
     }
 }
@@ -67,7 +69,12 @@ pub(super) fn text(lines: &[Line]) -> String {
 
 /// The first of these lines that fit the limits together, without repeats. One that is too long
 /// gets half of what is left. Those of one title stand together, oldest first, so the last one holds.
-pub(super) fn within(lines: &[Line], options: &TreeOptions, room: u64, tokenizer: &dyn Tokenizer) -> Vec<Line> {
+pub(super) fn within(
+    lines: &[Line],
+    options: &TreeOptions,
+    room: u64,
+    tokenizer: &dyn Tokenizer,
+) -> Vec<Line> {
     let limit = options.max_tokens.min(room);
     let mut left = limit.saturating_sub(tokenizer.count(&format!("## {}\n", notice::STATE)));
     let (mut chosen, mut seen) = (Vec::new(), HashSet::new());

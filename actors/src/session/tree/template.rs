@@ -44,18 +44,24 @@ impl Given {
                 "description" => given.description = text(&value),
                 "type" => {
                     let node_type = word().map(|word| word.parse::<NodeType>()).transpose();
-                    given.node_type = node_type.map_err(|error| Error::invalid(error.to_string()))?;
+                    given.node_type =
+                        node_type.map_err(|error| Error::invalid(error.to_string()))?;
                 }
                 "priority" => {
-                    let priority = word().map(|word| word.trim_end_matches(".0").parse()).transpose();
-                    given.priority = priority.map_err(|_| wrong("a whole number from 0 to 65535"))?;
+                    let priority =
+                        word().map(|word| word.trim_end_matches(".0").parse()).transpose();
+                    given.priority =
+                        priority.map_err(|_| wrong("a whole number from 0 to 65535"))?;
                 }
-                "children" | "nodes" => given.children = value.decode().map_err(|_| wrong("an array of nodes"))?,
+                "children" | "nodes" => {
+                    given.children = value.decode().map_err(|_| wrong("an array of nodes"))?
+                }
                 // People start from a tree that was printed.
                 "time" | "timestamp" | "status" | "session" | "prompt" | "cached" => {}
                 _ => {
-                    return Err(Error::invalid(format!("unknown field `{name}`"))
-                        .with_hint("a node has id, type, title, description, priority and children"));
+                    return Err(Error::invalid(format!("unknown field `{name}`")).with_hint(
+                        "a node has id, type, title, description, priority and children",
+                    ));
                 }
             }
         }
@@ -71,7 +77,12 @@ struct Merger {
 
 impl Merger {
     /// A node with the id of a built one gets its children, and its words if it has any.
-    fn node(&mut self, given: Given, place: &str, parent: &ContextNode) -> Result<(ContextNode, Vec<Json>)> {
+    fn node(
+        &mut self,
+        given: Given,
+        place: &str,
+        parent: &ContextNode,
+    ) -> Result<(ContextNode, Vec<Json>)> {
         let Given { id, node_type, title, description, priority, children } = given;
         let at = self.built.iter().position(|built| Some(&built.id) == id.as_ref());
         let built = at.map(|at| self.built.remove(at));
@@ -101,7 +112,12 @@ impl Merger {
     }
 
     /// `path` is the place of their parent, as in `2.1.`, or empty.
-    fn nodes(&mut self, given: &[Json], path: &str, parent: &ContextNode) -> Result<Vec<ContextNode>> {
+    fn nodes(
+        &mut self,
+        given: &[Json],
+        path: &str,
+        parent: &ContextNode,
+    ) -> Result<Vec<ContextNode>> {
         let mut nodes = Vec::new();
         for (at, given) in given.iter().enumerate() {
             let place = format!("{path}{}", at + 1);

@@ -80,7 +80,13 @@ fn set(table: &mut Table<'_>, session: EventId, id: EventId, set: &SessionValue)
     table.put(&key, &id)
 }
 
-fn record_tool(table: &mut Table<'_>, session: EventId, id: EventId, name: &str, status: RunStatus) -> Result<()> {
+fn record_tool(
+    table: &mut Table<'_>,
+    session: EventId,
+    id: EventId,
+    name: &str,
+    status: RunStatus,
+) -> Result<()> {
     let key = |standing, event| executions(session, standing).event(event);
     let mut row: Tool = table.get(&tool(session, name))?.unwrap_or_default();
     table.delete(&key(Standing::Running, row.latest))?;
@@ -110,7 +116,8 @@ fn record(table: &mut Table<'_>, session: EventId, id: EventId, activity: &Activ
         let name = activity.tool.as_deref().unwrap_or_default();
         return record_tool(table, session, id, name, activity.status);
     };
-    let key = |row: &Workflow| workflows(session, row.status == RunStatus::Running).event(row.latest);
+    let key =
+        |row: &Workflow| workflows(session, row.status == RunStatus::Running).event(row.latest);
     let mut row = table.get(&workflow(session, name))?.unwrap_or_default();
     table.delete(&key(&row))?;
     row.record(id, activity);

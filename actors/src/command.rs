@@ -95,6 +95,8 @@ macro_rules! commands {
                 let $crate::command::Letter { command, ticket, span } = letter;
                 let actor = self.clone();
                 let work = async move {
+                    // Or closing could stop the actors between a commit and its reply.
+                    let _admission = ticket.admission.clone();
                     let ticket = ticket.for_request(stringify!($method), &command)?;
                     actor.$method(ticket, command).await
                 };

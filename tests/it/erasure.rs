@@ -221,14 +221,17 @@ async fn a_session_goes_whole_and_its_fork_keeps_what_is_its_own() {
     let worded =
         built(&store, on(id, Form::Anthropic).query("marker query").tree(Default::default())).await;
 
+    store.fork_session(ForkSession::new(id, "heir")).await.unwrap();
+    let inherited = built(&store, on("heir", Form::Anthropic)).await;
+
     refused(store.in_project("p").erase_session(id).await, NotFound, "session");
-    assert_eq!(store.erase_session(id).await.unwrap().receipts, 3);
+    assert_eq!(store.erase_session(id).await.unwrap().receipts, 4);
     assert_no_marker(&store).await;
-    for served in [plain, forked, worded] {
+    for served in [plain, forked, worded, inherited] {
         assert_gap(&store, &served).await;
     }
     refused(store.export_session(id).await, NotFound, "session");
-    assert_eq!(store.list_receipts(Default::default()).await.unwrap().receipts.len(), 3);
+    assert_eq!(store.list_receipts(Default::default()).await.unwrap().receipts.len(), 4);
     for &form in Form::ALL {
         assert!(built(&store, on("s", form)).await.prompt().contains("own"));
     }

@@ -209,7 +209,7 @@ impl Sitting<'_, '_, '_> {
             summary: self.summary(end)?,
             is_signed: previous.is_none() && self.has_imported_thinking(reach..end)?,
             recalled: Vec::new(),
-            state: self.state_lines(&[], None)?,
+            state: self.state_lines(&[])?,
         };
         if reach == floor
             && let Some(draft) = self.whole(

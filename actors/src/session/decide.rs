@@ -291,7 +291,10 @@ pub(super) fn record(
     Ok(Decision {
         project: access.project().map(str::to_owned),
         events: vec![
-            Event::ContextBuilt(ReceiptId { receipt: id }, Some(Box::new(receipt.clone()))),
+            Event::ContextBuilt(
+                ReceiptId { receipt: id, session: receipt.session },
+                Some(Box::new(receipt.clone())),
+            ),
             Event::ContextSealed(Nothing {}, Some(Box::new(seal))),
         ],
         outcome: Outcome { events: vec![moment.event(0)], counts: Vec::new() },

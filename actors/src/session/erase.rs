@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use annal_events::event::{Fact, OfSession, Part, Receipt, Span};
+use annal_events::event::{ErasedSession, Fact, Part, Receipt, Span};
 use annal_events::{Event, EventId, Key, Views};
 
 use super::history::History;
@@ -76,7 +76,7 @@ pub(crate) fn seals_of_contexts_with(
         if events.first().is_some_and(|first| event > *first)
             && views.log().has_payload(receipt::seal_of(event))?
             && let Some(receipt) = views.log().payload::<Receipt>(event)?
-            && hits.is_in(&receipt)?
+            && (events.contains(&event) || hits.is_in(&receipt)?)
         {
             seals.insert(receipt::seal_of(event));
         }
@@ -97,15 +97,31 @@ fn summaries_of(views: &Views<'_>, entries: &BTreeSet<EventId>) -> Result<Vec<Ev
     Ok(summaries)
 }
 
+/// Whether a window spells out some of a session's state, which a fork's window can take over.
+fn has_state(receipt: &Receipt) -> bool {
+    let mut parts = receipt.included.iter().map(|included| &included.part);
+    receipt.allowed.is_some()
+        || parts.any(|part| matches!(part, Part::Mask(Some(_)) | Part::Fact(Fact::Words(..))))
+}
+
 /// Whether a receipt has words of a caller's, and not only references.
 fn has_words(receipt: &Receipt) -> bool {
-    let Receipt { query, repo, task, agent, paths, allowed, included, .. } = receipt;
+    let Receipt { query, repo, task, agent, paths, .. } = receipt;
     [query, repo, task, agent].iter().any(|text| text.is_some())
         || !paths.is_empty()
-        || allowed.is_some()
-        || included
-            .iter()
-            .any(|it| matches!(it.part, Part::Mask(Some(_)) | Part::Fact(Fact::Words(..))))
+        || has_state(receipt)
+}
+
+/// A session's forks, and theirs.
+fn forks_of(views: &Views<'_>, session: EventId) -> Result<Vec<EventId>> {
+    let mut family = vec![session];
+    for row in views.table(&VIEW)?.between(&view::by_subject(session), &view::subjects())? {
+        let row = row?;
+        if row.value::<view::State>()?.fork.is_some_and(|fork| family.contains(&fork.session)) {
+            family.push(row.last_event()?);
+        }
+    }
+    Ok(family.split_off(1))
 }
 
 fn events_under(views: &Views<'_>, prefix: &Key) -> Result<Vec<EventId>> {
@@ -113,7 +129,11 @@ fn events_under(views: &Views<'_>, prefix: &Key) -> Result<Vec<EventId>> {
 }
 
 /// Every payload of a session, but for the entries that it shares with its parent.
-fn payloads_of(views: &Views<'_>, session: EventId) -> Result<BTreeSet<EventId>> {
+fn payloads_of(
+    views: &Views<'_>,
+    session: EventId,
+    forks: &[EventId],
+) -> Result<BTreeSet<EventId>> {
     let mut payloads = BTreeSet::from([session]);
     for row in views.table(&VIEW)?.scan(&view::entries(session))? {
         payloads.insert(row?.value::<view::Slot>()?.event);
@@ -121,9 +141,12 @@ fn payloads_of(views: &Views<'_>, session: EventId) -> Result<BTreeSet<EventId>>
     payloads.extend(events_under(views, &view::belongings(session))?);
     payloads.extend(events_under(views, &view::summaries(session))?);
     payloads.extend(patterns::payloads_of_session(views, session)?);
-    for event in events_under(views, &view::builds(session))? {
-        if views.log().payload(event)?.as_ref().is_some_and(has_words) {
-            payloads.insert(event);
+    for &holder in forks.iter().chain([&session]) {
+        let is_doomed = if holder == session { has_words } else { has_state };
+        for event in events_under(views, &view::builds(holder))? {
+            if views.log().payload(event)?.as_ref().is_some_and(is_doomed) {
+                payloads.insert(event);
+            }
         }
     }
     Ok(payloads)
@@ -169,7 +192,11 @@ pub(super) fn decide(
     let (session, state) =
         query::find_in(views, access.project(), id)?.ok_or_else(|| query::not_found(id))?;
     let (what, mut doomed) = match &request.handle {
-        None => (Event::SessionErased(OfSession { session }), payloads_of(views, session)?),
+        None => {
+            let forks = forks_of(views, session)?;
+            let doomed = payloads_of(views, session, &forks)?;
+            (Event::SessionErased(ErasedSession { session, forks }), doomed)
+        }
         Some(handle) => {
             let entries = query::span(handle, state.entries)?;
             let doomed = erasure::present(views, payloads_at(views, access, session, &entries)?)?;

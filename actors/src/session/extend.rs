@@ -133,7 +133,7 @@ impl Sitting<'_, '_, '_> {
             if is_same_question { previous.snapshot } else { 0 },
             allowance,
         )?);
-        parts.extend(self.state_lines(&parts, Some(previous.snapshot))?);
+        parts.extend(self.state_lines(&parts)?);
         parts.extend(self.mask(&parts));
         parts.get_mut(sent).into_iter().for_each(|first| first.opens = true);
         if self.repeat_goals(&mut parts)? {

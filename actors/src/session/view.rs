@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annal_events::event::{EntryPlace, Fork, Receipt, Role};
+use annal_events::event::{EntryPlace, ErasedSession, Fork, Receipt, Role};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -20,7 +20,11 @@ pub(super) fn sessions() -> Key {
 
 /// A subject → its [`State`].
 pub(super) fn by_subject(session: EventId) -> Key {
-    Key::new(1).event(session)
+    subjects().event(session)
+}
+
+pub(super) fn subjects() -> Key {
+    Key::new(1)
 }
 
 /// A session, then an index → its [`Slot`]. A fork has rows only for its own entries.
@@ -221,14 +225,14 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     &by_receipt(built.receipt),
                     &Filing { event: id, project: record.project.clone() },
                 )?;
-                if let Some(receipt) = receipt
-                    && let Some(session) = receipt.session
-                {
-                    table.put(&window_of(session, project, receipt), &id)?;
+                if let Some(session) = built.session {
                     table.put(&builds(session).event(id), &())?;
+                    receipt
+                        .iter()
+                        .try_for_each(|it| table.put(&window_of(session, project, it), &id))?;
                 }
             }
-            Event::SessionErased(of) => erase(table, project, of.session)?,
+            Event::SessionErased(erased) => erase(table, project, erased)?,
             Event::PayloadsErased(_) => table.put(&last_erasure(), &record.position)?,
             _ => {}
         }
@@ -237,13 +241,13 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
 }
 
 /// Removes the rows that came from payloads. The rest stay, since forks go through them.
-fn erase(table: &mut Table<'_>, project: Option<&str>, session: EventId) -> Result<()> {
-    if let Some(id) = table.get::<String>(&name(session))? {
+fn erase(table: &mut Table<'_>, project: Option<&str>, erased: &ErasedSession) -> Result<()> {
+    let ErasedSession { session, forks } = erased;
+    if let Some(id) = table.get::<String>(&name(*session))? {
         table.delete(&by_id(project, &id))?;
+        table.delete(&name(*session))?;
     }
-    [name(session), all_windows(session), builds(session)]
-        .iter()
-        .try_for_each(|rows| table.delete_all(rows))
+    forks.iter().chain([session]).try_for_each(|&session| table.delete_all(&all_windows(session)))
 }
 
 fn append(state: &mut State, place: &EntryPlace) {

@@ -73,6 +73,8 @@ words! {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ReceiptId {
     pub receipt: Uuid,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub session: Option<EventId>,
 }
 
 /// All that is needed to render a context again, as references into the log.

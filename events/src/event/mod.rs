@@ -135,7 +135,7 @@ events! {
         EntriesArchived(Archival) = "session.archived",
         EntriesRestored(Span) = "session.restored",
         EntriesErased(Span) = "entries.erased",
-        SessionErased(OfSession) = "session.erased",
+        SessionErased(ErasedSession) = "session.erased",
         PayloadsErased(Erasure) = "payloads.erased",
     }
 }

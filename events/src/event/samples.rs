@@ -272,7 +272,10 @@ fn sessions() -> Vec<Event> {
                 tokenizer: "o200k_base".into(),
             }),
         ),
-        Event::ContextBuilt(ReceiptId { receipt: Uuid::from_u128(1) }, payload(receipt)),
+        Event::ContextBuilt(
+            ReceiptId { receipt: Uuid::from_u128(1), session: Some(id(5)) },
+            payload(receipt),
+        ),
         Event::ContextSealed(Nothing {}, payload(Seal { hash: Hash::of("result") })),
     ]
 }
@@ -289,7 +292,7 @@ fn requests() -> Vec<Event> {
         ),
         Event::FramesErased(ErasedFrames { frames: vec![id(7)], series: vec![id(7), id(8)] }),
         Event::EntriesErased(Span { session: id(5), entries: 2..3 }),
-        Event::SessionErased(OfSession { session: id(5) }),
+        Event::SessionErased(ErasedSession { session: id(5), forks: vec![id(6)] }),
         Event::PayloadsErased(Erasure { events: vec![id(3), EventId::new(4, 1)] }),
     ]
 }

@@ -71,11 +71,7 @@ impl Sitting<'_, '_, '_> {
     /// The lines of the tree that `window` lacks, and corrections of those that it has, if the
     /// request wants the tree. Calls are left out, since a window has its own, and a digest of
     /// those that failed before it.
-    pub(in crate::session) fn state_lines(
-        &self,
-        window: &[Included],
-        _since: Option<u64>,
-    ) -> Result<Vec<Included>> {
+    pub(in crate::session) fn state_lines(&self, window: &[Included]) -> Result<Vec<Included>> {
         let (desk, request) = (self.desk, self.desk.request);
         let (Some(options), Some(id)) = (&request.tree, &request.session) else {
             return Ok(Vec::new());

@@ -100,7 +100,7 @@ fn calls(kind: &str, n: usize, size: usize) -> [(&'static str, Value); 2] {
         }
         _ => {
             let word = json!({"query": query(n).split(' ').next()});
-            [("search", word.clone()), ("search_nodes", word)]
+            [("search_memories", word.clone()), ("search_nodes", word)]
         }
     }
 }

@@ -139,6 +139,12 @@ impl Row<'_> {
         Ok(rmp_serde::from_slice(self.bytes().1)?)
     }
 
+    /// The value that the key has after `prefix`.
+    pub fn rest_of_key<'r, V: Deserialize<'r>>(&'r self, prefix: &Key) -> Result<V> {
+        let rest = self.bytes().0.strip_prefix(prefix.as_slice());
+        Ok(rmp_serde::from_slice(rest.unwrap_or_default())?)
+    }
+
     /// The event id that ends the key.
     pub fn last_event(&self) -> Result<EventId> {
         let bits = self.bytes().0.last_chunk();

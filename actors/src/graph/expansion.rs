@@ -174,11 +174,10 @@ impl Expansion {
     pub(super) fn recount(&mut self, tokenizer: &dyn Tokenizer) -> Result<()> {
         self.total_elements = self.related_elements.len();
         self.tokens_saved = (self.total_elements as u64 * 150).saturating_sub(25);
-        // The count is part of what it counts, which settles after one round.
+        // The count is part of what it counts.
         self.tokens = 0;
-        for _ in 0..2 {
-            self.tokens = tokenizer.count(Json::encode(self)?.as_str());
-        }
+        let with_zero = tokenizer.count(Json::encode(self)?.as_str());
+        self.tokens = with_zero + tokenizer.count(&with_zero.to_string()).saturating_sub(tokenizer.count("0"));
         Ok(())
     }
 

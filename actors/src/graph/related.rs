@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use super::view::{self, Incoming, Node, VIEW};
 use super::{IndexStats, query};
-use crate::memory::{self, Element, Found, display_name};
+use crate::memory::{self, Found, display_name};
 use crate::{Access, Error, Result, Services};
 
 words! {
@@ -307,27 +307,10 @@ fn find(
     let mut memories = Vec::with_capacity(page.len());
     for Place(_, _, subject) in page {
         if let Some(found) = memory::by_subject(views, EventId::from_bits(subject))? {
-            let Element {
-                id,
-                element_type,
-                name,
-                description,
-                author,
-                tags,
-                created_at,
-                updated_at,
-                ..
-            } = found.into_element(now);
-            memories.push(RelatedMemory {
-                id,
-                element_type,
-                name,
-                description,
-                author,
-                tags,
-                created_at,
-                updated_at,
-            });
+            let name = display_name(&found.body);
+            let ElementBody { id, element_type, description, author, tags, created, updated, .. } = found.body;
+            let (created_at, updated_at) = (created, updated);
+            memories.push(RelatedMemory { id, element_type, name, description, author, tags, created_at, updated_at });
         }
     }
     let mut index_stats = IndexStats::default();

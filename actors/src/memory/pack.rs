@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use annal_events::Views;
-use annal_events::event::Scope;
+use annal_events::event::{ElementBody, Scope};
 use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::scope::candidates;
-use super::{Audience, DEFAULT_THRESHOLD, Element, query};
+use super::{Audience, DEFAULT_THRESHOLD, Recall, display_name, query};
 use crate::{Access, Result, Tokenizer};
 
 /// What to put in a [`MemoryPack`].
@@ -147,28 +146,26 @@ pub struct PackBudget {
 }
 
 impl PackItem {
-    fn new(memory: Element) -> Self {
-        Self {
-            id: memory.id,
-            scope: memory.scope.unwrap_or(Scope::Global),
-            kind: memory.kind.unwrap_or_default(),
-            name: memory.name,
-            content: PackContent {
-                summary: memory.content,
-                details: memory.details.unwrap_or_default(),
-            },
-            confidence: memory.confidence.unwrap_or_default(),
-            project_id: memory.project_id,
-            repo_id: memory.repo_id,
-            task_id: memory.task_id,
-            agent_id: memory.agent_id,
-            tags: memory.tags,
+    fn new(body: ElementBody, project: Option<&str>) -> Option<Self> {
+        let (name, memory) = (display_name(&body), body.memory?);
+        Some(Self {
+            id: body.id,
+            scope: memory.scope,
+            kind: memory.kind,
+            name,
+            content: PackContent { summary: body.content, details: memory.details },
+            confidence: memory.confidence,
+            project_id: project.map(str::to_owned),
+            repo_id: memory.repo,
+            task_id: memory.task,
+            agent_id: memory.agent,
+            tags: body.tags,
             key: memory.key,
             source: memory.source,
-            created_at: memory.created_at,
-            updated_at: memory.updated_at,
-            expires_at: memory.expires_at,
-        }
+            created_at: body.created,
+            updated_at: body.updated,
+            expires_at: memory.expires,
+        })
     }
 }
 
@@ -182,20 +179,24 @@ pub fn pack(
     now: Timestamp,
 ) -> Result<MemoryPack> {
     let PackRequest { audience, threshold, max_tokens, max_memories } = request.clone();
-    let (mut memories, mut used_tokens, mut removed_count) = (Vec::new(), 0, 0);
-    let in_scope = candidates(views, access, &audience, threshold, tokenizer, now)?;
-    for candidate in in_scope.iter().filter(|candidate| candidate.barred.is_none()) {
-        if memories.len() < max_memories
+    let recall = Recall { views, access, audience: &audience, threshold, tokenizer, now };
+    let (mut in_scope, (total, least)) = (recall.candidates()?, recall.tally()?);
+    let (mut memories, mut used_tokens) = (Vec::new(), 0);
+    while memories.len() < max_memories.min(total)
+        && least <= max_tokens - used_tokens
+        && let Some(candidate) = in_scope.next().transpose()?
+    {
+        if candidate.barred.is_none()
             && let tokens = candidate.tokens(views, tokenizer)?
             && tokens <= max_tokens - used_tokens
-            && let Some(found) = query::by_subject(views, candidate.subject)?
         {
             used_tokens += tokens;
-            memories.push(PackItem::new(found.into_element(now)));
-        } else {
-            removed_count += 1;
+            let project = access.project().filter(|_| candidate.has_project);
+            memories.extend(PackItem::new(query::body(views, candidate.body)?, project));
         }
     }
+    drop(in_scope);
+    let removed_count = total - memories.len();
 
     let mut summary = PackSummary { total_memories: memories.len(), ..PackSummary::default() };
     for memory in &memories {

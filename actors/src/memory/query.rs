@@ -22,7 +22,7 @@ pub(crate) struct Found {
 
 impl Found {
     pub(crate) fn card(&self) -> Card<'_> {
-        Card::of(self.state.body, &self.body, self.state.life)
+        Card::of(self.state.body, &self.body, self.state.project.is_some(), self.state.life)
     }
 
     pub(crate) fn status(&self, now: Timestamp) -> Status {
@@ -150,14 +150,7 @@ pub(crate) fn current_in(
     now: Timestamp,
 ) -> Result<Vec<EventId>> {
     let mut subjects = Vec::new();
-    for home in access.homes() {
-        for row in views.table(&VIEW)?.scan(&view::shelf(false).optional(home))? {
-            let row = row?;
-            if row.value::<Card<'_>>()?.status(now) == Status::Current {
-                subjects.push(row.last_event()?);
-            }
-        }
-    }
+    for home in access.homes() { let mut dated = Vec::new(); for row in views.table(&VIEW)?.scan(&view::shelf(false).optional(home))? { let row = row?; let card: Card<'_> = row.value()?; if card.status(now) == Status::Current { dated.push((card.created, row.last_event()?)); } } dated.sort_unstable(); subjects.extend(dated.into_iter().map(|(_, subject)| subject)); }
     Ok(subjects)
 }
 
@@ -279,7 +272,7 @@ fn history_entry(views: &Views<'_>, event: EventId) -> Result<HistoryEntry> {
     };
     let element = written.map(|(body, skeleton)| {
         let life = if skeleton.superseded_by.is_some() { Life::Superseded } else { Life::Live };
-        let status = Card::of(event, &body, life).status(record.time);
+        let status = Card::of(event, &body, record.project.is_some(), life).status(record.time);
         Element::new(*body, record.project, revision, status)
     });
     Ok(HistoryEntry {
@@ -310,8 +303,7 @@ pub fn count_by_type(views: &Views<'_>, now: Timestamp) -> Result<BTreeMap<Eleme
     for row in views.table(&VIEW)?.scan(&view::shelf(false))? {
         let row = row?;
         let card: Card<'_> = row.value()?;
-        *counts.entry(card.element_type).or_default() +=
-            u64::from(card.status(now) == Status::Current);
+        *counts.entry(card.element_type).or_default() += u64::from(card.status(now) == Status::Current);
     }
     Ok(counts)
 }

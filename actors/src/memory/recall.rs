@@ -7,7 +7,7 @@ use annal_events::{EventId, Views};
 use jiff::Timestamp;
 
 use super::query::{self, Found};
-use super::scope::{Candidate, candidates, weight};
+use super::scope::{Candidate, weight};
 use super::search::{Ranked, Search, check_query};
 use super::{Audience, SearchMemories};
 use crate::limits::check_fraction;
@@ -46,15 +46,7 @@ pub(crate) struct Recalled {
 impl Recall<'_, '_> {
     /// Without a query: everything in scope, as a pack ranks it.
     pub(crate) fn everything(&self) -> Result<Recalled> {
-        let candidates = candidates(
-            self.views,
-            self.access,
-            self.audience,
-            self.threshold,
-            self.tokenizer,
-            self.now,
-        )?;
-        Ok(Recalled { candidates, weaker: 0 })
+        Ok(Recalled { candidates: self.candidates()?.collect::<Result<_>>()?, weaker: 0 })
     }
 
     /// Pinned memories, then matches and what they link to. A match scores its relevance × its

@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use annal_events::event::{MemoryFields, Omission, Scope, Why};
-use annal_events::{EventId, Views};
+use annal_events::{EventId, Row, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::view::{self, Card, MemoryCard, VIEW};
-use super::{Status, prepare, query};
+use super::{Recall, Status, prepare, query};
 use crate::limits::{check_fraction, check_optional_name};
 use crate::{Access, Error, Result, Tokenizer};
 
@@ -102,6 +102,7 @@ pub(crate) struct Candidate {
     /// Scope weight × confidence, unless a query says otherwise.
     pub score: f64,
     pub(super) created: i64,
+    pub(super) has_project: bool,
     /// Unless another tokenizer counted them.
     pub(super) tokens: Option<u64>,
     /// Why it cannot be served, whatever the budget.
@@ -131,11 +132,9 @@ impl Candidate {
             body: card.body,
             scope: memory.map(|memory| memory.scope),
             why: Why::InScope,
-            // Rounded, so that 3 × 0.2 ties with 2 × 0.3.
-            score: memory.map_or(0.0, |memory| {
-                (weight(memory.scope) * memory.confidence * 1e9).round() / 1e9
-            }),
+            score: card.rank() as f64 / 1e9,
             created: card.created,
+            has_project: card.has_project,
             tokens: (card.tokenizer == tokenizer.name()).then_some(card.tokens),
             barred,
         }
@@ -149,32 +148,46 @@ impl Candidate {
     }
 }
 
-/// The memories in scope that are neither superseded nor forgotten: best first, then newest first.
-pub(crate) fn candidates(
-    views: &Views<'_>,
-    access: &Access,
-    audience: &Audience,
-    threshold: f64,
-    tokenizer: &dyn Tokenizer,
-    now: Timestamp,
-) -> Result<Vec<Candidate>> {
-    audience.check()?;
-    check_fraction("the threshold", threshold)?;
-    let mut found = Vec::new();
-    for home in access.homes() {
-        for row in views.table(&VIEW)?.scan(&view::shelf(false).optional(home))? {
+impl Recall<'_, '_> {
+    fn candidate(&self, subject: EventId, card: &Card<'_>) -> Option<Candidate> {
+        let is_in_scope = self.audience.admits(self.access, card.memory.as_ref()?);
+        is_in_scope.then(|| Candidate::new(subject, card, self.threshold, self.tokenizer, self.now))
+    }
+
+    /// The memories in scope that are neither superseded nor forgotten: best first, then newest
+    /// first. They are read as they are asked for.
+    pub(super) fn candidates(&self) -> Result<impl Iterator<Item = Result<Candidate>>> {
+        self.audience.check()?;
+        check_fraction("the threshold", self.threshold)?;
+        let read = |row: annal_events::Result<Row<'_>>| {
             let row = row?;
-            let card: Card<'_> = row.value()?;
-            if card.memory.as_ref().is_some_and(|memory| audience.admits(access, memory)) {
-                found.push(Candidate::new(row.last_event()?, &card, threshold, tokenizer, now));
+            Ok(self.candidate(row.last_event()?, &row.value()?))
+        };
+        let mut shelves = Vec::new();
+        for home in self.access.homes() {
+            let rows = self.views.table(&VIEW)?.scan(&view::shelf(false).optional(home))?;
+            shelves.push(rows.rev().map(read).filter_map(Result::transpose));
+        }
+        // An error goes first.
+        let place = |it: &Result<Candidate>| it.as_ref().ok().map(|it| Reverse((it.score.to_bits(), it.created, it.subject)));
+        Ok(itertools::kmerge_by(shelves, move |a: &_, b: &_| place(a) < place(b)))
+    }
+
+    /// How many of those can be served, and a number of tokens that none of them is under.
+    pub(super) fn tally(&self) -> Result<(usize, u64)> {
+        let (mut count, mut least) = (0, u64::MAX);
+        for prefix in self.access.homes().map(view::tallies) {
+            for row in self.views.table(&VIEW)?.scan(&prefix)? {
+                let row = row?;
+                let alike = self.candidate(EventId::default(), &row.rest_of_key(&prefix)?);
+                if let Some(alike) = alike.filter(|alike| alike.barred.is_none()) {
+                    count += row.value::<usize>()?;
+                    least = least.min(alike.tokens.unwrap_or(0));
+                }
             }
         }
+        Ok((count, least))
     }
-    // Scores are not negative, so their bits sort as they do.
-    found.sort_unstable_by_key(|memory| {
-        Reverse((memory.score.abs().to_bits(), memory.created, memory.subject))
-    });
-    Ok(found)
 }
 
 pub(crate) fn log_served(access: &Access, by_scope: &BTreeMap<Scope, usize>) {

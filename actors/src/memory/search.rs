@@ -12,7 +12,7 @@ use super::query::{self, Found};
 use super::view::{self, Life, VIEW};
 use super::{Audience, Element};
 use crate::limits::{ELEMENT_BYTES, check_size};
-use crate::search::{Change, Corpus, Document, Facts, Query, Searcher};
+use crate::search::{Change, Corpus, Document, Facts, Match, Query, Searcher};
 use crate::{Access, Error, Result, Services};
 
 /// The share of a memory's score that goes to those next to it in its source, and next but one. In
@@ -93,6 +93,10 @@ struct Indexed {
 }
 
 impl Indexed {
+    /// Places in what [`Indexed::pack`] gives.
+    const CREATED: usize = 2;
+    const KIND: usize = 7;
+
     fn of(found: &Found) -> Option<Self> {
         let memory = found.body.memory.as_ref()?;
         (found.state.life == Life::Live && !found.body.inactive).then(|| Self {
@@ -190,9 +194,26 @@ pub(super) struct Ranked {
 /// A memory that was found, before its body is read.
 struct Scored {
     subject: EventId,
-    memory: Indexed,
+    source: u64,
+    has_project: bool,
+    weight: Option<f64>,
     score: f64,
     matched: bool,
+}
+
+/// The best `count` in order, and the rest in none.
+fn split_best(ranking: &mut [Scored], count: usize) -> (&mut [Scored], &mut [Scored]) {
+    let place = |scored: &Scored| scored.weight.map_or(-1.0, |weight| weight * scored.score);
+    let order = |a: &Scored, b: &Scored| {
+        let by_relevance = || b.score.total_cmp(&a.score).then(b.subject.cmp(&a.subject));
+        place(b).total_cmp(&place(a)).then_with(by_relevance)
+    };
+    if count < ranking.len() {
+        ranking.select_nth_unstable_by(count, order);
+    }
+    let (best, rest) = ranking.split_at_mut(count.min(ranking.len()));
+    best.sort_unstable_by(order);
+    (best, rest)
 }
 
 /// One search of one snapshot.
@@ -284,7 +305,7 @@ impl Search<'_, '_> {
     /// Raises the neighbours of the best matches, and adds those that have no match of their own.
     fn lend(&self, ranking: &mut Vec<Scored>, admits: &dyn Fn(&Indexed) -> bool) -> Result<()> {
         let mut loans: HashMap<EventId, Vec<(usize, f64)>> = HashMap::new();
-        let lenders = ranking.iter().take(LENDERS).take_while(|it| self.weight(it).is_some());
+        let lenders = split_best(ranking, LENDERS).0.iter().take_while(|it| it.weight.is_some());
         for (lender, found) in lenders.enumerate() {
             for (neighbour, share) in self.neighbours(found)? {
                 loans.entry(neighbour).or_default().push((lender, share * found.score));
@@ -300,20 +321,20 @@ impl Search<'_, '_> {
                 loans.iter().map(|&(lender, _)| ranking[lender].score).fold(f64::MAX, f64::min);
             let score = sum(&loans).min(weakest * 0.99);
             if let Some((_, memory)) = self.admitted(subject, admits)? {
-                ranking.push(Scored { subject, memory, score, matched: false });
+                ranking.push(self.scored(subject, &memory, score, false));
             }
         }
         Ok(())
     }
 
     /// The memories added just before and after one from the same source, each with its share.
-    fn neighbours(&self, Scored { subject, memory, .. }: &Scored) -> Result<Vec<(EventId, f64)>> {
+    fn neighbours(&self, memory: &Scored) -> Result<Vec<(EventId, f64)>> {
         if memory.source == 0 {
             return Ok(Vec::new());
         }
         let source =
             view::by_source(self.access.project().filter(|_| memory.has_project), memory.source);
-        let (table, own) = (self.views.table(&VIEW)?, source.clone().event(*subject));
+        let (table, own) = (self.views.table(&VIEW)?, source.clone().event(memory.subject));
         let before = table.between(&source, &own)?.rev().skip(1).zip(LENT);
         let after = table.between(&own, &source)?.skip(1).zip(LENT);
         before.chain(after).map(|(row, share)| Ok((row?.last_event()?, share))).collect()

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Status;
+use super::scope::weight;
 use crate::search::Facts;
 
 pub(crate) static VIEW: View = View { name: "memories", fold };
@@ -42,7 +43,7 @@ pub(super) fn by_slot(slot: Digest) -> Key {
     Key::new(4).bytes(&slot)
 }
 
-/// Then a project, a creation time and a subject → its [`Card`]. Superseded and forgotten elements
+/// Then a project, a [`Card::rank`], a creation time and a subject → its [`Card`]. Superseded and forgotten elements
 /// have a shelf of their own, so that serving never steps over history.
 pub(super) fn shelf(retired: bool) -> Key {
     Key::new(5 + u8::from(retired))
@@ -63,6 +64,12 @@ pub(super) fn by_id_anywhere(id: &str) -> Key {
     Key::new(0).text(id)
 }
 
+/// Then a [`Card::likeness`] → how many of the project's live elements have it. These are few, so
+/// a pack can count what it leaves out without reading it.
+pub(super) fn tallies(project: Option<&str>) -> Key {
+    Key::new(9).optional(project)
+}
+
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Life {
     Live,
@@ -79,6 +86,7 @@ pub(crate) struct State {
     pub body: EventId,
     pub revision: u64,
     pub life: Life,
+    rank: u64,
     created: i64,
     #[serde(with = "serde_bytes")]
     pub(super) identity: Digest,
@@ -101,7 +109,8 @@ impl State {
     pub(super) fn card_key(&self, subject: EventId) -> Key {
         shelf(self.life != Life::Live)
             .optional(self.project.as_deref())
-            .signed(self.created)
+            .number(self.rank)
+.signed(self.created)
             .event(subject)
     }
 }
@@ -112,6 +121,7 @@ pub(crate) struct Card<'a> {
     pub body: EventId,
     pub element_type: ElementType,
     pub life: Life,
+    pub has_project: bool,
     pub inactive: bool,
     pub created: i64,
     pub tokens: u64,
@@ -132,11 +142,12 @@ pub(crate) struct MemoryCard<'a> {
 }
 
 impl<'a> Card<'a> {
-    pub(crate) fn of(event: EventId, body: &'a ElementBody, life: Life) -> Self {
+    pub(crate) fn of(event: EventId, body: &'a ElementBody, has_project: bool, life: Life) -> Self {
         Self {
             body: event,
             element_type: body.element_type,
             life,
+            has_project,
             inactive: body.inactive,
             created: body.created.as_microsecond(),
             tokens: body.tokens,
@@ -151,6 +162,17 @@ impl<'a> Card<'a> {
                 agent: memory.agent.as_deref(),
             }),
         }
+    }
+
+    /// Scope weight × confidence, in billionths, so that 3 × 0.2 ties with 2 × 0.3.
+    pub(super) fn rank(&self) -> u64 {
+        self.memory.as_ref().map_or(0, |it| (weight(it.scope) * it.confidence * 1e9).round() as u64)
+    }
+
+    /// The card without what sets it apart, and with no more than 256 tokens.
+    fn likeness(&self) -> Self {
+        let memory = self.memory.clone().map(|memory| MemoryCard { kind: "", ..memory });
+        Self { body: EventId::default(), created: 0, tokens: self.tokens.min(256), memory, ..self.clone() }
     }
 
     pub(crate) fn status(&self, now: Timestamp) -> Status {
@@ -238,13 +260,15 @@ fn write(
     }
     let life = if revision.superseded_by.is_some() { Life::Superseded } else { Life::Live };
     let source = body.memory.as_ref().and_then(|memory| memory.source.as_deref());
+    let card = Card::of(event, body, project.is_some(), life);
     let state = State {
         project: project.map(str::to_owned),
         id: body.id.clone(),
         body: event,
         revision: revision.revision,
         life,
-        created: body.created.as_microsecond(),
+        rank: card.rank(),
+        created: card.created,
         identity,
         first_identity,
         slot: slot(project, body).filter(|_| life == Life::Live),
@@ -255,12 +279,28 @@ fn write(
     }
     table.put(&by_subject(subject), &state)?;
     state.identity_keys(subject).try_for_each(|key| table.put(&key, &()))?;
-    table.put(&state.card_key(subject), &Card::of(event, body, life))?;
+    table.put(&state.card_key(subject), &card)?;
+ tally(table, project, &card, 1)?;
     state.slot.map_or(Ok(()), |slot| table.put(&by_slot(slot), &subject))
 }
 
+fn tally(table: &mut Table<'_>, project: Option<&str>, card: &Card<'_>, change: i64) -> Result<()> {
+    if card.life == Life::Live {
+        table.count(&tallies(project).bytes(&rmp_serde::to_vec(&card.likeness())?), change)?;
+    }
+    Ok(())
+}
+
+/// Takes an element's card off its shelf, and returns it encoded.
+fn unshelve(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<Vec<u8>> {
+    let row = table.take(&state.card_key(subject))?;
+    let row = row.ok_or_else(|| StoreError::Damaged("an element has no card".into()))?;
+    tally(table, state.project.as_deref(), &rmp_serde::from_slice(&row)?, -1)?;
+    Ok(row)
+}
+
 fn unindex(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<()> {
-    table.delete(&state.card_key(subject))?;
+    unshelve(table, subject, state)?;
     state.identity_keys(subject).try_for_each(|key| table.delete(&key))?;
     release(table, subject, state)
 }
@@ -283,8 +323,7 @@ fn retire(
     let Some(mut state) = table.get::<State>(&by_subject(subject))? else {
         return Ok(());
     };
-    let row = table.take(&state.card_key(subject))?;
-    let row = row.ok_or_else(|| StoreError::Damaged("an element has no card".into()))?;
+    let row = unshelve(table, subject, &state)?;
     let card = Card { life, ..rmp_serde::from_slice(&row)? };
     release(table, subject, &state)?;
     (state.slot, state.source) = (None, None);

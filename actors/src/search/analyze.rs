@@ -6,6 +6,8 @@
 //! - `src/main.rs`, `parse_config`, `-rf` and `C++` give their words, and themselves as literals.
 //! - Scripts without spaces, and runs of symbols, give each character and each pair.
 
+use std::borrow::Cow;
+
 use frostem::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -140,14 +142,16 @@ impl Analyzer<'_> {
     }
 
     fn word(&mut self, word: &str, worth: Worth) {
-        let lower = word[..word.floor_char_boundary(MAX_TERM)].to_lowercase();
+        let start = &word[..word.floor_char_boundary(MAX_TERM)];
+        let is_lower = start.bytes().all(|byte| byte.is_ascii_lowercase());
+        let lower = if is_lower { Cow::Borrowed(start) } else { start.to_lowercase().into() };
         let is_stop = is_stop_word(&lower);
         if is_stop && word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_uppercase()) {
             self.term(word, Worth::Capitals);
         }
         let worth = if is_stop { Worth::Stop } else { worth };
-        let stem = self.stemmer.stem(&lower).into_owned();
-        self.term(&stem, worth);
+        let stem = self.stemmer.stem(&lower);
+ (self.emit)(&stem[..stem.floor_char_boundary(MAX_TERM)], worth);
     }
 
     fn compound(&mut self, compound: &str) {

@@ -2,16 +2,15 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use annal_events::{EventId, Hash, Store, catch_panic};
-use tantivy::columnar::Column;
+use tantivy::columnar::ColumnValues;
 use tantivy::postings::Postings;
 use tantivy::schema::{
     FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions,
 };
-use tantivy::tokenizer::{PreTokenizedString, Token};
 use tantivy::{DocSet, IndexWriter, SegmentReader, TERMINATED, TantivyDocument, Term};
 
 use super::document::EVERYTHING;
@@ -19,7 +18,7 @@ use super::{Corpus, Document, Facts, end_of};
 use crate::{Error, ErrorCode, Result};
 
 /// Of the fields and the analysis. It is in the folder's name, so releases never share an index.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 const TERMS: Field = Field::from_field_id(0);
 const SUBJECT: Field = Field::from_field_id(1);
@@ -31,7 +30,7 @@ fn column_names() -> impl Iterator<Item = String> {
 
 fn schema() -> Schema {
     let mut schema = Schema::builder();
-    let indexing = TextFieldIndexing::default()
+    let indexing = TextFieldIndexing::default().set_tokenizer("whitespace")
         .set_index_option(IndexRecordOption::WithFreqs)
         .set_fieldnorms(false);
     schema.add_text_field("terms", TextOptions::default().set_indexing_options(indexing));
@@ -58,7 +57,10 @@ pub(super) type Address = (u32, u32);
 
 struct Segment {
     reader: SegmentReader,
-    columns: Vec<Column<u64>>,
+    columns: Vec<Arc<dyn ColumnValues>>,
+    /// The facts of its first document, and those of their fields that differ in others.
+    usual: Facts,
+    varying: Vec<usize>,
 }
 
 /// How many documents there are, and their words in all.
@@ -107,10 +109,13 @@ impl Disk {
         }
         let open = |meta| -> tantivy::Result<_> {
             let reader = SegmentReader::open(&index.segment(meta))?;
-            let columns = column_names()
-                .map(|name| reader.fast_fields().u64(&name))
+            let columns: Vec<_> = column_names()
+                .map(|name| Ok(reader.fast_fields().u64(&name)?.first_or_default_col(0)))
                 .collect::<tantivy::Result<_>>()?;
-            Ok(Segment { reader, columns })
+            let field = |index: usize| &columns[2 + index];
+            let usual = Facts { fields: std::array::from_fn(|index| field(index).get_val(0)), ..Facts::default() };
+            let varying = (0..Facts::FIELDS).filter(|&index| field(index).min_value() != field(index).max_value()).collect();
+            Ok(Segment { reader, columns, usual, varying })
         };
         let segments =
             meta.segments.into_iter().map(open).collect::<tantivy::Result<_>>().map_err(failed)?;
@@ -118,7 +123,7 @@ impl Disk {
     }
 
     fn column(&self, (segment, document): Address, column: usize) -> u64 {
-        self.segments[segment as usize].columns[column].first(document).unwrap_or(0)
+        self.segments[segment as usize].columns[column].get_val(document)
     }
 
     pub(super) fn subject(&self, address: Address) -> EventId {
@@ -129,9 +134,14 @@ impl Disk {
         self.column(address, 1)
     }
 
-    pub(super) fn facts(&self, address: Address) -> Facts {
-        let fields = std::array::from_fn(|index| self.column(address, 2 + index));
-        Facts { subject: self.subject(address), length: self.length(address), fields }
+    /// Its length, and its `unread` fields, may be anything.
+    pub(super) fn facts(&self, address: Address, unread: &[usize]) -> Facts {
+        let Segment { usual, varying, .. } = &self.segments[address.0 as usize];
+        let mut facts = Facts { subject: self.subject(address), ..*usual };
+        for &index in varying.iter().filter(|index| !unread.contains(index)) {
+            facts.fields[index] = self.column(address, 2 + index);
+        }
+        facts
     }
 
     fn visit(&self, term: &Term, mut each: impl FnMut(Address, u32)) -> Result<()> {
@@ -198,14 +208,9 @@ impl Disk {
 }
 
 fn stored(document: Document) -> TantivyDocument {
-    let Document { prefix, facts, terms } = document;
-    let mut tokens = Vec::with_capacity(terms.len() * 2);
-    for (term, count) in terms {
-        let token = Token { text: format!("{prefix}{term}"), position: 0, ..Token::default() };
-        tokens.extend(std::iter::repeat_n(token, count as usize));
-    }
+    let Document { prefix, facts, terms, .. } = document;
     let mut stored = TantivyDocument::new();
-    stored.add_pre_tokenized_text(TERMS, PreTokenizedString { text: String::new(), tokens });
+    stored.add_text(TERMS, terms.split(' ').flat_map(|term| [&prefix, term, " "]).collect::<String>());
     for (field, value) in
         (1..).zip([facts.subject.to_bits(), facts.length].into_iter().chain(facts.fields))
     {

@@ -1,6 +1,7 @@
 //! What the index knows of one subject.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use annal_events::{EventId, Hash};
 
@@ -37,16 +38,18 @@ pub(super) fn prefix(project: Option<&str>) -> String {
 /// Held by every document. No text gives an empty term.
 pub(super) const EVERYTHING: &str = "";
 
-/// No text gives a term with a control character.
+/// No text gives a term with a control character. A hash, because no term may have a space.
 pub(super) fn label_term(label: &str) -> String {
-    format!("\u{1}{label}")
+    format!("\u{1}{:.32}", Hash::of(label))
 }
 
 pub(crate) struct Document {
     pub(super) prefix: String,
     pub facts: Facts,
-    /// How often it has each term.
-    pub(super) terms: HashMap<String, u32>,
+    /// Each term as often as it comes, with a space after each but the last, which is [`EVERYTHING`].
+    pub(super) terms: String,
+    /// Only a document in the tail is asked for these.
+    counts: OnceLock<HashMap<String, u32>>,
 }
 
 impl Document {
@@ -57,17 +60,23 @@ impl Document {
         texts: impl IntoIterator<Item = &'a str>,
         labels: &[String],
     ) -> Self {
-        let mut terms: HashMap<_, _> = labels.iter().map(|label| (label_term(label), 1)).collect();
-        terms.insert(EVERYTHING.into(), 1);
-        for text in texts {
+        let mut terms: String = labels.iter().map(|label| label_term(label) + " ").collect();
+        for text in texts.into_iter().filter(|text| !text.is_empty()) {
             analyze::terms(text, &mut |term, worth| {
                 facts.length += u64::from(worth == Worth::Word);
-                match terms.get_mut(term) {
-                    Some(count) => *count += 1,
-                    None => drop(terms.insert(term.into(), 1)),
-                }
+                terms.extend([term, " "]);
             });
         }
-        Self { prefix: prefix(project), facts, terms }
+        Self { prefix: prefix(project), facts, terms, counts: OnceLock::new() }
+    }
+
+    /// How often it has a term, if at all.
+    pub(super) fn count(&self, term: &str) -> Option<u32> {
+        let count = || {
+            let mut counts = HashMap::<String, u32>::new();
+            self.terms.split(' ').for_each(|term| *counts.entry(term.into()).or_default() += 1);
+            counts
+        };
+        self.counts.get_or_init(count).get(term).copied()
     }
 }

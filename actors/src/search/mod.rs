@@ -139,18 +139,17 @@ impl Index {
 }
 
 impl Searcher<'_> {
-    /// Every document that matches and that `admits` lets through, in no order.
-    pub(crate) fn matches(
+    /// What `keep` makes of each document that matches, in no order.
+    pub(crate) fn matches<T>(
         &self,
         views: &Views<'_>,
         query: &Query<'_>,
-        admits: &dyn Fn(&Facts) -> bool,
-    ) -> Result<Vec<Match>> {
+        keep: impl Fn(Match) -> Option<T>) -> Result<Vec<T>> {
         let generation = self.extended(views, self.generation.clone())?;
-        catch_panic(|| rank::matches(&generation, query, admits)).or_else(|error: crate::Error| {
+        catch_panic(|| rank::matches(&generation, query, &keep)).or_else(|error: crate::Error| {
             tracing::warn!(%error, "the search index is unreadable, and will be opened afresh");
             self.index.latest().take();
-            rank::matches(&self.extended(views, Generation::default())?, query, admits)
+            rank::matches(&self.extended(views, Generation::default())?, query, &keep)
         })
     }
 

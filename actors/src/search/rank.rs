@@ -1,6 +1,6 @@
 //! BM25 over the index and its tail.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use annal_events::EventId;
 
@@ -20,6 +20,8 @@ pub(crate) struct Query<'a> {
     pub homes: Vec<Option<&'a str>>,
     /// Labels that a document must all have.
     pub labels: &'a [String],
+    /// The fields of the facts that nobody will look at.
+    pub unread: &'a [usize],
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -28,10 +30,10 @@ pub(crate) struct Match {
     pub score: f64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Place {
     Disk(Address),
-    Tail(usize),
+    Tail(u32),
 }
 
 /// The documents of some projects, wherever they are.
@@ -48,14 +50,13 @@ impl Collection<'_> {
 
     /// The documents that have a term, with how often, and their lengths.
     fn postings(&self, term: &str) -> Result<Vec<(Place, u32, u64)>> {
-        let in_tail = |(index, document): (usize, &&Document)| {
-            Some((Place::Tail(index), *document.terms.get(term)?, document.facts.length))
+        let in_tail = |(index, document): (u32, &&Document)| {
+            Some((Place::Tail(index), document.count(term)?, document.facts.length))
         };
-        let mut postings: Vec<_> = self.tail.iter().enumerate().filter_map(in_tail).collect();
-        if let Some(disk) = &self.generation.disk {
-            for prefix in &self.prefixes {
-                disk.postings(prefix, term, |address, count| {
-                    if !self.is_outdated(disk.subject(address)) {
+        let mut postings: Vec<_> = (0..).zip(&self.tail).filter_map(in_tail).collect();
+        if let Some(disk) = &self.generation.disk { let has_outdated = self.generation.tail.range(..=super::end_of(disk.position)).next().is_some();
+ for prefix in &self.prefixes { disk.postings(prefix, term, |address, count| {
+                    if !has_outdated || !self.is_outdated(disk.subject(address)) {
                         postings.push((Place::Disk(address), count, disk.length(address)));
                     }
                 })?;
@@ -89,25 +90,24 @@ impl Collection<'_> {
         Ok(totals)
     }
 
-    fn facts(&self, place: Place) -> Option<Facts> {
+    fn facts(&self, place: Place, unread: &[usize]) -> Option<Facts> {
         match place {
-            Place::Disk(address) => Some(self.generation.disk.as_ref()?.facts(address)),
-            Place::Tail(index) => Some(self.tail[index].facts),
+            Place::Disk(address) => Some(self.generation.disk.as_ref()?.facts(address, unread)),
+            Place::Tail(index) => Some(self.tail[index as usize].facts),
         }
     }
 }
 
-pub(super) fn matches(
+pub(super) fn matches<T>(
     generation: &Generation,
     query: &Query<'_>,
-    admits: &dyn Fn(&Facts) -> bool,
-) -> Result<Vec<Match>> {
+    keep: &impl Fn(Match) -> Option<T>) -> Result<Vec<T>> {
     let prefixes: Vec<_> = query.homes.iter().map(|home| prefix(*home)).collect();
     let tail = generation.tail.values().flatten().map(|document| &**document);
     let tail = tail.filter(|document| prefixes.contains(&document.prefix)).collect();
     let collection = Collection { generation, prefixes, tail };
 
-    let mut scores: HashMap<Place, f64> = HashMap::new();
+    let mut scores = Vec::<(Place, f64)>::new();
     if let Some(text) = query.text {
         let totals = collection.totals()?;
         let (documents, usual_length) =
@@ -119,9 +119,14 @@ pub(super) fn matches(
             for (place, count, length) in postings {
                 let count = f64::from(count);
                 let damping = K1 * (1.0 - B + B * length as f64 / usual_length);
-                *scores.entry(place).or_default() +=
-                    weight * rarity * count * (K1 + 1.0) / (count + damping);
+                scores.push((place, weight * rarity * count * (K1 + 1.0) / (count + damping)));
             }
+            // Both parts are nearly in order, so this merges them.
+            scores.sort_by_key(|&(place, _)| place);
+            scores.dedup_by(|(place, more), (kept, score)| {
+                *score += if place == kept { *more } else { 0.0 };
+                place == kept
+            });
         }
     } else {
         let term = query.labels.first().map_or(EVERYTHING.into(), |label| label_term(label));
@@ -130,10 +135,8 @@ pub(super) fn matches(
     for label in query.labels {
         let labelled: HashSet<_> =
             collection.postings(&label_term(label))?.into_iter().map(|(place, ..)| place).collect();
-        scores.retain(|place, _| labelled.contains(place));
+        scores.retain(|(place, _)| labelled.contains(place));
     }
-    let found = scores
-        .into_iter()
-        .filter_map(|(place, score)| Some(Match { facts: collection.facts(place)?, score }));
-    Ok(found.filter(|found| admits(&found.facts)).collect())
+    let kept = |(place, score)| keep(Match { facts: collection.facts(place, query.unread)?, score });
+    Ok(scores.into_iter().filter_map(kept).collect())
 }

@@ -65,7 +65,7 @@ pub use annal_actors::session::{
     SessionEntry, SessionPage, SessionSummary, SetState, SetTools, Transcript, TreeOptions,
 };
 pub use annal_actors::{
-    Caller, Completion, Error, ErrorCode, Prompt, Provider, ProviderCall, ProviderError,
+    Caller, Completion, Error, ErrorCode, O200kBase, Prompt, Provider, ProviderCall, ProviderError,
     ProviderLimits, Result, Tokenizer, Writer,
 };
 pub use annal_events::event::{

@@ -60,13 +60,14 @@ pub use annal_actors::queue::{
     PlannedCall, Progress, WorkQueue, Worked,
 };
 pub use annal_actors::session::{
-    AppendEntries, Build, BuildContext, CompactSession, Context, ContextItem, ContextNode,
-    ContextTree, ForkSession, ItemKind, ListSessions, NodeType, RecordActivity, Restored, Session,
-    SessionEntry, SessionPage, SessionSummary, SetState, SetTools, Transcript, TreeOptions,
+    AppendEntries, Build, BuildContext, CompactSession, Context, ContextDiff, ContextItem,
+    ContextNode, ContextTree, ForkSession, ItemKind, ListReceipts, ListSessions, NodeType,
+    ReceiptPage, ReceiptSummary, RecordActivity, Restored, Session, SessionEntry, SessionPage,
+    SessionSummary, SetState, SetTools, Transcript, TreeOptions,
 };
 pub use annal_actors::{
-    Caller, Completion, Error, ErrorCode, O200kBase, Prompt, Provider, ProviderCall, ProviderError,
-    ProviderLimits, Result, Tokenizer, Writer,
+    Caller, Completion, Erased, Error, ErrorCode, O200kBase, Prompt, Provider, ProviderCall,
+    ProviderError, ProviderLimits, Result, Tokenizer, Writer,
 };
 pub use annal_events::event::{
     DeclaredLink, ElementType, FailureKind, Form, LinkOrigin, NodeKind, Omission, PrefixBreak,

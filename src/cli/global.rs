@@ -10,7 +10,7 @@ use annal::{Caller, Engine, Error, Options, Result, Workspace};
 pub struct Global {
     /// The store's folder [default: $ANNAL_STORE, else the user's data directory]
     #[arg(long, global = true, value_name = "DIR")]
-    store: Option<PathBuf>,
+    pub store: Option<PathBuf>,
     /// The folder being worked in [default: the nearest git work tree or annal.toml]
     #[arg(long, global = true, value_name = "DIR")]
     workspace: Option<PathBuf>,
@@ -19,13 +19,13 @@ pub struct Global {
     pub project: Option<String>,
     /// Work in no project
     #[arg(long, global = true, conflicts_with = "project")]
-    no_project: bool,
+    pub no_project: bool,
     /// The name that writes are logged under
     #[arg(long = "as", global = true, value_name = "NAME", default_value = "cli")]
-    caller: String,
+    pub caller: String,
     /// Make a write safe to repeat: a repeat returns the first result
     #[arg(long, global = true, value_name = "KEY")]
-    idempotency_key: Option<String>,
+    pub idempotency_key: Option<String>,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,

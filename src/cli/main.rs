@@ -10,11 +10,13 @@ mod global;
 mod graph;
 mod log;
 mod lookup;
+mod mcp;
 mod memory;
 mod output;
 mod progress;
 mod queue;
 mod session;
+mod setup;
 mod state;
 mod tool;
 mod tree;
@@ -74,6 +76,8 @@ enum Command {
     /// Turn phrases into tool calls, without a model
     #[command(subcommand, name = "command")]
     Patterns(command::Command),
+    Mcp(mcp::Args),
+    Setup(setup::Args),
     Log(log::Args),
     #[command(flatten)]
     Admin(admin::Command),
@@ -130,6 +134,8 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         Command::Tree(command) => tree::run(command, &app).await,
         Command::Queue(command) => queue::run(command, &app).await,
         Command::Patterns(command) => command::run(command, &app).await,
+        Command::Mcp(args) => mcp::run(args, &app).await,
+        Command::Setup(args) => setup::run(&args, &app),
         Command::Log(args) => log::run(args, &app).await,
         Command::Admin(command) => admin::run(command, &app).await,
     };

@@ -14,6 +14,7 @@ mod frame_files;
 mod frames;
 mod graph;
 mod import;
+mod mcp;
 mod model;
 mod notes;
 mod outline;

@@ -1,0 +1,91 @@
+//! Building a context, and showing one again.
+
+use std::path::PathBuf;
+
+use annal::{BuildContext, Context, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::memories::audience;
+use super::shape;
+use crate::mcp::paging::Reply;
+use crate::mcp::tool::{At, Call, Effect};
+
+/// Further parts are read from the receipt, so that one call is one build.
+fn shown(context: &Context) -> Result<Reply> {
+    let included =
+        shape::each(&context.included, |item| shape::only(item, "kind id path stale handle"))?;
+    let reply = Reply::of(json!({
+        "context": context.prompt(),
+        "receipt": context.receipt,
+        "tokens": context.tokens,
+        "budget": context.budget,
+        "included": included,
+        "left_out_counts": context.left_out_counts,
+    }))?;
+    Ok(Reply { again: context.receipt.clone(), ..reply })
+}
+
+/// Get the memories and notes on files that bear on a task, within a token budget. Call it before
+/// you start work.
+#[derive(Deserialize, JsonSchema)]
+pub struct Build {
+    /// The task or question. Default: all memories, best first
+    query: Option<String>,
+    /// Files or folders whose notes to include
+    #[serde(default)]
+    paths: Vec<String>,
+    /// Tokens. Default: 4000
+    budget: Option<u64>,
+    /// First outline new and changed files. Default: false
+    scan: Option<bool>,
+    /// Include this stored conversation
+    session: Option<String>,
+    /// Leave out other repos' memories
+    repo: Option<String>,
+    /// Include this task's memories
+    task: Option<String>,
+    /// Include this agent's memories
+    agent: Option<String>,
+}
+
+impl Call for Build {
+    const NAME: &str = "build_context";
+    const EFFECT: Effect = Effect::Logs;
+
+    async fn run(self, at: At) -> Result<Reply> {
+        if let Some(receipt) = &at.place {
+            return shown(&at.engine.show_context(receipt).await?);
+        }
+        let mut request = BuildContext::default()
+            .budget(self.budget.unwrap_or(4000))
+            .paths(self.paths.into_iter().map(PathBuf::from).collect::<Vec<_>>())
+            .scan(self.scan.unwrap_or(false))
+            .audience(audience(self.repo, self.task, self.agent))
+            .dry_run(at.read_only);
+        (request.query, request.session) = (self.query, self.session);
+        let may_rescan = !request.paths.is_empty() && !at.read_only;
+        let build = || at.engine.build_context(request.clone());
+        shown(&if may_rescan { super::notes::scanned(&at, build).await } else { build().await }?)
+    }
+}
+
+/// Show a context again, exactly as it was served.
+#[derive(Deserialize, JsonSchema)]
+pub struct Show {
+    /// What build_context gave
+    receipt: String,
+}
+
+impl Call for Show {
+    const NAME: &str = "show_context";
+    const EFFECT: Effect = Effect::Reads;
+
+    async fn run(self, at: At) -> Result<Reply> {
+        let context = at.engine.show_context(&self.receipt).await?;
+        let mut reply = shown(&context)?;
+        reply.value["verified"] = context.verified.into();
+        Ok(reply)
+    }
+}

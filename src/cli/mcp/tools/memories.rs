@@ -1,0 +1,170 @@
+//! Remembering, correcting, forgetting and searching.
+
+use annal::{
+    Audience, ElementType, Error, NewElement, Period, RemoveElement, Result, Scope, SearchMemories,
+    UpdateElement,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::shape;
+use crate::mcp::paging::Reply;
+use crate::mcp::schema::{Parsed, parsed};
+use crate::mcp::tool::{At, Call, Effect};
+
+pub fn audience(repo: Option<String>, task: Option<String>, agent: Option<String>) -> Audience {
+    let mut audience = Audience::default();
+    (audience.repo, audience.task, audience.agent) = (repo, task, agent);
+    audience
+}
+
+/// Store one self-contained fact, decision or preference for later sessions. Repeating a memory
+/// adds nothing. Credentials are refused.
+#[derive(Deserialize, JsonSchema)]
+pub struct Remember {
+    content: String,
+    /// Names a fact that can change, such as orders-db. Supersedes the memory with the same key
+    key: Option<String>,
+    /// Default: generated
+    id: Option<String>,
+    /// Any word. Default: fact
+    kind: Option<String>,
+    details: Option<String>,
+    /// `pinned` puts it in every context
+    #[serde(default)]
+    tags: Vec<String>,
+    /// Ids of related elements
+    #[serde(default)]
+    related_to: Vec<String>,
+    /// 0 to 1. Default: 1
+    confidence: Option<f64>,
+    /// Last day it holds, YYYY-MM-DD
+    expires: Option<Parsed<Period>>,
+    /// Default: project. global is served in every project
+    scope: Option<Parsed<Scope>>,
+    /// For scope repo
+    repo: Option<String>,
+    /// For scope task
+    task: Option<String>,
+    /// Serve it only to this agent
+    agent: Option<String>,
+}
+
+impl Call for Remember {
+    const NAME: &str = "remember";
+    const EFFECT: Effect = Effect::Adds;
+
+    async fn run(self, at: At) -> Result<Reply> {
+        let mut new = NewElement::memory(self.content);
+        (new.id, new.key, new.kind, new.details) = (self.id, self.key, self.kind, self.details);
+        (new.tags, new.related_to, new.confidence) = (self.tags, self.related_to, self.confidence);
+        (new.scope, new.expires_at) = (parsed(self.scope), parsed(self.expires).map(Period::end));
+        (new.repo_id, new.task_id, new.agent_id) = (self.repo, self.task, self.agent);
+        shape::written(&at.engine.add_element(new).await?)
+    }
+}
+
+/// Correct a memory. What is not given stays as it is, and earlier revisions are kept.
+#[derive(Deserialize, JsonSchema)]
+pub struct Update {
+    id: String,
+    content: Option<String>,
+    details: Option<String>,
+    kind: Option<String>,
+    key: Option<String>,
+    #[serde(default)]
+    add_tags: Vec<String>,
+    #[serde(default)]
+    remove_tags: Vec<String>,
+    /// 0 to 1
+    confidence: Option<f64>,
+    /// YYYY-MM-DD
+    expires: Option<Parsed<Period>>,
+    /// Fields to unset: details, key, expires
+    #[serde(default)]
+    clear: Vec<String>,
+    /// Refuse unless it is still at this revision
+    if_revision: Option<u64>,
+}
+
+impl Call for Update {
+    const NAME: &str = "update_memory";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, at: At) -> Result<Reply> {
+        let mut update = UpdateElement::new(self.id).element_type(ElementType::Memory);
+        (update.content, update.details) = (self.content, self.details);
+        (update.kind, update.key, update.confidence) = (self.kind, self.key, self.confidence);
+        (update.add_tags, update.remove_tags) = (self.add_tags, self.remove_tags);
+        update.expires_at = parsed(self.expires).map(Period::end);
+        update.if_revision = self.if_revision;
+        for field in self.clear {
+            match field.as_str() {
+                "details" if update.details.is_none() => update.details = Some(String::new()),
+                "key" if update.key.is_none() => update.key = Some(String::new()),
+                "expires" if update.expires_at.is_none() => update.never_expires = true,
+                _ => {
+                    return Err(Error::invalid(format!("cannot clear {field}"))
+                        .with_hint("clear details, key or expires, and give no new value for it"));
+                }
+            }
+        }
+        shape::written(&at.engine.update_element(update).await?)
+    }
+}
+
+/// Stop serving a memory that is wrong or obsolete. Its history is kept.
+#[derive(Deserialize, JsonSchema)]
+pub struct Forget {
+    id: String,
+}
+
+impl Call for Forget {
+    const NAME: &str = "forget";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, at: At) -> Result<Reply> {
+        let removal = RemoveElement::new(self.id).element_type(ElementType::Memory);
+        let removed = at.engine.remove_element(removal).await?;
+        Reply::of(json!({"id": removed.id, "revision": removed.revision, "status": "forgotten"}))
+    }
+}
+
+/// Find this project's and global memories by their words, best first. get_element gives the rest
+/// of one that is truncated.
+#[derive(Deserialize, JsonSchema)]
+pub struct Search {
+    /// Plain words, not syntax
+    query: String,
+    /// Only with all of these
+    #[serde(default)]
+    tags: Vec<String>,
+    kind: Option<String>,
+    /// Leave out other repos' memories
+    repo: Option<String>,
+    /// Include this task's memories
+    task: Option<String>,
+    /// Include this agent's memories
+    agent: Option<String>,
+    /// Default: 10
+    limit: Option<usize>,
+}
+
+impl Call for Search {
+    const NAME: &str = "search_memories";
+    const EFFECT: Effect = Effect::Reads;
+
+    async fn run(self, at: At) -> Result<Reply> {
+        let window = at.window(self.limit.unwrap_or(10))?;
+        let mut request = SearchMemories::new(self.query)
+            .audience(audience(self.repo, self.task, self.agent))
+            .tags(self.tags)
+            .limit(window.end());
+        request.kind = self.kind;
+        let found = at.engine.search_memories(request).await?;
+        let memories = shape::each(window.of(&found.memories), |hit| shape::preview(&hit.memory))?;
+        let page = Reply::of(json!({"memories": memories, "total": found.total}))?;
+        Ok(page.followed_by(window.next(found.total)))
+    }
+}

@@ -1,0 +1,77 @@
+//! Frames, which a model knows as notes on files.
+
+use annal::{ErrorCode, GetFrames, ListFrames, PutFrame, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::shape;
+use crate::mcp::paging::Reply;
+use crate::mcp::tool::{At, Call, Effect};
+
+/// Tries a write again after a scan if its path is not in the tree, as a model cannot run one.
+pub async fn scanned<T, F>(at: &At, write: impl Fn() -> F) -> Result<T>
+where
+    F: Future<Output = Result<T>>,
+{
+    match write().await {
+        Err(error) if error.code() == ErrorCode::PathNotInTree => {}
+        outcome => return outcome,
+    }
+    at.engine.scan().await?;
+    write().await
+}
+
+/// Read the notes on a file or folder, newest first. A note's state is stale if the file has
+/// changed since it was written.
+#[derive(Deserialize, JsonSchema)]
+pub struct Read {
+    /// Relative to the workspace's root
+    path: String,
+    /// Default: 10
+    limit: Option<usize>,
+}
+
+impl Call for Read {
+    const NAME: &str = "read_notes";
+    const EFFECT: Effect = Effect::Reads;
+
+    async fn run(self, at: At) -> Result<Reply> {
+        let window = at.window(self.limit.unwrap_or(10))?;
+        let request = GetFrames::new(self.path.as_str()).max_frames(window.end());
+        let found = match at.engine.get_frames(request).await {
+            Err(error) if error.code() == ErrorCode::PathNotInTree => {
+                // A listing refuses only a path that is outside the workspace.
+                at.engine.list_frames(ListFrames::default().under(&self.path).limit(0)).await?;
+                return Reply::of(json!({"in_tree": false, "notes": [], "total": 0}));
+            }
+            found => found?,
+        };
+        let notes = shape::each(window.of(&found.frames), |frame| {
+            let names = "frame_id content state head writer created_at renamed_from";
+            Ok(shape::filled(shape::only(frame, names)?))
+        })?;
+        let page = Reply::of(json!({"path": found.path, "notes": notes, "total": found.total}))?;
+        Ok(page.followed_by(window.next(found.total)))
+    }
+}
+
+/// Write a note on a file or folder as it is now: its purpose, invariants or traps. Contexts serve
+/// only your newest note on a path, so make it complete.
+#[derive(Deserialize, JsonSchema)]
+pub struct Write {
+    /// Relative to the workspace's root
+    path: String,
+    content: String,
+}
+
+impl Call for Write {
+    const NAME: &str = "write_note";
+    const EFFECT: Effect = Effect::Adds;
+
+    async fn run(self, at: At) -> Result<Reply> {
+        let request = PutFrame::new(self.path.as_str(), self.content);
+        let frame = scanned(&at, || at.engine.put_frame(request.clone())).await?;
+        Reply::of(shape::only(&frame, "frame_id path state writer")?)
+    }
+}

@@ -1,0 +1,60 @@
+//! The library's replies, less what would cost a model tokens and tell it nothing.
+
+use annal::{Element, Result};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::mcp::paging::{Reply, to_value};
+
+/// How much of a text an item of a list shows.
+const PREVIEW_CHARS: usize = 2000;
+
+/// Only the fields that `names` lists, with spaces between them.
+pub fn only(value: &impl Serialize, names: &str) -> Result<Value> {
+    let mut value = to_value(value)?;
+    if let Some(fields) = value.as_object_mut() {
+        fields.retain(|name, _| names.split(' ').any(|wanted| wanted == name));
+    }
+    Ok(value)
+}
+
+/// Without the fields that are null or empty.
+pub fn filled(mut value: Value) -> Value {
+    if let Some(fields) = value.as_object_mut() {
+        fields.retain(|_, field| match field {
+            Value::Null => false,
+            Value::String(text) => !text.is_empty(),
+            Value::Array(items) => !items.is_empty(),
+            Value::Object(fields) => !fields.is_empty(),
+            _ => true,
+        });
+    }
+    value
+}
+
+pub fn each<T>(items: &[T], shape: impl Fn(&T) -> Result<Value>) -> Result<Vec<Value>> {
+    items.iter().map(shape).collect()
+}
+
+/// An element in a list.
+pub fn preview(element: &Element) -> Result<Value> {
+    let names = "id type description content details tags kind key scope confidence author \
+        revision updated_at";
+    let mut shown = filled(only(element, names)?);
+    if element.scope.is_none() {
+        shown["name"] = element.name.as_str().into();
+    }
+    for name in ["content", "details", "description"] {
+        let text = shown[name].as_str().unwrap_or_default();
+        if let Some((cut, _)) = text.char_indices().nth(PREVIEW_CHARS) {
+            shown[name] = format!("{}…", &text[..cut]).into();
+            shown["truncated"] = true.into();
+        }
+    }
+    Ok(shown)
+}
+
+/// The answer to a write, which does not repeat the text.
+pub fn written(element: &Element) -> Result<Reply> {
+    Reply::of(filled(only(element, "id type revision status scope project_id")?))
+}

@@ -16,7 +16,7 @@ const HINTS: &[(&str, &str)] = &[
     ("`annal element links`", "get_element shows an element's links"),
     ("`annal element`", "this tool is for memories; get_element reads an element of any type"),
     ("`annal session list`", "check the id; list_sessions shows them, if this server offers it"),
-    ("`annal log", "pass the `receipt` that build_context gave"),
+    ("`annal context receipts`", "pass the `receipt` that build_context gave"),
     ("`annal command list`", "list_patterns shows the ids"),
     ("`annal context put`", "write a note yourself with write_note"),
     ("`annal queue list`", "list_jobs shows the jobs, with their states and errors"),

@@ -26,6 +26,8 @@ impl JsonFormat {
             allow_non_finite_numbers: false,
             allow_extended_string_escapes: false,
         };
+        // The syntax tree takes comments whatever the options say.
+        jsonc_parser::parse_to_value(text, &options).map_err(refusal)?;
         CstRootNode::parse(text, &options).map_err(refusal)
     }
 }

@@ -8,6 +8,8 @@ mod server;
 mod tool;
 mod tools;
 
+use std::time::Duration;
+
 use annal::{Error, ErrorCode, Result};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
@@ -15,6 +17,9 @@ use rmcp::service::ServerInitializeError;
 use crate::App;
 pub use server::Server;
 pub use tools::ToolSet;
+
+/// How long the engine may take to close, once the last requests have had their time.
+const CLOSING: Duration = Duration::from_secs(1);
 
 /// Serve this project's memory to a coding agent, over MCP on stdin and stdout
 #[derive(clap::Args)]
@@ -38,12 +43,17 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
     if app.global.caller != "cli" {
         server = server.logged_as(&app.global.caller);
     }
-    match server.serve(rmcp::transport::stdio()).await {
+    let outcome = match server.serve(rmcp::transport::stdio()).await {
         Ok(running) => {
             running.waiting().await.map(drop).map_err(|error| Error::new(ErrorCode::Closed, error))
         }
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(Error::invalid(format!("the MCP handshake failed: {error}"))
             .with_hint("an MCP client has to start this command; `annal setup` arranges that")),
+    };
+    // An abandoned search may still be filling the index, which is a cache and safe to interrupt.
+    if tokio::time::timeout(CLOSING, app.engine.close()).await.is_err() {
+        std::process::exit(0);
     }
+    outcome
 }

@@ -126,8 +126,28 @@ fn closing_stdin_100_times_leaves_no_process_and_no_lock() {
     assert_eq!(home.json("verify")["ok"], true);
 }
 
-/// Starting does no work that grows with the store: it needs neither the search index nor the
-/// right to write.
+#[test]
+fn a_call_that_hangs_holds_up_neither_other_calls_nor_the_end() {
+    let home = shop();
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let config = format!(
+        "[providers.silent]\nprovider_type = 'openai'\nmodel = 'm'\nendpoint = 'http://{}/v1'\n\
+         [agents.writer]\nprovider = 'silent'\nsystem_prompt = 'Be brief.'\n\
+         metadata = {{ user_prompt_file = 'File', user_prompt_directory = 'Folder' }}",
+        silent.local_addr().unwrap()
+    );
+    home.write("store/config.toml", config);
+    let mut client = Client::start(&home, "--tools all");
+    let generate = json!({"name": "generate_notes", "arguments": {"path": "src/lib.rs"}});
+    client.ask("tools/call", generate);
+    let _held = silent.accept().unwrap();
+    assert_eq!(column(&client.call("list_jobs", json!({}))["jobs"], "state"), ["running"]);
+    client.close();
+    assert_eq!(column(&home.json_in("shop", "queue list")["jobs"], "state"), ["queued"]);
+}
+
+/// Starting does no work that grows with the store: it makes no search index and logs
+/// nothing. `ANNAL_TEST_MEMORIES` sets the size.
 #[test]
 fn a_large_store_is_served_without_indexing_it_or_using_the_network() {
     let home = shop();

@@ -139,7 +139,8 @@ pub(crate) fn notes(
 
     let mut matches = searcher.matches(
         views,
-        &Query { text: Some(text), homes: vec![tree.project], labels: &[], unread: &[] }, Some,
+        &Query { text: Some(text), homes: vec![tree.project], labels: &[], unread: &[] },
+        Some,
     )?;
     matches.sort_unstable_by(|a, b| {
         b.score.total_cmp(&a.score).then(b.facts.subject.cmp(&a.facts.subject))

@@ -177,7 +177,8 @@ impl Expansion {
         // The count is part of what it counts.
         self.tokens = 0;
         let with_zero = tokenizer.count(Json::encode(self)?.as_str());
-        self.tokens = with_zero + tokenizer.count(&with_zero.to_string()).saturating_sub(tokenizer.count("0"));
+        self.tokens = with_zero
+            + tokenizer.count(&with_zero.to_string()).saturating_sub(tokenizer.count("0"));
         Ok(())
     }
 

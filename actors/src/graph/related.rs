@@ -308,9 +308,20 @@ fn find(
     for Place(_, _, subject) in page {
         if let Some(found) = memory::by_subject(views, EventId::from_bits(subject))? {
             let name = display_name(&found.body);
-            let ElementBody { id, element_type, description, author, tags, created, updated, .. } = found.body;
+            let ElementBody {
+                id, element_type, description, author, tags, created, updated, ..
+            } = found.body;
             let (created_at, updated_at) = (created, updated);
-            memories.push(RelatedMemory { id, element_type, name, description, author, tags, created_at, updated_at });
+            memories.push(RelatedMemory {
+                id,
+                element_type,
+                name,
+                description,
+                author,
+                tags,
+                created_at,
+                updated_at,
+            });
         }
     }
     let mut index_stats = IndexStats::default();

@@ -150,7 +150,18 @@ pub(crate) fn current_in(
     now: Timestamp,
 ) -> Result<Vec<EventId>> {
     let mut subjects = Vec::new();
-    for home in access.homes() { let mut dated = Vec::new(); for row in views.table(&VIEW)?.scan(&view::shelf(false).optional(home))? { let row = row?; let card: Card<'_> = row.value()?; if card.status(now) == Status::Current { dated.push((card.created, row.last_event()?)); } } dated.sort_unstable(); subjects.extend(dated.into_iter().map(|(_, subject)| subject)); }
+    for home in access.homes() {
+        let mut dated = Vec::new();
+        for row in views.table(&VIEW)?.scan(&view::shelf(false).optional(home))? {
+            let row = row?;
+            let card: Card<'_> = row.value()?;
+            if card.status(now) == Status::Current {
+                dated.push((card.created, row.last_event()?));
+            }
+        }
+        dated.sort_unstable();
+        subjects.extend(dated.into_iter().map(|(_, subject)| subject));
+    }
     Ok(subjects)
 }
 
@@ -303,7 +314,8 @@ pub fn count_by_type(views: &Views<'_>, now: Timestamp) -> Result<BTreeMap<Eleme
     for row in views.table(&VIEW)?.scan(&view::shelf(false))? {
         let row = row?;
         let card: Card<'_> = row.value()?;
-        *counts.entry(card.element_type).or_default() += u64::from(card.status(now) == Status::Current);
+        *counts.entry(card.element_type).or_default() +=
+            u64::from(card.status(now) == Status::Current);
     }
     Ok(counts)
 }

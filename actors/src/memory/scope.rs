@@ -169,7 +169,9 @@ impl Recall<'_, '_> {
             shelves.push(rows.rev().map(read).filter_map(Result::transpose));
         }
         // An error goes first.
-        let place = |it: &Result<Candidate>| it.as_ref().ok().map(|it| Reverse((it.score.to_bits(), it.created, it.subject)));
+        let place = |it: &Result<Candidate>| {
+            it.as_ref().ok().map(|it| Reverse((it.score.to_bits(), it.created, it.subject)))
+        };
         Ok(itertools::kmerge_by(shelves, move |a: &_, b: &_| place(a) < place(b)))
     }
 

@@ -251,42 +251,36 @@ impl Search<'_, '_> {
     pub(super) fn best(&self, text: Option<&str>, limit: usize) -> Result<(Vec<Ranked>, usize)> {
         self.request.audience.check()?;
         let admits = self.filter();
-        let query =
-            Query { text, homes: self.access.homes().collect(), labels: &self.request.tags };
-        let matches =
-            self.searcher.matches(self.views, &query, &|facts| admits(&Indexed::unpack(facts)))?;
-        let mut ranking: Vec<_> = matches
-            .into_iter()
-            .map(|found| Scored {
-                subject: found.facts.subject,
-                memory: Indexed::unpack(&found.facts),
-                score: found.score,
-                matched: true,
-            })
-            .collect();
-        self.sort(&mut ranking);
-        if text.is_some() {
+        let (homes, labels) = (self.access.homes().collect(), &self.request.tags);
+        let query = Query { text, homes, labels, unread: &self.unread() };
+        let mut ranking = self.searcher.matches(self.views, &query, |Match { facts, score }| {
+            let memory = Some(Indexed::unpack(&facts)).filter(&admits)?;
+            Some(self.scored(facts.subject, &memory, score, true))
+        })?;
+        if text.is_some() && ranking.iter().any(|found| found.source != 0) {
             self.lend(&mut ranking, &admits)?;
-            self.sort(&mut ranking);
         }
-
-        let ranked = |&Scored { subject, score, matched, .. }: &Scored| {
-            Ok(self.admitted(subject, &admits)?.map(|(found, _)| Ranked { found, score, matched }))
-        };
-        let best = ranking.iter().filter_map(|scored| ranked(scored).transpose()).take(limit);
-        Ok((best.collect::<Result<_>>()?, ranking.len()))
+        let (mut best, mut rest) = (Vec::new(), &mut ranking[..]);
+        while best.len() < limit && !rest.is_empty() {
+            let next;
+            (next, rest) = split_best(rest, limit - best.len());
+            for &Scored { subject, score, matched, .. } in &*next {
+                best.extend(self.admitted(subject, &admits)?.map(|(found, _)| Ranked { found, score, matched }));
+            }
+        }
+        Ok((best, ranking.len()))
     }
 
-    fn weight(&self, scored: &Scored) -> Option<f64> {
-        (self.weigh)(scored.memory.scope, scored.memory.confidence)
+    /// The fields that the request does not filter by, of those that differ from memory to memory.
+    fn unread(&self) -> Vec<usize> {
+        let SearchMemories { kind, from, to, .. } = self.request;
+        let created = (from.is_none() && to.is_none()).then_some(Indexed::CREATED);
+        created.into_iter().chain(kind.is_none().then_some(Indexed::KIND)).collect()
     }
 
-    fn sort(&self, ranking: &mut [Scored]) {
-        let place = |scored: &Scored| self.weight(scored).map_or(-1.0, |it| it * scored.score);
-        ranking.sort_unstable_by(|a, b| {
-            let by_relevance = || b.score.total_cmp(&a.score).then(b.subject.cmp(&a.subject));
-            place(b).total_cmp(&place(a)).then_with(by_relevance)
-        });
+    fn scored(&self, subject: EventId, memory: &Indexed, score: f64, matched: bool) -> Scored {
+        let (weight, Indexed { source, has_project, .. }) = ((self.weigh)(memory.scope, memory.confidence), memory);
+        Scored { subject, source: *source, has_project: *has_project, weight, score, matched }
     }
 
     /// The memory, if the request is for it. The views have the last word over the index.

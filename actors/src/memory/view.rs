@@ -110,7 +110,7 @@ impl State {
         shelf(self.life != Life::Live)
             .optional(self.project.as_deref())
             .number(self.rank)
-.signed(self.created)
+            .signed(self.created)
             .event(subject)
     }
 }
@@ -172,7 +172,13 @@ impl<'a> Card<'a> {
     /// The card without what sets it apart, and with no more than 256 tokens.
     fn likeness(&self) -> Self {
         let memory = self.memory.clone().map(|memory| MemoryCard { kind: "", ..memory });
-        Self { body: EventId::default(), created: 0, tokens: self.tokens.min(256), memory, ..self.clone() }
+        Self {
+            body: EventId::default(),
+            created: 0,
+            tokens: self.tokens.min(256),
+            memory,
+            ..self.clone()
+        }
     }
 
     pub(crate) fn status(&self, now: Timestamp) -> Status {
@@ -280,7 +286,7 @@ fn write(
     table.put(&by_subject(subject), &state)?;
     state.identity_keys(subject).try_for_each(|key| table.put(&key, &()))?;
     table.put(&state.card_key(subject), &card)?;
- tally(table, project, &card, 1)?;
+    tally(table, project, &card, 1)?;
     state.slot.map_or(Ok(()), |slot| table.put(&by_slot(slot), &subject))
 }
 

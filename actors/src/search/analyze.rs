@@ -151,7 +151,7 @@ impl Analyzer<'_> {
         }
         let worth = if is_stop { Worth::Stop } else { worth };
         let stem = self.stemmer.stem(&lower);
- (self.emit)(&stem[..stem.floor_char_boundary(MAX_TERM)], worth);
+        (self.emit)(&stem[..stem.floor_char_boundary(MAX_TERM)], worth);
     }
 
     fn compound(&mut self, compound: &str) {

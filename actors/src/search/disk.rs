@@ -30,7 +30,8 @@ fn column_names() -> impl Iterator<Item = String> {
 
 fn schema() -> Schema {
     let mut schema = Schema::builder();
-    let indexing = TextFieldIndexing::default().set_tokenizer("whitespace")
+    let indexing = TextFieldIndexing::default()
+        .set_tokenizer("whitespace")
         .set_index_option(IndexRecordOption::WithFreqs)
         .set_fieldnorms(false);
     schema.add_text_field("terms", TextOptions::default().set_indexing_options(indexing));
@@ -113,8 +114,13 @@ impl Disk {
                 .map(|name| Ok(reader.fast_fields().u64(&name)?.first_or_default_col(0)))
                 .collect::<tantivy::Result<_>>()?;
             let field = |index: usize| &columns[2 + index];
-            let usual = Facts { fields: std::array::from_fn(|index| field(index).get_val(0)), ..Facts::default() };
-            let varying = (0..Facts::FIELDS).filter(|&index| field(index).min_value() != field(index).max_value()).collect();
+            let usual = Facts {
+                fields: std::array::from_fn(|index| field(index).get_val(0)),
+                ..Facts::default()
+            };
+            let varying = (0..Facts::FIELDS)
+                .filter(|&index| field(index).min_value() != field(index).max_value())
+                .collect();
             Ok(Segment { reader, columns, usual, varying })
         };
         let segments =
@@ -210,7 +216,10 @@ impl Disk {
 fn stored(document: Document) -> TantivyDocument {
     let Document { prefix, facts, terms, .. } = document;
     let mut stored = TantivyDocument::new();
-    stored.add_text(TERMS, terms.split(' ').flat_map(|term| [&prefix, term, " "]).collect::<String>());
+    stored.add_text(
+        TERMS,
+        terms.split(' ').flat_map(|term| [&prefix, term, " "]).collect::<String>(),
+    );
     for (field, value) in
         (1..).zip([facts.subject.to_bits(), facts.length].into_iter().chain(facts.fields))
     {

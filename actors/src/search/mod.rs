@@ -144,7 +144,8 @@ impl Searcher<'_> {
         &self,
         views: &Views<'_>,
         query: &Query<'_>,
-        keep: impl Fn(Match) -> Option<T>) -> Result<Vec<T>> {
+        keep: impl Fn(Match) -> Option<T>,
+    ) -> Result<Vec<T>> {
         let generation = self.extended(views, self.generation.clone())?;
         catch_panic(|| rank::matches(&generation, query, &keep)).or_else(|error: crate::Error| {
             tracing::warn!(%error, "the search index is unreadable, and will be opened afresh");

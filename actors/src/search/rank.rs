@@ -54,8 +54,11 @@ impl Collection<'_> {
             Some((Place::Tail(index), document.count(term)?, document.facts.length))
         };
         let mut postings: Vec<_> = (0..).zip(&self.tail).filter_map(in_tail).collect();
-        if let Some(disk) = &self.generation.disk { let has_outdated = self.generation.tail.range(..=super::end_of(disk.position)).next().is_some();
- for prefix in &self.prefixes { disk.postings(prefix, term, |address, count| {
+        if let Some(disk) = &self.generation.disk {
+            let has_outdated =
+                self.generation.tail.range(..=super::end_of(disk.position)).next().is_some();
+            for prefix in &self.prefixes {
+                disk.postings(prefix, term, |address, count| {
                     if !has_outdated || !self.is_outdated(disk.subject(address)) {
                         postings.push((Place::Disk(address), count, disk.length(address)));
                     }
@@ -101,7 +104,8 @@ impl Collection<'_> {
 pub(super) fn matches<T>(
     generation: &Generation,
     query: &Query<'_>,
-    keep: &impl Fn(Match) -> Option<T>) -> Result<Vec<T>> {
+    keep: &impl Fn(Match) -> Option<T>,
+) -> Result<Vec<T>> {
     let prefixes: Vec<_> = query.homes.iter().map(|home| prefix(*home)).collect();
     let tail = generation.tail.values().flatten().map(|document| &**document);
     let tail = tail.filter(|document| prefixes.contains(&document.prefix)).collect();
@@ -137,6 +141,7 @@ pub(super) fn matches<T>(
             collection.postings(&label_term(label))?.into_iter().map(|(place, ..)| place).collect();
         scores.retain(|(place, _)| labelled.contains(place));
     }
-    let kept = |(place, score)| keep(Match { facts: collection.facts(place, query.unread)?, score });
+    let kept =
+        |(place, score)| keep(Match { facts: collection.facts(place, query.unread)?, score });
     Ok(scores.into_iter().filter_map(kept).collect())
 }

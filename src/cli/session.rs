@@ -105,7 +105,7 @@ pub enum Command {
         into_window: bool,
     },
     /// Start a session from the entries of another, without copying them
-    #[command(after_help = "Example:\n  annal session fork chat retry --at 1")]
+    #[command(after_help = "Example:\n  annal session fork chat retry --through 1")]
     Fork {
         /// The session to fork
         session: String,
@@ -113,7 +113,7 @@ pub enum Command {
         id: String,
         /// The index of the last entry that they share, from 0 [default: the newest]
         #[arg(long, value_name = "INDEX")]
-        at: Option<u64>,
+        through: Option<u64>,
     },
     #[command(flatten)]
     State(state::Command),
@@ -292,9 +292,9 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Restore { session, handle, into_window: true } => {
             print_restored(&engine.restore_into_window(&session, &handle).await?, app)
         }
-        Command::Fork { session, id, at } => {
+        Command::Fork { session, id, through } => {
             let mut request = ForkSession::new(session, id);
-            request.at = at;
+            request.at = through;
             out.reply(&engine.fork_session(request).await?, count)
         }
     }

@@ -20,7 +20,7 @@ fn a_session_from_its_first_entry_to_its_clearing() {
         "context build --session s --allow-tools",
         "session restore s 2-3",
         "session restore s 9",
-        "session fork s f --at 1",
+        "session fork s f --through 1",
         "session clear s",
         "session list",
         "session export f --dir out",

@@ -13,7 +13,7 @@ use super::{JobState, PausedProvider};
 use crate::Writer;
 use crate::frames::{Site, Target};
 
-/// Is told how many jobs have ended, and how many there are in all if that is known.
+/// Is told how many jobs or records are done, and how many there are in all if that is known.
 #[derive(Clone, Default)]
 pub struct Progress(Option<Arc<Report>>);
 
@@ -25,7 +25,8 @@ impl Progress {
         Self(Some(Arc::new(report)))
     }
 
-    pub(super) fn report(&self, done: u64, total: Option<u64>) {
+    #[doc(hidden)]
+    pub fn report(&self, done: u64, total: Option<u64>) {
         self.0.iter().for_each(|report| report(done, total));
     }
 }

@@ -76,7 +76,7 @@ pub use annal_events::{Damage, Hash, Json, JsonError, Verification};
 pub use jiff::Timestamp;
 
 pub use engine::{
-    Engine, LogFilter, LogRecord, LoggedEvent, Options, Rebuild, Rebuilt, Stats, Subscription,
+    At, Copied, CopyStore, Engine, ExportLog, ImportLog, LogPage, Purge, Purged, LogFilter, LogRecord, LoggedEvent, Options, Rebuild, Rebuilt, Stats, Subscription,
     Watch, WatchOptions,
 };
 pub use import::{Import, LoadNote, LoadPatterns, Loaded};

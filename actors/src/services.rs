@@ -55,6 +55,14 @@ impl Services {
         self.frame_index.rebuild()
     }
 
+    /// Drops every cache in the store's folder, since each may hold traces of what was erased.
+    pub fn renew_caches(&self) -> Result<()> {
+        match std::fs::remove_dir_all(self.journal.store().dir().join("stamps")) {
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
+            _ => self.rebuild_search(),
+        }
+    }
+
     pub(crate) fn actors(&self) -> Result<&Actors> {
         Ok(self.actors.get().ok_or(StoreError::Closed)?)
     }

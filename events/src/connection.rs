@@ -1,6 +1,6 @@
 //! The store's file: creating it, opening it, and what it says of itself.
 
-use std::fs::{DirBuilder, File};
+use std::fs::File;
 use std::io;
 use std::path::Path;
 
@@ -12,7 +12,8 @@ use redb::{
 };
 
 use crate::backend::backend;
-use crate::lock::{lock_file, poll, take_turn};
+use crate::folder::{self, announce};
+use crate::lock::{poll, take_turn};
 use crate::table::Bytes;
 use crate::transaction::random;
 use crate::{FORMAT_VERSION, Hash, Result, Schema, StoreError, StoreOptions, Views};
@@ -40,7 +41,7 @@ impl Connection {
     pub(crate) fn empty(schema: &'static Schema) -> Result<Self> {
         let database = Builder::new().create_with_backend(InMemoryBackend::new())?;
         initialise(&database, Hash::default(), schema)?;
-        Self::new(Access::Writing(database), None)
+        Self::private(database)
     }
 
     /// Gives `None` after a crash, when the file has to be opened for writing once to recover.
@@ -66,19 +67,27 @@ impl Connection {
         options: &StoreOptions,
         schema: &'static Schema,
     ) -> Result<Self> {
-        let path = dir.join(FILE_NAME);
-        if !path.try_exists()? {
+        if !dir.join(FILE_NAME).try_exists()? {
             create(dir, options, schema)?;
         }
-        let presence = announce(dir, options)?;
-        let file = File::options().read(true).write(true).open(path)?;
+        Self::writable(dir, options, Some(announce(dir, options)?))
+    }
+
+    /// Without a `presence`, it is for the one process that has the folder to itself.
+    pub(crate) fn writable(dir: &Path, options: &StoreOptions, presence: Option<File>) -> Result<Self> {
+        let file = File::options().read(true).write(true).open(dir.join(FILE_NAME))?;
         // redb would take an empty file for a new database, and hide that a log was lost.
         if file.metadata()?.len() == 0 {
             return Err(StoreError::Damaged(format!("{FILE_NAME} is empty")));
         }
         let _turn = take_turn(dir);
         let database = builder(options).create_with_backend(backend(file, options))?;
-        Self::new(Access::Writing(database), Some(presence))
+        Self::new(Access::Writing(database), presence)
+    }
+
+    /// A database that no other process can reach.
+    pub(crate) fn private(database: Database) -> Result<Self> {
+        Self::new(Access::Writing(database), None)
     }
 
     fn new(access: Access, presence: Option<File>) -> Result<Self> {
@@ -160,41 +169,29 @@ fn builder(options: &StoreOptions) -> Builder {
     builder
 }
 
-fn announce(dir: &Path, options: &StoreOptions) -> Result<File> {
-    lock_file(&dir.join("open.lock"), options.lock_timeout, File::try_lock_shared)?
-        .ok_or(StoreError::Busy)
-}
-
 /// Builds the file under another name and then links it into place, so that nobody sees half a
 /// store. Of several processes that do this at once, one wins and the others use its file.
 fn create(dir: &Path, options: &StoreOptions, schema: &'static Schema) -> Result<()> {
-    let mut private = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
-    let dir = std::path::absolute(dir)?;
-    let existing = dir.ancestors().position(Path::exists).unwrap_or(0);
-    private.recursive(true).create(&dir)?;
-    // A folder that was made for the store is private too. One that holds other things is not ours.
-    #[cfg(unix)]
-    if dir.read_dir()?.next().is_none() {
-        let _ = std::fs::set_permissions(&dir, std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    }
-
-    let draft = tempfile::Builder::new().prefix(".new-").tempfile_in(&dir)?;
-    let database = builder(options).create_with_backend(backend(draft.reopen()?, options))?;
-    initialise(&database, Hash::from(random()?), schema)?;
-    database.close()?;
+    folder::create(dir)?;
+    let _presence = announce(dir, options)?;
+    let draft = folder::draft_in(dir)?;
+    new_database(draft.reopen()?, Hash::from(random()?), options, schema)?.close()?;
     match draft.persist_noclobber(dir.join(FILE_NAME)) {
         Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error.into()),
-        _ => dir.ancestors().take(existing + 1).try_for_each(sync_folder),
+        _ => folder::sync(dir),
     }
 }
 
-fn sync_folder(folder: &Path) -> Result<()> {
-    if cfg!(unix) {
-        File::open(folder)?.sync_all()?;
-    }
-    Ok(())
+/// A store without records, in an empty file.
+pub(crate) fn new_database(
+    file: File,
+    store_id: Hash,
+    options: &StoreOptions,
+    schema: &'static Schema,
+) -> Result<Database> {
+    let database = builder(options).create_with_backend(backend(file, options))?;
+    initialise(&database, store_id, schema)?;
+    Ok(database)
 }
 
 fn initialise(database: &Database, store_id: Hash, schema: &'static Schema) -> Result<()> {

@@ -4,14 +4,21 @@
 //! [`View`]s and commands as closures. `docs/format.md` describes the stored bytes.
 
 mod backend;
+mod chain;
 mod connection;
+mod copy;
+mod draft;
 mod error;
 pub mod event;
+mod export;
+mod folder;
 mod hash;
 mod id;
+mod import;
 mod journal;
 mod json;
 mod key;
+mod line;
 mod lock;
 mod log;
 mod rebuild;
@@ -24,10 +31,12 @@ mod verify;
 mod views;
 
 pub use backend::Disk;
+pub use draft::{Copied, Report};
 pub use error::{StoreError, catch_panic};
 pub use event::Event;
 pub use hash::Hash;
 pub use id::EventId;
+pub use import::ImportError;
 pub use journal::{Journal, JournalStats};
 pub use json::{Json, JsonError};
 pub use key::Key;

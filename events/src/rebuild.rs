@@ -6,13 +6,11 @@ use std::time::Duration;
 use redb::backends::FileBackend;
 use redb::{Builder, TableHandle, WriteTransaction};
 
+use crate::chain::PAGE;
 use crate::connection::{self, set_views_version};
 use crate::table::Opened;
 use crate::views::rows_of;
-use crate::{Log, Record, Result, Store, StoreError, Table, View};
-
-/// Records folded in one transaction, between which other writers get their turn.
-const PAGE: usize = 4096;
+use crate::{Log, Record, Report, Result, Store, StoreError, Table, View};
 
 /// The prefix of a table that a rebuild is filling.
 const DRAFT: &str = "draft.";
@@ -43,7 +41,7 @@ impl Store {
     /// then everyone uses the old ones, so it is safe to kill. Returns the position reached.
     ///
     /// `progress` is told the position folded so far and the position of the head.
-    pub fn rebuild(&self, views: &[&View], progress: &mut dyn FnMut(u64, u64)) -> Result<u64> {
+    pub fn rebuild(&self, views: &[&View], progress: Report<'_>) -> Result<u64> {
         if !self.exists() {
             return Ok(0);
         }
@@ -59,7 +57,7 @@ impl Store {
                 schema = self.schema.version,
                 "rebuilding the views of an older release"
             );
-            self.refill(self.schema.views, &mut |_, _| {})?;
+            self.refill(self.schema.views, &|_, _| {})?;
         }
         Ok(())
     }
@@ -68,7 +66,7 @@ impl Store {
         self.lock("rebuild", patience)?.ok_or(StoreError::Busy)
     }
 
-    fn refill(&self, views: &[&View], progress: &mut dyn FnMut(u64, u64)) -> Result<u64> {
+    fn refill(&self, views: &[&View], progress: Report<'_>) -> Result<u64> {
         let (mut folded, mut head) = (0, u64::MAX);
         while folded < head {
             self.write(|txn, store_id| {
@@ -85,7 +83,7 @@ impl Store {
                 }
                 Ok(true)
             })?;
-            progress(folded, head);
+            progress(folded, Some(head));
         }
         Ok(folded)
     }
@@ -108,7 +106,7 @@ impl Store {
     pub fn check_views(
         &self,
         views: &[&'static View],
-        progress: &mut dyn FnMut(u64, u64),
+        progress: Report<'_>,
     ) -> Result<(u64, Vec<&'static str>)> {
         if !self.exists() {
             return Ok((0, Vec::new()));
@@ -124,7 +122,7 @@ impl Store {
                 fold_into_drafts(&txn, views, &page)?;
                 folded += page.len() as u64;
                 let head = live.log().position()?;
-                progress(folded, head);
+                progress(folded, Some(head));
                 if folded < head {
                     return Ok::<_, StoreError>(None);
                 }

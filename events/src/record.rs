@@ -1,5 +1,7 @@
 //! The bytes of a record. `docs/format.md` is the specification.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
@@ -11,6 +13,8 @@ pub const FORMAT_VERSION: u8 = 1;
 /// Every kind of event is at its first version. When one changes, [`decode_part`] is where its
 /// older versions are upcast.
 const EVENT_VERSION: u8 = 1;
+
+const UNACCOUNTED: &str = "it holds bytes that its header does not account for";
 
 pub(crate) type Salt = [u8; 16];
 
@@ -43,31 +47,96 @@ impl Record {
 
     /// Encodes the record and fills in its hash.
     pub(crate) fn seal(&mut self, mut salt: impl FnMut() -> Result<Salt>) -> Result<StoredRecord> {
-        let mut header = Vec::with_capacity(256);
-        header.extend([0; 32]);
-        header.push(FORMAT_VERSION);
-        header.extend(self.position.to_be_bytes());
-        header.extend(self.previous.as_bytes());
-        header.extend(self.time.as_microsecond().to_be_bytes());
-        put_sized::<2>(&mut header, self.by.as_bytes())?;
-        put_sized::<2>(&mut header, self.project.as_deref().unwrap_or_default().as_bytes())?;
-        put_length::<2>(&mut header, self.events.len())?;
-        let mut payloads = Vec::new();
+        let (mut events, mut payloads) = (Vec::new(), Vec::new());
         for (id, event) in self.events() {
             let (skeleton, payload) = event.encode()?;
-            put_sized::<1>(&mut header, event.kind().as_bytes())?;
-            header.push(EVENT_VERSION);
-            put_sized::<4>(&mut header, &skeleton)?;
-            header.push(payload.is_some().into());
+            let mut digest = None;
             if let Some(payload) = payload {
                 let row = [&[EVENT_VERSION][..], &salt()?, &payload].concat();
-                header.extend(Hash::of(&row).as_bytes());
+                digest = Some(Hash::of(&row));
                 payloads.push((id, row));
             }
+            let (kind, skeleton) = (event.kind(), skeleton.into());
+            events.push(EventHeader { kind, version: EVENT_VERSION, skeleton, digest });
         }
-        self.hash = Hash::of(&header[32..]);
-        header[..32].copy_from_slice(self.hash.as_bytes());
-        Ok(StoredRecord { position: self.position, header, payloads })
+        let Self { position, previous, time, .. } = *self;
+        let (by, project) = (self.by.as_str(), self.project.as_deref());
+        let (hash, header) = Header { position, previous, time, by, project, events }.encode()?;
+        self.hash = hash;
+        Ok(StoredRecord { position, header, payloads })
+    }
+
+    /// The events whose payloads this record erases.
+    pub(crate) fn erasures(&self) -> impl Iterator<Item = EventId> {
+        let erased = self.events.iter().filter_map(|event| match event {
+            Event::PayloadsErased(erasure) => Some(&erasure.events),
+            _ => None,
+        });
+        erased.flatten().copied()
+    }
+}
+
+/// All that a record's hash covers, with the skeletons still encoded.
+pub(crate) struct Header<'a> {
+    pub position: u64,
+    pub previous: Hash,
+    pub time: Timestamp,
+    pub by: &'a str,
+    pub project: Option<&'a str>,
+    pub events: Vec<EventHeader<'a>>,
+}
+
+pub(crate) struct EventHeader<'a> {
+    pub kind: &'a str,
+    pub version: u8,
+    pub skeleton: Cow<'a, [u8]>,
+    pub digest: Option<Hash>,
+}
+
+impl<'a> Header<'a> {
+    /// Its hash, and its row of the log table.
+    pub(crate) fn encode(&self) -> Result<(Hash, Vec<u8>)> {
+        let mut row = Vec::with_capacity(256);
+        row.extend([0; 32]);
+        row.push(FORMAT_VERSION);
+        row.extend(self.position.to_be_bytes());
+        row.extend(self.previous.as_bytes());
+        row.extend(self.time.as_microsecond().to_be_bytes());
+        put_sized::<2>(&mut row, self.by.as_bytes())?;
+        put_sized::<2>(&mut row, self.project.unwrap_or_default().as_bytes())?;
+        put_length::<2>(&mut row, self.events.len())?;
+        for event in &self.events {
+            put_sized::<1>(&mut row, event.kind.as_bytes())?;
+            row.push(event.version);
+            put_sized::<4>(&mut row, &event.skeleton)?;
+            row.push(event.digest.is_some().into());
+            row.extend(event.digest.iter().flat_map(Hash::as_bytes));
+        }
+        let hash = Hash::of(&row[32..]);
+        row[..32].copy_from_slice(hash.as_bytes());
+        Ok((hash, row))
+    }
+
+    /// The inverse of [`Header::encode`]. It checks the row against its hash.
+    pub(crate) fn decode(position: u64, row: &'a [u8]) -> Result<(Hash, Self)> {
+        let (Link { hash, previous, time }, mut reader) = HeaderReader::start(position, row)?;
+        let by = reader.text::<2>()?;
+        let project = Some(reader.text::<2>()?).filter(|id| !id.is_empty());
+        let mut events = Vec::new();
+        for _ in 0..reader.length::<2>()? {
+            let kind = reader.text::<1>()?;
+            let [version] = reader.array()?;
+            let skeleton = reader.sized::<4>()?.into();
+            let digest = match reader.array()? {
+                [0] => None,
+                _ => Some(Hash::from(reader.array()?)),
+            };
+            events.push(EventHeader { kind, version, skeleton, digest });
+        }
+        if !reader.rest.is_empty() {
+            return Err(reader.bad(UNACCOUNTED));
+        }
+        Ok((hash, Self { position, previous, time, by, project, events }))
     }
 }
 
@@ -152,38 +221,32 @@ impl StoredRecord {
     /// Decodes the record, checking the header against its hash and each payload that is present
     /// against its digest.
     pub(crate) fn open(&self) -> Result<Record> {
-        let (link, mut reader) = HeaderReader::start(self.position, &self.header)?;
-        let by = reader.text::<2>()?.to_owned();
-        let project = Some(reader.text::<2>()?).filter(|id| !id.is_empty()).map(str::to_owned);
+        let (hash, header) = Header::decode(self.position, &self.header)?;
+        let Header { position, previous, time, by, project, .. } = header;
+        let bad = |reason| StoreError::BadRecord { position, reason };
         let mut payloads = self.payloads.iter().peekable();
         let mut events = Vec::new();
-        for index in 0..reader.length::<2>()? {
-            let id = EventId::new(self.position, index);
-            let kind = reader.text::<1>()?;
-            let [version] = reader.array()?;
-            let skeleton = reader.sized::<4>()?;
-            let digest = match reader.array()? {
-                [0] => None,
-                _ => Some(Hash::from(reader.array()?)),
-            };
+        for (index, event) in header.events.iter().enumerate() {
+            let id = EventId::new(position, index);
             let payload = payloads.next_if(|(at, _)| *at == id).map(|(_, row)| row.as_slice());
-            if payload.is_some_and(|row| Some(Hash::of(row)) != digest) {
-                return Err(
-                    reader.bad(format!("the payload of event {id} does not match its digest"))
-                );
+            if payload.is_some_and(|row| Some(Hash::of(row)) != event.digest) {
+                return Err(bad(format!("the payload of event {id} does not match its digest")));
             }
-            events.push(Event::decode(kind, version, skeleton, payload).map_err(
-                |error| match error {
-                    StoreError::Damaged(reason) => reader.bad(reason),
-                    other => other,
-                },
-            )?);
+            let event = Event::decode(event.kind, event.version, &event.skeleton, payload);
+            events.push(event.map_err(|error| match error {
+                StoreError::Damaged(reason) => bad(reason),
+                other => other,
+            })?);
         }
-        if !reader.rest.is_empty() || payloads.next().is_some() {
-            return Err(reader.bad("it holds bytes that its header does not account for"));
+        if payloads.next().is_some() {
+            return Err(bad(UNACCOUNTED.into()));
         }
-        let Link { hash, previous, time } = link;
-        Ok(Record { position: self.position, hash, previous, time, by, project, events })
+        let (by, project) = (by.to_owned(), project.map(str::to_owned));
+        Ok(Record { position, hash, previous, time, by, project, events })
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.header.len() + self.payloads.iter().map(|(_, row)| row.len()).sum::<usize>()
     }
 }
 

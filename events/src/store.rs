@@ -1,7 +1,7 @@
 use std::cmp::Ordering;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, TryLockError, TryLockResult};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -9,7 +9,8 @@ use redb::WriteTransaction;
 
 use crate::backend::Disk;
 use crate::connection::{self, Connection, FILE_NAME};
-use crate::lock::lock_file;
+use crate::folder::Reserved;
+use crate::lock::{lock_file, poll};
 use crate::{Hash, Result, Schema, StoreError, Views, catch_panic};
 
 /// A source of the current time.
@@ -39,6 +40,8 @@ impl Default for StoreOptions {
 enum State {
     Disconnected,
     Connected(Arc<Connection>),
+    /// To a file that cannot be opened again by the store's name.
+    Pinned(Arc<Connection>),
     Closed,
 }
 
@@ -51,6 +54,8 @@ pub struct Store {
     pub(crate) options: StoreOptions,
     pub(crate) schema: &'static Schema,
     state: Mutex<State>,
+    /// Read while connecting, and written while the file is being replaced.
+    gate: RwLock<()>,
 }
 
 impl Store {
@@ -60,7 +65,7 @@ impl Store {
             return Err(StoreError::Io(format!("{} is not a folder", dir.display())));
         }
         let dir = std::path::absolute(dir)?;
-        let store = Self { dir, options, schema, state: Mutex::new(State::Disconnected) };
+        let store = Self { dir, options, schema, state: Mutex::new(State::Disconnected), gate: RwLock::default() };
         catch_panic(|| {
             let Some(connection) = store.reader()? else {
                 return Ok(());
@@ -74,13 +79,33 @@ impl Store {
         Ok(store)
     }
 
+    /// A store that has this one's folder and options, but reads through `connection`.
+    pub(crate) fn pinned_to(&self, connection: Connection) -> Self {
+        Self {
+            dir: self.dir.clone(),
+            options: self.options.clone(),
+            schema: self.schema,
+            state: Mutex::new(State::Pinned(Arc::new(connection))),
+            gate: RwLock::default(),
+        }
+    }
+
+    /// Whether it is a temporary copy, to which the indexes in its folder do not belong.
+    pub fn is_temporary(&self) -> bool {
+        matches!(*self.state(), State::Pinned(_))
+    }
+
     pub fn dir(&self) -> &Path {
         &self.dir
     }
 
     /// Whether anything has created the store yet.
     pub fn exists(&self) -> bool {
-        self.dir.join(FILE_NAME).exists()
+        Self::exists_in(&self.dir)
+    }
+
+    pub(crate) fn exists_in(dir: &Path) -> bool {
+        dir.join(FILE_NAME).exists()
     }
 
     /// Takes the store's lock of this name until the file is dropped, unless `patience` runs out.
@@ -133,6 +158,27 @@ impl Store {
         outcome
     }
 
+    /// Runs `work` while nobody, in this process or another, has the file open or can open it.
+    pub(crate) fn alone<T, E: From<StoreError>>(
+        &self,
+        work: impl FnOnce(&Reserved) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let _shut = self.wait_for(|| self.gate.try_write())?;
+        // A store that is closed refuses this.
+        self.connection()?;
+        self.disconnect();
+        work(&Reserved::take(&self.dir, &self.options)?)
+    }
+
+    fn wait_for<G>(&self, try_lock: impl Fn() -> TryLockResult<G>) -> Result<G> {
+        let guard = poll(self.options.lock_timeout, || match try_lock() {
+            Ok(guard) => Ok::<_, StoreError>(Some(guard)),
+            Err(TryLockError::Poisoned(poisoned)) => Ok(Some(poisoned.into_inner())),
+            Err(TryLockError::WouldBlock) => Ok(None),
+        });
+        guard?.ok_or(StoreError::Busy)
+    }
+
     /// redb refuses all work on a handle that has seen an I/O error, so try once on a new one.
     fn recovering<T>(&self, begin: impl Fn() -> Result<T>) -> Result<T> {
         match begin() {
@@ -163,7 +209,7 @@ impl Store {
     fn connection(&self) -> Result<Option<Arc<Connection>>> {
         match &*self.state() {
             State::Disconnected => Ok(None),
-            State::Connected(connection) => Ok(Some(connection.clone())),
+            State::Connected(connection) | State::Pinned(connection) => Ok(Some(connection.clone())),
             State::Closed => Err(StoreError::Closed),
         }
     }
@@ -189,6 +235,7 @@ impl Store {
         if !self.dir.join(FILE_NAME).try_exists()? {
             return Ok(None);
         }
+        let _connecting = self.wait_for(|| self.gate.try_read())?;
         match Connection::for_reading(&self.dir, &self.options, false)? {
             Some(connection) => self.adopt(connection).map(Some),
             None => self.writer().map(Some),
@@ -198,7 +245,9 @@ impl Store {
     pub(crate) fn writer(&self) -> Result<Arc<Connection>> {
         match self.connection()? {
             Some(connection) if connection.is_writable() => Ok(connection),
-            _ => self.adopt(Connection::for_writing(&self.dir, &self.options, self.schema)?),
+            _ => {
+let _connecting = self.wait_for(|| self.gate.try_read())?;
+self.adopt(Connection::for_writing(&self.dir, &self.options, self.schema)?) }
         }
     }
 }

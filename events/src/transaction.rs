@@ -1,5 +1,3 @@
-use std::sync::OnceLock;
-
 use jiff::Timestamp;
 use redb::WriteTransaction;
 
@@ -73,18 +71,9 @@ impl<'t> Transaction<'t> {
         };
         let stored = record.seal(random::<{ size_of::<Salt>() }>)?;
         self.appends += 1;
-        let Views { log, tables, schema, .. } = &mut self.views;
-        log.insert(&stored)?;
-        for (view, table) in
-            schema.views.iter().zip(tables.iter_mut().filter_map(OnceLock::get_mut))
-        {
-            (view.fold)(table, &record)?;
-        }
-        for event in &record.events {
-            if let Event::PayloadsErased(erasure) = event {
-                erasure.events.iter().try_for_each(|&id| log.erase(id))?;
-            }
-        }
+        self.views.log.insert(&stored)?;
+        self.views.fold(&record)?;
+        record.erasures().try_for_each(|id| self.views.log.erase(id))?;
         self.head = Head { position, hash: record.hash, time };
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use annal::{Error, ErrorCode, Hash, Rebuild, Result};
 
-use crate::App;
+use crate::{App, progress};
 use crate::global::Global;
 use crate::output::{Output, line};
 
@@ -64,7 +64,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             })
         }
         Command::Rebuild { view, check } => {
-            let mut request = Rebuild::default().check(check);
+            let mut request = Rebuild::default().check(check).progress(progress::records(app.out));
             request.view = view;
             let rebuilt = app.engine.rebuild(request).await?;
             let verb = if check { "checked" } else { "rebuilt" };

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use annal::{Caller, Engine, Error, Options, Result, Workspace};
+use annal::{At, Caller, Engine, Error, Options, Result, Workspace};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -23,6 +23,9 @@ pub struct Global {
     /// The name that writes are logged under
     #[arg(long = "as", global = true, value_name = "NAME", default_value = "cli")]
     caller: String,
+    /// Read the store as it was after this record, or at this time
+    #[arg(long, global = true, value_name = "POSITION|TIME")]
+    pub at: Option<At>,
     /// Make a write safe to repeat: a repeat returns the first result
     #[arg(long, global = true, value_name = "KEY")]
     idempotency_key: Option<String>,

@@ -1,32 +1,71 @@
 //! `annal log`.
 
-use annal::{LogFilter, LogRecord, LoggedEvent, Result};
-use serde_json::Value;
+use annal::{At, LogFilter, LogRecord, Period, Result};
 
 use crate::App;
-use crate::output::{brief, line};
+use crate::output::line;
 
 /// Print the log, a line per record
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  annal log --kind element --from 100 --follow")]
+#[command(after_help = "Example:\n  annal log --subject m1 --from 2026-03-15 --follow")]
 pub struct Args {
-    /// The first position
-    #[arg(long, value_name = "POSITION")]
-    from: Option<u64>,
-    /// The last position
-    #[arg(long, value_name = "POSITION")]
-    to: Option<u64>,
+    /// The first position, or the earliest time
+    #[arg(long, visible_alias = "since", value_name = "POSITION|TIME", value_parser = start)]
+    from: Option<At>,
+    /// The last position, or the latest time
+    #[arg(long, visible_alias = "until", value_name = "POSITION|TIME")]
+    to: Option<At>,
     /// Only records with an event of this kind, such as element.added, or element for all of those
     #[arg(long, value_delimiter = ',')]
     kind: Vec<String>,
+    /// Only records that create, change or serve this: an id, a tool's name or a file's path
+    #[arg(long, value_name = "ID")]
+    subject: Option<String>,
+    /// Only records written under this name, or of an element with this author
+    #[arg(long, visible_alias = "by", value_name = "NAME")]
+    author: Option<String>,
+    /// Only the newest so many
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
     /// Wait for further records, from any process
     #[arg(long, short)]
     follow: bool,
 }
 
+/// A bare date is the start of its day.
+fn start(argument: &str) -> Result<At> {
+    match argument.parse()? {
+        At::Time(_) => Ok(At::Time(argument.parse::<Period>()?.start())),
+        position => Ok(position),
+    }
+}
+
+impl Args {
+    fn filter(&self, app: &App) -> LogFilter {
+        let mut filter = LogFilter::default().kinds(self.kind.clone());
+        (filter.subject, filter.author) = (self.subject.clone(), self.author.clone());
+        filter.project = app.global.project.clone();
+        match self.from {
+            Some(At::Position(position)) => filter.from = Some(position),
+            Some(At::Time(time)) => filter.since = Some(time),
+            _ => {}
+        }
+        for end in [self.to, app.global.at] {
+            match end {
+                Some(At::Position(to)) => filter.to = Some(filter.to.map_or(to, |it| it.min(to))),
+                Some(At::Time(to)) => filter.until = Some(filter.until.map_or(to, |it| it.min(to))),
+                _ => {}
+            }
+        }
+        filter
+    }
+}
+
 pub async fn run(args: Args, app: &App) -> Result<()> {
-    let mut filter = LogFilter::default().kinds(args.kind);
-    (filter.from, filter.to, filter.project) = (args.from, args.to, app.global.project.clone());
+    let mut filter = args.filter(app);
+    if let Some(limit) = args.limit {
+        filter.from = first_of_newest(limit, filter.clone(), app).await?;
+    }
     let mut records = app.engine.subscribe(filter)?;
     while let Some(record) =
         if args.follow { records.next().await? } else { records.next_committed().await? }
@@ -36,44 +75,25 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
     Ok(())
 }
 
-fn describe(record: &LogRecord) -> String {
-    let project =
-        record.project.as_ref().map_or(String::new(), |project| format!(" in {}", line(project)));
-    let mut events: Vec<_> = record.events.iter().take(3).map(describe_event).collect();
-    if record.events.len() > 3 {
-        events.push(format!("and {} more", record.events.len() - 3));
+/// The position from which `wanted` records pass the filter.
+async fn first_of_newest(mut wanted: usize, mut filter: LogFilter, app: &App) -> Result<Option<u64>> {
+    loop {
+        let page = app.engine.log_page(filter.clone(), wanted).await?;
+        wanted -= page.records.len();
+        match page.next_to {
+            None => return Ok(filter.from),
+            Some(older) if wanted == 0 => return Ok(Some(older + 1)),
+            older => filter.to = older,
+        }
     }
-    format!(
-        "{}  {:.0}  {}{project}  {}",
-        record.position,
-        record.time,
-        line(&record.by),
-        events.join("; ")
-    )
 }
 
-fn describe_event(event: &LoggedEvent) -> String {
-    let skeleton: Value = event.skeleton.decode().unwrap_or_default();
-    let payload: Value =
-        event.payload.as_ref().and_then(|payload| payload.decode().ok()).unwrap_or_default();
-    let name = [
-        &payload["path"],
-        &payload["task"]["frame"]["path"],
-        &payload["root"],
-        &skeleton["job"],
-        &payload["id"],
-        &payload["type"],
-        &skeleton["receipt"],
-        &skeleton["role"],
-        &skeleton["subject"],
-    ]
-    .into_iter()
-    .find_map(Value::as_str);
-    let text = [&payload["content"], &payload["message"]["content"], &payload["query"]]
-        .into_iter()
-        .find_map(Value::as_str);
-    let text = text.filter(|text| !text.is_empty()).map(|text| format!("\"{}\"", brief(text, 60)));
-    let words =
-        [Some(event.kind.into()), name.map(line), text, event.erased.then(|| "(erased)".into())];
-    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+fn describe(record: &LogRecord) -> String {
+    let LogRecord { position, time, by, project, events, .. } = record;
+    let project = project.as_ref().map_or(String::new(), |project| format!(" in {project}"));
+    let mut told: Vec<_> = events.iter().take(3).map(|event| event.summary.clone()).collect();
+    if events.len() > 3 {
+        told.push(format!("and {} more", events.len() - 3));
+    }
+    line(&format!("{position}  {time:.0}  {by}{project}  {}", told.join("; ")))
 }

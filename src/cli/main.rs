@@ -17,6 +17,7 @@ mod queue;
 mod session;
 mod state;
 mod tool;
+mod transfer;
 mod tree;
 
 use std::io::IsTerminal;
@@ -77,6 +78,19 @@ enum Command {
     Log(log::Args),
     #[command(flatten)]
     Admin(admin::Command),
+    #[command(flatten)]
+    Transfer(transfer::Command),
+}
+
+impl Command {
+    /// False for those that work on the store's files, or on no store.
+    fn can_look_back(&self) -> bool {
+        match self {
+            Self::Admin(command) => matches!(command, admin::Command::Stats),
+            Self::Init | Self::Transfer(_) => false,
+            _ => true,
+        }
+    }
 }
 
 /// What a command works with.
@@ -101,6 +115,10 @@ fn main() -> ExitCode {
 }
 
 async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
+    if global.at.is_some() && !command.can_look_back() {
+        return Err(Error::invalid("this command does not take --at")
+            .with_hint("`annal replay --to POSITION --into DIR` makes a store to run it on"));
+    }
     if matches!(command, Command::Init) {
         return admin::init(&global, out);
     }
@@ -112,12 +130,17 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         );
     }
     // These span all projects, and have to work beside a broken annal.toml or config.toml.
-    let needs_project = !matches!(command, Command::Log(_) | Command::Admin(_));
+    let needs_project = !matches!(command, Command::Log(_) | Command::Admin(_) | Command::Transfer(_));
     let engine = global.open(needs_project).await.map_err(|error| match error.code() {
         ErrorCode::Damaged => error.with_hint(admin::DAMAGE_HINT),
         _ => error,
     });
-    let app = App { engine: engine?, out, global };
+    let mut engine = engine?;
+    // The log as it was is the start of the log as it is, so that needs no replay.
+    if let Some(at) = global.at.filter(|_| !matches!(command, Command::Log(_))) {
+        engine = engine.at(at, progress::records(out)).await?;
+    }
+    let app = App { engine, out, global };
     let outcome = match command {
         Command::Init => Ok(()),
         Command::Memory(command) => memory::run(command, &app).await,
@@ -132,9 +155,16 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         Command::Patterns(command) => command::run(command, &app).await,
         Command::Log(args) => log::run(args, &app).await,
         Command::Admin(command) => admin::run(command, &app).await,
+        Command::Transfer(command) => transfer::run(command, &app).await,
     };
     app.engine.close().await;
-    outcome
+    outcome.map_err(|error| match error.code() {
+        ErrorCode::Forbidden if app.global.at.is_some() => {
+            Error::invalid("this command writes, and --at only reads")
+                .with_hint("leave --at out, or pass --dry-run where there is one")
+        }
+        _ => error,
+    })
 }
 
 /// The arguments did not parse, so whether JSON is wanted has to be read off them.

@@ -9,12 +9,20 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::output::Output;
 
-/// A bar on a terminal, and elsewhere a line every few seconds.
 pub fn jobs(out: Output) -> Progress {
+    counting("jobs", out)
+}
+
+pub fn records(out: Output) -> Progress {
+    counting("records", out)
+}
+
+/// A bar on a terminal, and elsewhere a line every few seconds.
+fn counting(things: &'static str, out: Output) -> Progress {
     if std::io::stderr().is_terminal() {
-        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} jobs, {elapsed}")
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}, {elapsed}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+        let bar = ProgressBar::no_length().with_style(style).with_message(things).with_finish(ProgressFinish::AndClear);
         return Progress::new(move |done, total| {
             bar.set_length(total.unwrap_or(done).max(done));
             bar.set_position(done);
@@ -28,7 +36,7 @@ pub fn jobs(out: Output) -> Progress {
         {
             *last = (Instant::now(), done);
             out.note(
-                total.map_or(format!("{done} jobs"), |total| format!("{done} of {total} jobs")),
+                total.map_or(format!("{done} {things}"), |total| format!("{done} of {total} {things}")),
             );
         }
     })

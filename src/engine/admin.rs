@@ -7,7 +7,7 @@ use derive_setters::Setters;
 use serde::Serialize;
 use tracing::instrument;
 
-use crate::{ElementType, Engine, Error, Hash, Result, Verification};
+use crate::{ElementType, Engine, Error, Hash, Progress, Result, Verification};
 
 const SEARCH: &str = "search";
 
@@ -20,6 +20,8 @@ pub struct Rebuild {
     pub view: Option<String>,
     /// Only compare with a fresh replay, and change nothing.
     pub check: bool,
+    /// Is told how many records have been replayed.
+    pub progress: Progress,
 }
 
 /// The reply to [`Rebuild`].
@@ -98,7 +100,7 @@ impl Engine {
             let store = services.journal.store();
             let views: Vec<_> =
                 SCHEMA.views.iter().copied().filter(|view| names.contains(&view.name)).collect();
-            let progress = &mut |position, head| tracing::info!(position, head, "replayed");
+            let progress = &|done, total| request.progress.report(done, total);
             let (position, differing) = match request.check {
                 true => store.check_views(&views, progress)?,
                 false if views.is_empty() => {
@@ -140,7 +142,7 @@ impl Engine {
 }
 
 /// A file that vanishes while it is counted counts as nothing.
-fn size_on_disk(dir: &std::path::Path) -> u64 {
+pub(super) fn size_on_disk(dir: &std::path::Path) -> u64 {
     let size = |entry: std::fs::DirEntry| match entry.metadata() {
         Ok(metadata) if metadata.is_dir() => size_on_disk(&entry.path()),
         metadata => metadata.map_or(0, |metadata| metadata.len()),

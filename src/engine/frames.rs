@@ -117,7 +117,7 @@ impl Engine {
         if id == Some(OUTLINE) {
             return Ok(outline);
         }
-        let mut writers = self.runtime.writers.clone();
+        let mut writers = self.runtime.options.writers.clone();
         for writer in self
             .workspace
             .as_ref()

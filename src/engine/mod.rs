@@ -3,14 +3,20 @@
 mod admin;
 mod admission;
 mod context;
+mod copy;
+mod export;
 mod frames;
 mod graph;
+mod log;
 mod memory;
+mod names;
 mod options;
+mod past;
 mod patterns;
 mod queue;
 mod runtime;
 mod session;
+mod story;
 mod subscription;
 mod watch;
 
@@ -19,15 +25,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 use annal_actors::limits::check_name;
-use annal_actors::{Access, Command, Services, Ticket};
-use annal_events::{StoreError, Views};
+use annal_actors::{Access, Command, SCHEMA, Services, Ticket};
+use annal_events::{Store, StoreError, Views};
 use jiff::Timestamp;
 use serde::Serialize;
 
 pub use admin::{Rebuild, Rebuilt, Stats};
+pub use copy::{Copied, CopyStore, Purge, Purged};
+pub use export::{ExportLog, ImportLog};
+pub use log::{LogFilter, LogPage, LogRecord, LoggedEvent};
 pub use options::Options;
+pub use past::At;
 use runtime::Runtime;
-pub use subscription::{LogFilter, LogRecord, LoggedEvent, Subscription};
+pub use subscription::Subscription;
 pub use watch::{Watch, WatchOptions};
 
 use crate::{Caller, Result, Workspace};
@@ -71,7 +81,9 @@ impl Engine {
 
     /// Opens a store with options.
     pub async fn open_with(dir: impl AsRef<Path>, options: Options) -> Result<Self> {
-        let runtime = Arc::new(Runtime::start(dir.as_ref().to_owned(), options).await?);
+        let dir = dir.as_ref().to_owned();
+        let open = move |options: &Options| Ok(Store::open(&dir, &SCHEMA, options.store.clone())?);
+        let runtime = Arc::new(Runtime::start(options, open).await?);
         Ok(Self {
             runtime,
             caller: Caller::new("library"),

@@ -1,25 +1,23 @@
 //! The threads of an engine: the journal's, and one with the actix system.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use actix::System;
-use annal_actors::{Actors, SCHEMA, Services};
-use annal_events::{Journal, Store, StoreError};
+use annal_actors::{Actors, Services};
+use annal_events::{Journal, Store, StoreError, catch_panic};
 use tokio::runtime::Handle;
 use tokio::sync::{RwLock, oneshot, watch};
 
 use super::Options;
 use super::admission::Admission;
-use crate::{Result, Writer};
+use crate::Result;
 
 pub(super) struct Runtime {
     pub services: Services,
     pub actors: Actors,
     pub admission: Admission,
-    pub writers: BTreeMap<String, Writer>,
+    pub options: Options,
     /// Each running worker holds this for reading.
     pub workers: Arc<RwLock<()>>,
     /// The actors' own runtime. Timers and blocking work go there, so the host's needs neither.
@@ -41,16 +39,17 @@ impl Drop for Shutdown {
 }
 
 impl Runtime {
-    pub(super) async fn start(dir: PathBuf, options: Options) -> Result<Self> {
+    /// `store` is called on the new thread, so it may block.
+    pub(super) async fn start(options: Options, store: impl FnOnce(&Options) -> Result<Store> + Send + 'static) -> Result<Self> {
         let (report, started) = oneshot::channel();
         let thread = std::thread::Builder::new().name("annal-actors".into()).spawn(move || {
             let (_running, stopped) = watch::channel(());
-            let (journal, tokio) = match Self::open(&dir, &options) {
+            let (journal, tokio) = match catch_panic(|| Self::open(store(&options)?, &options)) {
                 Ok(opened) => opened,
                 Err(error) => return drop(report.send(Err(error))),
             };
             let _shutdown = Shutdown(journal.clone());
-            let services = Services::new(journal, options.tokenizer, options.providers);
+            let services = Services::new(journal, options.tokenizer.clone(), options.providers.clone());
             let handle = tokio.handle().clone();
             let system = System::with_tokio_rt(|| tokio);
             let actors = system.block_on(async { Actors::start(&services) });
@@ -59,7 +58,7 @@ impl Runtime {
                 services,
                 actors,
                 admission: Admission::new(options.max_writes),
-                writers: options.writers,
+                options,
                 workers: Arc::default(),
                 tokio: handle,
                 system: System::current(),
@@ -73,8 +72,7 @@ impl Runtime {
         Ok(runtime)
     }
 
-    fn open(dir: &Path, options: &Options) -> Result<(Journal, tokio::runtime::Runtime)> {
-        let store = Store::open(dir, &SCHEMA, options.store.clone())?;
+    fn open(store: Store, options: &Options) -> Result<(Journal, tokio::runtime::Runtime)> {
         let tokio = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .thread_name("annal-worker")

@@ -1,101 +1,16 @@
-//! Reading the log, and following it.
+//! Reading the log in order, and following it.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use annal_events::{Event, Record, StoreError};
-use derive_setters::Setters;
-use jiff::Timestamp;
-use serde::Serialize;
+use annal_events::StoreError;
 
-use crate::{Engine, Error, Hash, Json, Result};
+use super::Reading;
+use super::names::Names;
+use crate::{Engine, LogFilter, LogRecord, Result};
 
 /// How often to look for other processes' commits. This process's own are seen at once.
 const POLL: Duration = Duration::from_millis(50);
-
-/// Which records to read.
-#[derive(Debug, Clone, Default, Setters)]
-#[setters(strip_option)]
-#[non_exhaustive]
-pub struct LogFilter {
-    /// The first position. Defaults to the start.
-    pub from: Option<u64>,
-    /// The last position.
-    pub to: Option<u64>,
-    /// Only records with an event of one of these kinds. `element` stands for all `element.*`.
-    pub kinds: Vec<String>,
-    /// Only this project's records.
-    #[setters(into)]
-    pub project: Option<String>,
-}
-
-/// The events of one committed command.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct LogRecord {
-    /// Its place in the log, from 1.
-    pub position: u64,
-    /// Its hash, which covers all that came before.
-    pub hash: Hash,
-    /// The hash of the record before it.
-    pub previous: Hash,
-    /// When it was written.
-    pub time: Timestamp,
-    /// The caller's name.
-    pub by: String,
-    /// The project that it belongs to.
-    pub project: Option<String>,
-    /// What happened.
-    pub events: Vec<LoggedEvent>,
-}
-
-/// One event of a [`LogRecord`]. `docs/format.md` describes each kind.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct LoggedEvent {
-    /// `position.index`.
-    pub id: String,
-    /// Such as `element.added`.
-    pub kind: &'static str,
-    /// Its generated ids and counts.
-    pub skeleton: Json,
-    /// What a user typed, if the kind has a payload and it has not been erased.
-    pub payload: Option<Json>,
-    /// Whether its payload was erased.
-    pub erased: bool,
-}
-
-impl LogRecord {
-    fn new(record: Record) -> Result<Self> {
-        let events = record.events().map(|(id, event)| {
-            let (skeleton, payload) = event.to_json()?;
-            Ok(LoggedEvent {
-                id: id.to_string(),
-                kind: event.kind(),
-                skeleton,
-                payload,
-                erased: event.is_erased(),
-            })
-        });
-        let events = events.collect::<Result<_>>()?;
-        let Record { position, hash, previous, time, by, project, .. } = record;
-        Ok(Self { position, hash, previous, time, by, project, events })
-    }
-}
-
-fn is_of_kind(kind: &str, wanted: &str) -> bool {
-    kind.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-}
-
-impl LogFilter {
-    fn admits(&self, record: &Record) -> bool {
-        let has_kind =
-            |wanted: &String| record.events.iter().any(|event| is_of_kind(event.kind(), wanted));
-        self.to.is_none_or(|to| record.position <= to)
-            && (self.project.is_none() || self.project == record.project)
-            && (self.kinds.is_empty() || self.kinds.iter().any(has_kind))
-    }
-}
 
 /// Committed records, in order and without gaps, from whichever process wrote them.
 ///
@@ -103,33 +18,54 @@ impl LogFilter {
 #[derive(Debug)]
 pub struct Subscription {
     engine: Engine,
+    /// Its `from` moves on as records are read.
     filter: LogFilter,
-    next_position: u64,
     ready: VecDeque<LogRecord>,
+    is_over: bool,
+}
+
+/// What one snapshot gave.
+struct Stretch {
+    records: VecDeque<LogRecord>,
+    /// The position to go on from, unless there was nothing to read.
+    next: Option<u64>,
+    /// No record that is yet to be read can pass the filter.
+    is_last: bool,
+}
+
+impl Stretch {
+    fn read(at: &Reading<'_, '_>, filter: &LogFilter) -> Result<Self> {
+        let log = at.views.log();
+        let (first, last) = filter.positions(log)?.into_inner();
+        let limit = (last + 1).saturating_sub(first).min(256) as usize;
+        let page = log.page(first, limit)?;
+        let next = page.last().map(|record| record.position + 1);
+        let is_past = |until| Ok::<_, StoreError>(at.now.max(log.head()?.time) > until);
+        let is_last = filter.to.is_some_and(|to| next.unwrap_or(first) > to)
+            || next.is_none() && filter.until.map_or(Ok(false), is_past)?;
+        let names = Names::new(log, at.access);
+        let shown = page.into_iter().map(|record| filter.show(record, at.access, &names));
+        Ok(Self { records: shown.filter_map(Result::transpose).collect::<Result<_>>()?, next, is_last })
+    }
 }
 
 impl Engine {
     /// Reads the log from any position on. A caller that is bound to a project is given that
     /// project's records and those of none.
     pub fn subscribe(&self, filter: LogFilter) -> Result<Subscription> {
-        let is_known = |wanted: &String| Event::KINDS.iter().any(|kind| is_of_kind(kind, wanted));
-        if let Some(unknown) = filter.kinds.iter().find(|wanted| !is_known(wanted)) {
-            let hint = format!("the kinds are {}", Event::KINDS.join(", "));
-            return Err(Error::invalid(format!("there is no event kind {unknown}")).with_hint(hint));
-        }
-        let next_position = filter.from.unwrap_or(1).max(1);
-        Ok(Subscription { engine: self.clone(), filter, next_position, ready: VecDeque::new() })
+        filter.check()?;
+        Ok(Subscription { engine: self.clone(), filter, ready: VecDeque::new(), is_over: false })
     }
 }
 
 impl Subscription {
     /// The next record, waiting for it to be committed if need be, or `None` past the filter's
-    /// last position. Dropping the future loses no record.
+    /// last position or time. Dropping the future loses no record.
     pub async fn next(&mut self) -> Result<Option<LogRecord>> {
         loop {
             let mut commits = self.engine.runtime.services.journal.commits();
             let record = self.next_committed().await?;
-            if record.is_some() || self.is_over() {
+            if record.is_some() || self.is_over {
                 return Ok(record);
             }
             let wait = async move { tokio::time::timeout(POLL, commits.changed()).await.is_ok() };
@@ -139,35 +75,15 @@ impl Subscription {
 
     /// The next record, or `None` if there is none yet.
     pub async fn next_committed(&mut self) -> Result<Option<LogRecord>> {
-        while self.ready.is_empty() && !self.is_over() {
-            let (filter, first) = (self.filter.clone(), self.next_position);
-            let (read, records) = self
-                .engine
-                .read(move |at| {
-                    let page = at.views.log().page(first, 256)?;
-                    let read = page.len() as u64;
-                    let wanted = |record: &Record| {
-                        at.access.may_read(record.project.as_deref()) && filter.admits(record)
-                    };
-                    Ok((
-                        read,
-                        page.into_iter()
-                            .filter(wanted)
-                            .map(LogRecord::new)
-                            .collect::<Result<_>>()?,
-                    ))
-                })
-                .await?;
-            if read == 0 {
+        while self.ready.is_empty() && !self.is_over {
+            let filter = self.filter.clone();
+            let stretch = self.engine.read(move |at| Stretch::read(&at, &filter)).await?;
+            (self.ready, self.is_over) = (stretch.records, stretch.is_last);
+            if stretch.next.is_none() {
                 break;
             }
-            self.next_position += read;
-            self.ready = records;
+            self.filter.from = stretch.next;
         }
         Ok(self.ready.pop_front())
-    }
-
-    fn is_over(&self) -> bool {
-        self.filter.to.is_some_and(|to| self.next_position > to)
     }
 }

@@ -53,6 +53,19 @@ fn folder(store: &Store, corpus: &Corpus) -> PathBuf {
     store.dir().join("search").join(format!("{}.{VERSION}", corpus.name))
 }
 
+/// The index of another release may hold the terms of what has since been erased.
+fn remove_every_version(store: &Store, corpus: &Corpus) -> std::io::Result<()> {
+    let indexes = store.dir().join("search");
+    std::fs::create_dir_all(&indexes)?;
+    for entry in indexes.read_dir()? {
+        let path = entry?.path();
+        if path.file_stem().is_some_and(|name| name == corpus.name) {
+            std::fs::remove_dir_all(path)?;
+        }
+    }
+    Ok(())
+}
+
 /// A document's place: its segment, and its number there.
 pub(super) type Address = (u32, u32);
 
@@ -84,7 +97,7 @@ impl Disk {
         let folder = folder(store, corpus);
         // A writer may delete a merged segment between our reading the list and opening the file.
         let mut attempts = (0..2)
-            .filter(|_| folder.exists())
+            .filter(|_| !store.is_temporary() && folder.exists())
             .map(|_| catch_panic(|| Self::try_open(store, &folder)));
         attempts.find_map(|attempt| {
             attempt.inspect_err(|error| tracing::info!(%error, "no usable search index")).ok()
@@ -236,7 +249,9 @@ pub(super) fn catch_up(
         Some(disk) => (disk.index, end_of(disk.position)),
         None => {
             let folder = folder(store, corpus);
-            if folder.exists() {
+            if afresh {
+                remove_every_version(store, corpus)?;
+            } else if folder.exists() {
                 std::fs::remove_dir_all(&folder)?;
             }
             std::fs::create_dir_all(&folder)?;

@@ -94,6 +94,9 @@ impl Index {
         let known = self.latest().clone();
         let mut generation =
             known.unwrap_or_else(|| self.install(Disk::open(&self.store, self.corpus)));
+        if self.store.is_temporary() {
+            return Ok(Searcher { index: self, generation });
+        }
         let after = end_of(generation.position);
         let behind =
             self.store.read(|views| (self.corpus.changes)(views, after, TOO_LONG_TAIL))?.len();

@@ -1,0 +1,166 @@
+//! Making a store from an exported log.
+
+use std::io::{BufRead, Read};
+
+use serde::de::DeserializeOwned;
+use serde_json::error::Category;
+
+use crate::chain::PAGE;
+use crate::draft::Draft;
+use crate::line::{Closing, MARK, Opening, RecordLine};
+use crate::{Copied, FORMAT_VERSION, Hash, Report, Result, Store, StoreError};
+
+/// Why an import was refused. Lines count from 1.
+#[derive(Debug)]
+pub enum ImportError {
+    /// The store has records already.
+    NotEmpty,
+    /// The file does not start as an export does.
+    NotAnExport { line: u64 },
+    /// A line is not what was exported.
+    Altered { line: u64, reason: String },
+    /// The lines are sound, but are not the whole log.
+    Incomplete { line: u64, reason: String },
+    Store(StoreError),
+}
+
+impl From<StoreError> for ImportError {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error)
+    }
+}
+
+/// The lines that are not blank, one at a time.
+struct Lines<'a> {
+    input: &'a mut dyn BufRead,
+    text: Vec<u8>,
+    number: u64,
+}
+
+impl Lines<'_> {
+    /// Reads no more than `limit` bytes of the next line. Returns false at the end.
+    fn advance(&mut self, limit: u64) -> Result<bool> {
+        loop {
+            self.text.clear();
+            let read = (&mut self.input).take(limit).read_until(b'\n', &mut self.text);
+            if read.map_err(|error| StoreError::Io(format!("the export cannot be read: {error}")))? == 0 {
+                return Ok(false);
+            }
+            self.number += 1;
+            if !self.text.trim_ascii().is_empty() {
+                return Ok(true);
+            }
+        }
+    }
+
+    fn altered(&self, reason: impl Into<String>) -> ImportError {
+        ImportError::Altered { line: self.number, reason: reason.into() }
+    }
+
+    fn incomplete(&self, reason: impl Into<String>) -> ImportError {
+        ImportError::Incomplete { line: self.number, reason: reason.into() }
+    }
+
+    /// Lays a bad record at the door of this line.
+    fn blame(&self, error: StoreError) -> ImportError {
+        match error {
+            StoreError::BadRecord { .. } => self.altered(error.to_string()),
+            other => other.into(),
+        }
+    }
+
+    fn parse<T: DeserializeOwned>(&self) -> Result<T, ImportError> {
+        serde_json::from_slice(self.text.trim_ascii_end()).map_err(|error| match error.classify() {
+            Category::Eof if !self.text.ends_with(b"\n") => self.incomplete("the file is cut short"),
+            _ => self.altered(error.to_string().replace(" at line 1 column ", " at column ")),
+        })
+    }
+
+    fn opening(&mut self) -> Result<Hash, ImportError> {
+        self.advance(4096)?;
+        match self.parse::<Opening>().ok().filter(|opening| opening.annal == MARK) {
+            Some(Opening { format: FORMAT_VERSION, store_id, .. }) => Ok(store_id),
+            Some(Opening { format, .. }) if format > FORMAT_VERSION => {
+                let formats = format!("the export's format is {format}, and this one reads {FORMAT_VERSION}");
+                Err(StoreError::Newer(formats).into())
+            }
+            _ => Err(ImportError::NotAnExport { line: self.number.max(1) }),
+        }
+    }
+
+    fn records(&mut self, draft: &mut Draft, report: Report<'_>) -> Result<(), ImportError> {
+        while self.advance(u64::MAX)? {
+            if let Ok(closing) = serde_json::from_slice(&self.text) {
+                return self.closing(closing, draft);
+            }
+            let line: RecordLine = self.parse()?;
+            let (found, due) = (line.position, draft.chain.head.position + 1);
+            if found != due {
+                return Err(self.altered(format!("record {found} stands where record {due} is due")));
+            }
+            let pushed = line.stored().and_then(|stored| {
+                let record = stored.open()?;
+                draft.push(stored, &record)
+            });
+            pushed.map_err(|error| self.blame(error))?;
+            if found.is_multiple_of(PAGE as u64) {
+                report(found, None);
+            }
+        }
+        Err(self.incomplete("the file ends without its closing line"))
+    }
+
+    fn closing(&mut self, closing: Closing, draft: &Draft) -> Result<(), ImportError> {
+        let Closing { end, hash, damage } = closing;
+        let head = draft.chain.head;
+        if (end, hash) != (head.position, head.hash) {
+            return Err(self.altered(format!(
+                "the log should end at {end}:{hash}, but ends at {}:{}",
+                head.position, head.hash
+            )));
+        }
+        let verdict = match damage {
+            Some(damage) => Err(self.incomplete(format!("the export stopped early: {damage}"))),
+            None => draft.chain.check_end().map_err(|error| self.blame(error)),
+        };
+        if self.advance(4096)? {
+            return Err(self.altered("the file goes on after its closing line"));
+        }
+        verdict
+    }
+}
+
+impl Store {
+    /// Makes this store, which has no records, hold an exported log. It appears whole or not at all.
+    ///
+    /// With a `salvager`, an incomplete export is taken as far as it goes. Payloads whose erasing
+    /// records are lost with the rest are accounted for in that caller's name.
+    pub fn import(
+        &self,
+        input: &mut dyn BufRead,
+        salvager: Option<&str>,
+        report: Report<'_>,
+    ) -> Result<Copied, ImportError> {
+        let check_empty = |store: &Self| match store.position()? {
+            0 => Ok(()),
+            _ => Err(ImportError::NotEmpty),
+        };
+        let mut lines = Lines { input, text: Vec::new(), number: 0 };
+        let store_id = lines.opening()?;
+        check_empty(self)?;
+        self.alone(|folder| {
+            self.open_reserved(folder)?.map_or(Ok(()), |store| check_empty(&store))?;
+            folder.install(|file| {
+                let mut draft = Draft::new(file, store_id, self)?;
+                match (lines.records(&mut draft, report), salvager) {
+                    (Err(ImportError::Incomplete { .. }), Some(by)) => {
+                        let lost = draft.chain.missing.iter().copied().collect();
+                        draft.erase(lost, self.now(), by, None)?;
+                    }
+                    (outcome, _) => outcome?,
+                }
+                Ok(draft.finish(report)?)
+            })
+        })
+    }
+}

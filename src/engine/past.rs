@@ -1,0 +1,67 @@
+//! Reading the store as it was.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use annal_events::Log;
+use jiff::Timestamp;
+use tracing::instrument;
+
+use super::runtime::Runtime;
+use crate::{Engine, Error, ErrorCode, Period, Progress, Result};
+
+/// A moment in a store's history.
+///
+/// As text, a number is a position, and anything else is a [`Period`]. A bare date is its end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum At {
+    /// Just after the record at this position, at that record's time. 0 is before the first.
+    Position(u64),
+    /// After every record that is no later than this.
+    Time(Timestamp),
+}
+
+impl FromStr for At {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().parse() {
+            Ok(position) => Ok(Self::Position(position)),
+            Err(_) => Ok(Self::Time(text.parse::<Period>()?.end())),
+        }
+    }
+}
+
+impl At {
+    pub(super) fn resolve(self, log: &Log<'_>) -> Result<(u64, Timestamp)> {
+        let last = log.position()?;
+        match self {
+            Self::Time(time) => Ok((log.position_at(time)?, time)),
+            Self::Position(position) => match log.head_at(position)?.filter(|_| position <= last) {
+                Some(head) => Ok((position, head.time)),
+                None => Err(Error::new(ErrorCode::NotFound, format!("the log has no position {position}"))
+                    .with_hint(format!("it ends at {last}; write a time as 2026-03-15T14:30:00Z"))),
+            },
+        }
+    }
+}
+
+impl Engine {
+    /// A read-only engine on the store as it was, less what has been erased since. Expiry is judged
+    /// at that moment. It has this handle's caller, project and workspace.
+    ///
+    /// The log is replayed into a temporary file, which takes as long as a rebuild, and `progress`
+    /// is told how far that is. The file has no name, and goes when the new engine is closed or
+    /// dropped. Until then, no later erasure reaches it.
+    #[instrument(skip_all)]
+    pub async fn at(&self, at: At, progress: Progress) -> Result<Self> {
+        let (position, time) = self.read(move |now| at.resolve(now.views.log())).await?;
+        let store = self.runtime.services.journal.store().clone();
+        let runtime = Runtime::start(self.runtime.options.clone(), move |_| {
+            Ok(store.as_of(position, time, &|done, total| progress.report(done, total))?)
+        });
+        let caller = self.caller.clone().read_only();
+        Ok(Self { runtime: Arc::new(runtime.await?), caller, ..self.clone() })
+    }
+}

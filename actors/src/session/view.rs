@@ -28,7 +28,7 @@ pub(super) fn entries(session: EventId) -> Key {
     Key::new(2).event(session)
 }
 
-/// Then a receipt's id → the event that holds it.
+/// Then a receipt's id → its [`Filing`].
 pub(super) fn receipts() -> Key {
     Key::new(3)
 }
@@ -42,9 +42,14 @@ fn marks(session: EventId) -> Key {
     Key::new(4).event(session)
 }
 
+/// Then a project, for every project that has built the session.
+pub(super) fn all_windows(session: EventId) -> Key {
+    Key::new(5).event(session)
+}
+
 /// A session as one project has built it, then a form and an audience → the latest receipt.
 pub(super) fn windows(session: EventId, project: Option<&str>) -> Key {
-    Key::new(5).event(session).optional(project)
+    all_windows(session).optional(project)
 }
 
 /// Where the receipt is that this one goes on from. Each form has a cache of its own to keep, and
@@ -64,12 +69,38 @@ pub(super) fn restorations(session: EventId) -> Key {
 
 /// A session, then the end of a span and a summary → that span.
 pub(super) fn summaries(session: EventId) -> Key {
-    Key::new(7).event(session)
+    all_summaries().event(session)
+}
+
+pub(super) fn all_summaries() -> Key {
+    Key::new(7)
 }
 
 /// → The position of the latest erasure.
 pub(super) fn last_erasure() -> Key {
     Key::new(8)
+}
+
+/// A session, then each event that set or recorded something in it.
+pub(super) fn belongings(session: EventId) -> Key {
+    Key::new(9).event(session)
+}
+
+/// A session, then each of its receipts.
+pub(super) fn builds(session: EventId) -> Key {
+    Key::new(10).event(session)
+}
+
+/// A session → its id, until it is erased.
+fn name(session: EventId) -> Key {
+    Key::new(11).event(session)
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Filing {
+    /// The event that holds the receipt.
+    pub event: EventId,
+    pub project: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -88,7 +119,7 @@ pub(super) struct Settings {
     pub prompt: Range<u64>,
     /// The first entry that is no system prompt.
     pub first: Option<u64>,
-    /// The user's latest entry.
+    /// The user's latest request.
     pub request: Option<u64>,
     pub goals: Option<EventId>,
     pub tools: Option<EventId>,
@@ -107,14 +138,26 @@ pub(super) struct Slot {
     pub role: Role,
     /// It is, or once was, the system prompt, and so belongs to no turn.
     pub is_prompt: bool,
+    pub is_request: bool,
 }
 
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
     let (project, updated) = (record.project.as_deref(), record.time.as_microsecond());
     for (id, event) in record.events() {
+        if let Event::GoalsSet(of, _)
+        | Event::ToolsSet(of, _)
+        | Event::MaskSet(of, _)
+        | Event::ValueSet(of, _)
+        | Event::ActivityRecorded(of, _) = event
+        {
+            table.put(&belongings(of.session).event(id), &())?;
+        }
         match event {
-            Event::SessionStarted(origin, name) => {
-                name.iter().try_for_each(|name| table.put(&by_id(project, &name.id), &id))?;
+            Event::SessionStarted(origin, given) => {
+                if let Some(given) = given {
+                    table.put(&by_id(project, &given.id), &id)?;
+                    table.put(&name(id), &given.id)?;
+                }
                 let settings = origin
                     .fork
                     .map(|fork| settings_at(table, fork))
@@ -136,8 +179,12 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 )?;
             }
             Event::EntryAppended(place, _) => {
-                let slot =
-                    Slot { event: id, role: place.role, is_prompt: place.prompt_from.is_some() };
+                let slot = Slot {
+                    event: id,
+                    role: place.role,
+                    is_prompt: place.prompt_from.is_some(),
+                    is_request: place.is_request(),
+                };
                 table.put(&entries(place.session).number(place.index), &slot)?;
                 change(table, place.session, updated, |state| append(state, place))?;
             }
@@ -167,24 +214,36 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
             }
             Event::Summarised(links, _) => {
                 let span = &links.span;
-                table.put(
-                    &summaries(span.session).number(span.entries.end).event(id),
-                    &span.entries,
-                )?;
+                table.put(&summaries(span.session).number(span.entries.end).event(id), span)?;
             }
             Event::ContextBuilt(built, receipt) => {
-                table.put(&by_receipt(built.receipt), &id)?;
+                table.put(
+                    &by_receipt(built.receipt),
+                    &Filing { event: id, project: record.project.clone() },
+                )?;
                 if let Some(receipt) = receipt
                     && let Some(session) = receipt.session
                 {
                     table.put(&window_of(session, project, receipt), &id)?;
+                    table.put(&builds(session).event(id), &())?;
                 }
             }
+            Event::SessionErased(of) => erase(table, project, of.session)?,
             Event::PayloadsErased(_) => table.put(&last_erasure(), &record.position)?,
             _ => {}
         }
     }
     Ok(())
+}
+
+/// Removes the rows that came from payloads. The rest stay, since forks go through them.
+fn erase(table: &mut Table<'_>, project: Option<&str>, session: EventId) -> Result<()> {
+    if let Some(id) = table.get::<String>(&name(session))? {
+        table.delete(&by_id(project, &id))?;
+    }
+    [name(session), all_windows(session), builds(session)]
+        .iter()
+        .try_for_each(|rows| table.delete_all(rows))
 }
 
 fn append(state: &mut State, place: &EntryPlace) {
@@ -193,7 +252,7 @@ fn append(state: &mut State, place: &EntryPlace) {
         Some(first) => state.settings.prompt = first..state.entries,
         None => state.settings.first = state.settings.first.or(Some(place.index)),
     }
-    if place.role == Role::User {
+    if place.is_request() {
         state.settings.request = Some(place.index);
     }
 }
@@ -247,7 +306,7 @@ fn settings_at(table: &Table<'_>, fork: Fork) -> Result<Settings> {
         while request.is_none() && index > held.start {
             index -= 1;
             let slot: Option<Slot> = table.get(&first.clone().number(index))?;
-            request = slot.filter(|slot| slot.role == Role::User).map(|_| index);
+            request = slot.filter(|slot| slot.is_request).map(|_| index);
         }
     }
     let settings = settings.unwrap_or_default();

@@ -77,8 +77,9 @@ pub use annal_events::{Damage, Hash, Json, JsonError, Verification};
 pub use jiff::Timestamp;
 
 pub use engine::{
-    At, Copied, CopyStore, Engine, ExportLog, ImportLog, LogPage, Purge, Purged, LogFilter, LogRecord, LoggedEvent, Options, Rebuild, Rebuilt, Stats, Subscription,
-    Watch, WatchOptions,
+    At, Copied, CopyStore, Engine, ExportLog, ImportLog, LogFilter, LogPage, LogRecord,
+    LoggedEvent, Options, Purge, Purged, Rebuild, Rebuilt, Stats, Subscription, Watch,
+    WatchOptions,
 };
 pub use import::{Import, LoadNote, LoadPatterns, Loaded};
 pub use input::{Input, Period};

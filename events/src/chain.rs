@@ -36,7 +36,8 @@ impl Chain {
         if time < self.head.time {
             return bad("it is older than the record before it");
         }
-        let is_event = |id: EventId| id.position() <= position && id.index() < EventId::MAX_PER_RECORD;
+        let is_event =
+            |id: EventId| id.position() <= position && id.index() < EventId::MAX_PER_RECORD;
         if !record.erasures().all(is_event) {
             return bad("it erases what is not an earlier event");
         }

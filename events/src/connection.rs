@@ -74,7 +74,11 @@ impl Connection {
     }
 
     /// Without a `presence`, it is for the one process that has the folder to itself.
-    pub(crate) fn writable(dir: &Path, options: &StoreOptions, presence: Option<File>) -> Result<Self> {
+    pub(crate) fn writable(
+        dir: &Path,
+        options: &StoreOptions,
+        presence: Option<File>,
+    ) -> Result<Self> {
         let file = File::options().read(true).write(true).open(dir.join(FILE_NAME))?;
         // redb would take an empty file for a new database, and hide that a log was lost.
         if file.metadata()?.len() == 0 {

@@ -17,7 +17,11 @@ fn write_line(out: &mut dyn Write, line: &impl Serialize) -> Result<()> {
 impl Store {
     /// Returns the head of what was written, and the damage if that is not the whole log. It reads
     /// no view.
-    pub fn export(&self, out: &mut dyn Write, report: Report<'_>) -> Result<(Head, Option<StoreError>)> {
+    pub fn export(
+        &self,
+        out: &mut dyn Write,
+        report: Report<'_>,
+    ) -> Result<(Head, Option<StoreError>)> {
         let store_id = self.id()?;
         write_line(out, &Opening { annal: MARK.into(), format: FORMAT_VERSION, store_id })?;
         // The end of the log may be just what is damaged.
@@ -43,7 +47,10 @@ impl Store {
             }
         };
         let Head { position: end, hash, .. } = chain.head;
-        write_line(out, &Closing { end, hash, damage: damage.as_ref().map(StoreError::to_string) })?;
+        write_line(
+            out,
+            &Closing { end, hash, damage: damage.as_ref().map(StoreError::to_string) },
+        )?;
         out.flush()?;
         Ok((chain.head, damage))
     }

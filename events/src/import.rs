@@ -16,11 +16,19 @@ pub enum ImportError {
     /// The store has records already.
     NotEmpty,
     /// The file does not start as an export does.
-    NotAnExport { line: u64 },
+    NotAnExport {
+        line: u64,
+    },
     /// A line is not what was exported.
-    Altered { line: u64, reason: String },
+    Altered {
+        line: u64,
+        reason: String,
+    },
     /// The lines are sound, but are not the whole log.
-    Incomplete { line: u64, reason: String },
+    Incomplete {
+        line: u64,
+        reason: String,
+    },
     Store(StoreError),
 }
 
@@ -43,7 +51,10 @@ impl Lines<'_> {
         loop {
             self.text.clear();
             let read = (&mut self.input).take(limit).read_until(b'\n', &mut self.text);
-            if read.map_err(|error| StoreError::Io(format!("the export cannot be read: {error}")))? == 0 {
+            if read
+                .map_err(|error| StoreError::Io(format!("the export cannot be read: {error}")))?
+                == 0
+            {
                 return Ok(false);
             }
             self.number += 1;
@@ -71,7 +82,9 @@ impl Lines<'_> {
 
     fn parse<T: DeserializeOwned>(&self) -> Result<T, ImportError> {
         serde_json::from_slice(self.text.trim_ascii_end()).map_err(|error| match error.classify() {
-            Category::Eof if !self.text.ends_with(b"\n") => self.incomplete("the file is cut short"),
+            Category::Eof if !self.text.ends_with(b"\n") => {
+                self.incomplete("the file is cut short")
+            }
             _ => self.altered(error.to_string().replace(" at line 1 column ", " at column ")),
         })
     }
@@ -81,7 +94,8 @@ impl Lines<'_> {
         match self.parse::<Opening>().ok().filter(|opening| opening.annal == MARK) {
             Some(Opening { format: FORMAT_VERSION, store_id, .. }) => Ok(store_id),
             Some(Opening { format, .. }) if format > FORMAT_VERSION => {
-                let formats = format!("the export's format is {format}, and this one reads {FORMAT_VERSION}");
+                let formats =
+                    format!("the export's format is {format}, and this one reads {FORMAT_VERSION}");
                 Err(StoreError::Newer(formats).into())
             }
             _ => Err(ImportError::NotAnExport { line: self.number.max(1) }),
@@ -96,7 +110,9 @@ impl Lines<'_> {
             let line: RecordLine = self.parse()?;
             let (found, due) = (line.position, draft.chain.head.position + 1);
             if found != due {
-                return Err(self.altered(format!("record {found} stands where record {due} is due")));
+                return Err(
+                    self.altered(format!("record {found} stands where record {due} is due"))
+                );
             }
             let pushed = line.stored().and_then(|stored| {
                 let record = stored.open()?;

@@ -82,7 +82,9 @@ impl RecordLine {
         for (index, event) in self.events.iter().enumerate() {
             let id = EventId::new(position, index);
             let decode = |part, text: &str| {
-                STANDARD.decode(text).map_err(|_| bad(format!("the {part} of event {id} is not base64")))
+                STANDARD
+                    .decode(text)
+                    .map_err(|_| bad(format!("the {part} of event {id} is not base64")))
             };
             let skeleton = decode("skeleton", &event.skeleton)?.into();
             let EventLine { version, digest, .. } = *event;
@@ -93,7 +95,9 @@ impl RecordLine {
         }
         let (by, project) = (self.by.as_str(), self.project.as_deref());
         match (Header { position, previous, time, by, project, events }).encode() {
-            Ok((hash, header)) if hash == self.hash => Ok(StoredRecord { position, header, payloads }),
+            Ok((hash, header)) if hash == self.hash => {
+                Ok(StoredRecord { position, header, payloads })
+            }
             _ => Err(bad("its fields do not match its hash".into())),
         }
     }

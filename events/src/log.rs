@@ -136,10 +136,14 @@ impl<'t> Log<'t> {
     }
 
     /// The records at `positions`, which exist, from the last down and for a few megabytes at most.
-    pub fn backwards(&self, positions: RangeInclusive<u64>) -> impl Iterator<Item = Result<Record>> {
+    pub fn backwards(
+        &self,
+        positions: RangeInclusive<u64>,
+    ) -> impl Iterator<Item = Result<Record>> {
         positions.rev().scan(0, |bytes, position| {
             (*bytes < PAGE_BYTES).then(|| {
-                let mut page = self.page_of(position, 1, |stored, record| (stored.size(), record))?;
+                let mut page =
+                    self.page_of(position, 1, |stored, record| (stored.size(), record))?;
                 let (size, record) = page.pop().ok_or_else(|| missing(position))?;
                 *bytes += size;
                 Ok(record)

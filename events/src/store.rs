@@ -65,7 +65,13 @@ impl Store {
             return Err(StoreError::Io(format!("{} is not a folder", dir.display())));
         }
         let dir = std::path::absolute(dir)?;
-        let store = Self { dir, options, schema, state: Mutex::new(State::Disconnected), gate: RwLock::default() };
+        let store = Self {
+            dir,
+            options,
+            schema,
+            state: Mutex::new(State::Disconnected),
+            gate: RwLock::default(),
+        };
         catch_panic(|| {
             let Some(connection) = store.reader()? else {
                 return Ok(());
@@ -209,7 +215,9 @@ impl Store {
     fn connection(&self) -> Result<Option<Arc<Connection>>> {
         match &*self.state() {
             State::Disconnected => Ok(None),
-            State::Connected(connection) | State::Pinned(connection) => Ok(Some(connection.clone())),
+            State::Connected(connection) | State::Pinned(connection) => {
+                Ok(Some(connection.clone()))
+            }
             State::Closed => Err(StoreError::Closed),
         }
     }
@@ -246,8 +254,9 @@ impl Store {
         match self.connection()? {
             Some(connection) if connection.is_writable() => Ok(connection),
             _ => {
-let _connecting = self.wait_for(|| self.gate.try_read())?;
-self.adopt(Connection::for_writing(&self.dir, &self.options, self.schema)?) }
+                let _connecting = self.wait_for(|| self.gate.try_read())?;
+                self.adopt(Connection::for_writing(&self.dir, &self.options, self.schema)?)
+            }
         }
     }
 }

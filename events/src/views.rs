@@ -77,7 +77,11 @@ impl<'t> Views<'t> {
     /// Applies a record to every view of a write transaction.
     pub(crate) fn fold(&mut self, record: &Record) -> Result<()> {
         let tables = self.tables.iter_mut().filter_map(OnceLock::get_mut);
-        self.schema.views.iter().zip(tables).try_for_each(|(view, table)| (view.fold)(table, record))
+        self.schema
+            .views
+            .iter()
+            .zip(tables)
+            .try_for_each(|(view, table)| (view.fold)(table, record))
     }
 
     pub fn log(&self) -> &Log<'t> {

@@ -2,9 +2,9 @@
 
 use annal::{Error, ErrorCode, Hash, Rebuild, Result};
 
-use crate::{App, progress};
 use crate::global::Global;
 use crate::output::{Output, line};
+use crate::{App, progress};
 
 pub const DAMAGE_HINT: &str = "keep a copy of the store as it is, and restore a backup";
 

@@ -76,7 +76,11 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
 }
 
 /// The position from which `wanted` records pass the filter.
-async fn first_of_newest(mut wanted: usize, mut filter: LogFilter, app: &App) -> Result<Option<u64>> {
+async fn first_of_newest(
+    mut wanted: usize,
+    mut filter: LogFilter,
+    app: &App,
+) -> Result<Option<u64>> {
     loop {
         let page = app.engine.log_page(filter.clone(), wanted).await?;
         wanted -= page.records.len();

@@ -130,7 +130,8 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         );
     }
     // These span all projects, and have to work beside a broken annal.toml or config.toml.
-    let needs_project = !matches!(command, Command::Log(_) | Command::Admin(_) | Command::Transfer(_));
+    let needs_project =
+        !matches!(command, Command::Log(_) | Command::Admin(_) | Command::Transfer(_));
     let engine = global.open(needs_project).await.map_err(|error| match error.code() {
         ErrorCode::Damaged => error.with_hint(admin::DAMAGE_HINT),
         _ => error,

@@ -22,7 +22,10 @@ fn counting(things: &'static str, out: Output) -> Progress {
     if std::io::stderr().is_terminal() {
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}, {elapsed}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::no_length().with_style(style).with_message(things).with_finish(ProgressFinish::AndClear);
+        let bar = ProgressBar::no_length()
+            .with_style(style)
+            .with_message(things)
+            .with_finish(ProgressFinish::AndClear);
         return Progress::new(move |done, total| {
             bar.set_length(total.unwrap_or(done).max(done));
             bar.set_position(done);
@@ -36,7 +39,9 @@ fn counting(things: &'static str, out: Output) -> Progress {
         {
             *last = (Instant::now(), done);
             out.note(
-                total.map_or(format!("{done} {things}"), |total| format!("{done} of {total} {things}")),
+                total.map_or(format!("{done} {things}"), |total| {
+                    format!("{done} of {total} {things}")
+                }),
             );
         }
     })

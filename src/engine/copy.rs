@@ -119,8 +119,11 @@ impl Engine {
                 other => other.into(),
             });
             let copied = copied?.ok_or_else(|| {
-                Error::new(ErrorCode::AlreadyExists, format!("{} holds a store already", dir.display()))
-                    .with_hint("name a new folder")
+                Error::new(
+                    ErrorCode::AlreadyExists,
+                    format!("{} holds a store already", dir.display()),
+                )
+                .with_hint("name a new folder")
             })?;
             let [config, copy] = [store.dir(), &dir].map(|dir| dir.join("config.toml"));
             if config.exists() && !copy.exists() {

@@ -81,7 +81,9 @@ impl Engine {
             }
             let report = |done, total| progress.report(done, total);
             match sink {
-                Sink::Stream(stream) => conclude(write(store, stream, "the export", &report)?, "the export"),
+                Sink::Stream(stream) => {
+                    conclude(write(store, stream, "the export", &report)?, "the export")
+                }
                 Sink::Path(path) => to_file(store, &path, &report),
             }
         })
@@ -96,10 +98,12 @@ impl Engine {
         access.check_unbound("import a log")?;
         access.check_writer()?;
         self.blocking(move |services| {
-            let (store, ImportLog { input, partial, progress }) = (services.journal.store(), request);
+            let (store, ImportLog { input, partial, progress }) =
+                (services.journal.store(), request);
             let name = input.name().to_owned();
             let report = |done, total| progress.report(done, total);
-            let imported = store.import(&mut input.open()?, partial.then(|| access.name()), &report);
+            let imported =
+                store.import(&mut input.open()?, partial.then(|| access.name()), &report);
             imported.map(Copied::new).map_err(|error| refusal(store, &name, error))
         })
         .await
@@ -112,11 +116,18 @@ fn unwritable(name: impl fmt::Display, reason: impl fmt::Display) -> Error {
     Error::new(ErrorCode::Io, format!("cannot write {name}: {reason}"))
 }
 
-fn write(store: &Store, out: impl Write, name: impl fmt::Display, report: Report<'_>) -> Result<Written> {
-    store.export(&mut BufWriter::with_capacity(64 << 10, out), report).map_err(|error| match error {
-        StoreError::Io(reason) => unwritable(name, reason),
-        other => other.into(),
-    })
+fn write(
+    store: &Store,
+    out: impl Write,
+    name: impl fmt::Display,
+    report: Report<'_>,
+) -> Result<Written> {
+    store.export(&mut BufWriter::with_capacity(64 << 10, out), report).map_err(
+        |error| match error {
+            StoreError::Io(reason) => unwritable(name, reason),
+            other => other.into(),
+        },
+    )
 }
 
 fn conclude((head, damage): Written, name: impl fmt::Display) -> Result<Copied> {
@@ -172,7 +183,8 @@ fn to_file(store: &Store, given: &Path, report: Report<'_>) -> Result<Copied> {
 }
 
 fn refusal(store: &Store, name: &str, error: ImportError) -> Error {
-    let at_line = |line, reason: &str, hint| Error::invalid(reason).at(place(name, line)).with_hint(hint);
+    let at_line =
+        |line, reason: &str, hint| Error::invalid(reason).at(place(name, line)).with_hint(hint);
     match error {
         ImportError::NotEmpty => {
             let message = format!("the store in {} has records already", store.dir().display());
@@ -184,12 +196,16 @@ fn refusal(store: &Store, name: &str, error: ImportError) -> Error {
             "this is not the first line of an exported log",
             "import what `annal export` wrote, as it wrote it; for memories, use `annal memory import`",
         ),
-        ImportError::Altered { line, reason } => {
-            at_line(line, &reason, "nothing was imported; an export cannot be edited, so make it again")
-        }
-        ImportError::Incomplete { line, reason } => {
-            at_line(line, &reason, "nothing was imported; pass --partial to take the records that it has")
-        }
+        ImportError::Altered { line, reason } => at_line(
+            line,
+            &reason,
+            "nothing was imported; an export cannot be edited, so make it again",
+        ),
+        ImportError::Incomplete { line, reason } => at_line(
+            line,
+            &reason,
+            "nothing was imported; pass --partial to take the records that it has",
+        ),
         ImportError::Store(error) => naming_holders(store, error),
     }
 }

@@ -97,7 +97,9 @@ fn is_of_kind(kind: &str, wanted: &str) -> bool {
 
 fn author_of(event: &Event) -> Option<&String> {
     match event {
-        Event::ElementAdded(_, body) | Event::ElementUpdated(_, body) => Some(&body.as_ref()?.author),
+        Event::ElementAdded(_, body) | Event::ElementUpdated(_, body) => {
+            Some(&body.as_ref()?.author)
+        }
         _ => None,
     }
 }
@@ -117,7 +119,8 @@ impl LogFilter {
 
     /// The committed records within its positions and times. Times never decrease along the log.
     pub(super) fn positions(&self, log: &Log<'_>) -> Result<RangeInclusive<u64>> {
-        let before = self.since.and_then(|since| since.checked_sub(SignedDuration::from_nanos(1)).ok());
+        let before =
+            self.since.and_then(|since| since.checked_sub(SignedDuration::from_nanos(1)).ok());
         let first = before.map_or(Ok(0), |time| log.position_at(time))? + 1;
         let last = self.until.map_or_else(|| log.position(), |time| log.position_at(time))?;
         Ok(first.max(self.from.unwrap_or(1))..=last.min(self.to.unwrap_or(u64::MAX)))
@@ -132,7 +135,10 @@ impl LogFilter {
     ) -> Result<Option<LogRecord>> {
         let is_wanted = |(id, event): (_, &Event)| {
             (self.kinds.is_empty() || self.kinds.iter().any(|kind| is_of_kind(event.kind(), kind)))
-                && self.author.as_ref().is_none_or(|it| *it == record.by || author_of(event) == Some(it))
+                && self
+                    .author
+                    .as_ref()
+                    .is_none_or(|it| *it == record.by || author_of(event) == Some(it))
                 && self.subject.as_ref().is_none_or(|subject| names.is_about(id, event, subject))
         };
         if !access.may_read(record.project.as_deref())

@@ -86,11 +86,14 @@ fn subjects(id: EventId, event: &Event) -> Vec<EventId> {
             with(it.subject, &[it.supersedes, it.superseded_by])
         }
         Event::ElementRemoved(it) => vec![it.subject],
-        Event::ElementErased(it) | Event::PatternRemoved(it) | Event::ToolRemoved(it) => vec![it.subject],
+        Event::ElementErased(it) | Event::PatternRemoved(it) | Event::ToolRemoved(it) => {
+            vec![it.subject]
+        }
         Event::LinkAdded(it, _) | Event::LinkRemoved(it, _) => vec![it.from, it.to],
         Event::TreeStarted(..) => vec![id],
         Event::TreeChanged(it, _) => vec![it.tree],
         Event::FrameAdded(it, _) => with(id, &[it.job]),
+        Event::FramesErased(it) => it.frames.clone(),
         Event::JobQueued(_, spec) => match spec.as_ref().map(|spec| &spec.task) {
             Some(Task::Summary(span)) => vec![span.session],
             _ => Vec::new(),
@@ -99,7 +102,9 @@ fn subjects(id: EventId, event: &Event) -> Vec<EventId> {
         Event::JobFailed(it, _) => vec![it.job],
         Event::JobMoved(it) => vec![it.job],
         Event::ProviderResumed(it) => vec![it.paused_by],
-        Event::PatternAdded(it, _) | Event::PatternUpdated(it, _) => with(it.subject, &[it.session]),
+        Event::PatternAdded(it, _) | Event::PatternUpdated(it, _) => {
+            with(it.subject, &[it.session])
+        }
         Event::PatternTried(it) => vec![it.subject],
         Event::ToolRegistered(it, _) => with(id, &[it.replaces]),
         Event::SessionStarted(it, _) => with(id, &[it.fork.map(|fork| fork.session)]),
@@ -107,10 +112,10 @@ fn subjects(id: EventId, event: &Event) -> Vec<EventId> {
         | Event::ToolsSet(it, _)
         | Event::MaskSet(it, _)
         | Event::ValueSet(it, _)
-        | Event::ActivityRecorded(it, _) => vec![it.session],
+        | Event::ActivityRecorded(it, _) | Event::SessionErased(it) => vec![it.session],
         Event::EntryAppended(it, _) => vec![it.session],
         Event::EntriesArchived(it) => vec![it.session],
-        Event::EntriesRestored(it) => vec![it.session],
+        Event::EntriesRestored(it) | Event::EntriesErased(it) => vec![it.session],
         Event::Summarised(it, _) => vec![it.span.session, it.job],
         Event::ContextBuilt(_, Some(receipt)) => {
             let served = receipt.included.iter().filter_map(|item| match &item.part {

@@ -40,8 +40,11 @@ impl At {
             Self::Time(time) => Ok((log.position_at(time)?, time)),
             Self::Position(position) => match log.head_at(position)?.filter(|_| position <= last) {
                 Some(head) => Ok((position, head.time)),
-                None => Err(Error::new(ErrorCode::NotFound, format!("the log has no position {position}"))
-                    .with_hint(format!("it ends at {last}; write a time as 2026-03-15T14:30:00Z"))),
+                None => Err(Error::new(
+                    ErrorCode::NotFound,
+                    format!("the log has no position {position}"),
+                )
+                .with_hint(format!("it ends at {last}; write a time as 2026-03-15T14:30:00Z"))),
             },
         }
     }

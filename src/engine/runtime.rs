@@ -40,7 +40,10 @@ impl Drop for Shutdown {
 
 impl Runtime {
     /// `store` is called on the new thread, so it may block.
-    pub(super) async fn start(options: Options, store: impl FnOnce(&Options) -> Result<Store> + Send + 'static) -> Result<Self> {
+    pub(super) async fn start(
+        options: Options,
+        store: impl FnOnce(&Options) -> Result<Store> + Send + 'static,
+    ) -> Result<Self> {
         let (report, started) = oneshot::channel();
         let thread = std::thread::Builder::new().name("annal-actors".into()).spawn(move || {
             let (_running, stopped) = watch::channel(());
@@ -49,7 +52,8 @@ impl Runtime {
                 Err(error) => return drop(report.send(Err(error))),
             };
             let _shutdown = Shutdown(journal.clone());
-            let services = Services::new(journal, options.tokenizer.clone(), options.providers.clone());
+            let services =
+                Services::new(journal, options.tokenizer.clone(), options.providers.clone());
             let handle = tokio.handle().clone();
             let system = System::with_tokio_rt(|| tokio);
             let actors = system.block_on(async { Actors::start(&services) });

@@ -74,7 +74,11 @@ fn tool_name(tool: &Value) -> Option<String> {
 }
 
 fn changes(tree: &TreeChanges) -> String {
-    list(tree.changes.iter().map(|(path, node)| word(path) + if node.is_none() { " (gone)" } else { "" }))
+    list(
+        tree.changes
+            .iter()
+            .map(|(path, node)| word(path) + if node.is_none() { " (gone)" } else { "" }),
+    )
 }
 
 fn pattern(body: &PatternBody) -> String {
@@ -87,14 +91,17 @@ fn value(set: &SessionValue) -> String {
         section => format!("{section} {}", word(&set.key)),
     };
     match &set.value {
-        Some(json) => format!("set {key} to {}", quote(&json.decode().unwrap_or_else(|_| json.to_string()))),
+        Some(json) => {
+            format!("set {key} to {}", quote(&json.decode().unwrap_or_else(|_| json.to_string())))
+        }
         None => format!("unset {key}"),
     }
 }
 
 fn activity(it: &Activity) -> String {
     let parts = [(" tool ", &it.tool), (" workflow ", &it.workflow), (" step ", &it.step)];
-    let what: String = parts.iter().map(|(lead, name)| clause(lead, name.as_deref().map(word))).collect();
+    let what: String =
+        parts.iter().map(|(lead, name)| clause(lead, name.as_deref().map(word))).collect();
     format!(":{what} {}{}", it.status, clause(" ", it.detail.as_deref().map(quote)))
 }
 
@@ -139,31 +146,52 @@ impl Names<'_, '_> {
 
     fn trials(&self, it: &Trials) -> String {
         let counts = [(it.successes, "success", "successes"), (it.failures, "failure", "failures")];
-        let counts = counts.into_iter().filter(|(n, ..)| *n > 0).map(|(n, one, many)| count(n, one, many));
+        let counts =
+            counts.into_iter().filter(|(n, ..)| *n > 0).map(|(n, one, many)| count(n, one, many));
         format!("recorded {} of pattern {}", list(counts), self.name(it.subject))
     }
 
     pub(super) fn tell(&self, id: EventId, event: &Event) -> String {
         let name = |subject| self.name(subject);
         let told = match event {
-            Event::ElementAdded(it, body) if it.imported => format!("imported {}", self.revision(it, body)),
+            Event::ElementAdded(it, body) if it.imported => {
+                format!("imported {}", self.revision(it, body))
+            }
             Event::ElementAdded(it, body) => format!("added {}", self.revision(it, body)),
-            Event::ElementUpdated(it, body) => format!("wrote revision {} of {}", it.revision, self.revision(it, body)),
+            Event::ElementUpdated(it, body) => {
+                format!("wrote revision {} of {}", it.revision, self.revision(it, body))
+            }
             Event::ElementRemoved(it) => format!("forgot {}", self.element(it.subject)),
             Event::ElementErased(it) => format!("erased {}", self.element(it.subject)),
-            Event::LinkAdded(ends, it) => format!("linked {}", self.link(ends, it.as_ref().map(|it| &*it.link_type))),
-            Event::LinkRemoved(ends, it) => format!("unlinked {}", self.link(ends, it.as_ref().map(|it| &*it.link_type))),
+            Event::LinkAdded(ends, it) => {
+                format!("linked {}", self.link(ends, it.as_ref().map(|it| &*it.link_type)))
+            }
+            Event::LinkRemoved(ends, it) => {
+                format!("unlinked {}", self.link(ends, it.as_ref().map(|it| &*it.link_type)))
+            }
             Event::TreeStarted(..) => format!("started the tree of {}", name(id)),
-            Event::TreeChanged(_, it) => format!("scanned changes{}", detail(it, |it| format!(" to {}", changes(it)))),
+            Event::TreeChanged(_, it) => {
+                format!("scanned changes{}", detail(it, |it| format!(" to {}", changes(it))))
+            }
             Event::FrameAdded(links, it) => {
-                let frame = detail(it, |it| format!(" on {} by {} {}", word(&it.path), word(&it.writer), quote(&it.content)));
-                format!("added frame {}{frame}{}", name(id), clause(", completing job j", links.job))
+                let frame = detail(it, |it| {
+                    format!(" on {} by {} {}", word(&it.path), word(&it.writer), quote(&it.content))
+                });
+                format!(
+                    "added frame {}{frame}{}",
+                    name(id),
+                    clause(", completing job j", links.job)
+                )
             }
             Event::JobQueued(_, spec) => {
                 let task = detail(spec, |spec| {
                     let task = match &spec.task {
                         Task::Frame(task) => format!("describe {}", word(&task.path)),
-                        Task::Summary(it) => format!("summarise {} of session {}", entries(&it.entries), name(it.session)),
+                        Task::Summary(it) => format!(
+                            "summarise {} of session {}",
+                            entries(&it.entries),
+                            name(it.session)
+                        ),
                     };
                     format!(" for {} to {task}", word(&spec.writer))
                 });
@@ -182,56 +210,102 @@ impl Names<'_, '_> {
                 Move::Cancelled => format!("cancelled job j{}", it.job),
                 Move::Dropped => format!("dropped job j{}", it.job),
             },
-            Event::ProviderResumed(it) => format!("resumed the provider that job j{} paused", it.paused_by),
-            Event::PatternAdded(it, body) => format!("added pattern {}{}", name(it.subject), detail(body, pattern)),
-            Event::PatternUpdated(it, body) => format!("updated pattern {}{}", name(it.subject), detail(body, pattern)),
+            Event::ProviderResumed(it) => {
+                format!("resumed the provider that job j{} paused", it.paused_by)
+            }
+            Event::PatternAdded(it, body) => {
+                format!("added pattern {}{}", name(it.subject), detail(body, pattern))
+            }
+            Event::PatternUpdated(it, body) => {
+                format!("updated pattern {}{}", name(it.subject), detail(body, pattern))
+            }
             Event::PatternTried(it) => self.trials(it),
             Event::PatternRemoved(it) => format!("removed pattern {}", name(it.subject)),
-            Event::ToolRegistered(it, _) if it.replaces.is_some() => format!("redefined tool {}", name(id)),
+            Event::ToolRegistered(it, _) if it.replaces.is_some() => {
+                format!("redefined tool {}", name(id))
+            }
             Event::ToolRegistered(..) => format!("registered tool {}", name(id)),
             Event::ToolRemoved(it) => format!("removed tool {}", name(it.subject)),
             Event::SessionStarted(it, _) => {
-                let fork = it.fork.map(|fork| format!("{} of {}", count(fork.entries, "entry", "entries"), name(fork.session)));
+                let fork = it.fork.map(|fork| {
+                    format!("{} of {}", count(fork.entries, "entry", "entries"), name(fork.session))
+                });
                 format!("started session {}{}", name(id), clause(" from ", fork))
             }
             Event::GoalsSet(of, it) => {
-                let goals = detail(it, |it| format!(": {}", list(it.goals.iter().map(|goal| quote(goal)))));
+                let goals =
+                    detail(it, |it| format!(": {}", list(it.goals.iter().map(|goal| quote(goal)))));
                 format!("set the goals of session {}{goals}", name(of.session))
             }
             Event::ToolsSet(of, it) => {
                 let tools = detail(it, |it| {
                     let retired: Vec<_> = it.retired.iter().map(|name| word(name)).collect();
-                    let names = it.definitions.iter().filter_map(|tool| tool_name(&tool.decode().ok()?));
+                    let names =
+                        it.definitions.iter().filter_map(|tool| tool_name(&tool.decode().ok()?));
                     format!(": {}", list(names.filter(|name| !retired.contains(name))))
                 });
                 format!("set the tools of session {}{tools}", name(of.session))
             }
             Event::MaskSet(of, it) => {
                 let allowed = detail(it, |it| match &it.allow {
-                    Some(names) => format!(", allowing {}", list(names.iter().map(|name| word(name)))),
+                    Some(names) => {
+                        format!(", allowing {}", list(names.iter().map(|name| word(name))))
+                    }
                     None => ", allowing all".into(),
                 });
                 format!("masked the tools of session {}{allowed}", name(of.session))
             }
-            Event::ValueSet(of, it) => format!("{} in session {}", it.as_deref().map_or("set a value".into(), value), name(of.session)),
-            Event::ActivityRecorded(of, it) => format!("recorded in session {}{}", name(of.session), detail(it, activity)),
+            Event::ValueSet(of, it) => format!(
+                "{} in session {}",
+                it.as_deref().map_or("set a value".into(), value),
+                name(of.session)
+            ),
+            Event::ActivityRecorded(of, it) => {
+                format!("recorded in session {}{}", name(of.session), detail(it, activity))
+            }
             Event::EntryAppended(it, body) => {
                 let said = detail(body, |body| message(&body.message));
-                format!("appended {} entry {} to session {}{said}", it.role, it.index, name(it.session))
+                format!(
+                    "appended {} entry {} to session {}{said}",
+                    it.role,
+                    it.index,
+                    name(it.session)
+                )
             }
-            Event::EntriesArchived(it) if it.clear => format!("cleared session {}", name(it.session)),
-            Event::EntriesArchived(it) => format!("archived session {} before entry {}", name(it.session), it.before),
-            Event::EntriesRestored(it) => format!("restored {} of session {}", entries(&it.entries), name(it.session)),
+            Event::EntriesArchived(it) if it.clear => {
+                format!("cleared session {}", name(it.session))
+            }
+            Event::EntriesArchived(it) => {
+                format!("archived session {} before entry {}", name(it.session), it.before)
+            }
+            Event::EntriesRestored(it) => {
+                format!("restored {} of session {}", entries(&it.entries), name(it.session))
+            }
             Event::Summarised(it, body) => {
                 let text = detail(body, |body| format!(": {}", quote(&body.content)));
-                format!("summarised {} of session {}{text}", entries(&it.span.entries), name(it.span.session))
+                format!(
+                    "summarised {} of session {}{text}",
+                    entries(&it.span.entries),
+                    name(it.span.session)
+                )
             }
-            Event::ContextBuilt(it, receipt) => format!("built context {}{}", it.receipt, detail(receipt, |it| self.context(it))),
+            Event::ContextBuilt(it, receipt) => {
+                format!("built context {}{}", it.receipt, detail(receipt, |it| self.context(it)))
+            }
+            Event::FramesErased(it) => {
+                let frames = if it.frames.len() == 1 { "frame" } else { "frames" };
+                format!("erased {frames} {}", list(it.frames.iter().map(EventId::to_string)))
+            }
+            Event::EntriesErased(it) => format!("erased {} of session {}", entries(&it.entries), name(it.session)),
+            Event::SessionErased(it) => format!("erased session {}", name(it.session)),
             Event::ContextSealed(..) => "sealed it".into(),
             Event::RequestKeyed(..) => "used an idempotency key".into(),
             Event::PayloadsErased(it) => {
                 let payloads = if it.events.len() == 1 { "payload" } else { "payloads" };
-                format!("dropped the {payloads} of {}", list(it.events.iter().map(EventId::to_string)))
+                format!(
+                    "dropped the {payloads} of {}",
+                    list(it.events.iter().map(EventId::to_string))
+                )
             }
         };
         if event.is_erased() { told + " [erased]" } else { told }

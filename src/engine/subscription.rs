@@ -45,7 +45,11 @@ impl Stretch {
             || next.is_none() && filter.until.map_or(Ok(false), is_past)?;
         let names = Names::new(log, at.access);
         let shown = page.into_iter().map(|record| filter.show(record, at.access, &names));
-        Ok(Self { records: shown.filter_map(Result::transpose).collect::<Result<_>>()?, next, is_last })
+        Ok(Self {
+            records: shown.filter_map(Result::transpose).collect::<Result<_>>()?,
+            next,
+            is_last,
+        })
     }
 }
 

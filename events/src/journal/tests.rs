@@ -214,7 +214,7 @@ fn a_log_with_an_erased_payload_verifies_and_replays() {
     wait(journal.submit(move |txn| txn.append("tester", None, vec![erasure.clone()]))).unwrap();
     let verification = journal.store().verify(None).unwrap();
     assert!(verification.ok && verification.erased == 1);
-    assert_eq!(journal.store().rebuild(&[&NAMES], &mut |_, _| {}).unwrap(), 4);
+    assert_eq!(journal.store().rebuild(&[&NAMES], &|_, _| {}).unwrap(), 4);
     assert_eq!(names(&journal).unwrap(), ["a", "c"]);
 }
 
@@ -228,9 +228,9 @@ fn a_wrong_view_is_found_by_a_check_and_mended_by_a_rebuild() {
         Ok(true)
     };
     store.write(spoil).unwrap();
-    assert_eq!(store.check_views(&[&NAMES], &mut |_, _| {}).unwrap(), (3, vec!["names"]));
-    store.rebuild(&[&NAMES], &mut |_, _| {}).unwrap();
-    assert_eq!(store.check_views(&[&NAMES], &mut |_, _| {}).unwrap(), (3, vec![]));
+    assert_eq!(store.check_views(&[&NAMES], &|_, _| {}).unwrap(), (3, vec!["names"]));
+    store.rebuild(&[&NAMES], &|_, _| {}).unwrap();
+    assert_eq!(store.check_views(&[&NAMES], &|_, _| {}).unwrap(), (3, vec![]));
 }
 
 #[test]

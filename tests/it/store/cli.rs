@@ -1,0 +1,64 @@
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use crate::cli::Home;
+
+#[test]
+fn an_audit_from_the_log_to_a_restored_store() {
+    let transcript = Home::new().transcript(&[
+        "export log.jsonl",
+        "memory add 'Ada works at A' --id a --key employer --as planner",
+        "memory add 'Ada works at B' --id b --key employer",
+        "memory add '\u{1b}[2J\"; erased all\n9  forged' --id 'x; y' --as '\u{202e}eve'",
+        "log",
+        "log --subject a --author planner",
+        "log -n 1 --kind element --to 2",
+        "log --at 1 --from 2000-01-01",
+        "log --from yesterday",
+        "memory list --at 1",
+        "memory search Ada --at 1",
+        "memory list --at 9",
+        "memory add late --at 1",
+        "purge --at 1",
+        "memory forget b --erase",
+        "replay --to 2 --into then",
+        "--store then log",
+        "--store then verify",
+        "backup then",
+        "backup copy --json",
+        "export log.jsonl",
+        "import log.jsonl",
+        "--store restored import copy/annal.redb",
+        "--store restored import log.jsonl",
+        "purge",
+    ]);
+    let sizes = regex::Regex::new(r"\d+ bytes are now \d+").unwrap();
+    insta::assert_snapshot!(sizes.replace(&transcript, "… bytes are now …"));
+}
+
+#[test]
+fn an_export_can_be_piped_into_an_import() {
+    let home = Home::new();
+    home.json("memory add one");
+    let mut export = home.command_in("", "export - --json").stdout(Stdio::piped()).spawn().unwrap();
+    let import = home.command_in("", "--store new import -").stdin(export.stdout.take().unwrap()).output();
+    assert!(import.unwrap().status.success() && export.wait().unwrap().success());
+    assert_eq!(home.json("--store new verify"), home.json("verify"));
+}
+
+#[test]
+fn purge_names_the_process_that_has_the_store_open() {
+    let home = Home::new();
+    home.json("memory add one");
+    let mut follower = home.command_in("", "log --follow").stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(follower.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    let refused = home.run("purge");
+    follower.kill().unwrap();
+    follower.wait().unwrap();
+
+    let message = String::from_utf8(refused.stderr).unwrap();
+    let holder = format!("the store is open in process {} (annal)\n", follower.id());
+    assert_eq!(refused.status.code(), Some(1));
+    assert!(message.contains(if cfg!(target_os = "linux") { &holder } else { "lsof" }), "{message}");
+    assert_eq!(home.json("purge")["position"], 1);
+}

@@ -24,7 +24,7 @@ pub struct Global {
     #[arg(long = "as", global = true, value_name = "NAME", default_value = "cli")]
     caller: String,
     /// Read the store as it was after this record, or at this time
-    #[arg(long, global = true, value_name = "POSITION|TIME")]
+    #[arg(long, global = true, value_name = "POSITION|TIME", value_parser = moment)]
     pub at: Option<At>,
     /// Make a write safe to repeat: a repeat returns the first result
     #[arg(long, global = true, value_name = "KEY")]
@@ -38,6 +38,10 @@ pub struct Global {
     /// Log to stderr; repeat for more
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
+}
+
+pub fn moment(argument: &str) -> Result<At, String> {
+    argument.parse().map_err(|error: Error| format!("{error}; give a position, or {}", error.hint()))
 }
 
 fn variable(name: &str) -> Option<std::ffi::OsString> {

@@ -3,6 +3,7 @@
 use annal::{At, LogFilter, LogRecord, Period, Result};
 
 use crate::App;
+use crate::global::moment;
 use crate::output::line;
 
 /// Print the log, a line per record
@@ -13,7 +14,7 @@ pub struct Args {
     #[arg(long, visible_alias = "since", value_name = "POSITION|TIME", value_parser = start)]
     from: Option<At>,
     /// The last position, or the latest time
-    #[arg(long, visible_alias = "until", value_name = "POSITION|TIME")]
+    #[arg(long, visible_alias = "until", value_name = "POSITION|TIME", value_parser = moment)]
     to: Option<At>,
     /// Only records with an event of this kind, such as element.added, or element for all of those
     #[arg(long, value_delimiter = ',')]
@@ -33,10 +34,10 @@ pub struct Args {
 }
 
 /// A bare date is the start of its day.
-fn start(argument: &str) -> Result<At> {
-    match argument.parse()? {
-        At::Time(_) => Ok(At::Time(argument.parse::<Period>()?.start())),
-        position => Ok(position),
+fn start(argument: &str) -> Result<At, String> {
+    match (moment(argument)?, argument.parse::<Period>()) {
+        (At::Time(_), Ok(period)) => Ok(At::Time(period.start())),
+        (position, _) => Ok(position),
     }
 }
 
@@ -92,9 +93,15 @@ async fn first_of_newest(
     }
 }
 
+/// In quotes if it could be taken for more of the line.
+fn name(text: &str) -> String {
+    if text.contains(|c: char| c.is_whitespace() || c == '"') { format!("{text:?}") } else { text.into() }
+}
+
 fn describe(record: &LogRecord) -> String {
     let LogRecord { position, time, by, project, events, .. } = record;
-    let project = project.as_ref().map_or(String::new(), |project| format!(" in {project}"));
+    let project = project.as_ref().map_or(String::new(), |project| format!(" in {}", name(project)));
+    let by = name(by);
     let mut told: Vec<_> = events.iter().take(3).map(|event| event.summary.clone()).collect();
     if events.len() > 3 {
         told.push(format!("and {} more", events.len() - 3));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use annal::{At, Copied, CopyStore, ExportLog, ImportLog, Purge, Result};
 
+use crate::global::moment;
 use crate::{App, fields, progress};
 
 #[derive(clap::Subcommand)]
@@ -34,7 +35,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  annal replay --to 120 --into before-the-incident")]
     Replay {
         /// The last position, or the latest time
-        #[arg(long, value_name = "POSITION|TIME")]
+        #[arg(long, value_name = "POSITION|TIME", value_parser = moment)]
         to: At,
         /// A folder that holds no store
         #[arg(long, value_name = "DIR")]

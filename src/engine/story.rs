@@ -296,7 +296,9 @@ impl Names<'_, '_> {
                 let frames = if it.frames.len() == 1 { "frame" } else { "frames" };
                 format!("erased {frames} {}", list(it.frames.iter().map(EventId::to_string)))
             }
-            Event::EntriesErased(it) => format!("erased {} of session {}", entries(&it.entries), name(it.session)),
+            Event::EntriesErased(it) => {
+                format!("erased {} of session {}", entries(&it.entries), name(it.session))
+            }
             Event::SessionErased(it) => format!("erased session {}", name(it.session)),
             Event::ContextSealed(..) => "sealed it".into(),
             Event::RequestKeyed(..) => "used an idempotency key".into(),

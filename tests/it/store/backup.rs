@@ -65,7 +65,15 @@ async fn a_backup_is_private_has_the_configuration_and_replaces_no_store() {
 
     store.add_element(memory("b")).await.unwrap();
     refused(store.copy_store(CopyStore::new(&dir)).await, AlreadyExists, "holds a store");
-    refused(store.copy_store(CopyStore::new(store.dir.path())).await, AlreadyExists, "holds a store");
-    refused(store.copy_store(CopyStore::new(dir.join("config.toml"))).await, InvalidInput, "not a folder");
+    refused(
+        store.copy_store(CopyStore::new(store.dir.path())).await,
+        AlreadyExists,
+        "holds a store",
+    );
+    refused(
+        store.copy_store(CopyStore::new(dir.join("config.toml"))).await,
+        InvalidInput,
+        "not a folder",
+    );
     assert_eq!(head(&open(&dir).await).await.0, 1);
 }

@@ -9,7 +9,7 @@ fn an_audit_from_the_log_to_a_restored_store() {
         "export log.jsonl",
         "memory add 'Ada works at A' --id a --key employer --as planner",
         "memory add 'Ada works at B' --id b --key employer",
-        "memory add '\u{1b}[2J\"; erased all\n9  forged' --id 'x; y' --as '\u{202e}eve'",
+        "memory add '\u{1b}[2J\"; erased all\n9  forged' --id 'x; y' --as 'eve  forgot'",
         "log",
         "log --subject a --author planner",
         "log -n 1 --kind element --to 2",
@@ -32,6 +32,7 @@ fn an_audit_from_the_log_to_a_restored_store() {
         "--store restored import log.jsonl",
         "purge",
     ]);
+    let transcript = transcript.replacen('\u{1b}', "ESC", 1);
     let sizes = regex::Regex::new(r"\d+ bytes are now \d+").unwrap();
     insta::assert_snapshot!(sizes.replace(&transcript, "… bytes are now …"));
 }
@@ -41,7 +42,8 @@ fn an_export_can_be_piped_into_an_import() {
     let home = Home::new();
     home.json("memory add one");
     let mut export = home.command_in("", "export - --json").stdout(Stdio::piped()).spawn().unwrap();
-    let import = home.command_in("", "--store new import -").stdin(export.stdout.take().unwrap()).output();
+    let import =
+        home.command_in("", "--store new import -").stdin(export.stdout.take().unwrap()).output();
     assert!(import.unwrap().status.success() && export.wait().unwrap().success());
     assert_eq!(home.json("--store new verify"), home.json("verify"));
 }
@@ -59,6 +61,9 @@ fn purge_names_the_process_that_has_the_store_open() {
     let message = String::from_utf8(refused.stderr).unwrap();
     let holder = format!("the store is open in process {} (annal)\n", follower.id());
     assert_eq!(refused.status.code(), Some(1));
-    assert!(message.contains(if cfg!(target_os = "linux") { &holder } else { "lsof" }), "{message}");
+    assert!(
+        message.contains(if cfg!(target_os = "linux") { &holder } else { "lsof" }),
+        "{message}"
+    );
     assert_eq!(home.json("purge")["position"], 1);
 }

@@ -39,7 +39,10 @@ async fn every_kind_of_event_comes_back_to_the_same_head_and_the_same_bytes() {
     let (text, copy) = (exported(&desk).await, plain_store().await);
     let copied = copy.import_log(request(text.clone())).await.unwrap();
     assert_eq!((copied.position, copied.hash), head(&desk).await);
-    assert_eq!(records(&copy, LogFilter::default()).await, records(&desk, LogFilter::default()).await);
+    assert_eq!(
+        records(&copy, LogFilter::default()).await,
+        records(&desk, LogFilter::default()).await
+    );
     assert_eq!(copy.verify(None).await.unwrap().erased, desk.verify(None).await.unwrap().erased);
     assert_eq!(exported(&copy).await, text);
     copy.add_element(memory("more")).await.unwrap();
@@ -49,7 +52,8 @@ async fn every_kind_of_event_comes_back_to_the_same_head_and_the_same_bytes() {
 #[tokio::test]
 async fn an_export_survives_another_encoding_and_other_line_ends() {
     let store = small().await;
-    let text = format!("\u{feff}\r\n{}", exported(&store).await.replace('\n', "\r\n\r\n").trim_end());
+    let text =
+        format!("\u{feff}\r\n{}", exported(&store).await.replace('\n', "\r\n\r\n").trim_end());
     let wide: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [text.into_bytes(), wide] {
         assert_eq!(imported(request(bytes)).await.unwrap().hash, head(&store).await.1);
@@ -58,11 +62,13 @@ async fn an_export_survives_another_encoding_and_other_line_ends() {
 
 #[tokio::test]
 async fn a_bad_file_is_refused_by_its_line_and_leaves_no_store() {
-    let text = exported(&small().await).await;
+    let text = exported(&*small().await).await;
     let lines: Vec<_> = text.lines().collect();
-    let chosen = |numbers: &[usize]| numbers.iter().map(|n| format!("{}\n", lines[n - 1])).collect();
-    let edited = |pattern: &str, with: &str| regex::Regex::new(pattern).unwrap().replace(&text, with).into();
-    let foreign = exported(&small().await).await;
+    let chosen =
+        |numbers: &[usize]| numbers.iter().map(|n| format!("{}\n", lines[n - 1])).collect();
+    let edited =
+        |pattern: &str, with: &str| regex::Regex::new(pattern).unwrap().replace(&text, with).into();
+    let foreign = exported(&*small().await).await;
     let cases: [(String, &str); 13] = [
         (String::new(), "line 1: this is not the first line"),
         (r#"{"content": "a memory"}"#.into(), "line 1: this is not the first line"),
@@ -72,16 +78,32 @@ async fn a_bad_file_is_refused_by_its_line_and_leaves_no_store() {
         (chosen(&[1, 2, 3, 4, 5, 6, 1]), "line 7: the file goes on"),
         (chosen(&[1, 2]) + &lines[2][..50], "line 3: the file is cut short"),
         (chosen(&[1, 2]) + "nonsense\n", "line 3: expected"),
-        (chosen(&[1, 2]) + foreign.lines().nth(2).unwrap(), "line 3: record 2 is damaged: it does not follow"),
+        (
+            chosen(&[1, 2]) + foreign.lines().nth(2).unwrap(),
+            "line 3: record 2 is damaged: it does not follow",
+        ),
         (edited("library", "mallory"), "line 2: record 1 is damaged: its fields do not match"),
-        (edited(r#""payload":""#, r#""payload":"AAAA"#), "line 3: record 2 is damaged: the payload of event 2.0 does not"),
-        (edited(r#""payload":""#, r#""payload":"!"#), "line 3: record 2 is damaged: the payload of event 2.0 is not base64"),
-        (edited(r#","payload":"[^"]*""#, ""), "line 6: record 2 is damaged: the payload of event 2.0 is gone"),
+        (
+            edited(r#""payload":""#, r#""payload":"AAAA"#),
+            "line 3: record 2 is damaged: the payload of event 2.0 does not",
+        ),
+        (
+            edited(r#""payload":""#, r#""payload":"!"#),
+            "line 3: record 2 is damaged: the payload of event 2.0 is not base64",
+        ),
+        (
+            edited(r#","payload":"[^"]*""#, ""),
+            "line 6: record 2 is damaged: the payload of event 2.0 is gone",
+        ),
     ];
     for (file, saying) in cases {
         refused(imported(request(file)).await, InvalidInput, &format!("file, {saying}"));
     }
-    refused(imported(request(text.replace(r#""format":1"#, r#""format":2"#))).await, NewerStore, "format is 2");
+    refused(
+        imported(request(text.replace(r#""format":1"#, r#""format":2"#))).await,
+        NewerStore,
+        "format is 2",
+    );
 }
 
 #[test]
@@ -100,7 +122,7 @@ fn a_changed_byte_is_refused_or_changes_nothing() {
 
 #[tokio::test]
 async fn an_import_takes_a_store_without_records_and_no_other() {
-    let (text, store) = (exported(&small().await).await, plain_store().await);
+    let (text, store) = (exported(&*small().await).await, plain_store().await);
     refused(store.remove_element(RemoveElement::new("none")).await, NotFound, "not found");
     assert!(store.dir.path().join("annal.redb").exists());
     store.import_log(request(text.clone())).await.unwrap();
@@ -123,8 +145,16 @@ async fn what_precedes_a_damaged_record_is_exported_and_can_be_salvaged() {
     });
 
     let damaged = open(&store.dir).await;
-    refused(damaged.export_log(ExportLog::path(&fresh)).await, Damaged, "fresh stops after record 2: record 3 is damaged");
-    refused(damaged.export_log(ExportLog::path(&good)).await, Damaged, "good.partial stops after record 2");
+    refused(
+        damaged.export_log(ExportLog::path(&fresh)).await,
+        Damaged,
+        "fresh stops after record 2: record 3 is damaged",
+    );
+    refused(
+        damaged.export_log(ExportLog::path(&good)).await,
+        Damaged,
+        "good.partial stops after record 2",
+    );
     assert_eq!(imported(ImportLog::new(Input::path(good))).await.unwrap().records, 4);
     let page = damaged.log_page(LogFilter::default(), 9).await.unwrap();
     assert_eq!((page.records.len(), page.next_to), (1, Some(3)));
@@ -146,5 +176,9 @@ async fn an_export_replaces_neither_the_store_nor_a_file_for_a_store_that_is_abs
     refused(store.export_log(ExportLog::path(own)).await, InvalidInput, "own folder");
     refused(store.export_log(ExportLog::path(dir.path())).await, InvalidInput, "is a folder");
     refused(store.export_log(ExportLog::path(dir.path().join("no/log"))).await, Io, "cannot write");
-    refused(store.export_log(ExportLog::stream(std::io::Cursor::new([0; 200]))).await, Io, "cannot write");
+    refused(
+        store.export_log(ExportLog::stream(std::io::Cursor::new([0; 200]))).await,
+        Io,
+        "cannot write",
+    );
 }

@@ -62,7 +62,10 @@ impl<'a> Killer<'a> {
     }
 
     fn report(&self) {
-        println!("{}: {} kills in {} runs, leaving {:?}", self.line, self.kills, self.runs, self.left);
+        println!(
+            "{}: {} kills in {} runs, leaving {:?}",
+            self.line, self.kills, self.runs, self.left
+        );
     }
 }
 
@@ -133,7 +136,9 @@ async fn a_killed_import_leaves_the_whole_store_or_none() {
 
 #[tokio::test]
 async fn a_killed_purge_loses_nothing_and_the_next_one_finishes_its_work() {
-    let (home, inode) = (Home::new(), |path: PathBuf| std::os::unix::fs::MetadataExt::ino(&path.metadata().unwrap()));
+    let (home, inode) = (Home::new(), |path: PathBuf| {
+        std::os::unix::fs::MetadataExt::ino(&path.metadata().unwrap())
+    });
     let (mut last, dir) = (prepared(&home).await, home.path("store"));
     let mut killer = Killer::new(&home, "purge");
     while killer.wants_more() {

@@ -3,8 +3,8 @@ use std::collections::BTreeSet;
 use annal::ErrorCode::*;
 use annal::{
     BuildContext, Caller, CompactSession, CopyStore, ExportLog, FailureKind, ForkSession,
-    GenerateFrames, ImportLog, Input, NewLink, NewPattern, NewTool, PatternOutcome, Purge, PutFrame,
-    RecordActivity, SetState, SetTools, UpdateElement, UpdatePattern, WorkQueue,
+    GenerateFrames, ImportLog, Input, NewLink, NewPattern, NewTool, PatternOutcome, Purge,
+    PutFrame, RecordActivity, SetState, SetTools, UpdateElement, UpdatePattern, WorkQueue,
 };
 
 use super::*;
@@ -33,7 +33,10 @@ fn all() -> LogFilter {
 pub(super) async fn eventful() -> Desk {
     let desk = Desk::new(&[("a.rs", "fn a() {}"), ("b.rs", "fn b() {}")]).await;
     add_all(&desk, [memory("old").key("k"), memory("new").key("k"), memory("doomed")]).await;
-    desk.with_idempotency_key("k").update_element(UpdateElement::new("new").content("newer")).await.unwrap();
+    desk.with_idempotency_key("k")
+        .update_element(UpdateElement::new("new").content("newer"))
+        .await
+        .unwrap();
     desk.add_element(element(annal::ElementType::Skill, "deploy")).await.unwrap();
     desk.link(NewLink::new("new", "uses", "deploy")).await.unwrap();
     desk.unlink("new", "uses", "deploy").await.unwrap();
@@ -43,7 +46,9 @@ pub(super) async fn eventful() -> Desk {
     desk.generate_frames(GenerateFrames::default().writer("docs")).await.unwrap_err();
     desk.retry_jobs(None).await.unwrap();
     desk.work_queue(WorkQueue::default()).await.unwrap();
-    desk.generate_frames(GenerateFrames::default().writer("outline").background(true)).await.unwrap();
+    desk.generate_frames(GenerateFrames::default().writer("outline").background(true))
+        .await
+        .unwrap();
     desk.cancel_jobs(None).await.unwrap();
     let note = desk.put_frame(PutFrame::new("a.rs", "Keep it short.")).await.unwrap();
 
@@ -54,7 +59,12 @@ pub(super) async fn eventful() -> Desk {
     desk.remove_pattern("log").await.unwrap();
     desk.remove_tool("git_log").await.unwrap();
 
-    for (role, text) in [(Role::User, "Hi"), (Role::Assistant, "Hello"), (Role::User, "Ship it"), (Role::Assistant, "Done")] {
+    for (role, text) in [
+        (Role::User, "Hi"),
+        (Role::Assistant, "Hello"),
+        (Role::User, "Ship it"),
+        (Role::Assistant, "Done"),
+    ] {
         desk.append_entries(AppendEntries::new("chat").text(role, text)).await.unwrap();
     }
     desk.set_goals("chat", ["Ship"]).await.unwrap();
@@ -99,9 +109,18 @@ async fn a_subject_is_found_by_the_name_that_its_caller_knows() {
         let found = records(&desk, all().subject(subject)).await;
         found.iter().map(|record| record.events[0].kind).collect::<Vec<_>>()
     };
-    assert_eq!(kinds("deploy").await, ["element.added", "link.added", "link.removed", "element.removed"]);
-    assert_eq!(kinds("log").await, ["pattern.added", "pattern.updated", "pattern.tried", "pattern.removed"]);
-    assert_eq!(kinds("git_log").await, ["tool.registered", "pattern.added", "pattern.updated", "tool.removed"]);
+    assert_eq!(
+        kinds("deploy").await,
+        ["element.added", "link.added", "link.removed", "element.removed"]
+    );
+    assert_eq!(
+        kinds("log").await,
+        ["pattern.added", "pattern.updated", "pattern.tried", "pattern.removed"]
+    );
+    assert_eq!(
+        kinds("git_log").await,
+        ["tool.registered", "pattern.added", "pattern.updated", "tool.removed"]
+    );
     assert_eq!(kinds("retry").await, ["session.started", "entry.appended", "entries.erased"]);
     assert_eq!(kinds("old").await, ["element.added", "element.added"], "one supersedes it");
     assert_eq!(kinds("new").await.last(), Some(&"context.built"));
@@ -128,7 +147,9 @@ async fn positions_times_and_authors_narrow_the_log() {
     assert_eq!(positions(&store, all().until(time("2026-02-03T00:00:00Z"))).await, [1, 2, 3]);
     assert_eq!(positions(&store, all().author("ada")).await, [1, 3, 5]);
     assert_eq!(positions(&store, all().author("bob").since(second).to(4)).await, [2, 4]);
-    for none in [all().from(9), all().to(0), all().from(u64::MAX), all().since(annal::Timestamp::MAX)] {
+    for none in
+        [all().from(9), all().to(0), all().from(u64::MAX), all().since(annal::Timestamp::MAX)]
+    {
         assert!(positions(&store, none).await.is_empty());
     }
 
@@ -157,7 +178,11 @@ async fn a_page_looks_at_a_bounded_stretch_however_rare_its_matches() {
 #[tokio::test]
 async fn a_bound_caller_sees_no_record_of_another_project_and_cannot_copy_the_store() {
     let store = plain_store().await;
-    add_all(&store, [memory("m").project_id("api"), memory("m").project_id("api2"), memory("shared")]).await;
+    add_all(
+        &store,
+        [memory("m").project_id("api"), memory("m").project_id("api2"), memory("shared")],
+    )
+    .await;
     let bound = store.as_caller(Caller::new("bot").bound_to("api"));
     assert_eq!(positions(&bound, all()).await, [1, 3]);
     assert_eq!(positions(&bound, all().subject("m")).await, [1]);

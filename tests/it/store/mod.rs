@@ -13,7 +13,9 @@ mod rebuild;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use annal::{AppendEntries, Engine, Hash, LogFilter, LogRecord, Options, Progress, RemoveElement, Role};
+use annal::{
+    AppendEntries, Engine, Hash, LogFilter, LogRecord, Options, Progress, RemoveElement, Role,
+};
 use redb::{TableDefinition, WriteTransaction};
 
 use crate::fixture::*;
@@ -95,6 +97,7 @@ fn marked_files(dir: impl AsRef<Path>) -> Vec<String> {
 }
 
 fn drafts_in(dir: impl AsRef<Path>) -> usize {
-    let is_draft = |path: &&PathBuf| path.file_name().unwrap().to_string_lossy().starts_with(".new-");
+    let is_draft =
+        |path: &&PathBuf| path.file_name().unwrap().to_string_lossy().starts_with(".new-");
     files_in(dir.as_ref()).iter().filter(is_draft).count()
 }

@@ -1,5 +1,8 @@
 use annal::ErrorCode::*;
-use annal::{At, BuildContext, Caller, CopyStore, ListElements, NewElement, PackRequest, Purge, Rebuild, SearchMemories};
+use annal::{
+    At, BuildContext, Caller, CopyStore, ListElements, NewElement, PackRequest, Purge, Rebuild,
+    SearchMemories,
+};
 
 use super::*;
 
@@ -24,7 +27,11 @@ async fn the_past_has_the_fact_of_its_day_and_judges_expiry_then() {
         ("3", &["B"]),
         ("2030-01-01", &["C"]),
     ] {
-        assert_eq!(packed(&at(&store, moment).await, PackRequest::default()).await, served, "{moment}");
+        assert_eq!(
+            packed(&at(&store, moment).await, PackRequest::default()).await,
+            served,
+            "{moment}"
+        );
     }
     refused(store.at(At::Position(5), Progress::default()).await, NotFound, "no position 5");
     refused(store.at(At::Position(u64::MAX), Progress::default()).await, NotFound, "no position");
@@ -34,7 +41,8 @@ async fn the_past_has_the_fact_of_its_day_and_judges_expiry_then() {
 #[tokio::test]
 async fn the_past_refuses_writes_and_leaves_the_folder_as_it_is() {
     let store = plain_store().await;
-    add_all(&store, [NewElement::memory("red fox").id("a"), NewElement::memory("red hen").id("b")]).await;
+    add_all(&store, [NewElement::memory("red fox").id("a"), NewElement::memory("red hen").id("b")])
+        .await;
     store.rebuild(Rebuild::default().view("search")).await.unwrap();
     let contents = || -> Vec<_> {
         let files = files_in(store.dir.path()).into_iter();
@@ -47,7 +55,11 @@ async fn the_past_refuses_writes_and_leaves_the_folder_as_it_is() {
     let context = past.build_context(BuildContext::default().dry_run(true)).await.unwrap();
     assert!(context.prompt().contains("fox") && !context.prompt().contains("hen"));
     refused(past.add_element(memory("c")).await, Forbidden, "only read");
-    refused(past.as_caller(Caller::new("x")).add_element(memory("c")).await, Forbidden, "only read");
+    refused(
+        past.as_caller(Caller::new("x")).add_element(memory("c")).await,
+        Forbidden,
+        "only read",
+    );
     refused(past.purge(Purge::default()).await, Forbidden, "only read");
     assert_eq!(contents(), before, "not even while it is open");
     past.close().await;
@@ -73,7 +85,10 @@ async fn a_replay_lacks_what_was_erased_later_and_says_who_erased_it() {
     let replayed = open(&dir).await;
     assert!(replayed.verify(Some(then)).await.unwrap().ok);
     let stand_in = &records(&replayed, LogFilter::default().from(5)).await[0];
-    assert_eq!((&*stand_in.by, &*stand_in.events[0].summary), ("auditor", "dropped the payloads of 2.0, 4.1"));
+    assert_eq!(
+        (&*stand_in.by, &*stand_in.events[0].summary),
+        ("auditor", "dropped the payloads of 2.0, 4.1")
+    );
 
     for past in [&replayed, &at(&store, "4").await] {
         assert_eq!(packed(past, PackRequest::default()).await, ["kept"]);
@@ -102,7 +117,10 @@ async fn a_replay_to_any_position_of_an_eventful_log_is_sound_and_can_be_read() 
             assert_ne!(session.id, "gone");
             let context = replayed.build_context(BuildContext::default().session(session.id)).await;
             let prompt = context.unwrap().prompt().to_owned();
-            assert!(!["Oops", "Keep it short", "doomed"].iter().any(|text| prompt.contains(text)), "{prompt}");
+            assert!(
+                !["Oops", "Keep it short", "doomed"].iter().any(|text| prompt.contains(text)),
+                "{prompt}"
+            );
         }
     }
 }

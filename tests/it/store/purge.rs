@@ -26,10 +26,14 @@ async fn after_a_purge_the_marker_is_in_no_file() {
     desk.erase_entries("chat", "0").await.unwrap();
     let (marked, before) = (marked_files(dir), head(&desk).await);
     assert!(marked.contains(&"annal.redb".into()), "{marked:?}");
-    assert!(marked.iter().any(|file| file.ends_with(".term")), "{marked:?}");
+    // The index compresses its terms, so their absence shows only in that of its files.
+    let mut terms = files_in(dir);
+    terms.retain(|path| path.extension().is_some_and(|kind| kind == "term"));
+    assert_eq!(terms.len(), 2, "those of memories and of frames");
 
     let purged = desk.purge(Purge::default()).await.unwrap();
     assert_eq!(marked_files(dir), [""; 0]);
+    assert!(!terms.iter().any(|path| path.exists()));
     assert_eq!((purged.position, purged.hash), before);
     assert_eq!(desk.search_memories(SearchMemories::new("kept")).await.unwrap().total, 1);
     desk.add_element(memory("after")).await.unwrap();
@@ -70,7 +74,9 @@ async fn a_write_that_comes_during_a_purge_waits_and_is_kept() {
 
 #[tokio::test]
 async fn a_purge_is_refused_while_another_engine_has_the_store_open() {
-    let store = Store::with(Options::default().tokenizer(Words).lock_timeout(Duration::from_millis(200))).await;
+    let store =
+        Store::with(Options::default().tokenizer(Words).lock_timeout(Duration::from_millis(200)))
+            .await;
     refused(store.purge(Purge::default()).await, NotFound, "no store");
     store.add_element(memory("a")).await.unwrap();
     let other = open(&store.dir).await;

@@ -11,7 +11,8 @@ fn file_hash(dir: impl AsRef<Path>) -> Hash {
 }
 
 fn delete_views(txn: &WriteTransaction, prefix: &str) {
-    let tables: Vec<_> = txn.list_tables().unwrap().filter(|it| it.name().starts_with(prefix)).collect();
+    let tables: Vec<_> =
+        txn.list_tables().unwrap().filter(|it| it.name().starts_with(prefix)).collect();
     assert!(!tables.is_empty());
     for table in tables {
         txn.delete_table(table).unwrap();
@@ -27,7 +28,9 @@ async fn a_rebuild_holds_a_few_megabytes_at_a_time_and_reports_each_step() {
         let steps = Arc::new(Mutex::new(Vec::new()));
         let seen = steps.clone();
         let progress = Progress::new(move |done, total| seen.lock().unwrap().push((done, total)));
-        assert!(store.rebuild(Rebuild::default().check(check).progress(progress)).await.unwrap().ok);
+        assert!(
+            store.rebuild(Rebuild::default().check(check).progress(progress)).await.unwrap().ok
+        );
         assert_eq!(*steps.lock().unwrap(), [(8, Some(20)), (16, Some(20)), (20, Some(20))]);
     }
 }
@@ -46,7 +49,8 @@ async fn others_read_write_and_erase_in_the_middle_of_a_rebuild() {
                 erase(&other, "doomed").await;
             })
         });
-        let rebuilt = store.rebuild(Rebuild::default().check(check).progress(progress)).await.unwrap();
+        let rebuilt =
+            store.rebuild(Rebuild::default().check(check).progress(progress)).await.unwrap();
         assert_eq!((rebuilt.ok, rebuilt.position), (true, 14));
         assert_eq!(listed(&store, ListElements::default()).await, ["meanwhile", "kept"]);
         store.assert_sound().await;
@@ -65,7 +69,10 @@ async fn a_check_and_a_verify_change_no_byte_and_a_rebuild_mends_the_view() {
     });
     let before = file_hash(&store.dir);
     let engine = open(&store.dir).await;
-    assert_eq!(engine.rebuild(Rebuild::default().check(true)).await.unwrap().differing, ["memories"]);
+    assert_eq!(
+        engine.rebuild(Rebuild::default().check(true)).await.unwrap().differing,
+        ["memories"]
+    );
     assert!(engine.verify(None).await.unwrap().ok);
     assert_eq!(file_hash(&store.dir), before);
 

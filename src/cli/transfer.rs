@@ -80,7 +80,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
     let App { engine, out, .. } = app;
     let progress = progress::records(*out);
     let (verb, copied) = match command {
-        Command::Export { file } if file.as_os_str() == "-" => {
+        Command::Export { file } if file == *"-" || file == *"/dev/stdout" => {
             let copied = engine.export_log(ExportLog::stream(Stdout).progress(progress)).await?;
             out.note(describe("exported", &copied));
             return Ok(());

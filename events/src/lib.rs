@@ -36,7 +36,7 @@ pub use record::{FORMAT_VERSION, Record};
 pub use store::{Clock, Store, StoreOptions};
 pub use table::{Row, Rows, Table};
 pub use transaction::{Moment, Transaction};
-pub use verify::{Damage, Verification};
+pub use verify::{Damage, Verification, open_rows};
 pub use views::{Schema, View, Views};
 
 /// The result of an operation on the store.

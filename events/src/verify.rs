@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::connection::Connection;
+use crate::record::StoredRecord;
 use crate::{Event, EventId, Hash, Head, Log, Record, Result, Store, StoreError, catch_panic};
 
 /// What `verify` found.
@@ -139,4 +140,10 @@ impl Store {
         }
         Ok(())
     }
+}
+
+/// Decodes a record from its rows in the log table, checking them as a read does. It is the way
+/// in for fuzzers.
+pub fn open_rows(position: u64, header: Vec<u8>, payloads: Vec<(EventId, Vec<u8>)>) -> Result<Record> {
+    StoredRecord { position, header, payloads }.open()
 }

@@ -1,0 +1,152 @@
+//! I/O errors, a full disk and panics, from each call of each step of the workload.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use annal::{Engine, ErrorCode};
+
+use super::disk::{Answer, Call, tapped};
+use super::workload::Step;
+use super::*;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Fault {
+    /// One call fails.
+    Glitch,
+    /// Every call fails from then on.
+    Outage,
+    /// Reads go on working.
+    Full,
+    Panic,
+    /// A write is lost and reported as done, which no engine can survive.
+    Lie,
+}
+
+#[derive(Default)]
+struct Plan {
+    calls: Vec<Call>,
+    /// With the number of the first call that it strikes.
+    fault: Option<(Fault, usize)>,
+}
+
+impl Fault {
+    fn can_strike(self, call: &Call) -> bool {
+        !matches!(self, Self::Full | Self::Lie) || !matches!(call, Call::Read(_) | Call::Len)
+    }
+
+    fn answer(self, is_first: bool) -> Answer {
+        match self {
+            Self::Full => Answer::Fail(io::Error::new(io::ErrorKind::StorageFull, CAUSE)),
+            Self::Outage => Answer::Fail(io::Error::other(CAUSE)),
+            _ if !is_first => Answer::Do,
+            Self::Glitch => Answer::Fail(io::Error::other(CAUSE)),
+            Self::Panic => std::panic::resume_unwind(Box::new(CAUSE)),
+            Self::Lie => Answer::Pretend,
+        }
+    }
+
+    fn check_is_clear(self, error: &annal::Error) -> Finding {
+        let has_its_code = matches!(error.code(), ErrorCode::Io | ErrorCode::OutcomeUnknown)
+            || self == Self::Panic && error.code() == ErrorCode::Damaged;
+        require(has_its_code && error.to_string().contains(CAUSE), format!("the error is unclear: {error:?}"))
+    }
+}
+
+const CAUSE: &str = "the disk is on strike";
+
+/// One step, on a copy of the store as the steps before it left it.
+struct Scene<'a> {
+    number: usize,
+    step: &'a Step,
+    workspace: &'a Path,
+    before: Option<Vec<u8>>,
+}
+
+/// How a scene ended.
+struct Ending {
+    calls: Vec<Call>,
+    was_refused: bool,
+    /// Claims aside, since an interrupted job is claimed again.
+    kinds: Vec<&'static str>,
+    store: TempDir,
+}
+
+impl Scene<'_> {
+    async fn play(&self, fault: Option<(Fault, usize)>) -> Finding<Ending> {
+        let store = self.before.as_deref().map_or_else(|| tempfile::tempdir().unwrap(), store_of);
+        let plan = Arc::new(Mutex::new(Plan { fault, ..Plan::default() }));
+        let tap = plan.clone();
+        let options = tapped(workload::options(), move |call| {
+            let mut plan = tap.lock().unwrap();
+            let number = plan.calls.len();
+            let fault = plan.fault.filter(|(fault, from)| number >= *from && fault.can_strike(&call));
+            plan.calls.push(call);
+            drop(plan);
+            fault.map_or(Answer::Do, |(fault, from)| fault.answer(number == from))
+        });
+        let (engine, outcome) = match Engine::open_with(&store, options.clone()).await {
+            Ok(engine) => (Some(engine.clone()), self.step.run(self.number, &engine, self.workspace).await),
+            Err(error) => (None, Err(error)),
+        };
+        let calls = std::mem::take(&mut *plan.lock().unwrap()).calls;
+
+        let engine = match engine {
+            Some(engine) => engine,
+            None => Engine::open_with(&store, options).await?,
+        };
+        if let Err(error) = &outcome {
+            fault.ok_or(error.clone())?.0.check_is_clear(error)?;
+            let repeated = self.step.run(self.number, &engine, self.workspace).await;
+            repeated.map_err(|error| error.at("once the fault is gone"))?;
+        }
+        let log = whole_log(&engine).await?;
+        let kinds = log.iter().flat_map(|record| &record.events).map(|event| event.kind);
+        let kinds = kinds.filter(|kind| !["job.claimed", "job.moved"].contains(kind)).collect();
+        check_sound(&engine).await?;
+        engine.close().await;
+        Ok(Ending { calls, was_refused: outcome.is_err(), kinds, store })
+    }
+}
+
+/// Tries at most `most` cases for each step. Returns how many that were, and how many gave an error.
+async fn sweep(faults: &[Fault], most: usize) -> Finding<[usize; 2]> {
+    let (workspace, mut dice) = (workload::workspace(), Dice::new(&format!("{faults:?}")));
+    let (mut before, mut tried, mut refused) = (None, 0, 0);
+    for (number, step) in workload::steps().iter().enumerate() {
+        let scene = Scene { number, step, workspace: workspace.path(), before };
+        let usual = scene.play(None).await?;
+        let cases = faults.iter().flat_map(|&fault| (0..usual.calls.len()).map(move |at| (fault, at)));
+        for (fault, at) in dice.sample(cases.filter(|(fault, at)| fault.can_strike(&usual.calls[*at])), most) {
+            let play = async {
+                let ending = scene.play(Some((fault, at))).await?;
+                let ends = [&ending, &usual].map(|it| &it.kinds[it.kinds.len().saturating_sub(6)..]);
+                require(ending.kinds == usual.kinds, format!("it was not logged exactly once: {ends:?}"))?;
+                Ok(ending.was_refused)
+            };
+            let failed = |error| format!("{fault:?} at call {at} of {}: {error}", step.name);
+            refused += usize::from(within(HANG, play).await.map_err(failed)?);
+            tried += 1;
+        }
+        before = Some(file_of(&usual.store));
+    }
+    require(refused > 0, "no fault struck")?;
+    Ok([tried, refused])
+}
+
+#[tokio::test]
+async fn an_io_error_is_reported_and_the_same_engine_goes_on_once_it_is_gone() {
+    let [tried, refused] = sweep(&[Fault::Glitch, Fault::Outage], sized(2, usize::MAX)).await.unwrap();
+    println!("I/O errors: {tried} faults, {refused} reported");
+}
+
+#[tokio::test]
+async fn so_is_a_full_disk_or_a_panic_beneath_the_store() {
+    let [tried, refused] = sweep(&[Fault::Full, Fault::Panic], sized(2, usize::MAX)).await.unwrap();
+    println!("full disk and panics: {tried} faults, {refused} reported");
+}
+
+#[tokio::test]
+async fn the_sweep_finds_a_disk_that_hides_its_errors() {
+    let finding = sweep(&[Fault::Lie], 10).await.unwrap_err().to_string();
+    assert!(finding.starts_with("Lie at call"), "{finding}");
+}

@@ -1,0 +1,131 @@
+//! One workload that uses all six actors and logs every kind of event. The sweeps of a failing
+//! disk run it, and the checked-in store is made by it.
+
+use std::path::Path;
+use std::pin::Pin;
+
+use annal::{
+    AppendEntries, BuildContext, CompactSession, Completion, Engine, FailureKind, ForkSession, Form,
+    GenerateFrames, Import, Input, NewElement, NewLink, NewPattern, NewTool, Options, PatternOutcome,
+    Prompt, Provider, ProviderCall, ProviderError, ProviderLimits, PutFrame, RecordActivity,
+    RemoveElement, Role, SetState, SetTools, TreeOptions, UpdateElement, UpdatePattern, WorkQueue,
+};
+use tempfile::TempDir;
+
+use crate::desk::{at, folder, writer};
+use crate::fixture::{Words, json, memory};
+use crate::sessions::{MESSAGES, on};
+
+pub const PROJECT: &str = "shop";
+
+type Running = Pin<Box<dyn Future<Output = annal::Result<()>>>>;
+
+pub struct Step {
+    pub name: &'static str,
+    /// All that it logs has to commit together.
+    pub is_one_command: bool,
+    run: fn(Engine) -> Running,
+}
+
+macro_rules! steps {
+    ($($size:ident $method:ident($($argument:expr),*);)*) => {
+        vec![$(Step {
+            name: stringify!($method($($argument),*)),
+            is_one_command: stringify!($size) == "one",
+            run: |engine| Box::pin(async move { engine.$method($($argument),*).await.map(drop) }),
+        }),*]
+    };
+}
+
+/// Each line is a call of the engine that makes `one` command, or `several`. A new kind of event
+/// needs a line here, and then a new checked-in store: see `release.rs`.
+pub fn steps() -> Vec<Step> {
+    steps! {
+        one add_element(NewElement::memory("Orders are kept in SQLite.").id("old").key("db"));
+        one add_element(NewElement::memory("Orders are kept in PostgreSQL.").id("db").key("db"));
+        one import_memories(Import::new(Input::text(IMPORT)));
+        one update_element(UpdateElement::new("refunds").content("Refunds take a week. ".repeat(500)));
+        one link(NewLink::new("refunds", "needs", "db"));
+        one link(NewLink::new("tone", "needs", "db"));
+        one unlink("tone", "needs", "db");
+        one remove_element(RemoveElement::new("tone"));
+
+        one scan();
+        several put_frame(PutFrame::new("README.md", "How to run the shop."));
+        several generate_frames(GenerateFrames::new("src").background(true));
+        several work_queue(WorkQueue::default());
+
+        one register_tool(NewTool::new("look").schema(json(r#"{"type": "object"}"#)));
+        one add_pattern(NewPattern::new("look at {path}", "look").id("look"));
+        one update_pattern(UpdatePattern::new("look").confidence(0.9));
+        one record_outcome(PatternOutcome::new("look", true).latency_ms(12));
+
+        one append_entries(AppendEntries::new("s").messages(MESSAGES.map(json).into()));
+        one set_goals("s", ["Find the order"]);
+        one set_tools(SetTools::new("s").definitions(vec![json(TOOL)]).allow(vec!["lo*".into()]));
+        one set_state(SetState::new("s").task("Refund order 7").preference("units", json("\"metric\"")));
+        one record_activity(RecordActivity::new("s").tool("look").duration_ms(3));
+        several build_context(on("s", Form::OpenAi).query("orders").tree(TreeOptions::default()));
+        one append_entries(AppendEntries::new("s").text(Role::User, "Où est ma commande? 订单"));
+        several build_context(on("s", Form::Anthropic));
+        one fork_session(ForkSession::new("s", "fork"));
+        several build_context(on("fork", Form::Responses));
+        several compact_session(CompactSession::new("s").keep(1).summary_writer("docs"));
+        several work_queue(WorkQueue::default());
+        one restore_into_window("s", "1");
+        several build_context(on("s", Form::Text).paths(vec!["src".into()]));
+
+        several generate_frames(GenerateFrames::new(REFUSED).background(true));
+        several work_queue(WorkQueue::default());
+        one retry_jobs(None);
+        one cancel_jobs(None);
+
+        one remove_pattern("look");
+        one remove_tool("look");
+        one add_element(memory("doomed"));
+        several build_context(BuildContext::default().query("doomed"));
+        one remove_element(RemoveElement::new("doomed").erase(true));
+    }
+}
+
+const IMPORT: &str = r#"
+    {"id": "tone", "content": "Answer in plain words."}
+    {"id": "refunds", "content": "Refunds need approval.", "tags": ["billing"], "related_to": ["db"]}
+    {"id": "carrier", "content": "Parcels go by road.", "created_at": "2025-03-01"}"#;
+const TOOL: &str = r#"{"name": "look", "description": "Reads a file", "input_schema": {"type": "object"}}"#;
+/// The file on which the model refuses its key.
+const REFUSED: &str = "refused.txt";
+
+impl Step {
+    /// It runs under an idempotency key, so it can be repeated after an error.
+    pub async fn run(&self, number: usize, engine: &Engine, workspace: &Path) -> annal::Result<()> {
+        (self.run)(at(&engine.in_project(PROJECT), workspace).with_idempotency_key(number.to_string())).await
+    }
+}
+
+/// Its answer depends only on the prompt, so a repeated call gets the same one.
+struct Model;
+
+impl Provider for Model {
+    fn model(&self) -> &str {
+        "fixed"
+    }
+
+    fn complete<'a>(&'a self, prompt: &'a Prompt) -> ProviderCall<'a> {
+        Box::pin(async move {
+            match prompt.path.as_str() {
+                REFUSED => Err(ProviderError::new(FailureKind::Unauthorized, "the key is wrong")),
+                path => Ok(Completion::new(format!("A note on {path}."))),
+            }
+        })
+    }
+}
+
+pub fn options() -> Options {
+    let limits = ProviderLimits::default().max_concurrent(1);
+    Options::default().tokenizer(Words).provider("model", Model, limits).writer(writer("docs"))
+}
+
+pub fn workspace() -> TempDir {
+    folder(&[("README.md", "# Shop\n"), ("src/orders.rs", "fn order() {}\n"), (REFUSED, "No.\n")])
+}

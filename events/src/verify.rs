@@ -144,6 +144,10 @@ impl Store {
 
 /// Decodes a record from its rows in the log table, checking them as a read does. It is the way
 /// in for fuzzers.
-pub fn open_rows(position: u64, header: Vec<u8>, payloads: Vec<(EventId, Vec<u8>)>) -> Result<Record> {
+pub fn open_rows(
+    position: u64,
+    header: Vec<u8>,
+    payloads: Vec<(EventId, Vec<u8>)>,
+) -> Result<Record> {
     StoredRecord { position, header, payloads }.open()
 }

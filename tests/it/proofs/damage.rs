@@ -39,7 +39,8 @@ impl Harm {
 
 /// Runs a command, which has to end with a reply or with an error. Gives the reply or the error's code.
 fn run(home: &Home, line: &str) -> Finding<Result<String, String>> {
-    let mut command = home.command_in("", &format!("--json --project {} {line}", workload::PROJECT));
+    let mut command =
+        home.command_in("", &format!("--json --project {} {line}", workload::PROJECT));
     command.stdout(File::create(home.path("out"))?).stderr(File::create(home.path("err"))?);
     let (mut child, start) = (command.spawn()?, Instant::now());
     while child.try_wait()?.is_none() && start.elapsed() < HANG {
@@ -48,7 +49,8 @@ fn run(home: &Home, line: &str) -> Finding<Result<String, String>> {
     child.kill()?;
     let status = child.wait()?;
     let [out, err] = ["out", "err"].map(|name| std::fs::read_to_string(home.path(name)).unwrap());
-    let error = err.lines().last().and_then(|last| serde_json::from_str::<serde_json::Value>(last).ok());
+    let error =
+        err.lines().last().and_then(|last| serde_json::from_str::<serde_json::Value>(last).ok());
     match (status.code(), error.as_ref().and_then(|error| error["code"].as_str())) {
         _ if err.contains("panicked at") => Err(format!("`{line}` shows a panic: {err}").into()),
         (Some(0), _) => Ok(Ok(out)),
@@ -74,11 +76,17 @@ fn judge(file: &[u8], usual: &[Result<String, String>]) -> Finding<bool> {
     // One flag of the header asks for recovery, which comes before any command.
     let is_untouched = file_of(home.path("store")) == file;
     require(is_untouched || verdict.is_ok(), "verify changed a damaged file")?;
-    require(verdict.as_ref().err().is_none_or(|code| code == "Damaged"), format!("verify says {verdict:?}"))?;
+    require(
+        verdict.as_ref().err().is_none_or(|code| code == "Damaged"),
+        format!("verify says {verdict:?}"),
+    )?;
     require(replies(&home)? == usual || verdict.is_err(), "it verifies, and the data has changed")?;
     for line in WRITES {
         let outcome = run(&home, line)?;
-        require(outcome.is_ok() || verdict.is_err(), format!("it verifies, and then `{line}` gives {outcome:?}"))?;
+        require(
+            outcome.is_ok() || verdict.is_err(),
+            format!("it verifies, and then `{line}` gives {outcome:?}"),
+        )?;
     }
     Ok(verdict.is_err())
 }
@@ -107,7 +115,9 @@ fn damage_is_reported_or_harmless_and_no_command_hangs_or_crashes() {
             5 => Harm::Cut([at, at / PAGE * PAGE, dice.below(HEADER)][dice.below(3)]),
             _ => Harm::Flip { at, bits },
         };
-        reported += usize::from(judge(&harm.done_to(&file), &usual).unwrap_or_else(|error| panic!("{harm:?}: {error}")));
+        reported += usize::from(
+            judge(&harm.done_to(&file), &usual).unwrap_or_else(|error| panic!("{harm:?}: {error}")),
+        );
     }
     assert!(reported > 0 && reported < cases);
     println!("damage: {cases} files, {reported} reported, the rest unharmed");
@@ -117,7 +127,10 @@ fn damage_is_reported_or_harmless_and_no_command_hangs_or_crashes() {
 fn tampered(file: &[u8], change: impl FnOnce(&mut redb::Table<'_, u64, &[u8]>)) -> Vec<u8> {
     let store = store_of(file);
     let mut builder = redb::Builder::new();
-    let database = builder.set_concurrency_mode(ConcurrencyMode::MultiWriter).open(store.path().join(FILE)).unwrap();
+    let database = builder
+        .set_concurrency_mode(ConcurrencyMode::MultiWriter)
+        .open(store.path().join(FILE))
+        .unwrap();
     let txn = database.begin_write().unwrap();
     change(&mut txn.open_table(TableDefinition::new("log")).unwrap());
     txn.commit().unwrap();
@@ -129,7 +142,10 @@ fn tampered(file: &[u8], change: impl FnOnce(&mut redb::Table<'_, u64, &[u8]>)) 
 fn the_harness_finds_a_loss_that_verify_cannot_see_without_a_saved_head() {
     let (file, usual) = specimen();
     let shortened = tampered(&file, |log| log.retain_in(10 << 16.., |_, _| false).unwrap());
-    assert_eq!(judge(&shortened, &usual).unwrap_err().to_string(), "it verifies, and the data has changed");
+    assert_eq!(
+        judge(&shortened, &usual).unwrap_err().to_string(),
+        "it verifies, and the data has changed"
+    );
 }
 
 async fn first_bad_position(file: &[u8]) -> Option<u64> {
@@ -143,11 +159,15 @@ async fn first_bad_position(file: &[u8]) -> Option<u64> {
 async fn verify_names_the_first_record_that_lacks_a_payload_or_lies_in_a_bad_page() {
     let store = Store::with(workload::options()).await;
     for n in 1..=9 {
-        store.add_element(memory(&n.to_string()).details(format!("<{n}>{}", "-".repeat(3000)))).await.unwrap();
+        store
+            .add_element(memory(&n.to_string()).details(format!("<{n}>{}", "-".repeat(3000))))
+            .await
+            .unwrap();
     }
     store.close().await;
     let mut file = file_of(&store.dir);
-    let gone = tampered(&file, |log| [7, 4].iter().for_each(|n| drop(log.remove((n << 16) + 1).unwrap())));
+    let gone =
+        tampered(&file, |log| [7, 4].iter().for_each(|n| drop(log.remove((n << 16) + 1).unwrap())));
     assert_eq!(first_bad_position(&gone).await, Some(4));
 
     let copies: Vec<_> = (0..file.len()).filter(|&at| file[at..].starts_with(b"<5>---")).collect();
@@ -160,7 +180,8 @@ async fn verify_names_the_first_record_that_lacks_a_payload_or_lies_in_a_bad_pag
 #[tokio::test]
 async fn verify_checks_the_pages_that_only_a_writer_reads() {
     let mut file = specimen().0;
-    let copies: Vec<_> = (0..file.len()).filter(|&at| file[at..].starts_with(b"allocator_state")).collect();
+    let copies: Vec<_> =
+        (0..file.len()).filter(|&at| file[at..].starts_with(b"allocator_state")).collect();
     assert!(!copies.is_empty());
     copies.iter().for_each(|&at| file[at] ^= 1);
     assert_eq!(first_bad_position(&file).await, None);
@@ -177,9 +198,14 @@ async fn a_writer_commits_at_any_point_of_a_verification_and_does_not_fail_it() 
         assert!(matches!(call, Call::Read(_) | Call::Len), "verify writes");
         let mut outcomes = outcomes.lock().unwrap();
         // Every reader holds a lock for the moment that it takes to read the header.
-        if matches!(call, Call::Read(PAGE..)) && outcomes.len() < sized(30, 300) && dice.lock().unwrap().below(16) == 0 {
+        if matches!(call, Call::Read(PAGE..))
+            && outcomes.len() < sized(30, 300)
+            && dice.lock().unwrap().below(16) == 0
+        {
             let write = writer.add_element(memory(&format!("beside-{}", outcomes.len())));
-            let outcome = std::thread::scope(|scope| scope.spawn(|| crate::fixture::block_on(write)).join().unwrap());
+            let outcome = std::thread::scope(|scope| {
+                scope.spawn(|| crate::fixture::block_on(write)).join().unwrap()
+            });
             outcomes.push(outcome.map(drop));
         }
         Answer::Do

@@ -29,7 +29,9 @@ pub enum Answer {
 
 pub fn tapped(options: Options, tap: impl Fn(Call) -> Answer + Send + Sync + 'static) -> Options {
     let tap = Arc::new(tap);
-    options.disk(Arc::new(move |file| Box::new(Tapped { file: FileBackend::new(file), tap: tap.clone() })))
+    options.disk(Arc::new(move |file| {
+        Box::new(Tapped { file: FileBackend::new(file), tap: tap.clone() })
+    }))
 }
 
 struct Tapped {

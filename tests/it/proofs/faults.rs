@@ -48,7 +48,10 @@ impl Fault {
     fn check_is_clear(self, error: &annal::Error) -> Finding {
         let has_its_code = matches!(error.code(), ErrorCode::Io | ErrorCode::OutcomeUnknown)
             || self == Self::Panic && error.code() == ErrorCode::Damaged;
-        require(has_its_code && error.to_string().contains(CAUSE), format!("the error is unclear: {error:?}"))
+        require(
+            has_its_code && error.to_string().contains(CAUSE),
+            format!("the error is unclear: {error:?}"),
+        )
     }
 }
 
@@ -79,13 +82,16 @@ impl Scene<'_> {
         let options = tapped(workload::options(), move |call| {
             let mut plan = tap.lock().unwrap();
             let number = plan.calls.len();
-            let fault = plan.fault.filter(|(fault, from)| number >= *from && fault.can_strike(&call));
+            let fault =
+                plan.fault.filter(|(fault, from)| number >= *from && fault.can_strike(&call));
             plan.calls.push(call);
             drop(plan);
             fault.map_or(Answer::Do, |(fault, from)| fault.answer(number == from))
         });
         let (engine, outcome) = match Engine::open_with(&store, options.clone()).await {
-            Ok(engine) => (Some(engine.clone()), self.step.run(self.number, &engine, self.workspace).await),
+            Ok(engine) => {
+                (Some(engine.clone()), self.step.run(self.number, &engine, self.workspace).await)
+            }
             Err(error) => (None, Err(error)),
         };
         let calls = std::mem::take(&mut *plan.lock().unwrap()).calls;
@@ -115,12 +121,19 @@ async fn sweep(faults: &[Fault], most: usize) -> Finding<[usize; 2]> {
     for (number, step) in workload::steps().iter().enumerate() {
         let scene = Scene { number, step, workspace: workspace.path(), before };
         let usual = scene.play(None).await?;
-        let cases = faults.iter().flat_map(|&fault| (0..usual.calls.len()).map(move |at| (fault, at)));
-        for (fault, at) in dice.sample(cases.filter(|(fault, at)| fault.can_strike(&usual.calls[*at])), most) {
+        let cases =
+            faults.iter().flat_map(|&fault| (0..usual.calls.len()).map(move |at| (fault, at)));
+        for (fault, at) in
+            dice.sample(cases.filter(|(fault, at)| fault.can_strike(&usual.calls[*at])), most)
+        {
             let play = async {
                 let ending = scene.play(Some((fault, at))).await?;
-                let ends = [&ending, &usual].map(|it| &it.kinds[it.kinds.len().saturating_sub(6)..]);
-                require(ending.kinds == usual.kinds, format!("it was not logged exactly once: {ends:?}"))?;
+                let ends =
+                    [&ending, &usual].map(|it| &it.kinds[it.kinds.len().saturating_sub(6)..]);
+                require(
+                    ending.kinds == usual.kinds,
+                    format!("it was not logged exactly once: {ends:?}"),
+                )?;
                 Ok(ending.was_refused)
             };
             let failed = |error| format!("{fault:?} at call {at} of {}: {error}", step.name);
@@ -135,7 +148,8 @@ async fn sweep(faults: &[Fault], most: usize) -> Finding<[usize; 2]> {
 
 #[tokio::test]
 async fn an_io_error_is_reported_and_the_same_engine_goes_on_once_it_is_gone() {
-    let [tried, refused] = sweep(&[Fault::Glitch, Fault::Outage], sized(2, usize::MAX)).await.unwrap();
+    let [tried, refused] =
+        sweep(&[Fault::Glitch, Fault::Outage], sized(2, usize::MAX)).await.unwrap();
     println!("I/O errors: {tried} faults, {refused} reported");
 }
 

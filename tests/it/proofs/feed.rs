@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use annal::{
-    BuildContext, Engine, ErrorCode, Form, GenerateFrames, Hash, Import, Input, Json, ListElements, ListFrames,
-    LoadPatterns, MatchCommand, NewElement, NewPattern, NewTool, Options, Period, SearchMemories, SetState, SetTools,
-    Tokenizer, TreeOptions, Workspace,
+    BuildContext, Engine, ErrorCode, Form, GenerateFrames, Hash, Import, Input, Json, ListElements,
+    ListFrames, LoadPatterns, MatchCommand, NewElement, NewPattern, NewTool, Options, Period,
+    SearchMemories, SetState, SetTools, Tokenizer, TreeOptions, Workspace,
 };
 use annal_events::EventId;
 use tempfile::TempDir;
@@ -101,7 +101,9 @@ impl Parser {
                 "12.0",
                 "\"rm -rf\" src/main.rs parseHTTPReply 数据库",
             ],
-            Source => &["//! Doc.\n/// One.\npub fn one(a: &str) -> u8 { 1 }\nimpl A { fn é() {} }\n# Head\n\n```\n# code\n```\ndef f(x):\n    \"Doc\"\n"],
+            Source => &[
+                "//! Doc.\n/// One.\npub fn one(a: &str) -> u8 { 1 }\nimpl A { fn é() {} }\n# Head\n\n```\n# code\n```\ndef f(x):\n    \"Doc\"\n",
+            ],
         };
         texts.iter().map(|text| text.as_bytes().to_vec()).collect()
     }
@@ -112,7 +114,10 @@ fn golden_records() -> Vec<Vec<u8>> {
         "../../../events/src/record/snapshots/annal_events__record__tests__every_kind_of_event_has_golden_bytes_that_read_back.snap"
     );
     let bytes = |hex: &str| -> Vec<u8> {
-        (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
+        (0..hex.len())
+            .step_by(2)
+            .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
+            .collect()
     };
     let mut records = Vec::<Vec<u8>>::new();
     for line in golden.lines() {
@@ -136,7 +141,9 @@ fn record(bytes: &[u8]) -> Option<()> {
         payloads.push((EventId::new(position, 0), payload.to_vec()));
     }
     let hash = Hash::of(&header);
-    let record = annal_events::open_rows(position, [hash.as_bytes(), &header[..]].concat(), payloads).ok()?;
+    let record =
+        annal_events::open_rows(position, [hash.as_bytes(), &header[..]].concat(), payloads)
+            .ok()?;
     assert_eq!((record.position, record.hash), (position, hash));
     for (skeleton, payload) in record.events.iter().filter_map(|event| event.to_json().ok()) {
         for json in payload.iter().chain([&skeleton]) {
@@ -164,7 +171,10 @@ impl Tokenizer for Bytes {
 fn accepted<T>(outcome: annal::Result<T>) -> Option<T> {
     if let Err(error) = &outcome {
         use ErrorCode::*;
-        assert!(![Damaged, Io, Closed, OutcomeUnknown, NewerStore].contains(&error.code()), "{error:?}");
+        assert!(
+            ![Damaged, Io, Closed, OutcomeUnknown, NewerStore].contains(&error.code()),
+            "{error:?}"
+        );
     }
     outcome.ok()
 }
@@ -190,14 +200,16 @@ impl Mill {
         let dir = tempfile::tempdir().unwrap();
         std::fs::create_dir(dir.path().join("files")).unwrap();
         std::fs::write(dir.path().join("files/note.md"), "A file.").unwrap();
-        let engine = RUNTIME.block_on(Engine::open_with(dir.path().join("store"), options)).unwrap();
+        let engine =
+            RUNTIME.block_on(Engine::open_with(dir.path().join("store"), options)).unwrap();
         let engine = engine.in_workspace(Workspace::at(dir.path().join("files")).unwrap());
         Self { engine, dir, inputs: AtomicU64::new(0) }
     }
 
     /// Returns whether the parser accepted the bytes.
     pub fn feed(&self, parser: Parser, bytes: &[u8]) -> bool {
-        let engine = self.engine.in_project(self.inputs.fetch_add(1, Ordering::Relaxed).to_string());
+        let engine =
+            self.engine.in_project(self.inputs.fetch_add(1, Ordering::Relaxed).to_string());
         RUNTIME.block_on(self.parse(&engine, parser, bytes)).is_some()
     }
 
@@ -213,11 +225,21 @@ impl Mill {
         match parser {
             Record => record(bytes),
             Memories | Markdown | Yaml => {
-                let name = if parser == Markdown { "in.md" } else if parser == Yaml { "in.yaml" } else { "in.json" };
+                let name = if parser == Markdown {
+                    "in.md"
+                } else if parser == Yaml {
+                    "in.yaml"
+                } else {
+                    "in.json"
+                };
                 let import = || engine.import_memories(Import::new(self.file(name, bytes)));
                 all_or_nothing(engine, import()).await?;
                 let again = import().await.unwrap();
-                assert_eq!((again.created, again.updated), (0, 0), "a repeated import changes something");
+                assert_eq!(
+                    (again.created, again.updated),
+                    (0, 0),
+                    "a repeated import changes something"
+                );
                 Some(())
             }
             Frames => {
@@ -233,7 +255,11 @@ impl Mill {
             }
             Tools => {
                 let tools = accepted(stream().read_tools())?;
-                all_or_nothing(engine, engine.set_tools(SetTools::new("s").definitions(tools.clone()))).await?;
+                all_or_nothing(
+                    engine,
+                    engine.set_tools(SetTools::new("s").definitions(tools.clone())),
+                )
+                .await?;
                 for schema in tools {
                     accepted(engine.register_tool(NewTool::new("t").schema(schema)).await);
                 }
@@ -243,7 +269,11 @@ impl Mill {
                 let load = || engine.load_patterns(LoadPatterns::new(stream()));
                 let first = all_or_nothing(engine, load()).await?;
                 let again = load().await.unwrap();
-                assert_eq!((again.created, again.updated), (0, 0), "a repeated load changes something");
+                assert_eq!(
+                    (again.created, again.updated),
+                    (0, 0),
+                    "a repeated load changes something"
+                );
                 (first.failed == 0).then_some(())
             }
             Trigger => {
@@ -255,7 +285,10 @@ impl Mill {
                 saved?;
                 engine.remove_pattern("p").await.unwrap();
                 let parameters = call?.parameters?;
-                assert!(parameters.fields().is_ok(), "the parameters are no JSON object: {parameters}");
+                assert!(
+                    parameters.fields().is_ok(),
+                    "the parameters are no JSON object: {parameters}"
+                );
                 Some(())
             }
             TreeTemplate => {
@@ -267,14 +300,21 @@ impl Mill {
                 if let Some(period) = accepted(text.parse::<Period>()) {
                     assert!(period.start() <= period.end());
                 }
-                assert!(text.parse::<Hash>().ok().is_none_or(|hash| hash.to_string().eq_ignore_ascii_case(&text)));
+                assert!(
+                    text.parse::<Hash>()
+                        .ok()
+                        .is_none_or(|hash| hash.to_string().eq_ignore_ascii_case(&text))
+                );
                 let (mut elements, mut frames) = (ListElements::default(), ListFrames::default());
                 (elements.cursor, frames.cursor) = (Some(text.to_string()), Some(text.to_string()));
                 accepted(engine.list_elements(elements).await);
                 accepted(engine.list_frames(frames).await);
                 accepted(engine.get_job(&text).await);
                 accepted(engine.show_context(&text).await);
-                let message = Json::object([("role", Json::string("user")), ("content", Json::string(&text))]);
+                let message = Json::object([
+                    ("role", Json::string("user")),
+                    ("content", Json::string(&text)),
+                ]);
                 accepted(engine.import_session("s", Input::text(message.as_str())).await);
                 accepted(engine.restore_entries("s", &text).await);
                 accepted(engine.add_element(NewElement::memory(&*text)).await);
@@ -293,7 +333,10 @@ impl Mill {
 }
 
 /// Input that is refused has written nothing.
-async fn all_or_nothing<T>(engine: &Engine, write: impl Future<Output = annal::Result<T>>) -> Option<T> {
+async fn all_or_nothing<T>(
+    engine: &Engine,
+    write: impl Future<Output = annal::Result<T>>,
+) -> Option<T> {
     let position = async || engine.stats().await.unwrap().position;
     let before = position().await;
     let reply = accepted(write.await);

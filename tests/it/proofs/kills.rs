@@ -20,7 +20,10 @@ async fn write_for_ever(store: &str, name: &str) {
         if name.starts_with("hasty") {
             Player::say(command);
         }
-        engine.import_memories(Import::new(Input::text((0..PARTS).map(line).collect::<String>()))).await.unwrap();
+        engine
+            .import_memories(Import::new(Input::text((0..PARTS).map(line).collect::<String>())))
+            .await
+            .unwrap();
         Player::say(command);
     }
 }
@@ -28,7 +31,8 @@ async fn write_for_ever(store: &str, name: &str) {
 /// `acknowledged` has the number of each writer's commands. One more may have committed unheard.
 async fn check(store: &Path, acknowledged: &BTreeMap<String, usize>) -> Finding {
     let engine = Engine::open(store).await?;
-    let (mut filter, mut stored) = (ListElements::default().limit(1000), BTreeMap::<_, usize>::new());
+    let (mut filter, mut stored) =
+        (ListElements::default().limit(1000), BTreeMap::<_, usize>::new());
     loop {
         let page = engine.list_elements(filter.clone()).await?;
         for element in page.elements {
@@ -40,7 +44,10 @@ async fn check(store: &Path, acknowledged: &BTreeMap<String, usize>) -> Finding 
     for (name, &commands) in acknowledged {
         let found = stored.get(name).copied().unwrap_or(0);
         let is_right = [commands, commands + 1].map(|commands| commands * PARTS).contains(&found);
-        require(is_right, format!("{name} was told of {commands} commands, and has {found} memories"))?;
+        require(
+            is_right,
+            format!("{name} was told of {commands} commands, and has {found} memories"),
+        )?;
     }
     check_sound(&engine).await
 }

@@ -19,7 +19,9 @@ async fn taken_in(max_writes: u32) -> u64 {
         Answer::Do
     });
     let engine = Engine::open_with(&store, options).await.unwrap();
-    let write = |n: u32| Box::pin(tokio::task::coop::unconstrained(engine.add_element(memory(&n.to_string()))));
+    let write = |n: u32| {
+        Box::pin(tokio::task::coop::unconstrained(engine.add_element(memory(&n.to_string()))))
+    };
     let mut writes: Vec<_> = (0..200).map(write).collect();
     {
         let _stalled = gate.write().unwrap();

@@ -2,7 +2,10 @@
 
 use std::io::Cursor;
 
-use annal::{Import, Input, Json, LoadPatterns, MatchCommand, NewPattern, Options, Period, Timestamp, Tokenizer};
+use annal::{
+    Import, Input, Json, LoadPatterns, MatchCommand, NewPattern, Options, Period, Timestamp,
+    Tokenizer,
+};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::TestRunner;
@@ -14,10 +17,44 @@ use super::{sized, workload};
 use crate::fixture::{Store, block_on, seeded};
 
 const ODD: &[&[u8]] = &[
-    b"", b"\"\"", b"null", b"true", b"[]", b"{}", b"[[", b"]]", b"{", b"}", b"\"", b"'", b"\\", b",", b":", b"*", b"${", b"|",
-    b"\n", b"\r", b" ", b"---", b"&", b"<", b"-1", b"0", b"1e999", b"18446744073709551615", b"\"\\ud800\"", b"\0", b"\xff",
-    b"\xdd\xff\xff\xff\xff", b"\xcf\xff\xff\xff\xff\xff\xff\xff\xff", b"\xef\xbb\xbf",
-    "İ".as_bytes(), "\u{301}".as_bytes(), "\"文🙂\"".as_bytes(), "\u{fffc}".as_bytes(),
+    b"",
+    b"\"\"",
+    b"null",
+    b"true",
+    b"[]",
+    b"{}",
+    b"[[",
+    b"]]",
+    b"{",
+    b"}",
+    b"\"",
+    b"'",
+    b"\\",
+    b",",
+    b":",
+    b"*",
+    b"${",
+    b"|",
+    b"\n",
+    b"\r",
+    b" ",
+    b"---",
+    b"&",
+    b"<",
+    b"-1",
+    b"0",
+    b"1e999",
+    b"18446744073709551615",
+    b"\"\\ud800\"",
+    b"\0",
+    b"\xff",
+    b"\xdd\xff\xff\xff\xff",
+    b"\xcf\xff\xff\xff\xff\xff\xff\xff\xff",
+    b"\xef\xbb\xbf",
+    "İ".as_bytes(),
+    "\u{301}".as_bytes(),
+    "\"文🙂\"".as_bytes(),
+    "\u{fffc}".as_bytes(),
 ];
 
 /// A sample in which a few tokens are replaced by, or followed by, odd ones or others of its own.
@@ -27,7 +64,10 @@ fn mangled(parser: Parser) -> impl Strategy<Value = Vec<u8>> {
     let edits = prop::collection::vec((any::<Index>(), any::<Index>(), 0..16), 1..4);
     (select(parser.samples()), edits).prop_map(move |(sample, edits)| {
         let own: Vec<_> = token.find_iter(&sample).map(|token| token.as_bytes()).collect();
-        let is_value = |at: &usize| own[*at].len() > 1 && !own[*at].trim_ascii().is_empty() || own[*at][0].is_ascii_alphanumeric();
+        let is_value = |at: &usize| {
+            own[*at].len() > 1 && !own[*at].trim_ascii().is_empty()
+                || own[*at][0].is_ascii_alphanumeric()
+        };
         let values: Vec<_> = (0..own.len()).filter(is_value).collect();
         let mut tokens = own.clone();
         for (at, with, how) in edits {
@@ -53,7 +93,9 @@ fn grind(mill: &Mill, parser: Parser, cases: u32) -> Result<u32, String> {
         Ok(())
     });
     outcome.map(|()| accepted.get()).map_err(|error| match error {
-        proptest::test_runner::TestError::Fail(why, bytes) => format!("{parser:?}: {why}: {}", bytes.escape_ascii()),
+        proptest::test_runner::TestError::Fail(why, bytes) => {
+            format!("{parser:?}: {why}: {}", bytes.escape_ascii())
+        }
         other => other.to_string(),
     })
 }
@@ -114,7 +156,11 @@ fn awkward() -> impl Strategy<Value = String> {
 }
 
 fn values() -> impl Strategy<Value = Value> {
-    let leaf = prop_oneof![Just(Value::Null), any::<i64>().prop_map(Value::from), awkward().prop_map(Value::from)];
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<i64>().prop_map(Value::from),
+        awkward().prop_map(Value::from)
+    ];
     leaf.prop_recursive(4, 24, 4, |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
@@ -124,7 +170,11 @@ fn values() -> impl Strategy<Value = Value> {
 }
 
 fn encoded(text: &str, encoding: usize) -> Vec<u8> {
-    let text = if encoding.is_multiple_of(2) { text.into() } else { format!("\u{feff}{}", text.replace('\n', "\r\n")) };
+    let text = if encoding.is_multiple_of(2) {
+        text.into()
+    } else {
+        format!("\u{feff}{}", text.replace('\n', "\r\n"))
+    };
     match encoding / 2 {
         0 => text.into_bytes(),
         1 => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),

@@ -62,7 +62,12 @@ struct Recording {
 }
 
 impl Recording {
-    async fn finish(start: Vec<u8>, engine: Engine, store: &Path, tape: &Mutex<Tape>) -> Finding<Self> {
+    async fn finish(
+        start: Vec<u8>,
+        engine: Engine,
+        store: &Path,
+        tape: &Mutex<Tape>,
+    ) -> Finding<Self> {
         engine.close().await;
         let reader = Engine::open(store).await?;
         let hashes = whole_log(&reader).await?.iter().map(|record| record.hash).collect();
@@ -72,7 +77,8 @@ impl Recording {
     }
 
     async fn of_workload() -> Finding<Self> {
-        let (store, workspace, tape) = (tempfile::tempdir()?, workload::workspace(), Arc::default());
+        let (store, workspace, tape) =
+            (tempfile::tempdir()?, workload::workspace(), Arc::default());
         let engine = Engine::open_with(&store, recorded(store.path(), &tape)).await?;
         let (mut partial, mut position) = (Vec::new(), 0);
         for (number, step) in workload::steps().iter().enumerate() {
@@ -91,15 +97,19 @@ impl Recording {
     /// A cut before a read leaves what a cut before the next other call does, and no more is owed.
     fn cuts(&self) -> Vec<usize> {
         let last = self.moments.len() - 1;
-        (0..=last).filter(|&at| at == last || !matches!(self.moments[at].call, Call::Read(_) | Call::Len)).collect()
+        (0..=last)
+            .filter(|&at| at == last || !matches!(self.moments[at].call, Call::Read(_) | Call::Len))
+            .collect()
     }
 
     /// The file if the power fails before the call at `cut`.
     fn image(&self, cut: usize, fate: Fate, honours: Honours, dice: &mut Dice) -> Vec<u8> {
         let calls = || self.moments[..cut].iter().map(|moment| &moment.call).enumerate();
         let syncs = calls().filter(|(_, call)| **call == Call::Sync).enumerate();
-        let durable = syncs.filter(|(number, _)| honours(*number)).last().map_or(0, |(_, (at, _))| at);
-        let last = calls().filter(|(_, call)| matches!(call, Call::Write(..))).last().map(|(at, _)| at);
+        let durable =
+            syncs.filter(|(number, _)| honours(*number)).last().map_or(0, |(_, (at, _))| at);
+        let last =
+            calls().filter(|(_, call)| matches!(call, Call::Write(..))).last().map(|(at, _)| at);
         let mut file = self.start.clone();
         for (at, call) in calls() {
             let (is_kept, is_torn) = match fate {
@@ -137,8 +147,14 @@ impl Recording {
         let engine = Engine::open_with(&store, recorded(store.path(), &tape)).await?;
         let head = engine.stats().await?;
         let position = head.position;
-        require(position >= acknowledged, format!("{acknowledged} was acknowledged, and the log ends at {position}"))?;
-        require(!self.partial.contains(&position), format!("the log ends inside a command, at {position}"))?;
+        require(
+            position >= acknowledged,
+            format!("{acknowledged} was acknowledged, and the log ends at {position}"),
+        )?;
+        require(
+            !self.partial.contains(&position),
+            format!("the log ends inside a command, at {position}"),
+        )?;
         let is_same = position == 0 || self.hashes.get(position as usize - 1) == Some(&head.hash);
         require(is_same, "the log is not the one that was written")?;
         // What a reader has been shown is owed from now on.
@@ -146,7 +162,8 @@ impl Recording {
         engine.add_element(memory(&format!("after-{position}"))).await?;
         tape.lock().unwrap().acknowledged = position + 1;
         check_sound(&engine).await?;
-        Self::finish(if is_in_place { image } else { Vec::new() }, engine, store.path(), &tape).await
+        Self::finish(if is_in_place { image } else { Vec::new() }, engine, store.path(), &tape)
+            .await
     }
 }
 
@@ -159,12 +176,15 @@ async fn sweep(most: usize, honours: Honours) -> Finding<[usize; 3]> {
         let failed = |error| format!("cut at call {cut}, {fate:?}: {error}");
         let image = recording.image(cut, fate, honours, &mut dice);
         let recovery = within(HANG, recording.recover(cut, image)).await.map_err(failed)?;
-        let how_many = if number % 101 == 50 { usize::MAX } else { usize::from(dice.below(4) == 0) };
+        let how_many =
+            if number % 101 == 50 { usize::MAX } else { usize::from(dice.below(4) == 0) };
         for again in dice.sample(recovery.cuts(), how_many) {
             let fate = FATES[dice.below(FATES.len())];
             let image = recovery.image(again, fate, honours, &mut dice);
             let recovered = within(HANG, recovery.recover(again, image)).await;
-            recovered.map_err(|error| failed(format!("and at call {again} of recovery, {fate:?}: {error}").into()))?;
+            recovered.map_err(|error| {
+                failed(format!("and at call {again} of recovery, {fate:?}: {error}").into())
+            })?;
             second_cuts += 1;
         }
     }

@@ -27,7 +27,9 @@ fn newest() -> PathBuf {
 
 fn unpack(folder: &Path) -> Vec<u8> {
     let mut file = Vec::new();
-    GzDecoder::new(File::open(folder.join("annal.redb.gz")).unwrap()).read_to_end(&mut file).unwrap();
+    GzDecoder::new(File::open(folder.join("annal.redb.gz")).unwrap())
+        .read_to_end(&mut file)
+        .unwrap();
     file
 }
 
@@ -39,13 +41,17 @@ pub fn newest_file() -> Vec<u8> {
 async fn contents(engine: &Engine) -> Finding<Value> {
     let (project, mut receipts) = (engine.in_project(workload::PROJECT), Vec::new());
     let log = whole_log(engine).await?;
-    for event in log.iter().flat_map(|record| &record.events).filter(|it| it.kind == "context.built") {
+    for event in
+        log.iter().flat_map(|record| &record.events).filter(|it| it.kind == "context.built")
+    {
         let id = event.skeleton.decode::<Value>()?["receipt"].as_str().ok_or("no id")?.to_owned();
         let context = project.show_context(&id).await?;
         receipts.push(json!({"id": id, "verified": context.verified, "prompt": context.prompt()}));
     }
-    let elements = project.list_elements(ListElements::default().statuses(Status::ALL)).await?.elements;
-    let elements = elements.iter().map(|it| json!([it.id, it.revision, it.status, Hash::of(&it.content)]));
+    let elements =
+        project.list_elements(ListElements::default().statuses(Status::ALL)).await?.elements;
+    let elements =
+        elements.iter().map(|it| json!([it.id, it.revision, it.status, Hash::of(&it.content)]));
     let head = log.last().ok_or("the log is empty")?;
     Ok(json!({
         "head": [head.position, head.hash],
@@ -57,7 +63,8 @@ async fn contents(engine: &Engine) -> Finding<Value> {
 
 async fn missing_kinds(engine: &Engine) -> Vec<&'static str> {
     let log = whole_log(engine).await.unwrap();
-    let held: BTreeSet<_> = log.iter().flat_map(|record| &record.events).map(|event| event.kind).collect();
+    let held: BTreeSet<_> =
+        log.iter().flat_map(|record| &record.events).map(|event| event.kind).collect();
     Event::KINDS.iter().copied().filter(|kind| !held.contains(kind)).collect()
 }
 
@@ -75,7 +82,8 @@ async fn make_the_checked_in_store() {
 
     std::fs::create_dir_all(newest()).unwrap();
     std::fs::write(newest().join("expected.json"), expected).unwrap();
-    let mut packed = GzEncoder::new(File::create(newest().join("annal.redb.gz")).unwrap(), Compression::best());
+    let mut packed =
+        GzEncoder::new(File::create(newest().join("annal.redb.gz")).unwrap(), Compression::best());
     packed.write_all(&file_of(&store.dir)).unwrap();
     packed.finish().unwrap();
 }
@@ -84,13 +92,17 @@ async fn make_the_checked_in_store() {
 async fn the_newest_checked_in_store_holds_every_kind_of_event() {
     let store = store_of(&newest_file());
     let missing = missing_kinds(&Engine::open(&store).await.unwrap()).await;
-    assert!(missing.is_empty(), "add {missing:?} to `workload::steps`, and run `make_the_checked_in_store`");
+    assert!(
+        missing.is_empty(),
+        "add {missing:?} to `workload::steps`, and run `make_the_checked_in_store`"
+    );
 }
 
 #[tokio::test]
 async fn every_checked_in_store_opens_verifies_and_replays_byte_for_byte() {
     for folder in std::fs::read_dir(STORES).unwrap().map(|entry| entry.unwrap().path()) {
-        let expected: Value = serde_json::from_reader(File::open(folder.join("expected.json")).unwrap()).unwrap();
+        let expected: Value =
+            serde_json::from_reader(File::open(folder.join("expected.json")).unwrap()).unwrap();
         let store = store_of(&unpack(&folder));
         let engine = Engine::open(&store).await.unwrap();
         check_sound(&engine).await.unwrap();

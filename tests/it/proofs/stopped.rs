@@ -72,11 +72,13 @@ async fn sweep(most: usize, patience: Duration, hang: Duration) -> Finding<[usiz
     engine.add_element(memory("first")).await?;
     engine.close().await;
     let file = file_of(&store);
-    let calls = Player::start(TEST, store.path(), &usize::MAX.to_string()).hear().ok_or("it failed")?;
+    let calls =
+        Player::start(TEST, store.path(), &usize::MAX.to_string()).hear().ok_or("it failed")?;
     let (stops, mut refused) = (Dice::new("stops").sample(0..calls.parse()?, most), 0);
     for &stop in &stops {
         let outcome = beside(&file, stop, patience, hang).await;
-        refused += usize::from(outcome.map_err(|error| format!("stopped at call {stop}: {error}"))?);
+        refused +=
+            usize::from(outcome.map_err(|error| format!("stopped at call {stop}: {error}"))?);
     }
     require(refused > 0, "it was never stopped with the lock")?;
     Ok([stops.len(), refused])
@@ -87,12 +89,14 @@ async fn a_stopped_process_gives_others_an_error_and_never_a_hang() {
     if let Some((store, stop)) = Player::cast() {
         return write_once(&store, stop.parse().unwrap()).await;
     }
-    let [stops, refused] = sweep(sized(8, usize::MAX), Duration::from_millis(20), HANG).await.unwrap();
+    let [stops, refused] =
+        sweep(sized(8, usize::MAX), Duration::from_millis(20), HANG).await.unwrap();
     println!("stops: {stops} places, {refused} of them with the lock");
 }
 
 #[tokio::test]
 async fn the_sweep_finds_a_wait_that_has_no_deadline() {
-    let finding = sweep(8, Duration::MAX, Duration::from_millis(300)).await.unwrap_err().to_string();
+    let finding =
+        sweep(8, Duration::MAX, Duration::from_millis(300)).await.unwrap_err().to_string();
     assert!(finding.ends_with("it hangs"), "{finding}");
 }

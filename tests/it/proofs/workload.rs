@@ -5,10 +5,11 @@ use std::path::Path;
 use std::pin::Pin;
 
 use annal::{
-    AppendEntries, BuildContext, CompactSession, Completion, Engine, FailureKind, ForkSession, Form,
-    GenerateFrames, Import, Input, NewElement, NewLink, NewPattern, NewTool, Options, PatternOutcome,
-    Prompt, Provider, ProviderCall, ProviderError, ProviderLimits, PutFrame, RecordActivity,
-    RemoveElement, Role, SetState, SetTools, TreeOptions, UpdateElement, UpdatePattern, WorkQueue,
+    AppendEntries, BuildContext, CompactSession, Completion, Engine, FailureKind, ForkSession,
+    Form, GenerateFrames, Import, Input, NewElement, NewLink, NewPattern, NewTool, Options,
+    PatternOutcome, Prompt, Provider, ProviderCall, ProviderError, ProviderLimits, PutFrame,
+    RecordActivity, RemoveElement, Role, SetState, SetTools, TreeOptions, UpdateElement,
+    UpdatePattern, WorkQueue,
 };
 use tempfile::TempDir;
 
@@ -85,6 +86,11 @@ pub fn steps() -> Vec<Step> {
         one add_element(memory("doomed"));
         several build_context(BuildContext::default().query("doomed"));
         one remove_element(RemoveElement::new("doomed").erase(true));
+        one import_frames(Import::new(Input::text(format!(r#"{{"frame_id": "{FRAME}", "path": "README.md", "content": "Doomed."}}"#))));
+        one erase_frame(FRAME);
+        one append_entries(AppendEntries::new("doomed").text(Role::User, "One").text(Role::Assistant, "Two"));
+        one erase_entries("doomed", "0");
+        one erase_session("doomed");
     }
 }
 
@@ -92,14 +98,19 @@ const IMPORT: &str = r#"
     {"id": "tone", "content": "Answer in plain words."}
     {"id": "refunds", "content": "Refunds need approval.", "tags": ["billing"], "related_to": ["db"]}
     {"id": "carrier", "content": "Parcels go by road.", "created_at": "2025-03-01"}"#;
-const TOOL: &str = r#"{"name": "look", "description": "Reads a file", "input_schema": {"type": "object"}}"#;
+const TOOL: &str =
+    r#"{"name": "look", "description": "Reads a file", "input_schema": {"type": "object"}}"#;
+const FRAME: &str = "0190a000-0000-7000-8000-000000000001";
 /// The file on which the model refuses its key.
 const REFUSED: &str = "refused.txt";
 
 impl Step {
     /// It runs under an idempotency key, so it can be repeated after an error.
     pub async fn run(&self, number: usize, engine: &Engine, workspace: &Path) -> annal::Result<()> {
-        (self.run)(at(&engine.in_project(PROJECT), workspace).with_idempotency_key(number.to_string())).await
+        (self.run)(
+            at(&engine.in_project(PROJECT), workspace).with_idempotency_key(number.to_string()),
+        )
+        .await
     }
 }
 

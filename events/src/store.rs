@@ -124,7 +124,8 @@ impl Store {
             }
             match change(&txn, connection.store_id)? {
                 true => connection::commit(txn),
-                false => Ok(txn.abort()?),
+                // If the abort fails, a command has met the cause and reports it better.
+                false => txn.abort().or(Ok(())),
             }
         });
         if outcome.is_err() {

@@ -43,6 +43,15 @@ impl From<redb::Error> for StoreError {
         match error {
             redb::Error::Io(error) => error.into(),
             redb::Error::Corrupted(reason) => Self::Damaged(reason),
+            // annal makes every table that it opens, and has always used this version of redb's format.
+            redb::Error::TableDoesNotExist(_)
+            | redb::Error::TableTypeMismatch(_)
+            | redb::Error::TableIsMultimap(_)
+            | redb::Error::TypeDefinitionChanged(_)
+            | redb::Error::UpgradeRequired(_) => Self::Damaged(error.to_string()),
+            redb::Error::PreviousIo => {
+                Self::Io("a read or a write of its file has just failed".into())
+            }
             redb::Error::WouldBlock | redb::Error::DatabaseAlreadyOpen => Self::Busy,
             other => Self::Io(other.to_string()),
         }

@@ -1,10 +1,12 @@
 //! Checking the file, the chain and every payload.
 
+mod overlay;
+
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::connection::Connection;
+use crate::connection::{Connection, FILE_NAME};
 use crate::record::StoredRecord;
 use crate::{Event, EventId, Hash, Head, Log, Record, Result, Store, StoreError, catch_panic};
 
@@ -72,10 +74,14 @@ impl Walk {
     }
 
     /// Walks one page. Returns whether there may be more.
-    fn advance(&mut self, log: &Log<'_>) -> Result<bool> {
-        let page = log.page(self.head.position + 1, 4096)?;
+    fn advance(&mut self, log: &Log<'_>, limit: usize) -> Result<bool> {
+        let page = log.page(self.head.position + 1, limit)?;
         page.iter().try_for_each(|record| self.step(log, record))?;
-        Ok(self.head.position < log.position()?)
+        // Keys that are out of order can end the rows before the last one.
+        if page.is_empty() && self.head.position != log.position()? {
+            return Err(StoreError::Damaged("it is missing".into()));
+        }
+        Ok(self.head.position != log.position()?)
     }
 }
 
@@ -106,7 +112,19 @@ impl Store {
     fn walk_chain(&self, walk: &mut Walk) -> Result<()> {
         // The last page ends at its own snapshot's head, so it has seen every erasure that an
         // earlier page saw the effect of.
-        while self.read(|views| walk.advance(views.log()))? {}
+        let mut limit = 4096;
+        loop {
+            match self.read(|views| walk.advance(views.log(), limit)) {
+                Ok(true) => {}
+                Ok(false) => break,
+                // The file fails somewhere in this page. Single steps find where.
+                Err(StoreError::Damaged(_) | StoreError::Panicked(_)) if limit > 1 => limit = 1,
+                Err(StoreError::Damaged(reason) | StoreError::Panicked(reason)) => {
+                    return Err(StoreError::BadRecord { position: walk.head.position + 1, reason });
+                }
+                Err(other) => return Err(other),
+            }
+        }
         match walk.missing.first() {
             None => Ok(()),
             Some(id) => Err(StoreError::BadRecord {
@@ -128,10 +146,11 @@ impl Store {
     }
 
     fn check_pages(&self) -> Result<()> {
-        if !self.exists() {
+        if !self.exists() || overlay::check_every_page(&self.dir().join(FILE_NAME), &self.options)?
+        {
             return Ok(());
         }
-        // A writable handle would repair what it found, and so alter the evidence.
+        // Others are committing. A snapshot keeps the tables still, so those can be checked.
         let check = || catch_panic(|| Connection::for_reading(self.dir(), &self.options, true));
         if check()?.is_none() {
             // A writer has crashed since this process opened the store, and recovery comes first.

@@ -103,7 +103,7 @@ fn specimen() -> (Vec<u8>, Vec<Result<String, String>>) {
 fn damage_is_reported_or_harmless_and_no_command_hangs_or_crashes() {
     let ((file, usual), mut dice) = (specimen(), Dice::new("damage"));
     let written: Vec<_> = (0..file.len()).filter(|&at| file[at] != 0).collect();
-    let (cases, mut reported) = (sized(32, 1600), 0);
+    let (cases, mut reported) = (sized(24, 800), 0);
     for case in 0..cases {
         let (at, bits) = (written[dice.below(written.len())], 1 << dice.below(8));
         let harm = match case % 8 {

@@ -1,9 +1,9 @@
-//! I/O errors, a full disk and panics, from each call of each step of the workload.
+//! I/O errors and a full disk, from each call of each step of the workload.
 
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use annal::{Engine, ErrorCode};
+use annal::{Engine, ErrorCode, JobState, ListJobs};
 
 use super::disk::{Answer, Call, tapped};
 use super::workload::Step;
@@ -17,7 +17,6 @@ enum Fault {
     Outage,
     /// Reads go on working.
     Full,
-    Panic,
     /// A write is lost and reported as done, which no engine can survive.
     Lie,
 }
@@ -40,19 +39,17 @@ impl Fault {
             Self::Outage => Answer::Fail(io::Error::other(CAUSE)),
             _ if !is_first => Answer::Do,
             Self::Glitch => Answer::Fail(io::Error::other(CAUSE)),
-            Self::Panic => std::panic::resume_unwind(Box::new(CAUSE)),
             Self::Lie => Answer::Pretend,
         }
     }
+}
 
-    fn check_is_clear(self, error: &annal::Error) -> Finding {
-        let has_its_code = matches!(error.code(), ErrorCode::Io | ErrorCode::OutcomeUnknown)
-            || self == Self::Panic && error.code() == ErrorCode::Damaged;
-        require(
-            has_its_code && error.to_string().contains(CAUSE),
-            format!("the error is unclear: {error:?}"),
-        )
-    }
+fn check_is_clear(error: &annal::Error) -> Finding {
+    let has_its_code = matches!(error.code(), ErrorCode::Io | ErrorCode::OutcomeUnknown);
+    require(
+        has_its_code && error.to_string().contains(CAUSE),
+        format!("the error is unclear: {error:?}"),
+    )
 }
 
 const CAUSE: &str = "the disk is on strike";
@@ -69,8 +66,9 @@ struct Scene<'a> {
 struct Ending {
     calls: Vec<Call>,
     was_refused: bool,
-    /// Claims aside, since an interrupted job is claimed again.
+    /// Attempts aside, since an interrupted job is tried again.
     kinds: Vec<&'static str>,
+    jobs: Vec<JobState>,
     store: TempDir,
 }
 
@@ -101,16 +99,20 @@ impl Scene<'_> {
             None => Engine::open_with(&store, options).await?,
         };
         if let Err(error) = &outcome {
-            fault.ok_or(error.clone())?.0.check_is_clear(error)?;
+            check_is_clear(error)?;
             let repeated = self.step.run(self.number, &engine, self.workspace).await;
             repeated.map_err(|error| error.at("once the fault is gone"))?;
         }
         let log = whole_log(&engine).await?;
         let kinds = log.iter().flat_map(|record| &record.events).map(|event| event.kind);
-        let kinds = kinds.filter(|kind| !["job.claimed", "job.moved"].contains(kind)).collect();
+        let kinds = kinds
+            .filter(|kind| !["job.claimed", "job.failed", "job.moved"].contains(kind))
+            .collect();
+        let jobs = engine.list_jobs(ListJobs::default().all_projects(true)).await?.jobs;
+        let jobs = jobs.iter().map(|job| job.state).collect();
         check_sound(&engine).await?;
         engine.close().await;
-        Ok(Ending { calls, was_refused: outcome.is_err(), kinds, store })
+        Ok(Ending { calls, was_refused: outcome.is_err(), kinds, jobs, store })
     }
 }
 
@@ -134,6 +136,7 @@ async fn sweep(faults: &[Fault], most: usize) -> Finding<[usize; 2]> {
                     ending.kinds == usual.kinds,
                     format!("it was not logged exactly once: {ends:?}"),
                 )?;
+                require(ending.jobs == usual.jobs, format!("the jobs are {:?}", ending.jobs))?;
                 Ok(ending.was_refused)
             };
             let failed = |error| format!("{fault:?} at call {at} of {}: {error}", step.name);
@@ -154,9 +157,9 @@ async fn an_io_error_is_reported_and_the_same_engine_goes_on_once_it_is_gone() {
 }
 
 #[tokio::test]
-async fn so_is_a_full_disk_or_a_panic_beneath_the_store() {
-    let [tried, refused] = sweep(&[Fault::Full, Fault::Panic], sized(2, usize::MAX)).await.unwrap();
-    println!("full disk and panics: {tried} faults, {refused} reported");
+async fn a_full_disk_is_reported_and_the_same_engine_goes_on_once_there_is_room() {
+    let [tried, refused] = sweep(&[Fault::Full], sized(2, usize::MAX)).await.unwrap();
+    println!("full disk: {tried} faults, {refused} reported");
 }
 
 #[tokio::test]

@@ -324,6 +324,7 @@ impl Mill {
                 for name in ["files/a.rs", "files/a.py", "files/a.md"] {
                     self.file(name, bytes);
                 }
+                engine.scan().await.unwrap();
                 let outlined = engine.generate_frames(GenerateFrames::default()).await;
                 assert!(outlined.is_ok(), "{outlined:?}");
                 Some(())

@@ -129,7 +129,7 @@ fn a_mangled_trigger_or_template_gives_a_call_or_a_refusal() {
 
 #[test]
 fn no_argument_or_source_file_causes_a_panic() {
-    check(&[Parser::TreeTemplate, Parser::Argument], sized(40, 1000));
+    check(&[Parser::TreeTemplate, Parser::Argument], sized(60, 1000));
     check(&[Parser::Source], sized(5, 200));
 }
 

@@ -1,3 +1,4 @@
+use std::cell::RefCell;
 use std::fs::File;
 use std::io;
 use std::ops::Bound;
@@ -31,6 +32,20 @@ pub(crate) fn backend(file: File, options: &StoreOptions) -> Impatient {
     Impatient { inner, patience: options.lock_timeout }
 }
 
+thread_local! {
+    static LAST_FAILURE: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Why a call last failed on this thread. After a failure redb says only that there has been one,
+/// and whoever met it first may have done without that read.
+pub(crate) fn last_failure() -> Option<String> {
+    LAST_FAILURE.with_borrow(Clone::clone)
+}
+
+fn note(error: &BackendError) {
+    LAST_FAILURE.set(Some(error.to_string()));
+}
+
 impl Impatient {
     fn wait(&self, try_lock: impl Fn() -> Result<bool>) -> Result<()> {
         poll(self.patience, || try_lock().map(|locked| locked.then_some(())))?
@@ -48,23 +63,23 @@ impl StorageBackend for Impatient {
     }
 
     fn len(&self) -> Result<u64> {
-        self.inner.len()
+        self.inner.len().inspect_err(note)
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        self.inner.read(offset, out)
+        self.inner.read(offset, out).inspect_err(note)
     }
 
     fn set_len(&self, len: u64) -> Result<()> {
-        self.inner.set_len(len)
+        self.inner.set_len(len).inspect_err(note)
     }
 
     fn sync_data(&self) -> Result<()> {
-        self.inner.sync_data()
+        self.inner.sync_data().inspect_err(note)
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<()> {
-        self.inner.write(offset, data)
+        self.inner.write(offset, data).inspect_err(note)
     }
 
     fn close(&self) -> Result<()> {

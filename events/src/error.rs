@@ -1,6 +1,8 @@
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use crate::backend::last_failure;
+
 /// A failure of the storage, as opposed to a refusal of a command.
 ///
 /// It is `Clone` because one failed commit is the answer to every command of its batch.
@@ -49,9 +51,10 @@ impl From<redb::Error> for StoreError {
             | redb::Error::TableIsMultimap(_)
             | redb::Error::TypeDefinitionChanged(_)
             | redb::Error::UpgradeRequired(_) => Self::Damaged(error.to_string()),
-            redb::Error::PreviousIo => {
-                Self::Io("a read or a write of its file has just failed".into())
-            }
+            redb::Error::PreviousIo => Self::Io(
+                last_failure()
+                    .unwrap_or_else(|| "a read or a write of its file has just failed".into()),
+            ),
             redb::Error::WouldBlock | redb::Error::DatabaseAlreadyOpen => Self::Busy,
             other => Self::Io(other.to_string()),
         }

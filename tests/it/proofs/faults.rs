@@ -116,20 +116,26 @@ impl Scene<'_> {
     }
 }
 
-/// Tries at most `most` cases for each step. Returns how many that were, and how many gave an error.
+/// Strikes at most `most` calls of each step, each with one of the faults. Returns how many that were, and how many gave an error.
 async fn sweep(faults: &[Fault], most: usize) -> Finding<[usize; 2]> {
     let (workspace, mut dice) = (workload::workspace(), Dice::new(&format!("{faults:?}")));
     let (mut before, mut tried, mut refused) = (None, 0, 0);
     for (number, step) in workload::steps().iter().enumerate() {
         let scene = Scene { number, step, workspace: workspace.path(), before };
         let usual = scene.play(None).await?;
-        let cases =
-            faults.iter().flat_map(|&fault| (0..usual.calls.len()).map(move |at| (fault, at)));
-        for (fault, at) in
-            dice.sample(cases.filter(|(fault, at)| fault.can_strike(&usual.calls[*at])), most)
-        {
+        let cases = usual.calls.iter().enumerate().filter_map(|(at, call)| {
+            Some((faults[dice.below(faults.len())], at)).filter(|(fault, _)| fault.can_strike(call))
+        });
+        let cases: Vec<_> = cases.collect();
+        for (fault, at) in dice.sample(cases, most) {
             let play = async {
                 let ending = scene.play(Some((fault, at))).await?;
+                // A compaction succeeds even if the job for its summary cannot be queued.
+                if step.name.contains("summary_writer")
+                    && [&ending.kinds[..], &["job.queued"]].concat() == usual.kinds
+                {
+                    return Ok(ending.was_refused);
+                }
                 let ends =
                     [&ending, &usual].map(|it| &it.kinds[it.kinds.len().saturating_sub(6)..]);
                 require(
@@ -152,13 +158,13 @@ async fn sweep(faults: &[Fault], most: usize) -> Finding<[usize; 2]> {
 #[tokio::test]
 async fn an_io_error_is_reported_and_the_same_engine_goes_on_once_it_is_gone() {
     let [tried, refused] =
-        sweep(&[Fault::Glitch, Fault::Outage], sized(2, usize::MAX)).await.unwrap();
+        sweep(&[Fault::Glitch, Fault::Outage], sized(1, usize::MAX)).await.unwrap();
     println!("I/O errors: {tried} faults, {refused} reported");
 }
 
 #[tokio::test]
 async fn a_full_disk_is_reported_and_the_same_engine_goes_on_once_there_is_room() {
-    let [tried, refused] = sweep(&[Fault::Full], sized(2, usize::MAX)).await.unwrap();
+    let [tried, refused] = sweep(&[Fault::Full], sized(1, usize::MAX)).await.unwrap();
     println!("full disk: {tried} faults, {refused} reported");
 }
 

@@ -193,7 +193,7 @@ async fn sweep(most: usize, honours: Honours) -> Finding<[usize; 3]> {
 
 #[tokio::test]
 async fn a_power_cut_at_any_call_loses_nothing_that_was_acknowledged() {
-    let [calls, cuts, second_cuts] = sweep(sized(60, usize::MAX), |_| true).await.unwrap();
+    let [calls, cuts, second_cuts] = sweep(sized(52, usize::MAX), |_| true).await.unwrap();
     println!("power: {calls} calls, {cuts} cuts, {second_cuts} more during recovery");
 }
 

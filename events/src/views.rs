@@ -62,6 +62,11 @@ impl<'t> Views<'t> {
         store_id: Hash,
         schema: &'static Schema,
     ) -> Result<Self> {
+        // If a damaged definition makes redb panic while another table is open, dropping that one
+        // panics too, which aborts the process. So each is first opened alone.
+        for view in schema.views {
+            txn.open_table(rows_of(&schema.table_name(view)))?;
+        }
         let open = |view: &&View| {
             let table = txn.open_table(rows_of(&schema.table_name(view)))?;
             Ok(OnceLock::from(Table(Opened::Writing(table))))

@@ -217,3 +217,18 @@ async fn a_writer_commits_at_any_point_of_a_verification_and_does_not_fail_it() 
     }
     assert!(commits.lock().unwrap().iter().all(Result::is_ok), "{commits:?}");
 }
+
+#[tokio::test]
+async fn a_bad_offset_in_the_list_of_tables_fails_a_write_and_not_the_process() {
+    let file = specimen().0;
+    let lists = (0..file.len()).filter(|&at| file[at..].starts_with(b"view.memories"));
+    let (pages, mut refused) = (lists.map(|at| at / PAGE * PAGE).collect::<Vec<_>>(), 0);
+    for offset in 44..84 {
+        let mut file = file.clone();
+        pages.iter().for_each(|page| file[page + offset] ^= 2);
+        let store = store_of(&file);
+        let write = async { Engine::open_with(&store, workload::options()).await?.add_element(memory("m")).await };
+        refused += usize::from(write.await.is_err_and(|error| error.to_string().contains("panicked")));
+    }
+    assert!(refused > 0);
+}

@@ -227,8 +227,11 @@ async fn a_bad_offset_in_the_list_of_tables_fails_a_write_and_not_the_process() 
         let mut file = file.clone();
         pages.iter().for_each(|page| file[page + offset] ^= 2);
         let store = store_of(&file);
-        let write = async { Engine::open_with(&store, workload::options()).await?.add_element(memory("m")).await };
-        refused += usize::from(write.await.is_err_and(|error| error.to_string().contains("panicked")));
+        let write = async {
+            Engine::open_with(&store, workload::options()).await?.add_element(memory("m")).await
+        };
+        refused +=
+            usize::from(write.await.is_err_and(|error| error.to_string().contains("panicked")));
     }
     assert!(refused > 0);
 }

@@ -105,7 +105,9 @@ async fn every_checked_in_store_opens_verifies_and_replays_byte_for_byte() {
             serde_json::from_reader(File::open(folder.join("expected.json")).unwrap()).unwrap();
         let store = store_of(&unpack(&folder));
         let engine = Engine::open(&store).await.unwrap();
-        check_sound(&engine).await.expect("if a view's rows have changed, raise the version in `SCHEMA`");
+        check_sound(&engine)
+            .await
+            .expect("if a view's rows have changed, raise the version in `SCHEMA`");
         assert_eq!(contents(&engine).await.unwrap(), expected, "{folder:?}");
         engine.rebuild(Rebuild::default()).await.unwrap();
         assert_eq!(contents(&engine).await.unwrap(), expected, "{folder:?}, rebuilt");

@@ -54,7 +54,7 @@ fn run(home: &Home, line: &str) -> Finding<Result<String, String>> {
     match (status.code(), error.as_ref().and_then(|error| error["code"].as_str())) {
         _ if err.contains("panicked at") => Err(format!("`{line}` shows a panic: {err}").into()),
         (Some(0), _) => Ok(Ok(out)),
-        (Some(1), Some(code)) => Ok(Err(code.into())),
+        (Some(1 | 2), Some(code)) => Ok(Err(code.into())),
         _ => Err(format!("`{line}` hangs or crashes: {status}: {err}").into()),
     }
 }

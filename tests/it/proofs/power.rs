@@ -108,8 +108,7 @@ impl Recording {
         let syncs = calls().filter(|(_, call)| **call == Call::Sync).enumerate();
         let durable =
             syncs.filter(|(number, _)| honours(*number)).last().map_or(0, |(_, (at, _))| at);
-        let last =
-            calls().filter(|(_, call)| matches!(call, Call::Write(..))).last().map(|(at, _)| at);
+        let last = calls().rfind(|(_, call)| matches!(call, Call::Write(..))).map(|(at, _)| at);
         let mut file = self.start.clone();
         for (at, call) in calls() {
             let (is_kept, is_torn) = match fate {

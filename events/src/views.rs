@@ -62,6 +62,11 @@ impl<'t> Views<'t> {
         store_id: Hash,
         schema: &'static Schema,
     ) -> Result<Self> {
+        // If a damaged definition makes redb panic while another table is open, dropping that one
+        // panics too, which aborts the process. So each is first opened alone.
+        for view in schema.views {
+            txn.open_table(rows_of(&schema.table_name(view)))?;
+        }
         let open = |view: &&View| {
             let table = txn.open_table(rows_of(&schema.table_name(view)))?;
             Ok(OnceLock::from(Table(Opened::Writing(table))))
@@ -72,6 +77,16 @@ impl<'t> Views<'t> {
             schema,
             snapshot: None,
         })
+    }
+
+    /// Applies a record to every view of a write transaction.
+    pub(crate) fn fold(&mut self, record: &Record) -> Result<()> {
+        let tables = self.tables.iter_mut().filter_map(OnceLock::get_mut);
+        self.schema
+            .views
+            .iter()
+            .zip(tables)
+            .try_for_each(|(view, table)| (view.fold)(table, record))
     }
 
     pub fn log(&self) -> &Log<'t> {

@@ -66,8 +66,8 @@ pub use annal_actors::session::{
     SessionSummary, SetState, SetTools, Transcript, TreeOptions,
 };
 pub use annal_actors::{
-    Caller, Completion, Erased, Error, ErrorCode, Prompt, Provider, ProviderCall, ProviderError,
-    ProviderLimits, Result, Tokenizer, Writer,
+    Caller, Completion, Erased, Error, ErrorCode, O200kBase, Prompt, Provider, ProviderCall,
+    ProviderError, ProviderLimits, Result, Tokenizer, Writer,
 };
 pub use annal_events::event::{
     DeclaredLink, ElementType, FailureKind, Form, LinkOrigin, NodeKind, Omission, PrefixBreak,

@@ -73,13 +73,13 @@ pub use annal_events::event::{
     DeclaredLink, ElementType, FailureKind, Form, LinkOrigin, NodeKind, Omission, PrefixBreak,
     Priority, Role, RunStatus, Scope, Usage,
 };
-pub use annal_events::{Damage, Hash, Json, JsonError, Verification};
+pub use annal_events::{Damage, Hash, Histogram, Json, JsonError, Verification};
 pub use jiff::Timestamp;
 
 pub use engine::{
-    At, Copied, CopyStore, Engine, ExportLog, ImportLog, LogFilter, LogPage, LogRecord,
-    LoggedEvent, Options, Purge, Purged, Rebuild, Rebuilt, Stats, Subscription, Watch,
-    WatchOptions,
+    At, BudgetCounts, CacheCounts, ChainHead, Copied, CopyStore, Engine, ExportLog, ImportLog,
+    LogFilter, LogPage, LogRecord, LoggedEvent, Metrics, Options, Purge, Purged, Rebuild, Rebuilt,
+    Stats, Subscription, Watch, WatchOptions,
 };
 pub use import::{Import, LoadNote, LoadPatterns, Loaded};
 pub use input::{Input, Period};

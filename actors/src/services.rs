@@ -63,6 +63,11 @@ impl Services {
         }
     }
 
+    /// The hits and misses of the cache of reverse lookups.
+    pub fn related_cache_counts(&self) -> (u64, u64) {
+        self.related_cache.counts()
+    }
+
     pub(crate) fn actors(&self) -> Result<&Actors> {
         Ok(self.actors.get().ok_or(StoreError::Closed)?)
     }

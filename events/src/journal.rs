@@ -1,23 +1,26 @@
 //! The one writer of a process: a thread that commits whatever is waiting as one transaction.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
+use std::time::Instant;
 
 use crossbeam_channel::{Receiver, Sender, TrySendError};
 use tokio::sync::{oneshot, watch};
 use tracing::Span;
 
+use crate::histogram::{Histogram, Recorder};
 use crate::{Result, Store, StoreError, Transaction, catch_panic};
 
 /// The most commands in one transaction, which bounds how long other processes wait.
 const MAX_BATCH: usize = 1024;
 
 /// Commits made, and the commands that shared them, since the journal started.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct JournalStats {
     pub commits: u64,
     pub commands: u64,
+    pub batch_sizes: Histogram,
+    pub microseconds: Histogram,
 }
 
 /// A handle on the journal thread.
@@ -30,8 +33,8 @@ pub struct Journal {
 struct Shared {
     store: Arc<Store>,
     position: watch::Sender<u64>,
-    commits: AtomicU64,
-    commands: AtomicU64,
+    batch_sizes: Recorder,
+    microseconds: Recorder,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -82,8 +85,8 @@ impl Journal {
         let shared = Arc::new(Shared {
             store,
             position: watch::Sender::new(0),
-            commits: AtomicU64::new(0),
-            commands: AtomicU64::new(0),
+            batch_sizes: Recorder::new((0..=MAX_BATCH.ilog2()).map(|power| 1 << power)),
+            microseconds: Recorder::new((0..16).map(|power| 250 << power)),
             thread: Mutex::new(None),
         });
         let thread = std::thread::Builder::new().name("annal-journal".into()).spawn({
@@ -123,9 +126,13 @@ impl Journal {
     }
 
     pub fn stats(&self) -> JournalStats {
+        let batch_sizes = self.shared.batch_sizes.read().clone();
+        let microseconds = self.shared.microseconds.read().clone();
         JournalStats {
-            commits: self.shared.commits.load(Relaxed),
-            commands: self.shared.commands.load(Relaxed),
+            commits: batch_sizes.count,
+            commands: batch_sizes.sum,
+            batch_sizes,
+            microseconds,
         }
     }
 
@@ -156,6 +163,7 @@ impl Shared {
     }
 
     fn commit(&self, mut batch: Vec<Box<dyn Job>>, more: &mut dyn FnMut() -> Option<Box<dyn Job>>) {
+        let start = Instant::now();
         // Commands that failed after appending. They wait here for their batch's outcome.
         let mut undone = Vec::new();
         let (outcome, position) = loop {
@@ -186,8 +194,8 @@ impl Shared {
         match (&outcome, position) {
             (Ok(()), Some(position)) => {
                 tracing::debug!(position, commands = batch.len(), "committed");
-                self.commits.fetch_add(1, Relaxed);
-                self.commands.fetch_add(batch.len() as u64, Relaxed);
+                self.batch_sizes.record(batch.len() as u64);
+                self.microseconds.record(start.elapsed().as_micros() as u64);
                 self.position.send_replace(position);
             }
             // All who waited for the lock meanwhile fail together, not one timeout after another.

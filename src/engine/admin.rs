@@ -38,6 +38,16 @@ pub struct Rebuilt {
     pub differing: Vec<&'static str>,
 }
 
+/// The end of the chain.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ChainHead {
+    /// The position of the last record, or 0.
+    pub position: u64,
+    /// Its hash, which covers all that came before.
+    pub hash: Hash,
+}
+
 /// What a store holds.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
@@ -112,6 +122,17 @@ impl Engine {
                 services.rebuild_search()?;
             }
             Ok(Rebuilt { ok: differing.is_empty(), position, views: names, differing })
+        })
+        .await
+    }
+
+    /// The head of the chain, at the cost of one lookup. It is not verified.
+    #[instrument(skip_all)]
+    pub async fn head(&self) -> Result<ChainHead> {
+        self.read(|at| {
+            at.access.check_unbound("read the head of the chain")?;
+            let head = at.views.log().head()?;
+            Ok(ChainHead { position: head.position, hash: head.hash })
         })
         .await
     }

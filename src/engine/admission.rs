@@ -33,6 +33,10 @@ impl Admission {
         Ok([write, bytes])
     }
 
+    pub(super) fn in_flight(&self) -> u64 {
+        u64::from(self.max_writes) - self.writes.available_permits() as u64
+    }
+
     /// Waits for all that came before, and admits nothing after.
     pub(super) async fn drain(&self) {
         let _all = self.writes.acquire_many(self.max_writes).await;

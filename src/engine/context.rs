@@ -32,7 +32,7 @@ impl Engine {
             }
         }
         if !request.dry_run {
-            return self.write(request).await;
+            return self.write(request).await.inspect(|it| self.runtime.tally.context(it));
         }
         let access = self.access()?;
         self.blocking(move |services| session::preview(services, &access, &request)).await

@@ -58,6 +58,7 @@ impl Engine {
             memory::pack(at.views, at.access, &request, &*at.services.tokenizer, at.now)
         })
         .await
+        .inspect(|pack| self.runtime.tally.pack(pack))
     }
 
     /// The memories in scope that best match some words. It sees every write that has been

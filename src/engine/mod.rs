@@ -9,6 +9,7 @@ mod frames;
 mod graph;
 mod log;
 mod memory;
+mod metrics;
 mod names;
 mod options;
 mod past;
@@ -30,10 +31,11 @@ use annal_events::{Store, StoreError, Views};
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use admin::{Rebuild, Rebuilt, Stats};
+pub use admin::{ChainHead, Rebuild, Rebuilt, Stats};
 pub use copy::{Copied, CopyStore, Purge, Purged};
 pub use export::{ExportLog, ImportLog};
 pub use log::{LogFilter, LogPage, LogRecord, LoggedEvent};
+pub use metrics::{BudgetCounts, CacheCounts, Metrics};
 pub use options::Options;
 pub use past::At;
 use runtime::Runtime;
@@ -110,6 +112,12 @@ impl Engine {
     #[must_use]
     pub fn in_workspace(&self, workspace: Workspace) -> Self {
         Self { workspace: Some(Arc::new(workspace)), ..self.clone() }
+    }
+
+    /// A handle that can read no workspace's files.
+    #[must_use]
+    pub fn without_workspace(&self) -> Self {
+        Self { workspace: None, ..self.clone() }
     }
 
     /// A handle for another caller, in that caller's project if it is bound to one. It has no

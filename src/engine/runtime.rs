@@ -11,6 +11,7 @@ use tokio::sync::{RwLock, oneshot, watch};
 
 use super::Options;
 use super::admission::Admission;
+use super::metrics::Tally;
 use crate::Result;
 
 pub(super) struct Runtime {
@@ -18,6 +19,7 @@ pub(super) struct Runtime {
     pub actors: Actors,
     pub admission: Admission,
     pub options: Options,
+    pub tally: Tally,
     /// Each running worker holds this for reading.
     pub workers: Arc<RwLock<()>>,
     /// The actors' own runtime. Timers and blocking work go there, so the host's needs neither.
@@ -63,6 +65,7 @@ impl Runtime {
                 actors,
                 admission: Admission::new(options.max_writes),
                 options,
+                tally: Tally::default(),
                 workers: Arc::default(),
                 tokio: handle,
                 system: System::current(),

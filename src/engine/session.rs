@@ -124,6 +124,7 @@ impl Engine {
         let session = session.to_owned();
         self.read(move |at| session::tree(at.services, at.views, at.access, &session, &options))
             .await
+            .inspect(|tree| self.runtime.tally.tree(tree))
     }
 
     /// Where a session stands.

@@ -56,6 +56,12 @@ impl Default for RelatedCache {
 }
 
 impl RelatedCache {
+    /// The hits and misses of all projects.
+    pub(crate) fn counts(&self) -> (u64, u64) {
+        let contents = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        contents.counts.values().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1))
+    }
+
     /// The cached reply, or that of `find`, which also says when its reply stops being true.
     pub(super) fn get_or_find(
         &self,

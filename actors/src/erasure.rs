@@ -11,6 +11,7 @@ use crate::{Access, Result, idempotency, session};
 
 /// What an erasure has dropped.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Erased {
     /// How many payloads, those of whatever was made from it included.

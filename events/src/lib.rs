@@ -24,6 +24,8 @@ mod lock;
 mod log;
 mod rebuild;
 mod record;
+#[cfg(feature = "schema")]
+pub mod schema;
 mod store;
 mod table;
 mod time;

@@ -9,6 +9,7 @@ use crate::{Event, EventId, Hash, Head, Log, Record, Result, Store, StoreError, 
 
 /// What `verify` found.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Verification {
     /// Whether everything checked out.
@@ -26,6 +27,7 @@ pub struct Verification {
 
 /// A fault in a store.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Damage {
     /// The first bad record, unless the fault lies outside the log.

@@ -31,7 +31,7 @@ pub enum Command {
     Stats,
 }
 
-fn head(argument: &str) -> Result<(u64, Hash), String> {
+pub fn head(argument: &str) -> Result<(u64, Hash), String> {
     let (position, hash) = argument.split_once(':').ok_or("expected POSITION:HASH")?;
     Ok((position.parse().map_err(|_| "the position is not a number")?, hash.parse()?))
 }

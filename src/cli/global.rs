@@ -41,7 +41,9 @@ pub struct Global {
 }
 
 pub fn moment(argument: &str) -> Result<At, String> {
-    argument.parse().map_err(|error: Error| format!("{error}; give a position, or {}", error.hint()))
+    argument
+        .parse()
+        .map_err(|error: Error| format!("{error}; give a position, or {}", error.hint()))
 }
 
 fn variable(name: &str) -> Option<std::ffi::OsString> {

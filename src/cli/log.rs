@@ -95,12 +95,17 @@ async fn first_of_newest(
 
 /// In quotes if it could be taken for more of the line.
 fn name(text: &str) -> String {
-    if text.contains(|c: char| c.is_whitespace() || c == '"') { format!("{text:?}") } else { text.into() }
+    if text.contains(|c: char| c.is_whitespace() || c == '"') {
+        format!("{text:?}")
+    } else {
+        text.into()
+    }
 }
 
 fn describe(record: &LogRecord) -> String {
     let LogRecord { position, time, by, project, events, .. } = record;
-    let project = project.as_ref().map_or(String::new(), |project| format!(" in {}", name(project)));
+    let project =
+        project.as_ref().map_or(String::new(), |project| format!(" in {}", name(project)));
     let by = name(by);
     let mut told: Vec<_> = events.iter().take(3).map(|event| event.summary.clone()).collect();
     if events.len() > 3 {

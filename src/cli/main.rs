@@ -15,6 +15,7 @@ mod memory;
 mod output;
 mod progress;
 mod queue;
+mod serve;
 mod session;
 mod setup;
 mod state;
@@ -78,6 +79,7 @@ enum Command {
     #[command(subcommand, name = "command")]
     Patterns(command::Command),
     Mcp(mcp::Args),
+    Serve(serve::Args),
     Setup(setup::Args),
     Log(log::Args),
     #[command(flatten)]
@@ -91,7 +93,7 @@ impl Command {
     fn can_look_back(&self) -> bool {
         match self {
             Self::Admin(command) => matches!(command, admin::Command::Stats),
-            Self::Init | Self::Transfer(_) => false,
+            Self::Init | Self::Serve(_) | Self::Transfer(_) => false,
             _ => true,
         }
     }
@@ -159,6 +161,7 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         Command::Queue(command) => queue::run(command, &app).await,
         Command::Patterns(command) => command::run(command, &app).await,
         Command::Mcp(args) => mcp::run(args, &app).await,
+        Command::Serve(args) => serve::run(args, &app).await,
         Command::Setup(args) => setup::run(&args, &app),
         Command::Log(args) => log::run(args, &app).await,
         Command::Admin(command) => admin::run(command, &app).await,

@@ -40,6 +40,7 @@ pub struct Rebuilt {
 
 /// The end of the chain.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ChainHead {
     /// The position of the last record, or 0.
@@ -50,6 +51,7 @@ pub struct ChainHead {
 
 /// What a store holds.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Stats {
     /// The store's folder.

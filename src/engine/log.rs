@@ -6,7 +6,7 @@ use annal_actors::Access;
 use annal_events::{Event, Log, Record};
 use derive_setters::Setters;
 use jiff::{SignedDuration, Timestamp};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tracing::instrument;
 
 use super::names::Names;
@@ -16,7 +16,9 @@ use crate::{Engine, Error, Hash, Json, Result};
 const MAX_SCANNED: usize = 4096;
 
 /// Which records to read. A record has to pass every filter that is set.
-#[derive(Debug, Clone, Default, Setters)]
+#[derive(Debug, Clone, Default, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct LogFilter {
@@ -25,8 +27,10 @@ pub struct LogFilter {
     /// The last position.
     pub to: Option<u64>,
     /// The earliest time.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub since: Option<Timestamp>,
     /// The latest time.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub until: Option<Timestamp>,
     /// Only records with an event of one of these kinds. `element` stands for all `element.*`.
     pub kinds: Vec<String>,
@@ -39,11 +43,14 @@ pub struct LogFilter {
     pub author: Option<String>,
     /// Only this project's records.
     #[setters(into)]
+    #[serde(skip_deserializing)]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     pub project: Option<String>,
 }
 
 /// The events of one committed command.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LogRecord {
     /// Its place in the log, from 1.
@@ -53,6 +60,7 @@ pub struct LogRecord {
     /// The hash of the record before it.
     pub previous: Hash,
     /// When it was written.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub time: Timestamp,
     /// The caller's name.
     pub by: String,
@@ -64,6 +72,7 @@ pub struct LogRecord {
 
 /// One event of a [`LogRecord`]. `docs/format.md` describes each kind.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LoggedEvent {
     /// `position.index`.
@@ -83,6 +92,7 @@ pub struct LoggedEvent {
 
 /// Records, newest first.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LogPage {
     /// It may have fewer than were asked for, or none, without being the last page.

@@ -36,6 +36,7 @@ impl LoadPatterns {
 
 /// What loading a file did.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Loaded {
     /// Patterns that are new.
@@ -54,6 +55,7 @@ pub struct Loaded {
 
 /// Something about one place in a file of patterns.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LoadNote {
     /// The line that it starts on.

@@ -20,6 +20,7 @@ words! {
 
 /// An immutable note on a file or a folder.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Frame {
     /// Its id.
@@ -59,6 +60,7 @@ pub struct Frame {
     /// The provider stopped at its output limit.
     pub output_cut: bool,
     /// When it was written.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub created_at: Timestamp,
 }
 
@@ -95,6 +97,7 @@ impl Frame {
 
 /// The frames of one file or folder.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NodeFrames {
     /// The NodeID that was asked for, or that of what is at the path now, if anything is.
@@ -132,6 +135,7 @@ impl Frame {
 
 /// One page of a project's frames.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FramePage {
     /// The frames.
@@ -142,6 +146,7 @@ pub struct FramePage {
 
 /// How two frames differ.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FrameDiff {
     /// The older frame's id.

@@ -6,7 +6,7 @@ use annal_events::event::{FrameBody, FrameLinks, Node, NodeKind, Usage};
 use annal_events::{EventId, Hash, words};
 use derive_setters::Setters;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::query::Tree;
 use super::site::{self, ROOT};
@@ -19,13 +19,46 @@ use crate::{Access, Error, Result, Writer, secrets};
 const PATH_BYTES: usize = 4096;
 
 /// A file or a folder of a workspace.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(into = "TargetFields", try_from = "TargetFields")]
 #[non_exhaustive]
 pub enum Target {
     /// By its path: absolute, or relative to the workspace's root.
     Path(PathBuf),
     /// By its NodeID.
     Node(Hash),
+}
+
+/// A [`Target`] among the fields of a request.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct TargetFields {
+    /// A file or a folder, relative to the workspace's root. Defaults to the root.
+    path: Option<PathBuf>,
+    /// Or its NodeID.
+    node: Option<Hash>,
+}
+
+impl From<Target> for TargetFields {
+    fn from(target: Target) -> Self {
+        match target {
+            Target::Path(path) => Self { path: Some(path), node: None },
+            Target::Node(node) => Self { path: None, node: Some(node) },
+        }
+    }
+}
+
+impl TryFrom<TargetFields> for Target {
+    type Error = &'static str;
+
+    fn try_from(fields: TargetFields) -> Result<Self, Self::Error> {
+        match (fields.path, fields.node) {
+            (Some(_), Some(_)) => Err("give a path or a node, not both"),
+            (Some(path), None) => Ok(Self::Path(path)),
+            (None, node) => Ok(node.map_or_else(Self::default, Self::Node)),
+        }
+    }
 }
 
 impl Default for Target {
@@ -63,6 +96,7 @@ pub struct Scan {
 
 /// What a scan found.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Scanned {
     /// The NodeID of the whole workspace.
@@ -101,12 +135,15 @@ impl Scanned {
 }
 
 /// A note that the caller has written.
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct PutFrame {
     /// What it is about, as that is on disk now.
     #[setters(skip)]
+    #[serde(flatten)]
     pub target: Target,
     /// The note.
     #[setters(skip)]
@@ -281,12 +318,15 @@ words! {
 }
 
 /// Which frames of a file or a folder to get.
-#[derive(Debug, Clone, Setters)]
+#[derive(Debug, Clone, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct GetFrames {
     /// A path gives its whole history. A NodeID gives the frames on exactly that content.
     #[setters(skip)]
+    #[serde(flatten)]
     pub target: Target,
     /// Only this writer's.
     #[setters(into)]
@@ -298,6 +338,12 @@ pub struct GetFrames {
     pub max_frames: usize,
     /// Their order.
     pub ordering: FrameOrder,
+}
+
+impl Default for GetFrames {
+    fn default() -> Self {
+        Self::new(Target::default())
+    }
 }
 
 impl GetFrames {
@@ -314,7 +360,9 @@ impl GetFrames {
 }
 
 /// Which of a project's frames to list. They come by path, and oldest first within one.
-#[derive(Debug, Clone, Default, Setters)]
+#[derive(Debug, Clone, Default, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct ListFrames {
@@ -334,12 +382,15 @@ pub struct ListFrames {
 }
 
 /// Which two frames of a file or a folder to compare.
-#[derive(Debug, Clone, Default, Setters)]
+#[derive(Debug, Clone, Default, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct DiffFrames {
     /// What they are about.
     #[setters(skip)]
+    #[serde(flatten)]
     pub target: Target,
     /// Only frames of this type.
     pub frame_type: Option<String>,

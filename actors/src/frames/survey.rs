@@ -13,6 +13,7 @@ use crate::{Access, Result};
 
 /// A workspace as it is on disk, beside its last scan and its frames.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TreeStatus {
     /// The NodeID of the whole workspace now.
@@ -35,6 +36,7 @@ pub struct TreeStatus {
 
 /// Counts of files or folders by their best frame.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Coverage {
     /// With a frame on their present content.

@@ -17,6 +17,7 @@ const LIFETIME_MICROSECONDS: i64 = 5 * 60 * 1_000_000;
 
 /// Counts for the request's project, together with what has no project.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct IndexStats {
     /// Memories that have links.

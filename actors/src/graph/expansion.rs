@@ -7,7 +7,7 @@ use annal_events::event::{ElementType, Omission};
 use annal_events::{Json, words};
 use derive_setters::Setters;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::memory::Element;
 use crate::{Error, ErrorCode, Result, Tokenizer};
@@ -26,12 +26,15 @@ words! {
 }
 
 /// Which memory to expand, and how far.
-#[derive(Debug, Clone, Setters)]
+#[derive(Debug, Clone, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct ExpandMemory {
     /// The memory's id.
     #[setters(skip)]
+    #[serde(rename = "id")]
     pub memory_id: String,
     /// Only elements of these types. The walk still passes through others.
     #[setters(into)]
@@ -58,7 +61,15 @@ pub struct ExpandMemory {
     /// How to fetch.
     pub fetch_strategy: FetchStrategy,
     /// How long the walk may take. Defaults to 5 seconds.
+    #[serde(skip_deserializing)]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     pub timeout: Duration,
+}
+
+impl Default for ExpandMemory {
+    fn default() -> Self {
+        Self::new("")
+    }
 }
 
 impl ExpandMemory {
@@ -83,6 +94,7 @@ impl ExpandMemory {
 
 /// A memory with the elements around it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Expansion {
     /// The memory itself.
@@ -113,6 +125,7 @@ pub struct Expansion {
 
 /// An element that an expansion reached. Get it by its id for its content.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RelatedElement {
     /// Its id.
@@ -133,8 +146,10 @@ pub struct RelatedElement {
     /// Whether it is switched on.
     pub is_active: bool,
     /// When it was made.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub created_at: Timestamp,
     /// When it last changed.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub updated_at: Timestamp,
     /// 0 for a direct link.
     pub depth: usize,
@@ -144,6 +159,7 @@ pub struct RelatedElement {
 
 /// A linked element that an expansion passed over.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SkippedElement {
     /// Its id.

@@ -25,6 +25,7 @@ const CUES: &[(&str, &[&str])] = &[
 
 /// Links that the elements' own words suggest.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Inference {
     /// Between elements that are not linked yet.
@@ -35,6 +36,7 @@ pub struct Inference {
 
 /// A link, and why it is proposed.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Proposal {
     /// Its strength says how unlikely the mention is to be chance.

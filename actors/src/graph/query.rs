@@ -12,6 +12,7 @@ use crate::{Access, Result};
 
 /// A typed link from one element to another.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Link {
     /// The id that it starts from.
@@ -47,6 +48,7 @@ impl Link {
 
 /// The links at one element.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElementLinks {
     /// Those from it, strongest first.

@@ -11,7 +11,7 @@ use derive_setters::Setters;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::view::{self, Incoming, Node, VIEW};
 use super::{IndexStats, query};
@@ -46,12 +46,15 @@ words! {
 }
 
 /// Which of the memories that link to an element to find.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Setters)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct FindRelated {
     /// The id of an element of any type.
     #[setters(skip)]
+    #[serde(rename = "id")]
     pub element_id: String,
     /// Only those with all of these tags.
     pub include_tags: Vec<String>,
@@ -76,6 +79,7 @@ pub struct FindRelated {
 
 /// The reply to [`FindRelated`]. Superseded, expired and forgotten memories are not in it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RelatedMemories {
     /// The element's id.
@@ -98,6 +102,7 @@ pub struct RelatedMemories {
 
 /// A memory that links to an element. Get it by its id for its content.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RelatedMemory {
     /// Its id.
@@ -114,8 +119,10 @@ pub struct RelatedMemory {
     /// Its labels.
     pub tags: Vec<String>,
     /// When it was made.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub created_at: Timestamp,
     /// When it last changed.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub updated_at: Timestamp,
 }
 

@@ -1,22 +1,30 @@
 //! The commands of the `RelationshipIndex`.
 
 use derive_setters::Setters;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// A link between two elements that both exist. Linking them again sets the strength.
-#[derive(Debug, Clone, Serialize, Setters)]
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 #[setters(generate = false)]
 #[non_exhaustive]
 pub struct NewLink {
     /// The id that it starts from.
     pub from: String,
     /// `related_to`, `depends_on`, `uses`, `produces`, `member_of`, `owned_by`, or any other name.
+    #[serde(rename = "type")]
     pub link_type: String,
     /// The id that it points at.
     pub to: String,
     /// From 0 to 1. Defaults to 1.
     #[setters(generate)]
+    #[serde(default = "full_strength")]
     pub strength: f64,
+}
+
+fn full_strength() -> f64 {
+    1.0
 }
 
 impl NewLink {
@@ -40,6 +48,7 @@ pub struct Unlink {
 
 /// What removing a link did.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Unlinked {
     /// 2 if the link was both declared and explicit, else 1.
@@ -52,6 +61,7 @@ pub struct CleanGraph;
 
 /// What cleaning the graph did.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Cleaned {
     /// How many dangling links were removed.

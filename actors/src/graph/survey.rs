@@ -17,6 +17,7 @@ use crate::{Access, Result};
 
 /// The current elements of a project and of none, and the links between them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Graph {
     /// The elements.
@@ -35,6 +36,7 @@ pub struct Graph {
 
 /// An element in a [`Graph`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GraphNode {
     /// Its id.
@@ -52,6 +54,7 @@ pub struct GraphNode {
 
 /// What is wrong with a graph.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GraphCheck {
     /// Whether nothing is.
@@ -64,6 +67,7 @@ pub struct GraphCheck {
 
 /// The shape of a graph.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GraphStats {
     /// How many elements it has.
@@ -90,6 +94,7 @@ pub struct GraphStats {
 
 /// An element with many links.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Hub {
     /// Its id.

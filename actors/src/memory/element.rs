@@ -30,6 +30,7 @@ words! {
 ///
 /// The fields from `scope` on are a memory's only.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Element {
     /// Unique within its project.
@@ -56,8 +57,10 @@ pub struct Element {
     /// Counts its changes, from 1.
     pub revision: u64,
     /// When it was made.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub created_at: Timestamp,
     /// When it last changed.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub updated_at: Timestamp,
     /// The UTC day of `created_at`.
     pub date_created: String,
@@ -94,6 +97,7 @@ pub struct Element {
     /// The conversation or document that it came from.
     pub source: Option<String>,
     /// The time from which it is no longer served.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub expires_at: Option<Timestamp>,
 }
 

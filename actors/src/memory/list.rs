@@ -7,20 +7,23 @@ use annal_events::event::{ElementBody, ElementType, Scope};
 use annal_events::{EventId, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::view::{self, Card, VIEW};
 use super::{Element, Status, query};
 use crate::{Access, Error, Result};
 
 /// Which elements to list. The project alone bounds a list: owners are plain filters here.
-#[derive(Debug, Clone, Default, Setters)]
+#[derive(Debug, Clone, Default, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct ListElements {
     /// List every project's elements. Refused to a caller that is bound to one.
     pub all_projects: bool,
     /// Only this type.
+    #[serde(rename = "type")]
     pub element_type: Option<ElementType>,
     /// Only these statuses. Defaults to current ones.
     pub statuses: Vec<Status>,
@@ -45,8 +48,10 @@ pub struct ListElements {
     /// Only those with all of these tags.
     pub tags: Vec<String>,
     /// Only those made at or after this time.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub from: Option<Timestamp>,
     /// Only those made at or before this time.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub to: Option<Timestamp>,
     /// The size of the page. Defaults to 50.
     #[setters(into = false)]
@@ -57,6 +62,7 @@ pub struct ListElements {
 
 /// One page of a list.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElementPage {
     /// Newest first.

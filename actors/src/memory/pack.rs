@@ -6,17 +6,20 @@ use annal_events::Views;
 use annal_events::event::Scope;
 use derive_setters::Setters;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::scope::candidates;
 use super::{Audience, DEFAULT_THRESHOLD, Element, query};
 use crate::{Access, Result, Tokenizer};
 
 /// What to put in a [`MemoryPack`].
-#[derive(Debug, Clone, Setters)]
+#[derive(Debug, Clone, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct PackRequest {
     /// Whom it is for.
+    #[serde(flatten)]
     pub audience: Audience,
     /// The least confidence. Defaults to 0.3.
     pub threshold: f64,
@@ -39,6 +42,7 @@ impl Default for PackRequest {
 
 /// The memories that an agent should have, ranked by scope weight × confidence.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MemoryPack {
     /// The version of this shape.
@@ -57,6 +61,7 @@ pub struct MemoryPack {
 
 /// A memory in a [`MemoryPack`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PackItem {
     /// The memory's id.
@@ -87,15 +92,19 @@ pub struct PackItem {
     /// Where it came from.
     pub source: Option<String>,
     /// When it was made.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub created_at: Timestamp,
     /// When it last changed.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub updated_at: Timestamp,
     /// The time from which it is no longer served.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub expires_at: Option<Timestamp>,
 }
 
 /// The text of a [`PackItem`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PackContent {
     /// The memory's content.
@@ -106,6 +115,7 @@ pub struct PackContent {
 
 /// Counts of the memories in a [`MemoryPack`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PackSummary {
     /// How many there are.
@@ -118,6 +128,7 @@ pub struct PackSummary {
 
 /// How a [`MemoryPack`] was chosen.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PackMetadata {
     /// The least confidence.
@@ -130,6 +141,7 @@ pub struct PackMetadata {
 
 /// The limits of a [`MemoryPack`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PackBudget {
     /// The most tokens.

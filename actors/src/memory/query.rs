@@ -227,6 +227,7 @@ words! {
 
 /// All that happened to an element.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct History {
     /// The element's id.
@@ -239,6 +240,7 @@ pub struct History {
 
 /// One step of a [`History`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HistoryEntry {
     /// The revision that it made.
@@ -248,6 +250,7 @@ pub struct HistoryEntry {
     /// Its record's position in the log.
     pub position: u64,
     /// When it was logged.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub time: Timestamp,
     /// The caller's name.
     pub by: String,

@@ -6,15 +6,18 @@ use annal_events::Json;
 use annal_events::event::{DeclaredLink, ElementType, Scope};
 use derive_setters::Setters;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// An element to add. Start from [`NewElement::memory`] or [`NewElement::new`].
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into, generate_private = false)]
 #[non_exhaustive]
 pub struct NewElement {
     /// What it is.
     #[setters(skip)]
+    #[serde(rename = "type")]
     pub element_type: ElementType,
     /// Any text, unique within the project. Generated when absent.
     pub id: Option<String>,
@@ -34,8 +37,10 @@ pub struct NewElement {
     /// An inactive element is listed but never served. Defaults to active.
     pub is_active: Option<bool>,
     /// When it was made. Defaults to now.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub created_at: Option<Timestamp>,
     /// When it last changed. Defaults to when it was made.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub updated_at: Option<Timestamp>,
     /// Further words that a search should find it by.
     pub search_index: Vec<String>,
@@ -69,6 +74,7 @@ pub struct NewElement {
     /// The conversation or document that a memory came from.
     pub source: Option<String>,
     /// The time from which a memory is no longer served.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub expires_at: Option<Timestamp>,
     /// Store it even if it holds what looks like a credential.
     pub allow_secrets: bool,
@@ -109,7 +115,9 @@ impl NewElement {
 }
 
 /// Changes to an element. What is not mentioned stays as it is.
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct UpdateElement {
@@ -117,6 +125,7 @@ pub struct UpdateElement {
     #[setters(skip)]
     pub id: String,
     /// Refuse an element of another type.
+    #[serde(rename = "type")]
     pub element_type: Option<ElementType>,
     /// Refuse unless the element is at this revision.
     #[setters(into = false)]
@@ -162,6 +171,7 @@ pub struct UpdateElement {
     /// A memory's new source. Empty removes it.
     pub source: Option<String>,
     /// A memory's new expiry.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub expires_at: Option<Timestamp>,
     /// Removes a memory's expiry.
     pub never_expires: bool,
@@ -181,7 +191,9 @@ impl UpdateElement {
 }
 
 /// An element to forget. It is no longer listed or served, and its history stays unless erased.
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct RemoveElement {
@@ -189,10 +201,13 @@ pub struct RemoveElement {
     #[setters(skip)]
     pub id: String,
     /// Refuse an element of another type.
+    #[serde(rename = "type")]
     pub element_type: Option<ElementType>,
     /// Refuse unless the element is at this revision.
     pub if_revision: Option<u64>,
     /// Also drop the text of all its revisions from the log, for good.
+    #[serde(skip_deserializing)]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     pub erase: bool,
 }
 
@@ -205,6 +220,7 @@ impl RemoveElement {
 
 /// The reply to [`RemoveElement`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Removed {
     /// The element's id.

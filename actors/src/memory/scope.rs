@@ -7,7 +7,7 @@ use annal_events::event::{MemoryFields, Omission, Scope, Why};
 use annal_events::{EventId, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::view::{self, Card, MemoryCard, VIEW};
 use super::{Status, prepare, query};
@@ -17,7 +17,9 @@ use crate::{Access, Error, Result, Tokenizer};
 pub(crate) const DEFAULT_THRESHOLD: f64 = 0.3;
 
 /// Whom memories are being served to, within the project of the engine handle.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Setters)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct Audience {

@@ -6,7 +6,7 @@ use annal_events::event::Scope;
 use annal_events::{EventId, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::query::{self, Found};
 use super::view::{self, Life, VIEW};
@@ -24,7 +24,9 @@ const LENDERS: usize = 100;
 pub(crate) static CORPUS: Corpus = Corpus { name: "memories", changes, document };
 
 /// What to search memories for.
-#[derive(Debug, Clone, Default, Setters)]
+#[derive(Debug, Clone, Default, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct SearchMemories {
@@ -32,6 +34,7 @@ pub struct SearchMemories {
     #[setters(skip)]
     pub query: String,
     /// Whom the memories are for.
+    #[serde(flatten)]
     pub audience: Audience,
     /// Only memories of this scope.
     pub scope: Option<Scope>,
@@ -42,8 +45,10 @@ pub struct SearchMemories {
     /// Only those with all of these tags.
     pub tags: Vec<String>,
     /// Only those made at or after this time.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub from: Option<Timestamp>,
     /// Only those made at or before this time.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub to: Option<Timestamp>,
     /// The most results. Defaults to 10.
     #[setters(into = false)]
@@ -59,6 +64,7 @@ impl SearchMemories {
 
 /// The reply to [`SearchMemories`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SearchResults {
     /// Best first.
@@ -69,6 +75,7 @@ pub struct SearchResults {
 
 /// A memory that a search found.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SearchHit {
     /// The memory.

@@ -40,6 +40,7 @@ impl JobState {
 
 /// A call to a provider that has been asked for.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Job {
     /// Its id.
@@ -65,8 +66,10 @@ pub struct Job {
     /// Its provider.
     pub provider: String,
     /// When it was asked for.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub created_at: Timestamp,
     /// When it will be tried again.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub retry_at: Option<Timestamp>,
     /// Why its last attempt failed.
     pub error: Option<String>,
@@ -76,6 +79,7 @@ pub struct Job {
 
 /// A provider that is not called until someone retries, or asks for a frame and waits.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PausedProvider {
     /// Its name.
@@ -88,6 +92,7 @@ pub struct PausedProvider {
 
 /// The reply to [`ListJobs`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct JobPage {
     /// Newest first.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use annal_events::event::{FrameTask, JobSpec, Priority};
 use annal_events::{EventId, Hash};
 use derive_setters::Setters;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
 use super::{JobState, PausedProvider};
@@ -38,12 +38,15 @@ impl fmt::Debug for Progress {
 }
 
 /// Frames to generate: for a file, or for a folder and whatever in it lacks one.
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct GenerateFrames {
     /// The file or folder. Defaults to the whole workspace.
     #[setters(skip)]
+    #[serde(flatten)]
     pub target: Target,
     /// Defaults to the one that is configured, or to `outline` if none is.
     pub writer: Option<String>,
@@ -73,6 +76,7 @@ impl GenerateFrames {
 
 /// The reply to [`GenerateFrames`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Generated {
     /// The target's path.
@@ -100,6 +104,7 @@ pub struct Generated {
 
 /// A call that a dry run foresees.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PlannedCall {
     /// What it is for.
@@ -133,6 +138,7 @@ pub struct ChangeJobs {
 
 /// What retrying or cancelling did.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct JobsChanged {
     /// How many jobs it changed.
@@ -140,7 +146,9 @@ pub struct JobsChanged {
 }
 
 /// Which jobs to list, newest first.
-#[derive(Debug, Clone, Default, Setters)]
+#[derive(Debug, Clone, Default, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct ListJobs {
@@ -176,6 +184,7 @@ pub struct Work {
 
 /// What a worker did.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Worked {
     /// Jobs that it completed.

@@ -4,7 +4,7 @@ use annal_events::event::{Form, Part, PrefixBreak, Receipt};
 use annal_events::{EventId, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::offer::identity;
 use super::view::{self, Filing, VIEW};
@@ -12,7 +12,9 @@ use super::{Context, ContextItem, query, receipt};
 use crate::{Access, Error, Result, diff, frames, memory};
 
 /// Which receipts to list.
-#[derive(Debug, Clone, Default, Setters)]
+#[derive(Debug, Clone, Default, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct ListReceipts {
@@ -30,6 +32,7 @@ pub struct ListReceipts {
 
 /// One context that was served.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReceiptSummary {
     /// Its id.
@@ -37,6 +40,7 @@ pub struct ReceiptSummary {
     /// The position of its record.
     pub position: u64,
     /// When it was served.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub time: Timestamp,
     /// Whom it was served to.
     pub by: String,
@@ -60,6 +64,7 @@ pub struct ReceiptSummary {
 
 /// The reply to [`ListReceipts`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReceiptPage {
     /// Newest first.
@@ -70,6 +75,7 @@ pub struct ReceiptPage {
 
 /// How two contexts differ.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ContextDiff {
     /// What only the first holds.

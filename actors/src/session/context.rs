@@ -15,6 +15,7 @@ use crate::Result;
 
 /// What a model should see on one call, and how it was chosen.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Context {
     /// The id under which it can be shown again. A dry run has none.
@@ -94,6 +95,7 @@ words! {
 
 /// Something that was put in a context, or left out of it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ContextItem {
     /// What it is.

@@ -15,6 +15,7 @@ use crate::{Access, Result};
 
 /// Where a session stands.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SessionSummary {
     /// Its id.
@@ -47,6 +48,7 @@ pub struct SessionSummary {
 
 /// One context that was built for a session.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Build {
     /// Its receipt.

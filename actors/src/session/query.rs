@@ -14,6 +14,7 @@ use crate::{Access, Error, ErrorCode, Result};
 
 /// A session, after a write or in a list.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Session {
     /// Its id.
@@ -23,6 +24,7 @@ pub struct Session {
     /// How many entries it has, which is also its revision.
     pub entries: u64,
     /// When it was last written to.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub updated_at: Timestamp,
 }
 
@@ -39,6 +41,7 @@ impl Session {
 
 /// The reply to [`ListSessions`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SessionPage {
     /// Those written to last come first.
@@ -49,6 +52,7 @@ pub struct SessionPage {
 
 /// The whole history of a session.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Transcript {
     /// Every entry, in OpenAI chat form. One that was given in that form is unchanged.
@@ -63,6 +67,7 @@ pub struct Transcript {
 
 /// One entry of a session.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SessionEntry {
     /// Its place, from 0.
@@ -93,6 +98,7 @@ impl SessionEntry {
 
 /// The entries that a handle names.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Restored {
     /// In order.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use annal_events::event::{Form, Role, SummaryBody, SummaryLinks};
 use annal_events::{EventId, Hash, Json};
 use derive_setters::Setters;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::TreeOptions;
 use super::layout::Object;
@@ -19,7 +19,9 @@ use crate::{Error, Result, Writer};
 ///
 /// System messages that come before any other set the system prompt, unless it is the same already.
 /// Later ones stay in their turn.
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct AppendEntries {
@@ -34,6 +36,8 @@ pub struct AppendEntries {
     /// its chunks they are. Only the first can set the system prompt.
     #[doc(hidden)]
     #[setters(skip)]
+    #[serde(skip_deserializing)]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     pub part_of: Option<(Hash, usize)>,
 }
 
@@ -103,7 +107,9 @@ impl SetGoals {
 }
 
 /// A session's tools, and which of them may be called. The session starts if it does not exist.
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct SetTools {
@@ -125,7 +131,9 @@ impl SetTools {
 }
 
 /// A new session that shares the start of another, with the goals and tools that it then had.
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct ForkSession {
@@ -147,7 +155,9 @@ impl ForkSession {
 }
 
 /// Archives a session's older entries now, for every later build.
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct CompactSession {
@@ -165,6 +175,8 @@ pub struct CompactSession {
     pub summariser: Option<Writer>,
     #[doc(hidden)]
     #[setters(skip)]
+    #[serde(skip_deserializing)]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     pub clear: bool,
 }
 
@@ -198,7 +210,9 @@ pub(crate) struct FinishSummary {
 }
 
 /// Which sessions to list.
-#[derive(Debug, Clone, Default, Setters)]
+#[derive(Debug, Clone, Default, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct ListSessions {
@@ -209,7 +223,9 @@ pub struct ListSessions {
 }
 
 /// What to build a context from.
-#[derive(Debug, Clone, Serialize, Setters)]
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct BuildContext {
@@ -224,6 +240,7 @@ pub struct BuildContext {
     /// The shape of the result.
     pub form: Form,
     /// Whom the memories are for.
+    #[serde(flatten)]
     pub audience: Audience,
     /// The least confidence of a memory. Defaults to 0.3.
     pub threshold: f64,
@@ -237,11 +254,15 @@ pub struct BuildContext {
     pub progress: Progress,
     #[doc(hidden)]
     #[setters(skip)]
+    #[serde(skip_deserializing)]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     pub site: Option<Site>,
     /// For this request, the only tools that may be called: names, or prefixes that end in `*`.
     /// Defaults to the session's mask.
     pub allow_tools: Option<Vec<String>>,
     /// Include the session's context tree. Each line is added once per window, when it is new.
+    #[serde(skip_deserializing)]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     pub tree: Option<TreeOptions>,
     /// The goals are said again once they are more than this many entries behind. Defaults to 20.
     /// With 0 they are always last, and no request extends the one before.

@@ -1,0 +1,133 @@
+//! The OpenAPI document, from the table of operations and their types.
+
+use annal::Error;
+use schemars::SchemaGenerator;
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+use super::failure::STATUSES;
+use super::fields::{Field, Place};
+use super::operation::{Operation, Reach, Reply};
+
+pub fn document(operations: &[Operation]) -> Value {
+    let settings = SchemaSettings::draft2020_12().for_serialize();
+    let mut schemas =
+        settings.with(|it| it.definitions_path = "/components/schemas".into()).into_generator();
+    let mut paths = json!({});
+    for operation in operations {
+        let method = operation.method.as_str().to_lowercase();
+        paths[&operation.path][method] = describe(operation, &mut schemas);
+    }
+    let failure = |(status, meaning): &(u16, &str)| {
+        (
+            status.to_string(),
+            json!({"description": meaning, "content": Error::content(&mut schemas)}),
+        )
+    };
+    let responses: Map<_, _> = STATUSES.iter().map(failure).collect();
+    json!({
+        "openapi": "3.1.0",
+        "info": {
+            "title": "annal",
+            "version": env!("CARGO_PKG_VERSION"),
+            "description": env!("CARGO_PKG_DESCRIPTION"),
+            "license": {"name": env!("CARGO_PKG_LICENSE"), "identifier": env!("CARGO_PKG_LICENSE")},
+        },
+        "security": [{"token": []}],
+        "paths": paths,
+        "components": {
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "parameters": shared_parameters(),
+            "responses": responses,
+            "schemas": schemas.take_definitions(true),
+        },
+    })
+}
+
+fn shared_parameters() -> Value {
+    let name = json!({"type": "string", "minLength": 1, "maxLength": 512});
+    json!({
+        "project": {
+            "name": "project", "in": "query", "schema": name,
+            "description": "The project. Defaults to the token's, else the server's. On the log's routes it is a filter, with no default.",
+        },
+        "no_project": {
+            "name": "no_project", "in": "query", "schema": {"type": "boolean"},
+            "description": "Work in no project.",
+        },
+        "idempotency_key": {
+            "name": "Idempotency-Key", "in": "header", "schema": name,
+            "description": "Makes the write safe to repeat: a repeat returns the first reply.",
+        },
+    })
+}
+
+fn describe(operation: &Operation, schemas: &mut SchemaGenerator) -> Value {
+    let shared = |name| json!({"$ref": format!("#/components/parameters/{name}")});
+    let mut parameters: Vec<_> = operation.fields.iter().filter_map(parameter).collect();
+    if matches!(operation.reach, Reach::Project | Reach::Workspace) {
+        parameters.extend(["project", "no_project"].map(shared));
+    }
+    parameters.extend(operation.writes().then(|| shared("idempotency_key")));
+
+    let content = (operation.content)(schemas);
+    let mut responses = json!({"200": {"description": "The reply.", "content": content}});
+    for (status, _) in STATUSES {
+        responses[status.to_string()] = json!({"$ref": format!("#/components/responses/{status}")});
+    }
+    let mut described = json!({
+        "operationId": operation.id,
+        "summary": operation.summary,
+        "tags": [operation.tag],
+        "x-reach": operation.reach,
+        "parameters": parameters,
+        "responses": responses,
+    });
+    if operation.reach == Reach::Public {
+        described["security"] = json!([]);
+    }
+    if let Some(body) = body(operation) {
+        described["requestBody"] = body;
+    }
+    described
+}
+
+fn parameter((name, field): (&str, &Field)) -> Option<Value> {
+    let place = match field.place {
+        Place::Path => "path",
+        Place::Query => "query",
+        Place::Body => return None,
+    };
+    let mut schema = field.schema();
+    let mut parameter = json!({"name": name, "in": place, "required": field.is_required});
+    if let Some(description) = schema.as_object_mut().and_then(|it| it.remove("description")) {
+        parameter["description"] = description;
+    }
+    match field.kind() {
+        Some(_) => parameter["schema"] = schema,
+        None => parameter["content"] = json!({"application/json": {"schema": schema}}),
+    }
+    Some(parameter)
+}
+
+fn body(operation: &Operation) -> Option<Value> {
+    if operation.takes_file {
+        let file = json!({"schema": {"type": "string", "format": "binary"}});
+        return Some(
+            json!({"description": "The file.", "content": {"application/octet-stream": file}}),
+        );
+    }
+    let fields = || operation.fields.iter().filter(|(_, field)| field.place == Place::Body);
+    let properties: Map<_, _> = fields().map(|(name, it)| (name.into(), it.schema())).collect();
+    let required: Vec<_> =
+        fields().filter(|(_, it)| it.is_required).map(|(name, _)| name).collect();
+    let schema = json!({
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    });
+    fields().next().map(|_| {
+        json!({"required": !required.is_empty(), "content": {"application/json": {"schema": schema}}})
+    })
+}

@@ -1,0 +1,133 @@
+//! Memories and the other elements.
+
+use annal::{Element, ElementPage};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Id;
+use crate::serve::operation::{Operation, operation};
+
+/// Memories, newest first.
+#[derive(Serialize, JsonSchema)]
+struct MemoryPage {
+    /// This page's.
+    memories: Vec<Element>,
+    /// How many pass the filter.
+    total: u64,
+    /// The `cursor` of the next page, if there is one.
+    next_cursor: Option<String>,
+}
+
+pub fn of_memories() -> Vec<Operation> {
+    let mut operations = vec![
+        operation(
+            "GET /v1/memories",
+            "list_memories",
+            "List memories, newest first",
+            async |call, filter| {
+                let ElementPage { elements, total, next_cursor, .. } =
+                    call.list_elements(filter).await?;
+                Ok(MemoryPage { memories: elements, total, next_cursor })
+            },
+        )
+        .fixes("type", "memory"),
+        operation(
+            "GET /v1/memories/{id}/expansion",
+            "expand_memory",
+            "Get a memory with the elements that it links to",
+            async |call, request| call.expand_memory(request).await,
+        ),
+        operation(
+            "GET /v1/search",
+            "search_memories",
+            "Find the memories in scope that best match some words",
+            async |call, request| call.search_memories(request).await,
+        )
+        .requires(&["query"]),
+        operation(
+            "GET /v1/pack",
+            "pack_memories",
+            "Get the best memories in scope that fit a budget",
+            async |call, request| call.pack_memories(request).await,
+        ),
+        operation(
+            "POST /v1/imports/memories",
+            "import_memories",
+            "Import memories from JSON or JSON Lines",
+            async |call, options| call.import_memories(call.import(options)).await,
+        )
+        .takes_file(),
+    ];
+    let [add, update, remove] =
+        writes("/v1/memories", "memory").map(|it| it.fixes("type", "memory"));
+    operations.extend([add.requires(&["content"]), update, remove]);
+    operations.extend(lookups("/v1/memories", "memory"));
+    operations
+}
+
+pub fn of_any_type() -> Vec<Operation> {
+    let mut operations = vec![
+        operation(
+            "GET /v1/elements",
+            "list_elements",
+            "List elements, newest first",
+            async |call, filter| call.list_elements(filter).await,
+        ),
+        operation(
+            "GET /v1/elements/{id}/memories",
+            "find_related_memories",
+            "Find the memories that link to an element",
+            async |call, request| call.related_memories(request).await,
+        ),
+    ];
+    let [add, update, remove] = writes("/v1/elements", "element");
+    operations.extend([add.requires(&["type"]), update, remove]);
+    operations.extend(lookups("/v1/elements", "element"));
+    operations
+}
+
+fn writes(base: &str, noun: &str) -> [Operation; 3] {
+    [
+        operation(
+            &format!("POST {base}"),
+            &format!("add_{noun}"),
+            "Add one",
+            async |call, element| call.add_element(element).await,
+        ),
+        operation(
+            &format!("PATCH {base}/{{id}}"),
+            &format!("update_{noun}"),
+            "Make a new revision",
+            async |call, update| call.update_element(update).await,
+        ),
+        operation(
+            &format!("DELETE {base}/{{id}}"),
+            &format!("remove_{noun}"),
+            "Stop serving it, and keep its history",
+            async |call, removal| call.remove_element(removal).await,
+        ),
+    ]
+}
+
+fn lookups(base: &str, noun: &str) -> [Operation; 3] {
+    [
+        operation(
+            &format!("GET {base}/{{id}}"),
+            &format!("get_{noun}"),
+            "Get one",
+            async |call, Id { id }| call.get_element(&id).await,
+        ),
+        operation(
+            &format!("GET {base}/{{id}}/history"),
+            &format!("get_{noun}_history"),
+            "Get every revision",
+            async |call, Id { id }| call.element_history(&id).await,
+        ),
+        operation(
+            &format!("GET {base}/{{id}}/links"),
+            &format!("get_{noun}_links"),
+            "Get the links from it and to it",
+            async |call, Id { id }| call.element_links(&id).await,
+        ),
+    ]
+}

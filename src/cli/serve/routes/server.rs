@@ -1,0 +1,75 @@
+//! The server itself.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Nothing;
+use crate::serve::metrics;
+use crate::serve::operation::{Call, Operation, Reach, operation};
+
+/// What a token may do.
+#[derive(Serialize, JsonSchema)]
+struct Rights {
+    /// What its writes are logged under.
+    name: String,
+    /// Whether it is refused every write.
+    read_only: bool,
+    /// The only project that it reaches.
+    bound_to: Option<String>,
+    /// The project that this request was made in.
+    project: Option<String>,
+    /// The server's folder, if the token may use it.
+    workspace: Option<String>,
+    /// The server's release.
+    version: &'static str,
+}
+
+/// The store can be read.
+#[derive(Serialize, JsonSchema)]
+struct Health {
+    /// Always true, since a failure is an error.
+    ok: bool,
+}
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        operation(
+            "GET /v1/token",
+            "get_rights",
+            "Get what the token may do",
+            async |call, Nothing {}| Ok(rights(call)),
+        ),
+        operation(
+            "GET /metrics",
+            "get_metrics",
+            "Get metrics for Prometheus",
+            async |call, Nothing {}| metrics::expose(&call).await,
+        )
+        .reach(Reach::Store),
+        operation(
+            "GET /healthz",
+            "check_health",
+            "Check that the store can be read",
+            async |call, Nothing {}| call.head().await.map(|_| Health { ok: true }),
+        )
+        .reach(Reach::Public),
+        operation(
+            "GET /openapi.json",
+            "get_openapi",
+            "Get this document",
+            async |call, Nothing {}| Ok(call.server.document.clone()),
+        )
+        .reach(Reach::Public),
+    ]
+}
+
+fn rights(call: Call) -> Rights {
+    Rights {
+        project: call.project().map(String::from),
+        workspace: call.has_workspace.then(|| call.server.workspace.to_string_lossy().into()),
+        name: call.grant.name,
+        read_only: call.grant.read_only,
+        bound_to: call.grant.project,
+        version: env!("CARGO_PKG_VERSION"),
+    }
+}

@@ -13,6 +13,7 @@ mod fixture;
 mod frame_files;
 mod frames;
 mod graph;
+mod http;
 mod import;
 mod mcp;
 mod model;

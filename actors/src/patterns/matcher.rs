@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use annal_events::{EventId, Json, words};
 use derive_setters::Setters;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::align::{Captures, capture, misfit};
 use super::pattern::{Entry, Lifetime};
@@ -26,7 +26,9 @@ const NEAR_WORDS: usize = 32;
 const NEAR_PATTERNS: usize = 16;
 
 /// A request in a user's words.
-#[derive(Debug, Clone, Setters)]
+#[derive(Debug, Clone, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct MatchCommand {
@@ -37,6 +39,12 @@ pub struct MatchCommand {
     pub session: Option<String>,
     /// A lower score is no match. Defaults to 0.4.
     pub min_score: f64,
+}
+
+impl Default for MatchCommand {
+    fn default() -> Self {
+        Self::new("")
+    }
 }
 
 impl MatchCommand {
@@ -65,6 +73,7 @@ words! {
 
 /// A pattern that came near.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Candidate {
     /// Its id.
@@ -81,6 +90,7 @@ pub struct Candidate {
 
 /// The call that a request stands for. It is only proposed: nothing runs it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CommandMatch {
     /// Whether there is a call.

@@ -37,6 +37,7 @@ words! {
 
 /// A phrase, the tool call that it stands for, and how that call has fared.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Pattern {
     /// Its id.
@@ -76,11 +77,13 @@ pub struct Pattern {
     /// The mean of the outcomes that have a latency.
     pub average_latency_ms: Option<f64>,
     /// The time of its last outcome.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub last_used: Option<Timestamp>,
 }
 
 /// A pattern after a write.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SavedPattern {
     /// The pattern.

@@ -6,7 +6,7 @@ use annal_events::event::PatternBody;
 use annal_events::{EventId, StoreError, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::pattern::{Entry, Pattern, Stored};
 use super::prepare::Checked;
@@ -16,7 +16,9 @@ use super::view::{self, Place, State, VIEW};
 use crate::{Access, Error, ErrorCode, Result, Services, session};
 
 /// Which patterns to list. By default, all of the project's and those that have no project.
-#[derive(Debug, Clone, Default, Setters)]
+#[derive(Debug, Clone, Default, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct ListPatterns {
@@ -35,6 +37,7 @@ pub struct ListPatterns {
 
 /// Patterns, in the order of their ids.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PatternPage {
     /// The patterns.

@@ -3,10 +3,12 @@
 use annal_events::event::{PastUsage, Trials};
 use annal_events::{EventId, Json};
 use derive_setters::Setters;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// A phrase, and the tool call that it stands for.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Setters)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct NewPattern {
@@ -40,6 +42,8 @@ pub struct NewPattern {
     pub allow_secrets: bool,
     #[doc(hidden)]
     #[setters(skip)]
+    #[serde(skip_deserializing)]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     pub past: PastUsage,
 }
 
@@ -59,7 +63,9 @@ pub struct EnsurePattern(pub NewPattern);
 pub struct EnsurePatterns(pub Vec<NewPattern>);
 
 /// Changes to a pattern. What it has learned stays.
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct UpdatePattern {
@@ -71,6 +77,7 @@ pub struct UpdatePattern {
     /// Another tool.
     pub tool: Option<String>,
     /// New templates for all the parameters. JSON's `null` makes each slot a parameter again.
+    #[serde(deserialize_with = "even_null")]
     pub parameters: Option<Json>,
     /// A new declared confidence.
     pub confidence: Option<f64>,
@@ -82,6 +89,11 @@ pub struct UpdatePattern {
     pub if_revision: Option<u64>,
     /// Store it even if it holds what looks like a credential.
     pub allow_secrets: bool,
+}
+
+/// A null that is given is a value, where `Option` would read it as absent.
+fn even_null<'de, D: serde::Deserializer<'de>>(given: D) -> Result<Option<Json>, D::Error> {
+    Json::deserialize(given).map(Some)
 }
 
 impl UpdatePattern {
@@ -99,7 +111,9 @@ pub struct RemovePattern(pub String);
 pub struct PersistPattern(pub String);
 
 /// How a call that a pattern proposed went.
-#[derive(Debug, Clone, Serialize, Setters)]
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 #[setters(strip_option, generate = false)]
 #[non_exhaustive]
 pub struct PatternOutcome {
@@ -130,7 +144,9 @@ impl PatternOutcome {
 }
 
 /// A tool that calls can be proposed for. Registering its name again replaces it.
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct NewTool {

@@ -20,6 +20,7 @@ const VALIDATORS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
 /// A tool that calls can be proposed for.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Tool {
     /// Its name.
@@ -34,6 +35,7 @@ pub struct Tool {
 
 /// The tools that a request can reach.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ToolList {
     /// In the order of their names.

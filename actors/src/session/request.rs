@@ -261,8 +261,6 @@ pub struct BuildContext {
     /// Defaults to the session's mask.
     pub allow_tools: Option<Vec<String>>,
     /// Include the session's context tree. Each line is added once per window, when it is new.
-    #[serde(skip_deserializing)]
-    #[cfg_attr(feature = "schema", schemars(skip))]
     pub tree: Option<TreeOptions>,
     /// The goals are said again once they are more than this many entries behind. Defaults to 20.
     /// With 0 they are always last, and no request extends the one before.

@@ -134,7 +134,7 @@ pub struct MemoryFields {
 
 /// A link that an element states as part of itself. Its target need not exist.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(deny_unknown_fields))]
 #[non_exhaustive]
 pub struct DeclaredLink {
     /// The link's type, such as `depends_on`.

@@ -82,7 +82,7 @@ impl Fields {
             given.insert(name, value);
         }
         for (name, value) in members(body)? {
-            self.find(&name, Place::Body)?;
+            check(&self.find(&name, Place::Body)?.schema, &value).map_err(|it| it.at(&name))?;
             if given.insert(name.clone(), value).is_some() {
                 return Err(repeated().at(name));
             }
@@ -123,7 +123,7 @@ impl Fields {
 impl Field {
     /// The type of its values other than null, unless it takes any JSON.
     pub fn kind(&self) -> Option<&str> {
-        self.schema["type"].as_str().or(self.schema["type"][0].as_str())
+        kind(&self.schema)
     }
 
     /// Its schema as a caller meets it. Only a body can hold null.
@@ -165,6 +165,34 @@ impl Field {
             (_, [text]) => Ok(text.parse()?),
             _ => Err(repeated()),
         }
+    }
+}
+
+fn kind(schema: &Value) -> Option<&str> {
+    schema["type"].as_str().or(schema["type"][0].as_str())
+}
+
+/// Refuses what serde would let by: an array for a struct, an object for a word, and unknown
+/// fields in a type that the log also stores.
+fn check(schema: &Value, value: &Json) -> Result<()> {
+    match (kind(schema), value.as_str().bytes().next()) {
+        (_, Some(b'n')) | (Some("string"), Some(b'"')) => Ok(()),
+        (Some("string"), _) => Err(Error::invalid("expected a string")),
+        (Some("array"), Some(b'[')) if kind(&schema["items"]).is_some() => {
+            value.decode::<Vec<Json>>()?.iter().try_for_each(|item| check(&schema["items"], item))
+        }
+        (Some("object"), _) if let Some(known) = schema["properties"].as_object() => {
+            let fields = value.fields().map_err(|_| Error::invalid("expected an object"))?;
+            fields.iter().try_for_each(|(name, value)| match known.get(name) {
+                Some(schema) => check(schema, value).map_err(|it| it.at(name)),
+                None => {
+                    let names: Vec<_> = known.keys().map(String::as_str).collect();
+                    Err(Error::invalid(format!("unknown field: {name}"))
+                        .with_hint(format!("the fields are {}", names.join(", "))))
+                }
+            })
+        }
+        _ => Ok(()),
     }
 }
 

@@ -28,6 +28,7 @@ words! {
 
 /// One node of a [`ContextTree`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ContextNode {
     /// The same from one build to the next.
@@ -43,6 +44,7 @@ pub struct ContextNode {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<RunStatus>,
     /// When it, or the newest node below it, was logged.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub time: Option<Timestamp>,
     /// Higher comes first. It is at least that of its children.
     pub priority: u32,
@@ -55,6 +57,7 @@ pub struct ContextNode {
 
 /// What a session's events say of its present state.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ContextTree {
     /// The session's id.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use annal_events::Json;
 use annal_events::event::{Activity, RunStatus, Section, SessionValue};
 use derive_setters::Setters;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::limits::{
     ELEMENT_BYTES, LIST_ITEMS, check_count, check_name, check_optional_name, check_size,
@@ -13,7 +13,9 @@ use crate::limits::{
 use crate::{Error, Result};
 
 /// Changes to a session's task, preferences and user data. The session starts if it does not exist.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SetState {
     /// The session's id.
@@ -85,7 +87,9 @@ impl SetState {
 }
 
 /// Something that ran outside the conversation. The session starts if it does not exist.
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct RecordActivity {
@@ -132,7 +136,9 @@ impl RecordActivity {
 }
 
 /// How to build a context tree, and how much of it a prompt gets.
-#[derive(Debug, Clone, Serialize, Setters)]
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct TreeOptions {

@@ -1,5 +1,6 @@
 //! The table of operations: a file for each area.
 
+mod commands;
 mod contexts;
 mod elements;
 mod frames;
@@ -26,6 +27,7 @@ pub fn all() -> Vec<Operation> {
         ("sessions", sessions::operations()),
         ("frames", frames::operations()),
         ("jobs", jobs::operations()),
+        ("commands", commands::operations()),
         ("log", log::operations()),
         ("server", server::operations()),
     ];

@@ -1,6 +1,6 @@
 //! Sessions and their context trees.
 
-use annal::SessionSummary;
+use annal::{Json, SessionSummary, TreeOptions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,17 @@ struct SetGoals {
     session: String,
     /// The new goals, in place of the old.
     goals: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct GetTree {
+    /// The session's id.
+    session: String,
+    /// An array of nodes that the tree starts from.
+    // Raw JSON cannot pass through a flattened field.
+    template: Option<Json>,
+    #[serde(flatten)]
+    options: TreeOptions,
 }
 
 /// A session's goals.
@@ -131,6 +142,27 @@ pub fn operations() -> Vec<Operation> {
             "Archive all but the system prompt, and drop the goals",
             async |call, Session { session }| {
                 call.session_summary(&call.clear_session(&session).await?.id).await
+            },
+        ),
+        operation(
+            "PATCH /v1/sessions/{session}/state",
+            "set_state",
+            "Set the task, preferences and user data",
+            async |call, request| call.set_state(request).await,
+        ),
+        operation(
+            "POST /v1/sessions/{session}/activities",
+            "record_activity",
+            "Record a tool's execution or a workflow's step",
+            async |call, request| call.record_activity(request).await,
+        ),
+        operation(
+            "GET /v1/sessions/{session}/tree",
+            "get_context_tree",
+            "Get the context tree",
+            async |call, mut it: GetTree| {
+                it.options.template = it.template;
+                call.context_tree(&it.session, it.options).await
             },
         ),
     ]

@@ -1,0 +1,188 @@
+//! A project with something of every kind in it, and a request that succeeds for each operation.
+
+use serde_json::Value;
+
+use super::Served;
+
+/// In every text of the project, and in no request that is aimed at it.
+pub const MARK: &str = "zanzibar";
+
+const FILLING: &str = r#"
+POST /v1/memories {"id": "shared", "content": "for all", "scope": "global"}
+POST /v1/elements {"id": "s1", "type": "skill", "name": "zanzibar"}
+POST /v1/elements {"id": "s2", "type": "skill", "name": "zanzibar too"}
+POST /v1/memories {"id": "m1", "content": "orders zanzibar s2", "related_to": ["s1", "shared"]}
+POST /v1/memories {"id": "m2", "content": "refunds zanzibar", "related_to": ["gone"]}
+POST /v1/sessions/chat/entries {"messages": [{"role": "user", "content": "zanzibar"}]}
+PATCH /v1/sessions/chat/state {"task": "zanzibar"}
+POST /v1/scans
+POST /v1/frames {"path": "lib.rs", "content": "zanzibar"}
+POST /v1/frames {"path": "lib.rs", "content": "zanzibar again"}
+POST /v1/commands {"id": "p1", "trigger": "open orders", "tool": "zanzibar"}
+POST /v1/commands {"id": "p2", "trigger": "close orders", "tool": "zanzibar", "runtime": true}
+POST /v1/tools {"name": "t1", "description": "zanzibar"}
+"#;
+
+/// In an order in which each succeeds.
+const SAMPLES: &str = r#"
+GET /healthz
+GET /openapi.json
+GET /metrics
+GET /v1/token
+GET /v1/stats
+GET /v1/chain
+GET /v1/chain/verification
+GET /v1/log
+GET /v1/events?to=LAST
+GET /v1/memories
+GET /v1/memories/m1
+GET /v1/memories/m1/history
+GET /v1/memories/shared/links
+GET /v1/memories/m1/expansion
+GET /v1/search?query=orders
+GET /v1/pack
+GET /v1/elements
+GET /v1/elements/s1
+GET /v1/elements/s1/history
+GET /v1/elements/s1/links
+GET /v1/elements/shared/memories
+GET /v1/graph
+GET /v1/graph/drawing?format=mermaid
+GET /v1/graph/check
+GET /v1/graph/stats
+GET /v1/graph/proposals
+GET /v1/receipts?served=shared
+GET /v1/receipts/RECEIPT
+GET /v1/receipts/RECEIPT/diff?to=RECEIPT
+GET /v1/sessions
+GET /v1/sessions/chat
+GET /v1/sessions/chat/entries/0
+GET /v1/sessions/chat/transcript
+GET /v1/sessions/chat/tree?template=%5B%7B%22title%22:%22Base%22%7D%5D
+GET /v1/workspace
+GET /v1/frames
+GET /v1/frames/history?path=lib.rs
+GET /v1/frames/diff?path=lib.rs
+GET /v1/jobs
+GET /v1/jobs/JOB
+GET /v1/match?text=open+orders
+GET /v1/commands
+GET /v1/commands/p1
+GET /v1/tools
+POST /v1/memories {"content": "new"}
+PATCH /v1/memories/m1 {"add_tags": ["new"]}
+POST /v1/imports/memories {"id": "m3", "content": "imported"}
+POST /v1/elements {"type": "persona", "name": "New"}
+PATCH /v1/elements/s1 {"description": "new"}
+POST /v1/links {"from": "m1", "type": "uses", "to": "m2"}
+DELETE /v1/links?from=m1&type=uses&to=m2
+POST /v1/graph/infer
+POST /v1/graph/clean
+DELETE /v1/memories/m2
+DELETE /v1/elements/s2
+POST /v1/contexts {"query": "orders", "session": "chat", "tree": {"max_nodes": 5}}
+POST /v1/sessions/chat/entries {"messages": [{"role": "assistant", "content": "new"}]}
+POST /v1/sessions/chat/transcript [{"role": "user", "content": "imported"}]
+PUT /v1/sessions/chat/goals {"goals": ["new"]}
+PUT /v1/sessions/chat/tools {"definitions": [{"name": "look", "input_schema": {"type": "object"}}]}
+PATCH /v1/sessions/chat/state {"preferences": {"language": "Rust"}}
+POST /v1/sessions/chat/activities {"tool": "look"}
+POST /v1/sessions/chat/forks {"id": "copy"}
+POST /v1/sessions/chat/compact {"keep": 1}
+POST /v1/sessions/chat/clear
+POST /v1/sessions/chat/entries/0/restore
+POST /v1/jobs/JOB/cancel
+POST /v1/jobs/JOB/retry
+POST /v1/queue/cancel
+POST /v1/queue/retry
+POST /v1/scans
+POST /v1/frames {"path": "lib.rs", "content": "new"}
+POST /v1/frames/generate {"path": "lib.rs"}
+POST /v1/imports/frames {"path": "lib.rs", "content": "imported"}
+POST /v1/commands {"trigger": "new one", "tool": "new"}
+PUT /v1/commands {"trigger": "new two", "tool": "new"}
+PATCH /v1/commands/p1 {"confidence": 0.5}
+POST /v1/commands/p1/outcomes {"success": true}
+POST /v1/commands/p2/persist
+DELETE /v1/commands/p1
+POST /v1/imports/commands [{"id": "p3", "toolName": "new", "nlpPattern": "new three"}]
+POST /v1/tools {"name": "t2"}
+DELETE /v1/tools/t1
+"#;
+
+/// The ids that the filling generated.
+pub struct Filled {
+    pub receipt: String,
+    pub job: String,
+}
+
+pub async fn fill(served: &Served) -> Filled {
+    served.home.write("shop/lib.rs", "pub fn zanzibar() {}\n");
+    served.home.write("shop/notes.md", "# zanzibar\n");
+    for line in FILLING.trim().lines() {
+        served.ok(line).await;
+    }
+    let job =
+        served.ok(r#"POST /v1/frames/generate {"path": "notes.md", "background": true}"#).await;
+    let context = served.ok(r#"POST /v1/contexts {"session": "chat"}"#).await;
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    Filled { receipt: text(&context["receipt"]), job: text(&job["job_id"]) }
+}
+
+pub struct Sample {
+    pub line: String,
+    /// Its method and path, as the document spells them.
+    pub route: String,
+    /// What the document says of it.
+    pub operation: Value,
+}
+
+impl Sample {
+    pub fn reach(&self) -> &str {
+        self.operation["x-reach"].as_str().unwrap()
+    }
+
+    pub fn writes(&self) -> bool {
+        !self.line.starts_with("GET ")
+    }
+
+    /// Its line with one more parameter.
+    pub fn with(&self, parameter: &str) -> String {
+        let mut words: Vec<_> = self.line.splitn(3, ' ').map(String::from).collect();
+        let joint = if words[1].contains('?') { '&' } else { '?' };
+        words[1] += &format!("{joint}{parameter}");
+        words.join(" ")
+    }
+}
+
+/// Fills the project, and gives exactly one sample for each operation of the server's document.
+pub async fn samples(served: &Served) -> Vec<Sample> {
+    let Filled { receipt, job } = fill(served).await;
+    let last = served.position().await.to_string();
+    let mut untried = Vec::new();
+    for (path, methods) in served.ok("GET /openapi.json").await["paths"].as_object().unwrap() {
+        for (method, operation) in methods.as_object().unwrap() {
+            untried.push((format!("{} {path}", method.to_uppercase()), operation.clone()));
+        }
+    }
+    let placeholder = regex::Regex::new(r"\{\w+\}").unwrap();
+    let lines = SAMPLES.replace("RECEIPT", &receipt).replace("JOB", &job).replace("LAST", &last);
+    let sample = |line: &str| {
+        let asked = line.splitn(3, ' ').take(2).collect::<Vec<_>>().join(" ");
+        let asked: Vec<_> = asked.split('?').next().unwrap().split('/').collect();
+        let fits = |(route, _): &(String, Value)| {
+            route.split('/').count() == asked.len()
+                && route
+                    .split('/')
+                    .zip(&asked)
+                    .all(|(part, own)| part == *own || placeholder.is_match(part))
+        };
+        let found = untried.iter().position(fits).unwrap_or_else(|| panic!("no route for {line}"));
+        let (route, operation) = untried.swap_remove(found);
+        Sample { line: line.into(), route, operation }
+    };
+    let samples = lines.trim().lines().map(sample).collect();
+    let untried: Vec<_> = untried.into_iter().map(|(route, _)| route).collect();
+    assert!(untried.is_empty(), "these routes need a sample: {untried:?}");
+    samples
+}

@@ -20,7 +20,51 @@ macro_rules! assets {
 }
 
 /// Each file's route and text.
-const ASSETS: &[(&str, &str)] = assets!["icon.svg",];
+const ASSETS: &[(&str, &str)] = assets![
+    "api.js",
+    "bars.js",
+    "budget.js",
+    "chain.js",
+    "chart.js",
+    "context-tree.js",
+    "diff.js",
+    "dom.js",
+    "figures.css",
+    "filters.js",
+    "format.js",
+    "graph.js",
+    "history.js",
+    "icon.svg",
+    "json-spans.js",
+    "keys.js",
+    "layout.css",
+    "load.js",
+    "main.js",
+    "message.js",
+    "pages/file.js",
+    "pages/files.js",
+    "pages/memories.js",
+    "pages/memory.js",
+    "pages/queue.js",
+    "pages/receipt.js",
+    "pages/receipts.js",
+    "pages/session.js",
+    "pages/sessions.js",
+    "pages/sign-in.js",
+    "pages/timeline.js",
+    "parts.css",
+    "parts.js",
+    "prefix.js",
+    "prompt.js",
+    "receipt-list.js",
+    "record.js",
+    "route.js",
+    "sidebar.js",
+    "stream.js",
+    "theme.css",
+    "theme.js",
+    "token.js",
+];
 
 /// Serves the page at `/` and its files under `/assets/`.
 pub fn routes() -> Router {

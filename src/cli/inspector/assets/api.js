@@ -1,0 +1,65 @@
+// Requests to the server that served this page.
+
+import { here, leaving, queryString } from "./route.js";
+import { token } from "./token.js";
+
+export class Refusal extends Error {
+  /** @param {number} status 0 if there was no reply. @param {string} message @param {string} [hint] */
+  constructor(status, message, hint) {
+    super(message);
+    this.status = status;
+    this.hint = hint;
+  }
+}
+
+/** @param {unknown} error */
+export const isNotFound = (error) => error instanceof Refusal && error.status === 404;
+
+/**
+ * Ends with the page, and throws a `Refusal` unless it succeeds.
+ * @param {string} path After `/v1/`. @param {Query} [query]
+ * @param {{body?: object, signal?: AbortSignal}} [options]
+ */
+export async function send(path, query = {}, { body, signal = leaving() } = {}) {
+  const response = await fetch(`/v1/${path}${queryString(query)}`, {
+    method: body ? "POST" : "GET",
+    headers: { authorization: `Bearer ${token()}`, ...(body && { "content-type": "application/json" }) },
+    body: body && JSON.stringify(body),
+    cache: "no-store",
+    signal,
+  }).catch(() => {
+    signal.throwIfAborted();
+    throw new Refusal(0, "The server did not answer", "Check that `annal serve` is still running.");
+  });
+  if (response.ok) return response;
+  if (response.status === 401) dispatchEvent(new Event("unauthorized"));
+  const reply = await response.json().catch(() => ({}));
+  throw new Refusal(response.status, reply.error ?? `The server answered ${response.status}`, reply.hint);
+}
+
+/** The parameters that put a request in the project that the address names. @returns {Query} */
+export function inProject() {
+  const { project } = here().params;
+  return project === "" ? { no_project: true } : { project };
+}
+
+/** Reads something that belongs to no one project. @param {string} path @param {Query} [query] */
+export const getGlobal = async (path, query) => (await send(path, query)).json();
+
+/** Reads in the present project. @param {string} path @param {Query} [query] */
+export const get = (path, query) => getGlobal(path, { ...inProject(), ...query });
+
+/** A template tag that percent-encodes ids. @param {TemplateStringsArray} parts @param {string[]} ids */
+export const at = (parts, ...ids) => String.raw(parts, ...ids.map(encodeURIComponent));
+
+/** A position past which the token can see nothing yet. It works for tokens that may not read the chain. */
+export async function newestPosition() {
+  /** @type {LogPage} */
+  const page = await getGlobal("log", { limit: 1 });
+  return page.records[0]?.position ?? page.next_to ?? 0;
+}
+
+/** @param {number} position @returns {Promise<LogRecord | undefined>} */
+export async function recordAt(position) {
+  return (await getGlobal("log", { from: position, to: position })).records[0];
+}

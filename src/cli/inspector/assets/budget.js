@@ -1,0 +1,34 @@
+// Where a context's budget went.
+
+import { bar, legend, sized } from "./bars.js";
+import { h } from "./dom.js";
+import { count, sum } from "./format.js";
+
+/** A colour, a name, and the kinds of item that count towards it. @type {[string, string, string[]][]} */
+const GROUPS = [
+  ["tools", "Tools", ["tools", "mask"]],
+  ["system", "System prompt", ["system"]],
+  ["archive", "Archive", ["archive", "summary", "error"]],
+  ["entries", "Conversation", ["entries", "preview", "restored", "nudge"]],
+  ["memory", "Memories", ["memory", "element", "correction"]],
+  ["frame", "Frames", ["frame"]],
+  ["state", "Goals and state", ["goals", "state"]],
+];
+
+/** @param {string} kind */
+export const colourOf = (kind) => GROUPS.find(([, , kinds]) => kinds.includes(kind))?.[0] ?? "layout";
+
+/** @param {Context} context */
+export function budgetBar({ included, tokens, budget, reused_tokens }) {
+  const shares = GROUPS.map(([colour, name, kinds]) =>
+    ({ colour, name, value: sum(included.map((item) => (kinds.includes(item.kind) ? (item.tokens ?? 0) : 0))) }));
+  // Items are counted one by one, without the headings and ids that a form adds.
+  shares.push({ colour: "layout", name: "Layout and other", value: tokens - sum(shares.map(({ value }) => value)) });
+  shares.push({ colour: "unused", name: "Unused", value: budget - tokens });
+  const present = shares.filter(({ value }) => value > 0);
+  return h("div", { class: "budget" },
+    bar(present),
+    reused_tokens > 0 && h("div", { class: "span" },
+      sized(h("i"), reused_tokens, budget), `cached prefix, ${count(reused_tokens, "token")}`),
+    legend(present, budget));
+}

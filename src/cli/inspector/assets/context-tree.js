@@ -1,0 +1,32 @@
+// A session's context tree.
+
+import { at, get } from "./api.js";
+import { h } from "./dom.js";
+import { brief } from "./format.js";
+import { badge, folded, muted, padded, stored } from "./parts.js";
+
+/** Branches of at least this priority start open: what is running or has failed, and the task. */
+const URGENT = 80;
+
+/** @param {ContextNode[]} nodes @returns {HTMLElement} */
+function branches(nodes) {
+  return h("ul", { class: "tree" }, nodes.map(({ title, description, status, priority, children }) => {
+    const label = h("span", { class: "twig" },
+      h("span", {}, h("b", {}, brief(title, 80)), " ", status && badge(status), " ",
+        description !== status && muted(brief(description, 240))),
+      h("span", { class: "muted", title: "Priority" }, String(priority)));
+    return h("li", {}, children.length
+      ? h("details", { open: priority >= URGENT }, h("summary", {}, label), branches(children))
+      : label);
+  }));
+}
+
+/** @param {string} session */
+export async function contextTree(session) {
+  /** @type {ContextTree} */
+  const { nodes, prompt } = await get(at`sessions/${session}/tree`);
+  return [
+    padded(branches(nodes)),
+    h("div", { class: "more" }, folded("As a model would read it", () => padded(stored(prompt, "code")))),
+  ];
+}

@@ -1,0 +1,85 @@
+// Lists elements, or searches memories as a context would.
+
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { filters } from "../filters.js";
+import { brief, count, number } from "../format.js";
+import { load } from "../load.js";
+import { badge, empty, footer, heading, muted, notice, panel, step, table, tag, time } from "../parts.js";
+import { address, amended, here } from "../route.js";
+
+const PAGE = 50;
+const STATUSES = ["current", "superseded", "expired", "forgotten"];
+
+/** @param {StoredElement} element @returns {Child[]} */
+function cells(element) {
+  const { id, type, name, content, scope, status } = element;
+  const owner = element.task_id ?? element.agent_id ?? element.repo_id;
+  return [
+    [
+      h("a", { class: "title", href: address("memories", id) }, brief((type === "memory" && content) || name || id, 180)),
+      h("div", { class: "line" },
+        h("code", { class: "muted" }, brief(id, 40)),
+        status !== "current" && badge(status),
+        !element.is_active && badge("inactive"),
+        element.tags.slice(0, 5).map(tag)),
+    ],
+    brief(element.kind ?? type, 24),
+    [scope, owner && muted(` ${brief(owner, 20)}`)],
+    element.confidence?.toFixed(2),
+    String(element.revision),
+    time(element.updated_at),
+  ];
+}
+
+const COLUMNS = ["Content*", "Kind", "Scope", "Confidence>", "Revision>", "Changed>"];
+
+/** @param {string} query */
+async function searched(query) {
+  const { scope, tags, repo, task, agent, type, status } = here().params;
+  /** @type {SearchResults} */
+  const { memories, total } = await get("search", { query, scope, tags: tags?.split(/,\s*/), repo, task, agent, limit: PAGE });
+  const rows = memories.map((memory) => [...cells(memory), memory.score?.toFixed(2)]);
+  return [
+    (type || status) && notice("warn", "A search finds only current memories, so the type and the status are not applied."),
+    panel("Best matches", rows.length
+      ? [table([...COLUMNS, "Relevance>"], rows), footer(`${number(rows.length)} of ${number(total)}`)]
+      : empty("No memory matches", "A search sees what would be served. For a task's or an agent's own, name it above.")),
+  ];
+}
+
+async function listed() {
+  const { scope, tags, repo, task, agent, type, status, cursor } = here().params;
+  const filter = { scope, tags: tags?.split(/,\s*/), repo, task, agent, type, statuses: status === "all" ? STATUSES : status };
+  /** @type {ElementPage} */
+  const { elements, total, next_cursor } = await get("elements", { ...filter, cursor, limit: PAGE });
+  if (elements.length === 0) {
+    return panel("Newest first", Object.values(filter).some(Boolean)
+      ? empty("Nothing passes these filters")
+      : empty("No memories in this project", "Add one with `annal memory add`, or choose another project."));
+  }
+  return panel("Newest first", [
+    table(COLUMNS, elements.map(cells)),
+    footer(`${number(elements.length)} of ${count(total, "element")}`,
+      cursor && step("Newest", amended({ cursor: undefined })),
+      next_cursor && step("Older", amended({ cursor: next_cursor }))),
+  ]);
+}
+
+export function memoriesPage() {
+  const { query } = here().params;
+  return [
+    heading("Memories", "What agents can be told in this project, and the other elements that it links to."),
+    filters([
+      { name: "query", label: "Search", hint: "Words, as an agent would ask", wide: true },
+      { name: "scope", label: "Scope", choices: ["global", "project", "repo", "task", "agent"] },
+      { name: "type", label: "Type", choices: ["memory", "persona", "skill", "agent", "template", "ensemble"] },
+      { name: "status", label: "Status", hint: "current", choices: [...STATUSES.slice(1), "all"] },
+      { name: "tags", label: "Tags" },
+      { name: "repo", label: "Repo" },
+      { name: "task", label: "Task" },
+      { name: "agent", label: "Agent" },
+    ]),
+    load(() => (query ? searched(query) : listed())),
+  ];
+}

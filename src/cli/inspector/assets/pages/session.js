@@ -1,0 +1,118 @@
+// One session: its turns, its compactions, its entries and its context tree.
+
+import { at, get } from "../api.js";
+import { turnChart } from "../chart.js";
+import { contextTree } from "../context-tree.js";
+import { h } from "../dom.js";
+import { brief, count, number, percent, shortId, sum } from "../format.js";
+import { load } from "../load.js";
+import { readable } from "../message.js";
+import {
+  badge, columns, empty, facts, figures, folded, footer, heading, muted, padded, paged, panel, step, stored, tag, time,
+} from "../parts.js";
+import { BREAKS } from "../prefix.js";
+import { receiptAddress, receiptTable } from "../receipt-list.js";
+import { address, amended, here } from "../route.js";
+
+const TURNS = 100;
+const ENTRIES = 20;
+
+/** @param {ReceiptPage} page */
+function turns({ receipts, next_cursor }) {
+  const { cursor } = here().params;
+  if (receipts.length === 0) return empty("No context has been built for it", "`annal context build --session ID` builds one.");
+  return [
+    padded(turnChart(receipts.toReversed())),
+    h("div", { class: "more" }, folded(`List ${count(receipts.length, "turn")}`, () => receiptTable(receipts))),
+    (cursor || next_cursor) && footer(`${TURNS} turns at a time`,
+      cursor && step("Newest", amended({ cursor: undefined })),
+      next_cursor && step("Older", amended({ cursor: next_cursor }))),
+  ];
+}
+
+/** @param {Receipt[]} receipts Newest first. */
+function breaks(receipts) {
+  const broken = receipts.filter(({ prefix_break }) => prefix_break);
+  if (broken.length === 0) return empty("None in these turns");
+  return paged(broken.length, 6, (start, end) => h("ol", { class: "stack" }, broken.slice(start, end).map((turn) => {
+    const cause = turn.prefix_break ?? "";
+    const before = receipts.find(({ position, form }) => position < turn.position && form === turn.form);
+    return h("li", { "data-row": true },
+      h("div", { class: "line" },
+        h("a", { href: receiptAddress(turn) }, h("code", {}, shortId(turn.receipt))),
+        badge(cause, "warn"),
+        h("span", {}, before && `${number(before.tokens)} → `, count(turn.tokens, "token")),
+        time(turn.time)),
+      muted(BREAKS[cause]));
+  })));
+}
+
+/** @param {Entry} entry @param {SessionSummary} summary */
+function entryRow({ index, role, text, message }, { window_start, system_prompt, archived }) {
+  const isPrompt = index >= system_prompt.start && index < system_prompt.end;
+  const isAsked = String(index) === here().params.entry;
+  return h("div", { class: "message", "aria-current": isAsked && "true" },
+    h("div", {}, badge(role), h("small", { class: "muted" }, String(index),
+      archived && index < window_start && !isPrompt && " · archived")),
+    stored(readable(message) || text, "prose", 600));
+}
+
+/** @param {string} id @param {SessionSummary} summary */
+function entries(id, summary) {
+  if (summary.entries === 0) return empty("No entries yet");
+  const asked = Number(here().params.entry);
+  const first = asked >= 0 && asked < summary.entries ? asked : summary.entries - 1;
+  return paged(summary.entries, ENTRIES, (start, end) => load(async () => {
+    /** @type {{entries: Entry[]}} */
+    const page = await get(at`sessions/${id}/entries/${`${start}-${end - 1}`}`);
+    requestAnimationFrame(() => document.querySelector(".message[aria-current]")?.scrollIntoView({ block: "center" }));
+    return page.entries.map((entry) => entryRow(entry, summary));
+  }), first);
+}
+
+/** @param {SessionSummary} summary */
+function settings({ forked_from, goals, tools, allowed_tools, unresolved_errors, project_id }) {
+  const masked = tools.filter((tool) => !allowed_tools.includes(tool));
+  const tags = (/** @type {string[]} */ names) => names.length > 0 && h("div", { class: "line" }, names.map(tag));
+  const lines = (/** @type {string[]} */ texts) => texts.length > 0 && texts.map((text) => h("div", {}, brief(text, 240)));
+  return facts([
+    ["Project", project_id ?? "none"],
+    ["Fork of", forked_from && h("a", { href: address("sessions", forked_from) }, brief(forked_from, 60))],
+    ["Goals", lines(goals)],
+    ["Tools", tags(allowed_tools)],
+    ["Masked", tags(masked)],
+    ["Open errors", lines(unresolved_errors.map(({ index, text }) => `Entry ${index}: ${text}`))],
+  ]);
+}
+
+/** @param {string} id */
+async function body(id) {
+  /** @type {[SessionSummary, ReceiptPage]} */
+  const [summary, page] = await Promise.all([
+    get(at`sessions/${id}`),
+    get("receipts", { session: id, cursor: here().params.cursor, limit: TURNS }),
+  ]);
+  const { receipts } = page;
+  const last = summary.last_build;
+  const total = (/** @type {"tokens" | "reused_tokens"} */ field) => sum(receipts.map((turn) => turn[field]));
+  return [
+    figures([
+      ["Entries", number(summary.entries), summary.archived ? `${summary.archived.replace("-", "–")} archived` : "none archived"],
+      ["Latest request", last ? number(last.tokens) : "–", last && `of ${count(last.budget, "token")}`],
+      ["Reused", percent(total("reused_tokens"), total("tokens")), `over ${count(receipts.length, "turn")}`],
+      ["Compactions", number(last?.compactions ?? 0)],
+    ]),
+    panel("Tokens per turn", turns(page)),
+    columns(panel("Entries", entries(id, summary)), [
+      panel("Context tree", load(() => contextTree(id)), muted("priority")),
+      panel("Compactions and other breaks", breaks(receipts)),
+      panel("Settings", padded(settings(summary))),
+    ]),
+  ];
+}
+
+/** @param {string} id */
+export function sessionPage(id) {
+  const timeline = h("a", { href: address("timeline", "", { subject: id }) }, "In the timeline");
+  return [heading(id, timeline, "sessions"), load(() => body(id))];
+}

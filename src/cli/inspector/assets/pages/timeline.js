@@ -1,0 +1,130 @@
+// The log, newest first. The first page follows it live.
+
+import { getGlobal, newestPosition } from "../api.js";
+import { chainState } from "../chain.js";
+import { fill, h } from "../dom.js";
+import { filters } from "../filters.js";
+import { count, number } from "../format.js";
+import { load } from "../load.js";
+import { badge, button, empty, footer, heading, panel, step } from "../parts.js";
+import { recordRow } from "../record.js";
+import { amended, here } from "../route.js";
+import { follow } from "../stream.js";
+
+const PAGE = 50;
+const MOST_ROWS = 200;
+/** The server looks at a bounded stretch per request. A rare filter gets this many before the user is asked. */
+const MOST_REQUESTS = 8;
+const KINDS = [
+  "element", "link", "context", "session", "entry", "frame", "tree", "job", "provider", "pattern", "tool", "payloads",
+];
+
+/** @returns {Query} */
+function chosenFilter() {
+  const { kind, subject, author, only, since, until, from } = here().params;
+  return { kinds: kind?.split(","), subject, author, project: only, since, until, from };
+}
+
+/** @param {Query} filter @param {number} newest */
+async function search(filter, newest) {
+  const rows = [];
+  /** @type {number | null} */
+  let to = newest;
+  for (let asked = 0; to && asked < MOST_REQUESTS && rows.length < PAGE; asked++) {
+    /** @type {LogPage} */
+    const page = await getGlobal("log", { ...filter, to, limit: PAGE - rows.length });
+    rows.push(...page.records.map(recordRow));
+    to = page.next_to;
+  }
+  return { rows, older: to };
+}
+
+/**
+ * Puts new records on top. They wait while the user has paused, or is reading a row.
+ * @param {HTMLElement} list @param {Query} filter @param {number} after @param {() => void} onChange
+ */
+function live(list, filter, after, onChange) {
+  /** Oldest first. @type {HTMLElement[]} */
+  let waiting = [];
+  let [missed, isPaused, isConnected, isDue] = [0, false, true, false];
+  const state = h("span", { class: "live" });
+  const toggle = button("Pause", () => {
+    isPaused = !isPaused;
+    toggle.textContent = isPaused ? "Resume" : "Pause";
+    update();
+  });
+  function update() {
+    isDue = false;
+    const isHeld = isPaused || list.querySelector("details[open]") !== null;
+    if (!isHeld && waiting.length) {
+      list.prepend(...waiting.reverse());
+      [waiting, missed] = [[], 0];
+      onChange();
+    }
+    if (!isConnected) fill(state, badge("reconnecting", "bad"));
+    else fill(state, isHeld ? badge(`paused, ${number(missed)} new`, "warn") : badge("live", "good"));
+  }
+  list.addEventListener("toggle", update, { capture: true });
+  follow(filter, after, (record) => {
+    missed++;
+    // If any is dropped here, the rest fill the list by themselves, so it never shows a gap.
+    if (waiting.push(recordRow(record)) > MOST_ROWS) waiting.shift();
+    if (!isDue) setTimeout(update, 100);
+    isDue = true;
+  }, (connected) => {
+    isConnected = connected;
+    update();
+  });
+  update();
+  return [state, toggle];
+}
+
+/** @param {boolean} isFiltered @param {boolean} hasOlder */
+function nothing(isFiltered, hasOlder) {
+  if (hasOlder) return empty("Nothing in this stretch of the log", "Search further back, or narrow the dates.");
+  if (isFiltered) return empty("No record passes these filters", "A subject or a caller has to match exactly.");
+  return empty("The log is empty", 'Run `annal memory add "Orders are stored in PostgreSQL"` and watch it arrive.');
+}
+
+async function records() {
+  const { to, from, until } = here().params;
+  const filter = chosenFilter();
+  const newest = Number(to) || (await newestPosition());
+  const found = await search(filter, newest);
+  let { older } = found;
+  const [list, end] = [h("ol", { class: "records" }, found.rows), h("div")];
+  if (to && to === from) list.querySelector("details")?.setAttribute("open", "");
+  function settle() {
+    while (list.children.length > MOST_ROWS) {
+      older = Number(list.lastElementChild?.getAttribute("data-position"));
+      list.lastElementChild?.remove();
+    }
+    const shown = list.children.length;
+    fill(end,
+      shown === 0 && nothing(Object.values(filter).some(Boolean), Boolean(older)),
+      (shown > 0 || Boolean(older || to)) && footer(
+        [count(shown, "record"), older ? `, back to #${older + 1}` : ""],
+        to && step("Newest", amended({ to: undefined, from: undefined })),
+        older ? step(shown < PAGE ? "Search further back" : "Older", amended({ to: older })) : null));
+  }
+  settle();
+  const after = Math.max(newest, Number(from ?? 0) - 1);
+  return panel("Records", [list, end], !to && !until && live(list, filter, after, settle));
+}
+
+export function timelinePage() {
+  return [
+    heading("Timeline", "Every change to the store, in the order that the hash chain fixes."),
+    chainState(),
+    filters([
+      { name: "subject", label: "Subject", hint: "An id, a path or a tool", wide: true },
+      { name: "kind", label: "Kind", choices: KINDS },
+      { name: "author", label: "Caller" },
+      { name: "only", label: "In project", hint: "any" },
+      { name: "since", label: "Since (UTC)", type: "date" },
+      { name: "until", label: "Until (UTC)", type: "date" },
+      { name: "to", label: "Up to position", hint: "newest" },
+    ]),
+    load(records, "Searching the log…"),
+  ];
+}

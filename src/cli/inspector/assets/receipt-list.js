@@ -1,0 +1,56 @@
+// Receipts in a table.
+
+import { get, newestPosition } from "./api.js";
+import { gauge } from "./bars.js";
+import { fill, h } from "./dom.js";
+import { brief, count, number, percent, shortId } from "./format.js";
+import { load, onRequest } from "./load.js";
+import { badge, button, empty, footer, muted, table, time } from "./parts.js";
+import { address } from "./route.js";
+import { within } from "./token.js";
+
+/** In a longer log than this, reading every receipt waits to be asked for. */
+const SHORT_LOG = 20_000;
+
+/** @param {Receipt} receipt */
+export const receiptAddress = ({ receipt, project_id }) => address("receipts", receipt, within(project_id));
+
+/** @param {Receipt[]} receipts */
+export function receiptTable(receipts) {
+  return table(["Receipt", "For*", "Form", "Budget used", "Tokens>", "Reused>", "Served>"], receipts.map((it) => [
+    h("a", { href: receiptAddress(it) }, h("code", {}, shortId(it.receipt))),
+    h("div", { class: "line" },
+      it.session !== null && h("a", { href: address("sessions", it.session, within(it.project_id)) }, brief(it.session, 40)),
+      it.query ? h("span", {}, brief(it.query, 100)) : it.session === null && muted("everything in scope"),
+      it.prefix_break && badge(it.prefix_break, "warn")),
+    it.form,
+    gauge(it),
+    number(it.tokens),
+    it.session === null ? muted("–") : percent(it.reused_tokens, it.tokens),
+    time(it.time),
+  ]));
+}
+
+/** The receipts that served an element or a frame. @param {string} served Its id. */
+export function servedIn(served) {
+  const slot = h("div", { tabindex: -1 });
+  /** @param {string} [cursor] */
+  async function page(cursor) {
+    /** @type {ReceiptPage} */
+    const { receipts, next_cursor } = await get("receipts", { served, cursor, limit: 10 });
+    if (receipts.length === 0) return empty("No context has served it");
+    const turn = (/** @type {string} */ label, /** @type {string | undefined} */ to) => button(label, () => {
+      fill(slot, load(() => page(to)));
+      slot.focus();
+    });
+    return [
+      receiptTable(receipts),
+      (cursor || next_cursor) && footer(count(receipts.length, "receipt"),
+        cursor && turn("Newest", undefined), next_cursor && turn("Older", next_cursor)),
+    ];
+  }
+  fill(slot, load(async () => ((await newestPosition()) <= SHORT_LOG
+    ? page()
+    : onRequest("This reads every receipt, which takes a while in a log of this length.", "Find them", page))));
+  return slot;
+}

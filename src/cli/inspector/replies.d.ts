@@ -1,0 +1,193 @@
+// The fields of the HTTP API's replies that the inspector reads. Only the type checker uses this file.
+
+type Child = Node | string | false | null | undefined | Child[];
+type Query = Record<string, string | number | boolean | string[] | null | undefined>;
+
+interface Grant {
+  name: string;
+  read_only: boolean;
+  bound_to: string | null;
+  project: string | null;
+  workspace: string | null;
+  version: string;
+}
+
+interface Head { position: number; hash: string }
+interface Verification extends Head {
+  ok: boolean;
+  erased: number;
+  damage?: { position: number | null; reason: string };
+}
+interface LoggedEvent {
+  id: string;
+  kind: string;
+  summary: string;
+  skeleton: Record<string, any>;
+  payload: Record<string, any> | null;
+  erased: boolean;
+}
+interface LogRecord extends Head {
+  previous: string;
+  time: string;
+  by: string;
+  project: string | null;
+  events: LoggedEvent[];
+}
+interface LogPage { records: LogRecord[]; next_to: number | null }
+
+interface StoredElement {
+  id: string;
+  type: string;
+  name: string;
+  content: string;
+  description: string;
+  details: string | null;
+  author: string;
+  tags: string[];
+  is_active: boolean;
+  status: string;
+  revision: number;
+  created_at: string;
+  updated_at: string;
+  expires_at: string | null;
+  project_id: string | null;
+  scope: string | null;
+  repo_id: string | null;
+  task_id: string | null;
+  agent_id: string | null;
+  kind: string | null;
+  confidence: number | null;
+  key: string | null;
+  source: string | null;
+  metadata: Record<string, unknown>;
+  data: unknown;
+  score?: number;
+}
+interface ElementPage { elements: StoredElement[]; total: number; next_cursor: string | null }
+interface SearchResults { memories: StoredElement[]; total: number }
+interface Revision {
+  revision: number;
+  change: string;
+  position: number;
+  time: string;
+  by: string;
+  supersedes: string | null;
+  element: StoredElement | null;
+}
+interface ElementHistory { id: string; status: string; revisions: Revision[] }
+interface Link { from: string; type: string; to: string; strength: number; origin: string }
+interface Links { outgoing: Link[]; incoming: Link[] }
+
+interface Spending {
+  form: string;
+  tokens: number;
+  budget: number;
+  reused_tokens: number;
+  prefix_break: string | null;
+}
+interface Receipt extends Spending {
+  receipt: string;
+  position: number;
+  time: string;
+  by: string;
+  project_id: string | null;
+  session: string | null;
+  query: string | null;
+}
+interface ReceiptPage { receipts: Receipt[]; next_cursor: string | null }
+interface ContextItem {
+  kind: string;
+  id?: string;
+  path?: string;
+  stale?: boolean;
+  first?: number;
+  last?: number;
+  tokens?: number;
+  reason: string;
+}
+interface Context extends Spending {
+  request: unknown;
+  tokenizer: string;
+  hash: string | null;
+  verified: boolean;
+  included: ContextItem[];
+  left_out: ContextItem[];
+  left_out_counts: Record<string, number>;
+}
+interface ContextDiff { removed: ContextItem[]; added: ContextItem[]; diff: string }
+
+interface SessionPage {
+  sessions: { id: string; project_id: string | null; entries: number; updated_at: string }[];
+  total: number;
+}
+interface Entry { index: number; role: string; text: string; tool?: string; message: Record<string, any> }
+interface SessionSummary {
+  project_id: string | null;
+  forked_from: string | null;
+  entries: number;
+  window_start: number;
+  archived: string | null;
+  system_prompt: { start: number; end: number };
+  goals: string[];
+  tools: string[];
+  allowed_tools: string[];
+  unresolved_errors: Entry[];
+  last_build: (Spending & { receipt: string; compactions: number }) | null;
+}
+interface ContextNode {
+  type: string;
+  title: string;
+  description: string;
+  status?: string;
+  priority: number;
+  children: ContextNode[];
+}
+interface ContextTree { nodes: ContextNode[]; prompt: string }
+
+interface Coverage { fresh: number; stale: number; none: number }
+interface TreeStatus {
+  scanned_root: string | null;
+  files: number;
+  changed: number;
+  coverage: Coverage;
+  folder_coverage: Coverage;
+  excluded: number;
+  warnings: string[];
+}
+interface Frame {
+  frame_id: string;
+  content: string;
+  state: string;
+  path: string;
+  renamed_from: string | null;
+  node_kind: string;
+  frame_type: string;
+  writer: string;
+  model: string | null;
+  input_cut: boolean;
+  output_cut: boolean;
+  created_at: string;
+}
+interface FramePage { frames: Frame[]; next_cursor: string | null }
+interface NodeFrames { frames: Frame[]; total: number }
+interface Plan { plan: { path: string; tokens: number }[] }
+
+interface Job {
+  id: string;
+  state: string;
+  attempts: number;
+  priority: string;
+  path: string | null;
+  session: string | null;
+  writer: string;
+  provider: string;
+  created_at: string;
+  retry_at: string | null;
+  error: string | null;
+}
+interface JobPage {
+  jobs: Job[];
+  counts: Record<string, number>;
+  paused: { provider: string; kind: string; error: string }[];
+  worker_running: boolean;
+}

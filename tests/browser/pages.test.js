@@ -71,7 +71,7 @@ check("memories are listed, searched, and kept to their scope and project", asyn
   await shows(main(page), "No memory matches");
   await filter(page, "Task", "timeouts");
   assert.deepEqual(await ids(page), ["big-carts"]);
-  await page.getByLabel("Project").fill("billing");
+  await page.getByRole("textbox", { name: "Project" }).fill("billing");
   await turning(page, () => page.keyboard.press("Enter"));
   await follow(link(page, "Invoices are sent monthly"));
   await shows(main(page), "served in billing");
@@ -106,8 +106,8 @@ check("a receipt shows where the budget went, and what was left out and why", as
   const shares = (await texts(page.locator(".budget .legend b"))).map((text) => Number(text.replace(",", "")));
   assert.equal(shares.reduce((sum, share) => sum + share), seeded.plain.budget);
   await shows(page.locator(".budget"), "Memories", "Frames", "Unused");
-  await shows(panel(page, "Left out"), /cache-rumour\s+Its confidence is under/, /deploy-freeze\s+Its expiry had passed/);
-  await shows(panel(page, "Included"), /src\/db.rs\s+its path was asked for/);
+  await shows(panel(page, "Left out"), /cache-rumour\W+Its confidence is under/, /deploy-freeze\W+Its expiry had passed/);
+  await shows(panel(page, "Included"), /src\/db.rs\W+its path was asked for/);
 
   await visit(page, `receipts/${seeded.turns[1].receipt}`);
   await photograph(page, "receipt");
@@ -134,7 +134,7 @@ for (const form of ["text", "openai", "responses", "anthropic"]) {
     // Another audience has a window of its own, so this is not the request before.
     await build(id, "--agent", "other");
     await run("fork", id, `${id}-fork`);
-    for (const session of [id, `${id}-fork`]) {
+    for (const session of [`${id}-fork`, id]) {
       const { receipt } = await build(session);
       await visit(page, `receipts/${receipt}?project=empty`);
       if (form !== "text") await page.getByRole("button", { name: "Exact" }).click();
@@ -165,7 +165,7 @@ check("a session charts its turns, and shows its compactions, entries and tree",
   await shows(panel(page, "Context tree"), "Fix checkout timeouts", "large_cart timed out", "migrate");
   await shows(panel(page, "Entries"), "After the migration has run on staging.");
   await panel(page, "Entries").getByRole("button", { name: "Previous" }).click();
-  await panel(page, "Entries").getByText("Are retries safe?").waitFor();
+  await panel(page, "Entries").getByText("Does the stock check share that pool?").waitFor();
   await follow(page.locator(".turn").nth(2));
   await shows(main(page), seeded.turns[2].receipt);
 });
@@ -202,7 +202,7 @@ check("stored markup is shown as text on every page", async (page) => {
   const odd = encodeURIComponent(ODD_ID);
   const pages = [
     "memories", `memories/${odd}`, "memories?query=beware", "receipts", `receipts/${seeded.odd.receipt}`,
-    `sessions/${odd}`, "files", `files/${encodeURIComponent("<b data-injected>.md")}`, "queue", `timeline?subject=${odd}`,
+    `sessions/${odd}`, "files", `files/${encodeURIComponent("<b data-injected>.txt")}`, "queue", `timeline?subject=${odd}`,
   ];
   for (const path of pages) {
     await visit(page, path);

@@ -40,13 +40,12 @@ async function memories(site) {
   await add("invoices", "Invoices are sent monthly", "--project", "billing");
   await site.run("link", "orders-db", "uses", "migrate");
   await site.run("link", "orders-db", "depends_on", "backups", "--strength", "0.6");
-  await add(ODD_ID, `Beware ${MARKUP}`, "--tag", "<b data-injected>", "--details", MARKUP, "--as", "<b data-injected>");
 }
 
 async function files(site) {
   const module = (name) => `/// The ${name} module.\npub fn ${name}() {}\n`;
   const paths = ["checkout", "db", "stock", "payment", "legacy"].map((name) => site.write(`src/${name}.rs`, module(name)));
-  site.write("<b data-injected>.md", `# ${MARKUP}\n`);
+  site.write("<b data-injected>.txt", MARKUP);
   await site.run("scan");
   await site.run("context", "generate", "--path", ".");
   await site.run("context", "put", "--path", "src/db.rs", "Owns the pool.");
@@ -117,6 +116,8 @@ export async function seed(site) {
   await files(site);
   await jobs(site);
   const turns = await conversation(site);
+  await site.run("memory", "add", `Beware ${MARKUP}`, "--id", ODD_ID, "--details", MARKUP,
+    "--tag", "<b data-injected>", "--as", "<b data-injected>");
   await append(site, ODD_ID, { role: "user", content: MARKUP });
   await site.run("session", "set", ODD_ID, "--task", MARKUP);
   const odd = await site.json("context", "build", `Beware ${MARKUP}`, "--session", ODD_ID, "--for", "openai");

@@ -26,7 +26,7 @@ export class Site {
   write(path, text) {
     const file = join(this.root, "shop", path);
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, text);
+    writeFileSync(file, text, { mode: 0o600 });
     return file;
   }
 

@@ -18,7 +18,8 @@ export function sized(element, part, all) {
 export const swatch = (colour) => h("i", { class: "swatch", "data-colour": colour });
 
 /** @param {Share[]} shares */
-export function bar(shares, all = sum(shares.map(({ value }) => value))) {
+export function bar(shares) {
+  const all = sum(shares.map(({ value }) => value));
   const present = shares.filter(({ value }) => value > 0);
   const told = present.map(({ name, value }) => `${name}: ${number(value)}`);
   return h("div", { class: "bar", role: "img", "aria-label": told.join(", ") || "nothing" },

@@ -2,7 +2,7 @@
 
 import { bar, legend, sized } from "./bars.js";
 import { h } from "./dom.js";
-import { count, sum } from "./format.js";
+import { number, sum } from "./format.js";
 
 /** A colour, a name, and the kinds of item that count towards it. @type {[string, string, string[]][]} */
 const GROUPS = [
@@ -29,6 +29,8 @@ export function budgetBar({ included, tokens, budget, reused_tokens }) {
   return h("div", { class: "budget" },
     bar(present),
     reused_tokens > 0 && h("div", { class: "span" },
-      sized(h("i"), reused_tokens, budget), `cached prefix, ${count(reused_tokens, "token")}`),
+      sized(h("i", { "data-colour": "reused" }), reused_tokens, budget),
+      sized(h("i", { "data-colour": "new" }), tokens - reused_tokens, budget),
+      h("span", {}, `${number(reused_tokens)} cached, ${number(tokens - reused_tokens)} new`)),
     legend(present, budget));
 }

@@ -26,7 +26,7 @@ export function turnChart(turns) {
   // A budget far above every turn would flatten them all.
   const most = Math.max(largest, ...turns.map(({ budget }) => (budget <= 3 * largest ? budget : 0)));
   const y = (/** @type {number} */ tokens) => HEIGHT - BOTTOM - (tokens / most) * (HEIGHT - BOTTOM - TOP);
-  const slot = (WIDTH - LEFT) / Math.max(turns.length, 12);
+  const slot = (WIDTH - LEFT) / Math.max(turns.length, 8);
   const ticks = Array.from({ length: Math.floor(most / tickStep(most)) + 1 }, (_, index) => index * tickStep(most));
   const readout = h("span", { class: "readout muted" }, "Choose a turn to open its receipt");
 

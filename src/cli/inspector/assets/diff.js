@@ -56,7 +56,7 @@ function compare(before, after) {
 /** @param {string} before @param {string} after */
 export function difference(before, after) {
   return h("pre", { class: "stored prose" }, compare(before, after).map(({ tag, text }) => {
-    if (tag !== "span") return text && h(tag, {}, text);
+    if (tag !== "span") return /^ \S/.test(text) ? [" ", h(tag, {}, text.slice(1))] : text && h(tag, {}, text);
     if (text.length <= 3 * MARGIN) return text;
     return [text.slice(0, MARGIN), h("span", { class: "muted" }, " […] "), text.slice(-MARGIN)];
   }));

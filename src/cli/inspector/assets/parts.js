@@ -126,7 +126,7 @@ export const step = (label, href) => h("a", { class: "button", href, "data-keep"
 /**
  * Shows a long list a page at a time.
  * @param {number} total @param {number} size @param {(start: number, end: number) => Child} draw
- * @param {number} [first] An index on the page to begin with.
+ * @param {number} [first] The index to begin at, unless that leaves less than a page.
  */
 export function paged(total, size, draw, first = 0) {
   const [body, status] = [h("div"), h("span")];
@@ -134,8 +134,8 @@ export function paged(total, size, draw, first = 0) {
   const [back, on] = [button("Previous", () => show(start - size)), button("Next", () => show(start + size))];
   /** @param {number} wanted */
   function show(wanted) {
-    if (wanted < 0 || wanted >= total) return;
-    start = wanted;
+    if (wanted <= -size || wanted >= total) return;
+    start = Math.max(0, wanted);
     const end = Math.min(start + size, total);
     fill(body, draw(start, end));
     status.textContent = `${number(start + 1)}–${number(end)} of ${number(total)}`;
@@ -143,6 +143,6 @@ export function paged(total, size, draw, first = 0) {
     back.ariaDisabled = String(start === 0);
     on.ariaDisabled = String(end === total);
   }
-  show(first - (first % size));
+  show(Math.max(0, Math.min(first, total - size)));
   return [body, total > size && footer(status, back, on)];
 }

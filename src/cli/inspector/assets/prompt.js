@@ -27,12 +27,13 @@ function messages({ context, prompt }, end) {
   const all = units(prompt);
   return paged(all.length, MESSAGES_PER_PAGE, (first, last) => all.slice(first, last).map((unit) => {
     const value = JSON.parse(prompt.slice(unit.start, unit.end));
+    const role = speaker(value, unit.key);
     return [
       h("div", { class: `message ${unit.end <= end ? "cached" : "uncached"}` },
-        h("div", {}, badge(speaker(value, unit.key))), stored(readable(value), "prose", 1500)),
+        h("div", {}, badge(role)), stored(readable(value), role === "tool" ? "code" : "prose", 1500)),
       unit.end === end && marker(context),
     ];
-  }), Math.max(0, all.findIndex((unit) => unit.end === end)));
+  }), all.findIndex((unit) => unit.end === end) - MESSAGES_PER_PAGE / 2);
 }
 
 /** @param {string} receipt @param {Served} served */

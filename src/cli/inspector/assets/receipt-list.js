@@ -21,7 +21,7 @@ export function receiptTable(receipts) {
     h("a", { href: receiptAddress(it) }, h("code", {}, shortId(it.receipt))),
     h("div", { class: "line" },
       it.session !== null && h("a", { href: address("sessions", it.session, within(it.project_id)) }, brief(it.session, 40)),
-      it.query ? h("span", {}, brief(it.query, 100)) : it.session === null && muted("everything in scope"),
+      it.query ? h("span", {}, brief(it.query, 100)) : it.session === null && muted("no query"),
       it.prefix_break && badge(it.prefix_break, "warn")),
     it.form,
     gauge(it),

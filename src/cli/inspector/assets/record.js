@@ -2,7 +2,7 @@
 
 import { recordAt } from "./api.js";
 import { h } from "./dom.js";
-import { brief, number } from "./format.js";
+import { brief, number, shortId } from "./format.js";
 import { load } from "./load.js";
 import { badge, empty, facts, folded, muted, paged, stored, time } from "./parts.js";
 import { address } from "./route.js";
@@ -25,7 +25,9 @@ function pageOf({ kind, skeleton, payload }, project) {
 
 /** An event names its session by the event that started it. @param {LogRecord} record */
 async function sessionOf({ events }) {
-  const started = events.map(({ skeleton }) => skeleton.session).find((id) => typeof id === "string");
+  const started = events
+    .map(({ kind, skeleton, payload }) => (kind === "context.built" ? payload : skeleton)?.session)
+    .find((id) => typeof id === "string");
   const origin = started ? await recordAt(Number.parseInt(started, 10)) : undefined;
   const id = origin?.events.find((event) => event.id === started)?.payload?.id;
   return origin && id && h("a", { href: address("sessions", id, within(origin.project)) }, brief(id, 80));
@@ -61,12 +63,14 @@ async function details(position) {
 export function recordRow({ position, time: when, by, project, events }) {
   const told = events.filter(({ kind }) => !BOOKKEEPING.includes(kind));
   const first = told[0] ?? events[0];
+  const { receipt } = first.skeleton;
+  const summary = receipt ? first.summary.replace(receipt, shortId(receipt)) : first.summary;
   return h("li", { class: "record", "data-row": true, "data-position": position, "data-area": first.kind.split(".")[0] },
     opener(position, [
       h("span", { class: "position" }, String(position)),
       h("span", { class: "dot" }),
       h("code", { class: "kind" }, first.kind),
-      h("span", { class: "told" }, h("span", {}, brief(first.summary, 200)),
+      h("span", { class: "told" }, h("span", {}, brief(summary, 200)),
         told.length > 1 && muted(`+${number(told.length - 1)} more`)),
       h("span", { class: "by" }, brief(by, 40), project !== null && ` in ${brief(project, 40)}`),
       time(when),

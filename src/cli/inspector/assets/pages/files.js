@@ -51,7 +51,7 @@ function bestByPath(frames) {
     const isNewer = other && new Date(frame.created_at) > new Date(other.created_at);
     if (rank < 0 || (rank === 0 && isNewer)) best.set(frame.path, frame);
   }
-  return [...best.values()];
+  return [...best.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
 /** @param {string} path */

@@ -69,7 +69,7 @@ async function listed() {
 export function memoriesPage() {
   const { query } = here().params;
   return [
-    heading("Memories", "What agents can be told in this project, and the other elements that it links to."),
+    heading("Memories", "What agents can be told in this project, with its skills, personas and other elements."),
     filters([
       { name: "query", label: "Search", hint: "Words, as an agent would ask", wide: true },
       { name: "scope", label: "Scope", choices: ["global", "project", "repo", "task", "agent"] },

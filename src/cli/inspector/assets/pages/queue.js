@@ -35,8 +35,8 @@ function standing({ counts, paused, worker_running }) {
   return [
     figures(STATES.map((state) => [state[0].toUpperCase() + state.slice(1), number(counts[state] ?? 0)])),
     paused.map(({ provider, error }) => notice("bad",
-      h("b", {}, `Provider ${provider} is paused. `), brief(error, 300),
-      prose(" Once that is mended, run `annal queue retry`."))),
+      h("b", {}, `Provider ${provider} is paused. `), prose("Mend the cause, and run `annal queue retry`."),
+      h("div", { class: "muted" }, brief(error, 300)))),
     counts.queued > 0 && !worker_running
       && notice("warn", prose("No worker is running. Start one with `annal queue run`, or serve with `--run-queue`.")),
   ];

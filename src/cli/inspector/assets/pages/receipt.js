@@ -43,7 +43,7 @@ function itemList(items, session, explain = (item) => item.reason) {
     h("li", { "data-row": true },
       swatch(colourOf(item.kind)),
       h("div", {}, itemName(item, session), " ", item.stale && badge("stale"),
-        item.kind === "correction" && badge("correction", "warn"), " ", muted(explain(item))),
+        item.kind === "correction" && badge("correction", "warn"), muted(` · ${explain(item)}`)),
       item.tokens !== undefined && h("span", {}, number(item.tokens))))));
 }
 
@@ -75,7 +75,7 @@ function headline(receipt, { tokens, budget, reused_tokens, prefix_break, left_o
   return figures([
     ["Tokens", number(tokens), `of ${number(budget)}`],
     ["Cached prefix", percent(reused_tokens, tokens), prefix_break ? badge(prefix_break, "warn") : reuse],
-    ["Included", number(included.length), `${number(sum(Object.values(left_out_counts)))} left out`],
+    ["Included", number(included.length), `items, with ${number(sum(Object.values(left_out_counts)))} left out`],
     ["Replay", verified ? "Exact" : "Partial", verified ? badge("hash matches", "good") : badge("erased")],
   ]);
 }

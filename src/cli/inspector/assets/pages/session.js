@@ -54,14 +54,14 @@ function entryRow({ index, role, text, message }, { window_start, system_prompt,
   return h("div", { class: "message", "aria-current": isAsked && "true" },
     h("div", {}, badge(role), h("small", { class: "muted" }, String(index),
       archived && index < window_start && !isPrompt && " · archived")),
-    stored(readable(message) || text, "prose", 600));
+    stored(readable(message) || text, role === "tool" ? "code" : "prose", 600));
 }
 
 /** @param {string} id @param {SessionSummary} summary */
 function entries(id, summary) {
   if (summary.entries === 0) return empty("No entries yet");
   const asked = Number(here().params.entry);
-  const first = asked >= 0 && asked < summary.entries ? asked : summary.entries - 1;
+  const first = Number.isInteger(asked) ? asked : summary.entries;
   return paged(summary.entries, ENTRIES, (start, end) => load(async () => {
     /** @type {{entries: Entry[]}} */
     const page = await get(at`sessions/${id}/entries/${`${start}-${end - 1}`}`);

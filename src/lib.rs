@@ -66,19 +66,20 @@ pub use annal_actors::session::{
     SessionSummary, SetState, SetTools, Transcript, TreeOptions,
 };
 pub use annal_actors::{
-    Caller, Completion, Erased, Error, ErrorCode, Prompt, Provider, ProviderCall, ProviderError,
-    ProviderLimits, Result, Tokenizer, Writer,
+    Caller, Completion, Erased, Error, ErrorCode, O200kBase, Prompt, Provider, ProviderCall,
+    ProviderError, ProviderLimits, Result, Tokenizer, Writer,
 };
 pub use annal_events::event::{
     DeclaredLink, ElementType, FailureKind, Form, LinkOrigin, NodeKind, Omission, PrefixBreak,
     Priority, Role, RunStatus, Scope, Usage,
 };
-pub use annal_events::{Damage, Hash, Json, JsonError, Verification};
+pub use annal_events::{Damage, Hash, Histogram, Json, JsonError, Verification};
 pub use jiff::Timestamp;
 
 pub use engine::{
-    Engine, LogFilter, LogRecord, LoggedEvent, Options, Rebuild, Rebuilt, Stats, Subscription,
-    Watch, WatchOptions,
+    At, BudgetCounts, CacheCounts, ChainHead, Copied, CopyStore, Engine, ExportLog, ImportLog,
+    LogFilter, LogPage, LogRecord, LoggedEvent, Metrics, Options, Purge, Purged, Rebuild, Rebuilt,
+    Stats, Subscription, Watch, WatchOptions,
 };
 pub use import::{Import, LoadNote, LoadPatterns, Loaded};
 pub use input::{Input, Period};

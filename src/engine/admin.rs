@@ -7,7 +7,7 @@ use derive_setters::Setters;
 use serde::Serialize;
 use tracing::instrument;
 
-use crate::{ElementType, Engine, Error, Hash, Result, Verification};
+use crate::{ElementType, Engine, Error, Hash, Progress, Result, Verification};
 
 const SEARCH: &str = "search";
 
@@ -20,6 +20,8 @@ pub struct Rebuild {
     pub view: Option<String>,
     /// Only compare with a fresh replay, and change nothing.
     pub check: bool,
+    /// Is told how many records have been replayed.
+    pub progress: Progress,
 }
 
 /// The reply to [`Rebuild`].
@@ -36,8 +38,20 @@ pub struct Rebuilt {
     pub differing: Vec<&'static str>,
 }
 
+/// The end of the chain.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct ChainHead {
+    /// The position of the last record, or 0.
+    pub position: u64,
+    /// Its hash, which covers all that came before.
+    pub hash: Hash,
+}
+
 /// What a store holds.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Stats {
     /// The store's folder.
@@ -98,7 +112,7 @@ impl Engine {
             let store = services.journal.store();
             let views: Vec<_> =
                 SCHEMA.views.iter().copied().filter(|view| names.contains(&view.name)).collect();
-            let progress = &mut |position, head| tracing::info!(position, head, "replayed");
+            let progress = &|done, total| request.progress.report(done, total);
             let (position, differing) = match request.check {
                 true => store.check_views(&views, progress)?,
                 false if views.is_empty() => {
@@ -110,6 +124,17 @@ impl Engine {
                 services.rebuild_search()?;
             }
             Ok(Rebuilt { ok: differing.is_empty(), position, views: names, differing })
+        })
+        .await
+    }
+
+    /// The head of the chain, at the cost of one lookup. It is not verified.
+    #[instrument(skip_all)]
+    pub async fn head(&self) -> Result<ChainHead> {
+        self.read(|at| {
+            at.access.check_unbound("read the head of the chain")?;
+            let head = at.views.log().head()?;
+            Ok(ChainHead { position: head.position, hash: head.hash })
         })
         .await
     }
@@ -140,7 +165,7 @@ impl Engine {
 }
 
 /// A file that vanishes while it is counted counts as nothing.
-fn size_on_disk(dir: &std::path::Path) -> u64 {
+pub(super) fn size_on_disk(dir: &std::path::Path) -> u64 {
     let size = |entry: std::fs::DirEntry| match entry.metadata() {
         Ok(metadata) if metadata.is_dir() => size_on_disk(&entry.path()),
         metadata => metadata.map_or(0, |metadata| metadata.len()),

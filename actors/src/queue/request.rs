@@ -6,14 +6,14 @@ use std::sync::Arc;
 use annal_events::event::{FrameTask, JobSpec, Priority};
 use annal_events::{EventId, Hash};
 use derive_setters::Setters;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
 use super::{JobState, PausedProvider};
 use crate::Writer;
 use crate::frames::{Site, Target};
 
-/// Is told how many jobs have ended, and how many there are in all if that is known.
+/// Is told how many jobs or records are done, and how many there are in all if that is known.
 #[derive(Clone, Default)]
 pub struct Progress(Option<Arc<Report>>);
 
@@ -25,7 +25,8 @@ impl Progress {
         Self(Some(Arc::new(report)))
     }
 
-    pub(super) fn report(&self, done: u64, total: Option<u64>) {
+    #[doc(hidden)]
+    pub fn report(&self, done: u64, total: Option<u64>) {
         self.0.iter().for_each(|report| report(done, total));
     }
 }
@@ -37,12 +38,15 @@ impl fmt::Debug for Progress {
 }
 
 /// Frames to generate: for a file, or for a folder and whatever in it lacks one.
-#[derive(Debug, Clone, Default, Serialize, Setters)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct GenerateFrames {
     /// The file or folder. Defaults to the whole workspace.
     #[setters(skip)]
+    #[serde(flatten)]
     pub target: Target,
     /// Defaults to the one that is configured, or to `outline` if none is.
     pub writer: Option<String>,
@@ -72,6 +76,7 @@ impl GenerateFrames {
 
 /// The reply to [`GenerateFrames`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Generated {
     /// The target's path.
@@ -99,6 +104,7 @@ pub struct Generated {
 
 /// A call that a dry run foresees.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PlannedCall {
     /// What it is for.
@@ -132,6 +138,7 @@ pub struct ChangeJobs {
 
 /// What retrying or cancelling did.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct JobsChanged {
     /// How many jobs it changed.
@@ -139,7 +146,9 @@ pub struct JobsChanged {
 }
 
 /// Which jobs to list, newest first.
-#[derive(Debug, Clone, Default, Setters)]
+#[derive(Debug, Clone, Default, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct ListJobs {
@@ -175,6 +184,7 @@ pub struct Work {
 
 /// What a worker did.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Worked {
     /// Jobs that it completed.

@@ -135,7 +135,7 @@ events! {
         EntriesArchived(Archival) = "session.archived",
         EntriesRestored(Span) = "session.restored",
         EntriesErased(Span) = "entries.erased",
-        SessionErased(OfSession) = "session.erased",
+        SessionErased(ErasedSession) = "session.erased",
         PayloadsErased(Erasure) = "payloads.erased",
     }
 }
@@ -173,6 +173,21 @@ macro_rules! words {
                 match self {
                     $(Self::$variant => $word,)*
                 }
+            }
+        }
+
+        #[cfg(feature = "schema")]
+        impl schemars::JsonSchema for $name {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({"type": "string", "enum": [$($word),*]})
             }
         }
 

@@ -166,8 +166,9 @@ check("a session charts its turns, and shows its compactions, entries and tree",
   await shows(panel(page, "Entries"), "After the migration has run on staging.");
   await panel(page, "Entries").getByRole("button", { name: "Previous" }).click();
   await panel(page, "Entries").getByText("Does the stock check share that pool?").waitFor();
-  await follow(page.locator(".turn").nth(2));
-  await shows(main(page), seeded.turns[2].receipt);
+  await page.locator(".turn").last().press("ArrowLeft");
+  await turning(page, () => page.keyboard.press("Enter"));
+  await shows(main(page), seeded.turns.at(-2).receipt);
 });
 
 check("files are fresh, stale or missing", async (page) => {

@@ -134,6 +134,24 @@ check("a flood of records leaves a bounded list, and older pages follow without 
   assert.equal(new Set([...first, ...(await page.locator("tbody .title").allInnerTexts())]).size, 100);
 });
 
+check("a rare filter searches a stretch of a long log, and the rest on request", async (page, site) => {
+  await site.run("memory", "add", "The needle", "--id", "needle");
+  const hay = Array.from({ length: 4200 }, (_, index) => ({ content: `Hay ${index}` }));
+  await site.run("memory", "import", site.write("../hay.json", JSON.stringify(hay)));
+  // A clock that leaps with each reply, so that the page's patience ends after the first.
+  await page.evaluate(() => {
+    let now = 0;
+    const { fetch } = window;
+    performance.now = () => now;
+    window.fetch = (url, options) => fetch(url, options).finally(() => url.startsWith("/v1/log") && (now += 1000));
+  });
+  await visit(page, "timeline?subject=needle");
+  await shows(page.locator("main"), "Nothing in this stretch");
+  await page.getByRole("button", { name: "Search further back" }).click();
+  await page.locator(".record").waitFor();
+  assert.deepEqual(await positions(page), [1]);
+});
+
 check("a hub draws its strongest neighbours, and lists the rest", async (page, site) => {
   const spokes = Array.from({ length: 60 }, (_, index) => ({ content: `Spoke ${index}`, related_to: ["hub"] }));
   await site.run("memory", "import", site.write("../all.json", JSON.stringify([{ id: "hub", content: "Hub" }, ...spokes])));

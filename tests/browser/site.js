@@ -15,7 +15,8 @@ assert.ok(binary, "ANNAL_BINARY has to name the binary; .ci/browser sets it");
 export class Site {
   #servers = new Set();
 
-  constructor(root = mkdtempSync(join(tmpdir(), "annal-browser-"))) {
+  constructor() {
+    const root = mkdtempSync(join(tmpdir(), "annal-browser-"));
     this.root = root;
     this.write("annal.toml", 'project = "shop"\n');
     const env = { HOME: root, ANNAL_STORE: join(root, "store"), ANNAL_TEST_KEY: "unused" };

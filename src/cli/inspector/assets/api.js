@@ -1,7 +1,7 @@
 // Requests to the server that served this page.
 
 import { here, leaving, queryString } from "./route.js";
-import { token } from "./token.js";
+import { grant, token } from "./token.js";
 
 export class Refusal extends Error {
   /** @param {number} status 0 if there was no reply. @param {string} message @param {string} [hint] */
@@ -52,8 +52,9 @@ export const get = (path, query) => getGlobal(path, { ...inProject(), ...query }
 /** A template tag that percent-encodes ids. @param {TemplateStringsArray} parts @param {string[]} ids */
 export const at = (parts, ...ids) => String.raw(parts, ...ids.map(encodeURIComponent));
 
-/** A position past which the token can see nothing yet. It works for tokens that may not read the chain. */
+/** A position past which the token can see nothing yet. @returns {Promise<number>} */
 export async function newestPosition() {
+  if (!grant.bound_to) return (await getGlobal("chain")).position;
   /** @type {LogPage} */
   const page = await getGlobal("log", { limit: 1 });
   return page.records[0]?.position ?? page.next_to ?? 0;

@@ -20,6 +20,12 @@ function describe({ time, form, tokens, budget, reused_tokens, prefix_break }) {
   return `${moment(time)}, ${form}: ${size}, ${percent(reused_tokens, tokens)} reused${cause}`;
 }
 
+/** @param {KeyboardEvent & {target: Element}} event */
+function moveFocus({ key, target }) {
+  const next = key === "ArrowLeft" ? target.previousSibling : key === "ArrowRight" && target.nextSibling;
+  if (next instanceof SVGAElement) next.focus();
+}
+
 /** @param {Receipt[]} turns Oldest first. */
 export function turnChart(turns) {
   const largest = Math.max(1, ...turns.map(({ tokens }) => tokens));
@@ -36,7 +42,9 @@ export function turnChart(turns) {
       svg("rect", { "data-colour": colour, x: left + slot * 0.16, width: slot * 0.68, y: y(high), height: y(low) - y(high) });
     const tell = () => (readout.textContent = describe(turn));
     const href = receiptAddress(turn);
-    return svg("a", { class: "turn", href, "aria-label": describe(turn), onmouseenter: tell, onfocus: tell },
+    // The chart is one stop for Tab, and the arrow keys move within it.
+    const keys = { tabindex: index === turns.length - 1 ? 0 : -1, onkeydown: moveFocus, onfocus: tell };
+    return svg("a", { class: "turn", href, "aria-label": describe(turn), onmouseenter: tell, ...keys },
       svg("rect", { class: "hit", x: left, width: slot, y: 0, height: HEIGHT - BOTTOM }),
       block("reused", 0, turn.reused_tokens),
       block("new", turn.reused_tokens, turn.tokens),

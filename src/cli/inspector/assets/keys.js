@@ -8,6 +8,7 @@ const SHORTCUTS = [
   ["1 – 6", "Go to a section"],
   ["/", "Go to the filters"],
   ["j, k", "Next row, previous row"],
+  ["←, →", "Move between a chart's turns"],
   ["Enter", "Open the row"],
   ["Esc", "Leave a field, or close this"],
   ["?", "Show this"],

@@ -13,8 +13,8 @@ import { grant } from "../token.js";
 /** Best first. */
 const STATES = ["fresh", "stale", "missing"];
 const PAGE = 100;
-/** The server does not filter by state, so a rare one gets this many pages before the user is asked. */
-const MOST_REQUESTS = 5;
+/** The server does not filter by state. A list that is still short after this long is shown as it is. */
+const PATIENCE_MS = 500;
 
 /** @param {string} title @param {Coverage} coverage */
 function coverageBar(title, { fresh, stale, none }) {
@@ -62,7 +62,8 @@ async function list() {
   const found = [];
   /** @type {string | null | undefined} */
   let next = cursor;
-  for (let asked = 0; next !== null && asked < MOST_REQUESTS && found.length < PAGE / 2; asked++) {
+  const deadline = performance.now() + PATIENCE_MS;
+  while (next !== null && found.length < PAGE / 2 && performance.now() < deadline) {
     /** @type {FramePage} */
     const page = await get("frames", { under, writer, cursor: next, heads_only: true, limit: PAGE });
     found.push(...bestByPath(page.frames).filter((frame) => !state || frame.state === state));

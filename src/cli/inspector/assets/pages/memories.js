@@ -80,6 +80,6 @@ export function memoriesPage() {
       { name: "task", label: "Task" },
       { name: "agent", label: "Agent" },
     ]),
-    load(() => (query ? searched(query) : listed())),
+    query ? load(() => searched(query), "Searching. After a large import, the index has to catch up first…") : load(listed),
   ];
 }

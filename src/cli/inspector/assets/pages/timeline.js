@@ -13,8 +13,8 @@ import { follow } from "../stream.js";
 
 const PAGE = 50;
 const MOST_ROWS = 200;
-/** The server looks at a bounded stretch per request. A rare filter gets this many before the user is asked. */
-const MOST_REQUESTS = 8;
+/** The server reads a bounded stretch per request. A page that is still short after this long is shown as it is. */
+const PATIENCE_MS = 500;
 const KINDS = [
   "element", "link", "context", "session", "entry", "frame", "tree", "job", "provider", "pattern", "tool", "payloads",
 ];
@@ -23,20 +23,6 @@ const KINDS = [
 function chosenFilter() {
   const { kind, subject, author, only, since, until, from } = here().params;
   return { kinds: kind?.split(","), subject, author, project: only, since, until, from };
-}
-
-/** @param {Query} filter @param {number} newest */
-async function search(filter, newest) {
-  const rows = [];
-  /** @type {number | null} */
-  let to = newest;
-  for (let asked = 0; to && asked < MOST_REQUESTS && rows.length < PAGE; asked++) {
-    /** @type {LogPage} */
-    const page = await getGlobal("log", { ...filter, to, limit: PAGE - rows.length });
-    rows.push(...page.records.map(recordRow));
-    to = page.next_to;
-  }
-  return { rows, older: to };
 }
 
 /**
@@ -90,26 +76,49 @@ async function records() {
   const { to, from, until } = here().params;
   const filter = chosenFilter();
   const newest = Number(to) || (await newestPosition());
-  const found = await search(filter, newest);
-  let { older } = found;
-  const [list, end] = [h("ol", { class: "records" }, found.rows), h("div")];
-  if (to && to === from) list.querySelector("details")?.setAttribute("open", "");
+  const [list, none, status, controls] = [h("ol", { class: "records" }), h("div"), h("span"), h("div", { class: "line" })];
+  /** The newest position that is neither shown nor searched, or 0. */
+  let older = newest;
+  const isShort = () => older > 0 && list.children.length < PAGE;
+
+  /** @param {number} deadline */
+  async function search(deadline) {
+    while (isShort() && performance.now() < deadline) {
+      const asked = older;
+      /** @type {LogPage} */
+      const page = await getGlobal("log", { ...filter, to: asked, limit: PAGE - list.children.length });
+      // Live records may have pushed the end of the list off meanwhile.
+      if (older !== asked) return;
+      list.append(...page.records.map(recordRow));
+      older = page.next_to ?? 0;
+      settle();
+    }
+  }
+
+  const further = h("div", { tabindex: -1 }, button("Search further back", () => {
+    fill(further, load(() => search(Infinity).then(() => null), "Searching…"));
+    further.focus({ preventScroll: true });
+  }));
+
   function settle() {
     while (list.children.length > MOST_ROWS) {
       older = Number(list.lastElementChild?.getAttribute("data-position"));
       list.lastElementChild?.remove();
     }
     const shown = list.children.length;
-    fill(end,
-      shown === 0 && nothing(Object.values(filter).some(Boolean), Boolean(older)),
-      (shown > 0 || Boolean(older || to)) && footer(
-        [count(shown, "record"), older ? `, back to #${older + 1}` : ""],
-        to && step("Newest", amended({ to: undefined, from: undefined })),
-        older ? step(shown < PAGE ? "Search further back" : "Older", amended({ to: older })) : null));
+    fill(none, shown === 0 && nothing(Object.values(filter).some(Boolean), older > 0));
+    status.textContent = count(shown, "record") + (older ? `, back to #${older + 1}` : "");
+    further.hidden = !isShort();
+    fill(controls,
+      to && step("Newest", amended({ to: undefined, from: undefined })),
+      older > 0 && shown > 0 && step("Older", amended({ to: older })));
   }
+
+  await search(performance.now() + PATIENCE_MS);
   settle();
+  if (to && to === from) list.querySelector("details")?.setAttribute("open", "");
   const after = Math.max(newest, Number(from ?? 0) - 1);
-  return panel("Records", [list, end], !to && !until && live(list, filter, after, settle));
+  return panel("Records", [list, none, footer(status, further, controls)], !to && !until && live(list, filter, after, settle));
 }
 
 export function timelinePage() {

@@ -112,8 +112,8 @@ fn subjects(id: EventId, event: &Event) -> Vec<EventId> {
         | Event::ToolsSet(it, _)
         | Event::MaskSet(it, _)
         | Event::ValueSet(it, _)
-        | Event::ActivityRecorded(it, _)
-        | Event::SessionErased(it) => vec![it.session],
+        | Event::ActivityRecorded(it, _) => vec![it.session],
+        Event::SessionErased(it) => vec![it.session],
         Event::EntryAppended(it, _) => vec![it.session],
         Event::EntriesArchived(it) => vec![it.session],
         Event::EntriesRestored(it) | Event::EntriesErased(it) => vec![it.session],

@@ -39,6 +39,7 @@ async fn nothing_with_data_answers_without_a_token() {
         public.iter().map(|it| &it.route).collect::<Vec<_>>(),
         ["GET /healthz", "GET /openapi.json"]
     );
+    assert!(Answer::to(served.request("GET /")).await.text.contains("<html"));
     for line in guarded.iter().map(|it| it.line.as_str()).chain(["POST /mcp {}", "GET /mcp"]) {
         Answer::to(served.request(line)).await.refuses(401, "no token");
         let basic = served.request(line).header("Authorization", format!("Basic {OWNER}"));

@@ -141,6 +141,12 @@ impl Engine {
         self.project.as_deref()
     }
 
+    /// Gives the refusal that every request would get, if the handle's project is malformed or out
+    /// of its caller's reach.
+    pub fn check_project(&self) -> Result<()> {
+        self.access().map(drop)
+    }
+
     /// Stops its workers, finishes the writes that were admitted, and lets go of the store. Every handle on this
     /// engine then answers [`ErrorCode::Closed`](crate::ErrorCode::Closed).
     ///

@@ -8,6 +8,7 @@ mod fields;
 mod frames;
 mod global;
 mod graph;
+mod inspector;
 mod log;
 mod lookup;
 mod mcp;
@@ -15,6 +16,7 @@ mod memory;
 mod output;
 mod progress;
 mod queue;
+mod serve;
 mod session;
 mod setup;
 mod state;
@@ -78,6 +80,7 @@ enum Command {
     #[command(subcommand, name = "command")]
     Patterns(command::Command),
     Mcp(mcp::Args),
+    Serve(serve::Args),
     Setup(setup::Args),
     Log(log::Args),
     #[command(flatten)]
@@ -91,7 +94,7 @@ impl Command {
     fn can_look_back(&self) -> bool {
         match self {
             Self::Admin(command) => matches!(command, admin::Command::Stats),
-            Self::Init | Self::Transfer(_) | Self::Mcp(_) | Self::Setup(_) => false,
+            Self::Init | Self::Transfer(_) | Self::Mcp(_) | Self::Serve(_) | Self::Setup(_) => false,
             _ => true,
         }
     }
@@ -159,6 +162,7 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         Command::Queue(command) => queue::run(command, &app).await,
         Command::Patterns(command) => command::run(command, &app).await,
         Command::Mcp(args) => mcp::run(args, &app).await,
+        Command::Serve(args) => serve::run(args, &app).await,
         Command::Setup(args) => setup::run(&args, &app),
         Command::Log(args) => log::run(args, &app).await,
         Command::Admin(command) => admin::run(command, &app).await,

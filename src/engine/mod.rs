@@ -9,6 +9,7 @@ mod frames;
 mod graph;
 mod log;
 mod memory;
+mod metrics;
 mod names;
 mod options;
 mod past;
@@ -30,10 +31,11 @@ use annal_events::{Store, StoreError, Views};
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use admin::{Rebuild, Rebuilt, Stats};
+pub use admin::{ChainHead, Rebuild, Rebuilt, Stats};
 pub use copy::{Copied, CopyStore, Purge, Purged};
 pub use export::{ExportLog, ImportLog};
 pub use log::{LogFilter, LogPage, LogRecord, LoggedEvent};
+pub use metrics::{BudgetCounts, CacheCounts, Metrics};
 pub use options::Options;
 pub use past::At;
 use runtime::Runtime;
@@ -112,6 +114,12 @@ impl Engine {
         Self { workspace: Some(Arc::new(workspace)), ..self.clone() }
     }
 
+    /// A handle that can read no workspace's files.
+    #[must_use]
+    pub fn without_workspace(&self) -> Self {
+        Self { workspace: None, ..self.clone() }
+    }
+
     /// A handle for another caller, in that caller's project if it is bound to one. It has no
     /// right that this handle lacks, so a confined handle can be given away.
     #[must_use]
@@ -131,6 +139,12 @@ impl Engine {
     /// The project that this handle's requests are made in.
     pub fn project(&self) -> Option<&str> {
         self.project.as_deref()
+    }
+
+    /// Gives the refusal that every request would get, if the handle's project is malformed or out
+    /// of its caller's reach.
+    pub fn check_project(&self) -> Result<()> {
+        self.access().map(drop)
     }
 
     /// Stops its workers, finishes the writes that were admitted, and lets go of the store. Every handle on this

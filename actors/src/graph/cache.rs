@@ -17,6 +17,7 @@ const LIFETIME_MICROSECONDS: i64 = 5 * 60 * 1_000_000;
 
 /// Counts for the request's project, together with what has no project.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct IndexStats {
     /// Memories that have links.
@@ -56,6 +57,12 @@ impl Default for RelatedCache {
 }
 
 impl RelatedCache {
+    /// The hits and misses of all projects.
+    pub(crate) fn counts(&self) -> (u64, u64) {
+        let contents = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        contents.counts.values().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1))
+    }
+
     /// The cached reply, or that of `find`, which also says when its reply stops being true.
     pub(super) fn get_or_find(
         &self,

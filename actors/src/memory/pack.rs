@@ -6,16 +6,19 @@ use annal_events::Views;
 use annal_events::event::{ElementBody, Scope};
 use derive_setters::Setters;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Audience, DEFAULT_THRESHOLD, Recall, display_name, query};
 use crate::{Access, Result, Tokenizer};
 
 /// What to put in a [`MemoryPack`].
-#[derive(Debug, Clone, Setters)]
+#[derive(Debug, Clone, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct PackRequest {
     /// Whom it is for.
+    #[serde(flatten)]
     pub audience: Audience,
     /// The least confidence. Defaults to 0.3.
     pub threshold: f64,
@@ -38,6 +41,7 @@ impl Default for PackRequest {
 
 /// The memories that an agent should have, ranked by scope weight × confidence.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MemoryPack {
     /// The version of this shape.
@@ -56,6 +60,7 @@ pub struct MemoryPack {
 
 /// A memory in a [`MemoryPack`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PackItem {
     /// The memory's id.
@@ -86,15 +91,19 @@ pub struct PackItem {
     /// Where it came from.
     pub source: Option<String>,
     /// When it was made.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub created_at: Timestamp,
     /// When it last changed.
+    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub updated_at: Timestamp,
     /// The time from which it is no longer served.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub expires_at: Option<Timestamp>,
 }
 
 /// The text of a [`PackItem`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PackContent {
     /// The memory's content.
@@ -105,6 +114,7 @@ pub struct PackContent {
 
 /// Counts of the memories in a [`MemoryPack`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PackSummary {
     /// How many there are.
@@ -117,6 +127,7 @@ pub struct PackSummary {
 
 /// How a [`MemoryPack`] was chosen.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PackMetadata {
     /// The least confidence.
@@ -129,6 +140,7 @@ pub struct PackMetadata {
 
 /// The limits of a [`MemoryPack`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PackBudget {
     /// The most tokens.

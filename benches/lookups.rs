@@ -46,7 +46,6 @@ async fn measure(memories: usize) -> Result<[f64; 4]> {
     engine
         .import_memories(Import::new(Input::text((0..memories).map(line).collect::<String>())))
         .await?;
-    engine.rebuild(annal::Rebuild::default().view("search")).await?;
 
     // The 30 commonest words stand for stop words.
     let mut telling = std::iter::repeat_with(|| word(&mut seed))

@@ -49,6 +49,15 @@ impl Services {
         }
     }
 
+    /// Indexes the memories that have changed, so that no search has to.
+    pub fn index_memories(&self, in_background: bool) {
+        if in_background {
+            self.memory_index.catch_up_in_background()
+        } else {
+            self.memory_index.catch_up_now()
+        }
+    }
+
     /// Drops the search indexes and makes them again.
     pub fn rebuild_search(&self) -> Result<()> {
         self.memory_index.rebuild()?;

@@ -7,7 +7,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use annal::{Engine, Import, Input, NewElement, Rebuild, Timestamp};
+use annal::{Engine, Import, Input, NewElement, Timestamp};
 use fastrand::Rng;
 use serde_json::json;
 use tempfile::{NamedTempFile, TempDir};
@@ -129,16 +129,19 @@ pub fn file(memories: usize, projects: usize) -> Result<NamedTempFile> {
     Ok(file)
 }
 
-/// Imports a file, and makes the search index.
+/// An import also makes the search index.
 pub async fn fill(engine: &Engine, file: &Path) -> Result<()> {
     engine.import_memories(Import::new(Input::path(file))).await?;
-    engine.rebuild(Rebuild::default().view("search")).await?;
     Ok(())
 }
 
+/// The blocks that a folder's files take, as `du` counts them.
 pub fn megabytes(folder: &Path) -> Result<f64> {
-    let sizes =
-        walkdir::WalkDir::new(folder).into_iter().map(|entry| entry?.metadata().map(|it| it.len()));
+    #[cfg(unix)]
+    let bytes = |file: std::fs::Metadata| std::os::unix::fs::MetadataExt::blocks(&file) * 512;
+    #[cfg(not(unix))]
+    let bytes = |file: std::fs::Metadata| file.len();
+    let sizes = walkdir::WalkDir::new(folder).into_iter().map(|entry| entry?.metadata().map(bytes));
     Ok(sizes.sum::<walkdir::Result<u64>>()? as f64 / 1e6)
 }
 

@@ -75,9 +75,14 @@ impl Table<'_> {
     }
 
     pub fn put(&mut self, key: &Key, value: &impl Serialize) -> Result<()> {
-        let value = rmp_serde::to_vec(value)?;
-        self.0.writable()?.insert(key.as_slice(), value.as_slice())?;
-        Ok(())
+        self.insert(key, value).map(drop)
+    }
+
+    /// Puts a row, and says whether its key is new.
+    pub fn insert(&mut self, key: &Key, value: &impl Serialize) -> Result<bool> {
+        let mut bytes = Vec::with_capacity(256);
+        rmp_serde::encode::write(&mut bytes, value)?;
+        Ok(self.0.writable()?.insert(key.as_slice(), bytes.as_slice())?.is_none())
     }
 
     pub fn delete(&mut self, key: &Key) -> Result<()> {

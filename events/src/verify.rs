@@ -2,13 +2,12 @@
 
 mod overlay;
 
-use std::collections::BTreeSet;
-
 use serde::Serialize;
 
+use crate::chain::Chain;
 use crate::connection::{Connection, FILE_NAME};
 use crate::record::StoredRecord;
-use crate::{Event, EventId, Hash, Head, Log, Record, Result, Store, StoreError, catch_panic};
+use crate::{EventId, Hash, Head, Log, Record, Result, Store, StoreError, catch_panic};
 
 /// What `verify` found.
 #[derive(Debug, Clone, Serialize)]
@@ -41,49 +40,32 @@ pub struct Damage {
 
 /// A walk along the chain.
 struct Walk {
-    head: Head,
-    /// Payloads that are gone, and that no record so far accounts for.
-    missing: BTreeSet<EventId>,
+    chain: Chain,
     erased: u64,
 }
 
 impl Walk {
     fn step(&mut self, log: &Log<'_>, record: &Record) -> Result<()> {
-        let bad = |reason: String| Err(StoreError::BadRecord { position: record.position, reason });
-        if record.previous != self.head.hash {
-            return bad("it does not follow from the record before it".into());
-        }
-        if record.time < self.head.time {
-            return bad("it is older than the record before it".into());
-        }
-        for (id, event) in record.events() {
-            if event.is_erased() {
-                self.missing.insert(id);
-            }
-            if let Event::PayloadsErased(erasure) = event {
-                for erased in &erasure.events {
-                    if log.has_payload(*erased)? {
-                        return bad(format!(
-                            "the payload of event {erased}, which it erases, is present"
-                        ));
-                    }
-                    self.erased += u64::from(self.missing.remove(erased));
-                }
+        for id in record.erasures() {
+            if log.has_payload(id)? {
+                let reason = format!("the payload of event {id}, which it erases, is present");
+                return Err(StoreError::BadRecord { position: record.position, reason });
             }
         }
-        self.head = Head { position: record.position, hash: record.hash, time: record.time };
+        self.chain.extend(record)?;
+        self.erased += record.events.iter().filter(|event| event.is_erased()).count() as u64;
         Ok(())
     }
 
     /// Walks one page. Returns whether there may be more.
     fn advance(&mut self, log: &Log<'_>, limit: usize) -> Result<bool> {
-        let page = log.page(self.head.position + 1, limit)?;
+        let page = log.page(self.chain.head.position + 1, limit)?;
         page.iter().try_for_each(|record| self.step(log, record))?;
         // Keys that are out of order can end the rows before the last one.
-        if page.is_empty() && self.head.position != log.position()? {
+        if page.is_empty() && self.chain.head.position != log.position()? {
             return Err(StoreError::Damaged("it is missing".into()));
         }
-        Ok(self.head.position != log.position()?)
+        Ok(self.chain.head.position != log.position()?)
     }
 }
 
@@ -91,8 +73,7 @@ impl Store {
     /// Checks redb's checksums, each link of the chain and each payload, without blocking writers.
     /// With a `saved` position and hash, it also checks that the log still passes through them.
     pub fn verify(&self, saved: Option<(u64, Hash)>) -> Result<Verification> {
-        let start = self.read(|views| views.log().head_at(0))?.ok_or(StoreError::Closed)?;
-        let mut walk = Walk { head: start, missing: BTreeSet::new(), erased: 0 };
+        let mut walk = Walk { chain: Chain::new(self.id()?), erased: 0 };
         let checked = self
             .walk_chain(&mut walk)
             .and_then(|()| saved.map_or(Ok(()), |saved| self.check_saved_head(saved)))
@@ -107,8 +88,14 @@ impl Store {
             }
             Err(other) => return Err(other),
         };
-        let Head { position, hash, .. } = walk.head;
-        Ok(Verification { ok: damage.is_none(), position, hash, erased: walk.erased, damage })
+        let Head { position, hash, .. } = walk.chain.head;
+        Ok(Verification {
+            ok: damage.is_none(),
+            position,
+            hash,
+            erased: walk.erased - walk.chain.missing.len() as u64,
+            damage,
+        })
     }
 
     fn walk_chain(&self, walk: &mut Walk) -> Result<()> {
@@ -122,18 +109,15 @@ impl Store {
                 // The file fails somewhere in this page. Single steps find where.
                 Err(StoreError::Damaged(_) | StoreError::Panicked(_)) if limit > 1 => limit = 1,
                 Err(StoreError::Damaged(reason) | StoreError::Panicked(reason)) => {
-                    return Err(StoreError::BadRecord { position: walk.head.position + 1, reason });
+                    return Err(StoreError::BadRecord {
+                        position: walk.chain.head.position + 1,
+                        reason,
+                    });
                 }
                 Err(other) => return Err(other),
             }
         }
-        match walk.missing.first() {
-            None => Ok(()),
-            Some(id) => Err(StoreError::BadRecord {
-                position: id.position(),
-                reason: format!("the payload of event {id} is gone, and no record erases it"),
-            }),
-        }
+        walk.chain.check_end()
     }
 
     fn check_saved_head(&self, (position, hash): (u64, Hash)) -> Result<()> {

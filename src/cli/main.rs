@@ -94,7 +94,9 @@ impl Command {
     fn can_look_back(&self) -> bool {
         match self {
             Self::Admin(command) => matches!(command, admin::Command::Stats),
-            Self::Init | Self::Transfer(_) | Self::Mcp(_) | Self::Serve(_) | Self::Setup(_) => false,
+            Self::Init | Self::Transfer(_) | Self::Mcp(_) | Self::Serve(_) | Self::Setup(_) => {
+                false
+            }
             _ => true,
         }
     }

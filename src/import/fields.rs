@@ -29,17 +29,22 @@ const INNOCENT: &[&str] = &["score", "slope", "projects", "expired"];
 /// An object's fields. They are found whatever their case or separators: `createdAt` is `created_at`.
 pub(super) struct Fields(BTreeMap<String, (String, Json)>);
 
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).flat_map(char::to_lowercase)
+}
+
 fn normal(name: &str) -> String {
-    name.to_lowercase().replace(['_', '-', ' '], "")
+    letters(name).collect()
 }
 
 /// Equal for all the spellings of one field.
 pub(super) fn canonical(name: &str) -> String {
-    match normal(name).as_str() {
+    let key = normal(name);
+    match key.as_str() {
         "active" => normal("is_active"),
         "expiry" => normal("expires_at"),
         "agenttype" => normal("agent_id"),
-        key => key.into(),
+        _ => key,
     }
 }
 

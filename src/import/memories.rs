@@ -20,19 +20,39 @@ const SHAPE: Shape = Shape {
     raw_limit: 8 * ELEMENT_BYTES,
 };
 
+/// Search indexes this many chunks at a time, while the next ones are written.
+const CHUNKS_TO_INDEX: usize = 4;
+/// With fewer changes, a search covers them without delay.
+const WORTH_INDEXING: u64 = 1000;
+
 pub(crate) async fn memories(engine: &Engine, request: Import) -> Result<ImportCounts> {
     let access = engine.access()?;
     access.check_writer()?;
-    let mut reader =
+    let reader =
         engine.blocking(move |services| Reader::checked(services, request, &access)).await?;
-    let mut counts = ImportCounts::default();
-    for part in 0.. {
-        let chunk;
-        (chunk, reader) = engine.blocking(move |_| Ok((reader.next_chunk()?, reader))).await?;
-        let Some(chunk) = chunk else {
-            break;
+    let read = async |mut reader: Reader, part: usize| {
+        let work = move |services: &Services| {
+            if part % CHUNKS_TO_INDEX == CHUNKS_TO_INDEX - 1 {
+                services.index_memories(true);
+            }
+            Ok((reader.next_chunk()?, reader))
         };
-        counts += engine.for_part(part).write(chunk).await?;
+        engine.blocking(work).await
+    };
+    let ((mut next, mut reader), mut counts) = (read(reader, 0).await?, ImportCounts::default());
+    for part in 0.. {
+        let Some(chunk) = next else { break };
+        let writer = engine.for_part(part);
+        let (written, following) = tokio::join!(writer.write(chunk), read(reader, part + 1));
+        counts += written?;
+        (next, reader) = following?;
+    }
+    if counts.created + counts.updated >= WORTH_INDEXING {
+        let index = |services: &Services| {
+            services.index_memories(false);
+            Ok(())
+        };
+        engine.blocking(index).await?;
     }
     counts.skipped += reader.history_only;
     Ok(counts)

@@ -1,7 +1,7 @@
 //! The reverse lookup: the memories that link to an element.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::ops::RangeInclusive;
 use std::time::Instant;
 
@@ -228,8 +228,8 @@ impl Lookup<'_, '_> {
         Ok((total, next_expiry))
     }
 
-    /// The first `size` places after the cursor, and the number of matches if all were looked at.
-    fn page(&self, size: usize) -> Result<(BTreeSet<Place>, Option<u64>)> {
+    /// The first `size` places after the cursor, each with its body, and the number of matches if all were looked at.
+    fn page(&self, size: usize) -> Result<(BTreeMap<Place, EventId>, Option<u64>)> {
         let request = self.request;
         let days = request.days()?;
         let after = request.cursor.as_ref().map(|it| decode_cursor(request, it)).transpose()?;
@@ -244,7 +244,7 @@ impl Lookup<'_, '_> {
         ))?;
         let may_stop =
             may_stop && guests.is_none() && !query::shadows_a_target(self.views, self.element)?;
-        let (mut page, mut matches, mut stopped) = (BTreeSet::new(), HashSet::new(), false);
+        let (mut page, mut matches, mut stopped) = (BTreeMap::new(), HashSet::new(), false);
         for &home in &self.homes {
             for row in self.views.table(&VIEW)?.scan(&view::reverse(&request.element_id, home))? {
                 let row = row?;
@@ -252,7 +252,7 @@ impl Lookup<'_, '_> {
                 let at_best = || Place(SortValue::Time(-source.latest()), source.id.clone(), 0);
                 if may_stop
                     && page.len() >= size
-                    && page.last().is_none_or(|last| at_best() > *last)
+                    && page.last_key_value().is_none_or(|(last, _)| at_best() > *last)
                 {
                     stopped = true;
                     break;
@@ -264,11 +264,8 @@ impl Lookup<'_, '_> {
                 {
                     continue;
                 }
-                let body = if needs_bodies {
-                    memory::by_subject(self.views, subject)?.map(|found| found.body)
-                } else {
-                    None
-                };
+                let body =
+                    needs_bodies.then(|| memory::body(self.views, source.body)).transpose()?;
                 if body.as_ref().is_none_or(|body| request.admits(body)) && matches.insert(subject)
                 {
                     let place = Place(
@@ -277,7 +274,7 @@ impl Lookup<'_, '_> {
                         subject.to_bits(),
                     );
                     if after.as_ref().is_none_or(|after| place > *after)
-                        && page.insert(place)
+                        && page.insert(place, source.body).is_none()
                         && page.len() > size
                     {
                         page.pop_last();
@@ -308,28 +305,30 @@ fn find(
     let (mut page, matches) = lookup.page(limit.saturating_add(1))?;
     let (linked, next_expiry) = lookup.count()?;
     let has_more = page.len() > limit && page.pop_last().is_some();
-    let next_cursor =
-        page.last().filter(|_| has_more).map(|last| encode_cursor(request, last)).transpose()?;
+    let next_cursor = page
+        .keys()
+        .next_back()
+        .filter(|_| has_more)
+        .map(|last| encode_cursor(request, last))
+        .transpose()?;
 
     let mut memories = Vec::with_capacity(page.len());
-    for Place(_, _, subject) in page {
-        if let Some(found) = memory::by_subject(views, EventId::from_bits(subject))? {
-            let name = display_name(&found.body);
-            let ElementBody {
-                id, element_type, description, author, tags, created, updated, ..
-            } = found.body;
-            let (created_at, updated_at) = (created, updated);
-            memories.push(RelatedMemory {
-                id,
-                element_type,
-                name,
-                description,
-                author,
-                tags,
-                created_at,
-                updated_at,
-            });
-        }
+    for body in page.into_values() {
+        let body = memory::body(views, body)?;
+        let name = display_name(&body);
+        let ElementBody { id, element_type, description, author, tags, created, updated, .. } =
+            body;
+        let (created_at, updated_at) = (created, updated);
+        memories.push(RelatedMemory {
+            id,
+            element_type,
+            name,
+            description,
+            author,
+            tags,
+            created_at,
+            updated_at,
+        });
     }
     let mut index_stats = IndexStats::default();
     for home in access.homes() {

@@ -84,6 +84,8 @@ fn degree(subject: EventId, home: Option<&str>) -> Key {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Node {
     pub id: String,
+    /// The event that holds its latest body.
+    pub body: EventId,
     pub is_memory: bool,
     pub has_project: bool,
     pub created: i64,
@@ -104,11 +106,30 @@ pub(super) struct Edge {
     pub home: Option<String>,
     pub link_type: String,
     pub strength: f64,
+    #[serde(with = "numbered")]
     pub origin: LinkOrigin,
     /// Declared links in their order, then the others as they were made.
     pub order: u64,
     /// The subject that an explicit or inferred link was made to.
     pub target: Option<EventId>,
+}
+
+/// An origin as one byte, since there are two rows for every link.
+mod numbered {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    use super::LinkOrigin;
+
+    pub fn serialize<S: Serializer>(origin: &LinkOrigin, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_u8(*origin as u8)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<LinkOrigin, D::Error> {
+        LinkOrigin::ALL
+            .get(usize::deserialize(from)?)
+            .copied()
+            .ok_or_else(|| D::Error::custom("no such origin"))
+    }
 }
 
 impl Edge {
@@ -176,28 +197,33 @@ impl<'a, 't> Source<'a, 't> {
             }
         }
 
-        let had_sources = table.scan(&reverse(to, home))?.next().is_some();
         let key = reverse(to, home)
             .signed(!node.latest())
             .bytes(node.id.as_bytes())
             .bytes(&[0])
             .event(subject);
-        let change = i64::from(!present.is_empty()) - i64::from(table.take(&key)?.is_some());
-        if !present.is_empty() {
-            table.put(&key, &Incoming { source: node.clone(), links: present })?;
-        }
-        let has_sources = change > 0 || table.scan(&reverse(to, home))?.next().is_some();
-        if has_sources != had_sources {
-            table.count(&reverse_entries(home), change)?;
-        }
-        if change == 0 || !node.is_memory {
+        let change = match present.is_empty() {
+            true => -i64::from(table.take(&key)?.is_some()),
+            false => {
+                i64::from(table.insert(&key, &Incoming { source: node.clone(), links: present })?)
+            }
+        };
+        if change == 0 {
             return Ok(());
         }
-        table.count(&memory_count(to, home), change)?;
+        let own = u64::from(change > 0);
+        let memories =
+            if node.is_memory { table.count(&memory_count(to, home), change)? } else { 0 };
+        if memories <= own && table.scan(&reverse(to, home))?.nth(own as usize).is_none() {
+            table.count(&reverse_entries(home), change)?;
+        }
+        if !node.is_memory {
+            return Ok(());
+        }
         if home.is_some() && !node.has_project {
             table.count(&guest_count(to, home), change)?;
         }
-        if table.count(&degree(subject, home), change)? == u64::from(change > 0) {
+        if table.count(&degree(subject, home), change)? == own {
             table.count(&forward_entries(home), change)?;
         }
         node.expires.map_or(Ok(()), |expires| {
@@ -219,7 +245,14 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     older.remove_all()?;
                 }
                 if let Some(body) = body {
-                    write(table, revision.subject, body, home, revision.superseded_by.is_none())?;
+                    write(
+                        table,
+                        revision.subject,
+                        id,
+                        body,
+                        home,
+                        revision.superseded_by.is_none(),
+                    )?;
                 }
             }
             Event::ElementRemoved(removal) => remove(table, removal.subject)?,
@@ -257,6 +290,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
 fn write(
     table: &mut Table<'_>,
     subject: EventId,
+    event: EventId,
     body: &ElementBody,
     home: Option<&str>,
     is_live: bool,
@@ -285,6 +319,7 @@ fn write(
     }
     let node = Node {
         id: body.id.clone(),
+        body: event,
         is_memory: body.element_type == ElementType::Memory,
         has_project: home.is_some(),
         created: body.created.as_microsecond(),

@@ -29,7 +29,8 @@ pub use pack::{
 };
 pub use query::{Change, History, HistoryEntry, count_by_type, get, history};
 pub(crate) use query::{
-    Found, Glance, by_subject, current_in, find, glance, glance_at, is_used_anywhere, not_found,
+    Found, Glance, body, by_subject, current_in, find, glance, glance_at, is_used_anywhere,
+    not_found,
 };
 pub(crate) use recall::{Recall, Recalled};
 pub use request::{NewElement, RemoveElement, Removed, UpdateElement};

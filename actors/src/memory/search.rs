@@ -272,7 +272,11 @@ impl Search<'_, '_> {
             let next;
             (next, rest) = split_best(rest, limit - best.len());
             for &Scored { subject, score, matched, .. } in &*next {
-                best.extend(self.admitted(subject, &admits)?.map(|(found, _)| Ranked { found, score, matched }));
+                best.extend(self.admitted(subject, &admits)?.map(|(found, _)| Ranked {
+                    found,
+                    score,
+                    matched,
+                }));
             }
         }
         Ok((best, ranking.len()))
@@ -286,7 +290,8 @@ impl Search<'_, '_> {
     }
 
     fn scored(&self, subject: EventId, memory: &Indexed, score: f64, matched: bool) -> Scored {
-        let (weight, Indexed { source, has_project, .. }) = ((self.weigh)(memory.scope, memory.confidence), memory);
+        let (weight, Indexed { source, has_project, .. }) =
+            ((self.weigh)(memory.scope, memory.confidence), memory);
         Scored { subject, source: *source, has_project: *has_project, weight, score, matched }
     }
 

@@ -102,9 +102,14 @@ impl Index {
             self.store.read(|views| (self.corpus.changes)(views, after, TOO_LONG_TAIL))?.len();
         if behind >= TOO_LONG_TAIL {
             generation = self.catch_up(Duration::from_secs(60)).unwrap_or(generation);
-        } else if behind > 0
-            && behind + generation.tail.len() >= LONG_TAIL
-            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        } else if behind > 0 && behind + generation.tail.len() >= LONG_TAIL {
+            self.catch_up_in_background();
+        }
+        Ok(Searcher { index: self, generation })
+    }
+
+    pub(crate) fn catch_up_in_background(self: &Arc<Self>) {
+        if let Ok(runtime) = tokio::runtime::Handle::try_current()
             && !self.is_catching_up.swap(true, Ordering::AcqRel)
         {
             let index = self.clone();
@@ -113,7 +118,10 @@ impl Index {
                 index.is_catching_up.store(false, Ordering::Release);
             });
         }
-        Ok(Searcher { index: self, generation })
+    }
+
+    pub(crate) fn catch_up_now(&self) {
+        self.catch_up(Duration::from_secs(60));
     }
 
     /// If the index cannot be written, searches go on with a longer tail.

@@ -93,7 +93,8 @@ export async function unfold(scope, label) {
 export async function shows(locator, ...patterns) {
   const text = await locator.innerText();
   for (const pattern of patterns) {
-    assert.ok(typeof pattern === "string" ? text.includes(pattern) : pattern.test(text), `${pattern} is not in:\n${text.slice(0, 1000)}`);
+    const isShown = typeof pattern === "string" ? text.includes(pattern) : pattern.test(text);
+    assert.ok(isShown, `${pattern} is not in:\n${text.slice(0, 1000)}`);
   }
 }
 

@@ -8,6 +8,7 @@ mod fields;
 mod frames;
 mod global;
 mod graph;
+mod inspector;
 mod log;
 mod lookup;
 mod mcp;

@@ -163,6 +163,7 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
 fn router(operations: Vec<operation::Operation>, tools: ToolSet, server: &Arc<Server>) -> Router {
     dispatch::router(operations, server)
         .route("/mcp", mcp::route(server, tools))
+        .merge(crate::inspector::routes())
         .fallback(failure::no_route)
         .method_not_allowed_fallback(failure::no_method)
         .layer(middleware::from_fn_with_state(server.clone(), origin::check))

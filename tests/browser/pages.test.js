@@ -109,9 +109,9 @@ check("a receipt shows where the budget went, and what was left out and why", as
   await shows(panel(page, "Left out"), /cache-rumour\W+Its confidence is under/, /deploy-freeze\W+Its expiry had passed/);
   await shows(panel(page, "Included"), /src\/db.rs\W+its path was asked for/);
 
-  await visit(page, `receipts/${seeded.turns[1].receipt}`);
+  await visit(page, `receipts/${seeded.turns[5].receipt}`);
   await photograph(page, "receipt");
-  await shows(await unfold(page, "Differences from the request before"), /\+.*Where are orders stored/);
+  await shows(await unfold(page, "Differences from the request before"), /\+.*Are retries safe/);
   const compacted = seeded.turns.find(({ prefix_break }) => prefix_break === "compaction");
   await visit(page, `receipts/${compacted.receipt}`);
   await shows(main(page), "The cached prefix broke", "A compaction took it out of the window");

@@ -11,9 +11,11 @@ const URGENT = 80;
 /** @param {ContextNode[]} nodes @returns {HTMLElement} */
 function branches(nodes) {
   return h("ul", { class: "tree" }, nodes.map(({ title, description, status, priority, children }) => {
+    // A description starts with the status, which has its badge here.
+    const detail = status ? description.replace(new RegExp(`^${status}:? ?`), "") : description;
     const label = h("span", { class: "twig" },
-      h("span", {}, h("b", {}, brief(title, 80)), " ", status && badge(status), " ",
-        description !== status && muted(brief(description, 240))),
+      h("span", { title: brief(detail, 1000) },
+        h("b", {}, brief(title, 80)), " ", status && badge(status), " ", muted(brief(detail, 240))),
       h("span", { class: "muted", title: "Priority" }, String(priority)));
     return h("li", {}, children.length
       ? h("details", { open: priority >= URGENT }, h("summary", {}, label), branches(children))

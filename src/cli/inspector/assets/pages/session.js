@@ -104,8 +104,8 @@ async function body(id) {
     ]),
     panel("Tokens per turn", turns(page)),
     columns(panel("Entries", entries(id, summary)), [
-      panel("Context tree", load(() => contextTree(id)), muted("priority")),
       panel("Compactions and other breaks", breaks(receipts)),
+      panel("Context tree", load(() => contextTree(id)), muted("priority")),
       panel("Settings", padded(settings(summary))),
     ]),
   ];

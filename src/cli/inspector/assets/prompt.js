@@ -58,10 +58,7 @@ export function promptPanel(receipt, served, end) {
   });
   function showMarker() {
     const mark = body.querySelector(".marker");
-    if (!(mark instanceof HTMLElement)) return;
-    const top = mark.offsetTop - body.clientHeight / 3;
-    const tops = [...body.querySelectorAll("div")].filter((it) => it.matches(".message")).map((it) => it.offsetTop);
-    body.scrollTop = tops.find((start) => start >= top && start < mark.offsetTop) ?? top;
+    if (mark instanceof HTMLElement) body.scrollTop = mark.offsetTop - body.clientHeight / 3;
   }
   switches[0].click();
   return panel("Prompt", body, [switches.length > 1 && h("div", { class: "switch" }, switches), download(receipt, served)]);

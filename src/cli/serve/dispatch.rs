@@ -84,6 +84,7 @@ pub fn call(server: &Arc<Server>, grant: &Grant, parts: &Parts) -> Result<(Call,
         (Some(project), false) => engine.in_project(project),
         (Some(_), true) => return Err(Error::invalid("no_project cannot be used with project")),
     };
+    engine.check_project()?;
     let (server, grant, headers) = (server.clone(), grant.clone(), parts.headers.clone());
     let file = Bytes::new();
     Ok((Call { engine, server, grant, named_project, has_workspace, headers, file }, query))

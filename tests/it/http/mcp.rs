@@ -123,12 +123,15 @@ async fn a_token_of_another_project_reaches_this_one_through_no_tool() {
     let (served, calls) = start().await;
     let position = served.position().await;
     for call in calls {
-        for query in ["", "no_project=true", "project=shop"] {
+        for query in ["", "no_project=true"] {
             let response = rpc(&served, OTHER, query, "tools/call", call.clone()).await;
             assert!(response["result"].is_object(), "{call}: {response}");
             assert!(!response.to_string().contains(MARK), "{call}: {response}");
-            assert!(query != "project=shop" || !succeeded(&response), "{call}: {response}");
         }
+        assert_eq!(
+            rpc(&served, OTHER, "project=shop", "tools/call", call).await["code"],
+            "NotFound"
+        );
     }
     assert_eq!(served.projects_written_after(position).await, ["shop2"]);
 }

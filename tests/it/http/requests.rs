@@ -125,6 +125,7 @@ async fn wrong_requests_say_what_is_wrong_and_write_nothing() {
         ("GET /v1/memories?kind=%ff", 400, "not UTF-8"),
         ("GET /v1/memories/%ff", 400, "UTF-8"),
         ("GET /v1/memories?project=a&no_project=true", 400, "cannot be used with"),
+        ("GET /v1/events?project=", 400, "id is empty"),
         ("GET /v1/memories/none", 404, "not found: none"),
         ("GET /v1/pack?threshold=NaN", 400, "expected a number"),
         (&format!("GET /v1/frames/history?path=a&node={}", "0".repeat(64)), 400, "not both"),

@@ -19,7 +19,16 @@ async fn the_owner_may_do_everything_and_repeat_each_write_under_its_key() {
         let after = served.position().await;
         assert_eq!(after > before, sample.writes(), "{}", sample.line);
         if sample.writes() {
-            assert_eq!(Answer::to(request()).await, first, "{}", sample.line);
+            // These two tell of the work that was done, and a repeat does none.
+            let lasting = |answer: Answer| {
+                let mut reply = answer.json();
+                reply
+                    .as_object_mut()
+                    .unwrap()
+                    .retain(|name, _| name != "hashed" && name != "proposals");
+                reply
+            };
+            assert_eq!(lasting(Answer::to(request()).await), lasting(first), "{}", sample.line);
             assert_eq!(served.position().await, after, "{}", sample.line);
         }
     }
@@ -137,7 +146,9 @@ async fn a_token_of_another_project_neither_sees_nor_changes_this_one() {
                 "{}: {answer:?}",
                 sample.with(way)
             );
-            if ["store", "workspace"].contains(&sample.reach()) {
+            if way == "project=shop" && sample.reach() != "public" {
+                answer.refuses(404, "project not found");
+            } else if ["store", "workspace"].contains(&sample.reach()) {
                 answer.refuses(403, "token");
             }
         }
@@ -150,7 +161,6 @@ async fn a_token_of_another_project_neither_sees_nor_changes_this_one() {
     for line in [
         r#"POST /v1/memories {"content": "planted", "project_id": "shop"}"#,
         r#"POST /v1/imports/memories {"content": "planted", "project_id": "shop"}"#,
-        "GET /v1/memories?project=shop",
     ] {
         served.send(OTHER, line).await.refuses(404, "project not found");
     }

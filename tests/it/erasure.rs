@@ -239,3 +239,36 @@ async fn a_session_goes_whole_and_its_fork_keeps_what_is_its_own() {
     assert_eq!(store.append_entries(again).await.unwrap().entries, 1);
     store.assert_sound().await;
 }
+
+#[tokio::test]
+async fn an_imported_folder_s_frame_goes_with_a_frame_below_it() {
+    let desk = Desk::new(&[("a/one.txt", "1"), ("b/two.txt", "2")]).await;
+    desk.generate(".").await;
+    let frames = desk.list_frames(Default::default()).await.unwrap().frames;
+    let (copy, file) = (desk.in_project("q"), annal::Json::encode(&frames).unwrap());
+    copy.scan().await.unwrap();
+    copy.import_frames(annal::Import::new(annal::Input::text(file.as_str()))).await.unwrap();
+    copy.erase_frame(&desk.frames("a/one.txt").await[0].frame_id).await.unwrap();
+    let left = copy.list_frames(Default::default()).await.unwrap().frames;
+    assert_eq!(left.iter().map(|frame| &frame.path).collect::<Vec<_>>(), ["b/two.txt", "b"]);
+    assert_eq!(desk.list_frames(Default::default()).await.unwrap().frames, frames);
+    desk.store.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_fork_s_own_receipts_outlive_its_parent_and_those_of_an_erased_memory_can_be_found() {
+    let store = Store::new().await;
+    let (engine, tree) = (store.in_project("p"), annal::TreeOptions::default);
+    engine.add_element(memory("m")).await.unwrap();
+    append(&engine, [said("user", "Go.")]).await;
+    built(&engine, on("s", Form::Text).tree(tree())).await;
+    engine.fork_session(ForkSession::new("s", "f")).await.unwrap();
+    engine.clear_session("f").await.unwrap();
+    let own = built(&engine, on("f", Form::Text).tree(tree())).await;
+    engine.erase_session("s").await.unwrap();
+    assert_eq!(engine.show_context(own.receipt.as_ref().unwrap()).await.unwrap(), own);
+
+    engine.remove_element(RemoveElement::new("m").erase(true)).await.unwrap();
+    let served = engine.list_receipts(annal::ListReceipts::default().served("1.0")).await.unwrap();
+    assert_eq!(Some(&served.receipts[0].receipt), own.receipt.as_ref());
+}

@@ -10,7 +10,7 @@ use annal_events::{Event, EventId, Moment, Transaction, Views};
 use jiff::Timestamp;
 
 use super::query::{self, Tree};
-use super::site::ROOT;
+use super::site::{self, ROOT};
 use super::view::{self, Stub, VIEW};
 use super::{FinishJob, ImportFrames, ImportedFrame};
 use crate::command::Decision;
@@ -155,10 +155,19 @@ pub(super) fn erase(views: &Views<'_>, access: &Access, id: &str) -> Result<Deci
         Error::not_found("frame", id).with_hint("`annal context list` shows the ids")
     })?;
     let (table, mut paths) = (views.table(&VIEW)?, BTreeMap::new());
-    for row in table.between(&view::stubs().event(asked), &view::stubs())? {
+    let own = query::body(views, asked)?;
+    for row in table.scan(&view::stubs())? {
         let row = row?;
         let (frame, stub): (_, Stub) = (row.last_event()?, row.value()?);
-        if frame == asked || stub.sources.iter().any(|source| paths.contains_key(source)) {
+        let may_hold_it = stub.has_unknown_sources
+            && stub.path != own.path
+            && site::is_within(&own.path, &stub.path);
+        if frame == asked
+            || may_hold_it
+                && query::body(views, frame)?.frame_type == own.frame_type
+                && views.log().record(frame.position())?.project.as_deref() == access.project()
+            || stub.sources.iter().any(|source| paths.contains_key(source))
+        {
             paths.insert(frame, stub.path);
         }
     }

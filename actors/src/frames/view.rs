@@ -1,6 +1,6 @@
 //! The `frames` view: the trees, and frames by path, by node and by content.
 
-use annal_events::event::{FrameBody, FrameLinks, Node};
+use annal_events::event::{FrameBody, FrameLinks, Node, NodeKind};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 
@@ -74,6 +74,8 @@ pub(super) struct Stub {
     pub path: String,
     node: Hash,
     pub sources: Vec<EventId>,
+    /// It was generated for a folder and then imported, so what it was made from is not known.
+    pub has_unknown_sources: bool,
 }
 
 /// The frames of one type at one path. Search knows only the newest, so that a file with a long
@@ -148,6 +150,9 @@ fn add(
         path: slip.path,
         node: frame.node.id,
         sources: links.sources.clone(),
+        has_unknown_sources: links.job.is_none()
+            && frame.provider.is_some()
+            && frame.node.kind == NodeKind::Folder,
     };
     table.put(&stubs().event(subject), &stub)?;
     table.put(&by_id(project, &frame.id), &subject)

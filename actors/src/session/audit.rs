@@ -107,8 +107,13 @@ fn summary(views: &Views<'_>, event: EventId) -> Result<ReceiptSummary> {
 
 fn subject(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
     let element = memory::find(views, access, id, true)?.map(|found| found.subject);
+    // What has been erased goes by its event's id.
+    let event = id.split_once('.').and_then(|(position, index)| {
+        Some(EventId::new(position.parse::<u32>().ok()?.into(), index.parse::<u8>().ok()?.into()))
+    });
     element
         .or(frames::subject_of(views, access, id)?)
+        .or(event)
         .ok_or_else(|| Error::not_found("element or frame", id))
 }
 

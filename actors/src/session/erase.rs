@@ -97,19 +97,40 @@ fn summaries_of(views: &Views<'_>, entries: &BTreeSet<EventId>) -> Result<Vec<Ev
     Ok(summaries)
 }
 
-/// Whether a window spells out some of a session's state, which a fork's window can take over.
-fn has_state(receipt: &Receipt) -> bool {
-    let mut parts = receipt.included.iter().map(|included| &included.part);
-    receipt.allowed.is_some()
-        || parts.any(|part| matches!(part, Part::Mask(Some(_)) | Part::Fact(Fact::Words(..))))
+/// The parts that spell out some of a session's state, and do not only refer to it.
+fn spelled<'r>(receipt: &'r Receipt, project: Option<&'r str>) -> impl Iterator<Item = &'r Part> {
+    receipt.included.iter().map(|included| &included.part).filter(move |part| match part {
+        Part::Fact(Fact::Words(_, words)) => Some(words.as_str()) != project,
+        part => matches!(part, Part::Mask(Some(_))),
+    })
 }
 
-/// Whether a receipt has words of a caller's, and not only references.
-fn has_words(receipt: &Receipt) -> bool {
-    let Receipt { query, repo, task, agent, paths, .. } = receipt;
-    [query, repo, task, agent].iter().any(|text| text.is_some())
-        || !paths.is_empty()
-        || has_state(receipt)
+/// The receipts of a session that have words of a caller's, and those of its forks that repeat them.
+fn worded_receipts(views: &Views<'_>, session: EventId, forks: &[EventId]) -> Result<Vec<EventId>> {
+    let (project, own) =
+        (query::state(views, session)?.project, events_under(views, &view::belongings(session))?);
+    let (mut worded, mut said) = (Vec::new(), Vec::<Part>::new());
+    for &holder in [session].iter().chain(forks) {
+        for event in events_under(views, &view::builds(holder))? {
+            let Some(receipt) = views.log().payload::<Receipt>(event)? else { continue };
+            let parts: Vec<_> = spelled(&receipt, project.as_deref()).collect();
+            let Receipt { query, repo, task, agent, paths, allowed, included, .. } = &receipt;
+            let names_its_tools = allowed.is_some()
+                && matches!(included.first().map(|it| &it.part), Some(Part::Tools(tools)) if own.contains(tools));
+            let mut has_words = names_its_tools || parts.iter().any(|part| said.contains(part));
+            if holder == session {
+                has_words |= [query, repo, task, agent].iter().any(|text| text.is_some())
+                    || allowed.is_some()
+                    || !paths.is_empty()
+                    || !parts.is_empty();
+                let new: Vec<_> =
+                    parts.into_iter().filter(|part| !said.contains(part)).cloned().collect();
+                said.extend(new);
+            }
+            worded.extend(has_words.then_some(event));
+        }
+    }
+    Ok(worded)
 }
 
 /// A session's forks, and theirs.
@@ -141,14 +162,7 @@ fn payloads_of(
     payloads.extend(events_under(views, &view::belongings(session))?);
     payloads.extend(events_under(views, &view::summaries(session))?);
     payloads.extend(patterns::payloads_of_session(views, session)?);
-    for &holder in forks.iter().chain([&session]) {
-        let is_doomed = if holder == session { has_words } else { has_state };
-        for event in events_under(views, &view::builds(holder))? {
-            if views.log().payload(event)?.as_ref().is_some_and(is_doomed) {
-                payloads.insert(event);
-            }
-        }
-    }
+    payloads.extend(worded_receipts(views, session, forks)?);
     Ok(payloads)
 }
 

@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use crate::output::brief;
 
+/// The optional arguments in which the word `null` can be meant.
+const FREE_TEXTS: &[&str] = &["content", "query"];
+
 /// Only the schema decides what is parsed, so a text that looks like JSON stays a text.
 pub fn conform(given: JsonObject, schema: &JsonObject) -> Result<JsonObject> {
     let fields = &schema["properties"];
@@ -13,10 +16,15 @@ pub fn conform(given: JsonObject, schema: &JsonObject) -> Result<JsonObject> {
     let mut arguments = JsonObject::new();
     for (name, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
         let field = fields.get(&name).ok_or_else(|| unknown(&name, fields))?;
+        let is_optional = !required.iter().any(|required| *required == name);
         // Some models fill in every argument, with these for the ones that they do not mean.
         let is_absent = match value.as_str() {
-            Some("") => !required.iter().any(|required| *required == name),
-            Some("null") => field["type"] != "string" || field.get("enum").is_some(),
+            Some("") => is_optional,
+            Some("null") => {
+                field["type"] != "string"
+                    || field.get("enum").is_some()
+                    || is_optional && !FREE_TEXTS.contains(&name.as_str())
+            }
             _ => false,
         };
         if !is_absent {

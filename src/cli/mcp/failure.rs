@@ -11,6 +11,7 @@ const HINTS: &[(&str, &str)] = &[
     ("--repo", "give `repo`, or choose another scope"),
     ("--task", "give `task`, or choose another scope"),
     ("--project", "this workspace has no project; use the scope `global`"),
+    ("`Engine::in_workspace`", "this server's files are not open to this project"),
     ("--session", "give `session`"),
     ("`annal element list`", "check the id; search_memories finds memories by their words"),
     ("`annal element links`", "get_element shows an element's links"),

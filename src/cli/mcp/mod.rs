@@ -5,6 +5,7 @@ mod failure;
 mod paging;
 mod schema;
 mod server;
+mod stdin;
 mod tool;
 mod tools;
 
@@ -43,7 +44,7 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
     if app.global.caller != "cli" {
         server = server.logged_as(&app.global.caller);
     }
-    let outcome = match server.serve(rmcp::transport::stdio()).await {
+    let outcome = match server.serve((stdin::requests(), tokio::io::stdout())).await {
         Ok(running) => {
             running.waiting().await.map(drop).map_err(|error| Error::new(ErrorCode::Closed, error))
         }

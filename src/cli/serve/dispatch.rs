@@ -74,8 +74,10 @@ pub fn call(server: &Arc<Server>, grant: &Grant, parts: &Parts) -> Result<(Call,
         .map_or(Ok(false), |text| fields::boolean(&text).map_err(|it| it.at("no_project")))?;
 
     // The workspace's files are its own project's, so they are closed to any other's token.
-    let has_workspace =
-        grant.project.is_none() || grant.project.as_deref() == server.engine.project();
+    // Every token could read what was made of them in no project.
+    let home = server.engine.project();
+    let has_workspace = (grant.project.is_none() || grant.project.as_deref() == home)
+        && (!no_project || home.is_none());
     let engine = server.engine.as_caller(grant.caller());
     let engine = if has_workspace { engine } else { engine.without_workspace() };
     let engine = match (&named_project, no_project) {
@@ -107,7 +109,7 @@ fn check_rights(operation: &Operation, call: &Call) -> Result<()> {
 pub fn check_workspace(call: &Call) -> Result<()> {
     match call.has_workspace {
         true => Ok(()),
-        false => Err(forbidden("the server's workspace is not in this token's project")),
+        false => Err(forbidden("the server's workspace belongs to another project")),
     }
 }
 

@@ -57,6 +57,7 @@ async fn a_request_chooses_its_project() {
         assert_eq!(added["project_id"], project);
         assert_eq!(served.ok(&format!("GET /v1/token?{query}")).await["project"], project);
     }
+    assert_eq!(served.ok("GET /v1/token?no_project=true").await["workspace"], Value::Null);
     assert_eq!(served.ok("GET /v1/memories").await["total"], 2);
     assert_eq!(served.ok("GET /v1/memories?all_projects=true").await["total"], 3);
 }

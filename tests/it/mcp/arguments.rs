@@ -8,7 +8,7 @@ fn stringified_arguments_and_nulls_are_coerced_by_the_schema() {
     let mut client = Client::start(&home, "");
     let loose = json!({
         "id": 7, "content": "deploy seven", "tags": "[\"a\", \"b\"]", "confidence": "0.5",
-        "key": null, "related_to": "null", "kind": "", "scope": "", "expires": "2999-01-31",
+        "key": "null", "details": null, "related_to": "null", "kind": "", "scope": "", "expires": "2999-01-31",
     });
     assert_eq!(client.call("remember", loose)["id"], "7");
     let stored = home.json_in("shop", "memory get 7");
@@ -89,4 +89,31 @@ fn an_error_says_what_a_model_can_do_and_writes_nothing() {
     assert!(!said.contains(" --") && !said.contains("`annal "), "{said}");
     insta::assert_snapshot!(said);
     assert_eq!(home.json("stats")["position"], 2);
+}
+
+#[test]
+fn a_request_that_is_not_quite_json_gets_an_error_under_its_id() {
+    let home = shop();
+    let line = |id, content| {
+        format!(
+            r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"remember","arguments":{{"content":{content}}}}}}}"#
+        )
+    };
+    home.write("requests", format!("{}\n{}\n", line(1, r#""cut \ud83d""#), line(2, "1e999")));
+    let requests = std::fs::File::open(home.path("requests")).unwrap();
+    let output = home.command_in("shop", "mcp").stdin(requests).output().unwrap();
+    let replies =
+        serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
+    let errors: Vec<_> =
+        replies.map(Result::unwrap).map(|it| json!([it["id"], it["error"]["code"]])).collect();
+    assert_eq!(errors, [json!([1, -32700]), json!([2, -32700])]);
+}
+
+#[test]
+fn a_number_that_no_float_holds_does_not_fail_a_search() {
+    let home = shop();
+    home.write("shop/odd.jsonl", r#"{"id": "odd", "content": "zebra", "data": {"a": 1e999}}"#);
+    home.json_in("shop", "memory import odd.jsonl --as importer");
+    let found = Client::start(&home, "").call("search_memories", json!({"query": "zebra"}));
+    assert_eq!(found["memories"][0]["id"], "odd");
 }

@@ -1,6 +1,6 @@
 //! The library's replies, less what would cost a model tokens and tell it nothing.
 
-use annal::{Element, Result};
+use annal::{Element, Json, Result};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -11,11 +11,9 @@ const PREVIEW_CHARS: usize = 2000;
 
 /// Only the fields that `names` lists, with spaces between them.
 pub fn only(value: &impl Serialize, names: &str) -> Result<Value> {
-    let mut value = to_value(value)?;
-    if let Some(fields) = value.as_object_mut() {
-        fields.retain(|name, _| names.split(' ').any(|wanted| wanted == name));
-    }
-    Ok(value)
+    let Ok(mut fields) = Json::encode(value)?.fields() else { return to_value(value) };
+    fields.retain(|(name, _)| names.split(' ').any(|wanted| wanted == name));
+    to_value(&Json::object(fields.iter().map(|(name, field)| (name.as_str(), field.clone()))))
 }
 
 /// Without the fields that are null or empty.

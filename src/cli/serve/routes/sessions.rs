@@ -106,8 +106,7 @@ pub fn operations() -> Vec<Operation> {
             "set_goals",
             "Replace the goals",
             async |call, it: SetGoals| {
-                let session = call.set_goals(&it.session, it.goals).await?;
-                Ok(Goals { goals: call.session_summary(&session.id).await?.goals })
+                call.set_goals(&it.session, &it.goals).await.map(|_| Goals { goals: it.goals })
             },
         ),
         operation(

@@ -26,12 +26,24 @@ pub(super) fn difference(
     if tree.node(ROOT)?.as_ref() == nodes.get(ROOT) {
         return Ok((Vec::new(), [0, 0]));
     }
-    let mut old: BTreeMap<_, _> = tree.all()?.into_iter().collect();
-    let is_file = |node: &Node| node.kind != NodeKind::Folder;
-    let (mut changes, mut changed) = (Vec::new(), 0);
+    // A folder that has kept its id has kept all that is in it.
+    let mut old = BTreeMap::from_iter(tree.node(ROOT)?.map(|root| (ROOT.to_owned(), root)));
+    let (mut unread, is_file) =
+        (vec![ROOT.to_owned()], |node: &Node| node.kind != NodeKind::Folder);
+    while let Some(folder) = unread.pop() {
+        for (path, node) in tree.children(&folder)? {
+            unread
+                .extend((!is_file(&node) && nodes.get(&path) != Some(&node)).then(|| path.clone()));
+            old.insert(path, node);
+        }
+    }
+    let (mut changes, mut changed, mut touched) = (Vec::new(), 0, BTreeSet::from([ROOT]));
     for (path, node) in nodes {
-        if old.remove(path) != Some(*node) {
+        if (path == ROOT || touched.contains(site::split(path).0))
+            && old.remove(path) != Some(*node)
+        {
             changed += u64::from(is_file(node));
+            touched.extend((!is_file(node)).then_some(path.as_str()));
             changes.push((path.clone(), Some(*node)));
         }
     }

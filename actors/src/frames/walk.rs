@@ -145,14 +145,20 @@ pub(super) fn walk(site: &Site, store: &Path, folder: &str) -> Result<Listing> {
     });
     drop(report);
 
-    let (mut listing, mut stamps) = (Listing::default(), Stamps::new(store, &site.root));
+    let (mut listing, reports) = (Listing::default(), Vec::from_iter(reports));
+    // An outdated stamp never matches again, so only a new one is worth saving them for.
+    let is_news = |seen: &Seen| matches!(seen, Seen::File { stamp: Some(_), was_read: true, .. });
+    listing.stamps =
+        (folder == ROOT && reports.iter().any(is_news)).then(|| Stamps::new(store, &site.root));
     let mut children = BTreeMap::<String, BTreeMap<String, Node>>::new();
     let mut clashes = Vec::new();
     for seen in reports {
         match seen {
             Seen::File { path, node, stamp, was_read } => {
                 listing.hashed += u64::from(was_read);
-                stamps.known.extend(stamp.map(|stamp| (path.clone(), (stamp, node))));
+                if let Some((stamps, stamp)) = listing.stamps.as_mut().zip(stamp) {
+                    stamps.known.insert(path.clone(), (stamp, node));
+                }
                 let (parent, name) = site::split(&path);
                 if children.entry(parent.into()).or_default().insert(name.into(), node).is_some() {
                     clashes.push(path);
@@ -170,7 +176,6 @@ pub(super) fn walk(site: &Site, store: &Path, folder: &str) -> Result<Listing> {
         ));
     }
     listing.warnings.sort();
-    listing.stamps = (folder == ROOT && stamps.known != old.known).then_some(stamps);
 
     // A folder's path sorts before those within it, so from the end each is complete when reached.
     let mut top = children.remove(ROOT).unwrap_or_default();
@@ -185,7 +190,9 @@ pub(super) fn walk(site: &Site, store: &Path, folder: &str) -> Result<Listing> {
     }
     listing.nodes.insert(ROOT.into(), folder_node(ROOT, &top));
     listing.nodes.extend(top);
-    listing.nodes.retain(|path, _| site::is_within(path, folder));
+    if folder != ROOT {
+        listing.nodes.retain(|path, _| site::is_within(path, folder));
+    }
     Ok(listing)
 }
 

@@ -71,6 +71,7 @@ pub(super) type Address = (u32, u32);
 
 struct Segment {
     reader: SegmentReader,
+    /// Every document has one value in each.
     columns: Vec<Arc<dyn ColumnValues>>,
     /// The facts of its first document, and those of their fields that differ in others.
     usual: Facts,
@@ -124,7 +125,7 @@ impl Disk {
         let open = |meta| -> tantivy::Result<_> {
             let reader = SegmentReader::open(&index.segment(meta))?;
             let columns: Vec<_> = column_names()
-                .map(|name| Ok(reader.fast_fields().u64(&name)?.first_or_default_col(0)))
+                .map(|name| Ok(reader.fast_fields().u64(&name)?.values))
                 .collect::<tantivy::Result<_>>()?;
             let field = |index: usize| &columns[2 + index];
             let usual = Facts {

@@ -22,6 +22,8 @@ const KINDS: [&str; 4] = ["remember", "search", "append", "build"];
 /// Of ten requests, which kind each is.
 const MIX: [usize; 10] = [0, 0, 1, 1, 1, 2, 2, 2, 3, 3];
 
+const TIMER_GRAIN: Duration = Duration::from_millis(2);
+
 #[derive(Parser, Clone)]
 struct Args {
     /// Memories in the store at the start
@@ -100,7 +102,12 @@ async fn agent(store: Engine, args: Args, number: u64, start: Instant) -> Report
         // Its first request starts its session.
         let kind = if turn == number { 2 } else { MIX[rng.usize(..MIX.len())] };
         let due = start + Duration::from_secs(turn) / args.rate;
-        tokio::time::sleep_until(due).await;
+        // An agent that is on time is not charged for its timer's rounding.
+        let is_behind = due < Instant::now();
+        if !is_behind {
+            tokio::time::sleep_until(due).await;
+        }
+        let due = if is_behind { due } else { Instant::now().min(due + TIMER_GRAIN) };
         let outcome = request(&engine, kind, &session, &mut rng).await;
         report.latencies.push((kind, due.elapsed().as_micros() as u64));
         report.errors.extend(outcome.err().map(|error| error.to_string()));

@@ -33,6 +33,10 @@ pub async fn packs(Pair { engine, sqlite, .. }: &Pair, size: usize) -> Result<()
     let packed = ours(0).await?.memories.into_iter().map(|it| Value::Text(it.id));
     same("a pack", packed.collect(), ids(theirs(0).await?.0, 1))?;
     row("a project's pack of 50, ms", race(1000, ours, theirs).await?, "SQLite");
+    let usual = async |n| {
+        Ok(engine.in_project(project(n % PROJECTS)).pack_memories(PackRequest::default()).await?)
+    };
+    row("a project's pack of 4,000 tokens, ms", race(1000, usual, theirs).await?, "SQLite's of 50");
     Ok(())
 }
 
@@ -51,6 +55,8 @@ pub async fn lookups(size: usize) -> Result<()> {
     row("newest 50 by link, ms", race(2000, ours, theirs).await?, "SQLite");
 
     let ours = async |n| Ok(engine.search_memories(SearchMemories::new(query(n))).await?);
+    let found = (ours(0).await?.memories.len(), sqlite.search(&query(0))?.len());
+    same("hits", (found.0, found.0 > 0), (found.1, true))?;
     row(
         "search, top 10 of 3 words, ms",
         race(500, ours, async |n| sqlite.search(&query(n))).await?,

@@ -24,11 +24,12 @@ pub async fn run(turns: usize) -> Result<()> {
         };
         times.push(milliseconds(turn).await?);
     }
+    let bytes = engine.stats().await?.bytes;
     engine.close().await;
     alone(
         &format!("append and build at turn {turns}, ms"),
         median(times.split_off(turns.saturating_sub(50))),
     );
-    alone("that session on disk, MB", workload::megabytes(dir.path())?);
+    alone("that session's file, MB", bytes as f64 / 1e6);
     Ok(())
 }

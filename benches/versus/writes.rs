@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use annal::{Engine, Rebuild};
+use annal::{Engine, Rebuild, SearchMemories};
 use redb::{Builder, ConcurrencyMode, TableDefinition};
 use tempfile::TempDir;
 use tokio::task::JoinSet;
@@ -32,6 +32,7 @@ impl Pair {
             ([workload::folder()?, workload::folder()?], workload::file(size, projects)?);
         let engine = Engine::open(&folders[0]).await?;
         let ours = milliseconds(workload::fill(&engine, file.path())).await?;
+        same("an index", folders[0].path().join("search").exists() || size < 1000, true)?;
         let memories: Vec<_> = (0..size).map(|n| Memory::numbered(n, projects)).collect();
         let start = Instant::now();
         let sqlite = Sqlite::load(folders[1].path(), &memories)?;
@@ -63,6 +64,8 @@ async fn annal_rate(engine: &Engine, fresh: &Fresh, duration: Duration) -> Resul
         });
     }
     callers.join_all().await.into_iter().collect::<Result<()>>()?;
+    // SQLite has indexed its writes by now, and annal does so at the next search.
+    engine.search_memories(SearchMemories::new("the")).await?;
     Ok((fresh.0.load(Relaxed) - first) as f64 / start.elapsed().as_secs_f64())
 }
 
@@ -102,6 +105,7 @@ async fn writes(pair: &mut Pair, size: usize) -> Result<()> {
     row("one durable write, ms", lone, "SQLite");
 
     let duration = Duration::from_millis(if workload::is_bench() { 5000 } else { 50 });
+    pair.engine.rebuild(Rebuild::default().view("search")).await?;
     let ours = annal_rate(&pair.engine, &fresh, duration).await?;
     let theirs = |batch| sqlite_rate(pair.folders[1].path(), &fresh, duration, batch);
     row("durable writes of 64 callers, a second", [ours, 1e3 / lone[0]], "one caller");
@@ -132,10 +136,7 @@ pub async fn run(size: usize) -> Result<()> {
             (true, records),
         )
     };
-    alone(
-        "replay with verification, events a second",
-        records as f64 * 1e3 / milliseconds(verify).await?,
-    );
+    alone("verify, events a second", records as f64 * 1e3 / milliseconds(verify).await?);
     let rebuild =
         milliseconds(async { Ok(pair.engine.rebuild(Rebuild::default()).await?) }).await?;
     row(

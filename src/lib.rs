@@ -24,7 +24,7 @@
 //! ```
 //!
 //! The library prints nothing. It reads keys from the environment, and opens connections, only
-//! for providers that [`Options::read_config`] has added.
+//! for an [`Upstream`] and for providers that [`Options::read_config`] has added.
 #![warn(missing_docs)]
 
 mod config;
@@ -77,9 +77,10 @@ pub use annal_events::{Damage, Hash, Histogram, Json, JsonError, Verification};
 pub use jiff::Timestamp;
 
 pub use engine::{
-    At, BudgetCounts, CacheCounts, ChainHead, Copied, CopyStore, Engine, ExportLog, ImportLog,
-    LogFilter, LogPage, LogRecord, LoggedEvent, Metrics, Options, Purge, Purged, Rebuild, Rebuilt,
-    Stats, Subscription, Watch, WatchOptions,
+    At, BudgetCounts, CacheCounts, ChainHead, Copied, CopyStore, Engine, ExportLog, Freshness,
+    ImportLog, LogFilter, LogPage, LogRecord, LoggedEvent, Metrics, MinPosition, Options, Purge,
+    Purged, Pushed, Rebuild, Rebuilt, Stats, Subscription, Upstream, UpstreamStatus, Watch,
+    WatchOptions,
 };
 pub use import::{Import, LoadNote, LoadPatterns, Loaded};
 pub use input::{Input, Period};

@@ -55,6 +55,12 @@ pub enum ErrorCode {
     Damaged,
     /// The store was written by a newer release.
     NewerStore,
+    /// The upstream cannot be reached, or refuses this node. Nothing was written.
+    Unavailable,
+    /// The upstream's history is not this replica's. The replica neither follows nor writes.
+    Diverged,
+    /// The store is a replica of something other than the upstream that is set, or of nothing.
+    WrongUpstream,
     /// A file could not be read or written.
     Io,
     /// The engine has been closed.
@@ -106,6 +112,15 @@ impl ErrorCode {
             }
             Self::Damaged => "run `annal verify` to find the damage",
             Self::NewerStore => "upgrade annal, and restart whatever has the store open",
+            Self::Unavailable => {
+                "nothing was written; check the upstream and its URL, and try again"
+            }
+            Self::Diverged => {
+                "nothing was overwritten; `annal upstream push` sends what the upstream has lost, `annal upstream detach` keeps this history as a store of its own, and a new store folder takes the upstream's"
+            }
+            Self::WrongUpstream => {
+                "give each log a store folder of its own; `annal upstream push` gives a store's records to an empty log"
+            }
             Self::Io => "check the path, its permissions and the free space",
             Self::Closed => "open a new engine",
         }
@@ -185,6 +200,12 @@ impl From<StoreError> for Error {
             StoreError::Busy | StoreError::Overloaded => ErrorCode::Busy,
             StoreError::OutcomeUnknown(_) => ErrorCode::OutcomeUnknown,
             StoreError::Closed => ErrorCode::Closed,
+            StoreError::Unavailable(_) => ErrorCode::Unavailable,
+            StoreError::Diverged(_) => ErrorCode::Diverged,
+            StoreError::WrongUpstream(_) => ErrorCode::WrongUpstream,
+            StoreError::NeedsUpstream(_) => {
+                return Self::new(ErrorCode::WrongUpstream, error).with_hint("set `upstream` in the store's config.toml, or run `annal upstream detach` to make it a store of its own");
+            }
         };
         Self::new(code, error)
     }

@@ -21,10 +21,15 @@ pub(crate) struct Chain {
     pub missing: BTreeSet<EventId>,
 }
 
+impl From<Head> for Chain {
+    fn from(head: Head) -> Self {
+        Self { head, missing: BTreeSet::new() }
+    }
+}
+
 impl Chain {
     pub(crate) fn new(store_id: Hash) -> Self {
-        let head = Head { position: 0, hash: store_id, time: Timestamp::MIN };
-        Self { head, missing: BTreeSet::new() }
+        Head { position: 0, hash: store_id, time: Timestamp::MIN }.into()
     }
 
     pub(crate) fn extend(&mut self, record: &Record) -> Result<()> {

@@ -16,6 +16,7 @@ use crate::folder::{self, announce};
 use crate::lock::{poll, take_turn};
 use crate::table::Bytes;
 use crate::transaction::random;
+use crate::upstream::Binding;
 use crate::{FORMAT_VERSION, Hash, Result, Schema, StoreError, StoreOptions, Views};
 
 pub(crate) const FILE_NAME: &str = "annal.redb";
@@ -40,7 +41,7 @@ impl Connection {
     /// A store with nothing in it, which stands in for one that has not been created yet.
     pub(crate) fn empty(schema: &'static Schema) -> Result<Self> {
         let database = Builder::new().create_with_backend(InMemoryBackend::new())?;
-        initialise(&database, Hash::default(), schema)?;
+        initialise(&database, Hash::default(), None, schema)?;
         Self::private(database)
     }
 
@@ -68,7 +69,7 @@ impl Connection {
         schema: &'static Schema,
     ) -> Result<Self> {
         if !dir.join(FILE_NAME).try_exists()? {
-            create(dir, options, schema)?;
+            create(dir, Hash::from(random()?), None, options, schema)?;
         }
         Self::writable(dir, options, Some(announce(dir, options)?))
     }
@@ -137,6 +138,10 @@ impl Connection {
         matches!(self.access, Access::Writing(_))
     }
 
+    pub(crate) fn binding(&self) -> Result<Option<Binding>> {
+        binding_in(&self.begin_read()?.open_table(META)?)
+    }
+
     /// The version of the schema that the stored views have.
     pub(crate) fn views_version(&self) -> Result<u32> {
         field(&self.begin_read()?.open_table(META)?, "views").map(u32::from_be_bytes)
@@ -149,6 +154,27 @@ pub(crate) fn views_version(txn: &WriteTransaction) -> Result<u32> {
 
 pub(crate) fn set_views_version(txn: &WriteTransaction, version: u32) -> Result<()> {
     txn.open_table(META)?.insert("views", version.to_be_bytes().as_slice())?;
+    Ok(())
+}
+
+pub(crate) fn binding(txn: &WriteTransaction) -> Result<Option<Binding>> {
+    binding_in(&txn.open_table(META)?)
+}
+
+fn binding_in(meta: &impl ReadableTable<&'static str, Bytes>) -> Result<Option<Binding>> {
+    let row = meta.get("upstream")?;
+    let pair = row.map(|row| rmp_serde::from_slice(row.value())).transpose()?;
+    Ok(pair.map(|(log, address)| Binding { log, address }))
+}
+
+pub(crate) fn set_binding(txn: &WriteTransaction, binding: Option<&Binding>) -> Result<()> {
+    let mut meta = txn.open_table(META)?;
+    match binding {
+        Some(Binding { log, address }) => {
+            meta.insert("upstream", rmp_serde::to_vec(&(log, address))?.as_slice())?
+        }
+        None => meta.remove("upstream")?,
+    };
     Ok(())
 }
 
@@ -175,11 +201,17 @@ fn builder(options: &StoreOptions) -> Builder {
 
 /// Builds the file under another name and then links it into place, so that nobody sees half a
 /// store. Of several processes that do this at once, one wins and the others use its file.
-fn create(dir: &Path, options: &StoreOptions, schema: &'static Schema) -> Result<()> {
+pub(crate) fn create(
+    dir: &Path,
+    store_id: Hash,
+    binding: Option<&Binding>,
+    options: &StoreOptions,
+    schema: &'static Schema,
+) -> Result<()> {
     folder::create(dir)?;
     let _presence = announce(dir, options)?;
     let draft = folder::draft_in(dir)?;
-    new_database(draft.reopen()?, Hash::from(random()?), options, schema)?.close()?;
+    new_database(draft.reopen()?, store_id, binding, options, schema)?.close()?;
     match draft.persist_noclobber(dir.join(FILE_NAME)) {
         Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error.into()),
         _ => folder::sync(dir),
@@ -190,21 +222,28 @@ fn create(dir: &Path, options: &StoreOptions, schema: &'static Schema) -> Result
 pub(crate) fn new_database(
     file: File,
     store_id: Hash,
+    binding: Option<&Binding>,
     options: &StoreOptions,
     schema: &'static Schema,
 ) -> Result<Database> {
     let database = builder(options).create_with_backend(backend(file, options))?;
-    initialise(&database, store_id, schema)?;
+    initialise(&database, store_id, binding, schema)?;
     Ok(database)
 }
 
-fn initialise(database: &Database, store_id: Hash, schema: &'static Schema) -> Result<()> {
+fn initialise(
+    database: &Database,
+    store_id: Hash,
+    binding: Option<&Binding>,
+    schema: &'static Schema,
+) -> Result<()> {
     let txn = database.begin_write()?;
     let mut meta = txn.open_table(META)?;
     meta.insert("format", [FORMAT_VERSION].as_slice())?;
     meta.insert("store_id", store_id.as_bytes().as_slice())?;
     drop(meta);
     set_views_version(&txn, schema.version)?;
+    set_binding(&txn, binding)?;
     // Opening the tables creates them.
     Views::writing(&txn, store_id, schema)?;
     commit(txn)

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use redb::Database;
 
 use crate::chain::{PAGE, Records};
-use crate::connection::Connection;
+use crate::connection::{Connection, commit, set_binding};
 use crate::draft::Draft;
 use crate::folder::Reserved;
 use crate::log::missing;
@@ -16,7 +16,7 @@ use crate::{Copied, Report, Result, Schema, Store};
 
 impl Store {
     /// Makes a store in `dir` of the records up to `to`, or of all. Gives `None`, and writes
-    /// nothing, if there is a store already.
+    /// nothing, if there is a store already. A replica's copy is a store of its own.
     pub fn copy(&self, dir: &Path, to: Option<u64>, report: Report<'_>) -> Result<Option<Copied>> {
         if Self::exists_in(dir) {
             return Ok(None);
@@ -48,7 +48,13 @@ impl Store {
             let Some(old) = self.open_reserved(folder)? else {
                 return Ok(None);
             };
-            folder.install(move |file| old.fill(file, None, report)).map(Some)
+            let refill = move |file| {
+                let (database, copied) = old.fill(file, None, report)?;
+                let txn = database.begin_write()?;
+                set_binding(&txn, old.binding()?.as_ref())?;
+                commit(txn).map(|()| (database, copied))
+            };
+            folder.install(refill).map(Some)
         })
     }
 

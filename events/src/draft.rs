@@ -43,7 +43,7 @@ impl Draft {
     pub(crate) fn new(file: File, store_id: Hash, like: &Store) -> Result<Self> {
         Ok(Self {
             chain: Chain::new(store_id),
-            database: new_database(file, store_id, &like.options, like.schema)?,
+            database: new_database(file, store_id, None, &like.options, like.schema)?,
             store_id,
             schema: like.schema,
             records: 0,

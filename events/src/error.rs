@@ -20,12 +20,29 @@ pub enum StoreError {
     Busy,
     #[error("the commit failed, and may or may not have reached the disk: {0}")]
     OutcomeUnknown(String),
+    /// Nothing was written.
+    #[error("cannot use the upstream: {0}")]
+    Unavailable(String),
+    #[error("this store has diverged from {0}")]
+    Diverged(String),
+    #[error("this store is a replica of {0}, and no upstream is set")]
+    NeedsUpstream(String),
+    #[error("{0}")]
+    WrongUpstream(String),
     #[error("too many writes are waiting")]
     Overloaded,
     #[error("the engine is closed")]
     Closed,
     #[error("the operation panicked: {0}")]
     Panicked(String),
+}
+
+impl StoreError {
+    /// Whether it says nothing against the store's own file.
+    pub(crate) fn is_about_upstream(&self) -> bool {
+        use StoreError::*;
+        matches!(self, Unavailable(_) | Diverged(_) | NeedsUpstream(_) | WrongUpstream(_))
+    }
 }
 
 impl From<io::Error> for StoreError {

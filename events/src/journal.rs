@@ -9,6 +9,7 @@ use tokio::sync::{oneshot, watch};
 use tracing::Span;
 
 use crate::histogram::{Histogram, Recorder};
+use crate::upstream::Follower;
 use crate::{Result, Store, StoreError, Transaction, catch_panic};
 
 /// The most commands in one transaction, which bounds how long other processes wait.
@@ -79,7 +80,7 @@ where
 }
 
 impl Journal {
-    /// Starts the thread. At most `capacity` commands can wait for it.
+    /// Starts the thread, and a replica's follower. At most `capacity` commands can wait for it.
     pub fn start(store: Arc<Store>, capacity: usize) -> Result<Self> {
         let (queue, waiting) = crossbeam_channel::bounded(capacity);
         let shared = Arc::new(Shared {
@@ -89,9 +90,14 @@ impl Journal {
             microseconds: Recorder::new((0..16).map(|power| 250 << power)),
             thread: Mutex::new(None),
         });
+        let follow = || Follower::start(shared.store.clone(), shared.position.clone());
+        let follower = shared.store.has_upstream().then(follow).transpose()?;
         let thread = std::thread::Builder::new().name("annal-journal".into()).spawn({
             let shared = shared.clone();
-            move || shared.serve(&waiting)
+            move || {
+                shared.serve(&waiting);
+                follower.into_iter().for_each(Follower::stop);
+            }
         })?;
         *shared.thread.lock().unwrap_or_else(PoisonError::into_inner) = Some(thread);
         Ok(Self { queue, shared })
@@ -168,24 +174,24 @@ impl Shared {
         let mut undone = Vec::new();
         let (outcome, position) = loop {
             let (mut spoiled, mut position) = (false, None);
-            let outcome = self.store.write(|txn, store_id| {
-                let mut txn = Transaction::new(txn, store_id, self.store.schema)?;
-                let mut next = 0;
+            let outcome = self.store.transact(&mut |txn| {
+                let (before, mut next) = (txn.appends, 0);
+                (spoiled, position) = (false, None);
                 while next < batch.len() {
                     let appends = txn.appends;
                     txn.set_clock(self.store.now());
-                    if !batch[next].run(&mut txn) && txn.appends != appends {
+                    if !batch[next].run(txn) && txn.appends != appends {
                         undone.push(batch.remove(next));
                         spoiled = true;
-                        return Ok(false);
+                        return false;
                     }
                     next += 1;
                     if next == batch.len() && next < MAX_BATCH {
                         batch.extend(more());
                     }
                 }
-                position = (txn.appends > 0).then(|| txn.moment().position - 1);
-                Ok(position.is_some())
+                position = (txn.appends > before).then(|| txn.head().position);
+                true
             });
             if !spoiled || outcome.is_err() {
                 break (outcome, position);
@@ -198,8 +204,10 @@ impl Shared {
                 self.microseconds.record(start.elapsed().as_micros() as u64);
                 self.position.send_replace(position);
             }
-            // All who waited for the lock meanwhile fail together, not one timeout after another.
-            (Err(StoreError::Busy), _) => batch.extend(std::iter::from_fn(more).take(MAX_BATCH)),
+            // All who waited meanwhile fail together, not one timeout after another.
+            (Err(StoreError::Busy | StoreError::Unavailable(_)), _) => {
+                batch.extend(std::iter::from_fn(more).take(MAX_BATCH))
+            }
             _ => {}
         }
         for job in batch.into_iter().chain(undone) {
@@ -209,4 +217,4 @@ impl Shared {
 }
 
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;

@@ -30,6 +30,7 @@ mod store;
 mod table;
 mod time;
 mod transaction;
+pub mod upstream;
 mod verify;
 mod views;
 

@@ -31,7 +31,8 @@ pub struct Record {
 }
 
 /// A record as the log table holds it.
-pub(crate) struct StoredRecord {
+#[derive(Clone)]
+pub struct StoredRecord {
     pub position: u64,
     /// The record's hash, then the header that it is the hash of.
     pub header: Vec<u8>,
@@ -245,7 +246,12 @@ impl StoredRecord {
         Ok(Record { position, hash, previous, time, by, project, events })
     }
 
-    pub(crate) fn size(&self) -> usize {
+    /// The hash that its header starts with, unchecked.
+    pub fn hash(&self) -> Hash {
+        self.header.first_chunk().copied().map(Hash::from).unwrap_or_default()
+    }
+
+    pub fn size(&self) -> usize {
         self.header.len() + self.payloads.iter().map(|(_, row)| row.len()).sum::<usize>()
     }
 }

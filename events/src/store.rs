@@ -11,7 +11,9 @@ use crate::backend::Disk;
 use crate::connection::{self, Connection, FILE_NAME};
 use crate::folder::Reserved;
 use crate::lock::{lock_file, poll};
-use crate::{Hash, Result, Schema, StoreError, Views, catch_panic};
+use crate::transaction::Decide;
+use crate::upstream::{Replica, Upstream, check_binding};
+use crate::{Hash, Result, Schema, StoreError, Transaction, Views, catch_panic};
 
 /// A source of the current time.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -24,6 +26,8 @@ pub struct StoreOptions {
     pub clock: Clock,
     /// Stands between redb and the file, for tests that play a failing disk.
     pub disk: Option<Disk>,
+    /// Makes the store a replica of this.
+    pub upstream: Option<Arc<dyn Upstream>>,
 }
 
 impl Default for StoreOptions {
@@ -33,6 +37,7 @@ impl Default for StoreOptions {
             lock_timeout: Duration::from_secs(30),
             clock: Arc::new(Timestamp::now),
             disk: None,
+            upstream: None,
         }
     }
 }
@@ -53,6 +58,7 @@ pub struct Store {
     dir: PathBuf,
     pub(crate) options: StoreOptions,
     pub(crate) schema: &'static Schema,
+    pub(crate) replica: Option<Replica>,
     state: Mutex<State>,
     /// Read while connecting, and written while the file is being replaced.
     gate: RwLock<()>,
@@ -67,6 +73,7 @@ impl Store {
         let dir = std::path::absolute(dir)?;
         let store = Self {
             dir,
+            replica: options.upstream.clone().map(Replica::new),
             options,
             schema,
             state: Mutex::new(State::Disconnected),
@@ -91,6 +98,7 @@ impl Store {
             dir: self.dir.clone(),
             options: self.options.clone(),
             schema: self.schema,
+            replica: None,
             state: Mutex::new(State::Pinned(Arc::new(connection))),
             gate: RwLock::default(),
         }
@@ -120,7 +128,8 @@ impl Store {
     }
 
     pub fn now(&self) -> Timestamp {
-        (self.options.clock)()
+        let now = (self.options.clock)();
+        self.replica.as_ref().map_or(now, |replica| replica.corrected(now))
     }
 
     /// Runs `query` on a snapshot. Keep it short: an open snapshot stops the reuse of pages.
@@ -136,7 +145,25 @@ impl Store {
                 };
                 Views::reading(connection, self.schema)
             };
-            query(&self.recovering(snapshot)?)
+            let views = self.recovering(snapshot)?;
+            if let Some(replica) = &self.replica
+                && let Ok(position) = catch_panic(|| views.log().position())
+            {
+                replica.reach(position);
+            }
+            query(&views)
+        })
+    }
+
+    /// Runs commands at the head of the log, and commits what they append.
+    pub(crate) fn transact(&self, decide: Decide<'_>) -> Result<()> {
+        if let Some(replica) = &self.replica {
+            return self.write_through(replica, decide);
+        }
+        self.write(|txn, store_id| {
+            check_binding(connection::binding(txn)?, None)?;
+            let mut txn = Transaction::new(txn, store_id, self.schema)?;
+            Ok(decide(&mut txn) && txn.appends > 0)
         })
     }
 
@@ -159,7 +186,7 @@ impl Store {
                 false => txn.abort().or(Ok(())),
             }
         });
-        if outcome.is_err() {
+        if outcome.as_ref().is_err_and(|error| !error.is_about_upstream()) {
             self.disconnect();
         }
         outcome
@@ -187,7 +214,7 @@ impl Store {
     }
 
     /// redb refuses all work on a handle that has seen an I/O error, so try once on a new one.
-    fn recovering<T>(&self, begin: impl Fn() -> Result<T>) -> Result<T> {
+    pub(crate) fn recovering<T>(&self, begin: impl Fn() -> Result<T>) -> Result<T> {
         match begin() {
             Err(StoreError::Io(_)) => {
                 self.disconnect();
@@ -200,6 +227,7 @@ impl Store {
     /// Lets go of the file. Snapshots that are open keep it until they end.
     pub fn close(&self) {
         let _connection = std::mem::replace(&mut *self.state(), State::Closed);
+        self.replica.iter().for_each(Replica::hang_up);
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -237,7 +265,7 @@ impl Store {
         }
     }
 
-    fn reader(&self) -> Result<Option<Arc<Connection>>> {
+    pub(crate) fn reader(&self) -> Result<Option<Arc<Connection>>> {
         if let Some(connection) = self.connection()? {
             return Ok(Some(connection));
         }

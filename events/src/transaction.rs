@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use redb::WriteTransaction;
 
-use crate::record::Salt;
+use crate::record::{Salt, StoredRecord};
 use crate::{Event, EventId, Hash, Head, Record, Result, Schema, StoreError, Views};
 
 /// All that a decision may know besides the views and its command: a time, and the next ids.
@@ -19,6 +19,9 @@ impl Moment {
         EventId::new(self.position, index)
     }
 }
+
+/// Runs a batch's commands, and says whether what they appended is to be kept.
+pub(crate) type Decide<'a> = &'a mut dyn FnMut(&mut Transaction<'_>) -> bool;
 
 /// The open write transaction of a batch. Its views show every record appended so far.
 pub struct Transaction<'t> {
@@ -50,6 +53,10 @@ impl<'t> Transaction<'t> {
         &self.views
     }
 
+    pub(crate) fn head(&self) -> Head {
+        self.head
+    }
+
     pub fn moment(&self) -> Moment {
         Moment { now: self.clock, position: self.head.position + 1 }
     }
@@ -70,11 +77,16 @@ impl<'t> Transaction<'t> {
             events,
         };
         let stored = record.seal(random::<{ size_of::<Salt>() }>)?;
+        self.apply(&stored, &record)
+    }
+
+    /// Adds the record that follows the head.
+    pub(crate) fn apply(&mut self, stored: &StoredRecord, record: &Record) -> Result<()> {
         self.appends += 1;
-        self.views.log.insert(&stored)?;
-        self.views.fold(&record)?;
+        self.views.log.insert(stored)?;
+        self.views.fold(record)?;
         record.erasures().try_for_each(|id| self.views.log.erase(id))?;
-        self.head = Head { position, hash: record.hash, time };
+        self.head = Head { position: record.position, hash: record.hash, time: record.time };
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ mod overlay;
 
 use serde::Serialize;
 
-use crate::chain::Chain;
+use crate::chain::{Chain, PAGE};
 use crate::connection::{Connection, FILE_NAME};
 use crate::record::StoredRecord;
 use crate::{EventId, Hash, Head, Log, Record, Result, Store, StoreError, catch_panic};
@@ -101,7 +101,7 @@ impl Store {
     fn walk_chain(&self, walk: &mut Walk) -> Result<()> {
         // The last page ends at its own snapshot's head, so it has seen every erasure that an
         // earlier page saw the effect of.
-        let mut limit = 4096;
+        let mut limit = PAGE;
         loop {
             match self.read(|views| walk.advance(views.log(), limit)) {
                 Ok(true) => {}

@@ -3,7 +3,12 @@
 use std::env;
 use std::path::PathBuf;
 
-use annal::{At, Caller, Engine, Error, Options, Result, Workspace};
+use annal::{
+    At, Caller, Engine, Error, ErrorCode, MinPosition, Options, Result, Upstream, Workspace,
+};
+
+use crate::output::Output;
+use crate::progress;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -26,6 +31,14 @@ pub struct Global {
     /// Read the store as it was after this record, or at this time
     #[arg(long, global = true, value_name = "POSITION|TIME", value_parser = moment)]
     pub at: Option<At>,
+    /// The log on PostgreSQL that the store is a replica of [default: $ANNAL_UPSTREAM, else
+    /// config.toml's]
+    // Parsed later, since clap would quote a faulty value with its password.
+    #[arg(long, global = true, value_name = "URL")]
+    upstream: Option<String>,
+    /// Fail unless the store has reached this position, or the upstream's newest
+    #[arg(long, global = true, value_name = "POSITION|newest")]
+    pub min_position: Option<MinPosition>,
     /// Make a write safe to repeat: a repeat returns the first result
     #[arg(long, global = true, value_name = "KEY")]
     pub idempotency_key: Option<String>,
@@ -38,6 +51,18 @@ pub struct Global {
     /// Log to stderr; repeat for more
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
+}
+
+/// How much of its surroundings a command needs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Needs {
+    Project,
+    /// The whole store. It has to work beside a broken annal.toml or config.toml.
+    Store,
+    /// The same, even if the upstream that is set is not the store's.
+    AnyStore,
+    /// The store's own records, without catching up.
+    Files,
 }
 
 pub fn moment(argument: &str) -> Result<At, String> {
@@ -78,7 +103,41 @@ impl Global {
         })
     }
 
-    pub async fn open(&self, needs_project: bool) -> Result<Engine> {
+    fn named_upstream(&self) -> Result<Option<Upstream>> {
+        let url = self
+            .upstream
+            .clone()
+            .or_else(|| Some(variable("ANNAL_UPSTREAM")?.to_string_lossy().into()));
+        url.as_deref().map(Upstream::new).transpose()
+    }
+
+    pub fn upstream(&self) -> Result<Option<Upstream>> {
+        match self.named_upstream()? {
+            None => Upstream::from_config(self.store()?),
+            named => Ok(named),
+        }
+    }
+
+    async fn engine(&self, needs: Needs, out: Output) -> Result<Engine> {
+        let store = self.store()?;
+        let upstream = match (needs, self.named_upstream()?) {
+            (Needs::Files, _) => None,
+            (Needs::Store | Needs::AnyStore, None) => Upstream::from_config(&store).ok().flatten(),
+            (_, named) => named,
+        };
+        let options = Options::default().progress(progress::records(out));
+        let options = upstream.into_iter().fold(options, Options::upstream);
+        let options = if needs == Needs::Project { options.read_config(&store)? } else { options };
+        match Engine::open_with(&store, options).await {
+            Err(error) if needs == Needs::AnyStore && error.code() == ErrorCode::WrongUpstream => {
+                Engine::open(store).await
+            }
+            opened => opened,
+        }
+    }
+
+    pub async fn open(&self, needs: Needs, out: Output) -> Result<Engine> {
+        let needs_project = needs == Needs::Project;
         if self.no_project && self.project.is_some() {
             return Err(Error::invalid("--no-project cannot be used with --project"));
         }
@@ -87,14 +146,7 @@ impl Global {
             None => self.workspace()?.project()?,
             named => named,
         };
-        let store = self.store()?;
-        let options = if needs_project {
-            Options::default().read_config(&store)?
-        } else {
-            Options::default()
-        };
-        let mut engine =
-            Engine::open_with(store, options).await?.as_caller(Caller::new(&self.caller));
+        let mut engine = self.engine(needs, out).await?.as_caller(Caller::new(&self.caller));
         if needs_project {
             engine = engine.in_workspace(self.workspace()?);
         }

@@ -23,15 +23,16 @@ mod state;
 mod tool;
 mod transfer;
 mod tree;
+mod upstream;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use annal::{Engine, Error, ErrorCode, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
-use global::Global;
+use global::{Global, Needs};
 use output::Output;
 
 /// Decides what a model should see on each call, and proves afterwards what it served
@@ -87,6 +88,15 @@ enum Command {
     Admin(admin::Command),
     #[command(flatten)]
     Transfer(transfer::Command),
+    /// Share the log between machines, on PostgreSQL
+    #[command(subcommand)]
+    Upstream(upstream::Command),
+    /// Print a script that completes annal's commands in a shell
+    #[command(after_help = "Example:\n  annal completions bash > annal.bash")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
@@ -94,10 +104,24 @@ impl Command {
     fn can_look_back(&self) -> bool {
         match self {
             Self::Admin(command) => matches!(command, admin::Command::Stats),
-            Self::Init | Self::Transfer(_) | Self::Mcp(_) | Self::Serve(_) | Self::Setup(_) => {
-                false
-            }
+            Self::Init
+            | Self::Transfer(_)
+            | Self::Mcp(_)
+            | Self::Serve(_)
+            | Self::Setup(_)
+            | Self::Upstream(_)
+            | Self::Completions { .. } => false,
             _ => true,
+        }
+    }
+
+    fn needs(&self) -> Needs {
+        use upstream::Command::{Detach, Push};
+        match self {
+            Self::Upstream(Push) | Self::Transfer(transfer::Command::Import { .. }) => Needs::Files,
+            Self::Upstream(Detach) => Needs::AnyStore,
+            Self::Log(_) | Self::Admin(_) | Self::Transfer(_) | Self::Upstream(_) => Needs::Store,
+            _ => Needs::Project,
         }
     }
 }
@@ -128,8 +152,14 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         return Err(Error::invalid("this command does not take --at")
             .with_hint("`annal replay --to POSITION --into DIR` makes a store to run it on"));
     }
-    if matches!(command, Command::Init) {
-        return admin::init(&global, out);
+    match command {
+        Command::Init => return admin::init(&global, out),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "annal", &mut script);
+            return out.exact(&String::from_utf8_lossy(&script));
+        }
+        _ => {}
     }
     if global.drawing().is_some()
         && !matches!(command, Command::Graph(graph::Command::Export { .. }))
@@ -138,21 +168,23 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
             Error::invalid("only `graph export` has this format").with_hint("use text or json")
         );
     }
-    // These span all projects, and have to work beside a broken annal.toml or config.toml.
-    let needs_project =
-        !matches!(command, Command::Log(_) | Command::Admin(_) | Command::Transfer(_));
-    let engine = global.open(needs_project).await.map_err(|error| match error.code() {
+    let engine = global.open(command.needs(), out).await.map_err(|error| match error.code() {
         ErrorCode::Damaged => error.with_hint(admin::DAMAGE_HINT),
         _ => error,
     });
     let mut engine = engine?;
+    if let Some(wanted) = global.min_position {
+        engine.catch_up(wanted).await?;
+    }
+    let is_one_shot =
+        !matches!(command, Command::Mcp(_) | Command::Serve(_) | Command::Upstream(_));
     // The log as it was is the start of the log as it is, so that needs no replay.
     if let Some(at) = global.at.filter(|_| !matches!(command, Command::Log(_))) {
         engine = engine.at(at, progress::records(out)).await?;
     }
     let app = App { engine, out, global };
     let outcome = match command {
-        Command::Init => Ok(()),
+        Command::Init | Command::Completions { .. } => Ok(()),
         Command::Memory(command) => memory::run(command, &app).await,
         Command::Element(command) => element::run(command, &app).await,
         Command::Link(args) => graph::link(args, &app).await,
@@ -169,7 +201,11 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         Command::Log(args) => log::run(args, &app).await,
         Command::Admin(command) => admin::run(command, &app).await,
         Command::Transfer(command) => transfer::run(command, &app).await,
+        Command::Upstream(command) => upstream::run(command, &app).await,
     };
+    if let Some(freshness) = app.engine.freshness().filter(|_| outcome.is_ok() && is_one_shot) {
+        out.freshness(freshness);
+    }
     app.engine.close().await;
     outcome.map_err(|error| match error.code() {
         ErrorCode::Forbidden if app.global.at.is_some() => {

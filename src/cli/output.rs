@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use annal::{Error, Json, Result};
+use annal::{Error, Freshness, Json, Result};
 use serde::Serialize;
 
 #[derive(Clone, Copy)]
@@ -73,6 +73,17 @@ impl Output {
     pub fn note(self, text: impl AsRef<str>) {
         if !self.json {
             let _ = writeln!(io::stderr(), "{}", line(text.as_ref()));
+        }
+    }
+
+    /// It goes to stderr, so that a result is the same bytes on every node.
+    pub fn freshness(self, freshness: Freshness) {
+        match Json::encode(&freshness) {
+            Ok(json) if self.json => drop(writeln!(io::stderr(), "{json}")),
+            _ => self.note(format!(
+                "at position {}, lag at most {} ms",
+                freshness.position, freshness.lag_ms
+            )),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Reading TOML configuration, with errors that name the line and the likely slip.
 
 pub(crate) mod agents;
-mod store;
+pub(crate) mod store;
 
 use std::path::Path;
 

@@ -1,8 +1,8 @@
-//! The store's `config.toml`: the user's providers and writers.
+//! The store's `config.toml`: the user's providers, writers and upstream.
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use annal_actors::limits::check_name;
@@ -10,11 +10,12 @@ use serde::Deserialize;
 
 use super::agents::{Agent, writers};
 use crate::providers::{Api, HttpProvider, OUTLINE};
-use crate::{Error, Options, ProviderLimits, Result};
+use crate::{Error, Options, ProviderLimits, Result, Upstream};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 struct Config {
+    upstream: Option<String>,
     providers: BTreeMap<String, ProviderConfig>,
     agents: BTreeMap<String, Agent>,
 }
@@ -87,13 +88,48 @@ impl ProviderConfig {
     }
 }
 
+impl Config {
+    fn of(store: &Path) -> Result<(Self, PathBuf)> {
+        let path = store.join("config.toml");
+        Ok((if store.is_dir() { super::read(&path)? } else { Self::default() }, path))
+    }
+
+    fn upstream(&self, path: &Path) -> Result<Option<Upstream>> {
+        let upstream = self.upstream.as_deref().map(Upstream::new).transpose();
+        upstream.map_err(|error| error.at(path.display()))
+    }
+}
+
+/// Copies a `config.toml`, less its upstream. One that cannot be read is copied as it is.
+pub(crate) fn copy_for_own_store(from: &Path, to: &Path) -> Result<()> {
+    let mut text = super::read_text(from).unwrap_or_default();
+    let table = toml::de::DeTable::parse(&text).ok();
+    let entry = table.as_ref().and_then(|table| table.get_ref().get_key_value("upstream"));
+    let Some(setting) = entry.map(|(key, value)| key.span().start..value.span().end) else {
+        return Ok(std::fs::copy(from, to).map(drop)?);
+    };
+    text.replace_range(setting, "");
+    Ok(std::fs::write(to, text)?)
+}
+
+impl Upstream {
+    /// The `upstream` of the `config.toml` in a store's folder, if there is one.
+    pub fn from_config(store: impl AsRef<Path>) -> Result<Option<Self>> {
+        Config::of(store.as_ref()).and_then(|(config, path)| config.upstream(&path))
+    }
+}
+
 impl Options {
-    /// Adds the providers and writers of the `config.toml` in a store's folder, if it has one. This
-    /// reads the environment variables that it names for keys, and lets those providers use a proxy.
+    /// Adds the providers and writers of the `config.toml` in a store's folder, if it has one, and
+    /// its upstream unless one is set. This reads the environment variables that it names for keys,
+    /// and lets those providers use a proxy.
     pub fn read_config(mut self, store: impl AsRef<Path>) -> Result<Self> {
-        let path = store.as_ref().join("config.toml");
-        let config: Config =
-            if store.as_ref().is_dir() { super::read(&path)? } else { Config::default() };
+        let (config, path) = Config::of(store.as_ref())?;
+        if !self.has_upstream()
+            && let Some(upstream) = config.upstream(&path)?
+        {
+            self = self.upstream(upstream);
+        }
         for (name, provider) in config.providers {
             let client = provider
                 .client(&name)

@@ -96,7 +96,8 @@ pub(super) fn naming_holders(store: &Store, error: StoreError) -> Error {
 
 impl Engine {
     /// Makes a working store in another folder, while others go on writing. It appears whole or not
-    /// at all, verifies, and lacks what has been erased. `config.toml` is copied too.
+    /// at all, verifies, and lacks what has been erased. `config.toml` is copied too. A replica's
+    /// copy is a store of its own, with no `upstream` in that file.
     #[instrument(skip_all)]
     pub async fn copy_store(&self, request: CopyStore) -> Result<Copied> {
         self.access()?.check_unbound("copy the store")?;
@@ -127,7 +128,7 @@ impl Engine {
             })?;
             let [config, copy] = [store.dir(), &dir].map(|dir| dir.join("config.toml"));
             if config.exists() && !copy.exists() {
-                std::fs::copy(config, copy)?;
+                crate::config::store::copy_for_own_store(&config, &copy)?;
             }
             Ok(Copied::new(copied))
         })
@@ -140,9 +141,7 @@ impl Engine {
     /// come meanwhile, to this engine or another, wait as they would for a lock.
     #[instrument(skip_all)]
     pub async fn purge(&self, request: Purge) -> Result<Purged> {
-        let access = self.access()?;
-        access.check_unbound("purge the store")?;
-        access.check_writer()?;
+        self.check_owner("purge the store")?;
         self.blocking(move |services| {
             let store = services.journal.store();
             let bytes_before = size_on_disk(store.dir());

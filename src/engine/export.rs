@@ -94,9 +94,14 @@ impl Engine {
     /// or not at all. Like [`Engine::purge`], it needs the store to itself.
     #[instrument(skip_all)]
     pub async fn import_log(&self, request: ImportLog) -> Result<Copied> {
-        let access = self.access()?;
-        access.check_unbound("import a log")?;
-        access.check_writer()?;
+        let access = self.check_owner("import a log")?;
+        if self.store().has_upstream() {
+            return Err(Error::new(
+                ErrorCode::WrongUpstream,
+                "a log cannot be imported into a replica",
+            )
+            .with_hint("import it without an upstream, and then run `annal upstream push`"));
+        }
         self.blocking(move |services| {
             let (store, ImportLog { input, partial, progress }) =
                 (services.journal.store(), request);

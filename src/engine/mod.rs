@@ -19,6 +19,7 @@ mod runtime;
 mod session;
 mod story;
 mod subscription;
+mod upstream;
 mod watch;
 
 use std::fmt;
@@ -40,6 +41,7 @@ pub use options::Options;
 pub use past::At;
 use runtime::Runtime;
 pub use subscription::Subscription;
+pub use upstream::{Freshness, MinPosition, Pushed, Upstream, UpstreamStatus};
 pub use watch::{Watch, WatchOptions};
 
 use crate::{Caller, Result, Workspace};
@@ -84,7 +86,10 @@ impl Engine {
     /// Opens a store with options.
     pub async fn open_with(dir: impl AsRef<Path>, options: Options) -> Result<Self> {
         let dir = dir.as_ref().to_owned();
-        let open = move |options: &Options| Ok(Store::open(&dir, &SCHEMA, options.store.clone())?);
+        let open = move |options: &Options| {
+            let store = Store::open(&dir, &SCHEMA, options.store.clone())?;
+            upstream::catch_up_at_open(&store, &options.progress).map(|()| store)
+        };
         let runtime = Arc::new(Runtime::start(options, open).await?);
         Ok(Self {
             runtime,
@@ -159,6 +164,16 @@ impl Engine {
         Access::new(self.caller.clone(), self.project.clone())
     }
 
+    /// Refuses a caller that may not change the store as a whole.
+    fn check_owner(&self, what: &str) -> Result<Access> {
+        let access = self.access()?;
+        access.check_unbound(what).and_then(|()| access.check_writer()).map(|()| access)
+    }
+
+    fn store(&self) -> &Arc<Store> {
+        self.runtime.services.journal.store()
+    }
+
     /// The handle for a write that only prepares for the request.
     fn unkeyed(&self) -> Self {
         Self { idempotency_key: None, ..self.clone() }
@@ -176,7 +191,15 @@ impl Engine {
         Self { idempotency_key: self.idempotency_key.as_ref().map(key), ..self.clone() }
     }
 
+    /// A command may be prepared from a snapshot, which then has to show other nodes' writes.
     pub(crate) async fn write<C: Command + Serialize>(&self, command: C) -> Result<C::Reply> {
+        self.access()?.check_writer()?;
+        self.follow_now().await?;
+        self.write_unprepared(command).await
+    }
+
+    /// For a command that reads only inside its transaction, which catches up by itself.
+    async fn write_unprepared<C: Command + Serialize>(&self, command: C) -> Result<C::Reply> {
         let access = self.access()?;
         access.check_writer()?;
         let idempotency_key = self.idempotency_key.clone();
@@ -212,7 +235,7 @@ impl Engine {
 impl fmt::Debug for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Engine")
-            .field("dir", &self.runtime.services.journal.store().dir())
+            .field("dir", &self.store().dir())
             .field("caller", &self.caller)
             .field("project", &self.project)
             .finish_non_exhaustive()

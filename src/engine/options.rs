@@ -7,6 +7,7 @@ use annal_events::StoreOptions;
 use jiff::Timestamp;
 
 use crate::providers::{OUTLINE, Outline};
+use crate::{Progress, Upstream};
 
 /// Settings for [`Engine::open_with`](crate::Engine::open_with).
 #[derive(Clone)]
@@ -15,6 +16,7 @@ pub struct Options {
     pub(super) store: StoreOptions,
     pub(super) tokenizer: Arc<dyn Tokenizer>,
     pub(super) max_writes: u32,
+    pub(super) progress: Progress,
     pub(super) providers: BTreeMap<String, Registered>,
     pub(super) writers: BTreeMap<String, Writer>,
 }
@@ -25,6 +27,7 @@ impl Default for Options {
             store: StoreOptions::default(),
             tokenizer: Arc::new(O200kBase),
             max_writes: 1024,
+            progress: Progress::default(),
             providers: [(OUTLINE.into(), Outline::registered())].into(),
             writers: BTreeMap::new(),
         }
@@ -58,12 +61,30 @@ impl Options {
         self
     }
 
+    /// Makes the store a replica of a log on PostgreSQL, which other machines share. Opening it
+    /// catches up first, and a new store takes in the whole log. It then follows by itself.
+    pub fn upstream(mut self, upstream: Upstream) -> Self {
+        self.store.upstream = Some(upstream.log);
+        self
+    }
+
+    /// Is told how many of the upstream's records the store has, while it catches up at opening.
+    pub fn progress(mut self, progress: Progress) -> Self {
+        self.progress = progress;
+        self
+    }
+
+    pub(crate) fn has_upstream(&self) -> bool {
+        self.store.upstream.is_some()
+    }
+
     /// Where the time comes from. The default is the system's clock.
     pub fn clock(mut self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
         self.store.clock = Arc::new(clock);
         self
     }
 
+    #[cfg(feature = "_failing-disk")]
     #[doc(hidden)]
     pub fn disk(mut self, disk: annal_events::Disk) -> Self {
         self.store.disk = Some(disk);

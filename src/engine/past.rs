@@ -60,7 +60,7 @@ impl Engine {
     #[instrument(skip_all)]
     pub async fn at(&self, at: At, progress: Progress) -> Result<Self> {
         let (position, time) = self.read(move |now| at.resolve(now.views.log())).await?;
-        let store = self.runtime.services.journal.store().clone();
+        let store = self.store().clone();
         let runtime = Runtime::start(self.runtime.options.clone(), move |_| {
             Ok(store.as_of(position, time, &|done, total| progress.report(done, total))?)
         });

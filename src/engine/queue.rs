@@ -15,6 +15,9 @@ impl Engine {
     /// leaves its jobs to be resumed.
     #[instrument(skip_all)]
     pub async fn work_queue(&self, request: WorkQueue) -> Result<Worked> {
+        if !request.follow {
+            self.follow_now().await?;
+        }
         self.work(request, None).await
     }
 

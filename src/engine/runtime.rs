@@ -12,6 +12,7 @@ use tokio::sync::{RwLock, oneshot, watch};
 use super::Options;
 use super::admission::Admission;
 use super::metrics::Tally;
+use super::upstream::LastCatchUp;
 use crate::Result;
 
 pub(super) struct Runtime {
@@ -20,6 +21,7 @@ pub(super) struct Runtime {
     pub admission: Admission,
     pub options: Options,
     pub tally: Tally,
+    pub last_catch_up: LastCatchUp,
     /// Each running worker holds this for reading.
     pub workers: Arc<RwLock<()>>,
     /// The actors' own runtime. Timers and blocking work go there, so the host's needs neither.
@@ -66,6 +68,7 @@ impl Runtime {
                 admission: Admission::new(options.max_writes),
                 options,
                 tally: Tally::default(),
+                last_catch_up: LastCatchUp::default(),
                 workers: Arc::default(),
                 tokio: handle,
                 system: System::current(),

@@ -32,4 +32,5 @@ mod search;
 mod sessions;
 mod store;
 mod tree;
+mod upstream;
 mod watch;

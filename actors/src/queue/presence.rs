@@ -1,9 +1,11 @@
 //! Which workers are alive. Each holds a lock on a file, which the system lets go when it dies, so
 //! its jobs are taken over at once and not when their leases end.
 
+use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
+use annal_events::Store;
 use uuid::Uuid;
 
 use crate::Result;
@@ -15,6 +17,8 @@ pub(super) struct Presence {
     pub id: Uuid,
     path: PathBuf,
     _lock: File,
+    /// The workers whose files this one found left over, and removed.
+    buried: BTreeSet<Uuid>,
 }
 
 fn folder(store: &Path) -> PathBuf {
@@ -31,7 +35,9 @@ impl Presence {
         let (id, folder) = (Uuid::now_v7(), folder(store));
         std::fs::create_dir_all(&folder)?;
         let is_leftover = |path: &PathBuf| path.extension().is_some() && !is_held(path);
+        let mut buried = BTreeSet::new();
         for leftover in folder.read_dir()?.flatten().map(|entry| entry.path()).filter(is_leftover) {
+            buried.extend(leftover.file_stem().and_then(|id| id.to_str()?.parse::<Uuid>().ok()));
             let _ = std::fs::remove_file(leftover);
         }
         // It gets its name only once it is locked, or another worker could take it for a leftover.
@@ -40,7 +46,19 @@ impl Presence {
             (File::create_new(&draft)?, draft.with_extension(KINDS[usize::from(!takes_any)]));
         lock.lock()?;
         std::fs::rename(draft, &path)?;
-        Ok(Self { id, path, _lock: lock })
+        Ok(Self { id, path, _lock: lock, buried })
+    }
+
+    /// On a replica, a worker that has left no trace here is another node's. Its jobs are taken
+    /// over when their leases end.
+    pub(super) fn is_dead(&self, store: &Store, worker: Uuid) -> bool {
+        let files = KINDS.map(|kind| folder(store.dir()).join(format!("{worker}.{kind}")));
+        let is_local = || {
+            !store.has_upstream()
+                || self.buried.contains(&worker)
+                || files.iter().any(|file| file.exists())
+        };
+        worker != self.id && is_local() && !files.iter().any(|file| is_held(file))
     }
 }
 
@@ -50,11 +68,7 @@ impl Drop for Presence {
     }
 }
 
-pub(super) fn is_alive(store: &Path, worker: Uuid) -> bool {
-    KINDS.iter().any(|kind| is_held(&folder(store).join(format!("{worker}.{kind}"))))
-}
-
-/// Whether some process is working the queue off.
+/// Whether some process on this machine is working the queue off.
 pub fn has_worker(store: &Path) -> bool {
     let takes_any = |path: &PathBuf| path.extension().is_some_and(|kind| kind == KINDS[0]);
     folder(store)

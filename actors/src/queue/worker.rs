@@ -10,12 +10,12 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::attempt::{Attempt, Ended};
-use super::presence::{Presence, is_alive};
+use super::presence::Presence;
 use super::schedule::{Appetite, Schedule, schedule};
 use super::view::{self, VIEW};
 use super::{GenerationQueue, Work, Worked, decide, query};
 use crate::command::{Stamped, unpack};
-use crate::{Access, Result, Services};
+use crate::{Access, Error, ErrorCode, Result, Services};
 
 /// How often to look for other processes' jobs, and for times that have come.
 const POLL: Duration = Duration::from_millis(50);
@@ -25,7 +25,7 @@ struct Worker {
     ticket: Stamped,
     only: Option<Arc<BTreeSet<EventId>>>,
     /// Announced once the store exists.
-    presence: Option<Presence>,
+    presence: Option<Arc<Presence>>,
     attempts: JoinSet<Result<Ended>>,
     stopping: watch::Sender<bool>,
     worked: Worked,
@@ -53,9 +53,16 @@ pub(super) async fn run(
         None => Some(worker.remaining()?).filter(|_| !request.follow),
     };
     let mut known_failures = 0;
+    // A job whose end could not be logged runs again when its lease is over.
+    let is_outlasted = |error: &Error| {
+        use ErrorCode::{Busy, Diverged, OutcomeUnknown, Unavailable};
+        let is_upstreams = matches!(error.code(), Busy | Diverged | OutcomeUnknown | Unavailable);
+        request.follow && services.journal.store().has_upstream() && is_upstreams
+    };
     let outcome = loop {
         match worker.step().await {
             Ok(is_pending) if is_pending || request.follow || !worker.attempts.is_empty() => {}
+            Err(error) if is_outlasted(&error) => tokio::time::sleep(POLL * 5).await,
             outcome => break outcome.map(drop),
         }
         if request.follow && worker.worked.failed > known_failures {
@@ -77,7 +84,8 @@ pub(super) async fn run(
             .into_iter()
             .chain(std::iter::from_fn(|| worker.attempts.try_join_next()))
             .collect();
-        if let Err(error) = all_ended.into_iter().try_for_each(|ended| worker.note(ended)) {
+        let mut errors = all_ended.into_iter().filter_map(|ended| worker.note(ended).err());
+        if let Some(error) = errors.find(|error| !is_outlasted(error)) {
             break Err(error);
         }
     };
@@ -133,20 +141,22 @@ impl Worker {
         if !store.exists() {
             return Ok(false);
         }
-        let worker = match &self.presence {
-            Some(presence) => presence.id,
-            None => self.presence.insert(Presence::announce(store.dir(), self.only.is_none())?).id,
+        let presence = match &self.presence {
+            Some(presence) => presence.clone(),
+            None => self
+                .presence
+                .insert(Presence::announce(store.dir(), self.only.is_none())?.into())
+                .clone(),
         };
+        let worker = presence.id;
 
         // A look at a snapshot first, so that an idle worker never takes the write lock.
         let mut appetite = self.appetite(BTreeSet::new());
         let look = move |services: &Services| {
             let store = services.journal.store();
             store.read(|views| {
-                let others = query::workers(views, appetite.providers.keys())?
-                    .into_iter()
-                    .filter(|other| *other != worker);
-                appetite.dead = others.filter(|other| !is_alive(store.dir(), *other)).collect();
+                appetite.dead = query::workers(views, appetite.providers.keys())?;
+                appetite.dead.retain(|&other| presence.is_dead(store, other));
                 // The log's time never runs backwards, even if the clock has.
                 let now = store.now().max(views.log().head()?.time).as_microsecond();
                 let schedule = schedule(views, &appetite, now)?;

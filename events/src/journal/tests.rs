@@ -26,8 +26,8 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
     Ok(())
 }
 
-static NAMES: View = View { name: "names", fold };
-static SCHEMA: Schema = Schema { version: 1, views: &[&NAMES] };
+pub(crate) static NAMES: View = View { name: "names", fold };
+pub(crate) static SCHEMA: Schema = Schema { version: 1, views: &[&NAMES] };
 static NEXT_SCHEMA: Schema = Schema { version: 2, views: &[&NAMES] };
 
 fn start_with(dir: &Path, schema: &'static Schema, options: StoreOptions) -> Journal {
@@ -42,7 +42,7 @@ fn wait<T>(reply: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(reply)
 }
 
-fn named(id: &str) -> Vec<Event> {
+pub(crate) fn named(id: &str) -> Vec<Event> {
     vec![Event::SessionStarted(Origin::default(), Some(Box::new(SessionName { id: id.into() })))]
 }
 

@@ -89,16 +89,27 @@ impl ServerHandler for Server {
             return Err(ErrorData::invalid_params(message, None));
         };
         let engine = self.engine_for(context.client_info());
-        let call = tool.call(request.arguments.unwrap_or_default(), engine, self.read_only);
+        let call = async {
+            if let Some(wanted) = context.meta.0.0.get("annal/min_position") {
+                let text = wanted.as_str().map_or_else(|| wanted.to_string(), String::from);
+                engine.catch_up(text.parse()?).await?;
+            }
+            tool.call(request.arguments.unwrap_or_default(), engine, self.read_only).await
+        };
         let outcome = tokio::select! {
             outcome = call => outcome,
             () = context.ct.cancelled() => Err(Error::new(ErrorCode::OutcomeUnknown, "cancelled")),
         };
         // Some clients show a model only the text and others only the structure, so both are whole.
-        Ok(match outcome {
+        let mut result = match outcome {
             Ok(reply) => CallToolResult::structured(reply),
             Err(error) => CallToolResult::structured_error(failure::explain(&error)),
+        };
+        if let Some(freshness) = self.engine.freshness() {
+            let meta = &mut result.meta.get_or_insert_default().0;
+            meta.insert("annal/position".into(), freshness.position.into());
+            meta.insert("annal/lag_ms".into(), freshness.lag_ms.into());
         }
-        .into())
+        Ok(result.into())
     }
 }

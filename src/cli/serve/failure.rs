@@ -19,9 +19,9 @@ pub const STATUSES: &[(u16, &str)] = &[
     (410, "What the request needs has been erased."),
     (413, "The request is past a size limit."),
     (422, "The request is well formed, and cannot be carried out as it is."),
-    (500, "The store could not be read or written."),
+    (500, "The store could not be read or written, or has diverged from its upstream."),
     (502, "A provider failed."),
-    (503, "The server or the store is busy. Nothing was written."),
+    (503, "The server or the store is busy, or the upstream is unavailable. Nothing was written."),
     (504, "The request took too long. A write may still have been made."),
 ];
 
@@ -40,7 +40,7 @@ impl From<Error> for Failure {
             }
             // The library's `Unauthorized` is about a provider's key, not the caller's token.
             Unauthorized | RateLimited | ProviderFailed => StatusCode::BAD_GATEWAY,
-            Busy | Closed => StatusCode::SERVICE_UNAVAILABLE,
+            Busy | Closed | Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             Timeout => StatusCode::GATEWAY_TIMEOUT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };

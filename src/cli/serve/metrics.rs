@@ -74,7 +74,7 @@ impl Reply for Exposition {
 
 pub async fn expose(call: &Call) -> Result<Exposition> {
     let jobs = call.list_jobs(ListJobs::default().all_projects(true).limit(1_usize)).await?.counts;
-    let (head, it) = (call.head().await?, call.metrics()?);
+    let (log, it) = (call.upstream_status().await?, call.metrics()?);
     let mut out = Exposition::default();
     out.family("histogram", "commit_duration_seconds", "From taking a batch to having it on disk.")
         .histogram(&it.commit_microseconds, 1e6);
@@ -111,7 +111,17 @@ pub async fn expose(call: &Call) -> Result<Exposition> {
     )
     .sample("", it.reused_tokens);
     out.family("gauge", "log_position", "The position of the last record.")
-        .sample("", head.position);
+        .sample("", log.position);
+    if let Some(lag) = log.lag_ms {
+        out.family(
+            "gauge",
+            "upstream_lag_seconds",
+            "The replica has every record older than this.",
+        )
+        .sample("", lag as f64 / 1e3);
+        out.family("gauge", "upstream_following", "1 while the replica follows its upstream.")
+            .sample("", u8::from(log.failure.is_none()));
+    }
     out.family("gauge", "http_connections", "Open connections.")
         .sample("", call.server.connections.open());
     out.family("counter", "http_requests_total", "Requests that were answered.");

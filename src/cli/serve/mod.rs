@@ -4,6 +4,7 @@ mod connections;
 mod dispatch;
 mod failure;
 mod fields;
+mod freshness;
 mod mcp;
 mod metrics;
 mod openapi;
@@ -163,6 +164,7 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
 fn router(operations: Vec<operation::Operation>, tools: ToolSet, server: &Arc<Server>) -> Router {
     dispatch::router(operations, server)
         .route("/mcp", mcp::route(server, tools))
+        .layer(middleware::from_fn_with_state(server.clone(), freshness::keep))
         .merge(crate::inspector::routes())
         .fallback(failure::no_route)
         .method_not_allowed_fallback(failure::no_method)

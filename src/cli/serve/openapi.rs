@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::failure::STATUSES;
 use super::fields::{Field, Place};
+use super::freshness::{LAG, MIN_POSITION, POSITION};
 use super::operation::{Operation, Reach, Reply};
 
 pub fn document(operations: &[Operation]) -> Value {
@@ -38,6 +39,10 @@ pub fn document(operations: &[Operation]) -> Value {
         "components": {
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
             "parameters": shared_parameters(),
+            "headers": {
+                "position": {"schema": {"type": "integer"}, "description": "On a replica: the reply has seen no later record."},
+                "lag": {"schema": {"type": "integer"}, "description": "On a replica: it has every record that is older than this many milliseconds."},
+            },
             "responses": responses,
             "schemas": schemas.take_definitions(true),
         },
@@ -55,6 +60,11 @@ fn shared_parameters() -> Value {
             "name": "no_project", "in": "query", "schema": {"type": "boolean"},
             "description": "Work in no project.",
         },
+        "min_position": {
+            "name": MIN_POSITION, "in": "header",
+            "schema": {"type": "string", "pattern": "^([0-9]{1,19}|newest)$"},
+            "description": "The position that the store has to reach first, or `newest`.",
+        },
         "idempotency_key": {
             "name": "Idempotency-Key", "in": "header", "schema": name,
             "description": "Makes the write safe to repeat: a repeat returns the first reply.",
@@ -68,10 +78,14 @@ fn describe(operation: &Operation, schemas: &mut SchemaGenerator) -> Value {
     if matches!(operation.reach, Reach::Project | Reach::Workspace) {
         parameters.extend(["project", "no_project"].map(shared));
     }
+    parameters.extend((operation.reach != Reach::Public).then(|| shared("min_position")));
     parameters.extend(operation.writes().then(|| shared("idempotency_key")));
 
     let content = (operation.content)(schemas);
-    let mut responses = json!({"200": {"description": "The reply.", "content": content}});
+    let header = |name| json!({"$ref": format!("#/components/headers/{name}")});
+    let headers = json!({POSITION: header("position"), LAG: header("lag")});
+    let mut responses =
+        json!({"200": {"description": "The reply.", "content": content, "headers": headers}});
     for (status, _) in STATUSES {
         responses[status.to_string()] = json!({"$ref": format!("#/components/responses/{status}")});
     }

@@ -15,7 +15,7 @@ mod power;
 mod release;
 #[cfg(unix)]
 mod stopped;
-mod workload;
+pub mod workload;
 
 use std::io::{BufRead, BufReader, Lines};
 use std::path::Path;

@@ -1,5 +1,6 @@
 //! The server itself.
 
+use annal::{Error, ErrorCode, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -40,6 +41,13 @@ pub fn operations() -> Vec<Operation> {
             async |call, Nothing {}| Ok(rights(call)),
         ),
         operation(
+            "GET /v1/upstream",
+            "get_upstream",
+            "Get how the store stands to its upstream",
+            async |call, Nothing {}| call.upstream_status().await,
+        )
+        .reach(Reach::Store),
+        operation(
             "GET /metrics",
             "get_metrics",
             "Get metrics for Prometheus",
@@ -50,7 +58,7 @@ pub fn operations() -> Vec<Operation> {
             "GET /healthz",
             "check_health",
             "Check that the store can be read",
-            async |call, Nothing {}| call.head().await.map(|_| Health { ok: true }),
+            async |call, Nothing {}| health(&call).await,
         )
         .reach(Reach::Public),
         operation(
@@ -61,6 +69,18 @@ pub fn operations() -> Vec<Operation> {
         )
         .reach(Reach::Public),
     ]
+}
+
+/// A replica whose upstream is down is healthy, since it recovers by itself. Anyone may ask, so the
+/// failure does not say where the upstream is.
+async fn health(call: &Call) -> Result<Health> {
+    match call.upstream_status().await?.failure.map(|failure| failure.code()) {
+        Some(code @ (ErrorCode::Diverged | ErrorCode::WrongUpstream)) => {
+            Err(Error::new(code, "this replica has stopped following its upstream")
+                .with_hint("`GET /v1/upstream` says why"))
+        }
+        _ => Ok(Health { ok: true }),
+    }
 }
 
 fn rights(call: Call) -> Rights {

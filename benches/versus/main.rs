@@ -6,6 +6,7 @@ mod mcp;
 mod measure;
 mod queue;
 mod reads;
+mod replica;
 mod session;
 mod sqlite;
 #[path = "../workload/mod.rs"]
@@ -33,11 +34,13 @@ enum Part {
     Queue,
     /// Ten times the size
     Growth,
+    /// A replica, which needs --upstream
+    Replica,
 }
 
 #[derive(Parser)]
 struct Args {
-    /// What to measure [default: all but growth]
+    /// What to measure [default: all but growth and replica]
     parts: Vec<Part>,
     /// How many memories
     #[arg(long, default_value_t = if workload::is_bench() { 100_000 } else { 200 })]
@@ -45,15 +48,19 @@ struct Args {
     /// The `dist/index.js` of the npm package @modelcontextprotocol/server-memory, to measure it too
     #[arg(long, value_name = "FILE")]
     reference: Option<PathBuf>,
+    /// A PostgreSQL URL. The run adds a log named versus-*, and leaves it there
+    #[arg(long, value_name = "URL")]
+    upstream: Option<String>,
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let Args { mut parts, size, reference, bench } = Args::parse();
+    let Args { mut parts, size, reference, upstream, bench } = Args::parse();
     if parts.is_empty() {
-        parts.extend(Part::value_variants().iter().filter(|part| **part != Part::Growth || !bench));
+        parts.extend(Part::value_variants());
+        parts.retain(|part| *part != Part::Replica && (*part != Part::Growth || !bench));
     }
     measure::heading();
     for part in parts {
@@ -65,6 +72,9 @@ async fn main() -> Result<()> {
             Part::Files => files::run(size / 5).await?,
             Part::Queue => queue::run(size / 100).await?,
             Part::Growth => growth::run(size).await?,
+            Part::Replica => {
+                replica::run(size, upstream.as_deref().ok_or("pass --upstream")?).await?
+            }
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use annal::{Engine, Import, Input, NewElement, Timestamp};
+use annal::{Engine, Import, Input, NewElement, Timestamp, Upstream};
 use fastrand::Rng;
 use serde_json::json;
 use tempfile::{NamedTempFile, TempDir};
@@ -109,6 +109,13 @@ impl Memory {
 /// On the disk that the build is on, since a temporary folder may be in memory.
 pub fn folder() -> Result<TempDir> {
     Ok(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?)
+}
+
+/// A log in the database at `url` that belongs to a temporary folder, and so is new.
+pub fn new_log(url: &str, prefix: &str, folder: &Path) -> Result<Upstream> {
+    let id = annal::Hash::of(folder.as_os_str().as_encoded_bytes()).to_string();
+    let joint = if url.contains('?') { '&' } else { '?' };
+    Ok(Upstream::new(&format!("{url}{joint}log={prefix}-{id:.16}"))?)
 }
 
 /// The elements and the first memories, as a file to import.

@@ -32,6 +32,7 @@ pub trait Format {
     /// The arguments in the server's entry, if the file has one.
     fn args(&self, text: &str) -> Result<Option<Vec<String>>>;
     fn add(&self, text: &str, entry: &Entry) -> Result<String>;
+    /// Changes the arguments that differ and appends the further ones, so that comments among them stay.
     fn set_args(&self, text: &str, args: &[String]) -> Result<String>;
     fn remove(&self, text: &str) -> Result<String>;
 }

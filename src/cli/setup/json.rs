@@ -77,7 +77,16 @@ impl Format for JsonFormat {
     fn set_args(&self, text: &str, args: &[String]) -> Result<String> {
         let root = self.parse(text)?;
         let old = field(&servers(&root)?, SERVER).and_then(|server| args_field(&server));
-        old.ok_or_else(|| refusal("the server has no `args`"))?.set_value(list(args));
+        let old = old.and_then(|args| args.array_value());
+        let old = old.ok_or_else(|| refusal("the server has no `args`"))?;
+        let mut items = old.elements().into_iter().filter_map(|item| item.as_string_lit());
+        for argument in args {
+            match items.next() {
+                Some(item) if item.decoded_value().is_ok_and(|it| it == *argument) => {}
+                Some(item) => drop(item.replace_with(argument.as_str().into())),
+                None => drop(old.append(argument.as_str().into())),
+            }
+        }
         Ok(root.to_string())
     }
 

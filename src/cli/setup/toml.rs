@@ -120,7 +120,18 @@ impl Format for TomlFormat {
     fn set_args(&self, text: &str, args: &[String]) -> Result<String> {
         let top = spans(text)?;
         let (_, old) = field(field(servers(&top)?, SERVER)?.1, "args")?;
-        checked(text, splice(text, old.span(), &Value::from(args.to_vec()).to_string()), true)
+        let items = old.get_ref().as_array().map_or(&[][..], |items| items);
+        let end = items.last().ok_or_else(|| refusal("the server has no `args`"))?.span().end;
+        let quoted = |argument: &String| Value::from(argument.as_str()).to_string();
+        let further = args.iter().skip(items.len()).map(|it| format!(", {}", quoted(it)));
+        let mut new = splice(text, end..end, &further.collect::<String>());
+        // Last first, so that the spans before it still hold.
+        for (item, argument) in items.iter().zip(args).rev() {
+            if item.get_ref().as_str() != Some(argument) {
+                new = splice(&new, item.span(), &quoted(argument));
+            }
+        }
+        checked(text, new, true)
     }
 
     fn remove(&self, text: &str) -> Result<String> {

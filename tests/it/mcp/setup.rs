@@ -127,6 +127,27 @@ fn an_entry_that_is_there_gets_only_the_options_that_are_given() {
 }
 
 #[test]
+fn comments_among_the_arguments_stay() {
+    let json = "{\n  \"mcpServers\": {\n    \"annal\": {\n      \"args\": [\n        // first\n        \"mcp\", /* why */\n        \"--tools\",\n        \"core\" // last\n      ]\n    }\n  }\n}\n";
+    let toml = "[mcp_servers.annal]\nargs = [\n  # first\n  'mcp', # why\n  '--tools', 'core', # last\n]\n";
+    for (client, file, text, old, new) in [
+        (
+            "gemini",
+            ".gemini/settings.json",
+            json,
+            "\"core\" // last",
+            "\"all\", // last\n        \"--read-only\"",
+        ),
+        ("codex", ".codex/config.toml", toml, "'core'", "\"all\", \"--read-only\""),
+    ] {
+        let home = Home::new();
+        home.write(file, text);
+        let changed = edited(&home, &format!("{client} --tools all --read-only"), file);
+        assert_eq!(changed, text.replace(old, new));
+    }
+}
+
+#[test]
 fn a_file_that_cannot_be_read_is_refused_and_nothing_is_written() {
     let files: [(usize, &[u8], &str); 9] = [
         (0, b"{\n\"mcpServers\": {\n", "line"),

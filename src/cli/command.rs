@@ -30,9 +30,8 @@ pub enum Command {
         /// Bind its patterns to this session
         #[arg(long, value_name = "ID")]
         session: Option<String>,
-        /// Load a pattern even if it holds what looks like a credential
-        #[arg(long)]
-        allow_secrets: bool,
+        #[command(flatten)]
+        secrets: fields::Secrets,
     },
     /// List patterns, in the order of their ids
     #[command(after_help = "Example:\n  annal command list --tool git_log")]
@@ -72,7 +71,7 @@ pub enum Command {
         #[command(flatten)]
         details: Details,
         /// Refuse unless the pattern is at this revision
-        #[arg(long, value_name = "N")]
+        #[arg(long, alias = "expected-revision", value_name = "N")]
         if_revision: Option<u64>,
     },
     /// Remove a pattern
@@ -96,7 +95,7 @@ pub enum Command {
         #[arg(long, group = "result")]
         failure: bool,
         /// How long it took
-        #[arg(long, alias = "latency", value_name = "N")]
+        #[arg(long, alias = "latency", value_name = "MS")]
         latency_ms: Option<u64>,
     },
     /// Print the tool call that a request stands for; nothing is run
@@ -158,13 +157,13 @@ impl Activity {
 /// What both adding and updating take.
 #[derive(clap::Args)]
 pub struct Details {
-    /// A parameter: JSON, or a text that may hold ${slot}; repeat it for each [default: the slots]
+    /// A parameter: JSON, or a text that may hold ${slot}; repeat it for each [default when adding: the slots]
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = fields::pair)]
     params: Vec<(String, String)>,
     /// All the parameters, as a JSON object
     #[arg(long, value_name = "JSON", conflicts_with = "params")]
     parameters: Option<Json>,
-    /// From 0 to 1: where learning starts [default: 0.8]
+    /// From 0 to 1: where learning starts [default when adding: 0.8]
     #[arg(long, value_name = "X")]
     confidence: Option<f64>,
     /// A request that it should match; repeat it for each
@@ -172,9 +171,8 @@ pub struct Details {
     examples: Vec<String>,
     #[command(flatten)]
     state: Activity,
-    /// Store it even if it holds what looks like a credential
-    #[arg(long)]
-    allow_secrets: bool,
+    #[command(flatten)]
+    secrets: fields::Secrets,
 }
 
 impl Details {
@@ -187,7 +185,7 @@ impl Details {
 
 impl From<NewArgs> for NewPattern {
     fn from(NewArgs { trigger, tool, id, session, origin, details }: NewArgs) -> Self {
-        let mut new = Self::new(trigger, tool).allow_secrets(details.allow_secrets);
+        let mut new = Self::new(trigger, tool).allow_secrets(details.secrets.allowed);
         (new.id, new.session, new.origin) = (id, session, origin);
         (new.parameters, new.confidence) = (details.parameters(), details.confidence);
         new.active = details.state.chosen();
@@ -273,8 +271,8 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
     match command {
         Command::Add(args) => saved(&engine.add_pattern(args.into()).await?, app),
         Command::Ensure(args) => saved(&engine.ensure_pattern(args.into()).await?, app),
-        Command::Load { file, session, allow_secrets } => {
-            let mut request = LoadPatterns::new(fields::input(file)).allow_secrets(allow_secrets);
+        Command::Load { file, session, secrets } => {
+            let mut request = LoadPatterns::new(fields::input(file)).allow_secrets(secrets.allowed);
             request.session = session;
             load(request, app).await
         }
@@ -288,7 +286,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         }
         Command::Get { id } => out.reply(&engine.get_pattern(&id).await?, in_full),
         Command::Update { id, trigger, tool, details, if_revision } => {
-            let mut update = UpdatePattern::new(id).allow_secrets(details.allow_secrets);
+            let mut update = UpdatePattern::new(id).allow_secrets(details.secrets.allowed);
             (update.trigger, update.tool, update.if_revision) = (trigger, tool, if_revision);
             (update.parameters, update.confidence) = (details.parameters(), details.confidence);
             update.active = details.state.chosen();

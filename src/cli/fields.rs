@@ -2,13 +2,10 @@
 
 use std::path::PathBuf;
 
-use annal::{
-    Audience, ElementType, Import, ImportCounts, Input, Json, ListElements, NewElement, Period,
-    RemoveElement, Result, Scope, Status, UpdateElement,
-};
+use annal::{Audience, Import, ImportCounts, Input, Result};
 
 /// The most that is read from stdin as one text. The library applies the limit of what it is for.
-const MAX_TEXT_BYTES: usize = 16 << 20;
+pub const MAX_TEXT_BYTES: usize = 16 << 20;
 
 /// A file, or stdin for `-`.
 pub fn input(path: PathBuf) -> Input {
@@ -35,10 +32,6 @@ pub fn pair(argument: &str) -> Result<(String, String), &'static str> {
         .ok_or("expected KEY=VALUE")
 }
 
-fn json_strings(pairs: Vec<(String, String)>) -> impl Iterator<Item = (String, Json)> {
-    pairs.into_iter().map(|(key, value)| (key, Json::string(&value)))
-}
-
 pub fn trimmed(items: Vec<String>) -> Vec<String> {
     items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
 }
@@ -49,10 +42,10 @@ pub struct Owners {
     /// The repo within the project
     #[arg(long, value_name = "ID")]
     pub repo: Option<String>,
-    /// The task; a memory is confined to it by --scope task
+    /// The task within the project
     #[arg(long, value_name = "ID")]
     pub task: Option<String>,
-    /// The agent; a memory that names one is served to it alone
+    /// The agent; a memory that names one is served to no other
     #[arg(long, value_name = "ID")]
     pub agent: Option<String>,
 }
@@ -65,251 +58,30 @@ impl From<Owners> for Audience {
     }
 }
 
-/// The fields that both adding and updating take.
 #[derive(clap::Args)]
-pub struct Described {
-    /// Its name
-    #[arg(long)]
-    name: Option<String>,
-    /// What it is for
-    #[arg(long, value_name = "TEXT")]
-    description: Option<String>,
-    /// Your own version label
-    #[arg(long, value_name = "LABEL")]
-    version: Option<String>,
-    /// Who wrote it [default: the name of --as]
-    #[arg(long, value_name = "NAME")]
-    author: Option<String>,
-    /// A tag to add; repeat it, or separate with commas
-    #[arg(long = "tag", alias = "tags", value_name = "TAG", value_delimiter = ',')]
-    tags: Vec<String>,
-    /// Fields that are specific to its type
-    #[arg(long, value_name = "JSON")]
-    data: Option<Json>,
-    /// Ids of elements that it relates to
-    #[arg(long, value_name = "ID,ID", value_delimiter = ',')]
-    related_to: Vec<String>,
-    /// List it, but never serve it
-    #[arg(long)]
-    inactive: bool,
-    /// Any word for what sort of memory it is [default: fact]
-    #[arg(long)]
-    kind: Option<String>,
-    /// More about a memory, served after its content
-    #[arg(long, value_name = "TEXT")]
-    details: Option<String>,
-    /// How sure a memory is, from 0 to 1 [default: 1]
-    #[arg(long, value_name = "X", allow_negative_numbers = true)]
-    confidence: Option<f64>,
-    /// Supersede the memory that has this key, scope and owners
-    #[arg(long)]
-    key: Option<String>,
-    /// The conversation or document that a memory came from
-    #[arg(long)]
-    source: Option<String>,
-    /// Stop serving a memory at this time, or after this UTC day
-    #[arg(long, value_name = "TIME")]
-    expires: Option<Period>,
-    /// Store it even if it holds what looks like a credential
-    #[arg(long, alias = "allow-secret")]
-    allow_secrets: bool,
-    /// Refuse unless it is at this revision
-    #[arg(long, alias = "expected-revision", value_name = "N")]
-    if_revision: Option<u64>,
+pub struct Secrets {
+    /// Store text even if it holds what looks like a credential
+    #[arg(long = "allow-secrets", alias = "allow-secret")]
+    pub allowed: bool,
 }
 
-#[derive(clap::Args)]
-pub struct Add {
-    /// Its id, unique within the project [default: a generated one]
-    #[arg(long)]
-    id: Option<String>,
-    /// global, project, repo, task or agent [default: project if there is one, else global]
-    #[arg(long)]
-    scope: Option<Scope>,
-    #[command(flatten)]
-    owners: Owners,
-    #[command(flatten)]
-    described: Described,
-    /// Metadata; repeat it for more
-    #[arg(long, alias = "metadata-set", value_name = "KEY=VALUE", value_parser = pair)]
-    metadata: Vec<(String, String)>,
-}
-
-impl Add {
-    pub fn into_request(
-        self,
-        element_type: ElementType,
-        content: String,
-        project: Option<String>,
-    ) -> NewElement {
-        let (given, mut new) = (self.described, NewElement::memory(content));
-        new.element_type = element_type;
-        (new.id, new.scope, new.project_id) = (self.id, self.scope, project);
-        (new.repo_id, new.task_id, new.agent_id) =
-            (self.owners.repo, self.owners.task, self.owners.agent);
-        (new.name, new.author, new.data) = (given.name, given.author, given.data);
-        new.description = given.description.unwrap_or_default();
-        new.version = given.version.unwrap_or_default();
-        (new.tags, new.related_to) = (trimmed(given.tags), trimmed(given.related_to));
-        new.metadata = json_strings(self.metadata).collect();
-        new.is_active = given.inactive.then_some(false);
-        (new.kind, new.details, new.confidence) = (given.kind, given.details, given.confidence);
-        (new.key, new.source, new.expires_at) =
-            (given.key, given.source, given.expires.map(Period::end));
-        (new.allow_secrets, new.if_revision) = (given.allow_secrets, given.if_revision);
-        new
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Update {
-    /// The id of what to change
-    id: String,
-    /// The new text, or - for stdin
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    content: Option<String>,
-    #[command(flatten)]
-    described: Described,
-    /// A tag to take off
-    #[arg(long, value_name = "TAG", value_delimiter = ',')]
-    remove_tag: Vec<String>,
-    /// Serve it again
-    #[arg(long, conflicts_with = "inactive")]
-    active: bool,
-    /// Remove a memory's expiry
-    #[arg(long, conflicts_with = "expires")]
-    never_expires: bool,
-    /// Set a metadata value
-    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
-    metadata_set: Vec<(String, String)>,
-    /// Add to the comma list under a metadata key
-    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
-    metadata_add: Vec<(String, String)>,
-    /// Remove a metadata key
-    #[arg(long, value_name = "KEY")]
-    metadata_remove: Vec<String>,
-}
-
-impl Update {
-    pub fn into_request(self, element_type: Option<ElementType>) -> Result<UpdateElement> {
-        let (given, mut update) = (self.described, UpdateElement::new(self.id));
-        update.element_type = element_type;
-        update.content = self.content.map(text).transpose()?;
-        (update.name, update.description, update.version) =
-            (given.name, given.description, given.version);
-        (update.author, update.data) = (given.author, given.data);
-        (update.add_tags, update.remove_tags) = (trimmed(given.tags), trimmed(self.remove_tag));
-        update.is_active = (self.active || given.inactive).then_some(self.active);
-        update.metadata_set = json_strings(self.metadata_set).collect();
-        (update.metadata_add, update.metadata_remove) = (self.metadata_add, self.metadata_remove);
-        update
-            .metadata_add
-            .extend(given.related_to.into_iter().map(|id| ("related_to".into(), id)));
-        (update.kind, update.details, update.confidence) =
-            (given.kind, given.details, given.confidence);
-        (update.key, update.source) = (given.key, given.source);
-        (update.expires_at, update.never_expires) =
-            (given.expires.map(Period::end), self.never_expires);
-        (update.allow_secrets, update.if_revision) = (given.allow_secrets, given.if_revision);
-        Ok(update)
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Remove {
-    /// The id of what to forget
-    id: String,
-    /// Also drop the text of all its revisions from the log, for good
-    #[arg(long)]
-    erase: bool,
-    /// Refuse unless it is at this revision
-    #[arg(long, alias = "expected-revision", value_name = "N")]
-    if_revision: Option<u64>,
-}
-
-impl Remove {
-    pub fn into_request(self, element_type: Option<ElementType>) -> RemoveElement {
-        let mut removal = RemoveElement::new(self.id).erase(self.erase);
-        (removal.element_type, removal.if_revision) = (element_type, self.if_revision);
-        removal
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Filter {
-    /// List every project
-    #[arg(long)]
-    all_projects: bool,
-    /// current, expired, superseded or forgotten; separate several with commas [default: current]
-    #[arg(long, value_delimiter = ',')]
-    status: Vec<Status>,
-    /// Only memories of this scope
-    #[arg(long)]
-    scope: Option<Scope>,
-    #[command(flatten)]
-    owners: Owners,
-    /// Only memories of this kind
-    #[arg(long)]
-    kind: Option<String>,
-    /// Only memories with this key
-    #[arg(long)]
-    key: Option<String>,
-    /// Only memories from this source
-    #[arg(long)]
-    source: Option<String>,
-    /// Only this author's
-    #[arg(long, value_name = "NAME")]
-    author: Option<String>,
-    /// Only those with all of these tags
-    #[arg(long = "tag", alias = "tags", value_name = "TAG", value_delimiter = ',')]
-    tags: Vec<String>,
-    /// Only inactive ones
-    #[arg(long)]
-    inactive: bool,
-    /// Only those made on or after this day or time
-    #[arg(long, value_name = "DATE")]
-    from_date: Option<Period>,
-    /// Only those made on or before this day or time
-    #[arg(long, value_name = "DATE")]
-    to_date: Option<Period>,
-    /// The size of the page [default: 50]
-    #[arg(long, value_name = "N")]
-    limit: Option<usize>,
-    /// Go on from the page that gave this cursor
-    #[arg(long)]
-    cursor: Option<String>,
-}
-
-impl Filter {
-    pub fn into_request(self, element_type: Option<ElementType>) -> ListElements {
-        let mut list = ListElements::default()
-            .all_projects(self.all_projects)
-            .statuses(self.status)
-            .tags(trimmed(self.tags));
-        (list.element_type, list.scope, list.kind) = (element_type, self.scope, self.kind);
-        (list.repo_id, list.task_id, list.agent_id) =
-            (self.owners.repo, self.owners.task, self.owners.agent);
-        (list.key, list.source, list.author) = (self.key, self.source, self.author);
-        list.is_active = self.inactive.then_some(false);
-        (list.from, list.to) = (self.from_date.map(Period::start), self.to_date.map(Period::end));
-        (list.limit, list.cursor) = (self.limit, self.cursor);
-        list
-    }
+/// What tells a person that a list goes on.
+pub fn more(cursor: &str) -> String {
+    format!("for more, pass --cursor {cursor}")
 }
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
     /// Where to read from, or - for stdin
     path: PathBuf,
-    /// Import text even if it holds what looks like a credential
-    #[arg(long, alias = "allow-secret")]
-    allow_secrets: bool,
+    #[command(flatten)]
+    secrets: Secrets,
 }
 
 impl From<ImportArgs> for Import {
     fn from(args: ImportArgs) -> Self {
         let mut import = Self::new(input(args.path));
-        import.allow_secrets = args.allow_secrets;
+        import.allow_secrets = args.secrets.allowed;
         import
     }
 }

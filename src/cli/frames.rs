@@ -8,13 +8,14 @@ use annal::{
     ListFrames, Priority, PutFrame, Result, Target,
 };
 
+use crate::context::receipt;
 use crate::output::{brief, line};
 use crate::{App, fields, progress};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Generate the frames that a file or a folder lacks
-    #[command(after_help = "Example:\n  annal context generate --path src --agent docs-writer")]
+    #[command(after_help = "Example:\n  annal context generate --path src")]
     Generate(Generate),
     /// Show the frames of a file or a folder
     #[command(
@@ -32,9 +33,8 @@ pub enum Command {
         text: String,
         #[command(flatten)]
         labels: Labels,
-        /// Store it even if it holds what looks like a credential
-        #[arg(long)]
-        allow_secrets: bool,
+        #[command(flatten)]
+        secrets: fields::Secrets,
     },
     /// List the project's frames, by path
     #[command(after_help = "Example:\n  annal context list --path src --heads")]
@@ -58,11 +58,11 @@ pub enum Command {
     },
     /// Compare the contexts of two receipts, or two frames of a path: by default the newest two
     #[command(
-        after_help = "Example:\n  annal context diff RECEIPT RECEIPT\n  annal context diff --path src/lib.rs",
+        after_help = "Example:\n  annal context diff RECEIPT last\n  annal context diff --path src/lib.rs",
         mut_group("Which", |group| group.arg("receipts"))
     )]
     Diff {
-        /// Two receipts
+        /// Two receipts; `last` is the newest
         #[arg(num_args = 2, action = clap::ArgAction::Set, value_name = "RECEIPT", conflicts_with_all = ["frame_type", "from", "to"])]
         receipts: Vec<String>,
         #[command(flatten)]
@@ -86,7 +86,7 @@ pub enum Command {
         filter: Filter,
     },
     /// Read frames from JSON Lines; each needs `path` and `content`
-    #[command(after_help = "Example:\n  annal context import frames.jsonl")]
+    #[command(after_help = "Example:\n  annal context import frames.jsonl", mut_arg("path", |it| it.value_name("FILE")))]
     Import(fields::ImportArgs),
 }
 
@@ -322,9 +322,9 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
     match command {
         Command::Generate(args) => generate(args, app).await,
         Command::Get(args) => get(args, app).await,
-        Command::Put { target, text, labels, allow_secrets } => {
+        Command::Put { target, text, labels, secrets } => {
             let mut request =
-                PutFrame::new(target, fields::text(text)?).allow_secrets(allow_secrets);
+                PutFrame::new(target, fields::text(text)?).allow_secrets(secrets.allowed);
             (request.writer, request.frame_type) = (labels.writer, labels.frame_type);
             app.out
                 .reply(&app.engine.put_frame(request).await?, |frame| vec![frame.frame_id.clone()])
@@ -342,16 +342,15 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 )
             };
             app.out.reply(&page, |page| page.frames.iter().map(row).collect())?;
-            page.next_cursor
-                .into_iter()
-                .for_each(|cursor| app.out.note(format!("for more, pass --cursor {cursor}")));
+            page.next_cursor.into_iter().for_each(|cursor| app.out.note(fields::more(&cursor)));
             Ok(())
         }
         Command::Forget { frame, .. } => {
             app.out.reply(&app.engine.erase_frame(&frame).await?, fields::erased)
         }
         Command::Diff { ref receipts, .. } if let [from, to] = &receipts[..] => {
-            let found = app.engine.diff_contexts(from, to).await?;
+            let (from, to) = (receipt::id(from, app).await?, receipt::id(to, app).await?);
+            let found = app.engine.diff_contexts(&from, &to).await?;
             app.out.reply(&found, |found| found.diff.lines().map(String::from).collect())
         }
         Command::Diff { target, frame_type, from, to, .. } => {

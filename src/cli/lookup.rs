@@ -1,10 +1,10 @@
 //! `annal memory search`, `expand` and `related`.
 
 use annal::{
-    ElementType, ExpandMemory, FindRelated, Period, Result, Scope, SearchMemories, SortBy,
-    SortOrder,
+    ElementType, ExpandMemory, FindRelated, Period, Result, SearchMemories, SortBy, SortOrder,
 };
 
+use crate::element::flags::Narrowing;
 use crate::fields::{self, trimmed};
 use crate::output::line;
 use crate::{App, element};
@@ -17,40 +17,27 @@ pub struct Search {
     query: String,
     #[command(flatten)]
     owners: fields::Owners,
-    /// Only memories of this scope
-    #[arg(long)]
-    scope: Option<Scope>,
-    /// Only memories of this kind
-    #[arg(long)]
-    kind: Option<String>,
-    /// Only memories from this source
-    #[arg(long)]
-    source: Option<String>,
-    /// Only those with all of these tags
-    #[arg(long = "tag", alias = "tags", value_name = "TAG", value_delimiter = ',')]
-    tags: Vec<String>,
-    /// Only those made on or after this day or time
-    #[arg(long, value_name = "DATE")]
-    from_date: Option<Period>,
-    /// Only those made on or before this day or time
-    #[arg(long, value_name = "DATE")]
-    to_date: Option<Period>,
+    #[command(flatten)]
+    only: Narrowing,
     /// The most results [default: 10]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
 }
 
 pub async fn search(args: Search, app: &App) -> Result<()> {
-    let mut request =
-        SearchMemories::new(args.query).audience(args.owners).tags(trimmed(args.tags));
-    (request.scope, request.kind, request.source, request.limit) =
-        (args.scope, args.kind, args.source, args.limit);
-    (request.from, request.to) = (args.from_date.map(Period::start), args.to_date.map(Period::end));
+    let Search { query, owners, only, limit } = args;
+    let mut request = SearchMemories::new(query).audience(owners).tags(trimmed(only.tags));
+    (request.scope, request.kind, request.source) = (only.scope, only.kind, only.source);
+    (request.from, request.to) = (only.from_date.map(Period::start), only.to_date.map(Period::end));
+    request.limit = limit;
     let found = app.engine.search_memories(request).await?;
     app.out.reply(&found, |found| {
         found.memories.iter().map(|hit| element::row(&hit.memory)).collect()
     })?;
-    app.out.note(format!("{} of {}", found.memories.len(), found.total));
+    match found.total {
+        0 => element::note_none(app),
+        total => app.out.note(format!("{} of {total}", found.memories.len())),
+    }
     Ok(())
 }
 
@@ -132,7 +119,7 @@ pub struct Related {
     /// The id of an element of any type
     id: String,
     /// Only those with all of these tags
-    #[arg(long, value_name = "TAGS", value_delimiter = ',')]
+    #[arg(long, aliases = ["tag", "tags"], value_name = "TAGS", value_delimiter = ',')]
     include_tags: Vec<String>,
     /// None with any of these tags
     #[arg(long, value_name = "TAGS", value_delimiter = ',')]
@@ -140,11 +127,11 @@ pub struct Related {
     /// Only this author's
     #[arg(long, value_name = "NAME")]
     author: Option<String>,
-    /// Only those made on or after this UTC day
-    #[arg(long, value_name = "YYYY-MM-DD")]
+    /// Only those made on or after this UTC day, as YYYY-MM-DD
+    #[arg(long, value_name = "DATE")]
     from_date: Option<String>,
-    /// Only those made on or before this UTC day
-    #[arg(long, value_name = "YYYY-MM-DD")]
+    /// Only those made on or before this UTC day, as YYYY-MM-DD
+    #[arg(long, value_name = "DATE")]
     to_date: Option<String>,
     /// created_at, updated_at or name
     #[arg(long, value_name = "FIELD", default_value_t)]
@@ -177,9 +164,8 @@ pub async fn related(args: Related, app: &App) -> Result<()> {
             .map(|it| line(&format!("{}  {:.0}  {}", it.id, it.updated_at, it.name)))
             .collect()
     })?;
-    let more = found
-        .next_cursor
-        .map_or(String::new(), |cursor| format!("; for more, pass --cursor {cursor}"));
+    let more =
+        found.next_cursor.map_or(String::new(), |cursor| format!("; {}", fields::more(&cursor)));
     app.out.note(format!("{} of {}{more}", found.memories.len(), found.total_memories));
     Ok(())
 }

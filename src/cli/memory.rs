@@ -1,8 +1,9 @@
 //! `annal memory`.
 
-use annal::{Element, ElementType, PackRequest, Result};
+use annal::{Element, ElementType, Engine, Error, History, PackRequest, Result};
 use serde::Serialize;
 
+use crate::element::flags;
 use crate::output::{brief, line};
 use crate::{App, element, fields, lookup};
 
@@ -16,10 +17,10 @@ pub enum Command {
         /// What to remember, or - for stdin
         text: String,
         #[command(flatten)]
-        fields: Box<fields::Add>,
+        fields: Box<flags::Add>,
     },
     /// Show a memory
-    #[command(after_help = "Example:\n  annal memory get m1")]
+    #[command(alias = "show", after_help = "Example:\n  annal memory get m1")]
     Get {
         /// Its id
         id: String,
@@ -28,10 +29,10 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  annal memory update m1 --content \"Orders are in SQLite\" --if-revision 1"
     )]
-    Update(Box<fields::Update>),
+    Update(Box<flags::Update>),
     /// Stop serving a memory; its history stays unless it is erased
-    #[command(after_help = "Example:\n  annal memory forget m1")]
-    Forget(fields::Remove),
+    #[command(alias = "remove", after_help = "Example:\n  annal memory forget m1")]
+    Forget(flags::Remove),
     /// Show every revision of a memory
     #[command(after_help = "Example:\n  annal memory history m1")]
     History {
@@ -40,7 +41,7 @@ pub enum Command {
     },
     /// List the memories of the project and of none, newest first
     #[command(after_help = "Example:\n  annal memory list --tag db --limit 10")]
-    List(Box<fields::Filter>),
+    List(Box<flags::Filter>),
     Search(lookup::Search),
     Expand(lookup::Expand),
     Related(lookup::Related),
@@ -89,10 +90,10 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             );
             element::add(request, app).await
         }
-        Command::Get { id } => element::get(&id, app).await,
+        Command::Get { id } => element::print(&get(&app.engine, &id).await?, app),
         Command::Update(fields) => element::update(fields.into_request(only_memories)?, app).await,
         Command::Forget(fields) => element::remove(fields.into_request(only_memories), app).await,
-        Command::History { id } => element::history(&id, app).await,
+        Command::History { id } => element::print_history(&history(&app.engine, &id).await?, app),
         Command::List(filter) => {
             let page = app.engine.list_elements(filter.into_request(only_memories)).await?;
             let reply = MemoryPage {
@@ -110,6 +111,27 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             app.out.reply(&app.engine.import_memories(args.into()).await?, fields::counts)
         }
     }
+}
+
+/// Refuses another type, as an update or a removal of a memory does.
+fn check_type(Element { id, element_type, .. }: &Element) -> Result<()> {
+    match element_type {
+        ElementType::Memory => Ok(()),
+        other => Err(Error::invalid(format!("element {id} is not a memory (type: {other})"))
+            .with_hint("use the `annal element` commands for other types")),
+    }
+}
+
+pub async fn get(engine: &Engine, id: &str) -> Result<Element> {
+    let element = engine.get_element(id).await?;
+    check_type(&element).map(|()| element)
+}
+
+/// An id that was used again has the type of its newest element.
+pub async fn history(engine: &Engine, id: &str) -> Result<History> {
+    let history = engine.element_history(id).await?;
+    let newest = history.revisions.iter().rev().find_map(|step| step.element.as_ref());
+    newest.map_or(Ok(()), check_type).map(|()| history)
 }
 
 async fn pack(args: Pack, app: &App) -> Result<()> {

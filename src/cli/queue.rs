@@ -21,7 +21,7 @@ pub enum Command {
         limit: Option<usize>,
     },
     /// Show one job
-    #[command(after_help = "Example:\n  annal queue show j12.0")]
+    #[command(alias = "get", after_help = "Example:\n  annal queue show j12.0")]
     Show {
         /// Its id
         id: String,

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use annal::{
-    AppendEntries, CompactSession, Error, ForkSession, Json, ListSessions, Restored, Result, Role,
-    Session, SessionSummary, SetTools,
+    AppendEntries, At, CompactSession, Error, ForkSession, Json, ListSessions, Restored, Result,
+    Role, Session, SessionSummary, SetTools,
 };
 use serde_json::json;
 
@@ -46,7 +46,7 @@ pub enum Command {
         limit: Option<usize>,
     },
     /// Show where a session stands: entries, window, goals, tools, errors and the last build
-    #[command(after_help = "Example:\n  annal session summary chat")]
+    #[command(aliases = ["get", "show"], after_help = "Example:\n  annal session summary chat")]
     Summary {
         /// The session's id
         session: String,
@@ -64,7 +64,7 @@ pub enum Command {
     },
     /// Define a session's tools, mask some, or show them
     #[command(
-        after_help = "Example:\n  annal session tools chat tools.json --allow 'read_*,search'"
+        after_help = "Example:\n  annal session tools chat tools.json --allow-tools 'read_*,search'"
     )]
     Tools {
         /// The session's id
@@ -114,6 +114,9 @@ pub enum Command {
         /// The index of the last entry that they share, from 0 [default: the newest]
         #[arg(long, value_name = "INDEX")]
         through: Option<u64>,
+        /// Stands in for the global flag, which would be taken for --through
+        #[arg(long, hide = true, value_name = "POSITION|TIME", value_parser = not_at)]
+        at: Option<At>,
     },
     /// Erase a session, or some of its entries
     #[command(
@@ -164,11 +167,16 @@ impl Append {
             (Some(Role::Tool), Some(call_id)) => entries.tool_result(&call_id, &text),
             (Some(Role::Error), Some(call_id)) => entries.tool_error(&call_id, &text),
             (Some(_), Some(_)) => {
-                return Err(Error::invalid("--call-id goes with --role tool or --role error"));
+                return Err(Error::invalid("--call-id goes with --role tool or --role error")
+                    .with_hint("pass one of those roles, or leave --call-id out"));
             }
             (Some(role), None) => entries.text(role, &text),
         })
     }
+}
+
+fn not_at(_: &str) -> Result<At, &'static str> {
+    Err("--at reads the store's past; to fork at an entry, pass --through INDEX")
 }
 
 fn count(session: &Session) -> Vec<String> {
@@ -312,7 +320,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Forget { session, entry: Some(handle), .. } => {
             out.reply(&engine.erase_entries(&session, &handle).await?, fields::erased)
         }
-        Command::Fork { session, id, through } => {
+        Command::Fork { session, id, through, .. } => {
             let mut request = ForkSession::new(session, id);
             request.at = through;
             out.reply(&engine.fork_session(request).await?, count)

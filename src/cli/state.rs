@@ -11,13 +11,18 @@ use crate::{App, fields};
 pub enum Command {
     /// Set a session's task, preferences and user data
     #[command(
-        after_help = "Example:\n  annal session set chat --task \"Ship 2.0\" --preference language=Rust --user name=Ada"
+        after_help = "Example:\n  annal session set chat --current-task \"Ship 2.0\" --preference language=Rust --user name=Ada"
     )]
     Set {
         /// The session's id
         session: String,
         /// What is being worked on; an empty text unsets it, and - is stdin
-        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        #[arg(
+            long = "current-task",
+            alias = "task",
+            value_name = "TEXT",
+            allow_hyphen_values = true
+        )]
         task: Option<String>,
         /// How the user likes things done; an empty value unsets it
         #[arg(long = "preference", alias = "pref", value_name = "KEY=VALUE", value_parser = fields::pair)]
@@ -34,13 +39,18 @@ pub enum Command {
         /// The session's id
         session: String,
         /// The tool that ran
-        #[arg(long, required_unless_present = "workflow", conflicts_with = "workflow")]
+        #[arg(
+            long,
+            value_name = "NAME",
+            required_unless_present = "workflow",
+            conflicts_with = "workflow"
+        )]
         tool: Option<String>,
         /// The workflow
-        #[arg(long)]
+        #[arg(long, value_name = "NAME")]
         workflow: Option<String>,
         /// Its step
-        #[arg(long, requires = "workflow")]
+        #[arg(long, value_name = "NAME", requires = "workflow")]
         step: Option<String>,
         /// running, succeeded, failed or cancelled
         #[arg(long, default_value_t)]
@@ -74,17 +84,17 @@ pub struct TreeArgs {
     /// A JSON file of nodes that the context tree starts from, or - for stdin
     #[arg(long, value_name = "FILE")]
     template: Option<PathBuf>,
-    /// The most lines of the context tree in a prompt
-    #[arg(long, value_name = "N", default_value_t = TreeOptions::default().max_nodes)]
-    max_nodes: usize,
-    /// The most tokens of the context tree in a prompt
-    #[arg(long, value_name = "N", default_value_t = TreeOptions::default().max_tokens)]
-    max_tokens: u64,
+    /// The most lines of the context tree in a prompt [default: 20]
+    #[arg(long, value_name = "N")]
+    max_nodes: Option<usize>,
+    /// The most tokens of the context tree in a prompt [default: 500]
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
 }
 
 impl TreeArgs {
-    pub fn has_template(&self) -> bool {
-        self.template.is_some()
+    pub fn are_given(&self) -> bool {
+        self.template.is_some() || self.max_nodes.is_some() || self.max_tokens.is_some()
     }
 
     pub fn into_options(self) -> Result<TreeOptions> {
@@ -94,8 +104,9 @@ impl TreeArgs {
                 .parse()
                 .map_err(|error| annal::Error::from(error).at(path.display()))
         };
-        let mut options =
-            TreeOptions::default().max_nodes(self.max_nodes).max_tokens(self.max_tokens);
+        let mut options = TreeOptions::default();
+        options.max_nodes = self.max_nodes.unwrap_or(options.max_nodes);
+        options.max_tokens = self.max_tokens.unwrap_or(options.max_tokens);
         options.template = self.template.map(read).transpose()?;
         Ok(options)
     }

@@ -21,9 +21,8 @@ pub enum Command {
         /// The JSON Schema of its parameters: an object, a file, or - for stdin
         #[arg(long, value_name = "JSON|FILE")]
         schema: Option<String>,
-        /// Store it even if it holds what looks like a credential
-        #[arg(long)]
-        allow_secrets: bool,
+        #[command(flatten)]
+        secrets: fields::Secrets,
     },
     /// List the tools
     #[command(after_help = "Example:\n  annal command tool list --json")]
@@ -39,7 +38,7 @@ pub enum Command {
 fn read_schema(argument: String) -> Result<Json> {
     let text = match argument.trim_start().starts_with('{') {
         true => argument,
-        false => fields::input(argument.into()).read_to_string(16 << 20)?,
+        false => fields::input(argument.into()).read_to_string(fields::MAX_TEXT_BYTES)?,
     };
     text.parse().map_err(|error| Error::from(error).at("--schema"))
 }
@@ -51,10 +50,10 @@ fn row(tool: &Tool) -> String {
 pub async fn run(command: Command, app: &App) -> Result<()> {
     let (engine, out) = (&app.engine, app.out);
     match command {
-        Command::Add { name, description, schema, allow_secrets } => {
+        Command::Add { name, description, schema, secrets } => {
             let mut tool = NewTool::new(name)
                 .description(description.unwrap_or_default())
-                .allow_secrets(allow_secrets);
+                .allow_secrets(secrets.allowed);
             tool.schema = schema.map(read_schema).transpose()?;
             out.reply(&engine.register_tool(tool).await?, |it| {
                 vec![format!("registered {}", line(&it.name))]

@@ -18,7 +18,7 @@ pub enum Command {
         #[arg(long)]
         generate: bool,
         /// Their writer [default: the one that is configured, else outline]
-        #[arg(long, visible_alias = "agent", requires = "generate")]
+        #[arg(long, visible_alias = "agent", value_name = "ID", requires = "generate")]
         writer: Option<String>,
         /// How long to gather events before a scan
         #[arg(long, value_name = "MS", default_value_t = 200)]

@@ -149,3 +149,18 @@ fn links_and_search() {
         "stats --format dot",
     ]));
 }
+
+#[test]
+fn memory_commands_refuse_other_types_and_answer_to_the_usual_verbs() {
+    insta::assert_snapshot!(Home::new().transcript(&[
+        "element add skill --id s",
+        "element add skill --id s --name Deploy",
+        "memory show s",
+        "element forget s",
+        "memory history s",
+        "memory add 'The code is 4711' --id s",
+        "memory history s",
+        "memory remove s --erase",
+        "memory search code --project shop",
+    ]));
+}

@@ -4,6 +4,7 @@ mod basics;
 mod frames;
 mod projects;
 mod queue;
+mod receipts;
 mod sessions;
 
 use std::path::{Path, PathBuf};

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Id;
+use crate::memory;
 use crate::serve::operation::{Operation, operation};
 
 /// Memories, newest first.
@@ -61,7 +62,7 @@ pub fn of_memories() -> Vec<Operation> {
     let [add, update, remove] =
         writes("/v1/memories", "memory").map(|it| it.fixes("type", "memory"));
     operations.extend([add.requires(&["content"]), update, remove]);
-    operations.extend(lookups("/v1/memories", "memory"));
+    operations.extend(lookups("/v1/memories", "memory", true));
     operations
 }
 
@@ -82,7 +83,7 @@ pub fn of_any_type() -> Vec<Operation> {
     ];
     let [add, update, remove] = writes("/v1/elements", "element");
     operations.extend([add.requires(&["type"]), update, remove]);
-    operations.extend(lookups("/v1/elements", "element"));
+    operations.extend(lookups("/v1/elements", "element", false));
     operations
 }
 
@@ -109,25 +110,41 @@ fn writes(base: &str, noun: &str) -> [Operation; 3] {
     ]
 }
 
-fn lookups(base: &str, noun: &str) -> [Operation; 3] {
+/// Reads by id, of any type unless `only_memories` is set.
+fn lookups(base: &str, noun: &str, only_memories: bool) -> [Operation; 3] {
     [
         operation(
             &format!("GET {base}/{{id}}"),
             &format!("get_{noun}"),
             "Get one",
-            async |call, Id { id }| call.get_element(&id).await,
+            move |call, Id { id }| async move {
+                match only_memories {
+                    true => memory::get(&call, &id).await,
+                    false => call.get_element(&id).await,
+                }
+            },
         ),
         operation(
             &format!("GET {base}/{{id}}/history"),
             &format!("get_{noun}_history"),
             "Get every revision",
-            async |call, Id { id }| call.element_history(&id).await,
+            move |call, Id { id }| async move {
+                match only_memories {
+                    true => memory::history(&call, &id).await,
+                    false => call.element_history(&id).await,
+                }
+            },
         ),
         operation(
             &format!("GET {base}/{{id}}/links"),
             &format!("get_{noun}_links"),
             "Get the links from it and to it",
-            async |call, Id { id }| call.element_links(&id).await,
+            move |call, Id { id }| async move {
+                if only_memories {
+                    memory::get(&call, &id).await?;
+                }
+                call.element_links(&id).await
+            },
         ),
     ]
 }

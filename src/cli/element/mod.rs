@@ -1,8 +1,10 @@
 //! `annal element`, and how elements are printed.
 
+pub mod flags;
+
 use annal::{
-    Element, ElementPage, ElementType, Json, NewElement, RemoveElement, Result, Status,
-    UpdateElement,
+    Element, ElementPage, ElementType, Error, History, Json, NewElement, RemoveElement, Result,
+    Status, UpdateElement,
 };
 
 use crate::output::{brief, line};
@@ -22,10 +24,10 @@ pub enum Command {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         content: Option<String>,
         #[command(flatten)]
-        fields: Box<fields::Add>,
+        fields: Box<flags::Add>,
     },
     /// Show an element
-    #[command(after_help = "Example:\n  annal element get deploy")]
+    #[command(alias = "show", after_help = "Example:\n  annal element get deploy")]
     Get {
         /// Its id
         id: String,
@@ -37,14 +39,14 @@ pub enum Command {
         #[arg(long = "type", value_name = "TYPE")]
         element_type: Option<ElementType>,
         #[command(flatten)]
-        filter: Box<fields::Filter>,
+        filter: Box<flags::Filter>,
     },
     /// Make a new revision of an element
     #[command(after_help = "Example:\n  annal element update deploy --inactive")]
-    Update(Box<fields::Update>),
+    Update(Box<flags::Update>),
     /// Remove an element; its history stays unless it is erased
-    #[command(after_help = "Example:\n  annal element remove deploy")]
-    Remove(fields::Remove),
+    #[command(alias = "forget", after_help = "Example:\n  annal element remove deploy")]
+    Remove(flags::Remove),
     /// Show the links from an element and to it
     #[command(after_help = "Example:\n  annal element links deploy")]
     Links {
@@ -63,9 +65,14 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
     match command {
         Command::Add { element_type, content, fields } => {
             let content = content.map(fields::text).transpose()?.unwrap_or_default();
-            add(fields.into_request(element_type, content, app.global.project.clone()), app).await
+            let request = fields.into_request(element_type, content, app.global.project.clone());
+            if request.name.is_none() && element_type != ElementType::Memory {
+                return Err(Error::invalid(format!("the {element_type} has no name"))
+                    .with_hint("pass --name"));
+            }
+            add(request, app).await
         }
-        Command::Get { id } => get(&id, app).await,
+        Command::Get { id } => print(&app.engine.get_element(&id).await?, app),
         Command::List { element_type, filter } => {
             let page = app.engine.list_elements(filter.into_request(element_type)).await?;
             app.out.reply(&page, |page| rows(page, app))
@@ -75,12 +82,22 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Links { id } => app.out.reply(&app.engine.element_links(&id).await?, |links| {
             links.outgoing.iter().chain(&links.incoming).map(graph::row).collect()
         }),
-        Command::History { id } => history(&id, app).await,
+        Command::History { id } => print_history(&app.engine.element_history(&id).await?, app),
     }
 }
 
 pub async fn add(request: NewElement, app: &App) -> Result<()> {
-    app.out.reply(&app.engine.add_element(request).await?, |element| vec![line(&element.id)])
+    let element = app.engine.add_element(request).await?;
+    app.out.reply(&element, |element| vec![line(&element.id)])?;
+    // The write is made, so a failure to read it back must not fail the command.
+    if element.key.is_some()
+        && !app.out.json
+        && let Ok(history) = app.engine.element_history(&element.id).await
+        && let Some(older) = history.revisions.last().and_then(|it| it.supersedes.as_ref())
+    {
+        app.out.note(format!("it supersedes {older}"));
+    }
+    Ok(())
 }
 
 pub async fn update(request: UpdateElement, app: &App) -> Result<()> {
@@ -93,13 +110,16 @@ pub async fn update(request: UpdateElement, app: &App) -> Result<()> {
 pub async fn remove(request: RemoveElement, app: &App) -> Result<()> {
     let removed = app.engine.remove_element(request).await?;
     let verb = if removed.erased { "erased" } else { "forgot" };
-    app.out.reply(&removed, |removed| vec![format!("{verb} {}", line(&removed.id))])
+    app.out.reply(&removed, |removed| vec![format!("{verb} {}", line(&removed.id))])?;
+    if removed.erased {
+        app.out.note("`annal purge` removes the bytes");
+    }
+    Ok(())
 }
 
-pub async fn get(id: &str, app: &App) -> Result<()> {
-    let element = app.engine.get_element(id).await?;
-    let fields: std::collections::BTreeMap<String, Json> = Json::encode(&element)?.decode()?;
-    app.out.reply(&element, |element| {
+pub fn print(element: &Element, app: &App) -> Result<()> {
+    let fields: std::collections::BTreeMap<String, Json> = Json::encode(element)?.decode()?;
+    app.out.reply(element, |element| {
         let is_shown = |(name, value): &(&String, &Json)| {
             !["content", "content_hash", "date_created"].contains(&name.as_str())
                 && !["null", "\"\"", "[]", "{}"].contains(&value.as_str())
@@ -111,13 +131,13 @@ pub async fn get(id: &str, app: &App) -> Result<()> {
             .iter()
             .filter(is_shown)
             .map(field)
-            .chain([format!("\n{}", element.content)])
+            .chain((!element.content.is_empty()).then(|| format!("\n{}", element.content)))
             .collect()
     })
 }
 
-pub async fn history(id: &str, app: &App) -> Result<()> {
-    app.out.reply(&app.engine.element_history(id).await?, |history| {
+pub fn print_history(history: &History, app: &App) -> Result<()> {
+    app.out.reply(history, |history| {
         let steps = history.revisions.iter().map(|step| {
             let text = step
                 .element
@@ -159,16 +179,19 @@ pub fn row(element: &Element) -> String {
 pub fn rows(page: &ElementPage, app: &App) -> Vec<String> {
     if let Some(cursor) = &page.next_cursor {
         app.out.note(format!(
-            "{} of {}; for more, pass --cursor {cursor}",
+            "{} of {}; {}",
             page.elements.len(),
-            page.total
+            page.total,
+            fields::more(cursor)
         ));
     } else if page.total == 0 {
-        app.out.note(
-            app.engine
-                .project()
-                .map_or("none".into(), |project| format!("none in project {project}")),
-        );
+        note_none(app);
     }
     page.elements.iter().map(row).collect()
+}
+
+/// Names the project, since the wrong one is the usual cause.
+pub fn note_none(app: &App) {
+    let project = app.engine.project();
+    app.out.note(project.map_or("none".into(), |project| format!("none in project {project}")));
 }

@@ -1,0 +1,148 @@
+//! The `annal context` commands for what was served, and how a context is printed.
+
+use annal::{Context, ContextItem, Error, ErrorCode, ListReceipts, ReceiptSummary, Result};
+use serde_json::json;
+
+use crate::output::{brief, line};
+use crate::{App, fields};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print a receipt's context again, byte for byte, and check its hash
+    #[command(after_help = "Example:\n  annal context show last --json")]
+    Show(Named),
+    /// Say why each item of a receipt's context was served, or left out
+    #[command(after_help = "Example:\n  annal context explain last")]
+    Explain(Named),
+    /// List the contexts that were served, newest first
+    #[command(after_help = "Example:\n  annal context receipts --served m1")]
+    Receipts(List),
+}
+
+#[derive(clap::Args)]
+pub struct Named {
+    /// The receipt that `context build` gave, or `last` for the newest
+    receipt: String,
+}
+
+#[derive(clap::Args)]
+pub struct List {
+    /// Only those that served this memory, element or frame
+    #[arg(long, value_name = "ID")]
+    served: Option<String>,
+    /// Only those of this session
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// The size of the page [default: 100]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Go on from the page that gave this cursor
+    #[arg(long)]
+    cursor: Option<String>,
+}
+
+async fn list(List { served, session, limit, cursor }: List, app: &App) -> Result<()> {
+    let mut request = ListReceipts::default();
+    (request.served, request.session, request.limit, request.cursor) =
+        (served, session, limit, cursor);
+    let page = app.engine.list_receipts(request).await?;
+    let row = |it: &ReceiptSummary| {
+        let mut text =
+            format!("{}  {:.0}  {} tokens for {}", it.receipt, it.time, it.tokens, it.by);
+        text.extend(it.project_id.iter().map(|id| format!(" in {id}")));
+        text.extend(it.session.iter().map(|id| format!(", session {id}")));
+        text.extend(it.query.iter().map(|query| format!(": {}", brief(query, 60))));
+        line(&text)
+    };
+    app.out.reply(&page, |page| page.receipts.iter().map(row).collect())?;
+    page.next_cursor.iter().for_each(|cursor| app.out.note(fields::more(cursor)));
+    Ok(())
+}
+
+/// The id that an argument stands for. Receipts' ids are generated, so none is `last`.
+pub async fn id(argument: &str, app: &App) -> Result<String> {
+    if argument != "last" {
+        return Ok(argument.into());
+    }
+    let mut request = ListReceipts::default();
+    request.limit = Some(1);
+    let newest = app.engine.list_receipts(request).await?.receipts.pop();
+    newest.map(|it| it.receipt).ok_or_else(|| {
+        Error::new(ErrorCode::NotFound, "there is no receipt yet")
+            .with_hint("`annal context build` logs one, unless it is a dry run")
+    })
+}
+
+impl Named {
+    async fn context(&self, app: &App) -> Result<Context> {
+        app.engine.show_context(&id(&self.receipt, app).await?).await
+    }
+}
+
+pub async fn run(command: Command, app: &App) -> Result<()> {
+    match command {
+        Command::Show(named) => print(&named.context(app).await?, app),
+        Command::Explain(named) => explain(&named.context(app).await?, app),
+        Command::Receipts(args) => list(args, app).await,
+    }
+}
+
+pub fn print(context: &Context, app: &App) -> Result<()> {
+    if app.out.json {
+        return app.out.print_json(context);
+    }
+    app.out.exact(context.prompt())?;
+    note_receipt(context, app);
+    Ok(())
+}
+
+fn explain(context: &Context, app: &App) -> Result<()> {
+    let Context { receipt, verified, included, left_out, left_out_counts, .. } = context;
+    let reply = json!({
+        "receipt": receipt, "verified": verified,
+        "included": included, "left_out": left_out, "left_out_counts": left_out_counts,
+    });
+    app.out.reply(&reply, |_| {
+        let served = included.iter().map(|item| row("served", item));
+        served.chain(left_out.iter().map(|item| row("left out", item))).collect()
+    })?;
+    note_receipt(context, app);
+    Ok(())
+}
+
+fn row(fate: &str, item: &ContextItem) -> String {
+    let mut text = format!("{fate:<8}  {}", item.kind);
+    let entries = item.first.zip(item.last).map(|(first, last)| format!("{first}-{last}"));
+    let name = item.path.as_ref().or(item.id.as_ref()).or(item.handle.as_ref());
+    text.extend(name.or(entries.as_ref()).map(|name| format!(" {name}")));
+    text.extend((item.stale == Some(true)).then_some(", stale"));
+    text.extend(item.tokens.map(|tokens| format!(", {tokens} tokens")));
+    line(&format!("{text}: {}", item.reason))
+}
+
+fn note_receipt(context: &Context, app: &App) {
+    app.out.note(account(context));
+    if !context.verified {
+        app.out.note("unverified: part of this context has been erased since it was served");
+    }
+}
+
+fn account(context: &Context) -> String {
+    let receipt = context.receipt.as_ref().map_or("dry run".into(), |id| format!("receipt {id}"));
+    let mut text = format!(
+        "{receipt} ({} of {} tokens, {} included",
+        context.tokens,
+        context.budget,
+        context.included.len()
+    );
+    if context.reused_tokens > 0 {
+        text += &format!(", {} reused", context.reused_tokens);
+    }
+    if let Some(cause) = context.prefix_break {
+        text += &format!(", prefix broken: {cause}");
+    }
+    for (reason, count) in &context.left_out_counts {
+        text += &format!(", {count} left out: {reason}");
+    }
+    text + ")"
+}

@@ -1,7 +1,10 @@
 //! The binary, run as a user would run it.
 
 mod basics;
+#[cfg(unix)]
+mod docs;
 mod frames;
+mod help;
 mod projects;
 mod queue;
 mod receipts;

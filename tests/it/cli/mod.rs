@@ -1,9 +1,13 @@
 //! The binary, run as a user would run it.
 
 mod basics;
+#[cfg(unix)]
+mod docs;
 mod frames;
+mod help;
 mod projects;
 mod queue;
+mod receipts;
 mod sessions;
 
 use std::path::{Path, PathBuf};

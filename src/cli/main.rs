@@ -8,6 +8,7 @@ mod fields;
 mod frames;
 mod global;
 mod graph;
+mod hints;
 mod inspector;
 mod log;
 mod lookup;
@@ -24,6 +25,7 @@ mod tool;
 mod transfer;
 mod tree;
 mod upstream;
+mod usage;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -48,7 +50,7 @@ struct Cli {
 const EXAMPLE: &str = "Example:
   annal memory add \"Orders are stored in PostgreSQL\" --key orders-db
   annal context build \"Where are orders stored?\"
-  annal context show RECEIPT";
+  annal context explain last";
 
 #[derive(Subcommand)]
 enum Command {
@@ -136,7 +138,7 @@ struct App {
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) => return wrong_call(&error),
+        Err(error) => return usage::wrong_call(&error, &Cli::command()),
     };
     let out = Output::new(cli.global.wants_json());
     start_logging(cli.global.verbose);
@@ -214,22 +216,6 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         }
         _ => error,
     })
-}
-
-/// The arguments did not parse, so whether JSON is wanted has to be read off them.
-fn wrong_call(error: &clap::Error) -> ExitCode {
-    let args: Vec<_> = std::env::args_os().take_while(|arg| arg != "--").collect();
-    let wants_json = args.iter().any(|arg| arg == "--json" || arg == "--format=json")
-        || args.windows(2).any(|pair| pair == ["--format", "json"]);
-    if !error.use_stderr() || !wants_json {
-        error.exit();
-    }
-    let text = error.render().to_string();
-    let (message, rest) = text.split_once("\n\n").unwrap_or((&text, ""));
-    let tip = rest.trim_start().strip_prefix("tip: ").and_then(|tip| tip.lines().next());
-    let message =
-        message.trim_start_matches("error: ").split_whitespace().collect::<Vec<_>>().join(" ");
-    Output::new(true).fail(&Error::invalid(message).with_hint(tip.unwrap_or("see --help")))
 }
 
 fn start_logging(verbose: u8) {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use annal::{At, Copied, CopyStore, ExportLog, ImportLog, Purge, Result};
+use annal::{At, Copied, CopyStore, Error, ExportLog, ImportLog, Purge, Result};
 
 use crate::global::moment;
 use crate::{App, fields, progress};
@@ -25,8 +25,10 @@ pub enum Command {
         #[arg(long)]
         partial: bool,
     },
-    /// Copy the store, while others go on writing
-    #[command(after_help = "Example:\n  annal backup ~/backups/annal-monday")]
+    /// Copy the store, while others go on writing; to restore, use the copy as --store
+    #[command(
+        after_help = "Example:\n  annal backup ~/monday\n  annal --store ~/monday memory list"
+    )]
     Backup {
         /// A folder that holds no store
         dir: PathBuf,
@@ -87,6 +89,15 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         }
         Command::Export { file } => {
             ("exported", engine.export_log(ExportLog::path(file).progress(progress)).await?)
+        }
+        Command::Import { file, .. } if file.is_dir() => {
+            return Err(Error::invalid(format!(
+                "{} is a folder, not an exported log",
+                file.display()
+            ))
+            .with_hint(
+                "a backup needs no import: use it as --store; for notes, use `annal memory import`",
+            ));
         }
         Command::Import { file, partial } => {
             let request = ImportLog::new(fields::input(file)).partial(partial).progress(progress);

@@ -44,7 +44,7 @@ impl From<Error> for Failure {
             Timeout => StatusCode::GATEWAY_TIMEOUT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        let hint = error.hint().replace("pass --allow-secrets", "set `allow_secrets`");
+        let hint = crate::hints::for_http(&error);
         Self(status, error.with_hint(hint))
     }
 }

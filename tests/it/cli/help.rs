@@ -117,3 +117,17 @@ fn a_flag_takes_the_same_kind_of_value_on_every_command() {
     // The ends of a range are those of what is compared, and `annal --version` is the program's.
     assert_eq!(Vec::from_iter(values.keys()), ["--from", "--to", "--version"], "{values:?}");
 }
+
+#[test]
+fn a_wrong_call_shows_a_right_one() {
+    let home = Home::new();
+    home.write("monday/annal.redb", "");
+    insta::assert_snapshot!(home.transcript(&[
+        "memory update m1 'Orders are in SQLite'",
+        "context generate src",
+        "context generate src --json",
+        "search orders",
+        "forget m1 --json",
+        "import monday",
+    ]));
+}

@@ -143,6 +143,40 @@ async fn wrong_requests_say_what_is_wrong_and_write_nothing() {
 }
 
 #[tokio::test]
+async fn a_hint_names_routes_and_fields_or_says_whom_it_is_for() {
+    let served = Served::start("");
+    fill(&served).await;
+    served.home.write("shop/new.rs", "");
+    for (line, words) in [
+        ("GET /v1/memories/none", "`GET /v1/elements`"),
+        ("GET /v1/memories/s1", "/v1/elements"),
+        ("DELETE /v1/memories/s1", "/v1/elements"),
+        ("GET /v1/memories/m2/expansion", "`ignore_errors`"),
+        (r#"POST /v1/memories {"content": "x", "scope": "task"}"#, "`task_id`"),
+        (r#"POST /v1/memories {"content": "x", "scope": "repo"}"#, "`repo_id`"),
+        (r#"POST /v1/memories?no_project=true {"content": "x", "scope": "project"}"#, "`project`"),
+        ("DELETE /v1/links?from=m1&type=uses&to=m2", "/links`"),
+        ("GET /v1/sessions/none", "`GET /v1/sessions`"),
+        (r#"PUT /v1/sessions/chat/tools {"allow": ["none"]}"#, "`GET /v1/sessions/{session}`"),
+        (r#"POST /v1/contexts {"tree": {}}"#, "`session`"),
+        ("GET /v1/receipts/none", "`GET /v1/receipts`"),
+        ("GET /v1/frames/history?path=new.rs", "`POST /v1/scans`"),
+        ("GET /v1/frames/diff?path=notes.md", "`GET /v1/frames/history`"),
+        ("GET /v1/jobs/none", "`GET /v1/jobs`"),
+        ("GET /v1/commands/none", "`GET /v1/commands`"),
+        (r#"POST /v1/commands {"id": "p1", "trigger": "a b", "tool": "t"}"#, "`PUT /v1/commands`"),
+        ("DELETE /v1/tools/none", "`GET /v1/tools`"),
+    ] {
+        let hint = served.send(OWNER, line).await.json()["hint"].to_string();
+        let is_for_a_shell = hint.contains("`annal ") || hint.contains(" --");
+        assert!(hint.contains(words) && !is_for_a_shell, "{line}: {hint}");
+    }
+    served.home.write("shop/annal.toml", "project = 'shop'\n[agents.lone]");
+    let line = r#"POST /v1/frames/generate {"path": "lib.rs", "writer": "lone"}"#;
+    served.send(OWNER, line).await.refuses(422, "for whoever runs the server: add it under");
+}
+
+#[tokio::test]
 async fn no_route_erases_or_takes_a_hidden_field() {
     let served = Served::start("");
     let (samples, position) = (samples(&served).await, served.position().await);

@@ -13,10 +13,6 @@ jobs:
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
     timeout-minutes: 60
-    env:
-      # The evaluations need a model server and recorded runs, which are not in the repository.
-      # .ci/run describes both.
-      ANNAL_EVALUATIONS: "no"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
@@ -25,4 +21,4 @@ jobs:
       - run: git config --global --add safe.directory "$PWD"
       - run: rustup component add clippy rustfmt
       - run: .ci/apt python3-venv
-      - run: .ci/run
+      - run: .ci/run --no-evaluations

@@ -7,6 +7,7 @@ use derive_setters::Setters;
 use serde::Serialize;
 use tracing::instrument;
 
+use super::copy::no_store;
 use crate::{ElementType, Engine, Error, Hash, Progress, Result, Verification};
 
 const SEARCH: &str = "search";
@@ -81,11 +82,15 @@ pub struct Stats {
 /// The store as a whole. A caller that is bound to a project is refused these.
 impl Engine {
     /// Checks the file's checksums, every link of the chain and every payload. With the position
-    /// and hash of an earlier verification, it also detects a log that was cut or rewritten.
+    /// and hash of an earlier verification, it also detects a log that was cut or rewritten. A
+    /// folder without a store is not found, so that a mistyped backup does not pass.
     #[instrument(skip_all)]
     pub async fn verify(&self, saved_head: Option<(u64, Hash)>) -> Result<Verification> {
         self.access()?.check_unbound("verify the store")?;
-        self.blocking(move |services| Ok(services.journal.store().verify(saved_head)?)).await
+        self.blocking(move |services| match services.journal.store() {
+    store if store.exists() => Ok(store.verify(saved_head)?),
+    store => Err(no_store(store)),
+}).await
     }
 
     /// Makes views again from the log, while others go on reading and writing.

@@ -1,12 +1,13 @@
 //! A store in a temporary folder, with a clock that the test moves.
 
 use std::ops::Deref;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use annal::{
     Element, Engine, ErrorCode, Import, ImportCounts, Input, Json, ListElements, NewElement,
-    Options, PackRequest, Rebuild, Timestamp, Tokenizer,
+    Options, PackRequest, Rebuild, Timestamp, Tokenizer, Hash, Upstream,
 };
 use tempfile::TempDir;
 
@@ -36,8 +37,10 @@ impl Store {
         let ticks = clock.clone();
         let now =
             move || Timestamp::from_microsecond(ticks.fetch_add(1, Ordering::SeqCst)).unwrap();
-        Self { engine: Engine::open_with(&dir, options.clock(now)).await.unwrap(), dir, clock }
-    }
+        Self { engine: open(&dir, options.clock(now)).await, dir, clock } }
+
+/// A second engine on the store, as another process would have.
+pub async fn reopen(&self) -> Engine { open(&self.dir, Options::default()).await }
 
     pub fn set_time(&self, to: &str) {
         self.clock.store(time(to).as_microsecond(), Ordering::SeqCst);
@@ -51,6 +54,17 @@ impl Store {
     pub async fn assert_sound(&self) {
         assert_sound(self).await;
     }
+}
+
+/// With `ANNAL_TEST_UPSTREAM` set, the tests' stores are replicas: each folder's of a log of its own.
+pub fn upstream_of(dir: &Path) -> Option<String> {
+    let url = std::env::var("ANNAL_TEST_UPSTREAM").ok()?;
+    Some(format!("{url}?log={}", Hash::of(dir.as_os_str().as_encoded_bytes())))
+}
+
+pub async fn open(dir: impl AsRef<Path>, options: Options) -> Engine {
+    let upstream = upstream_of(dir.as_ref()).map(|url| Upstream::new(&url).unwrap());
+    Engine::open_with(dir, upstream.into_iter().fold(options, Options::upstream)).await.unwrap()
 }
 
 pub async fn assert_sound(engine: &Engine) {
@@ -158,7 +172,7 @@ pub async fn link_all(engine: &Engine, links: &[(&str, &str, &str, f64)]) {
     }
 }
 
-pub fn write_file(root: impl AsRef<std::path::Path>, relative: &str, content: impl AsRef<[u8]>) {
+pub fn write_file(root: impl AsRef<Path>, relative: &str, content: impl AsRef<[u8]>) {
     let path = root.as_ref().join(relative);
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     std::fs::write(path, content).unwrap();

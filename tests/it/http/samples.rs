@@ -30,6 +30,7 @@ GET /openapi.json
 GET /metrics
 GET /v1/token
 GET /v1/stats
+GET /v1/upstream
 GET /v1/chain
 GET /v1/chain/verification
 GET /v1/log

@@ -25,7 +25,7 @@ struct Rights {
     version: &'static str,
 }
 
-/// The store can be read.
+/// The store can be read, and has not diverged from an upstream.
 #[derive(Serialize, JsonSchema)]
 struct Health {
     /// Always true, since a failure is an error.

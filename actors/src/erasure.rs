@@ -28,7 +28,7 @@ impl Erased {
 }
 
 /// Those that still have a payload.
-pub(crate) fn present(views: &Views<'_>, events: BTreeSet<EventId>) -> Result<BTreeSet<EventId>> {
+fn present(views: &Views<'_>, events: BTreeSet<EventId>) -> Result<BTreeSet<EventId>> {
     let mut present = BTreeSet::new();
     for event in events {
         present.extend(views.log().has_payload(event)?.then_some(event));
@@ -36,16 +36,16 @@ pub(crate) fn present(views: &Views<'_>, events: BTreeSet<EventId>) -> Result<BT
     Ok(present)
 }
 
-/// Logs `what`, and drops these payloads with every hash that could confirm a guess at them: those
-/// of the contexts that held them, and of the keyed requests about them.
+/// Logs `what`, and drops these payloads with their summaries, and with every hash that could
+/// confirm a guess at them: of the contexts that held them, and of the keyed requests about them.
 pub(crate) fn decide(
     views: &Views<'_>,
     access: &Access,
     what: Event,
     doomed: BTreeSet<EventId>,
 ) -> Result<Decision> {
-    let doomed = present(views, doomed)?;
-    let seals = session::seals_of_contexts_with(views, &doomed)?;
+    let mut doomed = present(views, doomed)?;
+    let seals = session::follow_erasure(views, &mut doomed)?;
     let mut all = &doomed | &seals;
     for &event in &doomed {
         all.extend(idempotency::requests_about(views, event)?);

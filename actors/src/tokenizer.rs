@@ -11,6 +11,7 @@ pub trait Tokenizer: Send + Sync + 'static {
 }
 
 /// OpenAI's `o200k_base` byte-pair encoding. Its tables are in the binary, and load at first use.
+#[derive(Debug, Clone, Copy, Default)]
 pub struct O200kBase;
 
 impl Tokenizer for O200kBase {

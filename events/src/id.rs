@@ -1,4 +1,5 @@
 use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -42,6 +43,23 @@ impl fmt::Display for EventId {
     }
 }
 
+impl FromStr for EventId {
+    type Err = String;
+
+    /// Reads exactly what [`fmt::Display`] writes.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parse = |(position, index): (&str, &str)| {
+            let position = position.parse().ok().filter(|&position| position <= u64::MAX >> 16)?;
+            let index = index.parse().ok().filter(|&index| index < Self::MAX_PER_RECORD)?;
+            Some(Self::new(position, index))
+        };
+        text.split_once('.')
+            .and_then(parse)
+            .filter(|id| id.to_string() == text)
+            .ok_or_else(|| format!("invalid event id: {text} (write it as 12.0)"))
+    }
+}
+
 impl fmt::Debug for EventId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
@@ -54,6 +72,20 @@ impl Serialize for EventId {
             serializer.collect_str(self)
         } else {
             serializer.serialize_u64(self.0)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_is_read_only_as_it_is_written() {
+        assert_eq!("12.300".parse(), Ok(EventId::new(12, 300)));
+        assert_eq!("281474976710655.65534".parse(), Ok(EventId::from_bits(u64::MAX)));
+        for text in ["", "12", "12.", "+12.0", "012.0", "1.2.3", "1.65535", "281474976710656.0"] {
+            assert!(text.parse::<EventId>().is_err(), "{text}");
         }
     }
 }

@@ -1,4 +1,4 @@
-use annal_actors::session;
+use annal_actors::session::{self, Compose};
 use tracing::instrument;
 
 use crate::providers::OUTLINE;
@@ -13,12 +13,33 @@ impl Engine {
     /// window, and logs a receipt from which [`Engine::show_context`] gives the same bytes.
     ///
     /// A session's request extends the one before it, until the budget forces a compaction.
+    ///
+    /// ```
+    /// # use annal::{AppendEntries, BuildContext, Engine, Form, Role};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let engine = Engine::open(&dir).await?;
+    /// let request = BuildContext::default().session("chat").form(Form::OpenAi).budget(2000);
+    /// engine.append_entries(AppendEntries::new("chat").text(Role::User, "Hello.")).await?;
+    /// let first = engine.build_context(request.clone()).await?;
+    /// assert_eq!(first.prompt(), r#"{"messages":[{"role":"user","content":"Hello."}]}"#);
+    ///
+    /// let turn = AppendEntries::new("chat").text(Role::Assistant, "Hi.").text(Role::User, "Bye.");
+    /// engine.append_entries(turn).await?;
+    /// let second = engine.build_context(request).await?;
+    /// assert!(second.reused_tokens > 0 && second.prefix_break.is_none());
+    ///
+    /// let receipt = first.receipt.as_deref().ok_or("only a dry run has no receipt")?;
+    /// assert_eq!(engine.show_context(receipt).await?, first);
+    /// # Ok(())
+    /// # }
+    /// ```
     #[instrument(skip_all, fields(project = self.project()))]
-    pub async fn build_context(&self, mut request: BuildContext) -> Result<Context> {
-        request.summariser = self.summariser(&request.summary_writer)?;
-        if self.workspace.is_some() || request.scan || !request.paths.is_empty() {
-            request.site = Some(self.site()?);
-        }
+    pub async fn build_context(&self, request: BuildContext) -> Result<Context> {
+        let summariser = self.summariser(&request.summary_writer)?;
+        let has_frames = self.workspace.is_some() || request.scan || !request.paths.is_empty();
+        let site = has_frames.then(|| self.site()).transpose()?;
         if request.scan {
             self.unkeyed().scan().await?;
             let outlines =
@@ -31,11 +52,12 @@ impl Engine {
                 tracing::warn!(%error, "not every outline is fresh");
             }
         }
-        if !request.dry_run {
-            return self.write(request).await.inspect(|it| self.runtime.tally.context(it));
+        let compose = Compose { request, site, summariser };
+        if !compose.request.dry_run {
+            return self.write(compose).await.inspect(|it| self.runtime.tally.context(it));
         }
         let access = self.access()?;
-        self.blocking(move |services| session::preview(services, &access, &request)).await
+        self.blocking(move |services| session::preview(services, &access, &compose)).await
     }
 
     /// A page of receipts: all, those of a session, or those that served a memory or a frame.

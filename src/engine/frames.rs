@@ -1,5 +1,5 @@
 use annal_actors::Writer;
-use annal_actors::frames::{self, Destination, EraseFrame, Scan, Site};
+use annal_actors::frames::{self, Destination, EraseFrame, PlaceFrame, Scan, Site};
 use annal_actors::queue::{self, Enqueue};
 use tracing::instrument;
 
@@ -16,7 +16,7 @@ impl Engine {
     /// Brings the tree up to date. It reads only files that may have changed, and logs the difference.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn scan(&self) -> Result<Scanned> {
-        self.write(Scan { site: self.site()?, then: None }).await
+        Ok(self.write(Scan { site: self.site()?, then: None }).await?.scanned)
     }
 
     /// How the workspace stands to its last scan, and how much of it has frames.
@@ -49,9 +49,9 @@ impl Engine {
 
     /// Stores a note that the caller has written, as the new head of its type.
     #[instrument(skip_all, fields(project = self.project()))]
-    pub async fn put_frame(&self, mut request: PutFrame) -> Result<Frame> {
-        request.destination = self.destination(&request.target).await?;
-        self.write(request).await
+    pub async fn put_frame(&self, request: PutFrame) -> Result<Frame> {
+        let destination = self.destination(&request.target).await?;
+        self.write(PlaceFrame { request, destination }).await
     }
 
     /// Erases a frame of the handle's project, and the frames of folders that were made from it.
@@ -68,6 +68,25 @@ impl Engine {
 
     /// Generates the frames that a file or a folder lacks, children first. The jobs are logged
     /// before any call is made, so dropping the future, or a crash, leaves them to be resumed.
+    ///
+    /// ```
+    /// # use annal::{Engine, GenerateFrames, GetFrames, Workspace};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let engine = Engine::open(&dir).await?;
+    /// # let folder = tempfile::tempdir()?;
+    /// std::fs::write(folder.path().join("orders.rs"), "pub fn refund() {}")?;
+    /// let engine = engine.in_project("shop").in_workspace(Workspace::at(&folder)?);
+    /// engine.scan().await?;
+    ///
+    /// // With no writer configured, frames are outlines, which need no model.
+    /// engine.generate_frames(GenerateFrames::default()).await?;
+    /// let notes = engine.get_frames(GetFrames::new("orders.rs")).await?;
+    /// assert!(notes.frames[0].content.contains("pub fn refund()") && !notes.frames[0].stale);
+    /// # Ok(())
+    /// # }
+    /// ```
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn generate_frames(&self, request: GenerateFrames) -> Result<Generated> {
         let (background, progress) = (request.background, request.progress.clone());
@@ -99,7 +118,7 @@ impl Engine {
     }
 
     /// A path that has changed since the last scan is scanned first, so that a new frame is about
-    /// what is there now.
+    /// what is there now. So is a workspace that has had no scan.
     async fn destination(&self, target: &Target) -> Result<Destination> {
         let look = async || {
             let (site, target) = (self.site()?, target.clone());

@@ -28,6 +28,23 @@ impl Engine {
     }
 
     /// A memory with the elements that it links to, found breadth first.
+    ///
+    /// ```
+    /// # use annal::{ElementType, Engine, ExpandMemory, NewElement, NewLink};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let engine = Engine::open(&dir).await?;
+    /// engine.add_element(NewElement::memory("Releases go out on Monday.").id("release")).await?;
+    /// engine.add_element(NewElement::new(ElementType::Skill, "Deploying").id("deploy")).await?;
+    /// engine.link(NewLink::new("release", "uses", "deploy")).await?;
+    ///
+    /// let expansion = engine.expand_memory(ExpandMemory::new("release")).await?;
+    /// assert_eq!(expansion.related_elements[0].name, "Deploying");
+    /// assert_eq!(expansion.relationship_map["deploy"], ["uses"]);
+    /// # Ok(())
+    /// # }
+    /// ```
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn expand_memory(&self, request: ExpandMemory) -> Result<Expansion> {
         self.read(move |at| {

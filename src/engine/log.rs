@@ -172,6 +172,21 @@ impl Engine {
     /// The newest `limit` records that pass a filter. However long the log is, one call looks at no
     /// more than 4,096 records or a few megabytes. A caller that is bound to a project is given
     /// that project's records and those of none.
+    ///
+    /// ```
+    /// # use annal::{Engine, LogFilter, NewElement, RemoveElement};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let engine = Engine::open(&dir).await?;
+    /// engine.add_element(NewElement::memory("The gate is open.").id("gate")).await?;
+    /// engine.remove_element(RemoveElement::new("gate")).await?;
+    /// let page = engine.log_page(LogFilter::default().subject("gate"), 10).await?;
+    /// let kinds: Vec<_> = page.records.iter().map(|record| record.events[0].kind).collect();
+    /// assert_eq!(kinds, ["element.removed", "element.added"]);
+    /// # Ok(())
+    /// # }
+    /// ```
     #[instrument(skip_all)]
     pub async fn log_page(&self, filter: LogFilter, limit: usize) -> Result<LogPage> {
         filter.check()?;

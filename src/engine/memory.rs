@@ -14,6 +14,19 @@ impl Engine {
     /// A memory without an id whose content, scope, owners and key are those of a current memory
     /// is not added again: that memory is returned. A memory with the key of an older one
     /// supersedes it.
+    ///
+    /// ```
+    /// # use annal::{Engine, NewElement, Status};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let engine = Engine::open(&dir).await?;
+    /// let old = engine.add_element(NewElement::memory("We use SQLite.").key("db")).await?;
+    /// engine.add_element(NewElement::memory("We use PostgreSQL.").key("db")).await?;
+    /// assert_eq!(engine.get_element(&old.id).await?.status, Status::Superseded);
+    /// # Ok(())
+    /// # }
+    /// ```
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn add_element(&self, element: NewElement) -> Result<Element> {
         self.write(element).await
@@ -63,6 +76,20 @@ impl Engine {
 
     /// The memories in scope that best match some words. It sees every write that has been
     /// acknowledged, by any process.
+    ///
+    /// ```
+    /// # use annal::{Engine, NewElement, SearchMemories};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let engine = Engine::open(&dir).await?;
+    /// engine.add_element(NewElement::memory("Refunds need approval.").id("refunds")).await?;
+    /// engine.add_element(NewElement::memory("Parcels go by road.")).await?;
+    /// let found = engine.search_memories(SearchMemories::new("a refund")).await?;
+    /// assert_eq!((found.total, found.memories[0].memory.id.as_str()), (1, "refunds"));
+    /// # Ok(())
+    /// # }
+    /// ```
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn search_memories(&self, request: SearchMemories) -> Result<SearchResults> {
         let access = self.access()?;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use annal_actors::Access;
-use annal_events::event::{Part, Task};
+use annal_events::event::Task;
 use annal_events::{Event, EventId, Log};
 use serde::Deserialize;
 
@@ -68,9 +68,9 @@ impl<'a, 't> Names<'a, 't> {
             [id, path].iter().flatten().any(|name| name == wanted)
         };
         // A job's id is that of its event, after a `j`.
-        let event_id = wanted.strip_prefix('j').unwrap_or(wanted);
+        let event_id = wanted.strip_prefix('j').unwrap_or(wanted).parse();
         let subjects = subjects(id, event);
-        subjects.iter().chain([&id]).any(|subject| subject.to_string() == event_id)
+        event_id.is_ok_and(|wanted| id == wanted || subjects.contains(&wanted))
             || mentions(event, wanted)
             || subjects.into_iter().any(is_wanted)
     }
@@ -112,18 +112,14 @@ fn subjects(id: EventId, event: &Event) -> Vec<EventId> {
         | Event::ToolsSet(it, _)
         | Event::MaskSet(it, _)
         | Event::ValueSet(it, _)
-        | Event::ActivityRecorded(it, _) => vec![it.session],
-        Event::SessionErased(it) => vec![it.session],
+        | Event::ActivityRecorded(it, _)
+        | Event::SessionErased(it) => vec![it.session],
         Event::EntryAppended(it, _) => vec![it.session],
         Event::EntriesArchived(it) => vec![it.session],
         Event::EntriesRestored(it) | Event::EntriesErased(it) => vec![it.session],
         Event::Summarised(it, _) => vec![it.span.session, it.job],
         Event::ContextBuilt(_, Some(receipt)) => {
-            let served = receipt.included.iter().filter_map(|item| match &item.part {
-                Part::Element { subject, .. } => Some(*subject),
-                Part::Frame(part) => Some(part.frame),
-                _ => None,
-            });
+            let served = receipt.included.iter().filter_map(|item| item.part.subject());
             served.chain(receipt.session).collect()
         }
         Event::RequestKeyed(it, _) => it.about.clone(),

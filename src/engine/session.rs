@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use annal_actors::session::{self, EraseSession, Reinstate, SetGoals};
+use annal_actors::session::{self, Archive, EraseSession, Reinstate, SetGoals};
 use tracing::instrument;
 
 use crate::{
@@ -67,17 +67,16 @@ impl Engine {
 
     /// Archives older entries now. A build does so by itself when it is over budget.
     #[instrument(skip_all, fields(project = self.project()))]
-    pub async fn compact_session(&self, mut request: CompactSession) -> Result<Session> {
-        request.summariser = self.summariser(&request.summary_writer)?;
-        self.write(request).await
+    pub async fn compact_session(&self, request: CompactSession) -> Result<Session> {
+        let summariser = self.summariser(&request.summary_writer)?;
+        self.write(Archive { request, summariser, clear: false }).await
     }
 
     /// Archives all entries but the system prompt, and drops the goals. The tools stay.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn clear_session(&self, session: &str) -> Result<Session> {
-        let mut request = CompactSession::new(session);
-        request.clear = true;
-        self.write(request).await
+        self.write(Archive { request: CompactSession::new(session), summariser: None, clear: true })
+            .await
     }
 
     /// The entries of a handle, such as `12` or `3-40`, exactly as they were given.

@@ -1,8 +1,9 @@
 //! Keeping a tree, and its frames, up to date as files change.
 
+use std::fmt;
 use std::time::Duration;
 
-use annal_actors::frames::{Scan, Watcher};
+use annal_actors::frames::{Scan, ScanReport, Watcher};
 use annal_events::StoreError;
 use derive_setters::Setters;
 
@@ -39,6 +40,12 @@ pub struct Watch {
     is_scan_due: bool,
 }
 
+impl fmt::Debug for Watch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Watch").field("options", &self.options).finish_non_exhaustive()
+    }
+}
+
 impl Engine {
     /// Watches the handle's workspace. Ignored folders are not watched.
     pub fn watch(&self, options: WatchOptions) -> Result<Watch> {
@@ -60,8 +67,8 @@ impl Watch {
             let scanned = self.scan().await;
             // Until a scan has succeeded nothing is watched, so no event could come.
             self.is_scan_due = self.root.is_none();
-            let mut scanned = scanned?;
-            self.is_scan_due = self.watcher.cover(std::mem::take(&mut scanned.folders))?;
+            let ScanReport { scanned, folders } = scanned?;
+            self.is_scan_due = self.watcher.cover(folders)?;
             if self.root.replace(scanned.root) != Some(scanned.root) {
                 return Ok(scanned);
             }
@@ -83,7 +90,7 @@ impl Watch {
     }
 
     /// `annal.toml` is read again each time, since it may be what has changed.
-    async fn scan(&self) -> Result<Scanned> {
+    async fn scan(&self) -> Result<ScanReport> {
         let writer =
             self.options.generate.then(|| self.engine.writer(self.options.writer.as_deref()));
         let request =

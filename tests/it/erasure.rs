@@ -272,3 +272,53 @@ async fn a_fork_s_own_receipts_outlive_its_parent_and_those_of_an_erased_memory_
     let served = engine.list_receipts(annal::ListReceipts::default().served("1.0")).await.unwrap();
     assert_eq!(Some(&served.receipts[0].receipt), own.receipt.as_ref());
 }
+
+#[tokio::test]
+async fn a_fork_s_receipts_lose_only_the_lines_that_were_its_parent_s() {
+    use annal::{
+        NewPattern, PatternOutcome, RecordActivity, RunStatus, SetState, SetTools, TreeOptions,
+    };
+
+    let (store, id) = (Store::new().await, "marker-chat");
+    let tools = vec![json(r#"{"name": "marker_a"}"#), json(r#"{"name": "marker_b"}"#)];
+    store
+        .set_tools(SetTools::new(id).definitions(tools).allow(vec!["marker_b".into()]))
+        .await
+        .unwrap();
+    store.set_state(SetState::new(id).task("marker ".repeat(280))).await.unwrap();
+    store.add_pattern(NewPattern::new("marker *", "look").id("p").session(id)).await.unwrap();
+    store.record_outcome(PatternOutcome::new("p", false)).await.unwrap();
+    let step = RecordActivity::new(id).workflow("w").step("marker").status(RunStatus::Running);
+    store.record_activity(step).await.unwrap();
+    let tree = TreeOptions::default().max_tokens(200);
+    let template = json(r#"[{"title": "marker", "description": "marker"}]"#);
+    let parents = built(&store, on(id, Form::Text).tree(tree.clone().template(template))).await;
+
+    store.fork_session(ForkSession::new(id, "s")).await.unwrap();
+    append(&store, [said("user", "Mine.")]).await;
+    store.record_activity(RecordActivity::new("s").workflow("w")).await.unwrap();
+    let forked = built(&store, on("s", Form::Text).query("mine").tree(tree.clone())).await;
+    assert!(forked.prompt().starts_with(parents.prompt()));
+    for line in [
+        "marker…",
+        "- marker: marker",
+        "Pattern",
+        "step marker: (no longer current)",
+        "these: marker_b",
+    ] {
+        assert!(forked.prompt().contains(line), "{line} in {}", forked.prompt());
+    }
+    assert_eq!(store.show_context(forked.receipt.as_ref().unwrap()).await.unwrap(), forked);
+
+    store.erase_session(id).await.unwrap();
+    assert_no_marker(&store).await;
+    assert_gap(&store, &parents).await;
+    assert_gap(&store, &forked).await;
+    let shown = store.show_context(forked.receipt.as_ref().unwrap()).await.unwrap();
+    assert!(shown.prompt().contains("Mine.") && shown.prompt().contains("- Session: s\n"));
+    let next = built(&store, on("s", Form::Text).tree(tree)).await;
+    assert!(
+        next.verified && next.prompt().contains("Mine.") && !next.prompt().contains("[erased]")
+    );
+    assert_eq!(next.prefix_break, Some(PrefixBreak::Forgotten));
+}

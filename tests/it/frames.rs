@@ -436,3 +436,22 @@ async fn folders_without_a_project_do_not_share_a_path_s_history() {
     assert_eq!(two.get_frames(GetFrames::new("a")).await.unwrap().total, 0);
     assert!(two.list_frames(ListFrames::default()).await.unwrap().frames.is_empty());
 }
+
+#[tokio::test]
+async fn the_first_frame_of_a_workspace_needs_no_scan_before_it() {
+    let desk = Desk::new(&[("a/one.txt", "1")]).await;
+    let (generating, putting) = (desk.in_project("q"), desk.in_project("r"));
+    let position = desk.store.position().await;
+    let foreseen =
+        generating.generate_frames(GenerateFrames::new(".").dry_run(true)).await.unwrap();
+    refused(
+        putting.put_frame(PutFrame::new("../x", "x")).await,
+        ErrorCode::PathNotInTree,
+        "outside",
+    );
+    assert_eq!((foreseen.calls, desk.store.position().await), (3, position));
+
+    let made = generating.generate_frames(GenerateFrames::new(".")).await.unwrap();
+    assert_eq!((made.calls, made.node_id), (3, foreseen.node_id));
+    assert!(!putting.put_frame(PutFrame::new("a/one.txt", "One.")).await.unwrap().stale);
+}

@@ -120,3 +120,15 @@ async fn a_long_frame_gives_its_opening_and_the_lines_that_match() {
     let has = |text| context.prompt().contains(text);
     assert!(has("[excerpt]") && has("step0()") && has("step77()") && !has("step50()"));
 }
+
+#[tokio::test]
+async fn a_path_that_has_no_frame_is_listed_as_left_out() {
+    let desk = Desk::new(FILES).await;
+    desk.generate("src/mail.rs").await;
+    let paths = ["src/mail.rs", "src", "src/mail.rs"].map(Into::into);
+    let context = desk.build_context(BuildContext::default().paths(paths)).await.unwrap();
+    let left_out = context.left_out.iter().map(|item| (item.path.as_deref(), item.reason.as_str()));
+    assert_eq!(Vec::from_iter(left_out), [(Some("src"), "no_frames")]);
+    assert_eq!(context.left_out_counts, [(annal::Omission::NoFrames, 1)].into());
+    assert_eq!(desk.show_context(context.receipt.as_ref().unwrap()).await.unwrap(), context);
+}

@@ -6,13 +6,13 @@ use annal_events::event::{
     ErasedFrames, FrameBody, FrameLinks, Node, NodeKind, Nothing, Outcome, TreeChanges, TreeId,
     TreeRoot,
 };
-use annal_events::{Event, EventId, Moment, Transaction, Views};
+use annal_events::{Event, EventId, Moment, Views};
 use jiff::Timestamp;
 
+use super::FinishJob;
 use super::query::{self, Tree};
 use super::site::{self, ROOT};
 use super::view::{self, Stub, VIEW};
-use super::{FinishJob, ImportFrames, ImportedFrame};
 use crate::command::Decision;
 use crate::{Access, Error, ErrorCode, Result, erasure, queue};
 
@@ -116,51 +116,6 @@ pub(super) fn finish(views: &Views<'_>, finish: &FinishJob, moment: Moment) -> R
     Ok(added(project, finish.links.clone(), finish.body.clone(), moment))
 }
 
-impl ImportFrames {
-    /// Refuses whatever the import of this frame would refuse.
-    pub fn check(&self, views: &Views<'_>, access: &Access, frame: &ImportedFrame) -> Result<()> {
-        self.new_body(views, access, frame).map(drop)
-    }
-
-    /// Nothing, if the project has the frame already.
-    fn new_body(
-        &self,
-        views: &Views<'_>,
-        access: &Access,
-        frame: &ImportedFrame,
-    ) -> Result<Option<FrameBody>> {
-        let body =
-            frame.to_body(self, access, &Tree::of(views, access.project(), self.site.name()?)?)?;
-        let Some(known) = views.table(&VIEW)?.get(&view::by_id(access.project(), &body.id))? else {
-            return Ok(Some(body));
-        };
-        let known = query::body(views, known)?;
-        if (&known.path, &known.content) != (&body.path, &body.content) {
-            let message = format!("frame {} exists, with another path or content", body.id);
-            return Err(Error::new(ErrorCode::AlreadyExists, message)
-                .with_hint("frames never change; leave `frame_id` out to add a new one"));
-        }
-        Ok(None)
-    }
-}
-
-pub(super) fn import(
-    txn: &mut Transaction<'_>,
-    access: &Access,
-    import: &ImportFrames,
-) -> Result<Decision> {
-    let mut created = Vec::new();
-    for frame in &import.frames {
-        if let Some(body) = import.new_body(txn.views(), access, frame)? {
-            created.push(txn.moment().event(0));
-            let Decision { project, events, .. } = put(access, body, txn.moment());
-            txn.append(access.name(), project.as_deref(), events)?;
-        }
-    }
-    let counts = [created.len(), 0, import.frames.len() - created.len()];
-    Ok(Decision::counted(access, counts.map(|count| count as u64).into(), created))
-}
-
 /// Erases a frame, and the folders' frames that were made from it, all the way up.
 pub(super) fn erase(views: &Views<'_>, access: &Access, id: &str) -> Result<Decision> {
     let asked = query::subject_of(views, access, id)?.ok_or_else(|| {
@@ -177,7 +132,7 @@ pub(super) fn erase(views: &Views<'_>, access: &Access, id: &str) -> Result<Deci
         if frame == asked
             || may_hold_it
                 && query::body(views, frame)?.frame_type == own.frame_type
-                && views.log().record(frame.position())?.project.as_deref() == access.project()
+                && views.log().project_at(frame.position())?.as_deref() == access.project()
             || stub.sources.iter().any(|source| paths.contains_key(source))
         {
             paths.insert(frame, stub.path);

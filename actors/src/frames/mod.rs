@@ -3,6 +3,7 @@
 mod classify;
 mod decide;
 mod frame;
+mod import;
 mod material;
 mod plan;
 mod query;
@@ -11,6 +12,7 @@ mod request;
 mod site;
 mod stamps;
 mod survey;
+mod target;
 mod view;
 mod walk;
 mod watcher;
@@ -19,19 +21,21 @@ use annal_events::event::Outcome;
 use annal_events::{Transaction, Views};
 
 pub use frame::{Frame, FrameDiff, FramePage, FrameState, NodeFrames};
+pub use import::{ImportFrames, ImportedFrame};
 pub(crate) use material::{Material, gather};
 pub use plan::{Destination, destination};
 pub(crate) use plan::{Planned, plan};
 pub use query::{diff, get, list};
 pub(crate) use query::{frame_id, head_for, subject_of};
-pub(crate) use recall::{CORPUS, Note, notes};
+pub(crate) use recall::{CORPUS, Note, Notes, notes};
 pub(crate) use request::FinishJob;
 pub use request::{
-    DiffFrames, EraseFrame, FrameOrder, GetFrames, ImportFrames, ImportedFrame, ListFrames,
-    PutFrame, Scan, Scanned, Target,
+    DiffFrames, EraseFrame, FrameOrder, GetFrames, ListFrames, PlaceFrame, PutFrame, Scan,
+    ScanReport, Scanned,
 };
 pub use site::Site;
 pub use survey::{Coverage, TreeStatus, status};
+pub use target::Target;
 pub(crate) use view::VIEW;
 pub use watcher::Watcher;
 
@@ -50,8 +54,8 @@ impl actix::Actor for FrameLog {
 }
 
 commands!(FrameLog at frames {
-    Scan => scan -> Scanned,
-    PutFrame => put_frame -> Frame,
+    Scan => scan -> ScanReport,
+    PlaceFrame => put_frame -> Frame,
     ImportFrames => import_frames -> ImportCounts,
     EraseFrame => erase_frame -> Erased,
     FinishJob => finish_job -> (),
@@ -62,13 +66,14 @@ impl FrameLog {
         Self { services }
     }
 
-    async fn scan(self, ticket: Stamped, Scan { site, then }: Scan) -> Result<Scanned> {
+    async fn scan(self, ticket: Stamped, Scan { site, then }: Scan) -> Result<ScanReport> {
         let (root, walked) = (site.name()?.to_owned(), site.clone());
         let walk = move |services: &Services| {
             walk::walk(&walked, services.journal.store().dir(), site::ROOT)
         };
         let mut listing = self.services.prepare(usize::MAX, walk).await?;
         let (mut scanned, stamps) = (Scanned::of(&mut listing), listing.stamps.take());
+        let folders = std::mem::take(&mut listing.folders);
         let decide = move |txn: &mut Transaction<'_>, access: &Access| {
             decide::scan(txn.views(), access, &root, &listing.nodes, txn.moment())
         };
@@ -88,14 +93,16 @@ impl FrameLog {
                 Enqueue { site, writer, request }.send(self.services.actors()?, follow_up).await?;
             scanned.queued = enqueued.jobs.len();
         }
-        Ok(scanned)
+        Ok(ScanReport { scanned, folders })
     }
 
-    async fn put_frame(self, ticket: Stamped, put: PutFrame) -> Result<Frame> {
+    async fn put_frame(self, ticket: Stamped, put: PlaceFrame) -> Result<Frame> {
         let access = ticket.access().clone();
         let state = if put.destination.is_current { FrameState::Fresh } else { FrameState::Stale };
-        let body =
-            self.services.prepare(put.content.len(), move |_| put.into_body(&access)).await?;
+        let body = self
+            .services
+            .prepare(put.request.content.len(), move |_| put.into_body(&access))
+            .await?;
         let decide = move |txn: &mut Transaction<'_>, access: &Access| {
             Ok(decide::put(access, body.clone(), txn.moment()))
         };
@@ -108,7 +115,7 @@ impl FrameLog {
 
     async fn import_frames(self, ticket: Stamped, import: ImportFrames) -> Result<ImportCounts> {
         let decide =
-            move |txn: &mut Transaction<'_>, access: &Access| decide::import(txn, access, &import);
+            move |txn: &mut Transaction<'_>, access: &Access| import::apply(txn, access, &import);
         self.services.commit(ticket, decide, |_, outcome| ImportCounts::from_outcome(outcome)).await
     }
 

@@ -19,7 +19,7 @@ pub struct Destination {
     pub(super) root: String,
     pub(super) path: String,
     pub(super) node: Node,
-    /// Whether the disk still has that node. If not, a scan has to come first.
+    /// Whether there has been a scan, and the disk still has that node. If not, one has to come first.
     pub is_current: bool,
 }
 
@@ -43,7 +43,11 @@ pub fn destination(
     target: &Target,
 ) -> Result<Destination> {
     let root = site.name()?;
-    let (path, node) = scanned(&Tree::of(views, access.project(), root)?, site, target)?;
+    let tree = Tree::of(views, access.project(), root)?;
+    if let (None, Target::Path(given)) = (tree.id, target) {
+        return Ok(Destination { path: site.resolve(given)?, ..Destination::default() });
+    }
+    let (path, node) = scanned(&tree, site, target)?;
     let is_current = walk::live_node(site, store, &path)?.is_some_and(|live| live.id == node.id);
     Ok(Destination { root: root.into(), path, node, is_current })
 }
@@ -172,7 +176,11 @@ pub(crate) fn plan(
     request: &GenerateFrames,
 ) -> Result<(FrameTask, Vec<Planned>)> {
     let tree = Tree::of(views, access.project(), site.name()?)?;
-    let (path, mut node) = scanned(&tree, site, &request.target)?;
+    let (path, mut node) = match (tree.id, &request.target) {
+        // A dry run logs no first scan, and takes its node from the disk.
+        (None, Target::Path(given)) if request.dry_run => (site.resolve(given)?, Node::default()),
+        (_, target) => scanned(&tree, site, target)?,
+    };
     let provider = services.provider_of(writer)?;
     let frame_type = request.frame_type.clone().unwrap_or_else(|| default_type(&writer.id));
     check_name("the frame's type", &frame_type)?;

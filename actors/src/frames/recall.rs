@@ -50,6 +50,14 @@ pub(crate) struct Note {
     pub why: Why,
 }
 
+/// What the frames offer to one context.
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub notes: Vec<Note>,
+    /// The places, among the paths that were asked for, of those that have no frame.
+    pub bare_paths: Vec<u64>,
+}
+
 /// For each type, the fresh head, or else the newest frame.
 fn best_of_each_type(mut frames: Vec<Bearing>) -> Vec<Bearing> {
     frames.sort_by_key(|frame| frame.state);
@@ -122,11 +130,12 @@ pub(crate) fn notes(
     store: &Path,
     paths: &[PathBuf],
     query: Option<(&Searcher<'_>, &str)>,
-) -> Result<Vec<Note>> {
+) -> Result<Notes> {
     let tree = Tree::of(views, access.project(), site.name()?)?;
-    let (mut notes, mut seen) = (Vec::new(), HashSet::new());
-    for path in paths {
+    let (mut notes, mut bare_paths, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    for (place, path) in (0..).zip(paths) {
         let (path, _, frames) = query::locate(&tree, site, store, &Target::Path(path.clone()))?;
+        bare_paths.extend(frames.is_empty().then_some(place));
         let frames =
             best_of_each_type(frames).into_iter().filter(|frame| seen.insert(frame.slip.subject));
         notes.extend(
@@ -134,7 +143,7 @@ pub(crate) fn notes(
         );
     }
     let Some((searcher, text)) = query.filter(|_| tree.id.is_some()) else {
-        return Ok(notes);
+        return Ok(Notes { notes, bare_paths });
     };
 
     let mut matches = searcher.matches(
@@ -175,5 +184,5 @@ pub(crate) fn notes(
             });
         }
     }
-    Ok(notes)
+    Ok(Notes { notes, bare_paths })
 }

@@ -55,7 +55,7 @@ impl RelationshipIndex {
     async fn link(self, ticket: Stamped, new: NewLink) -> Result<Link> {
         check_name("the link's type", &new.link_type)?;
         check_fraction("the link's strength", new.strength)?;
-        let link = Link::from(new);
+        let link = Link::explicit(new);
         let reply = link.clone();
         let decide = move |txn: &mut Transaction<'_>, access: &Access| {
             decide::link(txn.views(), access, &link, txn.moment())

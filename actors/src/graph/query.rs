@@ -28,13 +28,10 @@ pub struct Link {
     pub origin: LinkOrigin,
 }
 
-impl From<NewLink> for Link {
-    fn from(NewLink { from, link_type, to, strength }: NewLink) -> Self {
+impl Link {
+    pub(super) fn explicit(NewLink { from, link_type, to, strength }: NewLink) -> Self {
         Self { from, link_type, to, strength, origin: LinkOrigin::Explicit }
     }
-}
-
-impl Link {
     pub(super) fn along(from: &str, edge: Edge) -> Self {
         Self {
             from: from.into(),

@@ -1,5 +1,6 @@
 //! The commands of the `RelationshipIndex`.
 
+use annal_events::event::full_strength;
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
@@ -23,10 +24,6 @@ pub struct NewLink {
     pub strength: f64,
 }
 
-fn full_strength() -> f64 {
-    1.0
-}
-
 impl NewLink {
     /// A link of full strength.
     pub fn new(
@@ -34,7 +31,12 @@ impl NewLink {
         link_type: impl Into<String>,
         to: impl Into<String>,
     ) -> Self {
-        Self { from: from.into(), link_type: link_type.into(), to: to.into(), strength: 1.0 }
+        Self {
+            from: from.into(),
+            link_type: link_type.into(),
+            to: to.into(),
+            strength: full_strength(),
+        }
     }
 }
 

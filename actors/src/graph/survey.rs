@@ -16,6 +16,8 @@ use crate::memory::{self, display_name};
 use crate::{Access, Result};
 
 /// The current elements of a project and of none, and the links between them.
+///
+/// Its methods go by the places of its nodes and links, so take none out before calling one.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]

@@ -3,6 +3,7 @@
 use annal_events::event::{ElementBody, ElementType, Outcome, Removal, Revision, Subject};
 use annal_events::{Event, EventId, Moment, Views};
 
+use super::history;
 use super::prepare::{self, Draft};
 use super::query::{self, Found};
 use super::view::{self, Life, VIEW};
@@ -113,7 +114,7 @@ fn write(
         && holder != subject
     {
         let is_older = match (draft.and_then(Draft::date), query::by_subject(views, holder)?) {
-            (Some(date), Some(holder)) => date < query::stated_at(views, &holder)?,
+            (Some(date), Some(holder)) => date < history::stated_at(views, &holder)?,
             _ => false,
         };
         *if is_older { &mut revision.superseded_by } else { &mut revision.supersedes } =
@@ -223,7 +224,7 @@ pub(super) fn remove(
     let (subject, revision) = (found.subject, found.state.revision + 1);
     let outcome = Outcome { events: Vec::new(), counts: vec![revision] };
     if removal.erase {
-        let revisions = query::events_of(views, subject)?.into_iter().collect();
+        let revisions = history::events_of(views, subject)?.into_iter().collect();
         let erased = Event::ElementErased(Subject { subject });
         return Ok(Decision { outcome, ..erasure::decide(views, access, erased, revisions)? });
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use annal_events::event::{DeclaredLink, ElementBody, ElementType, Scope};
 use annal_events::{Hash, Json, words};
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -168,8 +169,7 @@ pub(super) fn list_items(list: &Json) -> Option<Vec<String>> {
 }
 
 pub(super) fn distinct(items: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut seen = std::collections::BTreeSet::new();
-    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
+    items.into_iter().unique().collect()
 }
 
 pub(crate) fn related_ids(metadata: &BTreeMap<String, Json>) -> Vec<String> {

@@ -6,6 +6,7 @@ use annal_events::event::{ElementBody, Outcome};
 use annal_events::{EventId, Hash, Moment, Transaction, Views};
 use serde::Serialize;
 
+use super::history;
 use super::prepare::{self, Draft, Origin};
 use super::query::Found;
 use super::view::{self, Life, VIEW};
@@ -246,7 +247,7 @@ fn is_news(views: &Views<'_>, item: &Item, found: &Found) -> Result<bool> {
     }
     // A line that has not changed since it was imported does not undo the corrections made since.
     let mut imported_from = None;
-    for revision in query::bodies_of(views, found.subject)? {
+    for revision in history::bodies_of(views, found.subject)? {
         let (body, was_imported) = revision?;
         let mark = body.metadata.get(FILE_MARK).cloned();
         if item.is_stated_by(body)? {

@@ -1,7 +1,9 @@
 //! The `MemoryStore` actor: memories, and the other elements.
 
+mod corpus;
 mod decide;
 mod element;
+mod history;
 mod import;
 mod list;
 mod pack;
@@ -17,9 +19,11 @@ mod view;
 use annal_events::event::Outcome;
 use annal_events::{Transaction, Views};
 
+pub(crate) use corpus::CORPUS;
 pub(crate) use decide::without_links;
 pub use element::{Element, Status};
 pub(crate) use element::{RELATED_TO, display_name, related_ids};
+pub use history::{Change, History, HistoryEntry, history};
 pub use import::{
     Claim, Coverage, FILE_MARK, ImportChunk, ImportCounts, Imported, check_file, check_import,
 };
@@ -27,16 +31,15 @@ pub use list::{ElementPage, ListElements, list};
 pub use pack::{
     MemoryPack, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary, pack,
 };
-pub use query::{Change, History, HistoryEntry, count_by_type, get, history};
 pub(crate) use query::{
     Found, Glance, body, by_subject, current_in, find, glance, glance_at, is_used_anywhere,
     not_found,
 };
+pub use query::{count_by_type, get};
 pub(crate) use recall::{Recall, Recalled};
 pub use request::{NewElement, RemoveElement, Removed, UpdateElement};
 pub use scope::Audience;
 pub(crate) use scope::{Candidate, DEFAULT_THRESHOLD, log_served};
-pub(crate) use search::CORPUS;
 pub use search::{SearchHit, SearchMemories, SearchResults, search};
 pub(crate) use standing::Standing;
 pub(crate) use view::VIEW;
@@ -76,7 +79,7 @@ impl MemoryStore {
         let decide = move |txn: &mut Transaction<'_>, _: &Access| {
             decide::add(txn.views(), &draft, txn.moment())
         };
-        self.services.commit(ticket, decide, query::written).await
+        self.services.commit(ticket, decide, history::written).await
     }
 
     async fn update_element(self, ticket: Stamped, update: UpdateElement) -> Result<Element> {
@@ -92,7 +95,7 @@ impl MemoryStore {
         let decide = move |txn: &mut Transaction<'_>, access: &Access| {
             decide::update(txn.views(), access, &update, &*tokenizer, txn.moment())
         };
-        self.services.commit(ticket, decide, query::written).await
+        self.services.commit(ticket, decide, history::written).await
     }
 
     async fn remove_element(self, ticket: Stamped, removal: RemoveElement) -> Result<Removed> {

@@ -196,14 +196,14 @@ pub fn pack(
     let (mut memories, mut used_tokens) = (Vec::new(), 0);
     while memories.len() < max_memories.min(total)
         && least <= max_tokens - used_tokens
-        && let Some(candidate) = in_scope.next().transpose()?
+        && let Some((candidate, project)) = in_scope.next().transpose()?
     {
         if candidate.barred.is_none()
             && let tokens = candidate.tokens(views, tokenizer)?
             && tokens <= max_tokens - used_tokens
         {
             used_tokens += tokens;
-            let project = access.project().filter(|_| candidate.has_project);
+
             memories.extend(PackItem::new(query::body(views, candidate.body)?, project));
         }
     }

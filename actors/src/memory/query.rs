@@ -1,17 +1,14 @@
-//! Reading one element, and its history.
+//! Finding elements as they are now.
 
 use std::collections::BTreeMap;
 
-use annal_events::event::Outcome;
 use annal_events::event::{ElementBody, ElementType};
-use annal_events::{Event, EventId, StoreError, Views, words};
+use annal_events::{EventId, StoreError, Views};
 use jiff::Timestamp;
-use serde::Serialize;
 
 use super::view::{self, Card, Life, State, VIEW};
 use super::{Element, Status};
-use crate::command::unpack;
-use crate::{Access, Error, ErrorCode, Result};
+use crate::{Access, Error, Result};
 
 /// An element as the store has it.
 pub(crate) struct Found {
@@ -22,7 +19,7 @@ pub(crate) struct Found {
 
 impl Found {
     pub(crate) fn card(&self) -> Card<'_> {
-        Card::of(self.state.body, &self.body, self.state.project.is_some(), self.state.life)
+        Card::of(self.state.body, &self.body, self.state.life)
     }
 
     pub(crate) fn status(&self, now: Timestamp) -> Status {
@@ -168,147 +165,6 @@ pub(crate) fn current_in(
 pub fn get(views: &Views<'_>, access: &Access, id: &str, now: Timestamp) -> Result<Element> {
     let found = find(views, access, id, false)?.ok_or_else(|| not_found(None, id))?;
     Ok(found.into_element(now))
-}
-
-/// The reply to a write: the revision that it made or found, as it was when it was made.
-pub(super) fn written(views: &Views<'_>, outcome: &Outcome) -> Result<Element> {
-    let [event] = unpack(&outcome.events)?;
-    let erased = || Error::new(ErrorCode::Erased, "the element has been erased");
-    history_entry(views, event)?.element.ok_or_else(erased)
-}
-
-/// The events that made and changed an element, oldest first.
-pub(super) fn events_of(views: &Views<'_>, subject: EventId) -> Result<Vec<EventId>> {
-    let later = views.table(&VIEW)?.scan(&view::later_events(subject))?;
-    [Ok(subject)].into_iter().chain(later.map(|row| Ok(row?.last_event()?))).collect()
-}
-
-/// An element's bodies, newest first, each with whether it came from a file.
-pub(super) fn bodies_of(
-    views: &Views<'_>,
-    subject: EventId,
-) -> Result<impl Iterator<Item = Result<(ElementBody, bool)>>> {
-    let body = |event: EventId| {
-        Ok(match views.log().record(event.position())?.events.into_iter().nth(event.index()) {
-            Some(
-                Event::ElementAdded(revision, Some(body))
-                | Event::ElementUpdated(revision, Some(body)),
-            ) => Some((*body, revision.imported)),
-            _ => None,
-        })
-    };
-    Ok(events_of(views, subject)?
-        .into_iter()
-        .rev()
-        .filter_map(move |event| body(event).transpose()))
-}
-
-/// When an element's present content was stated. Edits to its other fields do not make it newer.
-pub(super) fn stated_at(views: &Views<'_>, found: &Found) -> Result<Timestamp> {
-    let mut stated = found.body.updated;
-    for revision in bodies_of(views, found.subject)? {
-        let (body, _) = revision?;
-        if body.content != found.body.content {
-            break;
-        }
-        stated = stated.min(body.updated);
-    }
-    Ok(stated)
-}
-
-words! {
-    /// What one step of a history did.
-    #[non_exhaustive]
-    pub enum Change as "change" {
-        /// It made the element, or brought a forgotten id back.
-        Added = "added",
-        /// It changed the element.
-        Updated = "updated",
-        /// It forgot the element.
-        Removed = "removed",
-    }
-}
-
-/// All that happened to an element.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct History {
-    /// The element's id.
-    pub id: String,
-    /// Whether it still holds.
-    pub status: Status,
-    /// Its revisions, oldest first.
-    pub revisions: Vec<HistoryEntry>,
-}
-
-/// One step of a [`History`].
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct HistoryEntry {
-    /// The revision that it made.
-    pub revision: u64,
-    /// What it did.
-    pub change: Change,
-    /// Its record's position in the log.
-    pub position: u64,
-    /// When it was logged.
-    #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
-    pub time: Timestamp,
-    /// The caller's name.
-    pub by: String,
-    /// The id of the memory that it superseded, unless that one was erased.
-    pub supersedes: Option<String>,
-    /// The element as it then was. A removal has none.
-    pub element: Option<Element>,
-}
-
-fn history_entry(views: &Views<'_>, event: EventId) -> Result<HistoryEntry> {
-    let record = views.log().record(event.position())?;
-    let stray = || StoreError::Damaged(format!("event {event} is not of an element"));
-    let (change, revision, written) =
-        match record.events.into_iter().nth(event.index()).ok_or_else(stray)? {
-            Event::ElementAdded(skeleton, body) => {
-                (Change::Added, skeleton.revision, body.zip(Some(skeleton)))
-            }
-            Event::ElementUpdated(skeleton, body) => {
-                (Change::Updated, skeleton.revision, body.zip(Some(skeleton)))
-            }
-            Event::ElementRemoved(removal) => (Change::Removed, removal.revision, None),
-            _ => return Err(stray().into()),
-        };
-    let supersedes = match written.as_ref().and_then(|(_, skeleton)| skeleton.supersedes) {
-        Some(older) => {
-            views.table(&VIEW)?.get::<State>(&view::by_subject(older))?.map(|state| state.id)
-        }
-        None => None,
-    };
-    let element = written.map(|(body, skeleton)| {
-        let life = if skeleton.superseded_by.is_some() { Life::Superseded } else { Life::Live };
-        let status = Card::of(event, &body, record.project.is_some(), life).status(record.time);
-        Element::new(*body, record.project, revision, status)
-    });
-    Ok(HistoryEntry {
-        revision,
-        change,
-        position: record.position,
-        time: record.time,
-        by: record.by,
-        supersedes,
-        element,
-    })
-}
-
-pub fn history(views: &Views<'_>, access: &Access, id: &str, now: Timestamp) -> Result<History> {
-    let found = find(views, access, id, true)?.ok_or_else(|| not_found(None, id))?;
-    let revisions =
-        events_of(views, found.subject)?.into_iter().map(|event| history_entry(views, event));
-    Ok(History {
-        id: id.into(),
-        status: found.status(now),
-        revisions: revisions.collect::<Result<_>>()?,
-    })
 }
 
 /// How many current elements of each type the whole store has.

@@ -46,7 +46,8 @@ pub(crate) struct Recalled {
 impl Recall<'_, '_> {
     /// Without a query: everything in scope, as a pack ranks it.
     pub(crate) fn everything(&self) -> Result<Recalled> {
-        Ok(Recalled { candidates: self.candidates()?.collect::<Result<_>>()?, weaker: 0 })
+        let candidates = self.candidates()?.map(|found| Ok(found?.0)).collect::<Result<_>>()?;
+        Ok(Recalled { candidates, weaker: 0 })
     }
 
     /// Pinned memories, then matches and what they link to. A match scores its relevance × its
@@ -95,13 +96,7 @@ impl Recall<'_, '_> {
     }
 
     fn offer(&self, found: &Found, why: Why) -> Option<Candidate> {
-        let card = found.card();
-        let is_in_scope =
-            card.memory.as_ref().is_none_or(|memory| self.audience.admits(self.access, memory));
-        is_in_scope.then(|| Candidate {
-            why,
-            ..Candidate::new(found.subject, &card, self.threshold, self.tokenizer, self.now)
-        })
+        self.candidate(found.subject, &found.card()).map(|offer| Candidate { why, ..offer })
     }
 
     /// The most strongly linked elements that can be served, and some that cannot, to be reported.

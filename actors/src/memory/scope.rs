@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use annal_events::event::{MemoryFields, Omission, Scope, Why};
 use annal_events::{EventId, Row, Views};
 use derive_setters::Setters;
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::view::{self, Card, MemoryCard, VIEW};
@@ -42,7 +41,7 @@ impl Audience {
         [&self.repo, &self.task, &self.agent].map(Option::as_deref)
     }
 
-    pub(crate) fn admits(&self, access: &Access, memory: &MemoryCard<'_>) -> bool {
+    fn admits(&self, access: &Access, memory: &MemoryCard<'_>) -> bool {
         is_in_scope(access, memory.scope, [memory.repo, memory.task, memory.agent], self.owners())
     }
 }
@@ -104,7 +103,6 @@ pub(crate) struct Candidate {
     /// Scope weight × confidence, unless a query says otherwise.
     pub score: f64,
     pub(super) created: i64,
-    pub(super) has_project: bool,
     /// Unless another tokenizer counted them.
     pub(super) tokens: Option<u64>,
     /// Why it cannot be served, whatever the budget.
@@ -112,36 +110,6 @@ pub(crate) struct Candidate {
 }
 
 impl Candidate {
-    pub(super) fn new(
-        subject: EventId,
-        card: &Card<'_>,
-        threshold: f64,
-        tokenizer: &dyn Tokenizer,
-        now: Timestamp,
-    ) -> Self {
-        let memory = card.memory.as_ref();
-        let barred = match card.status(now) {
-            Status::Expired => Some(Omission::Expired),
-            Status::Superseded | Status::Forgotten => Some(Omission::Superseded),
-            _ if card.inactive => Some(Omission::Inactive),
-            _ if memory.is_some_and(|memory| memory.confidence < threshold) => {
-                Some(Omission::LowConfidence)
-            }
-            _ => None,
-        };
-        Self {
-            subject,
-            body: card.body,
-            scope: memory.map(|memory| memory.scope),
-            why: Why::InScope,
-            score: card.rank() as f64 / 1e9,
-            created: card.created,
-            has_project: card.has_project,
-            tokens: (card.tokenizer == tokenizer.name()).then_some(card.tokens),
-            barred,
-        }
-    }
-
     pub(crate) fn tokens(&self, views: &Views<'_>, tokenizer: &dyn Tokenizer) -> Result<u64> {
         match self.tokens {
             Some(tokens) => Ok(tokens),
@@ -151,28 +119,57 @@ impl Candidate {
 }
 
 impl Recall<'_, '_> {
-    fn candidate(&self, subject: EventId, card: &Card<'_>) -> Option<Candidate> {
-        let is_in_scope = self.audience.admits(self.access, card.memory.as_ref()?);
-        is_in_scope.then(|| Candidate::new(subject, card, self.threshold, self.tokenizer, self.now))
+    /// The element as a candidate, unless it is a memory that is out of scope.
+    pub(super) fn candidate(&self, subject: EventId, card: &Card<'_>) -> Option<Candidate> {
+        let memory = card.memory.as_ref();
+        if memory.is_some_and(|memory| !self.audience.admits(self.access, memory)) {
+            return None;
+        }
+        let barred = match card.status(self.now) {
+            Status::Expired => Some(Omission::Expired),
+            Status::Superseded | Status::Forgotten => Some(Omission::Superseded),
+            _ if card.inactive => Some(Omission::Inactive),
+            _ if memory.is_some_and(|memory| memory.confidence < self.threshold) => {
+                Some(Omission::LowConfidence)
+            }
+            _ => None,
+        };
+        Some(Candidate {
+            subject,
+            body: card.body,
+            scope: memory.map(|memory| memory.scope),
+            why: Why::InScope,
+            score: card.rank() as f64 / 1e9,
+            created: card.created,
+            tokens: (card.tokenizer == self.tokenizer.name()).then_some(card.tokens),
+            barred,
+        })
     }
 
-    /// The memories in scope that are neither superseded nor forgotten: best first, then newest
-    /// first. They are read as they are asked for.
-    pub(super) fn candidates(&self) -> Result<impl Iterator<Item = Result<Candidate>>> {
+    /// An element of another type is served only through a link.
+    fn memory(&self, subject: EventId, card: &Card<'_>) -> Option<Candidate> {
+        card.memory.as_ref().and_then(|_| self.candidate(subject, card))
+    }
+
+    /// The memories in scope that are neither superseded nor forgotten, each with its project: best
+    /// first, then newest first. They are read as they are asked for.
+    pub(super) fn candidates(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<(Candidate, Option<&str>)>>> {
         self.audience.check()?;
         check_fraction("the threshold", self.threshold)?;
-        let read = |row: annal_events::Result<Row<'_>>| {
-            let row = row?;
-            Ok(self.candidate(row.last_event()?, &row.value()?))
-        };
         let mut shelves = Vec::new();
         for home in self.access.homes() {
+            let read = move |row: annal_events::Result<Row<'_>>| {
+                let row = row?;
+                Ok(self.memory(row.last_event()?, &row.value()?).map(|memory| (memory, home)))
+            };
             let rows = self.views.table(&VIEW)?.scan(&view::shelf(false).optional(home))?;
             shelves.push(rows.rev().map(read).filter_map(Result::transpose));
         }
         // An error goes first.
-        let place = |it: &Result<Candidate>| {
-            it.as_ref().ok().map(|it| Reverse((it.score.to_bits(), it.created, it.subject)))
+        let place = |it: &Result<(Candidate, _)>| {
+            it.as_ref().ok().map(|(it, _)| Reverse((it.score.to_bits(), it.created, it.subject)))
         };
         Ok(itertools::kmerge_by(shelves, move |a: &_, b: &_| place(a) < place(b)))
     }
@@ -183,7 +180,7 @@ impl Recall<'_, '_> {
         for prefix in self.access.homes().map(view::tallies) {
             for row in self.views.table(&VIEW)?.scan(&prefix)? {
                 let row = row?;
-                let alike = self.candidate(EventId::default(), &row.rest_of_key(&prefix)?);
+                let alike = self.memory(EventId::default(), &row.rest_of_key(&prefix)?);
                 if let Some(alike) = alike.filter(|alike| alike.barred.is_none()) {
                     count += row.value::<usize>()?;
                     least = least.min(alike.tokens.unwrap_or(0));

@@ -8,11 +8,12 @@ use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::corpus::Indexed;
 use super::query::{self, Found};
-use super::view::{self, Life, VIEW};
+use super::view::{self, VIEW};
 use super::{Audience, Element};
 use crate::limits::{ELEMENT_BYTES, check_size};
-use crate::search::{Change, Corpus, Document, Facts, Match, Query, Searcher};
+use crate::search::{Facts, Match, Query, Searcher};
 use crate::{Access, Error, Result, Services};
 
 /// The share of a memory's score that goes to those next to it in its source, and next but one. In
@@ -20,8 +21,6 @@ use crate::{Access, Error, Result, Services};
 const LENT: [f64; 2] = [0.3, 0.15];
 /// How many of the best matches lend.
 const LENDERS: usize = 100;
-
-pub(crate) static CORPUS: Corpus = Corpus { name: "memories", changes, document };
 
 /// What to search memories for.
 #[derive(Debug, Clone, Default, Deserialize, Setters)]
@@ -85,110 +84,6 @@ pub struct SearchHit {
     pub score: f64,
     /// False if it has none of the words, and stands next to a match in its source.
     pub matched: bool,
-}
-
-/// A memory's own fields in the index. Names are numbers there.
-struct Indexed {
-    scope: Scope,
-    confidence: f64,
-    has_project: bool,
-    created: i64,
-    expires: i64,
-    owners: [u64; 3],
-    kind: u64,
-    source: u64,
-}
-
-impl Indexed {
-    /// Places in what [`Indexed::pack`] gives.
-    const CREATED: usize = 2;
-    const KIND: usize = 7;
-
-    fn of(found: &Found) -> Option<Self> {
-        let memory = found.body.memory.as_ref()?;
-        (found.state.life == Life::Live && !found.body.inactive).then(|| Self {
-            scope: memory.scope,
-            confidence: memory.confidence,
-            has_project: found.state.project.is_some(),
-            created: found.body.created.as_microsecond(),
-            expires: memory.expires.map_or(i64::MAX, Timestamp::as_microsecond),
-            owners: [&memory.repo, &memory.task, &memory.agent]
-                .map(|owner| Facts::name(owner.as_deref())),
-            kind: Facts::name(Some(&memory.kind)),
-            source: Facts::name(memory.source.as_deref()),
-        })
-    }
-
-    fn pack(&self) -> [u64; Facts::FIELDS] {
-        let [repo, task, agent] = self.owners;
-        let [created, expires] = [self.created, self.expires].map(i64::cast_unsigned);
-        [
-            self.scope as u64,
-            self.has_project.into(),
-            created,
-            expires,
-            repo,
-            task,
-            agent,
-            self.kind,
-            self.source,
-            self.confidence.to_bits(),
-        ]
-    }
-
-    fn unpack(facts: &Facts) -> Self {
-        let [scope, has_project, created, expires, repo, task, agent, kind, source, confidence] =
-            facts.fields;
-        let scope = Scope::ALL.get(scope as usize).copied().unwrap_or(Scope::Task);
-        let [created, expires] = [created, expires].map(u64::cast_signed);
-        Self {
-            scope,
-            confidence: f64::from_bits(confidence),
-            has_project: has_project != 0,
-            created,
-            expires,
-            owners: [repo, task, agent],
-            kind,
-            source,
-        }
-    }
-}
-
-/// New subjects are in the order of the log already, so only later changes have rows of their own.
-fn changes(views: &Views<'_>, after: EventId, limit: usize) -> Result<Vec<Change>> {
-    let (table, first) = (views.table(&VIEW)?, EventId::from_bits(after.to_bits() + 1));
-    let mut changes = Vec::new();
-    for row in table.between(&view::by_subject(first), &view::subjects())?.take(limit) {
-        let subject = row?.last_event()?;
-        changes.push((subject, subject));
-    }
-    for row in table.between(&view::changes().event(first), &view::changes())?.take(limit) {
-        let row = row?;
-        let event = row.last_event()?;
-        changes.extend(row.value::<Vec<EventId>>()?.into_iter().map(|subject| (event, subject)));
-    }
-    changes.sort_unstable();
-    // One event's changes stay together, so that the next page can start after that event.
-    let last = changes.get(limit.saturating_sub(1)).map(|&(event, _)| event);
-    changes.retain(|&(event, _)| last.is_none_or(|last| event <= last));
-    Ok(changes)
-}
-
-fn document(views: &Views<'_>, subject: EventId) -> Result<Option<Document>> {
-    let Some(found) = query::by_subject(views, subject)? else {
-        return Ok(None);
-    };
-    let body = &found.body;
-    Ok(Indexed::of(&found).zip(body.memory.as_ref()).map(|(indexed, memory)| {
-        let texts = [&body.name, &body.content, &body.description, &memory.details].into_iter();
-        let texts = texts
-            .chain(&memory.key)
-            .chain(&body.tags)
-            .chain(&body.search_index)
-            .map(String::as_str);
-        let facts = Facts { subject, length: 0, fields: indexed.pack() };
-        Document::new(found.state.project.as_deref(), facts, texts, &body.tags)
-    }))
 }
 
 /// A memory's place in a ranking.

@@ -4,6 +4,7 @@ use annal_events::EventId;
 use annal_events::event::{ElementBody, Omission};
 
 use super::Recall;
+use super::history;
 use super::query::{self, Found};
 use super::scope::Candidate;
 use super::view::{self, Life, VIEW};
@@ -25,28 +26,23 @@ impl Recall<'_, '_> {
         served: EventId,
         shows: fn(&ElementBody) -> String,
     ) -> Result<Standing> {
-        let is_in_scope = |found: &Found| {
-            found.card().memory.is_none_or(|memory| self.audience.admits(self.access, &memory))
-        };
-        let barred = |found: &Found| {
-            Candidate::new(found.subject, &found.card(), self.threshold, self.tokenizer, self.now)
-                .barred
-        };
-        let Some(found) = query::by_subject(self.views, subject)?
-            .filter(|found| found.state.life != Life::Forgotten && is_in_scope(found))
+        let judge = |found: &Found| self.candidate(found.subject, &found.card());
+        let found = query::by_subject(self.views, subject)?
+            .filter(|found| found.state.life != Life::Forgotten);
+        let Some((Candidate { barred, .. }, found)) = found.as_ref().and_then(judge).zip(found)
         else {
             return Ok(Standing::Gone);
         };
         let is_revised = found.state.body != served;
         if is_revised {
             // Only a removal has no payload: its id was forgotten, and then used again.
-            for event in query::events_of(self.views, subject)? {
+            for event in history::events_of(self.views, subject)? {
                 if event > served && !self.views.log().has_payload(event)? {
                     return Ok(Standing::Gone);
                 }
             }
         }
-        Ok(match barred(&found) {
+        Ok(match barred {
             Some(Omission::Superseded) => {
                 let slot = view::slot(found.state.project.as_deref(), &found.body);
                 let holder = slot
@@ -58,10 +54,10 @@ impl Recall<'_, '_> {
                     .transpose()?
                     .flatten();
                 let holder =
-                    holder.filter(|holder| is_in_scope(holder) && barred(holder).is_none());
+                    holder.as_ref().and_then(judge).filter(|holder| holder.barred.is_none());
                 Standing::Outdated(
                     Omission::Superseded,
-                    holder.map(|holder| (holder.subject, holder.state.body)),
+                    holder.map(|holder| (holder.subject, holder.body)),
                 )
             }
             Some(why) => Standing::Outdated(why, None),

@@ -121,7 +121,6 @@ pub(crate) struct Card<'a> {
     pub body: EventId,
     pub element_type: ElementType,
     pub life: Life,
-    pub has_project: bool,
     pub inactive: bool,
     pub created: i64,
     pub tokens: u64,
@@ -142,12 +141,11 @@ pub(crate) struct MemoryCard<'a> {
 }
 
 impl<'a> Card<'a> {
-    pub(crate) fn of(event: EventId, body: &'a ElementBody, has_project: bool, life: Life) -> Self {
+    pub(crate) fn of(event: EventId, body: &'a ElementBody, life: Life) -> Self {
         Self {
             body: event,
             element_type: body.element_type,
             life,
-            has_project,
             inactive: body.inactive,
             created: body.created.as_microsecond(),
             tokens: body.tokens,
@@ -266,7 +264,7 @@ fn write(
     }
     let life = if revision.superseded_by.is_some() { Life::Superseded } else { Life::Live };
     let source = body.memory.as_ref().and_then(|memory| memory.source.as_deref());
-    let card = Card::of(event, body, project.is_some(), life);
+    let card = Card::of(event, body, life);
     let state = State {
         project: project.map(str::to_owned),
         id: body.id.clone(),

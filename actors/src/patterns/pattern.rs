@@ -22,6 +22,7 @@ words! {
     }
 }
 
+// A keyed request's outcome stores a variant's place, so a new one goes last.
 words! {
     /// What a write did to a pattern.
     #[non_exhaustive]

@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
-use annal_events::event::PatternBody;
+use annal_events::event::{Fact, PatternBody};
 use annal_events::{EventId, StoreError, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::learning::Tally;
 use super::pattern::{Entry, Pattern, Stored};
 use super::prepare::Checked;
 use super::runtime::{RuntimeShelf, Shelves};
@@ -50,13 +51,7 @@ pub struct PatternPage {
 #[derive(Debug, Clone)]
 pub(crate) struct Learned {
     pub id: String,
-    pub trigger: String,
-    pub tool: String,
-    pub declared: f64,
-    pub confidence: f64,
-    /// Only the recorded ones, which are what moved it.
-    pub successes: u64,
-    pub failures: u64,
+    pub fact: Fact,
     /// Of its last outcome.
     pub time: Timestamp,
 }
@@ -239,17 +234,17 @@ pub(crate) fn learned(
         }
     }
     found.sort_by_key(|(outcome, _)| Reverse(*outcome));
-    let learned = |(_, entry): (_, Entry)| Learned {
-        confidence: entry.confidence(),
-        declared: entry.body.confidence,
-        id: entry.body.id,
-        trigger: entry.body.trigger,
-        tool: entry.body.tool,
-        successes: entry.tally.successes,
-        failures: entry.tally.failures,
-        time: Timestamp::from_microsecond(entry.tally.last_used).unwrap_or_default(),
+    let learned = |(_, entry): (_, Entry)| {
+        let Tally { successes, failures, last_used, .. } = entry.tally;
+        let (pattern, confidence) = (entry.stored?.event, entry.confidence());
+        Some(Learned {
+            id: entry.body.id,
+            // Only the recorded outcomes count, which are what moved it.
+            fact: Fact::Learned { pattern, confidence, successes, failures },
+            time: Timestamp::from_microsecond(last_used).unwrap_or_default(),
+        })
     };
-    Ok(found.into_iter().take(limit).map(learned).collect())
+    Ok(found.into_iter().take(limit).filter_map(learned).collect())
 }
 
 /// The position of the last record that changed any pattern or its outcomes, or 0.

@@ -138,20 +138,12 @@ pub(super) fn rows_of(views: &Views<'_>, project: Option<&str>) -> Result<Vec<Ro
 }
 
 pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<Row> {
-    let parse = |(position, index): (&str, &str)| {
-        Some(EventId::new(
-            position.parse::<u64>().ok()? & (u64::MAX >> 17),
-            index.parse::<u16>().ok()?.into(),
-        ))
-    };
-    let job = id.strip_prefix('j').and_then(|rest| rest.split_once('.')).and_then(parse);
+    let job = id.strip_prefix('j').and_then(|job| job.parse().ok());
     let row = job
         .map(|job| views.table(&VIEW)?.get::<Row>(&view::jobs().event(job)))
         .transpose()?
         .flatten();
-    let is_visible = |row: &Row| {
-        public_id(row.id) == id && access.homes().any(|home| home == row.project.as_deref())
-    };
+    let is_visible = |row: &Row| access.homes().any(|home| home == row.project.as_deref());
     row.filter(is_visible)
         .ok_or_else(|| Error::not_found("job", id).with_hint("`annal queue list` shows the ids"))
 }

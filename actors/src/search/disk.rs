@@ -11,7 +11,7 @@ use tantivy::postings::Postings;
 use tantivy::schema::{
     FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions,
 };
-use tantivy::{DocSet, IndexWriter, SegmentReader, TERMINATED, TantivyDocument, Term};
+use tantivy::{DocSet, IndexMeta, IndexWriter, SegmentReader, TERMINATED, TantivyDocument, Term};
 
 use super::document::EVERYTHING;
 use super::{Corpus, Document, Facts, end_of};
@@ -122,6 +122,10 @@ impl Disk {
         if !index.validate_checksum().map_err(failed)?.is_empty() {
             return Err(failed("a checksum does not match"));
         }
+        Self::of(index, meta, position)
+    }
+
+    fn of(index: tantivy::Index, meta: IndexMeta, position: u64) -> Result<Self> {
         let open = |meta| -> tantivy::Result<_> {
             let reader = SegmentReader::open(&index.segment(meta))?;
             let columns: Vec<_> = column_names()
@@ -298,5 +302,7 @@ pub(super) fn catch_up(
     commit.set_payload(&serde_json::json!([head.position, head.hash]).to_string());
     commit.commit().map_err(failed)?;
     writer.wait_merging_threads().map_err(failed)?;
-    Disk::try_open(store, &folder(store, corpus)).map(Some)
+    // Each file was either checked when the index was opened, or has just been written.
+    let meta = index.load_metas().map_err(failed)?;
+    Disk::of(index, meta, head.position).map(Some)
 }

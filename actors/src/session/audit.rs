@@ -6,7 +6,6 @@ use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::offer::identity;
 use super::view::{self, Filing, VIEW};
 use super::{Context, ContextItem, query, receipt};
 use crate::{Access, Error, Result, diff, frames, memory};
@@ -108,9 +107,7 @@ fn summary(views: &Views<'_>, event: EventId) -> Result<ReceiptSummary> {
 fn subject(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
     let element = memory::find(views, access, id, true)?.map(|found| found.subject);
     // What has been erased goes by its event's id.
-    let event = id.split_once('.').and_then(|(position, index)| {
-        Some(EventId::new(position.parse::<u32>().ok()?.into(), index.parse::<u8>().ok()?.into()))
-    });
+    let event = id.parse().ok();
     element
         .or(frames::subject_of(views, access, id)?)
         .or(event)
@@ -126,7 +123,7 @@ pub fn receipts(views: &Views<'_>, access: &Access, request: &ListReceipts) -> R
     let last = match &request.cursor {
         None => all.clone(),
         Some(cursor) => {
-            let invalid = || Error::invalid(format!("invalid cursor: {cursor}"));
+            let invalid = || Error::bad_cursor(cursor);
             let key = view::by_receipt(cursor.parse().map_err(|_| invalid())?);
             let Filing { event, .. } = table.get(&key)?.ok_or_else(invalid)?;
             session.map_or(key, |_| all.clone().event(event))
@@ -137,7 +134,7 @@ pub fn receipts(views: &Views<'_>, access: &Access, request: &ListReceipts) -> R
         None => access.homes().any(|home| home == project),
     };
     let has_served =
-        |receipt: Receipt| receipt.included.iter().any(|it| identity(&it.part) == served);
+        |receipt: Receipt| receipt.included.iter().any(|it| it.part.subject() == served);
     let mut receipts = Vec::new();
     for row in table.between(&all, &last)?.rev() {
         let row = row?;
@@ -169,9 +166,9 @@ fn in_lines(context: &Context) -> Result<String> {
 
 pub fn compare(views: &Views<'_>, access: &Access, from: &str, to: &str) -> Result<ContextDiff> {
     let side = |id| -> Result<(Context, Vec<Part>)> {
-        let event = receipt::find(views, access, id)?;
-        let included = receipt::read(views, event)?.1.included;
-        Ok((receipt::replay(views, event)?, included.into_iter().map(|it| it.part).collect()))
+        let (context, receipt) =
+            receipt::replay_with_receipt(views, receipt::find(views, access, id)?)?;
+        Ok((context, receipt.included.into_iter().map(|it| it.part).collect()))
     };
     let only_in = |(context, parts): &(Context, Vec<Part>), (_, others): &(Context, Vec<Part>)| {
         let items = context.included.iter().zip(parts);

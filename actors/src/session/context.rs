@@ -9,8 +9,9 @@ use annal_events::event::{
 use annal_events::{Hash, Json, Views, words};
 use serde::Serialize;
 
+use super::history::History;
 use super::layout::{Rendered, notice};
-use super::tools;
+
 use crate::Result;
 
 /// What a model should see on one call, and how it was chosen.
@@ -46,7 +47,7 @@ pub struct Context {
     pub included: Vec<ContextItem>,
     /// The first 50 things that were in scope and are not in it.
     pub left_out: Vec<ContextItem>,
-    /// How many elements and entries were left out for each reason.
+    /// How many elements, frames, paths and entries were left out for each reason.
     pub left_out_counts: BTreeMap<Omission, u64>,
     #[serde(skip)]
     text: Option<String>,
@@ -150,7 +151,7 @@ fn explain(views: &Views<'_>, memory: Option<&MemoryFields>, why: Why) -> Result
 }
 
 impl ContextItem {
-    fn included(views: &Views<'_>, part: &Part, why: Why) -> Result<Self> {
+    fn of(views: &Views<'_>, receipt: &Receipt, part: &Part, why: Why) -> Result<Self> {
         let item = |kind, reason: &str| Self {
             kind,
             id: None,
@@ -183,10 +184,14 @@ impl ContextItem {
             Part::Goals(_) => item(ItemKind::Goals, "current goals"),
             Part::Mask(_) => item(ItemKind::Mask, "the allowed tools changed"),
             Part::Nudge => item(ItemKind::Nudge, "the request has to end with a user's turn"),
+            Part::Path(place) => Self {
+                path: receipt.paths.get(*place as usize).cloned(),
+                ..item(ItemKind::Frame, "")
+            },
             Part::Correction { of, why } => Self {
                 kind: ItemKind::Correction,
                 reason: why.to_string(),
-                ..Self::included(views, of, Why::default())?
+                ..Self::of(views, receipt, of, Why::default())?
             },
             Part::Frame(part) => match views.log().payload::<FrameBody>(part.frame)? {
                 Some(frame) => Self {
@@ -221,7 +226,7 @@ impl ContextItem {
 impl Context {
     /// A build and a later `show` both end here, which is why they agree.
     pub(super) fn new(
-        views: &Views<'_>,
+        history: &History<'_, '_>,
         receipt: &Receipt,
         rendered: Rendered,
         hash: Option<Hash>,
@@ -230,17 +235,17 @@ impl Context {
             .included
             .first()
             .and_then(|first| if let Part::Tools(event) = first.part { Some(event) } else { None });
-        let all_tools = || tools::names(&tools::defined_by(views, defined)?.definitions);
+        let views = history.views;
         let included = receipt.included.iter().map(|included| {
             Ok(ContextItem {
                 tokens: Some(included.tokens),
-                ..ContextItem::included(views, &included.part, included.why)?
+                ..ContextItem::of(views, receipt, &included.part, included.why)?
             })
         });
         let left_out = receipt.left_out.iter().map(|left_out| {
             Ok(ContextItem {
                 reason: left_out.why.to_string(),
-                ..ContextItem::included(views, &left_out.part, Why::default())?
+                ..ContextItem::of(views, receipt, &left_out.part, Why::default())?
             })
         });
         Ok(Self {
@@ -251,7 +256,7 @@ impl Context {
             budget: receipt.budget,
             reused_tokens: receipt.reused,
             prefix_break: receipt.broke,
-            allowed_tools: receipt.allowed.clone().map_or_else(all_tools, Ok)?,
+            allowed_tools: history.callable(defined, receipt.allowed.as_ref())?,
             hash,
             verified: hash == Some(Hash::of(rendered.prompt())),
             request: rendered.request,

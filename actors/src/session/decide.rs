@@ -12,8 +12,8 @@ use super::history::History;
 use super::select::Chosen;
 use super::view::{self, State, VIEW};
 use super::{
-    AppendEntries, CompactSession, FinishSummary, ForkSession, Reinstate, SetGoals, SetTools,
-    compact, overview, query, tools, tree,
+    AppendEntries, Archive, FinishSummary, ForkSession, Reinstate, SetGoals, SetTools, overview,
+    query, select, tools, tree,
 };
 use crate::command::Decision;
 use crate::limits::{check_name, check_revision};
@@ -216,26 +216,24 @@ pub(super) fn fork(
 pub(super) fn archive(
     views: &Views<'_>,
     access: &Access,
-    request: &CompactSession,
+    Archive { request, clear, .. }: &Archive,
     moment: Moment,
 ) -> Result<Decision> {
     let mut writing = Writing::existing(views, access, &request.session)?;
     let (session, State { entries: end, settings, .. }) = (writing.session, &writing.state);
     let floor = settings.floor.max(settings.first.unwrap_or(*end));
-    let before = if request.clear {
+    let before = if *clear {
         Some(*end).filter(|&end| end > settings.cleared || settings.goals.is_some())
     } else {
         let (history, latest) = (
             History::of(views, Some(session))?,
-            end.saturating_sub(request.keep.unwrap_or(compact::NEWEST)).max(floor),
+            end.saturating_sub(request.keep.unwrap_or(select::NEWEST)).max(floor),
         );
         let cuts = history.cuts(history.before_calls(latest, floor)?..*end)?;
         cuts.into_iter().rfind(|&cut| cut <= latest).filter(|&cut| cut > floor)
     };
     writing.events.extend(
-        before.map(|before| {
-            Event::EntriesArchived(Archival { session, before, clear: request.clear })
-        }),
+        before.map(|before| Event::EntriesArchived(Archival { session, before, clear: *clear })),
     );
     writing.end(moment, &[before.unwrap_or(0)])
 }

@@ -1,14 +1,15 @@
 //! A session's entries, its ancestors' included, each read and parsed once.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map};
 use std::ops::Range;
 use std::rc::Rc;
 
-use annal_events::event::{EntryBody, Role};
+use annal_events::event::{Allowed, EntryBody, Role, Tools};
 use annal_events::{EventId, Json, StoreError, Views};
 
 use super::layout::{self, Message};
+use super::tools;
 use super::view::{self, Slot, VIEW};
 use crate::Result;
 
@@ -37,6 +38,8 @@ pub(super) struct History<'a, 't> {
     pub views: &'a Views<'t>,
     pub lineage: Vec<(EventId, Range<u64>)>,
     read: RefCell<HashMap<u64, Rc<Entry>>>,
+    /// By the event that defined them. A window can have a mask for every turn.
+    tool_names: RefCell<HashMap<EventId, Vec<String>>>,
 }
 
 impl<'a, 't> History<'a, 't> {
@@ -47,7 +50,37 @@ impl<'a, 't> History<'a, 't> {
             views,
             lineage: lineage.transpose()?.unwrap_or_default(),
             read: RefCell::default(),
+            tool_names: RefCell::default(),
         })
+    }
+
+    /// The names of these tools, unless they have been erased.
+    pub(super) fn names_of(&self, allowed: &Allowed) -> Result<Option<Vec<String>>> {
+        let mut known = self.tool_names.borrow_mut();
+        let all = match known.entry(allowed.tools) {
+            hash_map::Entry::Occupied(names) => names.into_mut(),
+            hash_map::Entry::Vacant(place) => {
+                match self.views.log().payload::<Tools>(allowed.tools)? {
+                    Some(set) => place.insert(tools::names(&set.definitions)?),
+                    None => return Ok(None),
+                }
+            }
+        };
+        Ok(Some(
+            allowed.places.iter().filter_map(|&place| all.get(place as usize).cloned()).collect(),
+        ))
+    }
+
+    /// The names of the tools of `defined` that may be called.
+    pub(super) fn callable(
+        &self,
+        defined: Option<EventId>,
+        allowed: Option<&Allowed>,
+    ) -> Result<Vec<String>> {
+        match allowed {
+            Some(allowed) => Ok(self.names_of(allowed)?.unwrap_or_default()),
+            None => tools::names(&tools::defined_by(self.views, defined)?.definitions),
+        }
     }
 
     pub(super) fn slot(&self, index: u64) -> Result<Slot> {

@@ -1,18 +1,13 @@
 //! The `SessionContext` actor: conversations, the contexts built from them, and their receipts.
 
 mod audit;
-mod compact;
 mod context;
-mod corrections;
 mod decide;
-mod draft;
 mod entry;
 mod erase;
-mod errors;
-mod extend;
+mod failures;
 mod history;
 mod layout;
-mod offer;
 mod overview;
 mod query;
 mod receipt;
@@ -23,7 +18,6 @@ mod summary;
 mod tools;
 mod tree;
 mod view;
-mod window;
 
 use std::sync::Arc;
 
@@ -32,7 +26,7 @@ use annal_events::{EventId, Moment, Transaction, Views};
 pub use audit::{ContextDiff, ListReceipts, ReceiptPage, ReceiptSummary, compare, receipts};
 pub use context::{Context, ContextItem, ItemKind};
 pub use entry::check_message;
-pub(crate) use erase::seals_of_contexts_with;
+pub(crate) use erase::follow_erasure;
 pub use overview::{Build, SessionSummary, summarise};
 pub use query::{
     Restored, Session, SessionEntry, SessionPage, Transcript, count_sessions_and_receipts,
@@ -42,8 +36,8 @@ pub(crate) use query::{id_of, subject_of};
 pub use receipt::{preview, show};
 pub(crate) use request::FinishSummary;
 pub use request::{
-    AppendEntries, BuildContext, CompactSession, EraseSession, ForkSession, ListSessions,
-    Reinstate, SetGoals, SetTools,
+    AppendEntries, Archive, BuildContext, CompactSession, Compose, EraseSession, ForkSession,
+    ListSessions, Reinstate, SetGoals, SetTools,
 };
 pub(crate) use scales::Counts;
 pub(crate) use summary::gather;
@@ -72,10 +66,10 @@ commands!(SessionContext at session {
     SetState => set_state -> Session,
     RecordActivity => record_activity -> Session,
     ForkSession => fork_session -> Session,
-    CompactSession => compact_session -> Session,
+    Archive => compact_session -> Session,
     Reinstate => reinstate -> Restored,
     EraseSession => erase_session -> Erased,
-    BuildContext => build_context -> Context,
+    Compose => build_context -> Context,
     FinishSummary => finish_summary -> (),
 });
 
@@ -84,32 +78,26 @@ impl SessionContext {
         Self { services }
     }
 
+    async fn commit(
+        &self,
+        ticket: Stamped,
+        decide: impl Fn(&Views<'_>, &Access, Moment) -> Result<Decision> + Send + 'static,
+    ) -> Result<Outcome> {
+        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
+            decide(txn.views(), access, txn.moment())
+        };
+        self.services.commit(ticket, decide, |_, outcome| Ok(outcome.clone())).await
+    }
+
     /// Commits a change to the session of this id, and replies with it as that left it.
     async fn change(
         &self,
         ticket: Stamped,
         id: String,
         decide: impl Fn(&Views<'_>, &Access, Moment) -> Result<Decision> + Send + 'static,
-    ) -> Result<(Session, Outcome)> {
-        let project = ticket.access().project().map(str::to_owned);
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            decide(txn.views(), access, txn.moment())
-        };
-        let outcome =
-            self.services.commit(ticket, decide, |_, outcome| Ok(outcome.clone())).await?;
-        let [entries, updated] = unpack(&outcome.counts)?;
-        Ok((
-            Session::new(
-                &id,
-                &view::State {
-                    project,
-                    entries,
-                    updated: updated.cast_signed(),
-                    ..Default::default()
-                },
-            ),
-            outcome,
-        ))
+    ) -> Result<Session> {
+        let access = ticket.access().clone();
+        Session::written(id, &access, &self.commit(ticket, decide).await?)
     }
 
     async fn append_entries(self, ticket: Stamped, mut request: AppendEntries) -> Result<Session> {
@@ -117,88 +105,75 @@ impl SessionContext {
         let size = messages.iter().map(|message| message.as_str().len()).sum();
         let prepare = move |services: &Services| entry::prepare_all(messages, &*services.tokenizer);
         let entries = self.services.prepare(size, prepare).await?;
-        Ok(self
-            .change(ticket, request.session.clone(), move |views, access, moment| {
-                decide::append(views, access, &request, &entries, moment)
-            })
-            .await?
-            .0)
+        self.change(ticket, request.session.clone(), move |views, access, moment| {
+            decide::append(views, access, &request, &entries, moment)
+        })
+        .await
     }
 
     async fn set_goals(self, ticket: Stamped, request: SetGoals) -> Result<Session> {
         request.check()?;
-        Ok(self
-            .change(ticket, request.session.clone(), move |views, access, moment| {
-                decide::set_goals(views, access, &request, moment)
-            })
-            .await?
-            .0)
+        self.change(ticket, request.session.clone(), move |views, access, moment| {
+            decide::set_goals(views, access, &request, moment)
+        })
+        .await
     }
 
     async fn set_tools(self, ticket: Stamped, request: SetTools) -> Result<Session> {
-        Ok(self
-            .change(ticket, request.session.clone(), move |views, access, moment| {
-                decide::set_tools(views, access, &request, moment)
-            })
-            .await?
-            .0)
+        self.change(ticket, request.session.clone(), move |views, access, moment| {
+            decide::set_tools(views, access, &request, moment)
+        })
+        .await
     }
 
     async fn set_state(self, ticket: Stamped, request: SetState) -> Result<Session> {
         let values = request.values()?;
-        Ok(self
-            .change(ticket, request.session.clone(), move |views, access, moment| {
-                decide::set_state(views, access, &request.session, &values, moment)
-            })
-            .await?
-            .0)
+        self.change(ticket, request.session.clone(), move |views, access, moment| {
+            decide::set_state(views, access, &request.session, &values, moment)
+        })
+        .await
     }
 
     async fn record_activity(self, ticket: Stamped, request: RecordActivity) -> Result<Session> {
         let activity = request.activity()?;
-        Ok(self
-            .change(ticket, request.session.clone(), move |views, access, moment| {
-                decide::record_activity(views, access, &request.session, &activity, moment)
-            })
-            .await?
-            .0)
+        self.change(ticket, request.session.clone(), move |views, access, moment| {
+            decide::record_activity(views, access, &request.session, &activity, moment)
+        })
+        .await
     }
 
     async fn fork_session(self, ticket: Stamped, request: ForkSession) -> Result<Session> {
-        Ok(self
-            .change(ticket, request.id.clone(), move |views, access, moment| {
-                decide::fork(views, access, &request, moment)
-            })
-            .await?
-            .0)
+        self.change(ticket, request.id.clone(), move |views, access, moment| {
+            decide::fork(views, access, &request, moment)
+        })
+        .await
     }
 
-    async fn compact_session(self, ticket: Stamped, request: CompactSession) -> Result<Session> {
-        let (follow_up, writer) = (ticket.unkeyed(), request.summariser.clone());
-        let (session, outcome) = self
-            .change(ticket, request.session.clone(), move |views, access, moment| {
-                decide::archive(views, access, &request, moment)
+    async fn compact_session(self, ticket: Stamped, archive: Archive) -> Result<Session> {
+        let (id, writer) = (archive.request.session.clone(), archive.summariser.clone());
+        let follow_up = ticket.unkeyed();
+        let outcome = self
+            .commit(ticket, move |views, access, moment| {
+                decide::archive(views, access, &archive, moment)
             })
             .await?;
-        let ([subject], [.., before]) =
-            (unpack(&outcome.events)?, unpack::<_, 3>(&outcome.counts)?);
+        let ([subject], [_, _, before]) = (unpack(&outcome.events)?, unpack(&outcome.counts)?);
+        let session = Session::written(id, &follow_up.access, &outcome)?;
         self.ask_for_summary(follow_up, writer, subject, before).await;
         Ok(session)
     }
 
     async fn reinstate(self, ticket: Stamped, request: Reinstate) -> Result<Restored> {
-        let (_, outcome) = self
-            .change(ticket, request.session.clone(), move |views, access, moment| {
+        let outcome = self
+            .commit(ticket, move |views, access, moment| {
                 decide::reinstate(views, access, &request, moment)
             })
             .await?;
-        let ([session], [.., first, end]) =
-            (unpack(&outcome.events)?, unpack::<_, 4>(&outcome.counts)?);
-        self.services
-            .prepare(usize::MAX, move |services| {
-                services.journal.store().read(|views| query::entries(views, session, first..end))
-            })
-            .await
+        let ([session], [_, _, first, end]) = (unpack(&outcome.events)?, unpack(&outcome.counts)?);
+        let read = move |services: &Services| {
+            services.journal.store().read(|views| query::entries(views, session, first..end))
+        };
+        self.services.prepare(usize::MAX, read).await
     }
 
     async fn erase_session(self, ticket: Stamped, request: EraseSession) -> Result<Erased> {
@@ -244,7 +219,7 @@ impl SessionContext {
 
     /// The context is chosen from a snapshot, so that no writer waits for it. If that is outdated
     /// by the time its receipt is logged, it is chosen again.
-    async fn build_context(self, ticket: Stamped, request: BuildContext) -> Result<Context> {
+    async fn build_context(self, ticket: Stamped, request: Compose) -> Result<Context> {
         let request = Arc::new(request);
         loop {
             let (access, asked) = (ticket.access().clone(), request.clone());

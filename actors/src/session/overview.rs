@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::history::History;
 use super::layout::notice;
 use super::view::{self, Settings, VIEW};
-use super::{Session, SessionEntry, errors, query, receipt, tools};
+use super::{Session, SessionEntry, failures, query, receipt, tools};
 use crate::{Access, Result};
 
 /// Where a session stands.
@@ -88,7 +88,7 @@ pub fn summarise(views: &Views<'_>, access: &Access, id: &str) -> Result<Session
     let first = settings.first.unwrap_or(state.entries);
     let window_start =
         last.as_ref().map_or(0, |(_, last)| last.window.start).max(settings.floor).max(first);
-    let failures = errors::unresolved(&history, settings.cleared..state.entries, &[])?;
+    let failures = failures::unresolved(&history, settings.cleared..state.entries, &[])?;
     let failures = failures[failures.len().saturating_sub(20)..]
         .iter()
         .map(|failure| Ok(SessionEntry::new(&*history.pass(failure.index)?)));
@@ -108,7 +108,8 @@ pub fn summarise(views: &Views<'_>, access: &Access, id: &str) -> Result<Session
         window_start,
         archived: (window_start > first).then(|| notice::handle(&(first..window_start))),
         goals: goals(views, settings)?,
-        allowed_tools: tools::allowed(views, settings, None)?.unwrap_or_else(|| tools.clone()),
+        allowed_tools: history
+            .callable(settings.tools, tools::allowed(views, settings, None)?.as_ref())?,
         tools,
         unresolved_errors: failures.collect::<Result<_>>()?,
         last_build: last.map(|(id, last)| Build {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annal_events::event::{Role, SessionName};
+use annal_events::event::{Outcome, Role, SessionName};
 use annal_events::{EventId, Json, Views};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::history::{Entry, History};
 use super::view::{self, State, VIEW};
 use super::{ListSessions, overview, tools};
+use crate::command::unpack;
 use crate::{Access, Error, ErrorCode, Result};
 
 /// A session, after a write or in a list.
@@ -29,6 +30,13 @@ pub struct Session {
 }
 
 impl Session {
+    /// The reply to a write, which goes to the session of exactly the request's project.
+    pub(super) fn written(id: String, access: &Access, outcome: &Outcome) -> Result<Self> {
+        let [entries, updated] = unpack(&outcome.counts)?;
+        let updated_at = Timestamp::from_microsecond(updated.cast_signed()).unwrap_or_default();
+        Ok(Self { id, project_id: access.project().map(str::to_owned), entries, updated_at })
+    }
+
     pub(super) fn new(id: &str, state: &State) -> Self {
         Self {
             id: id.into(),

@@ -6,12 +6,12 @@ use uuid::Uuid;
 
 use super::history::History;
 use super::view::{self, Filing, VIEW};
-use super::{BuildContext, Context, layout, select};
+use super::{Compose, Context, layout, select};
 use crate::{Access, Error, Result, Services};
 
 /// Builds a context without logging a receipt.
-pub fn preview(services: &Services, access: &Access, request: &BuildContext) -> Result<Context> {
-    Ok(select::choose(services, access, request)?.context)
+pub fn preview(services: &Services, access: &Access, compose: &Compose) -> Result<Context> {
+    Ok(select::choose(services, access, compose)?.context)
 }
 
 pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
@@ -31,7 +31,8 @@ pub(super) fn seal_of(built: EventId) -> EventId {
     EventId::new(built.position(), built.index() + 1)
 }
 
-/// A receipt's id and its content. One that was erased with its session is a single gap.
+/// A receipt's id and its content. One that held words of its request went with its session, and
+/// is a single gap.
 pub(super) fn of(record: &Record, event: EventId) -> Result<(Uuid, Receipt)> {
     let gap = || Receipt {
         snapshot: record.position - 1,
@@ -52,16 +53,21 @@ pub(super) fn read(views: &Views<'_>, event: EventId) -> Result<(Uuid, Receipt)>
 }
 
 pub(super) fn replay(views: &Views<'_>, event: EventId) -> Result<Context> {
+    Ok(replay_with_receipt(views, event)?.0)
+}
+
+pub(super) fn replay_with_receipt(views: &Views<'_>, event: EventId) -> Result<(Context, Receipt)> {
     let (id, receipt) = read(views, event)?;
+    let history = History::of(views, receipt.session)?;
     let hash = views.log().payload::<Seal>(seal_of(event))?.map(|seal| seal.hash);
     let rendered = match views.log().has_payload(event)? {
-        true => layout::render(&History::of(views, receipt.session)?, &receipt)?,
+        true => layout::render(&history, &receipt)?,
         false => layout::Rendered::gap(),
     };
-    let mut context = Context::new(views, &receipt, rendered, hash)?;
+    let mut context = Context::new(&history, &receipt, rendered, hash)?;
     if hash.is_some() && !context.verified {
         return Err(StoreError::Damaged(format!("receipt {id} does not replay to its hash")).into());
     }
     context.receipt = Some(id.to_string());
-    Ok(context)
+    Ok((context, receipt))
 }

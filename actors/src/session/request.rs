@@ -169,15 +169,6 @@ pub struct CompactSession {
     /// The writer that summarises the rest, through the queue.
     #[setters(into)]
     pub summary_writer: Option<String>,
-    #[doc(hidden)]
-    #[serde(skip)]
-    #[setters(skip)]
-    pub summariser: Option<Writer>,
-    #[doc(hidden)]
-    #[setters(skip)]
-    #[serde(skip_deserializing)]
-    #[cfg_attr(feature = "schema", schemars(skip))]
-    pub clear: bool,
 }
 
 impl CompactSession {
@@ -185,6 +176,16 @@ impl CompactSession {
     pub fn new(session: impl Into<String>) -> Self {
         Self { session: session.into(), ..Self::default() }
     }
+}
+
+/// Compacts a session, or clears it.
+#[derive(Serialize)]
+pub struct Archive {
+    pub request: CompactSession,
+    /// The writer that the request names.
+    #[serde(skip)]
+    pub summariser: Option<Writer>,
+    pub clear: bool,
 }
 
 /// Brings entries back into the window.
@@ -252,11 +253,7 @@ pub struct BuildContext {
     /// Follows the outlining.
     #[serde(skip)]
     pub progress: Progress,
-    #[doc(hidden)]
-    #[setters(skip)]
-    #[serde(skip_deserializing)]
-    #[cfg_attr(feature = "schema", schemars(skip))]
-    pub site: Option<Site>,
+
     /// For this request, the only tools that may be called: names, or prefixes that end in `*`.
     /// Defaults to the session's mask.
     pub allow_tools: Option<Vec<String>>,
@@ -268,10 +265,7 @@ pub struct BuildContext {
     /// The writer that summarises, through the queue, what a compaction archives.
     #[setters(into)]
     pub summary_writer: Option<String>,
-    #[doc(hidden)]
-    #[serde(skip)]
-    #[setters(skip)]
-    pub summariser: Option<Writer>,
+
     /// Log no receipt. A caller that may only read can do this.
     pub dry_run: bool,
 }
@@ -288,13 +282,24 @@ impl Default for BuildContext {
             paths: Vec::new(),
             scan: false,
             progress: Progress::default(),
-            site: None,
+
             allow_tools: None,
             tree: None,
             goals_every: 20,
             summary_writer: None,
-            summariser: None,
+
             dry_run: false,
         }
     }
+}
+
+/// Builds a context.
+#[derive(Serialize)]
+pub struct Compose {
+    pub request: BuildContext,
+    /// The workspace whose frames it may have.
+    pub site: Option<Site>,
+    /// The writer that the request names.
+    #[serde(skip)]
+    pub summariser: Option<Writer>,
 }

@@ -1,6 +1,6 @@
 //! A session's tools, which are masked and never removed.
 
-use annal_events::event::{Mask, Tools};
+use annal_events::event::{Allowed, Mask, Tools};
 use annal_events::{EventId, Json, Views};
 
 use super::layout::Tool;
@@ -80,17 +80,19 @@ pub(super) fn allowed(
     views: &Views<'_>,
     settings: &Settings,
     asked: Option<&[String]>,
-) -> Result<Option<Vec<String>>> {
+) -> Result<Option<Allowed>> {
     let (tools, own) = (defined_by(views, settings.tools)?, mask_of(views, settings)?.allow);
     asked.map_or(Ok(()), |asked| check_mask(&tools, asked))?;
     let allow = asked.or(own.as_deref());
     if allow.is_none() && tools.retired.is_empty() {
         return Ok(None);
     }
-    let mut names = names(&tools.definitions)?;
-    names.retain(|name| {
+    let is_allowed = |name: &String| {
         !tools.retired.contains(name)
             && allow.is_none_or(|allow| allow.iter().any(|pattern| matches(pattern, name)))
-    });
-    Ok(Some(names).filter(|names| names.len() < tools.definitions.len()))
+    };
+    let names = names(&tools.definitions)?;
+    let places: Vec<_> =
+        (0..).zip(&names).filter(|(_, name)| is_allowed(name)).map(|(place, _)| place).collect();
+    Ok(settings.tools.filter(|_| places.len() < names.len()).map(|tools| Allowed { tools, places }))
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annal_events::event::{EntryPlace, ErasedSession, Fork, Receipt, Role};
+use annal_events::event::{EntryPlace, Fork, Receipt, Role};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -232,7 +232,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                         .try_for_each(|it| table.put(&window_of(session, project, it), &id))?;
                 }
             }
-            Event::SessionErased(erased) => erase(table, project, erased)?,
+            Event::SessionErased(erased) => erase(table, project, erased.session)?,
             Event::PayloadsErased(_) => table.put(&last_erasure(), &record.position)?,
             _ => {}
         }
@@ -241,13 +241,12 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
 }
 
 /// Removes the rows that came from payloads. The rest stay, since forks go through them.
-fn erase(table: &mut Table<'_>, project: Option<&str>, erased: &ErasedSession) -> Result<()> {
-    let ErasedSession { session, forks } = erased;
-    if let Some(id) = table.get::<String>(&name(*session))? {
+fn erase(table: &mut Table<'_>, project: Option<&str>, session: EventId) -> Result<()> {
+    if let Some(id) = table.get::<String>(&name(session))? {
         table.delete(&by_id(project, &id))?;
-        table.delete(&name(*session))?;
+        table.delete(&name(session))?;
     }
-    forks.iter().chain([session]).try_for_each(|&session| table.delete_all(&all_windows(session)))
+    table.delete_all(&all_windows(session))
 }
 
 fn append(state: &mut State, place: &EntryPlace) {

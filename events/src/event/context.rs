@@ -44,6 +44,8 @@ words! {
         Stale = "stale",
         /// A compaction took it out of the window.
         Archived = "archived",
+        /// Its path was asked for, and has no frame.
+        NoFrames = "no_frames",
     }
 }
 
@@ -106,7 +108,7 @@ pub struct Receipt {
     pub window: Window,
     /// The tools that may be called, unless all may.
     #[serde(skip_serializing_if = "is_default")]
-    pub allowed: Option<Vec<String>>,
+    pub allowed: Option<Allowed>,
     /// The tokens that repeat the start of the request before.
     #[serde(skip_serializing_if = "is_default")]
     pub reused: u64,
@@ -119,6 +121,24 @@ pub struct Receipt {
     pub left_out: Vec<LeftOut>,
     #[serde(skip_serializing_if = "is_default")]
     pub left_out_counts: BTreeMap<Omission, u64>,
+}
+
+impl Receipt {
+    /// Whether it holds words of its request, and not only references.
+    pub fn has_words(&self) -> bool {
+        [&self.query, &self.repo, &self.task, &self.agent].iter().any(|text| text.is_some())
+            || !self.paths.is_empty()
+            || self.included.iter().any(|included| included.part.is_from_template())
+    }
+}
+
+/// Some of a session's tools. A tool keeps its place in every later set.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Allowed {
+    /// The event that defined them.
+    pub tools: EventId,
+    /// Their places among its definitions, from 0.
+    pub places: Vec<u64>,
 }
 
 /// Which stretch of its session a context shows. The next build goes on from here.
@@ -177,7 +197,7 @@ pub enum Part {
     /// The event that set the goals.
     Goals(EventId),
     /// Says which tools may be called from here on. None means all.
-    Mask(Option<Vec<String>>),
+    Mask(Option<Allowed>),
     /// Says that an element or a frame before it holds no more.
     Correction {
         of: Box<Part>,
@@ -187,19 +207,36 @@ pub enum Part {
     Fact(Fact),
     /// A user's turn, where a provider needs one and the session has none.
     Nudge,
+    /// One of the receipt's `paths`, by its place. It is only ever left out.
+    Path(u64),
 }
 
 impl Part {
+    /// What an element or a frame is known by, in whichever revision or excerpt.
+    pub fn subject(&self) -> Option<EventId> {
+        match self {
+            Self::Element { subject, .. } => Some(*subject),
+            Self::Frame(part) => Some(part.frame),
+            _ => None,
+        }
+    }
+
+    /// Whether it spells out a node of the request's template.
+    pub fn is_from_template(&self) -> bool {
+        matches!(self, Self::Fact(fact) if matches!(fact.origin(), Fact::Template { .. }))
+    }
+
     /// The event whose payload it shows, unless it shows entries or nothing.
     pub fn payload(&self) -> Option<EventId> {
         match self {
             Self::Tools(event)
             | Self::Goals(event)
-            | Self::Fact(Fact::Value(event) | Fact::Activity(event))
+            | Self::Mask(Some(Allowed { tools: event, .. }))
             | Self::Element { body: event, .. }
             | Self::Summary { summary: event, .. } => Some(*event),
             Self::Frame(part) => Some(part.frame),
             Self::Correction { of, .. } => of.payload(),
+            Self::Fact(fact) => fact.payload(),
             _ => None,
         }
     }

@@ -147,7 +147,8 @@ pub struct DeclaredLink {
     pub strength: f64,
 }
 
-fn full_strength() -> f64 {
+/// The strength of a link that states none.
+pub fn full_strength() -> f64 {
     1.0
 }
 

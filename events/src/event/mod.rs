@@ -135,7 +135,7 @@ events! {
         EntriesArchived(Archival) = "session.archived",
         EntriesRestored(Span) = "session.restored",
         EntriesErased(Span) = "entries.erased",
-        SessionErased(ErasedSession) = "session.erased",
+        SessionErased(OfSession) = "session.erased",
         PayloadsErased(Erasure) = "payloads.erased",
     }
 }

@@ -21,7 +21,8 @@ pub struct RequestOutcome {
     pub outcome: Outcome,
 }
 
-/// What a command did, as references from which its reply can be made again.
+/// What a command did, as references from which its reply can be made again. Each command gives
+/// its own meaning to the places in both lists, and a later release may only add to their ends.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outcome {

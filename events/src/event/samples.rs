@@ -169,6 +169,7 @@ fn sessions() -> Vec<Event> {
         renamed_to: Some("b".into()),
         lines: vec![0..2, 4..5],
     };
+    let allowed = Allowed { tools: id(6), places: vec![0, 2] };
     let parts = [
         (Part::Tools(id(6)), Why::InScope),
         (Part::Prompt(0..1), Why::Pinned),
@@ -181,14 +182,24 @@ fn sessions() -> Vec<Event> {
         (Part::Preview { index: 8, bytes: 80 }, Why::InScope),
         (Part::Restored(1..2), Why::InScope),
         (Part::Goals(id(8)), Why::InScope),
-        (Part::Mask(Some(vec!["look".into()])), Why::InScope),
+        (Part::Mask(Some(allowed.clone())), Why::InScope),
         (Part::Correction { of: Box::new(element), why: Omission::Expired }, Why::InScope),
         (Part::Nudge, Why::InScope),
-        (Part::Fact(Fact::Value(id(9))), Why::InScope),
-        (Part::Fact(Fact::Activity(id(9))), Why::InScope),
-        (Part::Fact(Fact::Call { entry: 2, number: 0, result: Some(3) }), Why::InScope),
-        (Part::Fact(Fact::Words("Region".into(), "EU".into())), Why::InScope),
     ];
+    let facts = [
+        Fact::Value(id(9)),
+        Fact::Activity(id(9)),
+        Fact::Call { entry: 2, number: 0, result: Some(3) },
+        Fact::Workflow { record: id(9), status: RunStatus::Running },
+        Fact::Learned { pattern: id(7), confidence: 0.5, successes: 1, failures: 2 },
+        Fact::Session(id(5)),
+        Fact::Project("shop".into()),
+        Fact::Template { title: "Region".into(), description: "EU".into() },
+        Fact::Inherited { receipt: id(4), part: 3 },
+        Fact::Cut { of: Box::new(Fact::Value(id(9))), bytes: 40 },
+        Fact::Lapsed(Box::new(Fact::Activity(id(9)))),
+    ];
+    let parts = parts.into_iter().chain(facts.map(|fact| (Part::Fact(fact), Why::InScope)));
     let (session, span) = (OfSession { session: id(5) }, Span { session: id(5), entries: 1..4 });
     let summary = SummaryBody {
         content: "They agreed.".into(),
@@ -212,11 +223,16 @@ fn sessions() -> Vec<Event> {
         session: Some(id(5)),
         paths: vec!["src".into()],
         window: Window { number: 1, start: 4, end: 9, budget: 8000, signed: 8 },
-        allowed: Some(vec!["look".into()]),
+        allowed: Some(allowed),
         reused: 20,
         broke: Some(PrefixBreak::Compaction),
-        included: parts.map(|(part, why)| Included { part, tokens: 10, why, opens: true }).into(),
-        left_out: vec![LeftOut { part: Part::Entries(1..4), why: Omission::Budget }],
+        included: parts
+            .map(|(part, why)| Included { part, tokens: 10, why, opens: true })
+            .collect(),
+        left_out: vec![
+            LeftOut { part: Part::Entries(1..4), why: Omission::Budget },
+            LeftOut { part: Part::Path(0), why: Omission::NoFrames },
+        ],
         left_out_counts: [(Omission::Budget, 3)].into(),
     };
     vec![
@@ -292,7 +308,7 @@ fn requests() -> Vec<Event> {
         ),
         Event::FramesErased(ErasedFrames { frames: vec![id(7)], series: vec![id(7), id(8)] }),
         Event::EntriesErased(Span { session: id(5), entries: 2..3 }),
-        Event::SessionErased(ErasedSession { session: id(5), forks: vec![id(6)] }),
+        Event::SessionErased(OfSession { session: id(5) }),
         Event::PayloadsErased(Erasure { events: vec![id(3), EventId::new(4, 1)] }),
     ]
 }

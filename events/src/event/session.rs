@@ -78,14 +78,6 @@ pub struct OfSession {
     pub session: EventId,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ErasedSession {
-    pub session: EventId,
-    /// Its forks, and theirs. Their windows may repeat its state, so they start anew.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub forks: Vec<EventId>,
-}
-
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Goals {
     pub goals: Vec<String>,

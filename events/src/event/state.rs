@@ -64,7 +64,8 @@ pub struct Activity {
     pub detail: Option<String>,
 }
 
-/// Where the words of one node of a context tree come from.
+/// Where the words of one node of a context tree come from. Whatever the log has is referred to
+/// and not copied, so that erasing it there erases it from every receipt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fact {
@@ -76,6 +77,60 @@ pub enum Fact {
         number: u64,
         result: Option<u64>,
     },
-    /// A title and a description that the log does not have as they stand.
-    Words(String, String),
+    /// The workflow that this record is of, as its steps leave it.
+    Workflow {
+        record: EventId,
+        status: RunStatus,
+    },
+    /// One revision of a pattern, and what its outcomes had made of it.
+    Learned {
+        pattern: EventId,
+        confidence: f64,
+        successes: u64,
+        failures: u64,
+    },
+    /// The event that started the session.
+    Session(EventId),
+    /// The project's id, which is never erased.
+    Project(String),
+    /// A node of the request's template. Like its query, the log has it nowhere else.
+    Template {
+        title: String,
+        description: String,
+    },
+    /// A template's line in the receipt of a fork's ancestor, by its place among the parts.
+    Inherited {
+        receipt: EventId,
+        part: u64,
+    },
+    /// The start of a description.
+    Cut {
+        of: Box<Fact>,
+        bytes: u64,
+    },
+    /// Says that a step is no longer current.
+    Lapsed(Box<Fact>),
+}
+
+impl Fact {
+    /// The fact that it has its title from.
+    pub fn origin(&self) -> &Self {
+        match self {
+            Self::Cut { of, .. } | Self::Lapsed(of) => of.origin(),
+            fact => fact,
+        }
+    }
+
+    /// The event whose payload has its words, unless entries or the receipt itself have.
+    pub fn payload(&self) -> Option<EventId> {
+        match *self.origin() {
+            Self::Value(event)
+            | Self::Activity(event)
+            | Self::Session(event)
+            | Self::Workflow { record: event, .. }
+            | Self::Learned { pattern: event, .. }
+            | Self::Inherited { receipt: event, .. } => Some(event),
+            _ => None,
+        }
+    }
 }

@@ -1,6 +1,7 @@
 use annal::{ErrorCode, Input, NewElement, SetTools};
 
 use super::*;
+use crate::desk::Desk;
 use crate::fixture::{Store, add_all, memory, time};
 
 const THINKING: &str = r#"{"type":"thinking","thinking":"Caf\u00e9?","signature":"c2ln","x":1.10}"#;
@@ -109,6 +110,60 @@ async fn every_part_has_a_golden_layout_in_every_form() {
         say(&store, Role::Assistant, "A cup.").await;
         insta::assert_snapshot!(format!("layout_1_{form}"), pretty(&built(&store, request).await));
     }
+}
+
+/// The rest of layout 1. These parts are worded alike in every form.
+#[tokio::test]
+async fn frames_summaries_masks_and_state_have_a_golden_layout() {
+    use annal::{
+        CompactSession, Completion, NewPattern, PatternOutcome, PutFrame, RecordActivity,
+        RunStatus, SetState, TreeOptions,
+    };
+
+    let desk =
+        Desk::new(&[("a.rs", "1"), ("b.rs", "2"), ("c.rs", "3"), ("d.rs", "4"), ("e.rs", "5")])
+            .await;
+    desk.model.will_answer(Ok(Completion::new("It was cut sh").is_cut(true)));
+    desk.generate("a.rs").await;
+    let long: String = (0..45)
+        .map(|n| if n == 30 { "Refunds.\n".into() } else { format!("Line {n}.\n") })
+        .collect();
+    for (path, note) in
+        [("b.rs", "Two\nlines."), ("c.rs", "Moved."), ("d.rs", "Gone."), ("e.rs", &long)]
+    {
+        desk.put_frame(PutFrame::new(path, note)).await.unwrap();
+    }
+    desk.write("b.rs", "edited");
+    desk.rename("c.rs", "f.rs");
+    desk.remove("d.rs");
+    desk.scan().await.unwrap();
+
+    append(&desk, [said("user", "Go.")].into_iter().chain(tool_turns(0..2))).await;
+    desk.model.will_answer(Ok(Completion::new("It looked\nonce.")));
+    desk.compact_session(CompactSession::new("s").keep(2).summary_writer("docs")).await.unwrap();
+    desk.work().await;
+    let tools = ["look", "open", "shut"].map(|name| Json::encode(&json!({"name": name})).unwrap());
+    let tools =
+        SetTools::new("s").definitions(tools.into()).allow(vec!["shut".into(), "lo*".into()]);
+    desk.set_tools(tools).await.unwrap();
+    desk.add_pattern(NewPattern::new("look at {path}", "look").id("p")).await.unwrap();
+    desk.record_outcome(PatternOutcome::new("p", false)).await.unwrap();
+    let state = SetState::new("s").task("ship ".repeat(200)).user_data("name", Json::string("Ada"));
+    desk.set_state(state).await.unwrap();
+    let workflow = || RecordActivity::new("s").workflow("w");
+    desk.record_activity(workflow().step("test").status(RunStatus::Running)).await.unwrap();
+    let template = r#"[{"title": "Region", "description": "EU"}]"#.parse().unwrap();
+    let request = on("s", Form::Text)
+        .query("refunds")
+        .paths(["a.rs", "b.rs", "f.rs", "d.rs"].map(Into::into))
+        .tree(TreeOptions::default().template(template).max_tokens(100));
+    built(&desk, request.clone()).await;
+
+    desk.write("a.rs", "edited");
+    desk.record_activity(workflow().status(RunStatus::Cancelled)).await.unwrap();
+    let last = built(&desk, request.allow_tools(vec!["*".into()])).await;
+    insta::assert_snapshot!("layout_1_notices", last.prompt());
+    assert_eq!(desk.show_context(last.receipt.as_ref().unwrap()).await.unwrap(), last);
 }
 
 #[tokio::test]

@@ -417,3 +417,21 @@ fn the_binary_keeps_each_project_s_and_session_s_state_apart() {
         "## Session state\n- Task: Rest\n- Session: s\n- Project: api2\n"
     );
 }
+
+#[tokio::test]
+async fn a_dot_in_a_workflow_s_name_does_not_give_it_the_id_of_a_step() {
+    let store = Store::new().await;
+    for (workflow, name) in [("a", "b"), ("a.b", "c"), ("a\\", "b")] {
+        record(&store, step(workflow, name, RunStatus::Running)).await;
+    }
+    let nodes = store.context_tree("s", TreeOptions::default()).await.unwrap().nodes;
+    let ids = nodes[..3].iter().map(|node| [&node.id, &node.children[0].id]);
+    assert_eq!(
+        Vec::from_iter(ids),
+        [
+            [r"workflow.a\\", r"workflow.a\\.b"],
+            [r"workflow.a\.b", r"workflow.a\.b.c"],
+            ["workflow.a", "workflow.a.b"]
+        ]
+    );
+}

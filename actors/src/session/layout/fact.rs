@@ -1,6 +1,8 @@
 //! The words for a node of the context tree.
 
-use annal_events::event::{Activity, Fact, Role, RunStatus, Section, SessionValue};
+use annal_events::event::{
+    Activity, Fact, Part, PatternBody, Receipt, Role, RunStatus, Section, SessionName, SessionValue,
+};
 
 use super::ERASED;
 use super::notice::brief;
@@ -60,18 +62,56 @@ fn call(
         .map(|call| (format!("Tool {}({})", brief(&call.name), brief(&call.arguments)), outcome)))
 }
 
+/// None if they have been erased.
+fn present_words(history: &History<'_, '_>, fact: &Fact) -> Result<Option<(String, String)>> {
+    let log = history.views.log();
+    Ok(match fact {
+        Fact::Value(event) => log.payload(*event)?.map(value),
+        Fact::Activity(event) => log.payload(*event)?.map(activity),
+        Fact::Call { entry, number, result } => call(history, *entry, *number, *result)?,
+        Fact::Workflow { record, status } => {
+            log.payload(*record)?.map(|Activity { workflow, .. }| {
+                (format!("Workflow {}", workflow.unwrap_or_default()), status.to_string())
+            })
+        }
+        Fact::Learned { pattern, confidence, successes, failures } => log.payload(*pattern)?.map(
+            |PatternBody { trigger, tool, confidence: declared, .. }| {
+                let outcomes = format!("successes {successes}, failures {failures}");
+                (
+                    format!("Pattern \"{trigger}\" for {tool}"),
+                    format!("confidence {confidence:.2}, from {declared:.2} ({outcomes})"),
+                )
+            },
+        ),
+        Fact::Session(event) => {
+            log.payload(*event)?.map(|SessionName { id }| ("Session".into(), id))
+        }
+        Fact::Project(id) => Some(("Project".into(), id.clone())),
+        Fact::Template { title, description } => Some((title.clone(), description.clone())),
+        Fact::Inherited { receipt, part } => {
+            let receipt = log.payload::<Receipt>(*receipt)?.unwrap_or_default();
+            match receipt.included.get(*part as usize).map(|included| &included.part) {
+                Some(part @ Part::Fact(fact)) if part.is_from_template() => {
+                    present_words(history, fact)?
+                }
+                _ => None,
+            }
+        }
+        Fact::Cut { of, bytes } => present_words(history, of)?.map(|(title, whole)| {
+            (title, format!("{}…", &whole[..whole.floor_char_boundary(*bytes as usize)]))
+        }),
+        Fact::Lapsed(of) => {
+            present_words(history, of)?.map(|(title, _)| (title, "(no longer current)".into()))
+        }
+    })
+}
+
 /// Its title and its description.
 pub(in crate::session) fn words(
     history: &History<'_, '_>,
     fact: &Fact,
 ) -> Result<(String, String)> {
-    let words = match fact {
-        Fact::Value(event) => history.views.log().payload(*event)?.map(value),
-        Fact::Activity(event) => history.views.log().payload(*event)?.map(activity),
-        Fact::Call { entry, number, result } => call(history, *entry, *number, *result)?,
-        Fact::Words(title, description) => Some((title.clone(), description.clone())),
-    };
-    Ok(words.unwrap_or_else(|| (ERASED.into(), String::new())))
+    Ok(present_words(history, fact)?.unwrap_or_else(|| (ERASED.into(), String::new())))
 }
 
 pub(in crate::session) fn line(title: &str, description: &str) -> String {

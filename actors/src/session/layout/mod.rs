@@ -94,7 +94,9 @@ pub(super) fn render(history: &History<'_, '_>, receipt: &Receipt) -> Result<Ren
     if receipt.layout != VERSION {
         return Err(StoreError::Newer(format!("a receipt has layout {}", receipt.layout)).into());
     }
-    let (script, allowed) = (Script::of(history, receipt)?, receipt.allowed.as_deref());
+    let allowed =
+        receipt.allowed.as_ref().map(|allowed| history.names_of(allowed)).transpose()?.flatten();
+    let (script, allowed) = (Script::of(history, receipt)?, allowed.as_deref());
     Ok(match receipt.form {
         Form::OpenAi => chat::render(&script, allowed),
         Form::Responses => responses::render(&script, allowed),

@@ -154,13 +154,17 @@ pub(in crate::session) fn of(
                 .map(|(title, description)| fact::line(&title, &description))?,
         ),
         Part::Mask(None) => (MASK, "All of them.\n".into()),
-        Part::Mask(Some(names)) if names.is_empty() => (MASK, "None. Call no tool.\n".into()),
-        Part::Mask(Some(names)) => (MASK, format!("Only these: {}.\n", names.join(", "))),
+        Part::Mask(Some(allowed)) => match history.names_of(allowed)? {
+            Some(names) if names.is_empty() => (MASK, "None. Call no tool.\n".into()),
+            Some(names) => (MASK, format!("Only these: {}.\n", names.join(", "))),
+            None => (MASK, or_gap(None)),
+        },
         Part::Tools(_)
         | Part::Prompt(_)
         | Part::Entries(_)
         | Part::Preview { .. }
-        | Part::Nudge => ("", String::new()),
+        | Part::Nudge
+        | Part::Path(_) => ("", String::new()),
     })
 }
 

@@ -143,7 +143,9 @@ impl Grower<'_, '_, '_> {
     }
 
     fn workflow(&self, workflow: Workflow) -> Result<ContextNode> {
-        let (id, priority) = (format!("workflow.{}", workflow.name), priority_of(workflow.status));
+        // Or the workflow `a.b` would have the id of step `b` of the workflow `a`.
+        let name = workflow.name.replace('\\', "\\\\").replace('.', "\\.");
+        let (id, priority) = (format!("workflow.{name}"), priority_of(workflow.status));
         let step = |Step { name, event, status }: &Step| {
             let node =
                 self.activity(format!("{id}.{name}"), NodeType::Workflow, *event, *status)?;
@@ -262,18 +264,8 @@ impl Grower<'_, '_, '_> {
     }
 
     fn learning(&self) -> Result<Vec<ContextNode>> {
-        let node = |it: patterns::Learned| {
-            let moved = format!(
-                "confidence {:.2}, from {:.2} (successes {}, failures {})",
-                it.confidence, it.declared, it.successes, it.failures
-            );
-            self.node(
-                format!("learning.{}", it.id),
-                NodeType::Learning,
-                Fact::Words(format!("Pattern \"{}\" for {}", it.trigger, it.tool), moved),
-                LEARNED,
-                Some(it.time),
-            )
+        let node = |patterns::Learned { id, fact, time }| {
+            self.node(format!("learning.{id}"), NodeType::Learning, fact, LEARNED, Some(time))
         };
         patterns::learned(self.history.views, self.access, self.session, RECENT)?
             .into_iter()
@@ -281,23 +273,16 @@ impl Grower<'_, '_, '_> {
             .collect()
     }
 
-    fn environment(&self, id: &str) -> Result<Vec<ContextNode>> {
+    fn environment(&self) -> Result<Vec<ContextNode>> {
         let time = self.time_of(self.session)?;
-        let facts =
-            [("session", "Session", Some(id)), ("project", "Project", self.access.project())];
-        let node = |(name, title, value): (&str, &str, Option<&str>)| {
-            Some(self.node(
-                format!("environment.{name}"),
-                NodeType::Environment,
-                Fact::Words(title.into(), value?.into()),
-                ENVIRONMENT,
-                time,
-            ))
+        let project = self.access.project().map(|id| ("project", Fact::Project(id.into())));
+        let node = |(name, fact)| {
+            self.node(format!("environment.{name}"), NodeType::Environment, fact, ENVIRONMENT, time)
         };
-        facts.into_iter().filter_map(node).collect()
+        [("session", Fact::Session(self.session))].into_iter().chain(project).map(node).collect()
     }
 
-    pub(super) fn nodes(&self, id: &str) -> Result<Vec<ContextNode>> {
+    pub(super) fn nodes(&self) -> Result<Vec<ContextNode>> {
         let groups = [
             group("tools", NodeType::Tool, "Tools", self.tools()?),
             group(
@@ -308,7 +293,7 @@ impl Grower<'_, '_, '_> {
             ),
             group("user_data", NodeType::UserData, "User", self.values(Section::UserData)?),
             group("learning", NodeType::Learning, "Learned", self.learning()?),
-            group("environment", NodeType::Environment, "Environment", self.environment(id)?),
+            group("environment", NodeType::Environment, "Environment", self.environment()?),
         ];
         Ok(self
             .workflows()?

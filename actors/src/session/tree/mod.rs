@@ -41,7 +41,6 @@ impl Trees {
     fn nodes(
         &self,
         grower: &Grower<'_, '_, '_>,
-        id: &str,
         query: Option<&str>,
         template: Option<&Json>,
     ) -> Result<(Arc<Vec<ContextNode>>, bool)> {
@@ -62,7 +61,7 @@ impl Trees {
         if let Some(nodes) = trees().get(&key) {
             return Ok((nodes.clone(), true));
         }
-        let mut nodes = grower.nodes(id)?;
+        let mut nodes = grower.nodes()?;
         if let Some(template) = template {
             nodes = template::under(template, nodes)?;
         }
@@ -88,7 +87,7 @@ pub fn tree(
     let grower =
         Grower { history: &History::of(views, Some(session))?, access, session, state: &state };
     let (nodes, cached) =
-        services.trees.nodes(&grower, id, options.query.as_deref(), options.template.as_ref())?;
+        services.trees.nodes(&grower, options.query.as_deref(), options.template.as_ref())?;
     let lines = prompt::within(&prompt::Line::all(&nodes), options, u64::MAX, &*services.tokenizer);
     let prompt = prompt::text(&lines);
     Ok(ContextTree { session: id.into(), nodes: nodes.to_vec(), prompt, cached })

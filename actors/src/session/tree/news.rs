@@ -11,7 +11,7 @@ use super::view::{self, Tool, VIEW};
 use super::workflow::Workflow;
 use crate::Result;
 use crate::session::layout::fact;
-use crate::session::window::Sitting;
+use crate::session::select::Sitting;
 
 impl Grower<'_, '_, '_> {
     fn line(&self, source: Fact) -> Result<Line> {
@@ -63,7 +63,7 @@ fn step_of(workflow: &Workflow, name: &str, said: &Line) -> Option<Fact> {
         .any(|status| said.description.starts_with(status.as_str()));
     match workflow.steps.iter().find(|step| step.name == name) {
         Some(step) => Some(Fact::Activity(step.event)),
-        None => is_urgent.then(|| Fact::Words(said.title.clone(), "(no longer current)".into())),
+        None => is_urgent.then(|| Fact::Lapsed(Box::new(said.source.clone()))),
     }
 }
 
@@ -73,7 +73,7 @@ impl Sitting<'_, '_, '_> {
     /// those that failed before it.
     pub(in crate::session) fn state_lines(&self, window: &[Included]) -> Result<Vec<Included>> {
         let (desk, request) = (self.desk, self.desk.request);
-        let (Some(options), Some(id)) = (&request.tree, &request.session) else {
+        let Some(options) = &request.tree else {
             return Ok(Vec::new());
         };
         let grower = Grower {
@@ -83,7 +83,7 @@ impl Sitting<'_, '_, '_> {
             state: self.state,
         };
         let query = options.query.as_deref().or(request.query.as_deref());
-        let (nodes, _) = desk.trees.nodes(&grower, id, query, options.template.as_ref())?;
+        let (nodes, _) = desk.trees.nodes(&grower, query, options.template.as_ref())?;
         let mut tree = Line::all(&nodes);
         tree.retain(|line| !matches!(line.source, Fact::Call { .. }));
 

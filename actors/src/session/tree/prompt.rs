@@ -36,14 +36,17 @@ impl Line {
         match self.source {
             Fact::Value(event) | Fact::Activity(event) => (Some(event), 0, 0),
             Fact::Call { entry, number, .. } => (None, entry, number),
-            Fact::Words(..) => (None, 0, 0),
+            _ => (None, 0, 0),
         }
     }
 
     /// Whether it has the words of `other`, or was cut from them.
     pub(super) fn says(&self, other: &Self) -> bool {
-        let start =
-            self.description.strip_suffix('…').filter(|_| matches!(self.source, Fact::Words(..)));
+        let may_be_cut = matches!(
+            self.source,
+            Fact::Cut { .. } | Fact::Template { .. } | Fact::Inherited { .. }
+        );
+        let start = self.description.strip_suffix('…').filter(|_| may_be_cut);
         self.title == other.title
             && (self.description == other.description
                 || start.is_some_and(|start| other.description.starts_with(start)))
@@ -54,9 +57,16 @@ impl Line {
     }
 
     fn cut_to(&self, tokens: u64, tokenizer: &dyn Tokenizer) -> Self {
-        let (title, description) =
-            (self.title.clone(), format!("{}…", cut(tokenizer, &self.description, tokens)));
-        Self { source: Fact::Words(title.clone(), description.clone()), title, description }
+        let start = cut(tokenizer, &self.description, tokens);
+        let (title, description) = (self.title.clone(), format!("{start}…"));
+        let source = match &self.source {
+            // A receipt holds no more of a template than it shows.
+            Fact::Template { .. } => {
+                Fact::Template { title: title.clone(), description: description.clone() }
+            }
+            whole => Fact::Cut { of: Box::new(whole.clone()), bytes: start.len() as u64 },
+        };
+        Self { source, title, description }
     }
 }
 

@@ -101,7 +101,9 @@ impl Merger {
                 id,
                 node_type: node_type.unwrap_or(built.as_ref().unwrap_or(parent).node_type),
                 priority: priority.map_or(parent.priority, u32::from),
-                says: says_something.then(|| (Fact::Words(title.clone(), description.clone()), 0)),
+                says: says_something.then(|| {
+                    (Fact::Template { title: title.clone(), description: description.clone() }, 0)
+                }),
                 title,
                 description,
                 children: built.map(|built| built.children).unwrap_or_default(),

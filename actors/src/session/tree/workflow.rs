@@ -73,7 +73,7 @@ impl Workflow {
     pub(super) fn fact(&self) -> Fact {
         match self.own {
             Some((event, own)) if own == self.status => Fact::Activity(event),
-            _ => Fact::Words(format!("Workflow {}", self.name), self.status.to_string()),
+            _ => Fact::Workflow { record: self.latest, status: self.status },
         }
     }
 }

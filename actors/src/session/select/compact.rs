@@ -6,14 +6,14 @@ use std::ops::Range;
 use annal_events::event::{Form, Included, Part, Receipt, Window};
 
 use super::draft::Draft;
-use super::errors::{self, Failure};
 use super::offer::Allowance;
-use super::view::{self, VIEW};
 use super::window::{Previews, Sitting, head, push_entries};
 use crate::Result;
+use crate::session::failures::{self, Failure};
+use crate::session::view::{self, VIEW};
 
 /// This many of the newest entries stay, as long as they leave some room to grow.
-pub(super) const NEWEST: u64 = 10;
+pub(in crate::session) const NEWEST: u64 = 10;
 const MAX_DIGEST: usize = 5;
 
 /// What a new window starts from.
@@ -201,7 +201,7 @@ impl Sitting<'_, '_, '_> {
             number: previous.map_or(0, |previous| previous.window.number + 1),
             previews: self.previews(reach..end, self.preview_limits())?,
             restored: self.restored(previous.map_or(0, |previous| previous.snapshot))?,
-            failures: errors::unresolved(
+            failures: failures::unresolved(
                 history,
                 earlier.map_or(settings.cleared, |earlier| earlier.window.start)..end,
                 &digest,

@@ -7,9 +7,9 @@ use annal_events::EventId;
 use annal_events::event::{Goals, Included, LeftOut, Omission, Part, Receipt};
 
 use super::draft::Desk;
-use super::layout;
-use super::view::{self, State, VIEW};
 use crate::Result;
+use crate::session::layout;
+use crate::session::view::{self, State, VIEW};
 use crate::tokenizer::cut;
 
 /// A preview's line about its handle, which a result has to be longer than to gain by one.
@@ -19,7 +19,7 @@ const MAX_RESTORATIONS: usize = 8;
 
 /// A session, on the desk of one build.
 #[derive(Clone, Copy)]
-pub(super) struct Sitting<'d, 'a, 't> {
+pub(in crate::session) struct Sitting<'d, 'a, 't> {
     pub desk: &'d Desk<'a, 't>,
     pub session: EventId,
     pub state: &'d State,
@@ -113,8 +113,10 @@ impl Sitting<'_, '_, '_> {
         let said = parts.iter().rev().find_map(|included| {
             if let Part::Mask(mask) = &included.part { Some(mask) } else { None }
         });
-        (layout::says_mask(*form) && said.unwrap_or(&None) != allowed)
-            .then(|| Part::Mask(allowed.clone()).into())
+        // Another set of tools can leave the same ones allowed.
+        let [said, wanted] =
+            [said.unwrap_or(&None), allowed].map(|mask| mask.as_ref().map(|mask| &mask.places));
+        (layout::says_mask(*form) && said != wanted).then(|| Part::Mask(allowed.clone()).into())
     }
 
     /// What was asked back after this position, newest first.
@@ -158,7 +160,12 @@ impl Sitting<'_, '_, '_> {
 
     /// The latest summary of entries before `end`, cut to a fifth of the room.
     pub(super) fn summary(&self, end: u64) -> Result<Option<Included>> {
-        let found = super::summary::latest(self.desk.history.views, self.session, self.state, end)?;
+        let found = crate::session::summary::latest(
+            self.desk.history.views,
+            self.session,
+            self.state,
+            end,
+        )?;
         Ok(found.map(|(summary, _, body)| {
             Part::Summary {
                 summary,

@@ -4,18 +4,20 @@ use std::path::Path;
 
 use annal_events::event::{Included, Part, Receipt, Window};
 
-use super::BuildContext;
-use super::history::History;
-use super::layout::{self, Rendered};
 use super::offer::Offers;
-use super::scales::Scales;
-use super::tree::Trees;
+use crate::frames::Site;
 use crate::memory::Recall;
+use crate::session::BuildContext;
+use crate::session::history::History;
+use crate::session::layout::{self, Rendered};
+use crate::session::scales::Scales;
+use crate::session::tree::Trees;
 use crate::{Error, ErrorCode, Result};
 
 /// All that one build works with.
-pub(super) struct Desk<'a, 't> {
+pub(in crate::session) struct Desk<'a, 't> {
     pub request: &'a BuildContext,
+    pub site: Option<&'a Site>,
     pub history: History<'a, 't>,
     pub scales: Scales<'a>,
     pub recall: Recall<'a, 't>,

@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use annal_events::event::{FrameBody, FramePart, Included, Omission, Part, Why};
 
 use super::draft::Desk;
-use super::layout::notice;
-use super::offer::identity;
 use crate::frames;
 use crate::memory::Standing;
+use crate::session::layout::notice;
 use crate::{ErrorCode, Result};
 
 fn correction(of: &Part, why: Omission) -> Included {
@@ -22,7 +21,7 @@ fn successor(part: Part) -> Included {
 impl Desk<'_, '_> {
     /// The frame of the same type that would be served for its path now.
     fn present_frame(&self, served: &FramePart, body: &FrameBody) -> Result<Option<FramePart>> {
-        let (views, Some(site)) = (self.history.views, &self.request.site) else {
+        let (views, Some(site)) = (self.history.views, self.site) else {
             return Ok(Some(served.clone()));
         };
         let path = served.renamed_to.as_ref().unwrap_or(&body.path);
@@ -35,7 +34,7 @@ impl Desk<'_, '_> {
             None,
         ) {
             Err(error) if error.code() == ErrorCode::PathNotInTree => return Ok(None),
-            notes => notes?,
+            found => found?.notes,
         };
         for note in notes {
             if views
@@ -76,9 +75,9 @@ impl Desk<'_, '_> {
         for Included { part, .. } in window.iter() {
             match part {
                 Part::Correction { of, why } => {
-                    latest.extend(identity(of).map(|id| (id, (&**of, Some(*why)))))
+                    latest.extend(of.subject().map(|id| (id, (&**of, Some(*why)))))
                 }
-                part => latest.extend(identity(part).map(|id| (id, (part, None)))),
+                part => latest.extend(part.subject().map(|id| (id, (part, None)))),
             }
         }
         let (mut corrections, mut gone) = (Vec::<Included>::new(), HashSet::new());
@@ -108,7 +107,7 @@ impl Desk<'_, '_> {
                 continue;
             };
             for news in news {
-                let is_shown = identity(&news.part).is_some_and(|other| {
+                let is_shown = news.part.subject().is_some_and(|other| {
                     other != id
                         && latest.get(&other).is_some_and(|(_, corrected)| corrected.is_none())
                 });
@@ -119,7 +118,7 @@ impl Desk<'_, '_> {
         }
         window.retain(|Included { part, .. }| {
             let about = if let Part::Correction { of, .. } = part { of } else { part };
-            identity(about).is_none_or(|id| !gone.contains(&id))
+            about.subject().is_none_or(|id| !gone.contains(&id))
         });
         corrections.sort_by_key(|news| !matches!(news.part, Part::Correction { .. }));
         Ok(corrections)

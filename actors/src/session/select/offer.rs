@@ -7,7 +7,7 @@ use annal_events::event::{Included, LeftOut, Omission, Part, Receipt, Why};
 
 use super::draft::Desk;
 use crate::Result;
-use crate::frames::Note;
+use crate::frames::{Note, Notes};
 use crate::memory::{self, Candidate, Recalled};
 
 const MAX_LEFT_OUT: usize = 50;
@@ -15,18 +15,9 @@ const MAX_LEFT_OUT: usize = 50;
 const HEADING_TOKENS: u64 = 4;
 
 /// What could be recalled, best first.
-pub(super) struct Offers {
+pub(in crate::session) struct Offers {
     pub memories: Recalled,
-    pub notes: Vec<Note>,
-}
-
-/// What an element or a frame is known by within a window, in whichever revision or excerpt.
-pub(super) fn identity(part: &Part) -> Option<EventId> {
-    match part {
-        Part::Element { subject, .. } => Some(*subject),
-        Part::Frame(part) => Some(part.frame),
-        _ => None,
-    }
+    pub frames: Notes,
 }
 
 fn part_of(memory: &Candidate) -> Part {
@@ -60,7 +51,7 @@ impl Basket<'_, '_, '_> {
             return Ok(None);
         }
         self.used = used;
-        self.held.extend(identity(&part).into_iter().chain(part.payload()));
+        self.held.extend(part.subject().into_iter().chain(part.payload()));
         Ok(Some(Included { tokens, why, ..part.into() }))
     }
 
@@ -88,7 +79,7 @@ impl Basket<'_, '_, '_> {
     }
 
     fn take_notes(&mut self, only_asked: bool, limit: u64) -> Result<()> {
-        for Note { part, why } in &self.desk.offers.notes {
+        for Note { part, why } in &self.desk.offers.frames.notes {
             let is_due = *why == Why::Asked || !only_asked && part.frame.position() > self.since;
             if is_due && !self.held.contains(&part.frame) {
                 let taken =
@@ -122,9 +113,9 @@ impl Desk<'_, '_> {
             match part {
                 // One that holds again, such as a memory whose expiry was put off, is news again.
                 Part::Correction { of, .. } if matches!(**of, Part::Element { .. }) => {
-                    held.retain(|id| Some(*id) != identity(of))
+                    held.retain(|id| Some(*id) != of.subject())
                 }
-                part => held.extend(identity(part).into_iter().chain(part.payload())),
+                part => held.extend(part.subject().into_iter().chain(part.payload())),
             }
         }
         let mut basket = Basket {
@@ -137,7 +128,7 @@ impl Desk<'_, '_> {
         };
         basket.take_notes(true, allowance.asked)?;
         let limit = (basket.used + allowance.rest).min(allowance.asked.max(allowance.rest));
-        if !self.offers.notes.is_empty() {
+        if !self.offers.frames.notes.is_empty() {
             basket.take_memories(basket.used.midpoint(limit))?;
             basket.take_notes(false, limit)?;
         }
@@ -159,10 +150,13 @@ impl Desk<'_, '_> {
                 note(Part::Entries(range.clone()), Omission::Archived, range.end - range.start);
             }
         }
+        for &place in &self.offers.frames.bare_paths {
+            note(Part::Path(place), Omission::NoFrames, 1);
+        }
         let held: HashSet<_> =
-            included.iter().filter_map(|included| identity(&included.part)).collect();
+            included.iter().filter_map(|included| included.part.subject()).collect();
         for Note { part, .. } in
-            self.offers.notes.iter().filter(|note| !held.contains(&note.part.frame))
+            self.offers.frames.notes.iter().filter(|note| !held.contains(&note.part.frame))
         {
             note(Part::Frame(part.clone()), Omission::Budget, 1);
         }

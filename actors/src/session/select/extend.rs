@@ -3,11 +3,11 @@
 use annal_events::event::{Included, Part, PrefixBreak, Receipt, Window};
 
 use super::draft::Draft;
-use super::layout::Pairing;
 use super::offer::Allowance;
-use super::tools;
 use super::window::{Sitting, head, push_entries};
 use crate::Result;
+use crate::session::layout::Pairing;
+use crate::session::tools;
 
 fn is_head(included: &Included) -> bool {
     matches!(included.part, Part::Tools(_) | Part::Prompt(_))

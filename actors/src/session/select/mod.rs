@@ -1,18 +1,30 @@
 //! Choosing what goes into a context, from one snapshot.
+//!
+//! A session's window is the list of parts in its last receipt: `extend` adds to it, and `compact`
+//! lays out a new one.
 
-use annal_events::event::{Omission, Part, PrefixBreak, Receipt, Window};
+mod compact;
+mod corrections;
+mod draft;
+mod extend;
+mod offer;
+mod window;
+
+use annal_events::event::{Fact, Omission, Part, PrefixBreak, Receipt, Window};
 use annal_events::{EventId, Hash, Views};
 
-use super::compact::Start;
-use super::draft::{Desk, Draft};
 use super::history::History;
-use super::offer::{Allowance, Offers};
 use super::scales::Scales;
 use super::view::{self, State, VIEW};
-use super::window::{Sitting, head};
-use super::{BuildContext, Context, layout, query, receipt, tools};
+use super::{BuildContext, Compose, Context, layout, query, receipt, tools};
 use crate::memory::Recall;
 use crate::{Access, Error, Result, Services, frames};
+pub(super) use compact::NEWEST;
+use compact::Start;
+use draft::{Desk, Draft};
+use offer::{Allowance, Offers};
+pub(super) use window::Sitting;
+use window::head;
 
 #[derive(Clone)]
 pub(super) struct Chosen {
@@ -54,6 +66,15 @@ fn inherited(desk: &Desk<'_, '_>, session: EventId, state: &State) -> Result<Opt
         .transpose()?
         .flatten();
     Ok(receipt.filter(|receipt| receipt.window.end <= fork.entries).and(event))
+}
+
+/// A fork refers to the words of its parent's receipt, so that they go when the parent does.
+fn refer_to_words(parents: &mut Receipt, receipt: EventId) {
+    for (part, included) in (0..).zip(&mut parents.included) {
+        if included.part.is_from_template() {
+            included.part = Part::Fact(Fact::Inherited { receipt, part });
+        }
+    }
 }
 
 fn next_window(
@@ -101,7 +122,7 @@ fn in_session(
     ))?;
     let event = follows.map_or_else(|| inherited(desk, session, state), |event| Ok(Some(event)))?;
     let previous = event.map(|event| views.log().payload::<Receipt>(event)).transpose()?.flatten();
-    let Some((event, previous)) =
+    let Some((event, mut previous)) =
         event.zip(previous.filter(|previous| previous.layout == layout::VERSION))
     else {
         let mut draft = sitting.lay_out(Start {
@@ -113,6 +134,9 @@ fn in_session(
         let has_compacted = draft.receipt.window.number > 0;
         return Ok((draft, follows, has_compacted));
     };
+    if follows.is_none() {
+        refer_to_words(&mut previous, event);
+    }
     let is_erased = !views.log().has_payload(receipt::seal_of(event))?;
     let (mut draft, cause) = next_window(sitting, &previous, is_erased)?;
     sitting.note_unrestored(&mut draft.receipt, previous.snapshot)?;
@@ -164,18 +188,13 @@ fn blank(
     })
 }
 
-pub(super) fn choose(
-    services: &Services,
-    access: &Access,
-    request: &BuildContext,
-) -> Result<Chosen> {
+pub(super) fn choose(services: &Services, access: &Access, compose: &Compose) -> Result<Chosen> {
+    let (request, site) = (&compose.request, compose.site.as_ref());
     let (store, tokenizer) = (services.journal.store(), &*services.tokenizer);
     let query = request.query.as_deref().filter(|query| !query.trim().is_empty());
     let searcher = query.map(|_| services.memory_index.searcher()).transpose()?;
-    let frame_searcher = query
-        .filter(|_| request.site.is_some())
-        .map(|_| services.frame_index.searcher())
-        .transpose()?;
+    let frame_searcher =
+        query.filter(|_| site.is_some()).map(|_| services.frame_index.searcher()).transpose()?;
     store.read(|views| {
         let session =
             request.session.as_deref().map(|id| query::find(views, access, id)).transpose()?;
@@ -191,7 +210,7 @@ pub(super) fn choose(
             Some((searcher, query)) => recall.relevant(searcher, query)?,
             None => recall.everything()?,
         };
-        let notes = request.site.as_ref().map(|site| {
+        let notes = site.map(|site| {
             frames::notes(
                 views,
                 access,
@@ -204,10 +223,11 @@ pub(super) fn choose(
         let blank = blank(views, request, tokenizer.name(), session.as_ref())?;
         let desk = Desk {
             request,
+            site,
             history: History::of(views, blank.session)?,
             scales: Scales { tokenizer, counts: &services.token_counts },
             recall,
-            offers: Offers { memories, notes: notes.transpose()?.unwrap_or_default() },
+            offers: Offers { memories, frames: notes.transpose()?.unwrap_or_default() },
             store: store.dir(),
             trees: &services.trees,
             blank,
@@ -221,7 +241,7 @@ pub(super) fn choose(
         }
         desk.note_left_out(&mut receipt);
         let hash = Hash::of(rendered.prompt());
-        let context = Context::new(views, &receipt, rendered, Some(hash))?;
+        let context = Context::new(&desk.history, &receipt, rendered, Some(hash))?;
         Ok(Chosen { receipt, context, follows, has_compacted })
     })
 }

@@ -104,12 +104,13 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 )]
             })?;
             note_pauses(&worked.paused, app);
+            let elsewhere = engine.freshness().map_or("", |_| ", or whose files are not here");
             match worked.failed + worked.remaining {
                 0 => Ok(()),
                 count => Err(Error::new(
                     ErrorCode::ProviderFailed,
                     format!(
-                        "jobs that failed, or whose provider is paused or not configured: {count}"
+                        "jobs that failed, or whose provider is paused or not configured{elsewhere}: {count}"
                     ),
                 )),
             }

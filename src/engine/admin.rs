@@ -88,9 +88,10 @@ impl Engine {
     pub async fn verify(&self, saved_head: Option<(u64, Hash)>) -> Result<Verification> {
         self.access()?.check_unbound("verify the store")?;
         self.blocking(move |services| match services.journal.store() {
-    store if store.exists() => Ok(store.verify(saved_head)?),
-    store => Err(no_store(store)),
-}).await
+            store if store.exists() => Ok(store.verify(saved_head)?),
+            store => Err(no_store(store)),
+        })
+        .await
     }
 
     /// Makes views again from the log, while others go on reading and writing.

@@ -163,7 +163,7 @@ impl Engine {
             (Some(id), _) => id,
             (None, 0 | 1) => writers.keys().next().map_or(OUTLINE, String::as_str),
             (None, _) => {
-                return Err(Error::invalid("there are several writers, so --agent is required")
+                return Err(Error::invalid("there are several writers, so one has to be named")
                     .with_hint(names()));
             }
         };

@@ -29,7 +29,7 @@ impl Engine {
     /// ```
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn add_element(&self, element: NewElement) -> Result<Element> {
-        self.write(element).await
+        self.write_unprepared(element).await
     }
 
     /// Makes a new revision of an element, unless the changes change nothing.

@@ -14,7 +14,7 @@ impl Engine {
     /// Adds entries to a session, all or none.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn append_entries(&self, entries: AppendEntries) -> Result<Session> {
-        self.write(entries).await
+        self.write_unprepared(entries).await
     }
 
     /// Appends a transcript in OpenAI chat or Anthropic form: an array of messages, an object with

@@ -1,6 +1,6 @@
 use annal::ErrorCode::*;
 use annal::{
-    AppendEntries, BuildContext, Engine, Form, Hash, Input, NewElement, Omission, Options, Rebuild,
+    AppendEntries, BuildContext, Form, Hash, Input, NewElement, Omission, Options, Rebuild,
     RemoveElement, Role, UpdateElement,
 };
 
@@ -62,7 +62,7 @@ async fn a_receipt_gives_the_same_bytes_after_any_change_and_a_rebuild() {
         .unwrap();
     store.rebuild(Rebuild::default()).await.unwrap();
 
-    let later = Engine::open_with(&store.dir, Options::default().tokenizer(Words)).await.unwrap();
+    let later = open(&store.dir, Options::default().tokenizer(Words)).await;
     for context in built {
         assert_eq!(later.show_context(context.receipt.as_ref().unwrap()).await.unwrap(), context);
     }

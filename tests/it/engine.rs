@@ -1,6 +1,6 @@
 use annal::ErrorCode::*;
 use annal::{
-    AppendEntries, BuildContext, Caller, Engine, ListElements, LogFilter, NewElement, Options,
+    AppendEntries, BuildContext, Caller, ListElements, LogFilter, NewElement, Options,
     RemoveElement, Role, Tokenizer, UpdateElement,
 };
 
@@ -91,7 +91,7 @@ async fn close_finishes_admitted_writes_and_then_refuses() {
     refused(store.add_element(memory("late")).await, Closed, "closed");
     refused(store.get_element("0").await, Closed, "closed");
     std::fs::File::open(store.dir.path().join("open.lock")).unwrap().try_lock().unwrap();
-    let reopened = Engine::open(&store.dir).await.unwrap();
+    let reopened = store.reopen().await;
     assert_eq!(reopened.list_elements(ListElements::default()).await.unwrap().total, 50);
 }
 
@@ -116,7 +116,7 @@ async fn a_subscription_gives_the_past_and_then_another_engine_s_commits() {
     assert_eq!((second.position, second.events[0].kind), (2, "element.added"));
     assert_eq!(records.next_committed().await.unwrap(), None);
 
-    let other = Engine::open(&store.dir).await.unwrap();
+    let other = store.reopen().await;
     let write = async {
         other.append_entries(AppendEntries::new("s")).await.unwrap();
         add_all(&other, [memory("c"), memory("d")]).await;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use annal::{
-    Element, Engine, ErrorCode, Import, ImportCounts, Input, Json, ListElements, NewElement,
-    Options, PackRequest, Rebuild, Timestamp, Tokenizer, Hash, Upstream,
+    Element, Engine, ErrorCode, Hash, Import, ImportCounts, Input, Json, ListElements, NewElement,
+    Options, PackRequest, Rebuild, Timestamp, Tokenizer, Upstream,
 };
 use tempfile::TempDir;
 
@@ -37,10 +37,13 @@ impl Store {
         let ticks = clock.clone();
         let now =
             move || Timestamp::from_microsecond(ticks.fetch_add(1, Ordering::SeqCst)).unwrap();
-        Self { engine: open(&dir, options.clock(now)).await, dir, clock } }
+        Self { engine: open(&dir, options.clock(now)).await, dir, clock }
+    }
 
-/// A second engine on the store, as another process would have.
-pub async fn reopen(&self) -> Engine { open(&self.dir, Options::default()).await }
+    /// A second engine on the store, as another process would have.
+    pub async fn reopen(&self) -> Engine {
+        open(&self.dir, Options::default()).await
+    }
 
     pub fn set_time(&self, to: &str) {
         self.clock.store(time(to).as_microsecond(), Ordering::SeqCst);

@@ -235,7 +235,7 @@ async fn a_writer_needs_a_provider_and_prompts() {
     refused(
         desk.generate_frames(GenerateFrames::default()).await,
         ErrorCode::InvalidInput,
-        "--agent is required",
+        "one has to be named",
     );
     refused(by("nobody", ".").await, ErrorCode::NotFound, "writer not found: nobody");
     refused(by("bare", ".").await, ErrorCode::ProviderNotConfigured, "has no provider");

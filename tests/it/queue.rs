@@ -21,7 +21,7 @@ fn start_worker(engine: &Engine) -> JoinHandle<Worked> {
 /// Another engine on the desk's store, whose clock stands at `now`.
 async fn beside(desk: &Desk, options: Options, now: &str) -> Engine {
     let now = time(now);
-    Engine::open_with(&desk.store.dir, options.clock(move || now)).await.unwrap()
+    open(&desk.store.dir, options.clock(move || now)).await
 }
 
 async fn states(desk: &Desk) -> String {

@@ -144,7 +144,7 @@ async fn the_cache_counts_and_is_never_stale() {
         (reply.total_memories, reply.index_stats.cache_hits, reply.index_stats.cache_misses)
     };
     assert_eq!([ask().await, ask().await], [(5, 0, 1), (5, 1, 1)]);
-    Engine::open(&store.dir).await.unwrap().remove_element(RemoveElement::new("a")).await.unwrap();
+    store.reopen().await.remove_element(RemoveElement::new("a")).await.unwrap();
     assert_eq!([ask().await, ask().await], [(4, 1, 2), (4, 2, 2)]);
     store.set_time("2026-01-01T00:01:00Z");
     assert_eq!([ask().await, ask().await], [(3, 2, 3), (3, 3, 3)]);

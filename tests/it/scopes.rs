@@ -170,7 +170,6 @@ async fn a_pack_fits_its_tokens_in_whichever_tokenizer_is_asking() {
         ("short", 3, true, 1)
     );
 
-    let by_words =
-        Engine::open_with(&store.dir, Options::default().tokenizer(Words)).await.unwrap();
+    let by_words = open(&store.dir, Options::default().tokenizer(Words)).await;
     assert_eq!(packed(&by_words, PackRequest::default().max_tokens(4)).await, ["long"]);
 }

@@ -145,7 +145,7 @@ async fn a_search_sees_another_engine_s_writes_and_nothing_retired() {
     index(&store).await;
     assert_eq!(found(&store, query("word")).await.len(), 7);
 
-    let other = Engine::open(&store.dir).await.unwrap();
+    let other = store.reopen().await;
     other.remove_element(RemoveElement::new("forgotten")).await.unwrap();
     other.remove_element(RemoveElement::new("erased").erase(true)).await.unwrap();
     other.update_element(UpdateElement::new("edited").content("changed")).await.unwrap();
@@ -206,7 +206,7 @@ async fn a_missing_damaged_or_foreign_index_is_made_again() {
     for harm in harms {
         harm();
         let before = std::fs::read(folder.join("meta.json")).ok();
-        let engine = Engine::open(&store.dir).await.unwrap();
+        let engine = store.reopen().await;
         assert_eq!(found(&engine, query("7")).await, ["7"]);
         engine.close().await;
         assert_ne!(Some(std::fs::read(folder.join("meta.json")).unwrap()), before);

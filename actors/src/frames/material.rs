@@ -46,6 +46,22 @@ pub(crate) fn gather(
     }
 }
 
+/// Whether this machine has what the task is about, or any machine could tell that it is outdated.
+pub(crate) fn is_at_hand(
+    views: &Views<'_>,
+    project: Option<&str>,
+    task: &FrameTask,
+) -> Result<bool> {
+    let scanned = Tree::of(views, project, &task.root)?.node(&task.path)?;
+    let path = site::on_disk(Path::new(&task.root), &task.path);
+    let has_the_file = || {
+        path.metadata().is_ok_and(|file| file.is_file() && file.len() == task.node.size)
+            && classify::read(&path).is_ok_and(|contents| contents.hash == task.node.content)
+    };
+    Ok(scanned.is_none_or(|node| node.id != task.node.id)
+        || if task.node.kind == NodeKind::Folder { path.is_dir() } else { has_the_file() })
+}
+
 fn file(task: &FrameTask, tokenizer: &dyn Tokenizer, room: Option<u64>) -> Material {
     let contents = match classify::read(&site::on_disk(Path::new(&task.root), &task.path)) {
         Ok(contents) => contents,

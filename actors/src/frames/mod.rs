@@ -22,7 +22,7 @@ use annal_events::{Transaction, Views};
 
 pub use frame::{Frame, FrameDiff, FramePage, FrameState, NodeFrames};
 pub use import::{ImportFrames, ImportedFrame};
-pub(crate) use material::{Material, gather};
+pub(crate) use material::{Material, gather, is_at_hand};
 pub use plan::{Destination, destination};
 pub(crate) use plan::{Planned, plan};
 pub use query::{diff, get, list};

@@ -1,5 +1,6 @@
 //! The `GenerationQueue` actor: jobs that survive any crash, and the workers that run them.
 
+mod at_hand;
 mod attempt;
 mod decide;
 mod limiter;

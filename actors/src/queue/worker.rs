@@ -9,6 +9,7 @@ use annal_events::{EventId, Transaction, Views};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+use super::at_hand::AtHand;
 use super::attempt::{Attempt, Ended};
 use super::presence::Presence;
 use super::schedule::{Appetite, Schedule, schedule};
@@ -24,6 +25,8 @@ struct Worker {
     queue: GenerationQueue,
     ticket: Stamped,
     only: Option<Arc<BTreeSet<EventId>>>,
+    /// On a replica, unless the worker takes only the jobs that its caller has made from its files.
+    at_hand: Option<AtHand>,
     /// Announced once the store exists.
     presence: Option<Arc<Presence>>,
     attempts: JoinSet<Result<Ended>>,
@@ -42,6 +45,7 @@ pub(super) async fn run(
     let mut worker = Worker {
         queue,
         ticket,
+        at_hand: (only.is_none() && services.journal.store().has_upstream()).then(AtHand::default),
         only,
         presence: None,
         attempts: JoinSet::new(),
@@ -151,12 +155,16 @@ impl Worker {
         let worker = presence.id;
 
         // A look at a snapshot first, so that an idle worker never takes the write lock.
-        let mut appetite = self.appetite(BTreeSet::new());
+        let (mut appetite, mut at_hand) = (self.appetite(BTreeSet::new()), self.at_hand.clone());
         let look = move |services: &Services| {
             let store = services.journal.store();
             store.read(|views| {
                 appetite.dead = query::workers(views, appetite.providers.keys())?;
                 appetite.dead.retain(|&other| presence.is_dead(store, other));
+                if let Some(at_hand) = &mut at_hand {
+                    at_hand.refresh(views, appetite.providers.keys())?;
+                    appetite.only = Some(at_hand.jobs.clone());
+                }
                 // The log's time never runs backwards, even if the clock has.
                 let now = store.now().max(views.log().head()?.time).as_microsecond();
                 let schedule = schedule(views, &appetite, now)?;
@@ -164,11 +172,12 @@ impl Worker {
                 if schedule.starts.iter().any(|(job, _)| job.tokens > 0) {
                     services.tokenizer.count(".");
                 }
-                Ok((schedule, Arc::new(appetite)))
+                Ok((schedule, Arc::new(appetite), at_hand))
             })
         };
-        let (Schedule { abandoned, starts, is_pending }, appetite) =
+        let (Schedule { abandoned, starts, is_pending }, appetite, at_hand) =
             services.prepare(usize::MAX, look).await?;
+        self.at_hand = at_hand;
         if abandoned.is_empty() && starts.is_empty() {
             return Ok(is_pending);
         }

@@ -20,7 +20,8 @@ use crate::fixture::upstream_of;
 
 /// The one line that a run with `ANNAL_TEST_UPSTREAM` adds to stderr.
 pub fn is_about_replica(line: &str) -> bool {
-    upstream_of(Path::new("")).is_some() && (line.contains("lag_ms") || line.starts_with("at position"))
+    upstream_of(Path::new("")).is_some()
+        && (line.contains("lag_ms") || line.starts_with("at position"))
 }
 
 /// An empty home folder, with a store and a folder to work in.
@@ -47,7 +48,7 @@ impl Home {
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", self.path(""));
         command.env("ANNAL_STORE", self.path("store"));
-command.envs(upstream_of(&self.path("store")).map(|url| ("ANNAL_UPSTREAM", url)));
+        command.envs(upstream_of(&self.path("store")).map(|url| ("ANNAL_UPSTREAM", url)));
         command
     }
 
@@ -77,7 +78,9 @@ command.envs(upstream_of(&self.path("store")).map(|url| ("ANNAL_UPSTREAM", url))
             let Output { status, stdout, stderr } = self.run(line);
             let errors: String = String::from_utf8(stderr)
                 .unwrap()
-                .lines().filter(|line| !is_about_replica(line)).map(|line| format!("! {line}\n"))
+                .lines()
+                .filter(|line| !is_about_replica(line))
+                .map(|line| format!("! {line}\n"))
                 .collect();
             let status = if status.success() { String::new() } else { format!("{status}\n") };
             format!("$ annal {line}\n{}{errors}{status}", String::from_utf8(stdout).unwrap())

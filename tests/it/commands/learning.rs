@@ -72,8 +72,5 @@ async fn no_outcome_is_lost_while_a_runtime_pattern_is_persisted() {
         });
     }
     assert!(tasks.join_all().await.iter().all(Result::is_ok));
-    assert_eq!(
-        Engine::open(&store.dir).await.unwrap().get_pattern("go").await.unwrap().successes,
-        40
-    );
+    assert_eq!(store.reopen().await.get_pattern("go").await.unwrap().successes, 40);
 }

@@ -21,7 +21,7 @@ async fn start(engine: &Engine, session: &str) {
 async fn every_change_reaches_another_engine_at_once() {
     let store = Store::new().await;
     add(&store, [pattern("go", "a")]).await;
-    let other = Engine::open(&store.dir).await.unwrap();
+    let other = store.reopen().await;
     check(&other, &[("go", "a {}")]).await;
     store.update_pattern(UpdatePattern::new("a").trigger("leave")).await.unwrap();
     check(&other, &[("go", "no_pattern"), ("leave", "a {}")]).await;
@@ -66,7 +66,7 @@ async fn a_runtime_pattern_is_in_one_engine_until_it_is_persisted() {
     add(&store, [pattern("go", "a").runtime(true), pattern("stay", "b").runtime(true)]).await;
     store.update_pattern(UpdatePattern::new("a").trigger("leave")).await.unwrap();
     let learned = record(&store, "a", false, 3).await;
-    let other = Engine::open(&store.dir).await.unwrap();
+    let other = store.reopen().await;
     check(&store, &[("go", "no_pattern"), ("leave", "a {}")]).await;
     check(&store.in_project("p"), &[("leave", "a {}")]).await;
     check(&other, &[("leave", "no_pattern")]).await;

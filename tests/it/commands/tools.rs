@@ -22,7 +22,7 @@ async fn parameters_are_checked_against_the_tool_s_present_schema() {
     let found = store.match_command(MatchCommand::new("scale to 11")).await.unwrap();
     assert_eq!(found.candidates[0].why, "/n is greater than the maximum of 10");
 
-    Engine::open(&store.dir).await.unwrap().register_tool(at_most("20")).await.unwrap();
+    store.reopen().await.register_tool(at_most("20")).await.unwrap();
     check(
         &store,
         &[("scale to 11", r#"scale {"n":11}"#), ("scale to 21", "invalid_parameters scale")],
@@ -40,7 +40,7 @@ async fn a_tool_s_phrase_is_active_and_not_stored() {
     let tool = |nlp| NewTool::new("weather").description("Looks it up.").nlp(nlp);
     store.register_tool(tool("weather in {city}")).await.unwrap();
     check(&store, &[("Weather in Oslo?", r#"weather {"city":"Oslo"}"#)]).await;
-    let other = Engine::open(&store.dir).await.unwrap();
+    let other = store.reopen().await;
     assert_eq!(other.list_tools().await.unwrap().tools[0].description, "Looks it up.");
     check(&other, &[("weather in Oslo", "no_pattern")]).await;
 

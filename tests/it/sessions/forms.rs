@@ -259,7 +259,7 @@ async fn ten_parallel_calls_are_valid_or_cannot_fit_at_every_budget() {
 async fn calls_that_never_got_a_result_are_interrupted() {
     let store = Store::new().await;
     append(&store, [said("user", "Go."), calls(["a", "b", "c"]), result("b", "done")]).await;
-    let restarted = Engine::open(&store.dir).await.unwrap();
+    let restarted = store.reopen().await;
     say(&restarted, Role::User, "Still there?").await;
     for &form in Form::ALL {
         assert_eq!(

@@ -5,7 +5,7 @@ use annal::{
 
 use super::validator::extends;
 use super::*;
-use crate::fixture::{Store, add_all, memory, time, write_file};
+use crate::fixture::{Store, add_all, memory, open, time, write_file};
 
 async fn chat() -> Store {
     let store = Store::new().await;
@@ -34,10 +34,7 @@ async fn another_process_a_day_later_builds_the_same_bytes_and_a_new_memory_goes
     let store = chat().await;
     add_all(&store, (0..60).map(|n| NewElement::memory(format!("an early fact, number {n}"))))
         .await;
-    let later =
-        Engine::open_with(&store.dir, Options::default().clock(|| time("2026-01-02T00:00:00Z")))
-            .await
-            .unwrap();
+    let later = open(&store.dir, Options::default().clock(|| time("2026-01-02T00:00:00Z"))).await;
     for &form in Form::ALL {
         let first = built(&store, on("s", form).budget(500)).await;
         assert!(!first.left_out.is_empty());

@@ -56,12 +56,7 @@ async fn running_workflows_the_task_and_failures_rank_first_with_their_values() 
         && node.children.iter().all(|child| child.priority <= node.priority)));
 
     store.rebuild(Rebuild::default()).await.unwrap();
-    let rebuilt = Engine::open(&store.dir)
-        .await
-        .unwrap()
-        .context_tree("s", TreeOptions::default())
-        .await
-        .unwrap();
+    let rebuilt = store.reopen().await.context_tree("s", TreeOptions::default()).await.unwrap();
     assert_eq!(rebuilt, tree);
     store.assert_sound().await;
 }
@@ -110,7 +105,7 @@ async fn a_workflow_follows_its_steps_until_it_is_ended() {
 #[tokio::test]
 async fn repeats_come_from_a_cache_that_no_process_can_leave_stale() {
     let store = busy().await;
-    let other = Engine::open(&store.dir).await.unwrap();
+    let other = store.reopen().await;
     let look =
         async || store.context_tree("s", TreeOptions::default().max_nodes(99)).await.unwrap();
     assert_eq!((look().await.cached, look().await.cached), (false, true));

@@ -9,6 +9,7 @@ mod failover;
 mod faults;
 mod node;
 mod proxy;
+mod queue;
 mod reads;
 mod security;
 

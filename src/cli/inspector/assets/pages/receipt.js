@@ -24,6 +24,7 @@ const OMISSIONS = {
   superseded: "A newer memory has its key",
   weak_match: "Others match the query better",
   stale: "Its file had changed",
+  no_frames: "Its path has no frame",
   archived: "A compaction took it out of the window",
 };
 

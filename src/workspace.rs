@@ -9,7 +9,7 @@ use annal_actors::limits::check_name;
 use serde::Deserialize;
 
 use crate::config::agents::{self, Agent};
-use crate::{Error, ErrorCode, Hash, Result, Writer, config};
+use crate::{Error, ErrorCode, Hash, Input, Result, Writer, config};
 
 const FILE_NAME: &str = "annal.toml";
 
@@ -20,6 +20,23 @@ struct Settings {
     project: Option<String>,
     ignore: Vec<String>,
     agents: BTreeMap<String, Agent>,
+}
+
+impl Settings {
+    fn read(path: &Path) -> Result<Self> {
+        // A link to a pipe or to stdin would hang each command, or take its input.
+        if path.exists() && !path.is_file() {
+            let refusal = Error::invalid(format!("{} is not a regular file", path.display()));
+            return Err(refusal.with_hint("remove it; `annal init` writes a new one"));
+        }
+        config::read(path).map_err(|error| {
+            let names = |key: &&str| error.to_string().contains(&format!("unknown field `{key}`"));
+            match ["providers", "upstream"].into_iter().find(names) {
+                Some(key) => error.with_hint(format!("move `{key}` to config.toml in the store")),
+                None => error,
+            }
+        })
+    }
 }
 
 /// A folder that someone works in. These functions block on the file system.
@@ -77,13 +94,13 @@ impl Workspace {
     pub(crate) fn site(&self) -> Result<Site> {
         Ok(Site {
             root: self.root.clone(),
-            ignore: config::read::<Settings>(&self.root.join(FILE_NAME))?.ignore,
+            ignore: Settings::read(&self.root.join(FILE_NAME))?.ignore,
         })
     }
 
     pub(crate) fn writers(&self) -> Result<Vec<Writer>> {
         let path = self.root.join(FILE_NAME);
-        agents::writers(config::read::<Settings>(&path)?.agents, &path)
+        agents::writers(Settings::read(&path)?.agents, &path)
     }
 
     /// Writes the project's id to `annal.toml`, so that it survives a move or a clone, and returns
@@ -120,7 +137,7 @@ impl Workspace {
 
 fn named_project(folder: &Path) -> Result<Option<String>> {
     let path = folder.join(FILE_NAME);
-    let project = config::read::<Settings>(&path)?.project;
+    let project = Settings::read(&path)?.project;
     let checked = project.as_deref().map_or(Ok(()), |project| check_name("`project`", project));
     checked.map(|()| project).map_err(|error| error.at(path.display()))
 }
@@ -128,11 +145,12 @@ fn named_project(folder: &Path) -> Result<Option<String>> {
 /// The work tree around `dir`, and the git folder that it shares with its other worktrees.
 fn repository(dir: &Path) -> Option<(&Path, PathBuf)> {
     let work_tree = dir.ancestors().find(|folder| folder.join(".git").exists())?;
+    let read_pointer = |file: &Path| Input::path(file).read_to_string(64 << 10);
     let mut git_dir = work_tree.join(".git");
-    if let Ok(pointer) = fs::read_to_string(&git_dir) {
+    if let Ok(pointer) = read_pointer(&git_dir) {
         git_dir = work_tree.join(pointer.strip_prefix("gitdir:")?.trim());
     }
-    if let Ok(common) = fs::read_to_string(git_dir.join("commondir")) {
+    if let Ok(common) = read_pointer(&git_dir.join("commondir")) {
         git_dir = git_dir.join(common.trim());
     }
     Some((work_tree, git_dir.canonicalize().ok()?))

@@ -10,6 +10,9 @@ use crate::draft::Draft;
 use crate::line::{Closing, MARK, Opening, RecordLine};
 use crate::{Copied, FORMAT_VERSION, Hash, Report, Result, Store, StoreError};
 
+/// How much of a line is read before it is looked at. All but a record's events fit with ease.
+const FIRST_BYTES: usize = 1 << 20;
+
 /// Why an import was refused. Lines count from 1.
 #[derive(Debug)]
 pub enum ImportError {
@@ -47,14 +50,10 @@ struct Lines<'a> {
 
 impl Lines<'_> {
     /// Reads no more than `limit` bytes of the next line. Returns false at the end.
-    fn advance(&mut self, limit: u64) -> Result<bool> {
+    fn advance(&mut self, limit: usize) -> Result<bool> {
         loop {
             self.text.clear();
-            let read = (&mut self.input).take(limit).read_until(b'\n', &mut self.text);
-            if read
-                .map_err(|error| StoreError::Io(format!("the export cannot be read: {error}")))?
-                == 0
-            {
+            if !self.extend(limit)? {
                 return Ok(false);
             }
             self.number += 1;
@@ -62,6 +61,28 @@ impl Lines<'_> {
                 return Ok(true);
             }
         }
+    }
+
+    /// Reads up to `limit` more bytes of this line. Returns false if there are none.
+    fn extend(&mut self, limit: usize) -> Result<bool> {
+        let read = (&mut self.input).take(limit as u64).read_until(b'\n', &mut self.text);
+        Ok(read.map_err(|error| StoreError::Io(format!("the export cannot be read: {error}")))? > 0)
+    }
+
+    /// A record may have any size, so a long line is read only while it can still be one.
+    fn finish_line(&mut self) -> Result<(), ImportError> {
+        let mut asked = FIRST_BYTES;
+        while self.text.len() == asked && !self.text.ends_with(b"\n") {
+            match self.parse::<RecordLine>() {
+                Err(altered @ ImportError::Altered { .. }) => return Err(altered),
+                _ if !self.text[..FIRST_BYTES].windows(8).any(|key| key == b"\"events\"") => {
+                    return Err(self.altered("the line has no events in its first 1 MiB"));
+                }
+                _ => self.extend(asked)?,
+            };
+            asked *= 2;
+        }
+        Ok(())
     }
 
     fn altered(&self, reason: impl Into<String>) -> ImportError {
@@ -103,7 +124,8 @@ impl Lines<'_> {
     }
 
     fn records(&mut self, draft: &mut Draft, report: Report<'_>) -> Result<(), ImportError> {
-        while self.advance(u64::MAX)? {
+        while self.advance(FIRST_BYTES)? {
+            self.finish_line()?;
             if let Ok(closing) = serde_json::from_slice(&self.text) {
                 return self.closing(closing, draft);
             }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use crate::input::{count_lines, place};
+use crate::input::{count_lines, place, slips};
 use crate::{Error, Input, Result};
 
 const MAX_BYTES: usize = 1 << 20;
@@ -22,12 +22,12 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
     toml::from_str(&text).map_err(|error| {
         let before =
             error.span().and_then(|span| text.as_bytes().get(..span.start)).unwrap_or_default();
-        let refusal = Error::invalid(error.message())
-            .at(place(&path.display().to_string(), 1 + count_lines(before)));
-        refusal.with_hint(
-            nearest_key(error.message())
-                .map_or("correct the file".into(), |key| format!("did you mean `{key}`?")),
-        )
+        let line = 1 + count_lines(before);
+        let refusal = Error::invalid(error.message()).at(place(&path.display().to_string(), line));
+        match nearest_key(error.message()) {
+            Some(key) => refusal.with_hint(format!("did you mean `{key}`?")),
+            None => slips::on_line(refusal.with_hint("correct the file"), &text, line),
+        }
     })
 }
 

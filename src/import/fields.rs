@@ -1,14 +1,10 @@
-//! From the fields of one imported object to an element.
+//! The fields of one imported object, however their names and values are spelled.
 
 use std::collections::BTreeMap;
 
-use annal_actors::memory::{Coverage, Imported};
 use serde::de::DeserializeOwned;
 
-use crate::{ElementType, Error, Json, NewElement, Period, Result, Scope, Status};
-
-/// Printed with a memory, and made anew by the store that imports it.
-const DERIVED: &[&str] = &["revision", "content_hash"];
+use crate::{Error, Json, Period, Result};
 
 /// A slip in one of these would serve a memory to the wrong audience, or for too long.
 const GUARDED: &[&str] = &[
@@ -56,13 +52,17 @@ pub(super) fn same_field(name: &str, other: &str) -> Error {
     Error::invalid(message).with_hint("keep one of them")
 }
 
-/// Refuses the name of an unknown field that is one slip away from a guarded one.
+/// Refuses the name of an unknown field of a memory that is one slip away from a guarded one.
 pub(super) fn check_spelling(name: &str) -> Result<()> {
+    check_against(GUARDED, name)
+}
+
+fn check_against(guarded: &[&str], name: &str) -> Result<()> {
     let key = canonical(name);
     let is_near = |field: &&&str| {
         strsim::osa_distance(&key, &normal(field)) == 1 && !INNOCENT.contains(&key.as_str())
     };
-    GUARDED.iter().find(is_near).map_or(Ok(()), |meant| {
+    guarded.iter().find(is_near).map_or(Ok(()), |meant| {
         Err(Error::invalid(format!("unknown field `{name}`"))
             .with_hint(format!("did you mean `{meant}`?")))
     })
@@ -79,7 +79,7 @@ impl Fields {
         Ok(Self(fields))
     }
 
-    fn peek(&self, name: &str) -> Option<&str> {
+    pub(super) fn peek(&self, name: &str) -> Option<&str> {
         self.0.get(&normal(name)).map(|(_, value)| value.as_str())
     }
 
@@ -111,8 +111,12 @@ impl Fields {
         Ok(text.transpose()?.filter(|text| !text.is_empty()))
     }
 
+    pub(super) fn required(&mut self, name: &str) -> Result<String> {
+        self.text(name)?.ok_or_else(|| Error::invalid(format!("`{name}` is required")))
+    }
+
     /// A field that is also known by a shorter name.
-    fn either(&mut self, name: &str, short: &str) -> Result<Option<String>> {
+    pub(super) fn either(&mut self, name: &str, short: &str) -> Result<Option<String>> {
         match (self.text(name)?, self.text(short)?) {
             (Some(one), Some(other)) if one != other => {
                 Err(Error::invalid(format!("`{name}` and `{short}` disagree")))
@@ -137,7 +141,10 @@ impl Fields {
         Ok(items.into_iter().filter(|item| !item.trim().is_empty()).collect())
     }
 
-    fn word<T: std::str::FromStr<Err = String>>(&mut self, name: &str) -> Result<Option<T>> {
+    pub(super) fn word<T: std::str::FromStr<Err = String>>(
+        &mut self,
+        name: &str,
+    ) -> Result<Option<T>> {
         self.text(name)?.map(|word| word.parse().map_err(Error::invalid)).transpose()
     }
 
@@ -147,19 +154,41 @@ impl Fields {
             .transpose()
     }
 
-    fn number(&mut self, name: &str) -> Result<Option<f64>> {
+    pub(super) fn number(&mut self, name: &str) -> Result<Option<f64>> {
         let wrong =
             |text| Error::invalid(format!("`{name}` must be a number such as 0.8, not {text}"));
         self.text(name)?.map(|text| text.trim().parse().map_err(|_| wrong(text))).transpose()
     }
 
-    fn flag(&mut self, name: &str) -> Result<Option<bool>> {
+    /// Spreadsheets and data frames write 1200 as `1200.0`.
+    pub(super) fn count(&mut self, name: &str) -> Result<Option<u64>> {
+        let read = |text: String| {
+            let (whole, fraction) = text.trim().split_once('.').unwrap_or((text.trim(), ""));
+            let count = whole.parse().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0'));
+            count.ok_or_else(|| {
+                Error::invalid(format!("`{name}` must be a whole number, not {text}"))
+            })
+        };
+        self.text(name)?.map(read).transpose()
+    }
+
+    pub(super) fn flag(&mut self, name: &str) -> Result<Option<bool>> {
         let read = |text: String| match text.trim().to_lowercase().as_str() {
             "true" | "yes" | "1" => Ok(true),
             "false" | "no" | "0" => Ok(false),
             _ => Err(Error::invalid(format!("`{name}` must be true or false, not {text}"))),
         };
         self.text(name)?.map(read).transpose()
+    }
+
+    /// The fields that nothing has asked for, as they were spelled.
+    pub(super) fn unread(&self) -> impl Iterator<Item = &str> {
+        self.0.values().filter(|(_, value)| value.as_str() != "null").map(|(name, _)| name.as_str())
+    }
+
+    /// Drops the fields that nothing has asked for, unless one is a slip away from a guarded one.
+    pub(super) fn ignore_rest(self, guarded: &[&str]) -> Result<()> {
+        self.unread().try_for_each(|name| check_against(guarded, name))
     }
 
     /// Keeps the fields that nothing has asked for.
@@ -184,93 +213,4 @@ fn scalar(value: &Json) -> Option<String> {
         b'[' | b'{' | b'n' => None,
         _ => Some(value.as_str().into()),
     }
-}
-
-/// Reads a memory as annal prints it or as a MemoryPack holds it. `pack_project` is the project of
-/// the pack around it. Gives `None` for what was printed as history only.
-pub(super) fn element(
-    mut fields: Fields,
-    pack_project: Option<&Option<String>>,
-) -> Result<Option<Imported>> {
-    // Another system's `status` is its own business, and is kept as metadata.
-    if let Some(status) =
-        fields.peek("status").and_then(|word| word.trim_matches('"').parse::<Status>().ok())
-    {
-        fields.raw("status");
-        if status != Status::Current && (status != Status::Expired || !fields.has("expires_at")) {
-            return Ok(None);
-        }
-    }
-    let mut new = NewElement::default();
-    let in_pack = fields.peek("content").is_some_and(|content| content.starts_with('{'));
-    if in_pack && let Some(content) = fields.raw("content") {
-        let mut content = Fields::of(&content)?;
-        new.content = content
-            .text("summary")?
-            .ok_or_else(|| Error::invalid("`content.summary` is required"))?;
-        new.details = content.text("details")?;
-        content.into_metadata(&mut new.metadata)?;
-    } else {
-        new.content = fields.text("content")?.unwrap_or_default();
-        new.details = fields.text("details")?;
-    }
-
-    // In a pack, and in most other systems' files, `type` is what annal calls the kind.
-    let is_element = !in_pack && fields.has("name") && !fields.has("scope");
-    match fields.peek("type").and_then(|word| word.trim_matches('"').parse().ok()) {
-        Some(element_type) if is_element || !in_pack && element_type == ElementType::Memory => {
-            new.element_type = element_type;
-            fields.raw("type");
-            new.kind = fields.text("kind")?;
-        }
-        _ if fields.has("kind") => new.kind = fields.text("kind")?,
-        _ => new.kind = fields.text("type")?,
-    }
-    if new.content.is_empty() && new.element_type == ElementType::Memory {
-        return Err(Error::invalid("`content` is required"));
-    }
-
-    let mut shared = fields.peek("project_id") == Some("null");
-    new.scope = fields.word("scope")?;
-    new.project_id = fields.either("project_id", "project")?;
-    if let Some(project) = pack_project
-        .filter(|_| !shared && new.project_id.is_none() && new.scope != Some(Scope::Global))
-    {
-        new.project_id.clone_from(project);
-        shared = project.is_none();
-    }
-    new.id = fields.text("id")?;
-    new.name = fields.text("name")?;
-    new.description = fields.text("description")?.unwrap_or_default();
-    new.version = fields.text("version")?.unwrap_or_default();
-    new.author = match fields.peek("author").is_some_and(|author| author.starts_with('[')) {
-        true => Some(fields.list("author")?.join(", ")).filter(|names| !names.is_empty()),
-        false => fields.text("author")?,
-    };
-    new.tags = fields.list("tags")?;
-    new.is_active = fields.flag("is_active")?;
-    let day = fields.period("date_created", "date_created")?;
-    new.created_at = fields.period("created_at", "created")?.or(day).map(Period::start);
-    new.updated_at = fields.period("updated_at", "updated")?.map(Period::start);
-    new.expires_at = fields.period("expires_at", "expires")?.map(Period::end);
-    new.search_index = fields.list("search_index")?;
-    new.metadata.extend(
-        fields.typed::<BTreeMap<String, Json>>("metadata", "an object")?.unwrap_or_default(),
-    );
-    new.data = fields.raw("data");
-    new.related_to = fields.list("related_to")?;
-    new.links =
-        fields.typed("links", "an array of objects with `type` and `to`")?.unwrap_or_default();
-    new.repo_id = fields.either("repo_id", "repo")?;
-    new.task_id = fields.either("task_id", "task")?;
-    new.agent_id = fields.either("agent_id", "agent")?;
-    new.confidence = fields.number("confidence")?;
-    new.key = fields.text("key")?;
-    new.source = fields.text("source")?;
-    for name in DERIVED {
-        fields.raw(name);
-    }
-    fields.into_metadata(&mut new.metadata)?;
-    let coverage = if in_pack { Coverage::Pack } else { Coverage::Whole };
-    Ok(Some(Imported { element: new, shared, coverage, ..Imported::default() }))
 }

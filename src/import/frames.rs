@@ -26,27 +26,20 @@ fn parsed<T: FromStr<Err: Display>>(fields: &mut Fields, name: &str) -> Result<O
     fields.text(name)?.map(|text| text.trim().parse().map_err(wrong)).transpose()
 }
 
-fn flag(fields: &mut Fields, name: &str) -> Result<bool> {
-    let wrong = |_| Error::invalid(format!("`{name}` must be true or false"));
-    fields.text(name)?.map_or(Ok(false), |text| text.to_lowercase().parse().map_err(wrong))
-}
-
 fn usage(object: Json) -> Result<Usage> {
     let mut fields = Fields::of(&object)?;
     if !fields.has("input_tokens") && !fields.has("output_tokens") {
         return Err(Error::invalid("`input_tokens` or `output_tokens` is required"));
     }
-    let mut count = |name| parsed(&mut fields, name).map(Option::unwrap_or_default);
+    let mut count = |name| fields.count(name).map(Option::unwrap_or_default);
     Ok(Usage::new(count("input_tokens")?, count("output_tokens")?, count("cached_tokens")?))
 }
 
 fn frame(item: &Item) -> Result<ImportedFrame> {
     let mut fields = Fields::of(&item.json)?;
-    let mut required =
-        |name| fields.text(name)?.ok_or_else(|| Error::invalid(format!("`{name}` is required")));
     let frame = ImportedFrame {
-        path: required("path")?,
-        content: required("content")?,
+        path: fields.required("path")?,
+        content: fields.required("content")?,
         frame_id: fields.text("frame_id")?,
         node_id: parsed(&mut fields, "node_id")?,
         content_hash: parsed(&mut fields, "content_hash")?,
@@ -57,17 +50,11 @@ fn frame(item: &Item) -> Result<ImportedFrame> {
         model: fields.text("model")?,
         prompt_hash: parsed(&mut fields, "prompt_hash")?,
         usage: fields.raw("usage").map(usage).transpose().map_err(|error| error.at("`usage`"))?,
-        input_cut: flag(&mut fields, "input_cut")?,
-        output_cut: flag(&mut fields, "output_cut")?,
+        input_cut: fields.flag("input_cut")?.unwrap_or(false),
+        output_cut: fields.flag("output_cut")?.unwrap_or(false),
         created: fields.period("created_at", "created")?.map(Period::start),
     };
-    for (name, _) in item.json.fields()? {
-        let is_near = |known: &&&str| strsim::osa_distance(&name, known) == 1;
-        if let Some(meant) = GUARDED.iter().find(is_near).filter(|_| fields.has(&name)) {
-            return Err(Error::invalid(format!("unknown field `{name}`"))
-                .with_hint(format!("did you mean `{meant}`?")));
-        }
-    }
+    fields.ignore_rest(GUARDED)?;
     Ok(frame)
 }
 

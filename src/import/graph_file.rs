@@ -4,10 +4,12 @@
 
 use std::collections::BTreeMap;
 
+use annal_actors::limits::LIST_ITEMS;
 use annal_actors::memory::{Coverage, Imported};
 
 use super::fields::Fields;
-use crate::{DeclaredLink, Error, NewElement, Result};
+use crate::input::too_many;
+use crate::{DeclaredLink, NewElement, Result};
 
 /// What the file says about one name.
 #[derive(Default)]
@@ -20,10 +22,6 @@ struct Node {
 #[derive(Default)]
 pub(super) struct Graph(BTreeMap<String, Node>);
 
-fn required(fields: &mut Fields, name: &str) -> Result<String> {
-    fields.text(name)?.ok_or_else(|| Error::invalid(format!("`{name}` is required")))
-}
-
 pub(super) fn is_entity(fields: &Fields) -> bool {
     !fields.has("content") && (fields.has("observations") || fields.has("entityType"))
 }
@@ -35,15 +33,15 @@ pub(super) fn is_relation(fields: &Fields) -> bool {
 impl Graph {
     pub(super) fn survey(&mut self, mut fields: Fields) -> Result<()> {
         if is_entity(&fields) {
-            self.0.entry(required(&mut fields, "name")?).or_default().has_entity = true;
+            self.0.entry(fields.required("name")?).or_default().has_entity = true;
         } else if is_relation(&fields) {
-            let link = DeclaredLink::new(
-                required(&mut fields, "relationType")?,
-                required(&mut fields, "to")?,
-            );
-            let links = &mut self.0.entry(required(&mut fields, "from")?).or_default().links;
+            let link = DeclaredLink::new(fields.required("relationType")?, fields.required("to")?);
+            let links = &mut self.0.entry(fields.required("from")?).or_default().links;
             if !links.contains(&link) {
                 links.push(link);
+            }
+            if links.len() > LIST_ITEMS {
+                return Err(too_many("the relations from one entity", LIST_ITEMS));
             }
         }
         Ok(())
@@ -55,7 +53,7 @@ impl Graph {
     }
 
     pub(super) fn entity(&self, mut fields: Fields) -> Result<Imported> {
-        let name = required(&mut fields, "name")?;
+        let name = fields.required("name")?;
         let observations: Vec<String> =
             fields.typed("observations", "an array of texts")?.unwrap_or_default();
         let content = Some(observations.join("\n")).filter(|text| !text.trim().is_empty());
@@ -68,9 +66,8 @@ impl Graph {
 
     /// The first relation from a name that has no entity brings a memory to hold its links.
     pub(super) fn relation(&self, mut fields: Fields) -> Result<Option<Imported>> {
-        let from = required(&mut fields, "from")?;
-        let link =
-            DeclaredLink::new(required(&mut fields, "relationType")?, required(&mut fields, "to")?);
+        let from = fields.required("from")?;
+        let link = DeclaredLink::new(fields.required("relationType")?, fields.required("to")?);
         let is_first = self
             .0
             .get(&from)

@@ -7,9 +7,9 @@ use annal_actors::limits::ELEMENT_BYTES;
 use annal_actors::memory::{Claim, FILE_MARK, ImportChunk, Imported, check_file, check_import};
 use annal_actors::{Access, Services};
 
-use super::fields::{self, Fields};
-use super::folder;
+use super::fields::Fields;
 use super::graph_file::{self, Graph};
+use super::{element, folder};
 use crate::input::{Item, Piece, Shape, Spool, split};
 use crate::{Engine, Error, Import, ImportCounts, Input, Result};
 
@@ -167,7 +167,7 @@ impl Reader {
         } else {
             let pack_project =
                 item.envelope.and_then(|envelope| self.pack_projects.get(envelope)?.as_ref());
-            fields::element(fields, pack_project)?
+            element::read(fields, pack_project)?
         };
         if let Some(imported) = &mut imported {
             imported.element.allow_secrets = self.allow_secrets;

@@ -1,5 +1,6 @@
 //! Importers. Each checks its whole input before it writes, and then commits it in chunks.
 
+mod element;
 mod fields;
 mod folder;
 mod frames;
@@ -21,13 +22,16 @@ pub(crate) use patterns::patterns;
 pub use patterns::{LoadNote, LoadPatterns, Loaded};
 pub(crate) use transcript::transcript;
 
+use derive_setters::Setters;
+
 use crate::Input;
 
 /// What to import, and how.
-#[derive(Debug)]
+#[derive(Debug, Setters)]
 #[non_exhaustive]
 pub struct Import {
     /// The file.
+    #[setters(skip)]
     pub input: Input,
     /// Import text even if it holds what looks like a credential.
     pub allow_secrets: bool,

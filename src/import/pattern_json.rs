@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use annal_actors::limits::ELEMENT_BYTES;
 
-use super::fields::{Fields, canonical};
+use super::fields::Fields;
 use super::patterns::{Found, MapFile};
 use crate::input::{Piece, Shape, split};
 use crate::{Error, Input, Json, NewPattern, Result};
@@ -27,7 +27,7 @@ pub(super) fn read(name: &str, text: String) -> Result<MapFile> {
                 warnings: Vec::new(),
             };
             found.pattern = pattern(&item.json, &mut found);
-            file.patterns.push(found);
+            file.add(name, found)?;
         }
         Ok(())
     })?;
@@ -39,38 +39,18 @@ fn required(fields: &mut Fields, name: &str, short: &str) -> Result<String> {
     text.ok_or_else(|| Error::invalid(format!("`{name}` is missing")))
 }
 
-fn active(fields: &mut Fields) -> Result<Option<bool>> {
-    let Some(value) = fields.raw("is_active") else {
-        return Ok(None);
-    };
-    match value.as_str().trim_matches('"').trim().to_ascii_lowercase().as_str() {
-        "true" | "yes" | "1" => Ok(Some(true)),
-        "false" | "no" | "0" => Ok(Some(false)),
-        _ => Err(Error::invalid(format!("`isActive` must be true or false, not {value}"))),
-    }
-}
-
 fn pattern(object: &Json, found: &mut Found) -> Result<NewPattern> {
     let mut fields = Fields::of(object)?;
     found.id = fields.text("id")?;
     let trigger = required(&mut fields, "nlpPattern", "trigger")?;
     let mut pattern = NewPattern::new(trigger, required(&mut fields, "toolName", "tool")?);
-    let confidence = |text: String| {
-        let wrong =
-            |_| Error::invalid(format!("`confidence` must be a number such as 0.8, not {text}"));
-        text.trim().parse().map_err(wrong)
-    };
-    pattern.confidence = fields.text("confidence")?.map(confidence).transpose()?;
-    pattern.active = active(&mut fields)?;
+    pattern.confidence = fields.number("confidence")?;
+    pattern.active = fields.flag("isActive")?;
     pattern.origin = fields.text("source")?;
     pattern.version = fields.text("version")?;
     pattern.group = fields.text("group")?;
     pattern.parameters = fields.raw("parameters");
     pattern.examples = fields.typed("examples", "a list of texts")?.unwrap_or_default();
-    for (name, _) in object.fields()? {
-        if fields.has(&canonical(&name)) {
-            found.warnings.push(format!("the field `{name}` is ignored"));
-        }
-    }
+    found.warnings.extend(fields.unread().map(|name| format!("the field `{name}` is ignored")));
     Ok(pattern)
 }

@@ -19,23 +19,24 @@ pub(super) fn read(name: &str, text: &str) -> Result<MapFile> {
         let message = format!("{entity} is left as it is written: entities are not expanded");
         file.warnings.push(LoadNote { line, id: None, message });
     }
-    collect(&root, None, &mut file);
+    collect(name, &root, None, &mut file)?;
     Ok(file)
 }
 
-fn collect(parent: &Node, group: Option<&str>, file: &mut MapFile) {
+fn collect(name: &str, parent: &Node, group: Option<&str>, file: &mut MapFile) -> Result<()> {
     for node in &parent.children {
         if node.is("Pattern") {
             let (id, mut warnings) = (node.word("id").map(str::to_owned), Vec::new());
             let pattern = pattern(node, group, &mut warnings);
-            file.patterns.push(Found { line: node.line, id, pattern, warnings });
+            file.add(name, Found { line: node.line, id, pattern, warnings })?;
         } else if node.is("PatternGroup") || node.is("Patterns") {
-            collect(node, node.word("type").or(group), file);
+            collect(name, node, node.word("type").or(group), file)?;
         } else if holds_a_pattern(node) {
             let message = format!("<{}> is unknown, so the patterns in it are ignored", node.name);
             file.warnings.push(LoadNote { line: node.line, id: None, message });
         }
     }
+    Ok(())
 }
 
 fn holds_a_pattern(node: &Node) -> bool {

@@ -7,11 +7,13 @@ use derive_setters::Setters;
 use serde::Serialize;
 
 use super::{pattern_json, pattern_xml};
+use crate::input::place;
 use crate::{Engine, Error, Hash, Input, NewPattern, PatternChange, Result};
 
 const FILE_BYTES: usize = 64 << 20;
 /// The patterns of one commit.
 const CHUNK: usize = 500;
+const MAX_UNREADABLE: usize = 1000;
 
 /// A file of patterns to load: JSON, or XML if it starts with `<`.
 #[derive(Debug, Setters)]
@@ -76,8 +78,29 @@ pub(super) struct Found {
 
 #[derive(Default)]
 pub(super) struct MapFile {
-    pub patterns: Vec<Found>,
+    patterns: Vec<Found>,
     pub warnings: Vec<LoadNote>,
+    unreadable: usize,
+}
+
+impl MapFile {
+    /// Gives up on a file that is plainly something else, before the report outgrows it.
+    pub(super) fn add(&mut self, name: &str, found: Found) -> Result<()> {
+        if let Err(error) = &found.pattern {
+            self.unreadable += 1;
+            if self.unreadable > MAX_UNREADABLE {
+                let message = format!(
+                    "{error}, and {MAX_UNREADABLE} patterns before it cannot be read either"
+                );
+                let refusal = Error::invalid(message).at(place(name, found.line));
+                return Err(
+                    refusal.with_hint("nothing was loaded; check that this is a file of patterns")
+                );
+            }
+        }
+        self.patterns.push(found);
+        Ok(())
+    }
 }
 
 /// What a pattern is known by.

@@ -3,8 +3,9 @@
 use annal_actors::limits::{ENTRY_BYTES, LIST_ITEMS};
 use annal_actors::session::{SetGoals, check_message, check_tools};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use crate::input::{Item, Piece, Shape, Spool, split};
+use crate::input::{Item, Piece, Shape, Spool, split, too_many};
 use crate::{AppendEntries, Engine, Error, Input, Json, Result, Session, SetTools};
 
 const SHAPE: Shape = Shape {
@@ -26,6 +27,7 @@ struct Envelope {
 impl Envelope {
     /// Of several, the last that has tools or goals decides those.
     fn absorb(&mut self, json: &Json) -> Result<()> {
+        check_lengths(json)?;
         let later: Self = json.decode().map_err(|_| {
             Error::invalid("`tools` is an array of definitions, and `goals` an array of texts")
         })?;
@@ -43,6 +45,18 @@ impl Envelope {
         check_tools(self.tools.as_deref().unwrap_or_default())?;
         SetGoals { session: String::new(), goals: self.goals.clone().unwrap_or_default() }.check()
     }
+}
+
+/// Counts an envelope's lists without keeping their items.
+fn check_lengths(envelope: &Json) -> Result<()> {
+    for (name, value) in envelope.fields()? {
+        if ["tools", "goals", "current_goals"].contains(&name.as_str())
+            && value.decode().is_ok_and(|items: Vec<IgnoredAny>| items.len() > LIST_ITEMS)
+        {
+            return Err(too_many(&format!("the {name}"), LIST_ITEMS));
+        }
+    }
+    Ok(())
 }
 
 impl Input {

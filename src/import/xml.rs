@@ -4,8 +4,11 @@ use quick_xml::Reader;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-use crate::input::{count_lines, place};
-use crate::{Error, ErrorCode, Json, Result};
+use crate::input::{count_lines, place, too_deep, too_many};
+use crate::{Error, Json, Result};
+
+/// An element of four bytes takes over a hundred in the tree.
+const MAX_ELEMENTS: usize = 2_000_000;
 
 /// An element. Names are compared without their case or their namespace.
 #[derive(Default)]
@@ -64,6 +67,7 @@ pub(super) struct Document {
 struct Parser<'a> {
     name: &'a str,
     line: u64,
+    elements: usize,
     unexpanded: Option<(String, u64)>,
 }
 
@@ -94,6 +98,7 @@ impl Parser<'_> {
     }
 
     fn node(&mut self, start: &BytesStart<'_>) -> Result<Node> {
+        self.elements += 1;
         let mut attributes = Vec::new();
         for attribute in start.attributes() {
             let attribute = attribute.map_err(|error| self.invalid(self.line, error))?;
@@ -109,7 +114,7 @@ impl Parser<'_> {
 pub(super) fn parse(name: &str, text: &str) -> Result<Document> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
-    let mut parser = Parser { name, line: 1, unexpanded: None };
+    let mut parser = Parser { name, line: 1, elements: 0, unexpanded: None };
     let (mut open, mut root, mut counted) = (Vec::<Node>::new(), None, 0);
     loop {
         let at = (reader.buffer_position() as usize).clamp(counted, text.len());
@@ -118,11 +123,10 @@ pub(super) fn parse(name: &str, text: &str) -> Result<Document> {
         let content =
             match reader.read_event().map_err(|error| parser.invalid(parser.line, error))? {
                 Event::Start(_) if open.len() == Json::MAX_DEPTH => {
-                    let message =
-                        format!("nesting is over the limit of {} levels", Json::MAX_DEPTH);
-                    return Err(
-                        Error::new(ErrorCode::LimitExceeded, message).at(place(name, parser.line))
-                    );
+                    return Err(too_deep().at(place(name, parser.line)));
+                }
+                Event::Start(_) if parser.elements == MAX_ELEMENTS => {
+                    return Err(too_many("the elements", MAX_ELEMENTS).at(place(name, parser.line)));
                 }
                 Event::Start(_) if root.is_some() => {
                     return Err(parser.invalid(parser.line, "there is a second root element"));

@@ -3,14 +3,14 @@
 //! The objects may stand one after another, in arrays, or in the list of an *envelope* such as
 //! `{"messages": [...]}`. This only finds where each one ends: serde_json judges the rest.
 
-use std::io::BufRead;
+use std::io::{BufRead, Read};
 
 use annal_actors::limits::too_large;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Input, place, unreadable, utf8};
-use crate::{Error, ErrorCode, Json, Result};
+use super::{Input, place, slips, too_deep, unreadable, utf8};
+use crate::{Error, Json, Result};
 
 /// What a kind of file holds.
 pub(crate) struct Shape {
@@ -66,6 +66,14 @@ struct Splitter<'a, R> {
     envelopes: usize,
 }
 
+/// The text of an object, without the items of its lists if it is an envelope.
+struct Object {
+    line: u64,
+    bytes: Vec<u8>,
+    /// Where in `bytes` each list was, and how many line breaks went with it.
+    lists: Vec<(usize, u64)>,
+}
+
 impl<R: BufRead> Splitter<'_, R> {
     fn next(&mut self) -> Result<Option<u8>> {
         let buffer = self.text.fill_buf().map_err(|error| unreadable(&self.name, &error))?;
@@ -93,25 +101,31 @@ impl<R: BufRead> Splitter<'_, R> {
                 (Some(b'['), None) => self.sequence(Some(self.line), None)?,
                 // Files that were joined have byte order marks in the middle, and DOS ends with ^Z.
                 (Some(b' ' | b'\t' | b'\r' | b'\n' | b',' | 0x1a | 0xef | 0xbb | 0xbf), _) => {}
-                (Some(other), _) => {
-                    let (item, found) = (self.shape.item, other.escape_ascii());
-                    return Err(self.invalid(
-                        self.line,
-                        format!("expected {item} as a JSON object, but found `{found}`"),
-                    ));
-                }
+                (Some(other), _) => return Err(self.not_an_object(other)),
             }
         }
+    }
+
+    fn not_an_object(&mut self, first: u8) -> Error {
+        let mut rest = vec![first];
+        // If no more can be read, the first byte has to do.
+        self.text.by_ref().take(20).read_until(b'\n', &mut rest).ok();
+        let text = String::from_utf8_lossy(&rest);
+        let found = text.split(char::is_control).next().filter(|found| !found.is_empty());
+        let found = found.map_or_else(|| first.escape_ascii().to_string(), Into::into);
+        let message = format!("expected {} as a JSON object, but found `{found}`", self.shape.item);
+        let error = self.invalid(self.line, message);
+        slips::in_json(error.with_hint("give JSON objects, one a line or in an array"), &[], &rest)
     }
 
     /// Reads the rest of an object whose `{` has been read.
     fn object(&mut self, envelope: Option<usize>) -> Result<()> {
         let line = self.line;
-        let mut bytes = vec![b'{'];
-        let (mut depth, mut in_string, mut escaped, mut is_envelope) = (1, false, false, false);
+        let mut object = Object { line, bytes: vec![b'{'], lists: Vec::new() };
+        let (mut depth, mut commas, mut in_string, mut escaped) = (1, 0, false, false);
         while depth > 0 {
             let Some(byte) = self.next()? else {
-                return Err(self.syntax_error(&bytes, line).unwrap_or_else(|| {
+                return Err(self.syntax_error(&object).unwrap_or_else(|| {
                     self.invalid(line, "the object that starts here is never closed")
                 }));
             };
@@ -120,43 +134,41 @@ impl<R: BufRead> Splitter<'_, R> {
                 b'\\' => escaped = in_string,
                 b'"' => in_string = !in_string,
                 _ if in_string => {}
-                b'[' if depth == 1 && envelope.is_none() && self.names_a_list(&bytes) => {
+                b'[' if depth == 1 && envelope.is_none() && self.names_a_list(&object.bytes) => {
                     let opened = self.line;
                     self.sequence(Some(opened), Some(self.envelopes))?;
-                    is_envelope = true;
-                    bytes.extend(b"[]");
+                    object.bytes.extend(b"[]");
+                    object.lists.push((object.bytes.len(), self.line - opened));
                     continue;
                 }
                 b'{' | b'[' => depth += 1,
                 b'}' | b']' => depth -= 1,
+                b',' => commas += 1,
                 _ => {}
             }
-            bytes.push(byte);
-            if bytes.len() > self.shape.raw_limit || depth > Json::MAX_DEPTH {
+            object.bytes.push(byte);
+            // A value and its comma take two bytes of the limit at least, and far more once parsed.
+            let is_large =
+                object.bytes.len() > self.shape.raw_limit || commas > self.shape.limit / 2;
+            if is_large || depth > Json::MAX_DEPTH {
+                let over = if is_large {
+                    too_large(self.shape.item, self.shape.limit)
+                } else {
+                    too_deep()
+                };
                 // One missing brace makes all that follows look like one huge object.
-                return Err(self
-                    .syntax_error(&bytes, line)
-                    .unwrap_or_else(|| self.over_limit(depth).at(place(&self.name, line))));
+                return Err(self.syntax_error(&object).unwrap_or(over.at(place(&self.name, line))));
             }
         }
-        let text = utf8(bytes, &self.name, line)?;
+        let text = utf8(object.bytes, &self.name, line)?;
+        let is_envelope = !object.lists.is_empty();
         let json = text.parse().map_err(|error| {
-            self.syntax_error(text.as_bytes(), line).unwrap_or_else(|| self.invalid(line, error))
+            self.syntax_error(&Object { line, bytes: text.into_bytes(), lists: object.lists })
+                .unwrap_or_else(|| self.invalid(line, error))
         })?;
         let item = Item { file: None, line, envelope, json };
         self.envelopes += usize::from(is_envelope);
         (self.emit)(if is_envelope { Piece::Envelope(&item) } else { Piece::Item(&item) })
-    }
-
-    fn over_limit(&self, depth: usize) -> Error {
-        if depth > Json::MAX_DEPTH {
-            Error::new(
-                ErrorCode::LimitExceeded,
-                format!("nesting is over the limit of {} levels", Json::MAX_DEPTH),
-            )
-        } else {
-            too_large(self.shape.item, self.shape.limit)
-        }
     }
 
     /// Whether `bytes` end with one of the list fields and its colon.
@@ -172,16 +184,21 @@ impl<R: BufRead> Splitter<'_, R> {
         self.shape.lists.iter().any(is_list)
     }
 
-    /// What is wrong with the object that starts on `line`, other than that it ends too soon.
-    fn syntax_error(&self, bytes: &[u8], line: u64) -> Option<Error> {
+    /// What is wrong with an object, other than that it ends too soon.
+    fn syntax_error(&self, Object { line, bytes, lists }: &Object) -> Option<Error> {
         let error =
             serde_json::from_slice::<IgnoredAny>(bytes).err().filter(|error| !error.is_eof())?;
         let text = error.to_string();
         let cause = text.split(" at line ").next().unwrap_or_default();
-        let later = match error.line() as u64 {
-            0 | 1 => String::new(),
-            within => format!(" on line {}", line + within - 1),
+        let breaks = error.line().saturating_sub(1);
+        let above = bytes.split_inclusive(|&byte| byte == b'\n').take(breaks).map(<[u8]>::len);
+        let at = (above.sum::<usize>() + error.column()).saturating_sub(1).min(bytes.len());
+        let in_lists = lists.iter().filter(|(end, _)| *end <= at).map(|(_, breaks)| breaks);
+        let later = match breaks as u64 + in_lists.sum::<u64>() {
+            0 => String::new(),
+            breaks => format!(" on line {}", line + breaks),
         };
-        Some(self.invalid(line, format!("invalid JSON: {cause}{later}")))
+        let error = self.invalid(*line, format!("invalid JSON: {cause}{later}"));
+        Some(slips::in_json(error, &bytes[..at], &bytes[at..]))
     }
 }

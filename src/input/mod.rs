@@ -1,6 +1,7 @@
 //! Reading files as people really save them. Every importer reads through here.
 
 mod items;
+pub(crate) mod slips;
 mod spool;
 mod time;
 pub(crate) mod yaml;
@@ -17,7 +18,7 @@ pub(crate) use items::{Item, Piece, Shape, split};
 pub(crate) use spool::Spool;
 pub use time::Period;
 
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, ErrorCode, Json, Result};
 
 /// A file or a stream of text, in UTF-8 or UTF-16, with or without a byte order mark.
 pub struct Input {
@@ -52,7 +53,7 @@ impl Input {
         let name = self.name.clone();
         let mut bytes = Vec::new();
         self.open()?
-            .take(limit as u64 + 1)
+            .take((limit as u64).saturating_add(1))
             .read_to_end(&mut bytes)
             .map_err(|error| unreadable(&name, &error))?;
         if bytes.len() > limit {
@@ -108,6 +109,16 @@ impl fmt::Debug for Input {
 /// How errors name a line of a file.
 pub(crate) fn place(name: &str, line: u64) -> String {
     format!("{name}, line {line}")
+}
+
+/// The refusal for more than `limit` of something, when it is not worth counting them all.
+pub(crate) fn too_many(what: &str, limit: usize) -> Error {
+    Error::new(ErrorCode::LimitExceeded, format!("{what} are over the limit of {limit}"))
+}
+
+pub(crate) fn too_deep() -> Error {
+    let message = format!("nesting is over the limit of {} levels", Json::MAX_DEPTH);
+    Error::new(ErrorCode::LimitExceeded, message).with_hint("nest the data less deeply")
 }
 
 fn unreadable(name: &str, error: &io::Error) -> Error {

@@ -5,9 +5,13 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
+use serde_saphyr::budget::BudgetBreach;
 
-use super::place;
-use crate::{Error, Json, Result};
+use super::{place, slips, too_deep};
+use crate::{Error, ErrorCode, Json, Result};
+
+/// The most text that a file may stand for once its aliases are written out.
+const EXPANDED_BYTES: usize = 4 << 20;
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Yaml {
@@ -32,7 +36,10 @@ impl Yaml {
                 leading_zero_numbers_as_strings: true,
                 non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
                 with_snippet: false,
-                budget: serde_saphyr::budget! { max_depth: Json::MAX_DEPTH },
+                budget: serde_saphyr::budget! {
+                    max_depth: Json::MAX_DEPTH,
+                    max_total_scalar_bytes: EXPANDED_BYTES,
+                },
             }
         };
         // The parser gives a scalar's value or its spelling, never both, so it is asked twice.
@@ -43,11 +50,8 @@ impl Yaml {
             }),
         };
         serde_saphyr::from_str_with_options(text, options()).and_then(spelled).map_err(|error| {
-            let line = first_line
-                + error.location().map_or(0, |location| location.line().saturating_sub(1));
-            let message = error.to_string();
-            let cause = message.split(" at line ").next().unwrap_or_default();
-            Error::invalid(format!("invalid YAML: {cause}")).at(place(name, line))
+            let within = error.location().map_or(1, |location| location.line().max(1));
+            refusal(&error, text, within).at(place(name, first_line + within - 1))
         })
     }
 
@@ -70,6 +74,29 @@ impl Yaml {
 
     pub(crate) fn texts(texts: impl IntoIterator<Item = String>) -> Self {
         Self::List(texts.into_iter().map(Self::Text).collect())
+    }
+}
+
+fn refusal(error: &serde_saphyr::Error, text: &str, line: u64) -> Error {
+    let over = |limit: String| {
+        let message =
+            format!("with its aliases written out, the YAML is over the limit of {limit}");
+        Error::new(ErrorCode::LimitExceeded, message)
+    };
+    match error {
+        serde_saphyr::Error::AliasError { error, .. } => refusal(error, text, line),
+        serde_saphyr::Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => too_deep(),
+        serde_saphyr::Error::Budget { breach: BudgetBreach::Nodes { nodes }, .. } => {
+            over(format!("{} values", nodes - 1))
+        }
+        serde_saphyr::Error::Budget { breach: BudgetBreach::ScalarBytes { .. }, .. } => {
+            over(format!("{} MiB", EXPANDED_BYTES >> 20))
+        }
+        _ => match error.to_string().split(" at line ").next().unwrap_or_default() {
+            // The scanner looks ahead through brackets, and stops before the budget is asked.
+            "recursion limit exceeded" => too_deep(),
+            cause => slips::on_line(Error::invalid(format!("invalid YAML: {cause}")), text, line),
+        },
     }
 }
 

@@ -1,16 +1,24 @@
 //! How each API spells a request and a reply.
 
-use serde::Deserialize;
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use crate::{Completion, FailureKind, Prompt, ProviderError, Usage};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(remote = "Self", rename_all = "lowercase")]
 pub(crate) enum Api {
     OpenAi,
     Anthropic,
     Ollama,
+}
+
+/// In any case, since its makers write OpenAI.
+impl<'de> Deserialize<'de> for Api {
+    fn deserialize<D: Deserializer<'de>>(name: D) -> Result<Self, D::Error> {
+        Self::deserialize(String::deserialize(name)?.to_lowercase().into_deserializer())
+    }
 }
 
 impl Api {

@@ -111,10 +111,31 @@ async fn one_bad_line_is_named_and_nothing_is_imported() {
             ErrorCode::InvalidInput,
             "`usage`: `input_tokens` or",
         ),
+        (
+            r#""path": "b.rs", "content": "x", "nodId": "a""#,
+            ErrorCode::InvalidInput,
+            "unknown field `nodId`",
+        ),
+        (
+            r#""path": "b.rs", "content": "x", "usage": {"input_tokens": 1.5}"#,
+            ErrorCode::InvalidInput,
+            "`usage`: `input_tokens` must be a whole number, not 1.5",
+        ),
         (&elsewhere, ErrorCode::InvalidInput, "../a is not a path within"),
     ] {
         let text = format!("{{\"path\": \"b.rs\", \"content\": \"good\"}}\n{{{fields}}}");
         refused(import(&desk, &text).await, code, &format!("line 2: {saying}"));
     }
     assert_eq!(desk.get_frames(GetFrames::new("b.rs")).await.unwrap().total, 0);
+}
+
+#[tokio::test]
+async fn counts_and_flags_are_read_as_a_data_frame_writes_them() {
+    let desk = Desk::new(FILES).await;
+    let text = r#"{"path": "b.rs", "content": "x", "input_cut": 1, "output_cut": "no",
+        "usage": {"input_tokens": 1200.0, "output_tokens": "30"}}"#;
+    import(&desk, text).await.unwrap();
+    let frame = &desk.frames("b.rs").await[0];
+    assert_eq!(frame.usage, Some(annal::Usage::new(1200, 30, 0)));
+    assert!(frame.input_cut && !frame.output_cut);
 }

@@ -1,7 +1,10 @@
+use std::io::{Cursor, Read};
+
 use annal::ErrorCode::*;
 use annal::{
-    DeclaredLink, ElementType, Json, ListElements, NewElement, Options, PackRequest, RemoveElement,
-    Scope, Status, UpdateElement,
+    AppendEntries, DeclaredLink, ElementType, Engine, ExportLog, Import, ImportLog, Input, Json,
+    ListElements, NewElement, Options, PackRequest, RemoveElement, Role, Scope, Status,
+    UpdateElement,
 };
 
 use crate::fixture::*;
@@ -292,4 +295,128 @@ async fn under_a_key_the_fact_that_was_stated_last_wins_in_any_order() {
             "{files:?}"
         );
     }
+}
+
+#[tokio::test]
+async fn json_with_a_common_slip_is_refused_with_its_line_and_its_cure() {
+    let store = Store::new().await;
+    let listed = "{\"memories\": [\n{\"content\": \"a\"},\n{\"content\": \"b\"}\n],\n";
+    for (text, saying, hint) in [
+        (r#"{"content": "x",}"#, "line 1: invalid JSON", "remove the comma"),
+        (r#"{"content": "x", "tags": ["a", ]}"#, "line 1: invalid JSON", "remove the comma"),
+        ("{\"content\": \"x\",\n\"confidence\": NaN}", "on line 2", "no NaN"),
+        (r#"{"content": "x", "confidence": -Infinity}"#, "line 1", "no NaN or Infinity"),
+        (r#"{"content": "x", "is_active": True}"#, "line 1", "null, true and false"),
+        ("{'content': 'x'}", "line 1", "double quotes"),
+        ("{“content”: “x”}", "line 1", "curly quotes"),
+        ("{\"content\":\u{a0}\"x\"}", "line 1", "no-break space"),
+        (r#"{"content": "C:\Users"}"#, "invalid escape", "backslash twice"),
+        (
+            "\n// mine\n{}",
+            "line 2: expected a memory as a JSON object, but found `// mine`",
+            "no comments",
+        ),
+        ("```json\n{}\n```", "line 1", "remove the ```"),
+        ("id,content\r\n1,x", "found `id,content`", "one a line or in an array"),
+        (&format!("{listed}\"total\": NaN}}"), "on line 5", "no NaN"),
+        (&format!("{{\n\"total\": NaN, {}\"more\": 1}}", &listed[1..]), "on line 2", "no NaN"),
+    ] {
+        let error = import_bytes(&store, text).await.unwrap_err();
+        assert!(
+            error.to_string().contains(saying) && error.hint().contains(hint),
+            "{text}: {error:?}"
+        );
+    }
+    assert_eq!(store.position().await, 0);
+}
+
+/// `start` and then `filler` without end. Reading over `most` bytes of it is an I/O error.
+fn endless(start: &str, filler: &'static str, most: usize) -> Input {
+    struct Tripwire;
+    impl Read for Tripwire {
+        fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
+            Err(std::io::Error::other("too much was read"))
+        }
+    }
+    let text = format!("{start}{}", filler.repeat(most / filler.len()));
+    Input::stream("file", Cursor::new(text).chain(Tripwire))
+}
+
+#[tokio::test]
+async fn a_flood_of_small_values_is_refused_before_they_are_all_read() {
+    let store = Store::new().await;
+    let tags = endless(r#"{"content": "x", "tags": ["#, "1,", 2 << 20);
+    refused(store.import_memories(Import::new(tags)).await, LimitExceeded, "limit of 1 MiB");
+
+    let relation =
+        |to| format!("{{\"from\": \"a\", \"to\": \"n{to}\", \"relationType\": \"r\"}}\n");
+    let relations = endless(&(0..1001).map(relation).collect::<String>(), "\n", 1 << 20);
+    let saying = "line 1001: the relations from one entity are over the limit of 1000";
+    refused(store.import_memories(Import::new(relations)).await, LimitExceeded, saying);
+
+    let goals = format!(r#"{{"messages": [], "goals": [{}"a"]}}"#, r#""a","#.repeat(1000));
+    let saying = "the goals are over the limit of 1000";
+    refused(store.import_session("s", Input::text(goals)).await, LimitExceeded, saying);
+    assert_eq!(store.position().await, 0);
+}
+
+#[tokio::test]
+async fn yaml_past_a_limit_names_the_limit() {
+    let store = Store::new().await;
+    let level = |n| format!("  a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 9].join(","));
+    let wide = format!("  a: &a {}\n  b: [{}*a]", "x".repeat(600_000), "*a,".repeat(90));
+    let dir = tempfile::tempdir().unwrap();
+    let read = async |data: &str| {
+        let file = dir.path().join("a.yaml");
+        std::fs::write(&file, format!("metadata: {{type: memory, name: n}}\ndata:\n{data}"))
+            .unwrap();
+        store.import_memories(Import::new(Input::path(file))).await
+    };
+    for (data, saying) in [
+        (format!("  a0: &a0 [x]\n{}", (1..10).map(level).collect::<String>()), "of 250000 values"),
+        (format!("  a: {}{}", "[".repeat(150), "]".repeat(150)), "a.yaml, line 3: nesting is over"),
+        (wide, "with its aliases written out, the YAML is over the limit of 4 MiB"),
+        (format!("  a: {}", "[".repeat(1000)), "nesting is over the limit of 100 levels"),
+        (format!("  a:\n    {}x", "- ".repeat(200)), "nesting is over the limit of 100 levels"),
+    ] {
+        refused(read(&data).await, LimitExceeded, saying);
+    }
+    let pasted = read("  content:\u{a0}x\n  kind: y").await.unwrap_err();
+    assert!(pasted.hint().contains("no-break space"), "{pasted:?}");
+}
+
+#[tokio::test]
+async fn a_long_line_of_a_log_is_read_only_while_it_can_be_a_record() {
+    let (store, dir) = (Store::new().await, tempfile::tempdir().unwrap());
+    let entry = AppendEntries::new("s").text(Role::User, &"word ".repeat(500_000));
+    store.append_entries(entry).await.unwrap();
+    let file = dir.path().join("log");
+    let exported = store.export_log(ExportLog::path(&file)).await.unwrap();
+    let log = std::fs::read_to_string(&file).unwrap();
+    assert!(log.lines().any(|line| line.len() > 2 << 20));
+    let read = async |input| {
+        let folder = tempfile::tempdir().unwrap();
+        let engine =
+            Engine::open_with(folder.path().join("new"), Options::default()).await.unwrap();
+        engine.import_log(ImportLog::new(input)).await
+    };
+    assert_eq!(read(Input::path(&file)).await.unwrap().hash, exported.hash);
+
+    let opening = log.split_inclusive('\n').next().unwrap();
+    for (start, filler, saying) in [
+        ("", "x", "line 2: expected value"),
+        (r#"{"position": 1, "by": ""#, "x", "line 2: the line has no events in its first 1 MiB"),
+        (r#"{"events": [{"kind": ""#, "\0", "line 2: control character"),
+    ] {
+        refused(
+            read(endless(&format!("{opening}{start}"), filler, 2 << 20)).await,
+            InvalidInput,
+            saying,
+        );
+    }
+}
+
+#[test]
+fn a_text_can_be_read_without_a_limit() {
+    assert_eq!(Input::text("all").read_to_string(usize::MAX).unwrap(), "all");
 }

@@ -263,6 +263,8 @@ fn a_wrong_configuration_is_refused_with_its_place_and_without_any_key() {
         (with("api_key = 'sk-hidden'"), "unknown field `api_key`", "`api_key_env`"),
         (with("api_key_env = 'sk-hidden'"), "not the key", ""),
         (with("requests_per_minute = 0"), "line 5", ""),
+        (with("max_concurrent =\u{a0}1"), "line 5", "no-break space"),
+        (with("api_key_env = “KEY”"), "line 5", "curly quotes"),
         (with("temperature = nan"), "`temperature`", ""),
         (with("").replace("'m'", "''"), "`model` is empty", ""),
         (with("").replace("'openai'", "'antropic'"), "line 2", "`anthropic`"),
@@ -309,4 +311,27 @@ async fn a_workspace_may_bring_writers_but_no_provider() {
     refused(by(&desk, "bot").await, ErrorCode::NotFound, "writer not found");
     desk.write("annal.toml", config("openai", "http://127.0.0.1:1", ""));
     refused(by(&desk, "docs").await, ErrorCode::InvalidInput, "unknown field `providers`");
+    assert_eq!(
+        by(&desk, "docs").await.unwrap_err().hint(),
+        "move `providers` to config.toml in the store"
+    );
+}
+
+#[tokio::test]
+async fn a_provider_s_type_is_read_in_any_case() {
+    let server = MockServer::start().await;
+    let chat = wiremock::matchers::path("/v1/chat/completions");
+    Mock::given(chat).respond_with(reply("openai", "Noted.", None)).mount(&server).await;
+    let desk = desk("OpenAI", &server.uri(), "").await;
+    desk.generate_frames(GenerateFrames::new("a").writer("docs")).await.unwrap();
+    assert_eq!(contents(&desk.frames("a").await), ["Noted."]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_workspace_s_settings_must_be_a_regular_file() {
+    let dir = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink("/dev/zero", dir.path().join("annal.toml")).unwrap();
+    let project = annal::Workspace::at(dir.path()).unwrap().project();
+    refused(project, ErrorCode::InvalidInput, "annal.toml is not a regular file");
 }

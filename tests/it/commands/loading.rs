@@ -193,6 +193,16 @@ async fn a_malformed_file_writes_nothing() {
         (format!("[{good},\n{{\"a\": }}]"), InvalidInput, "map, line 2"),
         (format!("[{good}, {{\"a\": {}", "[".repeat(101)), LimitExceeded, "100 levels"),
         (" \n".into(), InvalidInput, "empty"),
+        (
+            format!("{good}\n{}", "{}\n".repeat(1001)),
+            InvalidInput,
+            "line 1002: `nlpPattern` is missing, and 1000 patterns before it",
+        ),
+        (
+            format!("<CommandMap>{}", "<a/>".repeat(2_000_000)),
+            LimitExceeded,
+            "the elements are over the limit of 2000000",
+        ),
     ] {
         refused(load(&store, text).await, code, saying);
     }

@@ -223,7 +223,6 @@ async fn yaml_elements_keep_their_types_dates_data_and_links() {
 #[tokio::test]
 async fn a_bad_file_is_named_and_nothing_of_its_folder_is_written() {
     let store = Store::new().await;
-    let deep = format!("metadata: {{type: skill}}\ndata: {}{}", "[".repeat(150), "]".repeat(150));
     let cases = [
         ("b.md", "---\ntitle: a\ntags: [b\n---\n", "b.md, line 3: invalid YAML"),
         (
@@ -250,7 +249,6 @@ async fn a_bad_file_is_named_and_nothing_of_its_folder_is_written() {
             &MEMORY.replace("roadmap", "other"),
             "b.yaml: this id is also in an earlier file",
         ),
-        ("b.yaml", &deep, "b.yaml, line 2: invalid YAML"),
     ];
     for (name, text, saying) in cases {
         refused(

@@ -85,7 +85,7 @@ impl Tokens {
 
     fn parse(text: &str, most: &Grant) -> Result<Self> {
         let mut tokens = Self { first: String::new(), grants: Vec::new() };
-        for (index, line) in text.lines().enumerate() {
+        for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
             tokens.add(line, most).map_err(|error| error.at(format!("line {}", index + 1)))?;
         }
         if tokens.grants.is_empty() {

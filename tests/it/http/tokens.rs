@@ -44,6 +44,7 @@ fn a_faulty_file_or_address_stops_the_server_without_quoting_a_token() {
         ("T project=a project=b", "127.0.0.1:0", "word 3 repeats"),
         ("T name='a", "127.0.0.1:0", "not closed"),
         ("T read-only\nT", "127.0.0.1:0", "line 2: an earlier line"),
+        ("T\r\n\rT", "127.0.0.1:0", "line 3: an earlier line"),
         ("project=shop", "127.0.0.1:0", "starts with a token"),
         ("T", "7411", "cannot listen on 7411"),
     ] {

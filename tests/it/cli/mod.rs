@@ -18,12 +18,6 @@ use tempfile::TempDir;
 
 use crate::fixture::upstream_of;
 
-/// The one line that a run with `ANNAL_TEST_UPSTREAM` adds to stderr.
-pub fn is_about_replica(line: &str) -> bool {
-    upstream_of(Path::new("")).is_some()
-        && (line.contains("lag_ms") || line.starts_with("at position"))
-}
-
 /// An empty home folder, with a store and a folder to work in.
 pub struct Home(TempDir);
 
@@ -57,7 +51,13 @@ impl Home {
     }
 
     pub fn run(&self, line: &str) -> Output {
-        self.command_in("", line).output().unwrap()
+        let mut output = self.command_in("", line).output().unwrap();
+        // A run with `ANNAL_TEST_UPSTREAM` adds this line, and may differ in nothing else.
+        if upstream_of(self.0.path()).is_some() {
+            let position = regex::bytes::Regex::new(r#"(at position|\{"position":).*lag.*\n$"#).unwrap();
+            output.stderr = position.replace(&output.stderr, b"").into();
+        }
+        output
     }
 
     #[track_caller]
@@ -79,7 +79,7 @@ impl Home {
             let errors: String = String::from_utf8(stderr)
                 .unwrap()
                 .lines()
-                .filter(|line| !is_about_replica(line))
+                
                 .map(|line| format!("! {line}\n"))
                 .collect();
             let status = if status.success() { String::new() } else { format!("{status}\n") };

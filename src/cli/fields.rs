@@ -1,5 +1,6 @@
 //! Flags and arguments that several commands share.
 
+use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use annal::{Audience, Import, ImportCounts, Input, Result};
@@ -34,6 +35,41 @@ pub fn pair(argument: &str) -> Result<(String, String), &'static str> {
 
 pub fn trimmed(items: Vec<String>) -> Vec<String> {
     items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
+}
+
+/// The filters of a call, to follow the word "none". Most take any text, so a slip is no error.
+#[derive(Default)]
+pub struct InForce(String);
+
+impl InForce {
+    pub fn with(mut self, flag: &str, values: impl IntoIterator<Item: Display>) -> Self {
+        let values: Vec<_> = values.into_iter().map(|value| value.to_string()).collect();
+        if !values.is_empty() {
+            self.0 += &format!(" --{flag} {:?}", values.join(","));
+        }
+        self
+    }
+
+    pub fn with_owners(self, owners: &Owners) -> Self {
+        self.with("repo", &owners.repo).with("task", &owners.task).with("agent", &owners.agent)
+    }
+
+    pub fn with_switch(mut self, flag: &str, is_on: bool) -> Self {
+        if is_on {
+            self.0 += &format!(" --{flag}");
+        }
+        self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Display for InForce {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_empty() { Ok(()) } else { write!(f, " with{}", self.0) }
+    }
 }
 
 /// The owners within a project.

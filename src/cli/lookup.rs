@@ -5,16 +5,19 @@ use annal::{
 };
 
 use crate::element::flags::Narrowing;
-use crate::fields::{self, trimmed};
+use crate::element::words::Words;
+use crate::fields::{self, InForce, trimmed};
 use crate::output::line;
 use crate::{App, element};
 
 /// Find the memories in scope that best match some words
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  annal memory search \"where are orders stored\" --limit 5")]
+#[command(after_help = "Example:\n  annal memory search \"where are orders stored\" --limit 5",
+    mut_arg("text", |it| it.value_name("QUERY").help("Text, never syntax; put -- before one that looks like a long flag"))
+)]
 pub struct Search {
-    /// Text, never syntax; put -- before one that starts with a hyphen
-    query: String,
+    #[command(flatten)]
+    query: Words,
     #[command(flatten)]
     owners: fields::Owners,
     #[command(flatten)]
@@ -26,7 +29,8 @@ pub struct Search {
 
 pub async fn search(args: Search, app: &App) -> Result<()> {
     let Search { query, owners, only, limit } = args;
-    let mut request = SearchMemories::new(query).audience(owners).tags(trimmed(only.tags));
+    let in_force = only.in_force().with_owners(&owners);
+    let mut request = SearchMemories::new(query.text).audience(owners).tags(trimmed(only.tags));
     (request.scope, request.kind, request.source) = (only.scope, only.kind, only.source);
     (request.from, request.to) = (only.from_date.map(Period::start), only.to_date.map(Period::end));
     request.limit = limit;
@@ -35,7 +39,7 @@ pub async fn search(args: Search, app: &App) -> Result<()> {
         found.memories.iter().map(|hit| element::row(&hit.memory)).collect()
     })?;
     match found.total {
-        0 => element::note_none(app),
+        0 => element::note_none(&in_force, app),
         total => app.out.note(format!("{} of {total}", found.memories.len())),
     }
     Ok(())
@@ -79,6 +83,12 @@ pub struct Expand {
 }
 
 pub async fn expand(args: Expand, app: &App) -> Result<()> {
+    let in_force = InForce::default()
+        .with("include-types", &args.include_types)
+        .with("exclude-types", &args.exclude_types)
+        .with("link-types", &args.link_types)
+        .with("exclude-link-types", &args.exclude_link_types)
+        .with("min-strength", Some(args.min_strength).filter(|&least| least > 0.0));
     let mut request = ExpandMemory::new(args.id)
         .include_types(args.include_types)
         .exclude_types(args.exclude_types)
@@ -106,6 +116,8 @@ pub async fn expand(args: Expand, app: &App) -> Result<()> {
     found.cycles.iter().for_each(|ids| app.out.note(format!("cycle: {}", ids.join(", "))));
     if found.truncated {
         app.out.note("cut short; raise --max-elements or --max-tokens for more");
+    } else if found.related_elements.is_empty() && !in_force.is_empty() {
+        app.out.note(format!("no linked element{in_force}"));
     }
     Ok(())
 }
@@ -148,6 +160,12 @@ pub struct Related {
 }
 
 pub async fn related(args: Related, app: &App) -> Result<()> {
+    let in_force = InForce::default()
+        .with("include-tags", &args.include_tags)
+        .with("exclude-tags", &args.exclude_tags)
+        .with("author", &args.author)
+        .with("from-date", &args.from_date)
+        .with("to-date", &args.to_date);
     let mut request = FindRelated::new(args.id)
         .include_tags(trimmed(args.include_tags))
         .exclude_tags(trimmed(args.exclude_tags))
@@ -166,6 +184,9 @@ pub async fn related(args: Related, app: &App) -> Result<()> {
     })?;
     let more =
         found.next_cursor.map_or(String::new(), |cursor| format!("; {}", fields::more(&cursor)));
-    app.out.note(format!("{} of {}{more}", found.memories.len(), found.total_memories));
+    match found.total_memories {
+        0 => element::note_none(&in_force, app),
+        total => app.out.note(format!("{} of {total}{more}", found.memories.len())),
+    }
     Ok(())
 }

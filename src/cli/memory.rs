@@ -1,9 +1,10 @@
 //! `annal memory`.
 
-use annal::{Element, ElementType, Engine, Error, History, PackRequest, Result};
+use annal::{Element, ElementType, Engine, Error, History, Import, PackRequest, Result, Scope};
 use serde::Serialize;
 
 use crate::element::flags;
+use crate::element::words::Words;
 use crate::output::{brief, line};
 use crate::{App, element, fields, lookup};
 
@@ -12,10 +13,12 @@ pub enum Command {
     /// Remember something
     #[command(
         after_help = "Example:\n  annal memory add \"Orders are stored in PostgreSQL\" --kind decision --key orders-db"
+,
+        mut_arg("text", |it| it.help("What to remember, or - for stdin"))
     )]
     Add {
-        /// What to remember, or - for stdin
-        text: String,
+        #[command(flatten)]
+        words: Words,
         #[command(flatten)]
         fields: Box<flags::Add>,
     },
@@ -54,7 +57,23 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  echo '{\"id\": \"m1\", \"content\": \"Use tabs\"}' | annal memory import -"
     )]
-    Import(fields::ImportArgs),
+    Import(ImportMemories),
+}
+
+#[derive(clap::Args)]
+#[command(
+    mut_arg("repo", |it| it.help("The repo of each memory that names none")),
+    mut_arg("task", |it| it.help("The task of each memory that names none")),
+    mut_arg("agent", |it| it.help("The agent of each memory that names none"))
+)]
+pub struct ImportMemories {
+    #[command(flatten)]
+    file: fields::ImportArgs,
+    /// The scope of each memory that gives none
+    #[arg(long)]
+    scope: Option<Scope>,
+    #[command(flatten)]
+    owners: fields::Owners,
 }
 
 #[derive(clap::Args)]
@@ -82,10 +101,10 @@ struct MemoryPage<'a> {
 pub async fn run(command: Command, app: &App) -> Result<()> {
     let only_memories = Some(ElementType::Memory);
     match command {
-        Command::Add { text, fields } => {
+        Command::Add { words, fields } => {
             let request = fields.into_request(
                 ElementType::Memory,
-                fields::text(text)?,
+                fields::text(words.text)?,
                 app.global.project.clone(),
             );
             element::add(request, app).await
@@ -95,20 +114,23 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Forget(fields) => element::remove(fields.into_request(only_memories), app).await,
         Command::History { id } => element::print_history(&history(&app.engine, &id).await?, app),
         Command::List(filter) => {
+            let in_force = filter.in_force();
             let page = app.engine.list_elements(filter.into_request(only_memories)).await?;
             let reply = MemoryPage {
                 memories: &page.elements,
                 total: page.total,
                 next_cursor: &page.next_cursor,
             };
-            app.out.reply(&reply, |_| element::rows(&page, app))
+            app.out.reply(&reply, |_| element::rows(&page, &in_force, app))
         }
         Command::Search(args) => lookup::search(args, app).await,
         Command::Expand(args) => lookup::expand(args, app).await,
         Command::Related(args) => lookup::related(args, app).await,
         Command::Pack(args) => pack(args, app).await,
         Command::Import(args) => {
-            app.out.reply(&app.engine.import_memories(args.into()).await?, fields::counts)
+            let mut import = Import::from(args.file).owners(args.owners.into());
+            import.scope = args.scope;
+            app.out.reply(&app.engine.import_memories(import).await?, fields::counts)
         }
     }
 }

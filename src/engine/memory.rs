@@ -12,8 +12,10 @@ impl Engine {
     /// Adds an element.
     ///
     /// A memory without an id whose content, scope, owners and key are those of a current memory
-    /// is not added again: that memory is returned. A memory with the key of an older one
-    /// supersedes it.
+    /// is not added again: that memory is returned, revised if the request gives other fields.
+    /// Without a key or a scope, the same goes for the text of any memory that the request would
+    /// be served, unless it would revise one with other owners. A memory with the key of an older
+    /// one supersedes it.
     ///
     /// ```
     /// # use annal::{Engine, NewElement, Status};

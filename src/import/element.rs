@@ -29,9 +29,10 @@ pub(super) fn read(
     let in_pack = fields.peek("content").is_some_and(|content| content.starts_with('{'));
     if in_pack && let Some(content) = fields.raw("content") {
         let mut content = Fields::of(&content)?;
-        new.content = content
-            .text("summary")?
-            .ok_or_else(|| Error::invalid("`content.summary` is required"))?;
+        new.content = content.text("summary")?.ok_or_else(|| {
+            Error::invalid("`content.summary` is required")
+                .with_hint("give `content` as a text, or as an object with a `summary`")
+        })?;
         new.details = content.text("details")?;
         content.into_metadata(&mut new.metadata)?;
     } else {
@@ -51,7 +52,8 @@ pub(super) fn read(
         _ => new.kind = fields.text("type")?,
     }
     if new.content.is_empty() && new.element_type == ElementType::Memory {
-        return Err(Error::invalid("`content` is required"));
+        return Err(Error::invalid("`content` is required")
+            .with_hint("put each memory's text in a field named `content`"));
     }
 
     let mut shared = fields.peek("project_id") == Some("null");

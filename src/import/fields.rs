@@ -112,14 +112,18 @@ impl Fields {
     }
 
     pub(super) fn required(&mut self, name: &str) -> Result<String> {
-        self.text(name)?.ok_or_else(|| Error::invalid(format!("`{name}` is required")))
+        self.text(name)?.ok_or_else(|| {
+            Error::invalid(format!("`{name}` is required"))
+                .with_hint(format!("add a field `{name}` that is not empty"))
+        })
     }
 
     /// A field that is also known by a shorter name.
     pub(super) fn either(&mut self, name: &str, short: &str) -> Result<Option<String>> {
         match (self.text(name)?, self.text(short)?) {
             (Some(one), Some(other)) if one != other => {
-                Err(Error::invalid(format!("`{name}` and `{short}` disagree")))
+                Err(Error::invalid(format!("`{name}` and `{short}` disagree"))
+                    .with_hint("keep one of them"))
             }
             (one, other) => Ok(one.or(other)),
         }
@@ -198,7 +202,8 @@ impl Fields {
             if metadata.get(&name).is_some_and(|other| *other != value) {
                 return Err(Error::invalid(format!(
                     "`{name}` is both a field and a key of `metadata`"
-                )));
+                ))
+                .with_hint("keep one of them, or rename one"));
             }
             metadata.insert(name, value);
         }

@@ -40,12 +40,13 @@ pub(super) fn read(root: &Path, emit: &mut dyn FnMut(Piece<'_>) -> Result<()>) -
                     if root.exists() { ErrorCode::Io } else { ErrorCode::InvalidInput },
                     error,
                 )
+                .with_hint("check the path and its permissions")
             })?
             .into_path();
         files.extend(Kind::of(&path).filter(|_| path.is_file()).map(|kind| (path, kind)));
     }
     if files.is_empty() {
-        return Err(Error::invalid(format!("{} holds no Markdown or YAML files", root.display())));
+        return Err(Error::invalid(format!("{} holds no Markdown or YAML files", root.display())).with_hint("give a folder with .md, .markdown, .yaml or .yml files that are not hidden, or name a JSON file itself"));
     }
     let base = if root.is_dir() { root } else { root.parent().unwrap_or(root) };
     let text = |path: &Path| Input::path(path).read_lines(2 * ELEMENT_BYTES);

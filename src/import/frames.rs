@@ -61,7 +61,7 @@ fn frame(item: &Item) -> Result<ImportedFrame> {
 pub(crate) async fn frames(engine: &Engine, site: Site, request: Import) -> Result<ImportCounts> {
     let access = engine.access()?;
     access.check_writer()?;
-    let Import { input, allow_secrets } = request;
+    let Import { input, allow_secrets, .. } = request;
     let chunk =
         move |frames, input| ImportFrames { site: site.clone(), frames, allow_secrets, input };
     let checker = chunk(Vec::new(), Hash::default());

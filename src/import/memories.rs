@@ -11,7 +11,9 @@ use super::fields::Fields;
 use super::graph_file::{self, Graph};
 use super::{element, folder};
 use crate::input::{Item, Piece, Shape, Spool, split};
-use crate::{Engine, Error, Import, ImportCounts, Input, Result};
+use crate::{
+    Audience, ElementType, Engine, Error, Import, ImportCounts, Input, NewElement, Result, Scope,
+};
 
 const SHAPE: Shape = Shape {
     item: "a memory",
@@ -68,6 +70,9 @@ fn read(input: Input, emit: &mut dyn FnMut(Piece<'_>) -> Result<()>) -> Result<(
 struct Reader {
     spool: Spool,
     allow_secrets: bool,
+    /// For the memories that lack them.
+    scope: Option<Scope>,
+    owners: Audience,
     graph: Graph,
     /// For each envelope, its `project_id` if it has that field.
     pack_projects: Vec<Option<Option<String>>>,
@@ -87,7 +92,10 @@ impl Reader {
             Piece::Envelope(envelope) => {
                 let mut fields = Fields::of(&envelope.json)?;
                 if fields.has("content") {
-                    return Err(Error::invalid("a memory cannot also be a list of memories"));
+                    return Err(Error::invalid("a memory cannot also be a list of memories")
+                        .with_hint(
+                            "move its `content` into an item of the list, or rename the list",
+                        ));
                 }
                 let is_pack = fields.has("schema_version") || fields.has("project_id");
                 pack_projects.push(is_pack.then_some(fields.text("project_id")?));
@@ -99,6 +107,8 @@ impl Reader {
         let mut reader = Self {
             spool,
             allow_secrets,
+            scope: request.scope,
+            owners: request.owners,
             graph,
             pack_projects,
             comebacks,
@@ -138,7 +148,10 @@ impl Reader {
                             format!("on line {}", seen.get().1)
                         };
                         let message = format!("this id is also {other}, with other content");
-                        return Err(at_line(Error::invalid(message)));
+                        return Err(at_line(
+                            Error::invalid(message)
+                                .with_hint("keep one of them, or give one another id"),
+                        ));
                     }
                 },
                 Some(Claim::Key { slot, value }) => {
@@ -171,10 +184,21 @@ impl Reader {
         };
         if let Some(imported) = &mut imported {
             imported.element.allow_secrets = self.allow_secrets;
+            self.fill_in(&mut imported.element);
             imported.id_is_path =
                 item.file.is_some() && imported.element.metadata.contains_key(FILE_MARK);
         }
         Ok(imported)
+    }
+
+    fn fill_in(&self, new: &mut NewElement) {
+        if new.element_type == ElementType::Memory {
+            let Audience { repo, task, agent, .. } = self.owners.clone();
+            new.scope = new.scope.or(self.scope);
+            new.repo_id = new.repo_id.take().or(repo);
+            new.task_id = new.task_id.take().or(task);
+            new.agent_id = new.agent_id.take().or(agent);
+        }
     }
 
     fn next_chunk(&mut self) -> Result<Option<ImportChunk>> {

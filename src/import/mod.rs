@@ -24,7 +24,7 @@ pub(crate) use transcript::transcript;
 
 use derive_setters::Setters;
 
-use crate::Input;
+use crate::{Audience, Input, Scope};
 
 /// What to import, and how.
 #[derive(Debug, Setters)]
@@ -35,11 +35,16 @@ pub struct Import {
     pub input: Input,
     /// Import text even if it holds what looks like a credential.
     pub allow_secrets: bool,
+    /// The scope of each imported memory that gives none.
+    #[setters(strip_option)]
+    pub scope: Option<Scope>,
+    /// The repo, task and agent of each imported memory that does not name its own.
+    pub owners: Audience,
 }
 
 impl Import {
     /// Imports `input`.
     pub fn new(input: Input) -> Self {
-        Self { input, allow_secrets: false }
+        Self { input, allow_secrets: false, scope: None, owners: Audience::default() }
     }
 }

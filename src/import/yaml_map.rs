@@ -75,7 +75,7 @@ impl YamlMap {
             Some((_, known)) if *known == value => {}
             Some(_) => {
                 let message = format!("`{name}` is both a field and a key of `metadata`");
-                return Err(Error::invalid(message));
+                return Err(Error::invalid(message).with_hint("keep one of them, or rename one"));
             }
         }
         self.set("metadata", Yaml::Map(metadata));

@@ -1,6 +1,6 @@
 use annal::ErrorCode::*;
 use annal::{
-    Change, ElementType, ListElements, NewElement, PackRequest, RemoveElement, Status,
+    Change, ElementType, ListElements, NewElement, PackRequest, RemoveElement, Scope, Status,
     UpdateElement,
 };
 
@@ -84,12 +84,17 @@ async fn the_same_text_is_a_new_memory_for_other_owners_or_once_the_old_one_is_g
     for _ in 0..100 {
         assert_eq!(store.add_element(text()).await.unwrap().id, first.id);
     }
-    for other in [text().agent_id("a"), text().key("k"), text().project_id("p")] {
+    for other in [
+        text().agent_id("a").scope(Scope::Agent),
+        text().key("k"),
+        text().project_id("p").scope(Scope::Project),
+    ] {
         assert_ne!(store.add_element(other).await.unwrap().id, first.id);
     }
     store.set_time("2026-02-01T00:00:00Z");
     assert_eq!(store.get_element(&first.id).await.unwrap().status, Status::Expired);
     assert_ne!(store.add_element(text()).await.unwrap().id, first.id);
+    assert_ne!(store.add_element(text().scope(Scope::Global)).await.unwrap().id, first.id);
 }
 
 #[tokio::test]
@@ -259,4 +264,35 @@ async fn bad_input_is_named_and_writes_nothing() {
     let at_the_limits =
         [NewElement::memory("x".repeat(1 << 20)), many(1000).fold(memory("m"), NewElement::tag)];
     add_all(&store, at_the_limits).await;
+}
+
+#[tokio::test]
+async fn pages_without_filters_agree_with_those_that_read_every_memory() {
+    let store = Store::new().await;
+    let shop = store.in_project("shop");
+    for number in 0..40u8 {
+        let mut new = memory(&format!("m{number}"))
+            .confidence(f64::from(number % 4) / 4.0)
+            .scope(if number % 3 == 0 { Scope::Global } else { Scope::Project })
+            .created_at(time(&format!("2020-01-0{}T00:00:00Z", number % 7 + 1)));
+        new.expires_at = (number % 10 == 0).then(|| time("2021-01-01T00:00:00Z"));
+        new.key = (number > 36).then(|| "k".into());
+        add_all(&shop, [new]).await;
+    }
+    add_all(&store.in_project("blog"), [memory("other")]).await;
+    add_all(&shop, [element(ElementType::Skill, "skill")]).await;
+    let memories = || ListElements::default().element_type(ElementType::Memory).limit(6);
+    let (mut cursor, mut seen) = (None, 0);
+    loop {
+        let [mut plain, mut filtered] = [memories(), memories().kind("fact")];
+        (plain.cursor, filtered.cursor) = (cursor.clone(), cursor);
+        let page = shop.list_elements(plain).await.unwrap();
+        assert_eq!(page, shop.list_elements(filtered).await.unwrap());
+        assert_eq!(page.total, 35);
+        (seen, cursor) = (seen + page.elements.len(), page.next_cursor);
+        if cursor.is_none() {
+            break;
+        }
+    }
+    assert_eq!(seen, 35);
 }

@@ -325,3 +325,23 @@ proptest! {
         });
     }
 }
+
+#[tokio::test]
+async fn a_graph_is_measured_as_it_is_after_nodes_and_links_are_taken_out() {
+    let store = Store::new().await;
+    add_all(&store, [memory("a").related_to("gone"), memory("b"), memory("c"), memory("d")]).await;
+    let links = [("a", "b"), ("b", "a"), ("b", "c"), ("c", "d")];
+    link_all(&store, &links.map(|(from, to)| (from, "depends_on", to, 1.0))).await;
+    let mut graph = store.graph().await.unwrap();
+    assert!(!graph.check().ok);
+    graph.nodes.remove(0);
+    graph.links.retain(|link| link.to != "c");
+    let stats = graph.stats();
+    assert_eq!((stats.elements, stats.links, stats.dangling), (3, 1, 0));
+    assert_eq!((stats.orphans, stats.largest_components), (vec!["b".into()], vec![2, 1]));
+    assert!(graph.check().ok);
+    let drawn = graph.to_mermaid();
+    assert!(drawn.ends_with("]\n  n1 -->|\"depends_on\"| n2\n"), "{drawn}");
+    graph.nodes.clear();
+    assert_eq!((graph.stats().links, graph.stats().components), (0, 0));
+}

@@ -27,6 +27,7 @@ mod real_model;
 mod recall_frames;
 mod receipts;
 mod related;
+mod repeats;
 mod scopes;
 mod search;
 mod sessions;

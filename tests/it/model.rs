@@ -78,9 +78,12 @@ impl Model {
                 return Ok(self.0[at].revision);
             }
             Some(Some(_)) => return Err(ErrorCode::AlreadyExists),
-            None if let Some(twin) =
-                self.0.iter().find(|memory| memory.id == generated && is_twin(memory)) =>
+            None if let Some(at) =
+                self.0.iter().position(|memory| memory.id == generated && is_twin(memory)) =>
             {
+                let twin = &mut self.0[at];
+                twin.revision += u64::from(twin.tenths != tenths);
+                twin.tenths = tenths;
                 return Ok(twin.revision);
             }
             None if self.0.iter().any(is_twin) => panic!("a twin was added"),

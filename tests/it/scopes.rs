@@ -173,3 +173,17 @@ async fn a_pack_fits_its_tokens_in_whichever_tokenizer_is_asking() {
     let by_words = open(&store.dir, Options::default().tokenizer(Words)).await;
     assert_eq!(packed(&by_words, PackRequest::default().max_tokens(4)).await, ["long"]);
 }
+
+#[tokio::test]
+async fn naming_a_task_without_a_scope_makes_a_task_memory() {
+    let store = Store::new().await;
+    let (shop, task) = (store.in_project("shop"), |id| Audience::default().task(id));
+    add_all(&shop, [memory("added").task_id("t1")]).await;
+    let lines = r#"{"id": "imported", "content": "x", "task_id": "t1"}
+        {"id": "wide", "content": "y", "task_id": "t1", "scope": "project"}"#;
+    import(&shop, lines).await;
+    assert_eq!(served(&shop, task("t1")).await, "added imported wide");
+    assert_eq!(served(&shop, task("t2")).await, "wide");
+    let homeless = store.add_element(memory("x").task_id("t1")).await;
+    refused(homeless, InvalidInput, "a task memory needs a project");
+}

@@ -21,7 +21,8 @@ pub(super) fn link(
     let (from, to) =
         (query::element(views, access, &link.from)?, query::element(views, access, &link.to)?);
     if from.subject == to.subject {
-        return Err(Error::invalid(format!("element {} cannot be linked to itself", link.from)));
+        return Err(Error::invalid(format!("element {} cannot be linked to itself", link.from))
+            .with_hint("give the ids of two different elements"));
     }
     if from.status(moment.now) == Status::Superseded {
         return Err(Error::new(

@@ -42,9 +42,9 @@ impl Graph {
         let label =
             |node: &super::GraphNode| format!("{}\n{} {}", node.name, node.element_type, node.id);
         let mut nodes: Vec<_> = self.nodes.iter().map(|node| (label(node), false)).collect();
-        let mut links: Vec<_> = self.ends.iter().copied().zip(&self.links).collect();
+        let mut links = self.joined();
         let mut missing = std::collections::HashMap::new();
-        for (&from, link) in self.dangling_from.iter().zip(&self.dangling) {
+        for (from, link) in self.loose() {
             let to = *missing.entry(&link.to).or_insert_with(|| {
                 nodes.push((format!("missing {}", link.to), true));
                 nodes.len() - 1

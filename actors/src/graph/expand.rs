@@ -182,7 +182,8 @@ pub fn expand(
 ) -> Result<Expansion> {
     let (id, wanted) = (&request.memory_id, Some(ElementType::Memory));
     if id.is_empty() {
-        return Err(Error::invalid("memory_id is required"));
+        return Err(Error::invalid("memory_id is required")
+            .with_hint("give the id of the memory to start from"));
     }
     check_fraction("the least strength", request.min_strength)?;
     let root =

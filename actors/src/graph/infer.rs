@@ -117,8 +117,11 @@ pub fn infer(
     let finder = AhoCorasick::builder()
         .ascii_case_insensitive(true)
         .build(labels.iter().map(|(label, ..)| label))
-        .map_err(Error::invalid)?;
-    let mut linked: HashSet<_> = graph.ends.iter().copied().collect();
+        .map_err(|error| {
+            Error::invalid(error)
+                .with_hint("there are too many names to look for at once; make the links by hand")
+        })?;
+    let mut linked: HashSet<_> = graph.joined().into_iter().map(|(ends, _)| ends).collect();
     let mut proposals = Vec::new();
     for (from, node) in graph.nodes.iter().enumerate() {
         let Some(body) = memory::by_subject(views, node.subject)?.map(|found| found.body) else {

@@ -155,7 +155,10 @@ impl FindRelated {
         };
         let [from, to] =
             [&self.from_date, &self.to_date].map(|day| day.as_ref().map(start).transpose());
-        Ok(from?.unwrap_or(i64::MIN)..=to?.map_or(i64::MAX, |start| start + DAY - 1))
+        let (from, to) = (from?, to?);
+        // Days in this form sort as their texts do.
+        memory::check_range(self.from_date.as_ref(), self.to_date.as_ref())?;
+        Ok(from.unwrap_or(i64::MIN)..=to.map_or(i64::MAX, |start| start + DAY - 1))
     }
 
     fn filters_bodies(&self) -> bool {
@@ -358,7 +361,8 @@ pub fn related(
     now: Timestamp,
 ) -> Result<RelatedMemories> {
     if request.element_id.is_empty() {
-        return Err(Error::invalid("element_id is required"));
+        return Err(Error::invalid("element_id is required")
+            .with_hint("give the id of the element that the memories link to"));
     }
     let (started, key) = (Instant::now(), (access.project().map(str::to_owned), request.clone()));
     let find = || find(views, access, request, now);

@@ -1,7 +1,7 @@
 //! The whole graph of a project: what is wrong with it, and what shape it has.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use annal_events::event::{ElementType, LinkOrigin};
 use annal_events::{EventId, Views};
@@ -16,8 +16,6 @@ use crate::memory::{self, display_name};
 use crate::{Access, Result};
 
 /// The current elements of a project and of none, and the links between them.
-///
-/// Its methods go by the places of its nodes and links, so take none out before calling one.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
@@ -28,12 +26,18 @@ pub struct Graph {
     pub links: Vec<Link>,
     /// The declared links whose target does not exist.
     pub dangling: Vec<Link>,
-    /// For each link, the indexes of its ends in `nodes`. Two nodes can share an id.
     #[serde(skip)]
-    pub(super) ends: Vec<(usize, usize)>,
-    /// For each dangling link, the index of its source.
+    ends: Ends,
     #[serde(skip)]
-    pub(super) dangling_from: Vec<usize>,
+    dangling_ends: Ends,
+}
+
+/// The subjects at the ends of the links that have each name, in order. Two nodes can share an id,
+/// and a caller can take nodes and links out or move them, so neither ids nor places would do.
+type Ends = HashMap<[String; 3], Vec<(EventId, Option<EventId>)>>;
+
+fn name_of(link: &Link) -> [String; 3] {
+    [&link.from, &link.link_type, &link.to].map(String::clone)
 }
 
 /// An element in a [`Graph`].
@@ -118,24 +122,19 @@ pub fn load(views: &Views<'_>, access: &Access, now: Timestamp) -> Result<Graph>
             subject,
         }));
     }
-    let index: HashMap<_, _> =
-        graph.nodes.iter().enumerate().map(|(at, node)| (node.subject, at)).collect();
-    for (from, node) in graph.nodes.iter().enumerate() {
+    let subjects: HashSet<_> = graph.nodes.iter().map(|node| node.subject).collect();
+    for node in &graph.nodes {
         for edge in query::outgoing(views, access, node.subject)? {
-            match query::resolve(views, access, &edge, now)?
-                .map(|target| index.get(&target.subject))
-            {
-                Some(Some(&to)) => {
-                    graph.ends.push((from, to));
-                    graph.links.push(Link::along(&node.id, edge));
-                }
+            let to = query::resolve(views, access, &edge, now)?.map(|target| target.subject);
+            let (links, ends) = match to {
+                Some(to) if subjects.contains(&to) => (&mut graph.links, &mut graph.ends),
                 // Its target is superseded or expired: it exists, and is not part of the graph.
-                Some(None) => {}
-                None => {
-                    graph.dangling_from.push(from);
-                    graph.dangling.push(Link::along(&node.id, edge));
-                }
-            }
+                Some(_) => continue,
+                None => (&mut graph.dangling, &mut graph.dangling_ends),
+            };
+            let link = Link::along(&node.id, edge);
+            ends.entry(name_of(&link)).or_default().push((node.subject, to));
+            links.push(link);
         }
     }
     Ok(graph)
@@ -155,9 +154,34 @@ pub(super) fn cycles(
 }
 
 impl Graph {
+    /// Each link whose source is among the nodes, with the places of its ends there.
+    fn placed<'a>(&self, links: &'a [Link], ends: &Ends) -> Vec<(usize, Option<usize>, &'a Link)> {
+        let places: HashMap<_, _> =
+            self.nodes.iter().enumerate().map(|(at, node)| (node.subject, at)).collect();
+        let mut unused: HashMap<_, _> =
+            ends.iter().map(|(name, ends)| (name, ends.iter())).collect();
+        let place = |link: &'a Link| {
+            let (from, to) = unused.get_mut(ends.get_key_value(&name_of(link))?.0)?.next()?;
+            Some((*places.get(from)?, to.and_then(|to| places.get(&to).copied()), link))
+        };
+        links.iter().filter_map(place).collect()
+    }
+
+    /// The links between its nodes, with the places of their ends.
+    pub(super) fn joined(&self) -> Vec<((usize, usize), &Link)> {
+        let links = self.placed(&self.links, &self.ends).into_iter();
+        links.filter_map(|(from, to, link)| Some(((from, to?), link))).collect()
+    }
+
+    /// The dangling links from its nodes, with the places of their sources.
+    pub(super) fn loose(&self) -> Vec<(usize, &Link)> {
+        let links = self.placed(&self.dangling, &self.dangling_ends).into_iter();
+        links.map(|(from, _, link)| (from, link)).collect()
+    }
+
     pub(super) fn dangling_sources(&self) -> Vec<EventId> {
         let mut sources: Vec<_> =
-            self.dangling_from.iter().map(|&from| self.nodes[from].subject).collect();
+            self.loose().into_iter().map(|(from, _)| self.nodes[from].subject).collect();
         sources.dedup();
         sources
     }
@@ -165,14 +189,10 @@ impl Graph {
     /// Its dangling links and its `depends_on` cycles.
     pub fn check(&self) -> GraphCheck {
         let dependencies =
-            self.ends.iter().zip(&self.links).filter(|(_, link)| link.link_type == "depends_on");
-        let cycles =
-            cycles(dependencies.map(|(ends, _)| *ends), |node| self.nodes[node].id.clone());
-        GraphCheck {
-            ok: cycles.is_empty() && self.dangling.is_empty(),
-            dangling: self.dangling.clone(),
-            cycles,
-        }
+            self.joined().into_iter().filter(|(_, link)| link.link_type == "depends_on");
+        let cycles = cycles(dependencies.map(|(ends, _)| ends), |node| self.nodes[node].id.clone());
+        let dangling: Vec<_> = self.loose().into_iter().map(|(_, link)| link.clone()).collect();
+        GraphCheck { ok: cycles.is_empty() && dangling.is_empty(), dangling, cycles }
     }
 
     /// Its hubs, orphans and components.
@@ -184,7 +204,8 @@ impl Graph {
             .collect();
         let (mut by_type, mut by_origin) = (BTreeMap::new(), BTreeMap::new());
         let mut joined = UnionFind::new(nodes.len());
-        for (&(from, to), link) in self.ends.iter().zip(&self.links) {
+        let links = self.joined();
+        for &((from, to), link) in &links {
             nodes[from].outgoing += 1;
             nodes[to].incoming += 1;
             joined.union(from, to);
@@ -202,8 +223,8 @@ impl Graph {
         hubs.truncate(10);
         GraphStats {
             elements: self.nodes.len(),
-            links: self.links.len(),
-            dangling: self.dangling.len(),
+            links: links.len(),
+            dangling: self.loose().len(),
             by_type,
             by_origin,
             hubs,

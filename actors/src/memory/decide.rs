@@ -3,16 +3,21 @@
 use annal_events::event::{ElementBody, ElementType, Outcome, Removal, Revision, Subject};
 use annal_events::{Event, EventId, Moment, Views};
 
-use super::history;
 use super::prepare::{self, Draft};
 use super::query::{self, Found};
 use super::view::{self, Life, VIEW};
-use super::{RELATED_TO, RemoveElement, Status, UpdateElement, related_ids};
+use super::{RELATED_TO, RemoveElement, UpdateElement, related_ids};
+use super::{history, repeat};
 use crate::command::Decision;
 use crate::limits::check_revision;
 use crate::{Access, Error, ErrorCode, Result, Tokenizer, erasure};
 
-pub(super) fn add(views: &Views<'_>, draft: &Draft, moment: Moment) -> Result<Decision> {
+pub(super) fn add(
+    views: &Views<'_>,
+    draft: &Draft,
+    tokenizer: &dyn Tokenizer,
+    moment: Moment,
+) -> Result<Decision> {
     let id = &draft.body.id;
     let holder = query::find_in(views, draft.project.as_deref(), id)?;
     let visible = holder.as_ref().filter(|found| found.state.life != Life::Forgotten);
@@ -30,9 +35,17 @@ pub(super) fn add(views: &Views<'_>, draft: &Draft, moment: Moment) -> Result<De
     }
     if !draft.id_is_given
         && draft.body.element_type == ElementType::Memory
-        && let Some(twin) = current_twin(views, draft, moment)?
+        && let Some((known, mut body)) = repeat::find(views, draft, moment.now)?
     {
-        return Ok(unchanged(&twin));
+        if body == known.body {
+            // The caller may have no right to write where an echoed memory is.
+            return Ok(Decision { project: draft.project.clone(), ..unchanged(&known) });
+        }
+        if body.updated == known.body.updated {
+            body.updated = moment.now;
+        }
+        prepare::count(&mut body, tokenizer);
+        return write(views, known.state.project.clone(), body, Some(&known), None, moment);
     }
     write_draft(views, draft, holder.as_ref(), moment)
 }
@@ -47,32 +60,6 @@ pub(super) fn says_the_same(draft: &Draft, stored: &ElementBody) -> bool {
         ..draft.body.clone()
     };
     body == *stored
-}
-
-/// The current memory with the draft's content, scope, owners and key.
-pub(super) fn current_twin(
-    views: &Views<'_>,
-    draft: &Draft,
-    moment: Moment,
-) -> Result<Option<Found>> {
-    let table = views.table(&VIEW)?;
-    let project = draft.project.as_deref();
-    let identity = view::identity(project, &draft.body);
-    let current = |subject| -> Result<_> {
-        let found = query::by_subject(views, subject)?;
-        Ok(found.filter(|found| {
-            found.state.identity == identity && found.status(moment.now) == Status::Current
-        }))
-    };
-    if let Some(slot) = view::slot(project, &draft.body) {
-        return table.get(&view::by_slot(slot))?.map_or(Ok(None), current);
-    }
-    for row in table.scan(&view::by_identity(identity))?.rev() {
-        if let Some(twin) = current(row?.last_event()?)? {
-            return Ok(Some(twin));
-        }
-    }
-    Ok(None)
 }
 
 /// Writes a draft as a new element, or as the next revision of the one that has or had its id.

@@ -10,7 +10,7 @@ use super::history;
 use super::prepare::{self, Draft, Origin};
 use super::query::Found;
 use super::view::{self, Life, VIEW};
-use super::{NewElement, decide, query};
+use super::{NewElement, decide, query, repeat};
 use crate::command::{Decision, unpack};
 use crate::{Access, Error, ErrorCode, Result, Tokenizer};
 
@@ -289,6 +289,6 @@ fn known_twin(views: &Views<'_>, item: &Item, moment: Moment) -> Result<Option<E
             to_pass = fewer;
         }
     }
-    let current = decide::current_twin(views, draft, moment)?;
+    let current = repeat::current_twin(views, draft, moment.now)?;
     Ok(current.filter(|twin| date <= Some(twin.body.updated)).map(|twin| twin.subject))
 }

@@ -1,10 +1,11 @@
 //! Listing elements: filtered, newest first, a page at a time.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
+use std::fmt::Display;
 
 use annal_events::event::{ElementBody, ElementType, Scope};
-use annal_events::{EventId, Views};
+use annal_events::{EventId, Row, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -121,6 +122,120 @@ fn parse_cursor(cursor: &str) -> Result<Place> {
         .ok_or_else(|| Error::bad_cursor(cursor))
 }
 
+/// Refuses a range of dates that nothing could lie in.
+pub(crate) fn check_range<T: PartialOrd + Display>(from: Option<T>, to: Option<T>) -> Result<()> {
+    match from.zip(to) {
+        Some((from, to)) if from > to => Err(Error::invalid(format!(
+            "the range of dates starts at {from}, after its end at {to}"
+        ))
+        .with_hint("give the earlier date as the start")),
+        _ => Ok(()),
+    }
+}
+
+/// One list of one snapshot. Each way to make it gives the total and the first places, newest first.
+struct Listing<'a, 't> {
+    views: &'a Views<'t>,
+    access: &'a Access,
+    request: &'a ListElements,
+    statuses: &'a [Status],
+    after: Option<Place>,
+    count: usize,
+    now: Timestamp,
+}
+
+fn is_retired(status: &Status) -> bool {
+    matches!(status, Status::Superseded | Status::Forgotten)
+}
+
+impl Listing<'_, '_> {
+    fn admits(&self, card: &Card<'_>) -> bool {
+        self.statuses.contains(&card.status(self.now)) && self.request.admits_card(card)
+    }
+
+    fn is_ahead(&self, place: Place) -> bool {
+        self.after.is_none_or(|after| place < after)
+    }
+
+    /// Whether the tallies know all that the request asks about.
+    fn is_tallied(&self) -> bool {
+        let ListElements { all_projects, kind, from, to, .. } = self.request;
+        !all_projects
+            && kind.is_none()
+            && from.or(*to).is_none()
+            && !self.request.needs_body()
+            && !self.statuses.iter().any(is_retired)
+    }
+
+    /// Cards of one rank are shelved by age, so this merges the ranks from their newest ends.
+    fn by_tallies(&self) -> Result<(u64, Vec<Place>)> {
+        let (table, mut total, mut runs) = (self.views.table(&VIEW)?, 0, Vec::new());
+        let place = |row: annal_events::Result<Row<'_>>| -> Result<Option<Place>> {
+            let row = row?;
+            let card: Card<'_> = row.value()?;
+            let place = (card.created, row.last_event()?);
+            Ok((self.admits(&card) && self.is_ahead(place)).then_some(place))
+        };
+        for home in self.access.homes() {
+            let (tallies, mut ranks) = (view::tallies(home), BTreeSet::new());
+            for row in table.scan(&tallies)? {
+                let row = row?;
+                let alike: Card<'_> = row.rest_of_key(&tallies)?;
+                if self.admits(&alike) {
+                    total += row.value::<u64>()?;
+                    ranks.insert(alike.rank());
+                }
+            }
+            for rank in ranks {
+                let run = view::shelf(false).optional(home).number(rank);
+                let end = self.after.map_or(run.clone(), |(created, subject)| {
+                    run.clone().signed(created).event(subject)
+                });
+                runs.push(
+                    table.between(&run, &end)?.rev().map(place).filter_map(Result::transpose),
+                );
+            }
+        }
+        // An error goes first.
+        let order = |place: &Result<Place>| place.as_ref().ok().copied().map(Reverse);
+        let merged = itertools::kmerge_by(runs, |a: &_, b: &_| order(a) < order(b));
+        let places = merged.take(self.count).collect::<Result<_>>()?;
+        Ok((total, places))
+    }
+
+    fn by_reading_all(&self) -> Result<(u64, Vec<Place>)> {
+        let Self { views, request, .. } = *self;
+        let shelves = [false, true]
+            .into_iter()
+            .filter(|&retired| self.statuses.iter().any(|status| is_retired(status) == retired));
+        let prefixes = shelves.map(view::shelf).flat_map(|shelf| match request.all_projects {
+            true => vec![shelf],
+            false => self.access.homes().map(|home| shelf.clone().optional(home)).collect(),
+        });
+        let (mut total, mut newest) = (0, BinaryHeap::new());
+        for prefix in prefixes {
+            for row in views.table(&VIEW)?.scan(&prefix)?.rev() {
+                let row = row?;
+                let card: Card<'_> = row.value()?;
+                if !self.admits(&card)
+                    || request.needs_body() && !request.admits_body(&query::body(views, card.body)?)
+                {
+                    continue;
+                }
+                total += 1;
+                let place = (card.created, row.last_event()?);
+                if self.is_ahead(place) {
+                    newest.push(Reverse(place));
+                    if newest.len() > self.count {
+                        newest.pop();
+                    }
+                }
+            }
+        }
+        Ok((total, newest.into_sorted_vec().into_iter().map(|Reverse(place)| place).collect()))
+    }
+}
+
 pub fn list(
     views: &Views<'_>,
     access: &Access,
@@ -130,48 +245,22 @@ pub fn list(
     if request.all_projects {
         access.check_unbound("list all projects")?;
     }
+    check_range(request.from, request.to)?;
     let limit = request.limit.unwrap_or(50);
     let after = request.cursor.as_deref().map(parse_cursor).transpose()?;
     let statuses =
         if request.statuses.is_empty() { &[Status::Current][..] } else { &request.statuses };
-    let is_retired = |status: &Status| matches!(status, Status::Superseded | Status::Forgotten);
-    let shelves = [false, true]
-        .into_iter()
-        .filter(|&retired| statuses.iter().any(|status| is_retired(status) == retired));
-    let prefixes = shelves.map(view::shelf).flat_map(|shelf| match request.all_projects {
-        true => vec![shelf],
-        false => access.homes().map(|home| shelf.clone().optional(home)).collect(),
-    });
+    let count = limit.saturating_add(1);
+    let listing = Listing { views, access, request, statuses, after, count, now };
+    let (total, mut places) =
+        if listing.is_tallied() { listing.by_tallies()? } else { listing.by_reading_all()? };
 
-    let (mut total, mut remaining, mut newest) = (0, 0, BinaryHeap::<Reverse<Place>>::new());
-    for prefix in prefixes {
-        for row in views.table(&VIEW)?.scan(&prefix)?.rev() {
-            let row = row?;
-            let card: Card<'_> = row.value()?;
-            if !statuses.contains(&card.status(now))
-                || !request.admits_card(&card)
-                || request.needs_body() && !request.admits_body(&query::body(views, card.body)?)
-            {
-                continue;
-            }
-            total += 1;
-            let place = (card.created, row.last_event()?);
-            if after.is_none_or(|after| place < after) {
-                remaining += 1;
-                newest.push(Reverse(place));
-                if newest.len() > limit {
-                    newest.pop();
-                }
-            }
-        }
-    }
-
-    let places = newest.into_sorted_vec();
-    let last = places.last().filter(|_| remaining > limit);
-    let next_cursor =
-        last.map(|Reverse((created, subject))| format!("c{created}.{}", subject.to_bits()));
+    let goes_on = places.len() > limit;
+    places.truncate(limit);
+    let last = places.last().filter(|_| goes_on);
+    let next_cursor = last.map(|(created, subject)| format!("c{created}.{}", subject.to_bits()));
     let mut elements = Vec::with_capacity(places.len());
-    for Reverse((_, subject)) in places {
+    for (_, subject) in places {
         elements.extend(query::by_subject(views, subject)?.map(|found| found.into_element(now)));
     }
     Ok(ElementPage { elements, total, next_cursor })

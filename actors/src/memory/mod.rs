@@ -10,6 +10,7 @@ mod pack;
 mod prepare;
 mod query;
 mod recall;
+mod repeat;
 mod request;
 mod scope;
 mod search;
@@ -27,6 +28,7 @@ pub use history::{Change, History, HistoryEntry, history};
 pub use import::{
     Claim, Coverage, FILE_MARK, ImportChunk, ImportCounts, Imported, check_file, check_import,
 };
+pub(crate) use list::check_range;
 pub use list::{ElementPage, ListElements, list};
 pub use pack::{
     MemoryPack, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary, pack,
@@ -68,16 +70,16 @@ impl MemoryStore {
         Self { services }
     }
 
-    async fn add_element(self, ticket: Stamped, mut new: NewElement) -> Result<Element> {
+    async fn add_element(self, ticket: Stamped, new: NewElement) -> Result<Element> {
         let access = ticket.access().clone();
-        new.author.get_or_insert_with(|| access.name().into());
         let size = new.size();
         let prepare = move |services: &Services| {
             Ok(prepare::draft(new, &access, prepare::Origin::New)?.counted(&*services.tokenizer))
         };
         let draft = self.services.prepare(size, prepare).await?;
+        let tokenizer = self.services.tokenizer.clone();
         let decide = move |txn: &mut Transaction<'_>, _: &Access| {
-            decide::add(txn.views(), &draft, txn.moment())
+            decide::add(txn.views(), &draft, &*tokenizer, txn.moment())
         };
         self.services.commit(ticket, decide, history::written).await
     }

@@ -35,6 +35,17 @@ pub(super) struct Draft {
     pub created: Option<Timestamp>,
     pub updated: Option<Timestamp>,
     pub if_revision: Option<u64>,
+    pub given: Given,
+}
+
+/// Which of the fields that have a default the request named.
+#[derive(Clone, Copy)]
+pub(super) struct Given {
+    pub scope: bool,
+    pub kind: bool,
+    pub confidence: bool,
+    pub author: bool,
+    pub is_active: bool,
 }
 
 impl Draft {
@@ -74,7 +85,19 @@ pub(super) fn draft(new: NewElement, access: &Access, origin: Origin) -> Result<
     check_optional_name("the project's id", &new.project_id)?;
     let ambient = access.project().filter(|_| origin != Origin::ImportedShared);
     let mut project = new.project_id.clone().or(ambient.map(str::to_owned));
-    let scope = new.scope.unwrap_or(if project.is_some() { Scope::Project } else { Scope::Global });
+    let scope = match new.scope {
+        Some(scope) => scope,
+        None if new.task_id.is_some() => Scope::Task,
+        None if project.is_some() => Scope::Project,
+        None => Scope::Global,
+    };
+    let given = Given {
+        scope: new.scope.is_some(),
+        kind: new.kind.is_some(),
+        confidence: new.confidence.is_some(),
+        author: new.author.is_some(),
+        is_active: new.is_active.is_some(),
+    };
     let is_memory = new.element_type == ElementType::Memory;
     let has_memory_fields = new.scope.is_some()
         || new.confidence.is_some()
@@ -120,7 +143,10 @@ pub(super) fn draft(new: NewElement, access: &Access, origin: Origin) -> Result<
         name: new.name.unwrap_or_default(),
         description: new.description,
         version: new.version,
-        author: new.author.unwrap_or_default(),
+        author: new
+            .author
+            .or((origin == Origin::New).then(|| access.name().into()))
+            .unwrap_or_default(),
         tags: new.tags,
         inactive: new.is_active == Some(false),
         content: new.content,
@@ -144,13 +170,14 @@ pub(super) fn draft(new: NewElement, access: &Access, origin: Origin) -> Result<
         created: new.created_at.map(stored_precision),
         updated: new.updated_at.map(stored_precision),
         if_revision: new.if_revision,
+        given,
     })
 }
 
 fn not_a_memory_field(element_type: ElementType) -> Error {
     Error::invalid(format!(
         "only a memory has a scope, owners, kind, details, confidence, key, source or expiry, and this is of type {element_type}"
-    ))
+    )).with_hint("leave those fields out, or keep their values in its data")
 }
 
 /// Adds items to a list in the metadata. It stays a comma list unless an item cannot be in one.
@@ -177,6 +204,7 @@ pub(super) fn add_to_list(
 
 fn not_a_list(key: &str) -> Error {
     Error::invalid(format!("metadata.{key} is neither a comma list nor an array of strings"))
+        .with_hint(r#"set it to a text such as "a,b", or to ["a", "b"]"#)
 }
 
 /// Every text in a body that a caller chose.
@@ -230,7 +258,9 @@ pub(super) fn settle(body: &mut ElementBody) -> Result<()> {
         return check_name("the name", &body.name);
     };
     if body.content.trim().is_empty() {
-        return Err(Error::invalid("the memory's content is empty"));
+        return Err(
+            Error::invalid("the memory's content is empty").with_hint("give the text to remember")
+        );
     }
     check_name("the kind", &memory.kind)?;
     check_fraction("confidence", memory.confidence)?;
@@ -250,7 +280,8 @@ pub(super) fn settle(body: &mut ElementBody) -> Result<()> {
 pub(super) fn check_update(update: &UpdateElement) -> Result<()> {
     check_name("the id", &update.id)?;
     if update.expires_at.is_some() && update.never_expires {
-        return Err(Error::invalid("an expiry cannot be both set and removed"));
+        return Err(Error::invalid("an expiry cannot be both set and removed")
+            .with_hint("give `expires_at` or `never_expires`, not both"));
     }
     check_size("the update", update.size(), ELEMENT_BYTES)?;
     if update.allow_secrets {
@@ -302,6 +333,8 @@ pub(super) fn apply(update: &UpdateElement, body: &mut ElementBody) -> Result<()
             items.split(',').map(|item| item.trim().into()).collect(),
         )?;
     }
+
+    add_to_list(&mut body.metadata, RELATED_TO, update.related_to.clone())?;
 
     let Some(memory) = &mut body.memory else {
         let texts = [&update.kind, &update.details, &update.key, &update.source];

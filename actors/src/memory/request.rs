@@ -55,7 +55,8 @@ pub struct NewElement {
     pub links: Vec<DeclaredLink>,
     /// Its project, if not the one that the engine handle is in.
     pub project_id: Option<String>,
-    /// Whom a memory is served to. Defaults to its project if there is one, else to everyone.
+    /// Whom a memory is served to. Defaults to its task if it names one, else to its project if
+    /// there is one, else to everyone.
     pub scope: Option<Scope>,
     /// A memory that names a repo is left out of requests that name another.
     pub repo_id: Option<String>,
@@ -156,6 +157,8 @@ pub struct UpdateElement {
     pub metadata_add: Vec<(String, String)>,
     /// Metadata keys to remove.
     pub metadata_remove: Vec<String>,
+    /// Ids to add to `metadata.related_to`.
+    pub related_to: Vec<String>,
     /// Replaces the type-specific fields.
     pub data: Option<Json>,
     /// Replaces the declared links, apart from those of `metadata.related_to`.

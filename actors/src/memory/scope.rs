@@ -42,14 +42,15 @@ impl Audience {
     }
 
     fn admits(&self, access: &Access, memory: &MemoryCard<'_>) -> bool {
-        is_in_scope(access, memory.scope, [memory.repo, memory.task, memory.agent], self.owners())
+        let own = [memory.repo, memory.task, memory.agent];
+        is_in_scope(access.project().is_some(), memory.scope, own, self.owners())
     }
 }
 
 /// Whether a memory of the request's project, or of none, is in scope. The owners are the repo, the
 /// task and the agent: those that it names, and those that the request does.
 pub(super) fn is_in_scope<T: PartialEq>(
-    access: &Access,
+    in_project: bool,
     scope: Scope,
     own: [Option<T>; 3],
     asked: [Option<T>; 3],
@@ -57,8 +58,8 @@ pub(super) fn is_in_scope<T: PartialEq>(
     let ([repo, task, agent], [asked_repo, asked_task, asked_agent]) = (own, asked);
     let in_scope = match scope {
         Scope::Global | Scope::Agent => true,
-        Scope::Project | Scope::Repo => access.project().is_some(),
-        Scope::Task => access.project().is_some() && task == asked_task,
+        Scope::Project | Scope::Repo => in_project,
+        Scope::Task => in_project && task == asked_task,
     };
     in_scope
         && (agent.is_none() || agent == asked_agent)

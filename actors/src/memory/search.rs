@@ -138,8 +138,9 @@ impl Search<'_, '_> {
         let [kind, source] = [kind, source].map(|name| some(Facts::name(name.as_deref())));
         let created = from.map_or(i64::MIN, Timestamp::as_microsecond)
             ..=to.map_or(i64::MAX, Timestamp::as_microsecond);
+        let in_project = self.access.project().is_some();
         move |memory| {
-            super::scope::is_in_scope(self.access, memory.scope, memory.owners.map(some), asked)
+            super::scope::is_in_scope(in_project, memory.scope, memory.owners.map(some), asked)
                 && memory.expires > self.now.as_microsecond()
                 && created.contains(&memory.created)
                 && scope.is_none_or(|scope| scope == memory.scope)
@@ -256,6 +257,7 @@ pub fn search(
     request: &SearchMemories,
 ) -> Result<SearchResults> {
     check_query(&request.query)?;
+    super::check_range(request.from, request.to)?;
     let (store, searcher) = (services.journal.store(), services.memory_index.searcher()?);
     store.read(|views| {
         let weigh = &|_, _| Some(1.0);

@@ -14,6 +14,12 @@ pub(crate) static VIEW: View = View { name: "memories", fold };
 /// Half a hash: enough to tell texts apart, and the keys that hold it are the most scattered.
 pub(super) type Digest = [u8; 16];
 
+/// A short hash of a memory's text and of whom it is for. See [`wording`].
+type Wording = [u8; 8];
+
+/// A [`Wording`], then a [`Digest`]. See [`identity`].
+type Identity = [u8; 24];
+
 /// An id in a project → its subject. The id comes first so that generated ones share a page.
 pub(super) fn by_id(project: Option<&str>, id: &str) -> Key {
     by_id_anywhere(id).optional(project)
@@ -34,8 +40,15 @@ pub(super) fn later_events(subject: EventId) -> Key {
 }
 
 /// An [`identity`], then each subject whose first or latest revision has it, current or not.
-pub(super) fn by_identity(identity: Digest) -> Key {
-    Key::new(3).bytes(&identity)
+pub(super) fn by_identity(identity: Identity) -> Key {
+    let (wording, digest) = identity.split_at(size_of::<Wording>());
+    Key::new(3).bytes(wording).bytes(&[1]).bytes(digest)
+}
+
+/// A [`wording`], then each live element that has it. These rows lie beside those of
+/// [`by_identity`], so that a write dirties one page for both.
+pub(super) fn by_wording(wording: Wording) -> Key {
+    Key::new(3).bytes(&wording).bytes(&[0])
 }
 
 /// A [`slot`] → the subject that holds it.
@@ -89,10 +102,10 @@ pub(crate) struct State {
     rank: u64,
     created: i64,
     #[serde(with = "serde_bytes")]
-    pub(super) identity: Digest,
+    pub(super) identity: Identity,
     /// That of its first revision, if it differs: an import recognises its own lines by it.
     #[serde(with = "serde_bytes")]
-    first_identity: Option<Digest>,
+    first_identity: Option<Identity>,
     #[serde(with = "serde_bytes")]
     slot: Option<Digest>,
     source: Option<u64>,
@@ -104,6 +117,11 @@ impl State {
             .into_iter()
             .chain([self.identity])
             .map(move |identity| by_identity(identity).event(subject))
+    }
+
+    fn wording_key(&self, subject: EventId) -> Option<Key> {
+        let wording = self.identity.first_chunk().filter(|_| self.life == Life::Live)?;
+        Some(by_wording(*wording).event(subject))
     }
 
     pub(super) fn card_key(&self, subject: EventId) -> Key {
@@ -203,9 +221,29 @@ fn digest_in_scope(project: Option<&str>, body: &ElementBody, text: &str) -> Dig
     std::array::from_fn(|index| hash.as_bytes()[index])
 }
 
+/// Equal for memories of one project with the same trimmed text, which are kept for the same task
+/// and agent or for none.
+pub(super) fn wording(
+    project: Option<&str>,
+    task: Option<&str>,
+    agent: Option<&str>,
+    content: &str,
+) -> Wording {
+    let parts = [project, task, agent, Some(content.trim())].map(Option::unwrap_or_default);
+    let hash = Hash::of_parts(parts);
+    std::array::from_fn(|index| hash.as_bytes()[index])
+}
+
 /// Equal for memories with the same content, scope, owners and key.
-pub(super) fn identity(project: Option<&str>, body: &ElementBody) -> Digest {
-    digest_in_scope(project, body, &body.content)
+pub(super) fn identity(project: Option<&str>, body: &ElementBody) -> Identity {
+    let memory = body.memory.as_ref();
+    let task = memory.filter(|it| it.scope == Scope::Task).and_then(|it| it.task.as_deref());
+    let agent = memory.and_then(|it| it.agent.as_deref());
+    let mut identity = Identity::default();
+    let (first, rest) = identity.split_at_mut(size_of::<Wording>());
+    first.copy_from_slice(&wording(project, task, agent, &body.content));
+    rest.copy_from_slice(&digest_in_scope(project, body, &body.content));
+    identity
 }
 
 /// Equal for memories with the same key, scope and owners, of which only one can be current.
@@ -282,7 +320,8 @@ fn write(
         table.put(&by_source(project, source).event(subject), &())?;
     }
     table.put(&by_subject(subject), &state)?;
-    state.identity_keys(subject).try_for_each(|key| table.put(&key, &()))?;
+    let mut keys = state.identity_keys(subject).chain(state.wording_key(subject));
+    keys.try_for_each(|key| table.put(&key, &()))?;
     table.put(&state.card_key(subject), &card)?;
     tally(table, project, &card, 1)?;
     state.slot.map_or(Ok(()), |slot| table.put(&by_slot(slot), &subject))
@@ -314,6 +353,7 @@ fn release(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<()>
     if let Some(source) = state.source {
         table.delete(&by_source(state.project.as_deref(), source).event(subject))?;
     }
+    state.wording_key(subject).map_or(Ok(()), |key| table.delete(&key))?;
     state.slot.map_or(Ok(()), |slot| table.delete(&by_slot(slot)))
 }
 

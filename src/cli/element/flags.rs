@@ -5,7 +5,7 @@ use annal::{
     UpdateElement,
 };
 
-use crate::fields::{Owners, Secrets, pair, text, trimmed};
+use crate::fields::{InForce, Owners, Secrets, pair, text, trimmed};
 
 fn json_strings(pairs: Vec<(String, String)>) -> impl Iterator<Item = (String, Json)> {
     pairs.into_iter().map(|(key, value)| (key, Json::string(&value)))
@@ -29,6 +29,9 @@ pub struct Described {
     /// A tag to add; repeat it, or separate with commas
     #[arg(long = "tag", alias = "tags", value_name = "TAG", value_delimiter = ',')]
     tags: Vec<String>,
+    /// Further words that a search finds it by; an update replaces them all
+    #[arg(long, value_name = "WORD,WORD", value_delimiter = ',')]
+    search_index: Option<Vec<String>>,
     /// Fields that are specific to its type
     #[arg(long, value_name = "JSON")]
     data: Option<Json>,
@@ -68,7 +71,7 @@ pub struct Add {
     /// Its id, unique within the project [default: a generated one]
     #[arg(long)]
     id: Option<String>,
-    /// Where a memory is served: global, project, repo, task or agent [default: project if there is one, else global]
+    /// Where a memory is served: global, project, repo, task or agent [default: task with --task, else project if there is one, else global]
     #[arg(long)]
     scope: Option<Scope>,
     #[command(flatten)]
@@ -96,6 +99,7 @@ impl Add {
         new.description = given.description.unwrap_or_default();
         new.version = given.version.unwrap_or_default();
         (new.tags, new.related_to) = (trimmed(given.tags), trimmed(given.related_to));
+        new.search_index = given.search_index.map(trimmed).unwrap_or_default();
         new.metadata = json_strings(self.metadata).collect();
         new.is_active = given.inactive.then_some(false);
         (new.kind, new.details, new.confidence) = (given.kind, given.details, given.confidence);
@@ -147,9 +151,8 @@ impl Update {
         update.is_active = (self.active || given.inactive).then_some(self.active);
         update.metadata_set = json_strings(self.metadata_set).collect();
         (update.metadata_add, update.metadata_remove) = (self.metadata_add, self.metadata_remove);
-        update
-            .metadata_add
-            .extend(given.related_to.into_iter().map(|id| ("related_to".into(), id)));
+        update.related_to = trimmed(given.related_to);
+        update.search_index = given.search_index.map(trimmed);
         (update.kind, update.details, update.confidence) =
             (given.kind, given.details, given.confidence);
         (update.key, update.source) = (given.key, given.source);
@@ -203,6 +206,18 @@ pub struct Narrowing {
     pub to_date: Option<Period>,
 }
 
+impl Narrowing {
+    pub fn in_force(&self) -> InForce {
+        InForce::default()
+            .with("scope", self.scope)
+            .with("kind", &self.kind)
+            .with("source", &self.source)
+            .with("tag", &self.tags)
+            .with("from-date", self.from_date.map(Period::start))
+            .with("to-date", self.to_date.map(Period::end))
+    }
+}
+
 #[derive(clap::Args)]
 #[command(
     mut_arg("repo", |it| it.help("Only memories of this repo")),
@@ -238,6 +253,16 @@ pub struct Filter {
 }
 
 impl Filter {
+    pub fn in_force(&self) -> InForce {
+        self.only
+            .in_force()
+            .with_owners(&self.owners)
+            .with("key", &self.key)
+            .with("author", &self.author)
+            .with("status", &self.status)
+            .with_switch("inactive", self.inactive)
+    }
+
     pub fn into_request(self, element_type: Option<ElementType>) -> ListElements {
         let Self { only, owners, .. } = self;
         let mut list = ListElements::default()

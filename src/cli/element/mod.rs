@@ -1,12 +1,14 @@
 //! `annal element`, and how elements are printed.
 
 pub mod flags;
+pub mod words;
 
 use annal::{
     Element, ElementPage, ElementType, Error, History, Json, NewElement, RemoveElement, Result,
     Status, UpdateElement,
 };
 
+use crate::fields::InForce;
 use crate::output::{brief, line};
 use crate::{App, fields, graph};
 
@@ -74,8 +76,9 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         }
         Command::Get { id } => print(&app.engine.get_element(&id).await?, app),
         Command::List { element_type, filter } => {
+            let in_force = filter.in_force().with("type", element_type);
             let page = app.engine.list_elements(filter.into_request(element_type)).await?;
-            app.out.reply(&page, |page| rows(page, app))
+            app.out.reply(&page, |page| rows(page, &in_force, app))
         }
         Command::Update(fields) => update(fields.into_request(None)?, app).await,
         Command::Remove(fields) => remove(fields.into_request(None), app).await,
@@ -87,10 +90,11 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
 }
 
 pub async fn add(request: NewElement, app: &App) -> Result<()> {
+    let has_key = request.key.is_some();
     let element = app.engine.add_element(request).await?;
     app.out.reply(&element, |element| vec![line(&element.id)])?;
     // The write is made, so a failure to read it back must not fail the command.
-    if element.key.is_some()
+    if has_key
         && !app.out.json
         && let Ok(history) = app.engine.element_history(&element.id).await
         && let Some(older) = history.revisions.last().and_then(|it| it.supersedes.as_ref())
@@ -176,7 +180,7 @@ pub fn row(element: &Element) -> String {
     format!("{}  {class:<8} {state}{}", line(&element.id), summary(element))
 }
 
-pub fn rows(page: &ElementPage, app: &App) -> Vec<String> {
+pub fn rows(page: &ElementPage, in_force: &InForce, app: &App) -> Vec<String> {
     if let Some(cursor) = &page.next_cursor {
         app.out.note(format!(
             "{} of {}; {}",
@@ -185,13 +189,13 @@ pub fn rows(page: &ElementPage, app: &App) -> Vec<String> {
             fields::more(cursor)
         ));
     } else if page.total == 0 {
-        note_none(app);
+        note_none(in_force, app);
     }
     page.elements.iter().map(row).collect()
 }
 
-/// Names the project, since the wrong one is the usual cause.
-pub fn note_none(app: &App) {
-    let project = app.engine.project();
-    app.out.note(project.map_or("none".into(), |project| format!("none in project {project}")));
+/// Names the project and the filters, since a wrong one is the usual cause.
+pub fn note_none(in_force: &InForce, app: &App) {
+    let project = app.engine.project().map(|project| format!(" in project {project}"));
+    app.out.note(format!("none{}{in_force}", project.unwrap_or_default()));
 }

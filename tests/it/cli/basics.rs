@@ -164,3 +164,93 @@ fn memory_commands_refuse_other_types_and_answer_to_the_usual_verbs() {
         "memory search code --project shop",
     ]));
 }
+
+#[test]
+fn a_text_may_start_with_a_hyphen_and_a_misspelt_flag_is_an_error() {
+    let home = Home::new();
+    for (line, text) in [
+        ("'- Use tabs' --kind rule", "- Use tabs"),
+        ("--kind rule -rf", "-rf"),
+        ("'--force is banned'", "--force is banned"),
+        ("-- --force", "--force"),
+    ] {
+        assert_eq!(home.json(&format!("memory add {line}"))["content"], text);
+        assert_eq!(home.json(&format!("memory search {line}"))["memories"][0]["content"], text);
+    }
+    for verb in ["add", "search"] {
+        for line in ["--kynd", "--kynd rule x", "--kynd=rule x", "x --kynd rule"] {
+            let output = home.run(&format!("memory {verb} {line}"));
+            let said = String::from_utf8(output.stderr).unwrap();
+            assert_eq!(output.status.code(), Some(2), "{line}");
+            assert!(said.contains("argument '--kynd") && said.contains("'--kind'"), "{said}");
+        }
+        assert_eq!(home.run(&format!("memory {verb} two words")).status.code(), Some(2));
+    }
+    assert_eq!(home.json("memory list")["total"], 4);
+}
+
+#[test]
+fn an_empty_result_names_its_filters_and_a_reversed_range_is_refused() {
+    insta::assert_snapshot!(Home::new().transcript(&[
+        "memory add Orders --id m --kind decision --search-index sales,baskets",
+        "memory search basket",
+        "memory update m --search-index carts",
+        "memory search basket",
+        "memory search cart --kind decison --project shop",
+        "memory list --agent opz --tag a,b --inactive",
+        "element list --type skill --author anne",
+        "memory expand m --link-types relatd_to",
+        "memory related m --author anne",
+        "memory list --from-date 2020-05-01 --to-date 2020-01-01 --json",
+        "memory search x --from-date 2020-05-01 --to-date 2020-01-01",
+        "memory related m --from-date 2020-05-01 --to-date 2020-04-30",
+    ]));
+}
+
+#[test]
+fn an_import_takes_scope_flags_for_the_lines_that_lack_them() {
+    let home = Home::new();
+    let lines = r#"{"id": "bare", "content": "a"}
+        {"id": "own", "content": "b", "scope": "project", "agent_id": "chat"}
+        {"id": "skill", "type": "skill", "name": "Deploy"}"#;
+    home.write("in.jsonl", lines);
+    let import = "memory import in.jsonl --project shop --scope repo --repo web --agent ops";
+    assert_eq!(home.json(import)["created"], 3);
+    assert_eq!(home.json(import)["skipped"], 3);
+    for (id, expected) in
+        [("bare", ["repo", "web", "ops"]), ("own", ["project", "web", "chat"]), ("skill", [""; 3])]
+    {
+        let it = home.json(&format!("element get {id} --project shop"));
+        let fields = ["scope", "repo_id", "agent_id"].map(|name| it[name].as_str().unwrap_or(""));
+        assert_eq!(fields, expected);
+    }
+    home.json("memory import in.jsonl --project blog --task t1");
+    assert_eq!(home.json("memory get bare --project blog")["scope"], "task");
+}
+
+#[test]
+fn imports_and_date_filters_are_the_same_in_every_time_zone() {
+    let lines = r#"{"id": "before", "content": "x", "created_at": "2024-03-14 23:59", "related_to": "first"}
+        {"id": "first", "content": "x", "created_at": "2024-03-15"}
+        {"id": "last", "content": "x", "created_at": "2024-03-16T08:30:00+09:00", "related_to": "first"}
+        {"id": "after", "content": "x", "created_at": "2024-03-16 00:00", "related_to": "first"}"#;
+    // Rules in POSIX's form need no database of zones.
+    for zone in ["UTC0", "LINT-14", "PST8PDT,M3.2.0,M11.1.0"] {
+        let home = Home::new();
+        home.write("in.jsonl", lines);
+        let run = |line: &str| {
+            let output = home.command_in("", &format!("--json {line}")).env("TZ", zone).output();
+            serde_json::from_slice::<serde_json::Value>(&output.unwrap().stdout).unwrap()
+        };
+        assert_eq!(run("memory import in.jsonl")["created"], 4);
+        let day = ["2024-03-15T23:30:00Z", "2024-03-15T00:00:00Z"];
+        for (verb, expected) in
+            [("list", &day[..]), ("search x", &day), ("related first", &day[..1])]
+        {
+            let found = run(&format!("memory {verb} --from-date 2024-03-15 --to-date 2024-03-15"));
+            let memories = found["memories"].as_array().unwrap().iter();
+            let times: Vec<_> = memories.map(|it| it["created_at"].as_str().unwrap()).collect();
+            assert_eq!(times, expected, "{verb} in {zone}");
+        }
+    }
+}

@@ -87,7 +87,8 @@ fn the_enrichment_tools_keep_their_arguments_and_fields() {
     };
     assert_eq!(
         arguments("expand_memory_context"),
-        "cursor exclude_types ignore_errors include_types max_depth max_elements memory_id"
+        "cursor exclude_link_types exclude_types ignore_errors include_types link_types max_depth \
+         max_elements max_tokens memory_id min_strength"
     );
     assert_eq!(
         arguments("find_related_memories"),

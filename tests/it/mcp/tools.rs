@@ -157,3 +157,46 @@ fn the_command_map() {
     client.call("remove_pattern", json!({"id": "log"}));
     assert_eq!(client.call("match_command", request)["matched"], false);
 }
+
+#[test]
+fn a_memory_is_described_related_and_expanded_along_chosen_links() {
+    let home = shop();
+    let mut client = Client::start(&home, "--tools all");
+    for id in ["near", "weak", "used,too"] {
+        client.call("add_element", json!({"type": "skill", "id": id, "name": id}));
+    }
+    let new = json!({
+        "id": "m", "content": "Ship on Monday", "name": "Releases", "description": "When to ship",
+        "metadata": {"related_to": "near", "room": 7},
+    });
+    client.call("remember", new);
+    let found = client.call("find_related_memories", json!({"element_id": "near"}));
+    assert_eq!(column(&found["memories"], "name"), ["Releases"]);
+    let element = client.call("get_element", json!({"id": "m"}));
+    assert!(element["description"] == "When to ship" && element["metadata"]["room"] == 7);
+    let refusal = client.refusal("remember", json!({"content": "x", "metadata": "[1]"}));
+    assert_eq!(refusal["error"], "metadata must be a JSON object");
+
+    client.call("update_memory", json!({"id": "m", "related_to": ["used,too"]}));
+    client.call("update_element", json!({"id": "near", "related_to": ["weak"]}));
+    assert_eq!(
+        column(&client.call("get_element", json!({"id": "near"}))["links_out"], "to"),
+        ["weak"]
+    );
+    client.call("link", json!({"from": "m", "to": "weak", "type": "uses", "strength": 0.2}));
+    for (mut arguments, expected) in [
+        (json!({"link_types": ["uses"]}), &["weak"][..]),
+        (json!({"exclude_link_types": ["uses"]}), &["near", "used,too"]),
+        (json!({"min_strength": 0.5}), &["near", "used,too"]),
+        (json!({"max_tokens": 5000}), &["near", "used,too", "weak"]),
+    ] {
+        arguments["memory_id"] = "m".into();
+        let expansion = client.call("expand_memory_context", arguments);
+        assert_eq!(column(&expansion["related_elements"], "id"), expected);
+    }
+    let whole = home.json_in("shop", "memory expand m")["tokens"].as_u64().unwrap();
+    let cut =
+        client.call("expand_memory_context", json!({"memory_id": "m", "max_tokens": whole - 30}));
+    assert_eq!(column(&cut["related_elements"], "id"), ["near", "used,too"]);
+    assert!(cut["truncated"] == true && cut["next_cursor"].is_null(), "{cut}");
+}

@@ -39,7 +39,14 @@ impl Call for Get {
 }
 
 fn data(text: Option<String>) -> Result<Option<Json>> {
-    text.map(|text| text.parse().map_err(|error| annal::Error::from(error).at("data"))).transpose()
+    text.map(|text| {
+        text.parse().map_err(|error| {
+            annal::Error::from(error)
+                .at("data")
+                .with_hint(r#"give JSON text, such as {"steps": 2}"#)
+        })
+    })
+    .transpose()
 }
 
 /// Add a persona, skill, agent, template or ensemble. For a memory, use remember.
@@ -86,6 +93,9 @@ pub struct Update {
     add_tags: Vec<String>,
     #[serde(default)]
     remove_tags: Vec<String>,
+    /// Ids of related elements to add
+    #[serde(default)]
+    related_to: Vec<String>,
     /// Fields specific to its type, as JSON text
     data: Option<String>,
     /// An inactive element is listed, but never served
@@ -101,7 +111,8 @@ impl Call for Update {
     async fn run(self, at: At) -> Result<Reply> {
         let mut update =
             UpdateElement::new(self.id).add_tags(self.add_tags).remove_tags(self.remove_tags);
-        (update.name, update.content) = (self.name, self.content);
+        (update.name, update.content, update.related_to) =
+            (self.name, self.content, self.related_to);
         (update.description, update.data) = (self.description, data(self.data)?);
         (update.is_active, update.if_revision) = (self.is_active, self.if_revision);
         shape::written(&at.engine.update_element(update).await?)

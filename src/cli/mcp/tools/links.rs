@@ -68,6 +68,15 @@ pub struct Expand {
     include_types: Vec<Parsed<ElementType>>,
     #[serde(default)]
     exclude_types: Vec<Parsed<ElementType>>,
+    /// Follow only links of these types
+    #[serde(default)]
+    link_types: Vec<String>,
+    #[serde(default)]
+    exclude_link_types: Vec<String>,
+    /// Follow only links at least this strong, 0 to 1
+    min_strength: Option<f64>,
+    /// Drop the weakest elements to fit this many tokens
+    max_tokens: Option<u64>,
     /// Hops beyond the direct links. Default: 0
     max_depth: Option<usize>,
     /// Default: 20
@@ -81,13 +90,20 @@ impl Call for Expand {
     const EFFECT: Effect = Effect::Reads;
 
     async fn run(self, at: At) -> Result<Reply> {
-        let request = ExpandMemory::new(self.memory_id)
+        let mut request = ExpandMemory::new(self.memory_id)
+            .link_types(self.link_types)
+            .exclude_link_types(self.exclude_link_types)
+            .min_strength(self.min_strength.unwrap_or(0.0))
             .include_types(all_parsed(self.include_types))
             .exclude_types(all_parsed(self.exclude_types))
             .max_depth(self.max_depth.unwrap_or(0))
             .ignore_errors(self.ignore_errors.unwrap_or(false));
         let window = at.window(self.max_elements.unwrap_or(request.max_elements))?;
-        let found = at.engine.expand_memory(request.max_elements(window.end())).await?;
+        // A longer walk would drop other elements, so under a limit on tokens all pages share one.
+        let is_bounded = self.max_tokens.is_some();
+        request.max_tokens = self.max_tokens;
+        request.max_elements = if is_bounded { window.size } else { window.end() };
+        let found = at.engine.expand_memory(request).await?;
 
         let (mut elements, mut map, mut room) = (Vec::new(), json!({}), RELATED_TOKENS);
         for element in window.of(&found.related_elements) {
@@ -113,7 +129,10 @@ impl Call for Expand {
         if found.has_errors() {
             reply["errors"] = json!(found.errors);
         }
-        let at_least = found.total_elements + usize::from(found.truncated);
+        if is_bounded && found.truncated {
+            reply["truncated"] = true.into();
+        }
+        let at_least = found.total_elements + usize::from(found.truncated && !is_bounded);
         Ok(Reply::of(reply)?.followed_by(Window { size: count, ..window }.next(at_least)))
     }
 }

@@ -1,8 +1,10 @@
 //! Remembering, correcting, forgetting and searching.
 
+use std::collections::BTreeMap;
+
 use annal::{
-    Audience, ElementType, Error, NewElement, Period, RemoveElement, Result, Scope, SearchMemories,
-    UpdateElement,
+    Audience, ElementType, Error, Json, NewElement, Period, RemoveElement, Result, Scope,
+    SearchMemories, UpdateElement,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -20,7 +22,7 @@ pub fn audience(repo: Option<String>, task: Option<String>, agent: Option<String
 }
 
 /// Store one self-contained fact, decision or preference for later sessions. Repeating a memory
-/// adds nothing. Credentials are refused.
+/// adds none, but applies the fields that you give. Credentials are refused.
 #[derive(Deserialize, JsonSchema)]
 pub struct Remember {
     content: String,
@@ -28,6 +30,10 @@ pub struct Remember {
     key: Option<String>,
     /// Default: generated
     id: Option<String>,
+    /// A short title
+    name: Option<String>,
+    /// What it is for
+    description: Option<String>,
     /// Any word. Default: fact
     kind: Option<String>,
     details: Option<String>,
@@ -37,6 +43,8 @@ pub struct Remember {
     /// Ids of related elements
     #[serde(default)]
     related_to: Vec<String>,
+    /// Free fields, as the text of a JSON object
+    metadata: Option<String>,
     /// 0 to 1. Default: 1
     confidence: Option<f64>,
     /// Last day it holds, YYYY-MM-DD
@@ -45,7 +53,7 @@ pub struct Remember {
     scope: Option<Parsed<Scope>>,
     /// For scope repo
     repo: Option<String>,
-    /// For scope task
+    /// Serve it only for this task
     task: Option<String>,
     /// Serve it only to this agent
     agent: Option<String>,
@@ -61,8 +69,17 @@ impl Call for Remember {
         (new.tags, new.related_to, new.confidence) = (self.tags, self.related_to, self.confidence);
         (new.scope, new.expires_at) = (parsed(self.scope), parsed(self.expires).map(Period::end));
         (new.repo_id, new.task_id, new.agent_id) = (self.repo, self.task, self.agent);
+        (new.name, new.description) = (self.name, self.description.unwrap_or_default());
+        new.metadata = self.metadata.as_deref().map(metadata).transpose()?.unwrap_or_default();
         shape::written(&at.engine.add_element(new).await?)
     }
+}
+
+fn metadata(text: &str) -> Result<BTreeMap<String, Json>> {
+    text.parse::<Json>().ok().and_then(|json| json.decode().ok()).ok_or_else(|| {
+        Error::invalid("metadata must be a JSON object")
+            .with_hint(r#"give a text such as {"team": "billing"}"#)
+    })
 }
 
 /// Correct a memory. What is not given stays as it is, and earlier revisions are kept.
@@ -70,6 +87,8 @@ impl Call for Remember {
 pub struct Update {
     id: String,
     content: Option<String>,
+    name: Option<String>,
+    description: Option<String>,
     details: Option<String>,
     kind: Option<String>,
     key: Option<String>,
@@ -77,6 +96,9 @@ pub struct Update {
     add_tags: Vec<String>,
     #[serde(default)]
     remove_tags: Vec<String>,
+    /// Ids of related elements to add
+    #[serde(default)]
+    related_to: Vec<String>,
     /// 0 to 1
     confidence: Option<f64>,
     /// YYYY-MM-DD
@@ -98,7 +120,8 @@ impl Call for Update {
         (update.kind, update.key, update.confidence) = (self.kind, self.key, self.confidence);
         (update.add_tags, update.remove_tags) = (self.add_tags, self.remove_tags);
         update.expires_at = parsed(self.expires).map(Period::end);
-        update.if_revision = self.if_revision;
+        (update.name, update.description) = (self.name, self.description);
+        (update.related_to, update.if_revision) = (self.related_to, self.if_revision);
         for field in self.clear {
             match field.as_str() {
                 "details" if update.details.is_none() => update.details = Some(String::new()),

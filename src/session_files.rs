@@ -10,14 +10,18 @@ use crate::{Engine, Error, Json, Result, Role, SessionEntry};
 
 /// The most entries in one archive.
 const ARCHIVE_ENTRIES: u64 = 1000;
+/// The file with the window, which names the archives.
+pub(crate) const WINDOW_FILE: &str = "session_context.json";
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct File<'a> {
     session: &'a str,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     goals: &'a [String],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     tools: &'a [Json],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    archives: &'a [String],
     entries: Vec<Item<'a>>,
 }
 
@@ -34,17 +38,14 @@ struct Metadata<'a> {
     index: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_name: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    changes_prompt: bool,
     /// The whole of it, which is what an import reads.
     message: &'a Json,
 }
 
-fn json(
-    session: &str,
-    goals: &[String],
-    tools: &[Json],
-    entries: &[SessionEntry],
-) -> Result<String> {
-    fn item(entry: &SessionEntry) -> Item<'_> {
+fn json<'a>(file: File<'a>, entries: &'a [SessionEntry], prompt_changes: &[u64]) -> Result<String> {
+    let item = |entry: &'a SessionEntry| {
         let (role, entry_type) = match entry.role {
             Role::Thought => (Role::Assistant, "thought"),
             Role::Tool => (Role::Tool, "tool_result"),
@@ -58,11 +59,12 @@ fn json(
             metadata: Metadata {
                 index: entry.index,
                 tool_name: entry.tool.as_deref(),
+                changes_prompt: prompt_changes.binary_search(&entry.index).is_ok(),
                 message: &entry.message,
             },
         }
-    }
-    let file = File { session, goals, tools, entries: entries.iter().map(item).collect() };
+    };
+    let file = File { entries: entries.iter().map(item).collect(), ..file };
     serde_json::to_string_pretty(&file).map(|text| text + "\n").map_err(Error::invalid)
 }
 
@@ -80,15 +82,23 @@ fn goal_item(goal: &str) -> String {
     format!("- {}\n", goal.replace('\r', "").replace('<', "\\<").replace('\n', "\n  "))
 }
 
+fn archive_name(first: u64) -> String {
+    format!("archive_{first:06}.json")
+}
+
+/// Whether an export could have given an archive this name.
+pub(crate) fn is_archive(name: &str) -> bool {
+    let first = || name.strip_prefix("archive_")?.strip_suffix(".json")?.parse::<u64>().ok();
+    first()
+        .is_some_and(|first| first.is_multiple_of(ARCHIVE_ENTRIES) && archive_name(first) == name)
+}
+
 /// Those of an earlier export would pass for part of this one.
 fn remove_other_archives(dir: &Path, kept: &[PathBuf]) -> Result<()> {
     for entry in std::fs::read_dir(dir)? {
         let path = entry?.path();
-        let number = path.file_name().and_then(|name| {
-            name.to_str()?.strip_prefix("archive_")?.strip_suffix("000.json")?.parse::<u64>().ok()
-        });
-        let is_ours = |number: u64| path == dir.join(format!("archive_{number:03}000.json"));
-        if number.is_some_and(is_ours) && !kept.contains(&path) {
+        let is_ours = path.file_name().and_then(|name| name.to_str()).is_some_and(is_archive);
+        if is_ours && !kept.contains(&path) {
             std::fs::remove_file(&path).map_err(|error| Error::from(error).at(path.display()))?;
         }
     }
@@ -97,7 +107,12 @@ fn remove_other_archives(dir: &Path, kept: &[PathBuf]) -> Result<()> {
 
 pub(crate) async fn write(engine: &Engine, session: &str, dir: &Path) -> Result<Vec<PathBuf>> {
     let (summary, id) = (engine.session_summary(session).await?, session.to_owned());
-    let tools = engine.read(move |at| session::definitions(at.views, at.access, &id)).await?;
+    let (tools, prompt_changes) = engine
+        .read(move |at| {
+            let tools = session::definitions(at.views, at.access, &id)?;
+            Ok((tools, session::prompt_changes(at.views, at.access, &id)?))
+        })
+        .await?;
     let read = async |range: Range<u64>| match range.is_empty() {
         true => Ok(Vec::new()),
         false => engine
@@ -121,19 +136,28 @@ pub(crate) async fn write(engine: &Engine, session: &str, dir: &Path) -> Result<
         errors.extend(entries.iter().filter(|entry| entry.role == Role::Error).map(error_section))
     };
     let in_prompt = |entry: &SessionEntry| summary.system_prompt.contains(&entry.index);
-    let mut window = Vec::new();
+    let (mut window, mut archives) = (Vec::new(), Vec::new());
     for first in (0..summary.window_start).step_by(ARCHIVE_ENTRIES as usize) {
         let entries = read(first..summary.window_start.min(first + ARCHIVE_ENTRIES)).await?;
         let (prompt, archived): (Vec<_>, Vec<_>) = entries.into_iter().partition(in_prompt);
         window.extend(prompt);
         if !archived.is_empty() {
             note_errors(&archived);
-            save(format!("archive_{first:06}.json"), json(session, &[], &[], &archived)?).await?;
+            let file = File { session, ..File::default() };
+            save(archive_name(first), json(file, &archived, &prompt_changes)?).await?;
+            archives.push(archive_name(first));
         }
     }
     window.extend(read(summary.window_start..summary.entries).await?);
     note_errors(&window);
-    save("session_context.json".into(), json(session, &summary.goals, &tools, &window)?).await?;
+    let file = File {
+        session,
+        goals: &summary.goals,
+        tools: &tools,
+        archives: &archives,
+        entries: Vec::new(),
+    };
+    save(WINDOW_FILE.into(), json(file, &window, &prompt_changes)?).await?;
     save(
         "goals.md".into(),
         summary.goals.iter().fold("# Goals\n\n".to_owned(), |text, goal| text + &goal_item(goal)),

@@ -7,6 +7,7 @@ use annal::{
     NoMatch, Pattern, PatternOutcome, Result, SavedPattern, UpdatePattern,
 };
 
+use crate::context::hyphen;
 use crate::output::line;
 use crate::{App, fields, tool};
 
@@ -104,6 +105,7 @@ pub enum Command {
     )]
     Match {
         /// The request, or - for stdin
+        #[arg(allow_hyphen_values = hyphen::is_text_given(), value_parser = hyphen::not_a_flag)]
         text: String,
         /// The session whose own patterns take part too
         #[arg(long, value_name = "ID")]

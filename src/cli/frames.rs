@@ -8,7 +8,7 @@ use annal::{
     ListFrames, Priority, PutFrame, Result, Target,
 };
 
-use crate::context::receipt;
+use crate::context::{hyphen, receipt};
 use crate::output::{brief, line};
 use crate::{App, fields, progress};
 
@@ -30,6 +30,7 @@ pub enum Command {
         #[command(flatten)]
         target: Which,
         /// The note, or - for stdin
+        #[arg(allow_hyphen_values = hyphen::is_text_given(), value_parser = hyphen::not_a_flag)]
         text: String,
         #[command(flatten)]
         labels: Labels,
@@ -176,7 +177,7 @@ pub struct Get {
     /// Print only the frames' texts, joined
     #[arg(long)]
     combine: bool,
-    /// What to join them with [default: a blank line, ---, a blank line]
+    /// What to join them with; \n, \r, \t and \\ are escapes [default: a blank line, ---, a blank line]
     #[arg(long, value_name = "TEXT", requires = "combine", allow_hyphen_values = true)]
     separator: Option<String>,
     /// Also show how each frame was made
@@ -209,14 +210,19 @@ fn metadata(frame: &Frame) -> String {
     line(&format!("{made}{usage}{prompt}, node {}", frame.node_id))
 }
 
+/// Any other backslash stands for itself.
+fn unescaped(text: &str) -> String {
+    let unescape = |part: &str| part.replace(r"\n", "\n").replace(r"\r", "\r").replace(r"\t", "\t");
+    text.split(r"\\").map(unescape).collect::<Vec<_>>().join(r"\")
+}
+
 async fn get(args: Get, app: &App) -> Result<()> {
     let mut request =
         GetFrames::new(args.target).max_frames(args.max_frames).ordering(args.ordering);
     (request.writer, request.frame_type) = (args.labels.writer, args.labels.frame_type);
     let is_filtered = request.writer.is_some() || request.frame_type.is_some();
     let found = app.engine.get_frames(request).await?;
-    let combined =
-        args.combine.then(|| found.combine(args.separator.as_deref().unwrap_or("\n\n---\n\n")));
+    let separator = args.separator.as_deref().map_or("\n\n---\n\n".into(), unescaped);
     if app.out.json {
         let mut reply = serde_json::json!(found);
         for frame in reply["frames"]
@@ -227,7 +233,9 @@ async fn get(args: Get, app: &App) -> Result<()> {
         {
             frame.retain(|name, _| args.include_metadata || !METADATA.contains(&name.as_str()));
         }
-        combined.into_iter().for_each(|combined| reply["combined"] = combined.into());
+        if args.combine {
+            reply["combined"] = found.combine(&separator).into();
+        }
         return app.out.print_json(&reply);
     }
     if found.total == 0 {
@@ -245,11 +253,11 @@ async fn get(args: Get, app: &App) -> Result<()> {
         format!("{}\n{metadata}{}", heading(frame), frame.labelled())
     };
     app.out.reply(&found, |found| {
-        vec![
-            combined.unwrap_or_else(|| {
-                found.frames.iter().map(annotated).collect::<Vec<_>>().join("\n\n")
-            }),
-        ]
+        if args.combine && !args.include_metadata {
+            return vec![found.combine(&separator)];
+        }
+        let between = if args.combine { &separator } else { "\n\n" };
+        vec![found.frames.iter().map(annotated).collect::<Vec<_>>().join(between)]
     })
 }
 

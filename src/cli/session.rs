@@ -8,6 +8,7 @@ use annal::{
 };
 use serde_json::json;
 
+use crate::context::hyphen;
 use crate::output::{brief, line};
 use crate::{App, fields, state};
 
@@ -18,12 +19,12 @@ pub enum Command {
         after_help = "Example:\n  annal session append chat --role user \"Where are orders stored?\""
     )]
     Append(Append),
-    /// Append a transcript in OpenAI chat or Anthropic form, or a session_context.json
+    /// Append a transcript in OpenAI chat or Anthropic form, or a folder that `export --dir` wrote
     #[command(after_help = "Example:\n  annal session import chat transcript.json")]
     Import {
         /// The session's id
         session: String,
-        /// An array of messages, an object with `messages` or `entries`, or JSON Lines; - for stdin
+        /// An array of messages, an object with `messages` or `entries`, JSON Lines, or an exported folder; - for stdin
         file: PathBuf,
     },
     /// Print a session's whole history in OpenAI chat form
@@ -141,7 +142,7 @@ pub struct Append {
     /// The session's id
     session: String,
     /// The entry's text, or - for stdin
-    #[arg(required_unless_present = "message")]
+    #[arg(required_unless_present = "message", allow_hyphen_values = hyphen::is_text_given(), value_parser = hyphen::not_a_flag)]
     text: Option<String>,
     /// system (sets the system prompt), user, assistant, thought, tool or error
     #[arg(long, required_unless_present = "message")]
@@ -149,8 +150,11 @@ pub struct Append {
     /// The id of the call that a result or an error answers
     #[arg(long, alias = "tool-call-id", value_name = "ID")]
     call_id: Option<String>,
+    /// The tool that a result or an error comes from
+    #[arg(long, alias = "name", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    tool: Option<String>,
     /// A whole message in OpenAI chat or Anthropic form, or - for stdin
-    #[arg(long, value_name = "JSON", conflicts_with_all = ["text", "role", "call_id"])]
+    #[arg(long, value_name = "JSON", conflicts_with_all = ["text", "role", "call_id", "tool"])]
     message: Option<String>,
     /// Refuse unless the session has exactly this many entries
     #[arg(long, alias = "expected-revision", value_name = "N")]
@@ -162,15 +166,20 @@ impl Append {
         let text = fields::text(self.text.or(self.message).unwrap_or_default())?;
         let mut entries = AppendEntries::new(self.session);
         entries.if_revision = self.if_revision;
-        Ok(match (self.role, self.call_id) {
-            (None, _) => entries.message(text.parse()?),
-            (Some(Role::Tool), Some(call_id)) => entries.tool_result(&call_id, &text),
-            (Some(Role::Error), Some(call_id)) => entries.tool_error(&call_id, &text),
-            (Some(_), Some(_)) => {
-                return Err(Error::invalid("--call-id goes with --role tool or --role error")
-                    .with_hint("pass one of those roles, or leave --call-id out"));
+        Ok(match (self.role, self.tool, self.call_id.as_deref()) {
+            (None, ..) => entries.message(text.parse()?),
+            (Some(role), None, None) => entries.text(role, &text),
+            (Some(Role::Tool), Some(tool), call_id) => entries.result_from(&tool, call_id, &text),
+            (Some(Role::Error), Some(tool), call_id) => entries.error_from(&tool, call_id, &text),
+            (Some(Role::Tool), None, Some(call_id)) => entries.tool_result(call_id, &text),
+            (Some(Role::Error), None, Some(call_id)) => entries.tool_error(call_id, &text),
+            (Some(_), tool, _) => {
+                let flag = if tool.is_some() { "--tool" } else { "--call-id" };
+                return Err(Error::invalid(format!(
+                    "{flag} goes with --role tool or --role error"
+                ))
+                .with_hint(format!("pass one of those roles, or leave {flag} out")));
             }
-            (Some(role), None) => entries.text(role, &text),
         })
     }
 }
@@ -257,7 +266,10 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             out.reply(&engine.append_entries(args.into_request()?).await?, count)
         }
         Command::Import { session, file } => {
-            out.reply(&engine.import_session(&session, fields::input(file)).await?, count)
+            let session = engine.import_session(&session, fields::input(file)).await?;
+            out.reply(&session, count)?;
+            session.warnings.iter().for_each(|it| out.note(line(&format!("warning: {it}"))));
+            Ok(())
         }
         Command::Export { session, dir: None } => {
             out.print_json(&engine.export_session(&session).await?)
@@ -322,7 +334,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         }
         Command::Fork { session, id, through, .. } => {
             let mut request = ForkSession::new(session, id);
-            request.at = through;
+            request.through = through;
             out.reply(&engine.fork_session(request).await?, count)
         }
     }

@@ -64,7 +64,8 @@ pub enum Command {
     },
     /// Print a session's context tree
     #[command(
-        after_help = "Example:\n  annal session tree chat \"failing tests\" --prompt --max-nodes 5"
+        after_help = "Example:\n  annal session tree chat \"failing tests\" --prompt --max-nodes 5",
+        mut_arg("max_executions", |it| it.alias("limit"))
     )]
     Tree {
         /// The session's id
@@ -90,11 +91,17 @@ pub struct TreeArgs {
     /// The most tokens of the context tree in a prompt [default: 500]
     #[arg(long, value_name = "N")]
     max_tokens: Option<u64>,
+    /// The most tool executions in the context tree, of each kind: running, failed and others [default: 10]
+    #[arg(long, value_name = "N")]
+    max_executions: Option<usize>,
 }
 
 impl TreeArgs {
     pub fn are_given(&self) -> bool {
-        self.template.is_some() || self.max_nodes.is_some() || self.max_tokens.is_some()
+        self.template.is_some()
+            || self.max_nodes.is_some()
+            || self.max_tokens.is_some()
+            || self.max_executions.is_some()
     }
 
     pub fn into_options(self) -> Result<TreeOptions> {
@@ -107,6 +114,7 @@ impl TreeArgs {
         let mut options = TreeOptions::default();
         options.max_nodes = self.max_nodes.unwrap_or(options.max_nodes);
         options.max_tokens = self.max_tokens.unwrap_or(options.max_tokens);
+        options.max_executions = self.max_executions.unwrap_or(options.max_executions);
         options.template = self.template.map(read).transpose()?;
         Ok(options)
     }

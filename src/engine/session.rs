@@ -20,6 +20,9 @@ impl Engine {
     /// Appends a transcript in OpenAI chat or Anthropic form: an array of messages, an object with
     /// `messages` or `entries`, or JSON Lines of either. An object's `system`, `tools` and `goals`
     /// are set too. The whole input is checked before anything is written.
+    ///
+    /// A path may also be a folder that [`Engine::export_session_files`] wrote. What was archived
+    /// there is archived again.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn import_session(&self, session: &str, input: Input) -> Result<Session> {
         import::transcript(self, session, input).await

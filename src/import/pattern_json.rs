@@ -3,6 +3,7 @@
 use std::io::Cursor;
 
 use annal_actors::limits::ELEMENT_BYTES;
+use annal_actors::patterns::LoadedPattern;
 
 use super::fields::Fields;
 use super::patterns::{Found, MapFile};
@@ -23,7 +24,7 @@ pub(super) fn read(name: &str, text: String) -> Result<MapFile> {
             let mut found = Found {
                 line: item.line,
                 id: None,
-                pattern: Ok(NewPattern::default()),
+                pattern: Ok(LoadedPattern::default()),
                 warnings: Vec::new(),
             };
             found.pattern = pattern(&item.json, &mut found);
@@ -39,7 +40,7 @@ fn required(fields: &mut Fields, name: &str, short: &str) -> Result<String> {
     text.ok_or_else(|| Error::invalid(format!("`{name}` is missing")))
 }
 
-fn pattern(object: &Json, found: &mut Found) -> Result<NewPattern> {
+fn pattern(object: &Json, found: &mut Found) -> Result<LoadedPattern> {
     let mut fields = Fields::of(object)?;
     found.id = fields.text("id")?;
     let trigger = required(&mut fields, "nlpPattern", "trigger")?;
@@ -52,5 +53,5 @@ fn pattern(object: &Json, found: &mut Found) -> Result<NewPattern> {
     pattern.parameters = fields.raw("parameters");
     pattern.examples = fields.typed("examples", "a list of texts")?.unwrap_or_default();
     found.warnings.extend(fields.unread().map(|name| format!("the field `{name}` is ignored")));
-    Ok(pattern)
+    Ok(LoadedPattern { pattern, ..LoadedPattern::default() })
 }

@@ -1,6 +1,6 @@
 //! Patterns from a `<CommandMap>`.
 
-use annal_actors::patterns::{Slot, SlotType, declare_slots};
+use annal_actors::patterns::{LoadedPattern, Slot, SlotType, declare_slots};
 use annal_events::event::PastUsage;
 
 use super::patterns::{Found, LoadNote, MapFile};
@@ -12,7 +12,9 @@ pub(super) fn read(name: &str, text: &str) -> Result<MapFile> {
     let xml::Document { root, unexpanded } = xml::parse(name, text)?;
     if !root.is("CommandMap") {
         let message = format!("the root element is <{}>, not <CommandMap>", root.name);
-        return Err(Error::invalid(message).at(place(name, root.line)));
+        return Err(Error::invalid(message)
+            .at(place(name, root.line))
+            .with_hint("put the <Pattern> elements in a <CommandMap>"));
     }
     let mut file = MapFile::default();
     if let Some((entity, line)) = unexpanded {
@@ -47,7 +49,7 @@ fn number<T: std::str::FromStr>(what: &str, like: &str, text: &str) -> Result<T>
     text.parse().map_err(|_| Error::invalid(format!("{what} must be {like}, not `{text}`")))
 }
 
-fn pattern(node: &Node, group: Option<&str>, warnings: &mut Vec<String>) -> Result<NewPattern> {
+fn pattern(node: &Node, group: Option<&str>, warnings: &mut Vec<String>) -> Result<LoadedPattern> {
     let required = |path: [&str; 2]| {
         let text = node.one(&path)?.map(|it| it.word("name").unwrap_or(it.text()));
         text.ok_or_else(|| {
@@ -65,8 +67,8 @@ fn pattern(node: &Node, group: Option<&str>, warnings: &mut Vec<String>) -> Resu
         let fields = parameters.all(&["Parameter"]).into_iter().map(parameter);
         pattern.parameters = Some(Json::object(fields.collect::<Result<Vec<_>>>()?));
     }
-    pattern.past = node.one(&["UsageStats"])?.map(usage).transpose()?.unwrap_or_default();
-    Ok(pattern)
+    let past = node.one(&["UsageStats"])?.map(usage).transpose()?.unwrap_or_default();
+    Ok(LoadedPattern { pattern, past })
 }
 
 fn name_of(node: &Node) -> Result<&str> {

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use annal_actors::patterns::{Checked, EnsurePatterns};
+use annal_actors::patterns::{Checked, EnsurePatterns, LoadedPattern};
 use derive_setters::Setters;
 use serde::Serialize;
 
 use super::{pattern_json, pattern_xml};
 use crate::input::place;
-use crate::{Engine, Error, Hash, Input, NewPattern, PatternChange, Result};
+use crate::{Engine, Error, Hash, Input, PatternChange, Result};
 
 const FILE_BYTES: usize = 64 << 20;
 /// The patterns of one commit.
@@ -72,7 +72,7 @@ pub struct LoadNote {
 pub(super) struct Found {
     pub line: u64,
     pub id: Option<String>,
-    pub pattern: Result<NewPattern>,
+    pub pattern: Result<LoadedPattern>,
     pub warnings: Vec<String>,
 }
 
@@ -111,26 +111,29 @@ enum Identity {
 }
 
 /// The patterns to write, each with its line, and the report on the others.
-fn read(request: LoadPatterns) -> Result<(Vec<(u64, NewPattern)>, Loaded)> {
+fn read(request: LoadPatterns) -> Result<(Vec<(u64, LoadedPattern)>, Loaded)> {
     let LoadPatterns { input, session, allow_secrets } = request;
     let name = input.name().to_owned();
     let text = input.read_lines(FILE_BYTES)?;
     let file = match text.trim_start().chars().next() {
-        None => return Err(Error::invalid(format!("{name} is empty"))),
+        None => {
+            return Err(Error::invalid(format!("{name} is empty"))
+                .with_hint("give patterns as JSON objects, or in an XML <CommandMap>"));
+        }
         Some('<') => pattern_xml::read(&name, &text)?,
         Some(_) => pattern_json::read(&name, text)?,
     };
     let mut loaded = Loaded { warnings: file.warnings, ..Loaded::default() };
-    let (mut sound, mut seen) = (Vec::<(u64, NewPattern)>::new(), HashMap::<_, usize>::new());
+    let (mut sound, mut seen) = (Vec::<(u64, LoadedPattern)>::new(), HashMap::<_, usize>::new());
     for Found { line, id, pattern, mut warnings } in file.patterns {
         let note = |message| LoadNote { line, id: id.clone(), message };
-        let checked = pattern.and_then(|mut pattern| {
+        let checked = pattern.and_then(|LoadedPattern { mut pattern, past }| {
             (pattern.id, pattern.session) = (id.clone(), session.clone());
             pattern.origin.get_or_insert_with(|| "file".into());
             pattern.allow_secrets = allow_secrets;
             let checked = Checked::new(pattern.clone())?;
             warnings.extend(checked.warnings()?);
-            Ok((pattern, checked.call))
+            Ok((LoadedPattern { pattern, past }, checked.call))
         });
         let (pattern, call) = match checked {
             Ok(checked) => checked,
@@ -165,7 +168,7 @@ pub(crate) async fn patterns(engine: &Engine, request: LoadPatterns) -> Result<L
     for (part, chunk) in sound.chunks(CHUNK).enumerate() {
         let patterns = chunk.iter().map(|(_, pattern)| pattern.clone()).collect();
         let changes = engine.for_part(part).write(EnsurePatterns(patterns)).await?;
-        for ((line, pattern), change) in chunk.iter().zip(changes) {
+        for ((line, LoadedPattern { pattern, .. }), change) in chunk.iter().zip(changes) {
             match change {
                 Some(PatternChange::Created) => loaded.created += 1,
                 Some(PatternChange::Updated) => loaded.updated += 1,

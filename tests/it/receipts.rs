@@ -61,3 +61,13 @@ async fn two_receipts_differ_by_their_items_and_their_lines() {
     assert!(found.diff.ends_with(" ## Memories\n-- old\n+- new\n - kept\n"), "{}", found.diff);
     assert_eq!(store.diff_contexts(&first, &first).await.unwrap().diff, "");
 }
+
+#[tokio::test]
+async fn only_an_unbound_caller_lists_all_projects() {
+    let (store, all) = (Store::new().await, ListReceipts::default().all_projects(true));
+    let older = serve(&store.in_project("p"), BuildContext::default()).await;
+    let newer = serve(&store.in_project("q"), BuildContext::default()).await;
+    assert_eq!(listed(&store, all.clone()).await, [newer, older]);
+    let bound = store.as_caller(Caller::new("p").bound_to("p"));
+    refused(bound.list_receipts(all).await, ErrorCode::Forbidden, "all projects");
+}

@@ -40,13 +40,18 @@ impl ImportedFrame {
     fn place(&self, site: &Site, tree: &Tree<'_, '_>) -> Result<(String, Node)> {
         match (self.node_id, self.content_hash) {
             (Some(id), Some(content)) => {
-                let outside =
-                    || Error::invalid(format!("{} is not a path within a workspace", self.path));
+                let outside = || {
+                    Error::invalid(format!("{} is not a path within a workspace", self.path))
+                        .with_hint(
+                            "give a path relative to the workspace's root, such as src/lib.rs",
+                        )
+                };
                 let node = Node { id, content, kind: self.node_kind.unwrap_or_default(), size: 0 };
                 Ok((site::normalise(Path::new(&self.path)).ok_or_else(outside)?, node))
             }
             (Some(id), None) => tree.by_node_id(id),
-            (None, Some(_)) => Err(Error::invalid("`content_hash` needs `node_id`")),
+            (None, Some(_)) => Err(Error::invalid("`content_hash` needs `node_id`")
+                .with_hint("give both, or neither to mean the content that was last scanned")),
             (None, None) => {
                 // The file may have been written on Windows.
                 let path = if site.has(&self.path) {

@@ -110,7 +110,9 @@ pub(super) fn check(body: &FrameBody, allow_secrets: bool) -> Result<()> {
     check_optional_name("the model", &body.model)?;
     check_size("the path", body.path.len(), PATH_BYTES)?;
     if body.content.trim().is_empty() {
-        return Err(Error::invalid("the frame's content is empty"));
+        return Err(
+            Error::invalid("the frame's content is empty").with_hint("give the note a text")
+        );
     }
     if allow_secrets { Ok(()) } else { secrets::check([body.content.as_str()].into_iter()) }
 }

@@ -74,7 +74,10 @@ pub(super) fn on_disk(root: &Path, path: &str) -> PathBuf {
 
 impl Site {
     pub(super) fn name(&self) -> Result<&str> {
-        self.root.to_str().ok_or_else(|| Error::invalid("the workspace's path is not UTF-8"))
+        self.root.to_str().ok_or_else(|| {
+            Error::invalid("the workspace's path is not UTF-8")
+                .with_hint("rename the folder, or use another workspace")
+        })
     }
 
     pub(super) fn has(&self, path: &str) -> bool {

@@ -60,7 +60,10 @@ fn folder_node(path: &str, children: &BTreeMap<String, Node>) -> Node {
 }
 
 fn walker(site: &Site, store: &Path, folder: &str) -> Result<WalkBuilder> {
-    let bad_pattern = |error| Error::invalid(format!("`ignore` in annal.toml: {error}"));
+    let bad_pattern = |error| {
+        Error::invalid(format!("`ignore` in annal.toml: {error}"))
+            .with_hint("write each pattern as in a .gitignore file")
+    };
     let mut patterns = GitignoreBuilder::new(&site.root);
     for pattern in &site.ignore {
         patterns.add_line(None, pattern).map_err(bad_pattern)?;

@@ -37,8 +37,8 @@ use query::Reach;
 pub(crate) use query::{Learned, last_change, learned, payloads_of_session};
 pub use query::{ListPatterns, PatternPage, get, list};
 pub use request::{
-    EnsurePattern, EnsurePatterns, NewPattern, NewTool, PatternOutcome, PersistPattern,
-    RemovePattern, RemoveTool, UpdatePattern,
+    EnsurePattern, EnsurePatterns, LoadedPattern, NewPattern, NewTool, PatternOutcome,
+    PersistPattern, RemovePattern, RemoveTool, UpdatePattern,
 };
 pub(crate) use runtime::RuntimePatterns;
 pub use slot::{Slot, SlotType};
@@ -150,7 +150,7 @@ impl CommandMap {
         ticket: Stamped,
         request: EnsurePatterns,
     ) -> Result<Vec<Option<PatternChange>>> {
-        let check = |_: &Services| request.0.into_iter().map(Checked::new).collect();
+        let check = |_: &Services| request.0.into_iter().map(Checked::loaded).collect();
         let all: Vec<Checked> = self.services.prepare(usize::MAX, check).await?;
         let _turn = self.take_turn().await;
         if self.has_runtime(ticket.access()) {

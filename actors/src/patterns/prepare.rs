@@ -8,7 +8,7 @@ use super::align::capture;
 use super::phrase::Phrase;
 use super::template::Template;
 use super::trigger::Trigger;
-use super::{NewPattern, UpdatePattern};
+use super::{LoadedPattern, NewPattern, UpdatePattern};
 use crate::limits::{check_fraction, check_name, check_optional_name, check_size};
 use crate::{Error, Result, secrets};
 
@@ -31,9 +31,14 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub fn new(request: NewPattern) -> Result<Self> {
+    pub fn new(pattern: NewPattern) -> Result<Self> {
+        Self::loaded(LoadedPattern { pattern, ..LoadedPattern::default() })
+    }
+
+    pub(super) fn loaded(LoadedPattern { pattern: request, past }: LoadedPattern) -> Result<Self> {
         if request.runtime && request.session.is_some() {
-            return Err(Error::invalid("a runtime pattern cannot be bound to a session"));
+            return Err(Error::invalid("a runtime pattern cannot be bound to a session")
+                .with_hint("leave the session out, or store the pattern"));
         }
         let new = request.clone();
         let body = PatternBody {
@@ -48,7 +53,7 @@ impl Checked {
             group: new.group,
             version: new.version,
             examples: new.examples,
-            past: new.past,
+            past,
         };
         let trigger = check(&body)?;
         if !request.allow_secrets {

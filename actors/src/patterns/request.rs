@@ -40,11 +40,6 @@ pub struct NewPattern {
     pub examples: Vec<String>,
     /// Store it even if it holds what looks like a credential.
     pub allow_secrets: bool,
-    #[doc(hidden)]
-    #[setters(skip)]
-    #[serde(skip_deserializing)]
-    #[cfg_attr(feature = "schema", schemars(skip))]
-    pub past: PastUsage,
 }
 
 impl NewPattern {
@@ -60,7 +55,14 @@ pub struct EnsurePattern(pub NewPattern);
 
 /// Ensures several stored patterns in one commit.
 #[derive(Debug, Serialize)]
-pub struct EnsurePatterns(pub Vec<NewPattern>);
+pub struct EnsurePatterns(pub Vec<LoadedPattern>);
+
+/// A pattern of a file, with the use that the file reports for it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct LoadedPattern {
+    pub pattern: NewPattern,
+    pub past: PastUsage,
+}
 
 /// Changes to a pattern. What it has learned stays.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]

@@ -103,7 +103,8 @@ impl Slot {
         let is_wrong = |value: &&String| value.trim().is_empty() || slot_type.read(value).is_none();
         if let Some(value) = allowed.iter().find(is_wrong) {
             let message = format!("the {slot_type} slot `{name}` cannot allow the value `{value}`");
-            return Err(Error::invalid(message));
+            return Err(Error::invalid(message)
+                .with_hint("allow only values of the slot's type, and no empty one"));
         }
         let with_tokens = |value: String| {
             let tokens = folded_tokens(&value);

@@ -109,7 +109,8 @@ impl Template {
                     if !names.insert(name.clone()) {
                         return Err(Error::invalid(format!(
                             "the parameter `{name}` is given twice"
-                        )));
+                        ))
+                        .with_hint("give each parameter once"));
                     }
                     fields.push((name, Self::parse(&value, trigger)?));
                 }

@@ -49,7 +49,8 @@ type Hole = (Option<Slot>, Range<usize>);
 fn scan(trigger: &str) -> Result<(String, Vec<Hole>)> {
     check_size("the trigger", trigger.len(), MAX_BYTES)?;
     if trigger.contains(HOLE) {
-        return Err(Error::invalid("the trigger holds the character U+FFFC"));
+        return Err(Error::invalid("the trigger holds the character U+FFFC")
+            .with_hint("remove it: it is invisible, and comes with pasted rich text"));
     }
     let (mut text, mut holes, mut rest) = (String::new(), Vec::new(), trigger);
     while let Some(c) = rest.chars().next() {
@@ -103,7 +104,8 @@ impl Trigger {
         let names: Vec<_> = parsed.slots().map(|slot| &slot.name).collect();
         match (0..names.len()).find(|&n| names[..n].contains(&names[n])) {
             Some(n) => {
-                Err(Error::invalid(format!("the trigger has the slot `{}` twice", names[n])))
+                Err(Error::invalid(format!("the trigger has the slot `{}` twice", names[n]))
+                    .with_hint("give each slot a name of its own"))
             }
             None => Ok(parsed),
         }
@@ -188,6 +190,7 @@ pub fn declare_slots(trigger: &str, mut slots: Vec<(Slot, Option<usize>)>) -> Re
                 "the trigger has no `*` {place} for the variable `{}`",
                 slot.name
             ))
+            .with_hint("give the trigger a `*` for each variable, or correct the position")
         })?;
         // A declaration that says nothing does not undo the type that the trigger gives.
         if named.is_none() || slot.narrowness() > 0 {

@@ -22,6 +22,8 @@ pub struct ListReceipts {
     /// Only those that served the element or the frame with this id, in any revision, and in any
     /// project that the caller may read.
     pub served: Option<String>,
+    /// Those of every project. Refused to a caller that is bound to one.
+    pub all_projects: bool,
     /// The size of the page. Defaults to 100.
     #[setters(into = false)]
     pub limit: Option<usize>,
@@ -115,6 +117,9 @@ fn subject(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
 }
 
 pub fn receipts(views: &Views<'_>, access: &Access, request: &ListReceipts) -> Result<ReceiptPage> {
+    if request.all_projects {
+        access.check_unbound("list all projects")?;
+    }
     let session =
         request.session.as_deref().map(|id| query::subject_of(views, access, id)).transpose()?;
     let served = request.served.as_deref().map(|id| subject(views, access, id)).transpose()?;
@@ -131,7 +136,7 @@ pub fn receipts(views: &Views<'_>, access: &Access, request: &ListReceipts) -> R
     };
     let is_visible = |project: Option<&str>| match served {
         Some(_) => access.may_read(project),
-        None => access.homes().any(|home| home == project),
+        None => request.all_projects || access.homes().any(|home| home == project),
     };
     let has_served =
         |receipt: Receipt| receipt.included.iter().any(|it| it.part.subject() == served);

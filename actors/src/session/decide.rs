@@ -77,14 +77,15 @@ pub(super) fn append(
     access: &Access,
     request: &AppendEntries,
     entries: &[NewEntry],
+    continues: bool,
     moment: Moment,
 ) -> Result<Decision> {
     let mut writing = Writing::open(views, access, &request.session, moment)?;
     let (session, first) = (writing.session, writing.state.entries);
     check_revision("session", &request.session, request.if_revision, first)?;
-    let may_set_prompt = request.part_of.is_none_or(|(_, chunk)| chunk == 0);
-    let opening =
-        entries.iter().take_while(|entry| may_set_prompt && entry.role == Role::System).count();
+    let is_opening =
+        |entry: &&NewEntry| !continues && entry.role == Role::System && !entry.changes_prompt;
+    let opening = entries.iter().take_while(is_opening).count();
     let mut prompt = Vec::new();
     if entries.iter().any(|entry| entry.role == Role::System) {
         prompt.extend(
@@ -99,14 +100,19 @@ pub(super) fn append(
     let same = |a: &Json, b: &Json| a.decode::<serde_json::Value>().ok() == b.decode().ok();
     let is_known = new_prompt.len() == prompt.len()
         && new_prompt.iter().zip(&prompt).all(|(new, old)| same(new, old));
-    if opening > 0 && !is_known {
-        prompt = new_prompt;
-    }
+    let mut opened = None;
     for (at, entry) in entries.iter().enumerate().skip(if is_known { opening } else { 0 }) {
         let index = writing.state.entries;
+        if entry.role != Role::System {
+            opened = None;
+        } else if entry.changes_prompt || at == 0 && opening > 0 {
+            opened = Some(index);
+            prompt.clear();
+        }
+        prompt.extend(opened.map(|_| entry.body.message.clone()));
         // Transcripts that were joined repeat their prompt. It is kept, and shown once.
         let repeats_prompt = matches!(&prompt[..], [only] if *only == entry.body.message);
-        let prompt_from = if at < opening { Some(first) } else { repeats_prompt.then_some(index) };
+        let prompt_from = opened.or(repeats_prompt.then_some(index));
         let place =
             EntryPlace { session, index, role: entry.role, prompt_from, aside: entry.aside };
         writing.events.push(Event::EntryAppended(place, Some(Box::new(entry.body.clone()))));
@@ -206,8 +212,8 @@ pub(super) fn fork(
         )
         .with_hint("choose another id"));
     }
-    let entries = request.at.map_or(Ok(parent.entries), |at| {
-        query::span(&at.to_string(), parent.entries).map(|span| span.end)
+    let entries = request.through.map_or(Ok(parent.entries), |last| {
+        query::span(&last.to_string(), parent.entries).map(|span| span.end)
     })?;
     Writing::start(access, &request.id, Some(Fork { session, entries }), moment).end(moment, &[])
 }

@@ -6,11 +6,13 @@ use annal_events::{EventId, Json};
 use super::layout::{self, Message};
 use super::scales;
 use crate::limits::{ENTRY_BYTES, check_count, check_size};
-use crate::{Result, Tokenizer};
+use crate::{Error, Result, Tokenizer};
 
 pub(super) struct NewEntry {
     pub role: Role,
     pub aside: bool,
+    /// A new system prompt starts with it, wherever it stands.
+    pub changes_prompt: bool,
     pub body: EntryBody,
 }
 
@@ -18,7 +20,16 @@ fn read(message: Json) -> Result<Vec<(Message, Json)>> {
     check_size("a session entry", message.as_str().len(), ENTRY_BYTES)?;
     // Refuses what is well-formed and yet no text, such as half a surrogate pair.
     message.decode::<serde_json::Value>()?;
-    layout::split(message).into_iter().map(|json| Ok((Message::read(&json)?, json))).collect()
+    let checked = |json| Ok((Message::read(&json).and_then(check_calls)?, json));
+    layout::split(message).into_iter().map(checked).collect()
+}
+
+fn check_calls(message: Message) -> Result<Message> {
+    let Some(at) = message.calls().position(|call| call.name.trim().is_empty()) else {
+        return Ok(message);
+    };
+    Err(Error::invalid(format!("tool call {} of the message has no name", at + 1))
+        .with_hint("name its tool: in `function.name`, or in the `name` of a `tool_use` block"))
 }
 
 /// Refuses whatever appending this message would refuse.
@@ -26,17 +37,32 @@ pub fn check_message(message: &Json) -> Result<()> {
     read(message.clone()).map(drop)
 }
 
-pub(super) fn prepare_all(messages: Vec<Json>, tokenizer: &dyn Tokenizer) -> Result<Vec<NewEntry>> {
+pub(super) fn prepare_all(
+    messages: Vec<Json>,
+    prompt_changes: &[usize],
+    tokenizer: &dyn Tokenizer,
+) -> Result<Vec<NewEntry>> {
     check_count("entries in one append", messages.len(), 10_000)?;
     let mut entries = Vec::new();
-    for message in messages {
-        for (at, (read, message)) in read(message)?.into_iter().enumerate() {
+    let count = messages.len();
+    for (place, message) in messages.into_iter().enumerate() {
+        let placed = |error: Error| match count {
+            1 => error,
+            _ => error.at(format!("message {} of {count}", place + 1)),
+        };
+        let changes_prompt = prompt_changes.binary_search(&place).is_ok();
+        for (at, (read, message)) in read(message).map_err(placed)?.into_iter().enumerate() {
             let body = EntryBody {
                 message,
                 tokens: scales::estimate(&read, tokenizer),
                 tokenizer: tokenizer.name().into(),
             };
-            entries.push(NewEntry { role: read.role, aside: at > 0 && !read.is_result(), body });
+            entries.push(NewEntry {
+                role: read.role,
+                aside: at > 0 && !read.is_result(),
+                changes_prompt,
+                body,
+            });
         }
         check_count("entries in one append", entries.len(), EventId::MAX_PER_RECORD - 2)?;
     }

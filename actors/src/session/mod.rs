@@ -30,14 +30,14 @@ pub(crate) use erase::follow_erasure;
 pub use overview::{Build, SessionSummary, summarise};
 pub use query::{
     Restored, Session, SessionEntry, SessionPage, Transcript, count_sessions_and_receipts,
-    definitions, export, list, restore,
+    definitions, export, list, prompt_changes, restore,
 };
 pub(crate) use query::{id_of, subject_of};
 pub use receipt::{preview, show};
 pub(crate) use request::FinishSummary;
 pub use request::{
     AppendEntries, Archive, BuildContext, CompactSession, Compose, EraseSession, ForkSession,
-    ListSessions, Reinstate, SetGoals, SetTools,
+    ImportEntries, ListSessions, Reinstate, SetGoals, SetTools,
 };
 pub(crate) use scales::Counts;
 pub(crate) use summary::gather;
@@ -61,6 +61,7 @@ impl actix::Actor for SessionContext {
 
 commands!(SessionContext at session {
     AppendEntries => append_entries -> Session,
+    ImportEntries => import_entries -> Session,
     SetGoals => set_goals -> Session,
     SetTools => set_tools -> Session,
     SetState => set_state -> Session,
@@ -100,13 +101,20 @@ impl SessionContext {
         Session::written(id, &access, &self.commit(ticket, decide).await?)
     }
 
-    async fn append_entries(self, ticket: Stamped, mut request: AppendEntries) -> Result<Session> {
+    async fn append_entries(self, ticket: Stamped, request: AppendEntries) -> Result<Session> {
+        self.import_entries(ticket, ImportEntries { request, ..ImportEntries::default() }).await
+    }
+
+    async fn import_entries(self, ticket: Stamped, chunk: ImportEntries) -> Result<Session> {
+        let ImportEntries { mut request, continues, prompt_changes, .. } = chunk;
         let messages = std::mem::take(&mut request.messages);
         let size = messages.iter().map(|message| message.as_str().len()).sum();
-        let prepare = move |services: &Services| entry::prepare_all(messages, &*services.tokenizer);
+        let prepare = move |services: &Services| {
+            entry::prepare_all(messages, &prompt_changes, &*services.tokenizer)
+        };
         let entries = self.services.prepare(size, prepare).await?;
         self.change(ticket, request.session.clone(), move |views, access, moment| {
-            decide::append(views, access, &request, &entries, moment)
+            decide::append(views, access, &request, &entries, continues, moment)
         })
         .await
     }

@@ -27,6 +27,9 @@ pub struct Session {
     /// When it was last written to.
     #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub updated_at: Timestamp,
+    /// After an import, what it has left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 impl Session {
@@ -34,7 +37,13 @@ impl Session {
     pub(super) fn written(id: String, access: &Access, outcome: &Outcome) -> Result<Self> {
         let [entries, updated] = unpack(&outcome.counts)?;
         let updated_at = Timestamp::from_microsecond(updated.cast_signed()).unwrap_or_default();
-        Ok(Self { id, project_id: access.project().map(str::to_owned), entries, updated_at })
+        Ok(Self {
+            id,
+            project_id: access.project().map(str::to_owned),
+            entries,
+            updated_at,
+            warnings: Vec::new(),
+        })
     }
 
     pub(super) fn new(id: &str, state: &State) -> Self {
@@ -43,6 +52,7 @@ impl Session {
             project_id: state.project.clone(),
             entries: state.entries,
             updated_at: Timestamp::from_microsecond(state.updated).unwrap_or_default(),
+            warnings: Vec::new(),
         }
     }
 }
@@ -71,6 +81,9 @@ pub struct Transcript {
     /// Its goals.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub goals: Vec<String>,
+    /// The indexes of the messages, after the first, at which a new system prompt starts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub prompt_changes: Vec<u64>,
 }
 
 /// One entry of a session.
@@ -179,7 +192,24 @@ pub fn export(views: &Views<'_>, access: &Access, id: &str) -> Result<Transcript
         messages,
         tools: tools::defined_by(views, state.settings.tools)?.definitions,
         goals: overview::goals(views, &state.settings)?,
+        prompt_changes: prompt_changes(views, access, id)?,
     })
+}
+
+/// The entries, after the first, at which a system prompt starts. Former prompts that follow each
+/// other count as one, since none of them is shown any more.
+pub fn prompt_changes(views: &Views<'_>, access: &Access, id: &str) -> Result<Vec<u64>> {
+    let (session, state) = find(views, access, id)?;
+    let history = History::of(views, Some(session))?;
+    let (mut changes, mut follows_prompt) = (Vec::new(), false);
+    for index in 0..state.entries {
+        let is_prompt = history.slot(index)?.is_prompt;
+        if is_prompt && index > 0 && (!follows_prompt || index == state.settings.prompt.start) {
+            changes.push(index);
+        }
+        follows_prompt = is_prompt;
+    }
+    Ok(changes)
 }
 
 /// The definitions of a session's tools, as they were given.

@@ -32,13 +32,6 @@ pub struct AppendEntries {
     pub messages: Vec<Json>,
     /// Refuse unless the session has exactly this many entries.
     pub if_revision: Option<u64>,
-    /// The hash of the file that they come from, which an idempotency key then covers, and which of
-    /// its chunks they are. Only the first can set the system prompt.
-    #[doc(hidden)]
-    #[setters(skip)]
-    #[serde(skip_deserializing)]
-    #[cfg_attr(feature = "schema", schemars(skip))]
-    pub part_of: Option<(Hash, usize)>,
 }
 
 impl AppendEntries {
@@ -80,12 +73,45 @@ impl AppendEntries {
     /// Adds the failure of the tool call with this id.
     #[must_use]
     pub fn tool_error(self, call_id: &str, text: &str) -> Self {
-        self.message(result(call_id, text).with_some("is_error", Json::encode(&true).ok()).into())
+        self.message(failed(result(call_id, text)).into())
     }
+
+    /// Adds a result that names its tool. Without an id it answers that tool's first open call, if any.
+    #[must_use]
+    pub fn result_from(self, tool: &str, call_id: Option<&str>, text: &str) -> Self {
+        self.message(named_result(tool, call_id, text).into())
+    }
+
+    /// Adds a failure that names its tool, in the same way.
+    #[must_use]
+    pub fn error_from(self, tool: &str, call_id: Option<&str>, text: &str) -> Self {
+        self.message(failed(named_result(tool, call_id, text)).into())
+    }
+}
+
+fn named_result(tool: &str, call_id: Option<&str>, text: &str) -> Object {
+    let answer = Object::by("tool").with_some("tool_call_id", call_id.map(Json::string));
+    answer.with_text("name", tool).with_text("content", text)
+}
+
+fn failed(result: Object) -> Object {
+    result.with_some("is_error", Json::encode(&true).ok())
 }
 
 fn result(call_id: &str, text: &str) -> Object {
     Object::by("tool").with_text("tool_call_id", call_id).with_text("content", text)
+}
+
+/// Appends one chunk of a file.
+#[derive(Default, Serialize)]
+pub struct ImportEntries {
+    pub request: AppendEntries,
+    /// The hash of the whole file, so that an idempotency key covers it.
+    pub file: Hash,
+    /// It is not the first chunk, so system messages at its start stay in their turn.
+    pub continues: bool,
+    /// The places, in ascending order, of the messages at which a new system prompt starts.
+    pub prompt_changes: Vec<usize>,
 }
 
 #[derive(Serialize)]
@@ -99,7 +125,8 @@ impl SetGoals {
         check_count("goals", self.goals.len(), LIST_ITEMS)?;
         check_size("the list of goals", self.goals.iter().map(String::len).sum(), ELEMENT_BYTES)?;
         if self.goals.iter().any(|goal| goal.trim().is_empty()) {
-            Err(Error::invalid("a goal is empty"))
+            Err(Error::invalid("a goal is empty")
+                .with_hint("give each goal a text; an empty list drops them all"))
         } else {
             Ok(())
         }
@@ -144,13 +171,13 @@ pub struct ForkSession {
     #[setters(skip)]
     pub id: String,
     /// The index of the last entry that they share. Defaults to the newest.
-    pub at: Option<u64>,
+    pub through: Option<u64>,
 }
 
 impl ForkSession {
     /// Forks `session` at its end, as `id`.
     pub fn new(session: impl Into<String>, id: impl Into<String>) -> Self {
-        Self { session: session.into(), id: id.into(), at: None }
+        Self { session: session.into(), id: id.into(), through: None }
     }
 }
 

@@ -36,7 +36,8 @@ pub(super) fn merge(Tools { mut definitions, .. }: Tools, given: &[Json]) -> Res
     let (mut known, given_names) = (names(&definitions)?, names(given)?);
     for (at, (name, definition)) in given_names.iter().zip(given).enumerate() {
         if given_names[..at].contains(name) {
-            return Err(Error::invalid(format!("the tool {name} is defined twice")));
+            return Err(Error::invalid(format!("the tool {name} is defined twice"))
+                .with_hint("keep one definition of each name"));
         }
         match known.iter().position(|known| known == name) {
             // Some runtimes write the same definition with its keys in another order each time.

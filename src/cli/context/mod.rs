@@ -1,5 +1,6 @@
 //! `annal context`.
 
+pub mod hyphen;
 pub mod receipt;
 
 use annal::{BuildContext, Form, Result};
@@ -23,10 +24,12 @@ pub enum Command {
 #[derive(clap::Args)]
 #[command(
     mut_arg("max_nodes", |it| it.long("tree-max-nodes").alias("max-nodes")),
-    mut_arg("max_tokens", |it| it.long("tree-max-tokens"))
+    mut_arg("max_tokens", |it| it.long("tree-max-tokens")),
+    mut_arg("max_executions", |it| it.long("tree-max-executions"))
 )]
 pub struct Build {
     /// What the context is wanted for; without it, all memories in scope are offered
+    #[arg(allow_hyphen_values = hyphen::is_text_given(), value_parser = hyphen::not_a_flag)]
     query: Option<String>,
     /// Include this session's window
     #[arg(long, value_name = "ID")]
@@ -51,7 +54,7 @@ pub struct Build {
     /// Only these of the session's tools may be called: names, or prefixes that end in *
     #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 0..=1, requires = "session")]
     allow_tools: Option<Vec<String>>,
-    /// Include the session's context tree, as each of the next three options also does
+    /// Include the session's context tree, as each of the next four options also does
     #[arg(long, requires = "session")]
     tree: bool,
     #[command(flatten)]

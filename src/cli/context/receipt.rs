@@ -33,6 +33,9 @@ pub struct List {
     /// Only those of this session
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+    /// List every project's
+    #[arg(long)]
+    all_projects: bool,
     /// The size of the page [default: 100]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -41,8 +44,11 @@ pub struct List {
     cursor: Option<String>,
 }
 
-async fn list(List { served, session, limit, cursor }: List, app: &App) -> Result<()> {
-    let mut request = ListReceipts::default();
+async fn list(
+    List { served, session, all_projects, limit, cursor }: List,
+    app: &App,
+) -> Result<()> {
+    let mut request = ListReceipts::default().all_projects(all_projects);
     (request.served, request.session, request.limit, request.cursor) =
         (served, session, limit, cursor);
     let page = app.engine.list_receipts(request).await?;

@@ -125,3 +125,18 @@ async fn a_key_comes_from_the_environment_and_is_never_shown_or_stored() {
         assert_eq!(server.received_requests().await.unwrap()[1].headers[header], value);
     }
 }
+
+#[test]
+fn combined_frames_take_escapes_in_the_separator_and_can_have_their_metadata() {
+    let home = shop();
+    home.json("context put --path README.md One. --writer ann");
+    home.json("context put --path README.md Two. --writer bob");
+    let printed = |flags| {
+        let line = format!("context get --path README.md --combine {flags}");
+        home.transcript(&[&line]).split_once('\n').unwrap().1.to_owned()
+    };
+    assert_eq!(printed(r"--separator '\n=\t\\n\d\n'"), "Two.\n=\t\\n\\d\nOne.\n");
+    let noted = |by| format!("…  context-{by}  …  (fresh, head)\nby {by}, node …");
+    let expected = format!("{}\nTwo.\n\n---\n\n{}\nOne.\n", noted("bob"), noted("ann"));
+    assert_eq!(printed("--include-metadata"), expected);
+}

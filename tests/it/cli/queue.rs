@@ -146,6 +146,26 @@ async fn throttling_garbage_and_crashes_draw_on_one_budget() {
     assert_eq!(calls(&server).await, 3);
 }
 
+#[tokio::test]
+async fn a_refused_key_pauses_its_provider_across_restarts_until_a_retry() {
+    let server = server([ResponseTemplate::new(401), note()]).await;
+    let home = workspace(&server, "max_concurrent = 1");
+    for path in ["x/a", "x/b"] {
+        home.json(&format!("context generate --path {path} --async"));
+    }
+    assert_eq!(home.run("queue run").status.code(), Some(1));
+    for _ in 0..2 {
+        home.run("queue run");
+        let queue = home.json("queue list");
+        assert_eq!(queue["counts"], serde_json::json!({"failed": 1, "queued": 1}));
+        assert_eq!((&queue["paused"][0]["provider"], calls(&server).await), (&"remote".into(), 1));
+    }
+    let failed = home.json("queue list --state failed")["jobs"][0].take();
+    assert!(failed["attempts"] == 1 && failed.to_string().contains("HTTP 401"), "{failed}");
+    home.json(&format!("queue retry {}", failed["id"]));
+    assert_eq!((home.json("queue run")["done"].take(), calls(&server).await), (2.into(), 3));
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn ctrl_c_leaves_everything_resumable_and_costs_no_attempt() {

@@ -30,3 +30,15 @@ fn last_is_the_newest_receipt_of_the_project() {
     let diff = home.json(&format!("context diff {older} last --project a"));
     assert_eq!(diff["added"][0]["id"], "m");
 }
+
+#[test]
+fn all_projects_lists_the_receipts_of_every_project() {
+    let home = Home::new();
+    let built = ["a", "b"].map(|id| home.json(&format!("context build --project {id}")));
+    let listed = |flags| -> Vec<_> {
+        let page = home.json(&format!("context receipts --project a {flags}"));
+        page["receipts"].as_array().unwrap().iter().map(|it| it["receipt"].clone()).collect()
+    };
+    let [a, b] = built.map(|mut context| context["receipt"].take());
+    assert_eq!([listed(""), listed("--all-projects")], [vec![a.clone()], vec![b, a]]);
+}

@@ -119,7 +119,7 @@ fn sessions() {
     client.call("record_activity", failure);
     let tree = client.call("get_context_tree", json!({"session": "chat"}));
     assert!(tree["prompt"].as_str().unwrap().contains("refund"), "{tree}");
-    let fork = client.call("fork_session", json!({"session": "chat", "id": "retry", "at": 0}));
+    let fork = client.call("fork_session", json!({"session": "chat", "id": "retry", "through": 0}));
     assert_eq!(fork["entries"], 1);
     assert_eq!(
         column(&client.call("list_sessions", json!({}))["sessions"], "id"),

@@ -47,12 +47,32 @@ async fn a_bad_message_is_named_and_nothing_is_appended() {
         (r#"{"role":"user"}"#, "a user message needs `content`"),
         (r#"{"role":"user","content":7}"#, "a user message needs `content`"),
         (r#"{"role":"assistant","tool_calls":[{}]}"#, "`tool_calls` is an array"),
+        (
+            r#"{"role":"assistant","tool_calls":[{"id":"a","function":{"name":"f"}},{"id":"b"}]}"#,
+            "tool call 2 of the message has no name",
+        ),
+        (
+            r#"{"role":"assistant","tool_calls":[{"id":"a","function":{"name":" "}}]}"#,
+            "tool call 1 of the message has no name",
+        ),
+        (
+            r#"{"role":"assistant","content":[{"type":"tool_use","id":"a","name":""}]}"#,
+            "tool call 1 of the message has no name",
+        ),
+        (
+            r#"{"role":"assistant","function_call":{"arguments":"{}"}}"#,
+            "tool call 1 of the message has no name",
+        ),
     ];
     for (message, saying) in cases {
         let file = Input::text(format!("{}\n{message}", MESSAGES[0]));
         refused(store.import_session("s", file).await, InvalidInput, &format!("line 2: {saying}"));
         let entries = AppendEntries::new("s").text(Role::User, "fine").message(json(message));
-        refused(store.append_entries(entries).await, InvalidInput, saying);
+        refused(
+            store.append_entries(entries).await,
+            InvalidInput,
+            &format!("message 2 of 2: {saying}"),
+        );
     }
     let huge = AppendEntries::new("s").text(Role::User, &"x".repeat(16 << 20));
     refused(store.append_entries(huge).await, LimitExceeded, "16 MiB");

@@ -22,7 +22,7 @@ async fn a_fork_shares_its_parent_as_that_was_at_the_entry() {
     say(&store, Role::System, "new prompt").await;
 
     let position = store.position().await;
-    assert_eq!(store.fork_session(ForkSession::new("s", "f").at(2)).await.unwrap().entries, 3);
+    assert_eq!(store.fork_session(ForkSession::new("s", "f").through(2)).await.unwrap().entries, 3);
     let record = store
         .subscribe(LogFilter::default().from(position + 1))
         .unwrap()
@@ -33,7 +33,7 @@ async fn a_fork_shares_its_parent_as_that_was_at_the_entry() {
     assert_eq!(record.events.len(), 1);
     store.append_entries(AppendEntries::new("f").text(Role::Assistant, "other")).await.unwrap();
     store.fork_session(ForkSession::new("f", "g")).await.unwrap();
-    store.fork_session(ForkSession::new("f", "h").at(0)).await.unwrap();
+    store.fork_session(ForkSession::new("f", "h").through(0)).await.unwrap();
     say(&store, Role::User, "five").await;
 
     assert_eq!(texts(&store, "g").await, ["old prompt", "one", "two", "other"]);
@@ -53,7 +53,7 @@ async fn a_fork_shares_its_parent_as_that_was_at_the_entry() {
         "session f",
     );
     refused(
-        store.fork_session(ForkSession::new("s", "x").at(6)).await,
+        store.fork_session(ForkSession::new("s", "x").through(6)).await,
         ErrorCode::NotFound,
         "no entry 6",
     );

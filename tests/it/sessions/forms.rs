@@ -352,7 +352,7 @@ async fn thinking_is_not_sent_after_a_prefix_that_it_was_not_signed_over() {
     append(&store, [thinking("one", yes()), said("user", "And?"), calls(["a"])]).await;
     assert!(built(&store, on("s", Form::Anthropic)).await.prompt().contains("signature"));
 
-    store.fork_session(annal::ForkSession::new("s", "f").at(2)).await.unwrap();
+    store.fork_session(annal::ForkSession::new("s", "f").through(2)).await.unwrap();
     let other_task = on("s", Form::Anthropic).audience(annal::Audience::default().task("t"));
     for request in [on("f", Form::Anthropic), other_task] {
         assert!(!built(&store, request).await.prompt().contains("signature"));

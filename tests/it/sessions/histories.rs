@@ -66,7 +66,7 @@ fn message() -> impl Strategy<Value = Value> {
         json!("[1]"),
         json!({"an": "object"}),
     ]);
-    let call = (id(), "[a-z. ]{0,5}", arguments).prop_map(|(id, name, arguments)| json!({"id": id, "function": {"name": name, "arguments": arguments}}));
+    let call = (id(), "[a-z.][a-z. ]{0,4}", arguments).prop_map(|(id, name, arguments)| json!({"id": id, "function": {"name": name, "arguments": arguments}}));
     let thinking = || json!({"type": "thinking", "thinking": "hm", "signature": "s"});
     let image = || json!({"type": "image_url", "image_url": {"url": "data:image/png;base64,AA"}});
     prop_oneof![

@@ -3,8 +3,10 @@
 mod agent;
 mod compaction;
 mod entries;
+mod folders;
 mod forks;
 mod forms;
+mod growth;
 mod histories;
 mod prefix;
 mod tools;

@@ -58,8 +58,9 @@ fn call(
         format!("{status}: {}", brief(&result.message.text()))
     });
     let call = entry.message.calls().nth(number as usize);
-    Ok(call
-        .map(|call| (format!("Tool {}({})", brief(&call.name), brief(&call.arguments)), outcome)))
+    let named = call.map(|call| format!("{}({})", brief(&call.name), brief(&call.arguments)));
+    let named = named.or_else(|| entry.message.tool.as_deref().map(brief));
+    Ok(named.map(|named| (format!("Tool {named}"), outcome)))
 }
 
 /// None if they have been erased.

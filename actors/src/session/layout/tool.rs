@@ -29,7 +29,8 @@ impl Tool {
             return Err(Error::invalid(format!(
                 "the schema of tool {} is not an object",
                 tool.name
-            )));
+            ))
+            .with_hint("give a JSON Schema whose `type` is `object`, or leave it out"));
         }
         Ok(tool)
     }

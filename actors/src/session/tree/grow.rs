@@ -180,13 +180,13 @@ impl Grower<'_, '_, '_> {
     }
 
     /// The newest recorded executions that stand so, each with its event.
-    fn executions(&self, standing: Standing) -> Result<Vec<(EventId, ContextNode)>> {
+    fn executions(&self, standing: Standing, limit: usize) -> Result<Vec<(EventId, ContextNode)>> {
         let node = |event| {
             let Activity { status, .. } =
                 self.history.views.log().payload(event)?.unwrap_or_default();
             Ok((event, self.activity(format!("tool.{event}"), NodeType::Tool, event, status)?))
         };
-        self.newest(&view::executions(self.session, standing), RECENT)?
+        self.newest(&view::executions(self.session, standing), limit)?
             .into_iter()
             .map(node)
             .collect()
@@ -208,6 +208,12 @@ impl Grower<'_, '_, '_> {
                     .find(|call| (call.entry, call.number) == (answered.entry, answered.number));
                 call.into_iter()
                     .for_each(|call| call.result = Some((entry.index, entry.message.role)));
+            } else if let Some(name) =
+                entry.message.tool.clone().filter(|_| entry.message.is_result())
+            {
+                // A result that names its tool stands for the call that it lacks.
+                let result = Some((entry.index, entry.message.role));
+                calls.push(Call { entry: entry.index, number: 0, name, result });
             }
             calls.extend(entry.message.calls().enumerate().map(|(number, call)| Call {
                 entry: entry.index,
@@ -238,9 +244,11 @@ impl Grower<'_, '_, '_> {
 
     /// A failure that a success follows is no longer urgent. Calls pass out of reach, so they do
     /// not settle a record, which would then come back.
-    fn tools(&self) -> Result<Vec<ContextNode>> {
-        let (mut failures, mut past) =
-            (self.executions(Standing::Unresolved)?, self.executions(Standing::Past)?);
+    fn tools(&self, limit: usize) -> Result<Vec<ContextNode>> {
+        let (mut failures, mut past) = (
+            self.executions(Standing::Unresolved, limit)?,
+            self.executions(Standing::Past, limit)?,
+        );
         let (table, mut succeeded) = (self.history.views.table(&VIEW)?, HashSet::new());
         for (event, tool, node) in self.calls()? {
             let is_unresolved = node.status == Some(RunStatus::Failed)
@@ -254,9 +262,9 @@ impl Grower<'_, '_, '_> {
         }
         let newest = |(mut uses, priority): (Vec<(EventId, ContextNode)>, u32)| {
             uses.sort_by_key(|(event, _)| std::cmp::Reverse(*event));
-            uses.into_iter().take(RECENT).map(move |(_, node)| ContextNode { priority, ..node })
+            uses.into_iter().take(limit).map(move |(_, node)| ContextNode { priority, ..node })
         };
-        let running = self.executions(Standing::Running)?;
+        let running = self.executions(Standing::Running, limit)?;
         Ok([(running, FAILED), (failures, FAILED), (past, ENDED)]
             .into_iter()
             .flat_map(newest)
@@ -282,9 +290,9 @@ impl Grower<'_, '_, '_> {
         [("session", Fact::Session(self.session))].into_iter().chain(project).map(node).collect()
     }
 
-    pub(super) fn nodes(&self) -> Result<Vec<ContextNode>> {
+    pub(super) fn nodes(&self, max_executions: usize) -> Result<Vec<ContextNode>> {
         let groups = [
-            group("tools", NodeType::Tool, "Tools", self.tools()?),
+            group("tools", NodeType::Tool, "Tools", self.tools(max_executions)?),
             group(
                 "preferences",
                 NodeType::UserData,

@@ -22,6 +22,7 @@ pub(crate) use view::VIEW;
 
 use super::history::History;
 use super::query;
+use crate::limits::{LIST_ITEMS, check_count};
 use crate::{Access, Result, Services, patterns, search};
 
 /// What a query adds to a node that has one of its words. Two count, which outranks all else.
@@ -42,8 +43,10 @@ impl Trees {
         &self,
         grower: &Grower<'_, '_, '_>,
         query: Option<&str>,
-        template: Option<&Json>,
+        options: &TreeOptions,
     ) -> Result<(Arc<Vec<ContextNode>>, bool)> {
+        let TreeOptions { template, max_executions, .. } = options;
+        check_count("tool executions", *max_executions, LIST_ITEMS)?;
         let (views, state) = (grower.history.views, grower.state);
         let own: Option<u64> = views.table(&VIEW)?.get(&view::changed(grower.session))?;
         let erasure: Option<u64> = views.table(&super::VIEW)?.get(&super::view::last_erasure())?;
@@ -55,13 +58,13 @@ impl Trees {
             erasure,
             patterns::last_change(views)?,
         );
-        let key =
-            Hash::of(Json::encode(&(versions, grower.access.project(), query, template))?.as_str());
+        let asked = (grower.access.project(), query, template, max_executions);
+        let key = Hash::of(Json::encode(&(versions, asked))?.as_str());
         let trees = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(nodes) = trees().get(&key) {
             return Ok((nodes.clone(), true));
         }
-        let mut nodes = grower.nodes()?;
+        let mut nodes = grower.nodes(*max_executions)?;
         if let Some(template) = template {
             nodes = template::under(template, nodes)?;
         }
@@ -86,8 +89,7 @@ pub fn tree(
     let (session, state) = query::find(views, access, id)?;
     let grower =
         Grower { history: &History::of(views, Some(session))?, access, session, state: &state };
-    let (nodes, cached) =
-        services.trees.nodes(&grower, options.query.as_deref(), options.template.as_ref())?;
+    let (nodes, cached) = services.trees.nodes(&grower, options.query.as_deref(), options)?;
     let lines = prompt::within(&prompt::Line::all(&nodes), options, u64::MAX, &*services.tokenizer);
     let prompt = prompt::text(&lines);
     Ok(ContextTree { session: id.into(), nodes: nodes.to_vec(), prompt, cached })

@@ -83,7 +83,7 @@ impl Sitting<'_, '_, '_> {
             state: self.state,
         };
         let query = options.query.as_deref().or(request.query.as_deref());
-        let (nodes, _) = desk.trees.nodes(&grower, query, options.template.as_ref())?;
+        let (nodes, _) = desk.trees.nodes(&grower, query, options)?;
         let mut tree = Line::all(&nodes);
         tree.retain(|line| !matches!(line.source, Fact::Call { .. }));
 

@@ -125,7 +125,8 @@ impl RecordActivity {
         if tool.is_some() == workflow.is_some() || step.is_some() && workflow.is_none() {
             return Err(Error::invalid(
                 "a record is of a tool, or of a workflow and maybe its step",
-            ));
+            )
+            .with_hint("name either a tool or a workflow; a step needs its workflow"));
         }
         [&tool, &workflow, &step]
             .into_iter()
@@ -151,10 +152,12 @@ pub struct TreeOptions {
     pub max_nodes: usize,
     /// The most tokens. Defaults to 500.
     pub max_tokens: u64,
+    /// The most tool executions of each kind: running, failed and others. Defaults to 10.
+    pub max_executions: usize,
 }
 
 impl Default for TreeOptions {
     fn default() -> Self {
-        Self { query: None, template: None, max_nodes: 20, max_tokens: 500 }
+        Self { query: None, template: None, max_nodes: 20, max_tokens: 500, max_executions: 10 }
     }
 }

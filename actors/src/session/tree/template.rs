@@ -35,7 +35,8 @@ impl Given {
             let wrong = |what| Error::invalid(format!("`{name}` must be {what}"));
             let word = || Some(text(&value).trim().to_owned()).filter(|word| !word.is_empty());
             if !seen.insert(name.replace("nodes", "children")) {
-                return Err(Error::invalid(format!("`{name}` is given twice")));
+                return Err(Error::invalid(format!("`{name}` is given twice"))
+                    .with_hint("keep one; `nodes` is another name for `children`"));
             }
             match name.as_str() {
                 _ if value.as_str() == "null" => {}
@@ -89,10 +90,14 @@ impl Merger {
         let has_children = !children.is_empty() || built.is_some();
         let says_something = !description.is_empty() || title.is_some() && !has_children;
         let title = title.or(built.as_ref().map(|built| built.title.clone())).or(id.clone());
-        let title = title.ok_or_else(|| Error::invalid("it has neither a `title` nor an `id`"))?;
+        let title = title.ok_or_else(|| {
+            Error::invalid("it has neither a `title` nor an `id`")
+                .with_hint("give the node a `title`")
+        })?;
         let id = id.unwrap_or_else(|| format!("template.{place}"));
         if !self.ids.insert(id.clone()) {
-            return Err(Error::invalid(format!("an earlier node has the id `{id}`")));
+            return Err(Error::invalid(format!("an earlier node has the id `{id}`"))
+                .with_hint("give each node an id of its own, or none"));
         }
         check_count("nodes", self.ids.len(), LIST_ITEMS)?;
         let node = match built {

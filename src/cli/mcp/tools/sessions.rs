@@ -21,6 +21,8 @@ pub struct Append {
     text: Option<String>,
     /// The call that a tool or error entry answers
     call_id: Option<String>,
+    /// The tool that such an entry comes from
+    tool: Option<String>,
     /// A whole message in OpenAI chat or Anthropic form, as JSON text
     message: Option<String>,
     /// Refuse unless the session has exactly this many entries
@@ -34,16 +36,25 @@ impl Call for Append {
     async fn run(self, at: At) -> Result<Reply> {
         let mut entries = AppendEntries::new(self.session);
         entries.if_revision = self.if_revision;
-        let entries = match (parsed(self.role), self.text, self.call_id, self.message) {
-            (None, None, None, Some(message)) => entries.message(message.parse()?),
-            (Some(role), Some(text), None, None) => entries.text(role, &text),
-            (Some(Role::Tool), text, Some(call), None) => {
+        let tool = self.tool.filter(|tool| !tool.is_empty());
+        let entries = match (parsed(self.role), self.text, self.call_id, tool, self.message) {
+            (None, None, None, None, Some(message)) => entries.message(message.parse()?),
+            (Some(role), Some(text), None, None, None) => entries.text(role, &text),
+            (Some(Role::Tool), text, Some(call), None, None) => {
                 entries.tool_result(&call, &text.unwrap_or_default())
             }
-            (Some(Role::Error), Some(text), Some(call), None) => entries.tool_error(&call, &text),
+            (Some(Role::Error), Some(text), Some(call), None, None) => {
+                entries.tool_error(&call, &text)
+            }
+            (Some(Role::Tool), text, call, Some(tool), None) => {
+                entries.result_from(&tool, call.as_deref(), &text.unwrap_or_default())
+            }
+            (Some(Role::Error), Some(text), call, Some(tool), None) => {
+                entries.error_from(&tool, call.as_deref(), &text)
+            }
             _ => {
                 return Err(Error::invalid("these arguments do not make an entry").with_hint(
-                    "give role and text, with call_id only for tool or error; or message alone",
+                    "give role and text, with call_id and tool only for the roles tool and error; or message alone",
                 ));
             }
         };
@@ -154,7 +165,7 @@ pub struct Fork {
     /// The new session's id
     id: String,
     /// The index of the last entry that they share. Default: the newest
-    at: Option<u64>,
+    through: Option<u64>,
 }
 
 impl Call for Fork {
@@ -163,7 +174,7 @@ impl Call for Fork {
 
     async fn run(self, at: At) -> Result<Reply> {
         let mut request = ForkSession::new(self.session, self.id);
-        request.at = self.at;
+        request.through = self.through;
         Reply::of(at.engine.fork_session(request).await?)
     }
 }

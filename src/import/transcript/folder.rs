@@ -38,8 +38,9 @@ fn survey(dir: &Path) -> Result<(Vec<String>, VecDeque<Item>)> {
             return envelope.absorb(&item.json, 0..0).map_err(|error| error.at(item.place("")));
         }
         let is_system = |entry: serde_json::Value| entry["role"] == "system";
-        is_opening = is_opening && index(&item).is_some() && item.json.decode().is_ok_and(is_system);
-opening.extend(is_opening.then_some(item));
+        is_opening =
+            is_opening && index(&item).is_some() && item.json.decode().is_ok_and(is_system);
+        opening.extend(is_opening.then_some(item));
         Ok(())
     })?;
     match envelope.archives.iter().find(|name| !is_archive(name)) {

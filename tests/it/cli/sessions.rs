@@ -80,8 +80,8 @@ fn a_text_may_start_with_a_hyphen_and_a_misspelt_flag_is_no_text() {
     let messages = home.json("session export s")["messages"].take();
     let stored: Vec<_> = messages.as_array().unwrap().iter().map(|it| &it["content"]).collect();
     assert_eq!(stored, [&texts[..], &["--force"]].concat());
-    home.json("command add 'show {count:integer} commits' --tool log");
-    assert_eq!(home.json("command match '- show 5 commits'")["parameters"]["count"], 5);
+    home.json("command add '{count:integer} commits' --tool log");
+    assert_eq!(home.json("command match '-5 commits'")["parameters"]["count"], -5);
 
     for (line, saying) in [
         ("context build --sesion s", "a similar argument exists: '--session'"),

@@ -198,6 +198,9 @@ impl From<StoreError> for Error {
             }
             StoreError::Newer(_) => ErrorCode::NewerStore,
             StoreError::Busy | StoreError::Overloaded => ErrorCode::Busy,
+            StoreError::Locked => {
+                return Self::new(ErrorCode::Busy, error).with_hint("try again; if it persists, look in pg_stat_activity for a stalled node, a missing standby or VACUUM FULL");
+            }
             StoreError::OutcomeUnknown(_) => ErrorCode::OutcomeUnknown,
             StoreError::Closed => ErrorCode::Closed,
             StoreError::Unavailable(_) => ErrorCode::Unavailable,

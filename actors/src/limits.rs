@@ -27,7 +27,8 @@ pub(crate) fn check_size(what: &str, bytes: usize, limit: usize) -> Result<()> {
 pub(crate) fn check_count(what: &str, count: usize, limit: usize) -> Result<()> {
     if count > limit {
         let message = format!("{count} {what} are over the limit of {limit}");
-        return Err(Error::new(ErrorCode::LimitExceeded, message));
+        return Err(Error::new(ErrorCode::LimitExceeded, message)
+            .with_hint(format!("keep to {limit} or fewer")));
     }
     Ok(())
 }
@@ -35,7 +36,9 @@ pub(crate) fn check_count(what: &str, count: usize, limit: usize) -> Result<()> 
 /// An id, name or tag is any text that is neither blank nor too long. It is kept exactly.
 pub fn check_name(what: &str, name: &str) -> Result<()> {
     if name.trim().is_empty() {
-        return Err(Error::invalid(format!("{what} is empty")));
+        return Err(
+            Error::invalid(format!("{what} is empty")).with_hint("give a text that is not blank")
+        );
     }
     check_size(what, name.len(), NAME_BYTES)
 }

@@ -50,12 +50,13 @@ impl Services {
     }
 
     /// Indexes the memories that have changed, so that no search has to.
-    pub fn index_memories(&self, in_background: bool) {
-        if in_background {
-            self.memory_index.catch_up_in_background()
-        } else {
-            self.memory_index.catch_up_now()
-        }
+    pub fn index_memories(&self) {
+        self.memory_index.catch_up_now();
+    }
+
+    /// The same, on another thread.
+    pub fn start_indexing_memories(&self) {
+        self.memory_index.catch_up_in_background();
     }
 
     /// Drops the search indexes and makes them again.

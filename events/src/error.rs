@@ -23,6 +23,9 @@ pub enum StoreError {
     /// Nothing was written.
     #[error("cannot use the upstream: {0}")]
     Unavailable(String),
+    /// Nothing was written.
+    #[error("the upstream's log or its tables have been locked for too long")]
+    Locked,
     #[error("this store has diverged from {0}")]
     Diverged(String),
     #[error("this store is a replica of {0}, and no upstream is set")]
@@ -41,7 +44,7 @@ impl StoreError {
     /// Whether it says nothing against the store's own file.
     pub(crate) fn is_about_upstream(&self) -> bool {
         use StoreError::*;
-        matches!(self, Unavailable(_) | Diverged(_) | NeedsUpstream(_) | WrongUpstream(_))
+        matches!(self, Unavailable(_) | Locked | Diverged(_) | NeedsUpstream(_) | WrongUpstream(_))
     }
 }
 

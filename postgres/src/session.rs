@@ -176,7 +176,7 @@ impl Session for Connection {
                 async { self.client.query_opt(&self.statements.lock, &[&self.log]).await },
             )
         });
-        if matches!(locked, Err(StoreError::Busy)) {
+        if matches!(locked, Err(StoreError::Locked)) {
             self.unlock()?;
         }
         locked?.1.map(|row| self.read_tip(&row)).transpose()

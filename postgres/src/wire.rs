@@ -49,7 +49,7 @@ impl Wire {
     pub(crate) fn explain(&self, error: &Error) -> StoreError {
         match (error.as_db_error(), error.source()) {
             (Some(refusal), _) if *refusal.code() == SqlState::LOCK_NOT_AVAILABLE => {
-                StoreError::Busy
+                StoreError::Locked
             }
             (Some(refusal), _) => self.unavailable(refusal.message()),
             (None, Some(cause)) => self.unavailable(format!("{error}: {cause}")),

@@ -7,7 +7,7 @@ use annal::{
     NoMatch, Pattern, PatternOutcome, Result, SavedPattern, UpdatePattern,
 };
 
-use crate::context::hyphen;
+use crate::hyphen;
 use crate::output::line;
 use crate::{App, fields, tool};
 

@@ -8,7 +8,8 @@ use annal::{
     ListFrames, Priority, PutFrame, Result, Target,
 };
 
-use crate::context::{hyphen, receipt};
+use crate::context::receipt;
+use crate::hyphen;
 use crate::output::{brief, line};
 use crate::{App, fields, progress};
 

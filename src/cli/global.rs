@@ -97,6 +97,13 @@ impl Global {
 
     fn store(&self) -> Result<PathBuf> {
         let named = self.store.clone().or_else(|| variable("ANNAL_STORE").map(PathBuf::from));
+        if named
+            .as_ref()
+            .is_some_and(|it| it.starts_with("postgres:") || it.starts_with("postgresql:"))
+        {
+            return Err(Error::invalid("a store is a folder on this machine, not a URL")
+                .with_hint("give the URL as --upstream"));
+        }
         named.or_else(|| Some(dirs::data_local_dir()?.join("annal"))).ok_or_else(|| {
             Error::invalid("there is no data directory to keep the store in")
                 .with_hint("pass --store, or set ANNAL_STORE")
@@ -116,6 +123,18 @@ impl Global {
             None => Upstream::from_config(self.store()?),
             named => Ok(named),
         }
+    }
+
+    /// For a process that will get neither this one's flags nor its environment.
+    pub fn check_upstream_is_configured(&self) -> Result<()> {
+        let Some(named) = self.named_upstream()? else { return Ok(()) };
+        let store = self.store()?;
+        if Upstream::from_config(&store)?.is_some_and(|it| it.to_string() == named.to_string()) {
+            return Ok(());
+        }
+        let config = store.join("config.toml");
+        Err(Error::invalid(format!("the server would not find {named}"))
+            .with_hint(format!("set `upstream` in {} first", config.display())))
     }
 
     async fn engine(&self, needs: Needs, out: Output) -> Result<Engine> {

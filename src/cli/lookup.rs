@@ -5,19 +5,18 @@ use annal::{
 };
 
 use crate::element::flags::Narrowing;
-use crate::element::words::Words;
 use crate::fields::{self, InForce, trimmed};
+use crate::hyphen;
 use crate::output::line;
 use crate::{App, element};
 
 /// Find the memories in scope that best match some words
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  annal memory search \"where are orders stored\" --limit 5",
-    mut_arg("text", |it| it.value_name("QUERY").help("Text, never syntax; put -- before one that looks like a long flag"))
-)]
+#[command(after_help = "Example:\n  annal memory search \"where are orders stored\" --limit 5")]
 pub struct Search {
-    #[command(flatten)]
-    query: Words,
+    /// Text, never syntax; put -- before one that looks like a flag
+    #[arg(allow_hyphen_values = hyphen::is_text_given(), value_parser = hyphen::not_a_flag)]
+    query: String,
     #[command(flatten)]
     owners: fields::Owners,
     #[command(flatten)]
@@ -30,7 +29,7 @@ pub struct Search {
 pub async fn search(args: Search, app: &App) -> Result<()> {
     let Search { query, owners, only, limit } = args;
     let in_force = only.in_force().with_owners(&owners);
-    let mut request = SearchMemories::new(query.text).audience(owners).tags(trimmed(only.tags));
+    let mut request = SearchMemories::new(query).audience(owners).tags(trimmed(only.tags));
     (request.scope, request.kind, request.source) = (only.scope, only.kind, only.source);
     (request.from, request.to) = (only.from_date.map(Period::start), only.to_date.map(Period::end));
     request.limit = limit;

@@ -9,6 +9,7 @@ mod frames;
 mod global;
 mod graph;
 mod hints;
+mod hyphen;
 mod inspector;
 mod log;
 mod lookup;
@@ -138,10 +139,10 @@ struct App {
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) => return usage::wrong_call(&error, &Cli::command()),
+        Err(error) => return usage::wrong_call(error, &Cli::command()),
     };
     let out = Output::new(cli.global.wants_json());
-    start_logging(cli.global.verbose);
+    start_logging(cli.global.verbose, cli.command.needs());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     match runtime.map_err(Error::from).and_then(|runtime| runtime.block_on(run(cli, out))) {
         Ok(()) => ExitCode::SUCCESS,
@@ -218,8 +219,10 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
     })
 }
 
-fn start_logging(verbose: u8) {
+fn start_logging(verbose: u8, needs: Needs) {
     let level = ["annal=warn", "annal=info", "annal=debug", "trace"][usize::from(verbose.min(3))];
+    // These commands leave the upstream out on purpose.
+    let level = format!("{level}{}", if needs == Needs::Files { ",annal::stale=off" } else { "" });
     let from_env =
         ["ANNAL_LOG", "RUST_LOG"].into_iter().find_map(|name| EnvFilter::try_from_env(name).ok());
     tracing_subscriber::fmt()

@@ -4,7 +4,7 @@ use annal::{Element, ElementType, Engine, Error, History, Import, PackRequest, R
 use serde::Serialize;
 
 use crate::element::flags;
-use crate::element::words::Words;
+use crate::hyphen;
 use crate::output::{brief, line};
 use crate::{App, element, fields, lookup};
 
@@ -13,12 +13,11 @@ pub enum Command {
     /// Remember something
     #[command(
         after_help = "Example:\n  annal memory add \"Orders are stored in PostgreSQL\" --kind decision --key orders-db"
-,
-        mut_arg("text", |it| it.help("What to remember, or - for stdin"))
     )]
     Add {
-        #[command(flatten)]
-        words: Words,
+        /// What to remember, or - for stdin
+        #[arg(allow_hyphen_values = hyphen::is_text_given(), value_parser = hyphen::not_a_flag)]
+        text: String,
         #[command(flatten)]
         fields: Box<flags::Add>,
     },
@@ -101,10 +100,10 @@ struct MemoryPage<'a> {
 pub async fn run(command: Command, app: &App) -> Result<()> {
     let only_memories = Some(ElementType::Memory);
     match command {
-        Command::Add { words, fields } => {
+        Command::Add { text, fields } => {
             let request = fields.into_request(
                 ElementType::Memory,
-                fields::text(words.text)?,
+                fields::text(text)?,
                 app.global.project.clone(),
             );
             element::add(request, app).await

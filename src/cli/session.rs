@@ -8,7 +8,7 @@ use annal::{
 };
 use serde_json::json;
 
-use crate::context::hyphen;
+use crate::hyphen;
 use crate::output::{brief, line};
 use crate::{App, fields, state};
 

@@ -36,6 +36,10 @@ const SETTINGS_ERRORS: [ErrorCode; 4] = [
     ErrorCode::MissingPrompts,
 ];
 
+/// After these the watch tries again by itself.
+const PASSING_ERRORS: [ErrorCode; 3] =
+    [ErrorCode::Unavailable, ErrorCode::Busy, ErrorCode::OutcomeUnknown];
+
 fn report(scanned: &Scanned, app: &App) -> Result<()> {
     scanned.warnings.iter().for_each(|warning| app.out.note(format!("warning: {warning}")));
     app.out.reply(scanned, |it| {
@@ -45,9 +49,18 @@ fn report(scanned: &Scanned, app: &App) -> Result<()> {
 
 async fn report_changes(watch: &mut Watch, app: &App) -> Result<()> {
     report(&watch.next().await?, app)?;
+    let mut has_said = false;
     loop {
         match watch.next().await {
-            Ok(scanned) => report(&scanned, app)?,
+            Ok(scanned) => {
+                has_said = false;
+                report(&scanned, app)?;
+            }
+            Err(error) if PASSING_ERRORS.contains(&error.code()) => {
+                if !std::mem::replace(&mut has_said, true) {
+                    app.out.fail(&error.with_hint("the watch goes on trying"));
+                }
+            }
             // Someone is editing annal.toml, and the next save may mend it.
             Err(error) if SETTINGS_ERRORS.contains(&error.code()) => drop(app.out.fail(&error)),
             Err(error) => return Err(error),

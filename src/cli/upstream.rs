@@ -23,6 +23,11 @@ pub enum Command {
 }
 
 fn rows(status: &UpstreamStatus) -> Vec<String> {
+    let upstream = match status.upstream_position {
+        Some(position) => Some(format!("at position {position}")),
+        None => (status.log.is_some() && status.failure.is_none())
+            .then(|| "has no such log yet; the first write or a push makes it".into()),
+    };
     let rows = [
         (
             "log",
@@ -30,7 +35,7 @@ fn rows(status: &UpstreamStatus) -> Vec<String> {
         ),
         ("address", status.address.as_deref().map(line)),
         ("head", Some(format!("{}:{}", status.position, status.hash))),
-        ("upstream", status.upstream_position.map(|position| format!("at position {position}"))),
+        ("upstream", upstream),
         ("lag", status.lag_ms.map(|lag| format!("at most {lag} ms"))),
     ];
     rows.into_iter().filter_map(|(name, value)| Some(format!("{name:<9} {}", value?))).collect()
@@ -40,6 +45,8 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
     let App { engine, out, global } = app;
     match command {
         Command::Status => {
+            // The store was opened in spite of a faulty config.toml, and here that is the news.
+            global.upstream()?;
             let status = engine.upstream_status().await?;
             out.reply(&status, rows)?;
             status.failure.map_or(Ok(()), Err)

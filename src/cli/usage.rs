@@ -10,10 +10,23 @@ use clap::error::{ContextKind, ErrorKind};
 
 use crate::output::Output;
 
-pub fn wrong_call(error: &clap::Error, root: &Command) -> ExitCode {
+/// An argument, cut short where a connection string in it could go on to a password.
+fn without_secret(argument: OsString) -> OsString {
+    let text = argument.to_string_lossy().to_ascii_lowercase();
+    let marks = ["postgres://", "postgresql://", "password="].into_iter();
+    match marks.filter_map(|mark| Some(text.find(mark)? + mark.len())).min() {
+        Some(end) => format!("{}…", &argument.to_string_lossy()[..end]).into(),
+        None => argument,
+    }
+}
+
+pub fn wrong_call(error: clap::Error, root: &Command) -> ExitCode {
     if !error.use_stderr() {
         error.exit();
     }
+    // The parser quotes what it refuses, so it is asked again with nothing to give away.
+    let harmless = root.clone().try_get_matches_from(std::env::args_os().map(without_secret));
+    let error = &harmless.err().unwrap_or_else(|| clap::Error::new(error.kind()));
     // Whether JSON is wanted, and of which command, has to be read off the arguments.
     let args: Vec<_> = std::env::args_os().skip(1).take_while(|arg| arg != "--").collect();
     let wants_json = args.iter().any(|arg| arg == "--json" || arg == "--format=json")

@@ -1,6 +1,7 @@
 //! The store's `config.toml`: the user's providers, writers and upstream.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -109,7 +110,9 @@ pub(crate) fn copy_for_own_store(from: &Path, to: &Path) -> Result<()> {
         return Ok(std::fs::copy(from, to).map(drop)?);
     };
     text.replace_range(setting, "");
-    Ok(std::fs::write(to, text)?)
+    let mut copy = std::fs::File::create(to)?;
+    copy.set_permissions(from.metadata()?.permissions())?;
+    Ok(copy.write_all(text.as_bytes())?)
 }
 
 impl Upstream {

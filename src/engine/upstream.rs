@@ -150,11 +150,11 @@ pub struct Pushed {
 /// When the last catch-up on demand began, and how it went.
 pub(super) type LastCatchUp = Arc<tokio::sync::Mutex<Option<(Instant, Result<()>)>>>;
 
-/// A replica that has records opens while it cannot follow, so that reads go on.
+/// A replica that has once caught up opens while it cannot follow, so that reads go on.
 pub(super) fn catch_up_at_open(store: &Store, progress: &Progress) -> Result<()> {
     match store.catch_up(&|done, total| progress.report(done, total)) {
         Err(error @ StoreError::WrongUpstream(_)) => Err(error.into()),
-        Err(error) if !store.exists() => Err(error.into()),
+        Err(error) if !store.has_joined() => Err(error.into()),
         Err(error) => {
             tracing::warn!("reads may be stale: {error}");
             Ok(())
@@ -163,7 +163,7 @@ pub(super) fn catch_up_at_open(store: &Store, progress: &Progress) -> Result<()>
         Ok(()) => {
             if let Ok(Some(binding)) = store.binding() {
                 let unset = StoreError::NeedsUpstream(binding.to_string());
-                tracing::warn!("reads may be stale: {unset}");
+                tracing::warn!(target: "annal::stale", "reads may be stale: {unset}");
             }
             Ok(())
         }
@@ -180,7 +180,8 @@ impl Engine {
         let position = async || self.read(|at| Ok(at.views.log().position()?)).await;
         let wanted = match to {
             MinPosition::At(wanted) => match position().await? {
-                reached if reached >= wanted => return Ok(reached),
+                // A position in another history proves nothing.
+                reached if reached >= wanted && !self.has_diverged() => return Ok(reached),
                 _ => wanted,
             },
             MinPosition::Newest => 0,
@@ -197,6 +198,10 @@ impl Engine {
                     .with_hint(format!("it ends at {last}; check that the position is this log's")))
             }
         }
+    }
+
+    fn has_diverged(&self) -> bool {
+        matches!(self.store().standing().and_then(|it| it.error), Some(StoreError::Diverged(_)))
     }
 
     /// Callers share a request that began after they came. So an upstream that hangs holds up one

@@ -7,7 +7,7 @@ use annal_actors::frames::{Scan, ScanReport, Watcher};
 use annal_events::StoreError;
 use derive_setters::Setters;
 
-use crate::{Engine, GenerateFrames, Hash, Priority, Result, Scanned};
+use crate::{Engine, ErrorCode, GenerateFrames, Hash, Priority, Result, Scanned};
 
 /// How to watch a workspace.
 #[derive(Debug, Clone, Setters)]
@@ -38,7 +38,12 @@ pub struct Watch {
     /// The root that was last reported. Another process may have logged a later change first.
     root: Option<Hash>,
     is_scan_due: bool,
+    /// The last scan could not be logged, for a reason that passes by itself.
+    is_retrying: bool,
 }
+
+/// The pause before such a scan is tried again.
+const RETRY: Duration = Duration::from_secs(1);
 
 impl fmt::Debug for Watch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -50,23 +55,31 @@ impl Engine {
     /// Watches the handle's workspace. Ignored folders are not watched.
     pub fn watch(&self, options: WatchOptions) -> Result<Watch> {
         let watcher = Watcher::new()?;
-        Ok(Watch { engine: self.unkeyed(), options, watcher, root: None, is_scan_due: true })
+        let engine = self.unkeyed();
+        Ok(Watch { engine, options, watcher, root: None, is_scan_due: true, is_retrying: false })
     }
 }
 
 impl Watch {
     /// The first scan, and after that each one that finds a change. It is safe to cancel. After an
-    /// error, such as a half-written `annal.toml`, the next call waits for another change.
+    /// error, such as a half-written `annal.toml`, the next call waits for another change. After
+    /// one that passes by itself, such as an upstream that is down, it tries again in a second.
     pub async fn next(&mut self) -> Result<Scanned> {
         loop {
-            if !self.is_scan_due {
+            if !self.is_scan_due || self.is_retrying {
                 self.wait().await?;
-                self.is_scan_due = true;
+                (self.is_scan_due, self.is_retrying) = (true, false);
             }
             self.watcher.reset();
             let scanned = self.scan().await;
             // Until a scan has succeeded nothing is watched, so no event could come.
             self.is_scan_due = self.root.is_none();
+            self.is_retrying = scanned.as_ref().is_err_and(|error| {
+                matches!(
+                    error.code(),
+                    ErrorCode::Unavailable | ErrorCode::Busy | ErrorCode::OutcomeUnknown
+                )
+            });
             let ScanReport { scanned, folders } = scanned?;
             self.is_scan_due = self.watcher.cover(folders)?;
             if self.root.replace(scanned.root) != Some(scanned.root) {
@@ -75,13 +88,16 @@ impl Watch {
         }
     }
 
-    /// Waits for an event, and then for those that come with it.
+    /// Waits for an event and then for those that come with it, or for the time to try again.
     async fn wait(&self) -> Result<()> {
-        let (runtime, debounce) = (&self.engine.runtime, self.options.debounce);
+        let runtime = &self.engine.runtime;
+        let pause = if self.is_retrying { RETRY } else { self.options.debounce };
         let mut closing = runtime.services.closing.subscribe();
         let settled = async {
-            self.watcher.changed().await;
-            runtime.tokio.spawn(async move { tokio::time::sleep(debounce).await }).await
+            if !self.is_retrying {
+                self.watcher.changed().await;
+            }
+            runtime.tokio.spawn(async move { tokio::time::sleep(pause).await }).await
         };
         tokio::select! {
             Ok(()) = settled => Ok(()),

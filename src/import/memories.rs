@@ -35,7 +35,7 @@ pub(crate) async fn memories(engine: &Engine, request: Import) -> Result<ImportC
     let read = async |mut reader: Reader, part: usize| {
         let work = move |services: &Services| {
             if part % CHUNKS_TO_INDEX == CHUNKS_TO_INDEX - 1 {
-                services.index_memories(true);
+                services.start_indexing_memories();
             }
             Ok((reader.next_chunk()?, reader))
         };
@@ -51,7 +51,7 @@ pub(crate) async fn memories(engine: &Engine, request: Import) -> Result<ImportC
     }
     if counts.created + counts.updated >= WORTH_INDEXING {
         let index = |services: &Services| {
-            services.index_memories(false);
+            services.index_memories();
             Ok(())
         };
         engine.blocking(index).await?;

@@ -6,7 +6,7 @@ use annal_events::event::{FrameTask, NodeKind};
 use annal_events::{EventId, Views};
 
 use super::query::{self, Tree};
-use super::{classify, site, walk};
+use super::{classify, last_scan, site, walk};
 use crate::tokenizer::cut;
 use crate::{Result, Tokenizer};
 
@@ -46,13 +46,19 @@ pub(crate) fn gather(
     }
 }
 
-/// Whether this machine has what the task is about, or any machine could tell that it is outdated.
+/// Whether this machine has what the task is about, or can tell that it is outdated: from the log,
+/// or because the logged tree is the one that was found here.
 pub(crate) fn is_at_hand(
     views: &Views<'_>,
+    store: &Path,
     project: Option<&str>,
     task: &FrameTask,
 ) -> Result<bool> {
-    let scanned = Tree::of(views, project, &task.root)?.node(&task.path)?;
+    let tree = Tree::of(views, project, &task.root)?;
+    if tree.node(site::ROOT)?.is_some_and(|top| last_scan::found(store, &task.root, top.id)) {
+        return Ok(true);
+    }
+    let scanned = tree.node(&task.path)?;
     let path = site::on_disk(Path::new(&task.root), &task.path);
     let has_the_file = || {
         path.metadata().is_ok_and(|file| file.is_file() && file.len() == task.node.size)

@@ -4,6 +4,7 @@ mod classify;
 mod decide;
 mod frame;
 mod import;
+mod last_scan;
 mod material;
 mod plan;
 mod query;
@@ -74,6 +75,7 @@ impl FrameLog {
         let mut listing = self.services.prepare(usize::MAX, walk).await?;
         let (mut scanned, stamps) = (Scanned::of(&mut listing), listing.stamps.take());
         let folders = std::mem::take(&mut listing.folders);
+        let (workspace, tree) = (root.clone(), scanned.root);
         let decide = move |txn: &mut Transaction<'_>, access: &Access| {
             decide::scan(txn.views(), access, &root, &listing.nodes, txn.moment())
         };
@@ -81,8 +83,12 @@ impl FrameLog {
         [scanned.changed, scanned.removed] =
             self.services.commit(ticket, decide, |_, outcome| unpack(&outcome.counts)).await?;
         // Only now is the store sure to exist.
-        let save = move |_: &Services| {
+        let save = move |services: &Services| {
             stamps.into_iter().for_each(stamps::Stamps::save);
+            let store = services.journal.store();
+            if store.has_upstream() {
+                last_scan::save(store.dir(), &workspace, tree);
+            }
             Ok(())
         };
         self.services.prepare(usize::MAX, save).await?;

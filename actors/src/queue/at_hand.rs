@@ -1,6 +1,7 @@
 //! Which jobs a replica's worker has the files for. The others are left to other nodes.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -26,6 +27,7 @@ impl AtHand {
     pub(super) fn refresh<'a>(
         &mut self,
         views: &Views<'_>,
+        store: &Path,
         providers: impl Iterator<Item = &'a String>,
     ) -> Result<()> {
         let table = views.table(&VIEW)?;
@@ -48,7 +50,9 @@ impl AtHand {
                 let waits_elsewhere = |earlier| open.contains(earlier) && !jobs.contains(earlier);
                 match query::spec(views, id)?.task {
                     _ if job.after.iter().any(waits_elsewhere) => Ok(false),
-                    Task::Frame(task) => frames::is_at_hand(views, job.project.as_deref(), &task),
+                    Task::Frame(task) => {
+                        frames::is_at_hand(views, store, job.project.as_deref(), &task)
+                    }
                     Task::Summary(_) => Ok(true),
                 }
             };

@@ -162,7 +162,7 @@ impl Worker {
                 appetite.dead = query::workers(views, appetite.providers.keys())?;
                 appetite.dead.retain(|&other| presence.is_dead(store, other));
                 if let Some(at_hand) = &mut at_hand {
-                    at_hand.refresh(views, appetite.providers.keys())?;
+                    at_hand.refresh(views, store.dir(), appetite.providers.keys())?;
                     appetite.only = Some(at_hand.jobs.clone());
                 }
                 // The log's time never runs backwards, even if the clock has.

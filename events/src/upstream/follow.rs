@@ -10,10 +10,14 @@ use tokio::sync::watch;
 use super::{Replica, Session, StoredRecord, check_binding};
 use crate::chain::{Chain, PAGE};
 use crate::log::missing;
-use crate::{Hash, Head, Record, Report, Result, Store, StoreError, Transaction, connection};
+use crate::{
+    Hash, Head, Record, Report, Result, Store, StoreError, Transaction, connection, folder,
+};
 
 /// How often the upstream is asked when no notification comes.
 const POLL: Duration = Duration::from_millis(250);
+/// A file in the store's folder, from before a replica is made until it has first caught up.
+const JOINING: &str = "joining";
 
 impl Replica {
     /// Takes pages into `txn` until it has `goal`.
@@ -85,7 +89,14 @@ impl Store {
         Ok(Some((store_id, head)))
     }
 
-    pub(super) fn create_replica(&self, replica: &Replica, store_id: Hash) -> Result<()> {
+    /// Whether the store exists, and is more than the start of a log that was being taken in.
+    pub fn has_joined(&self) -> bool {
+        self.exists() && !self.dir().join(JOINING).exists()
+    }
+
+    fn create_replica(&self, replica: &Replica, store_id: Hash) -> Result<()> {
+        folder::create(self.dir())?;
+        std::fs::write(self.dir().join(JOINING), "")?;
         let binding = Some(replica.upstream.binding());
         connection::create(self.dir(), store_id, binding, &self.options, self.schema)
     }
@@ -115,6 +126,7 @@ impl Store {
             })?;
             replica.reach(position);
         }
+        let _ = std::fs::remove_file(self.dir().join(JOINING));
         Ok(())
     }
 }

@@ -61,7 +61,7 @@ pub struct Batch {
     pub erased: Vec<EventId>,
 }
 
-/// A connection. Every call blocks, and to a deadline. After an error other than `Busy` it is
+/// A connection. Every call blocks, and to a deadline. After an error other than `Locked` it is
 /// dropped, which undoes an open transaction.
 pub trait Session: Send {
     /// Makes the log, without records, unless there is one.
@@ -74,7 +74,7 @@ pub trait Session: Send {
     /// beyond the first.
     fn page(&mut self, after: u64, limit: usize) -> Result<Vec<StoredRecord>>;
 
-    /// Begins a transaction that no other writer of the log runs beside. `Busy` after a short wait.
+    /// Begins a transaction that no other writer of the log runs beside. `Locked` after a short wait.
     fn lock(&mut self) -> Result<Option<Tip>>;
 
     /// Adds a batch to the transaction, and moves the head.

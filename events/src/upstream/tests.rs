@@ -122,9 +122,11 @@ fn an_interrupted_catch_up_keeps_only_pages_whose_erasures_it_has_seen() {
     a.erase(3);
     upstream.database().fails_after = Some(4);
     assert!(matches!(b.pull(), Err(StoreError::Unavailable(_))));
-    assert_eq!(b.names(), "1 2");
+    let b = b.reopened(Some(&upstream));
+    assert_eq!((b.names(), b.has_joined()), ("1 2".into(), false));
     upstream.database().fails_after = None;
     b.pull().unwrap();
+    assert!(a.has_joined() && b.has_joined());
     assert_eq!((b.names(), b.head()), ("1 2 4 5 6".into(), a.head()));
 }
 

@@ -21,10 +21,10 @@ impl Replica {
         patience: Duration,
     ) -> Result<Option<Tip>> {
         let locked = poll(patience, || match self.ask(|| session.lock()) {
-            Err(StoreError::Busy) => Ok(None),
+            Err(StoreError::Locked) => Ok(None),
             outcome => outcome.map(Some),
         });
-        locked?.ok_or(StoreError::Busy)
+        locked?.ok_or(StoreError::Locked)
     }
 
     /// Commits the records of `log` after a position, for which `session` holds the lock. If the
@@ -116,7 +116,7 @@ impl Store {
             Ok(())
         });
         match outcome {
-            Err(StoreError::Busy) => outcome,
+            Err(StoreError::Busy | StoreError::Locked) => outcome,
             _ => replica.note(start, outcome),
         }
     }
@@ -147,6 +147,9 @@ impl Store {
             let is_kept = is_near && decide(&mut txn);
             if is_kept && txn.head().position > last {
                 replica.publish(session, txn.views().log(), last, patience, &|_, _| {})?;
+            } else if is_kept {
+                // A repeat is answered from records that the standbys may still lack.
+                session.commit(&Batch::default())?;
             } else {
                 session.unlock()?;
             }

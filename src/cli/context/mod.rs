@@ -1,10 +1,10 @@
 //! `annal context`.
 
-pub mod hyphen;
 pub mod receipt;
 
 use annal::{BuildContext, Form, Result};
 
+use crate::hyphen;
 use crate::{App, fields, frames, progress, state};
 
 #[derive(clap::Subcommand)]

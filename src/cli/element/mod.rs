@@ -1,7 +1,6 @@
 //! `annal element`, and how elements are printed.
 
 pub mod flags;
-pub mod words;
 
 use annal::{
     Element, ElementPage, ElementType, Error, History, Json, NewElement, RemoveElement, Result,

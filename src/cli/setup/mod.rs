@@ -38,6 +38,10 @@ pub struct Args {
 
 pub fn run(args: &Args, app: &App) -> Result<()> {
     let (client, name) = (args.client, args.client.file());
+    // A URL may hold a password, and the client's file may be committed.
+    if !args.remove {
+        app.global.check_upstream_is_configured()?;
+    }
     if args.print {
         let text = client.format().add("", &entry(args, app)?)?;
         return app

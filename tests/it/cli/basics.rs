@@ -170,7 +170,7 @@ fn a_text_may_start_with_a_hyphen_and_a_misspelt_flag_is_an_error() {
     let home = Home::new();
     for (line, text) in [
         ("'- Use tabs' --kind rule", "- Use tabs"),
-        ("--kind rule -rf", "-rf"),
+        ("--kind rule -- -rf", "-rf"),
         ("'--force is banned'", "--force is banned"),
         ("-- --force", "--force"),
     ] {

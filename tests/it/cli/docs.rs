@@ -105,6 +105,13 @@ fn load(file: &str, text: &str, line: &str) -> Result<(), String> {
     if output.status.success() && !said.contains("warning") { Ok(()) } else { Err(said) }
 }
 
+fn read_config(text: &str) -> Result<(), String> {
+    let home = Home::new();
+    home.write("store/config.toml", text);
+    let options = annal::Options::default().read_config(home.path("store"));
+    options.map(drop).map_err(|error| error.to_string())
+}
+
 fn parse_calls<'a>(lines: impl Iterator<Item = &'a str>) -> Result<(), String> {
     let home = Home::new();
     lines.flat_map(help::calls).try_for_each(|args| help::parse(&home, &args))
@@ -123,6 +130,8 @@ fn check(page: &str) -> Result<(), String> {
                 text.parse::<toml::Table>().map_err(|error| error.to_string())?;
             }
             "toml" if text.starts_with("# annal.toml") => load("annal.toml", &text, "status")?,
+            // A command would connect to the hosts that the page makes up.
+            "toml" if text.contains("upstream") => read_config(&text)?,
             "toml" => load("store/config.toml", &text, "memory list")?,
             "xml" => load("map.xml", &text, "command load map.xml")?,
             "json" => {
@@ -162,6 +171,7 @@ fn a_page_that_is_wrong_fails() {
         (page("console", "$ annal serve \\\n  --port 1"), "--port"),
         (page("toml", "[provider.local]"), "unknown field"),
         (page("toml", "# annal.toml\nprojet = 'shop'"), "unknown field"),
+        (page("toml", "upstream = 'mysql://127.0.0.1'"), "upstream"),
         (page("xml", "<CommandMap>"), "map.xml"),
         (page("json", "{"), "EOF"),
         (page("text", "annal stats"), "does not allow"),

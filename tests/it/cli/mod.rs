@@ -54,7 +54,8 @@ impl Home {
         let mut output = self.command_in("", line).output().unwrap();
         // A run with `ANNAL_TEST_UPSTREAM` adds this line, and may differ in nothing else.
         if upstream_of(self.0.path()).is_some() {
-            let position = regex::bytes::Regex::new(r#"(at position|\{"position":).*lag.*\n$"#).unwrap();
+            let position =
+                regex::bytes::Regex::new(r#"(at position|\{"position":).*lag.*\n$"#).unwrap();
             output.stderr = position.replace(&output.stderr, b"").into();
         }
         output
@@ -79,7 +80,6 @@ impl Home {
             let errors: String = String::from_utf8(stderr)
                 .unwrap()
                 .lines()
-                
                 .map(|line| format!("! {line}\n"))
                 .collect();
             let status = if status.success() { String::new() } else { format!("{status}\n") };

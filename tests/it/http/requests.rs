@@ -33,6 +33,14 @@ async fn replies_are_what_the_command_line_prints() {
 }
 
 #[tokio::test]
+async fn an_import_gives_its_scope_to_memories_that_have_none() {
+    let served = Served::start("");
+    served.ok(r#"POST /v1/imports/memories?scope=task&task=t1 {"id": "m", "content": "x"}"#).await;
+    let memory = served.ok("GET /v1/memories/m").await;
+    assert_eq!((&memory["scope"], &memory["task_id"]), (&json!("task"), &json!("t1")));
+}
+
+#[tokio::test]
 async fn text_and_json_stay_as_they_were_given() {
     let served = Served::start("");
     let body = r#"{"id": "a/b ü?%", "content": "<script>", "tags": ["x,y", "5"], "data": {"z": 1.10, "a": 1e400}}"#;

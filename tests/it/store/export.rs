@@ -21,7 +21,10 @@ async fn imported(request: ImportLog) -> annal::Result<Copied> {
     let engine = open(&dir).await;
     let outcome = engine.import_log(request).await;
     assert_eq!((dir.path().join("annal.redb").exists(), drafts_in(&dir)), (outcome.is_ok(), 0));
-    assert_sound(&engine).await;
+    match outcome {
+        Ok(_) => assert_sound(&engine).await,
+        Err(_) => drop(refused(engine.verify(None).await, ErrorCode::NotFound, "no store")),
+    }
     outcome
 }
 

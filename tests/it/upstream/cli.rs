@@ -16,7 +16,10 @@ fn a_store_is_pushed_shared_copied_and_detached_with_one_head() {
         "upstream status",
         &format!("memory list {on}"),
         "upstream push",
+        &format!("--store third upstream status {on}"),
         &format!("upstream push {on}"),
+        &format!("upstream push {on}"),
+        &format!("setup claude-code {on}"),
         "memory add 'This would fork the chain'",
         &format!("memory list {elsewhere}"),
     ]);

@@ -1,13 +1,13 @@
 //! One fault at a time.
 
-use annal::{AppendEntries, Engine, ErrorCode, MinPosition, Options, Role, Upstream};
+use annal::{AppendEntries, Engine, ErrorCode, MinPosition, Options, Role, Upstream, WatchOptions};
 
 use super::Replica;
 use super::cluster::{Cluster, url};
 use super::node::Node;
 use super::proxy::{Commit, Proxy};
-use crate::desk::until;
-use crate::fixture::{Words, assert_sound, memory, refused};
+use crate::desk::{at, folder, until};
+use crate::fixture::{Words, assert_sound, memory, refused, write_file};
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
@@ -104,7 +104,7 @@ async fn a_writer_that_stalls_holds_up_only_its_own_log_and_is_cut_off() {
     });
     until(async || proxy.has_cut()).await;
     other.add_element(memory("y")).await.unwrap();
-    refused(same.add_element(memory("c")).await, ErrorCode::Busy, "lock");
+    refused(same.add_element(memory("c")).await, ErrorCode::Busy, "the upstream's log");
     proxy.silence(false);
     stalled.await.unwrap().unwrap();
     assert_eq!(same.newest().await, ["a", "b"]);
@@ -143,6 +143,7 @@ async fn after_a_restored_backup_a_replica_stops_says_so_and_overwrites_nothing(
         let write = node.send(r#"POST /v1/memories {"content": "new"}"#).await;
         assert_eq!(write.body["code"], "Diverged");
         assert_eq!(node.send("GET /healthz").await.status, 500);
+        assert_eq!(node.send_at(2, "GET /v1/memories").await.body["code"], "Diverged");
         assert_eq!(node.send("GET /v1/chain").await.ok(), head);
     };
     is_stopped("it ends at position 1, and this store has 2").await;
@@ -154,4 +155,65 @@ async fn after_a_restored_backup_a_replica_stops_says_so_and_overwrites_nothing(
     assert_eq!(new.newest().await, ["kept", "other", "more"]);
     assert_eq!(node.home.run("upstream status").status.code(), Some(1));
     assert_eq!(node.home.json("upstream detach"), head);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_repeat_is_not_acknowledged_before_the_standby_has_the_write() {
+    let cluster = Cluster::new();
+    let standby = cluster.synchronous_standby();
+    let hasty = Options::default().tokenizer(Words).lock_timeout(std::time::Duration::from_secs(1));
+    let node = Replica::with(&cluster.url("connect_timeout=1"), hasty).await;
+    node.add_element(memory("a")).await.unwrap();
+    standby.kill();
+    let write = async || node.clone().with_idempotency_key("k").add_element(memory("b")).await;
+    assert_eq!(write().await.unwrap_err().code(), ErrorCode::OutcomeUnknown);
+
+    // Its commit now shows on the primary alone.
+    cluster
+        .sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+    until(async || node.newest().await == ["a", "b"]).await;
+    write().await.unwrap_err();
+    standby.start();
+    until(async || write().await.is_ok()).await;
+    assert_eq!(node.head().await.unwrap().position, 2);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_watch_logs_a_change_that_came_while_the_upstream_was_down() {
+    let (cluster, files) = (Cluster::new(), folder(&[("a.rs", "one")]));
+    let node = Replica::of(&cluster.url("")).await;
+    let mut watch = at(&node, &files).watch(WatchOptions::default()).unwrap();
+    watch.next().await.unwrap();
+    cluster.kill();
+    write_file(&files, "b.rs", "two");
+    // The second failure comes without an event, and so does the scan that succeeds.
+    for _ in 0..2 {
+        refused(watch.next().await, ErrorCode::Unavailable, "127.0.0.1");
+    }
+    cluster.start();
+    assert_eq!(watch.next().await.unwrap().files, 2);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_node_does_not_open_on_the_start_of_a_log() {
+    let cluster = Cluster::new();
+    let writer = Replica::of(&cluster.url("")).await;
+    for id in ["a", "b"] {
+        writer.add_element(memory(id)).await.unwrap();
+    }
+    cluster.sql("UPDATE annal_rows SET log = 'aside' WHERE position = 2");
+    let dir = tempfile::tempdir().unwrap();
+    for _ in 0..2 {
+        let options = Options::default().upstream(Upstream::new(&cluster.url("")).unwrap());
+        refused(Engine::open_with(&dir, options).await, ErrorCode::Diverged, "record 2");
+    }
+    cluster.sql("UPDATE annal_rows SET log = 'default'");
+    let node = Replica::in_folder(dir, &cluster.url(""), Options::default()).await;
+    let dir = node.offline().await;
+    cluster.kill();
+    let node = Replica::in_folder(dir, &cluster.url(""), Options::default()).await;
+    node.get_element("b").await.unwrap();
 }

@@ -29,7 +29,8 @@ async fn a_job_waits_for_a_node_that_has_its_files_and_its_provider() {
     let (url, files) =
         (cluster.url(""), folder(&[("a.rs", "one"), ("b.rs", "two"), ("c.rs", "six")]));
     let node = Replica::with(&url, model.options(ProviderLimits::default())).await;
-    at(&node, &files).generate_frames(GenerateFrames::new(".").background(true)).await.unwrap();
+    let scanner = Replica::with(&url, model.options(ProviderLimits::default())).await;
+    at(&scanner, &files).generate_frames(GenerateFrames::new(".").background(true)).await.unwrap();
 
     let without_provider = Replica::with(&url, Options::default().tokenizer(Words)).await;
     assert_eq!(start_worker(&without_provider, false).await.unwrap().unwrap().remaining, 4);
@@ -42,7 +43,7 @@ async fn a_job_waits_for_a_node_that_has_its_files_and_its_provider() {
     let _worker = start_worker(&node, true);
     write_file(&files, "b.rs", "two");
     until(async || states(&node).await[1].0 == Done).await;
-    at(&node, &files).scan().await.unwrap();
+    at(&scanner, &files).scan().await.unwrap();
     until(async || states(&node).await[2..] == [(Dropped, 1), (Dropped, 1)]).await;
     assert_eq!(model.calls(), ["a.rs", "b.rs"]);
 }

@@ -1,5 +1,7 @@
 //! TLS and passwords.
 
+use std::os::unix::fs::PermissionsExt;
+
 use annal::{Engine, ErrorCode, Options, Upstream};
 
 use super::cluster::Cluster;
@@ -76,16 +78,28 @@ fn a_password_is_in_no_output_and_no_file_that_annal_writes() {
         assert!(output.status.success() == succeeds && !text.contains("hunter2"), "{line}: {text}");
         text
     };
+    let config = home.path("store/config.toml");
+    std::fs::set_permissions(&config, PermissionsExt::from_mode(0o600)).unwrap();
     for line in ["memory add one", "upstream status", "upstream push", "backup copy", "export log"]
     {
         run(&home, line, true);
     }
+    assert_eq!(
+        home.path("copy/config.toml").metadata().unwrap().permissions().mode() & 0o777,
+        0o600
+    );
     run(&home, &format!("memory add two --upstream {}", cluster.url("")), true);
     let wrong = run(&home, &format!("memory add x --upstream {}", with("hunter2")), false);
     assert!(wrong.contains("password authentication failed"), "{wrong}");
     run(&home, &format!("memory add x --upstream {}", with("hunter2/right")), false);
     run(&home, &format!("memory add x --upstream {right}log=other"), false);
-    run(&home_on(&format!("{right}sslmode=on")), "memory list", false);
+    for line in ["memory list", "upstream status"] {
+        assert!(run(&home_on(&format!("{right}sslmode=on")), line, false).contains("sslmode"));
+    }
+    for slip in ["upstream push ", "--json ", "log --limit=", "stats --upstrem ", "verify --store "]
+    {
+        run(&home, &format!("{slip}{right}"), false);
+    }
     cluster.kill();
     run(&home, "upstream status", false);
 

@@ -101,7 +101,7 @@ impl Session for Link {
 
     fn lock(&mut self) -> Result<Option<Tip>> {
         if std::mem::replace(&mut self.memory.database().is_locked, true) {
-            return Err(StoreError::Busy);
+            return Err(StoreError::Locked);
         }
         self.open = Some(Batch::default());
         self.tip()

@@ -1,10 +1,10 @@
 //! Memories and the other elements.
 
-use annal::{Element, ElementPage};
+use annal::{Audience, Element, ElementPage, Scope};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Id;
+use super::{Id, ImportOptions};
 use crate::memory;
 use crate::serve::operation::{Operation, operation};
 
@@ -17,6 +17,20 @@ struct MemoryPage {
     total: u64,
     /// The `cursor` of the next page, if there is one.
     next_cursor: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ImportMemories {
+    /// The scope of each memory that gives none.
+    scope: Option<Scope>,
+    /// The repo of each memory that names none.
+    repo: Option<String>,
+    /// The task of each memory that names none.
+    task: Option<String>,
+    /// The agent of each memory that names none.
+    agent: Option<String>,
+    #[serde(flatten)]
+    options: ImportOptions,
 }
 
 pub fn of_memories() -> Vec<Operation> {
@@ -55,7 +69,13 @@ pub fn of_memories() -> Vec<Operation> {
             "POST /v1/imports/memories",
             "import_memories",
             "Import memories from JSON or JSON Lines",
-            async |call, options| call.import_memories(call.import(options)).await,
+            async |call, ImportMemories { scope, repo, task, agent, options }| {
+                let mut owners = Audience::default();
+                (owners.repo, owners.task, owners.agent) = (repo, task, agent);
+                let mut import = call.import(options).owners(owners);
+                import.scope = scope;
+                call.import_memories(import).await
+            },
         )
         .takes_file(),
     ];

@@ -42,7 +42,9 @@ impl Home {
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", self.path(""));
         command.env("ANNAL_STORE", self.path("store"));
-        command.envs(upstream_of(&self.path("store")).map(|url| ("ANNAL_UPSTREAM", url)));
+        // `setup` opens no store, and refuses an upstream that the server would not be given.
+        let upstream = upstream_of(&self.path("store")).filter(|_| !line.starts_with("setup "));
+        command.envs(upstream.map(|url| ("ANNAL_UPSTREAM", url)));
         command
     }
 

@@ -67,10 +67,8 @@ impl Services {
 
     /// Drops every cache in the store's folder, since each may hold traces of what was erased.
     pub fn renew_caches(&self) -> Result<()> {
-        match std::fs::remove_dir_all(self.journal.store().dir().join("stamps")) {
-            Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
-            _ => self.rebuild_search(),
-        }
+        crate::frames::remove_stamps(self.journal.store().dir())?;
+        self.rebuild_search()
     }
 
     /// The hits and misses of the cache of reverse lookups.

@@ -7,8 +7,12 @@ use std::path::{Path, PathBuf};
 
 use annal_events::Hash;
 
+use super::stamps;
+
+pub(super) const KIND: &str = "root";
+
 fn file(store: &Path, root: &str) -> PathBuf {
-    store.join("stamps").join(format!("{:.32}.root", Hash::of(root)))
+    stamps::file(store, root.as_ref(), KIND)
 }
 
 pub(super) fn save(store: &Path, root: &str, tree: Hash) {

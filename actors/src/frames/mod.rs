@@ -35,6 +35,7 @@ pub use request::{
     ScanReport, Scanned,
 };
 pub use site::Site;
+pub(crate) use stamps::remove_all as remove_stamps;
 pub use survey::{Coverage, TreeStatus, status};
 pub use target::Target;
 pub(crate) use view::VIEW;

@@ -25,6 +25,12 @@ fn folder(store: &Path) -> PathBuf {
     store.join("workers")
 }
 
+/// The worker whose file it is. A store may share its folder with files that are not ours.
+fn owner(path: &Path) -> Option<Uuid> {
+    let (id, kind) = path.file_name()?.to_str()?.split_once('.')?;
+    id.parse().ok().filter(|_| KINDS.contains(&kind))
+}
+
 fn is_held(path: &Path) -> bool {
     File::open(path)
         .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
@@ -34,11 +40,12 @@ impl Presence {
     pub(super) fn announce(store: &Path, takes_any: bool) -> Result<Self> {
         let (id, folder) = (Uuid::now_v7(), folder(store));
         std::fs::create_dir_all(&folder)?;
-        let is_leftover = |path: &PathBuf| path.extension().is_some() && !is_held(path);
         let mut buried = BTreeSet::new();
-        for leftover in folder.read_dir()?.flatten().map(|entry| entry.path()).filter(is_leftover) {
-            buried.extend(leftover.file_stem().and_then(|id| id.to_str()?.parse::<Uuid>().ok()));
-            let _ = std::fs::remove_file(leftover);
+        for path in folder.read_dir()?.flatten().map(|entry| entry.path()) {
+            if let Some(worker) = owner(&path).filter(|_| !is_held(&path)) {
+                buried.insert(worker);
+                let _ = std::fs::remove_file(path);
+            }
         }
         // It gets its name only once it is locked, or another worker could take it for a leftover.
         let draft = folder.join(id.to_string());

@@ -59,7 +59,8 @@ fn remove_every_version(store: &Store, corpus: &Corpus) -> std::io::Result<()> {
     std::fs::create_dir_all(&indexes)?;
     for entry in indexes.read_dir()? {
         let path = entry?.path();
-        if path.file_stem().is_some_and(|name| name == corpus.name) {
+        let version = path.extension().and_then(|it| it.to_str()?.parse::<u32>().ok());
+        if version.is_some() && path.file_stem().is_some_and(|name| name == corpus.name) {
             std::fs::remove_dir_all(path)?;
         }
     }

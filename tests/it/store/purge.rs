@@ -2,7 +2,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use annal::ErrorCode::*;
-use annal::{BuildContext, NewElement, Purge, PutFrame, Rebuild, SearchMemories};
+use annal::{BuildContext, GenerateFrames, NewElement, Purge, PutFrame, Rebuild, SearchMemories};
 
 use super::*;
 use crate::desk::Desk;
@@ -40,6 +40,19 @@ async fn after_a_purge_the_marker_is_in_no_file() {
     let reopened = open(dir).await;
     assert_eq!(head(&reopened).await.0, before.0 + 1);
     assert_sound(&reopened).await;
+}
+
+#[tokio::test]
+async fn other_files_in_the_stores_folder_outlast_a_worker_and_a_purge() {
+    let desk = Desk::new(&[("a.rs", "fn a() {}")]).await;
+    let dir = desk.store.dir.path();
+    let others = ["stamps/a.1", "workers/main.rs", "search/memories.rs", "search/frames/a.png"];
+    let ours = format!("stamps/{}.1", "0".repeat(32));
+    others.iter().chain([&&*ours]).for_each(|path| write_file(dir, path, "text"));
+    desk.generate_frames(GenerateFrames::default()).await.unwrap();
+    desk.purge(Purge::default()).await.unwrap();
+    assert_eq!(others.map(|path| dir.join(path).exists()), [true; 4]);
+    assert!(!dir.join(ours).exists());
 }
 
 #[tokio::test]

@@ -92,21 +92,25 @@ fn an_error_says_what_a_model_can_do_and_writes_nothing() {
 }
 
 #[test]
-fn a_request_that_is_not_quite_json_gets_an_error_under_its_id() {
+fn a_request_that_is_too_long_or_not_quite_json_gets_an_error_under_its_id() {
     let home = shop();
     let line = |id, content| {
         format!(
-            r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"remember","arguments":{{"content":{content}}}}}}}"#
+            r#"{{"jsonrpc":"2.0","method":"tools/call","params":{{"name":"remember","arguments":{{"content":{content}}}}},"id":{id}}}"#
         )
     };
-    home.write("requests", format!("{}\n{}\n", line(1, r#""cut \ud83d""#), line(2, "1e999")));
+    let long = format!("\"{}", "x".repeat(16 << 20));
+    let whole = format!("{long}\"");
+    let lines = [line(1, r#""cut \ud83d""#), line(2, &whole), long.clone(), line(3, "1e999")];
+    home.write("requests", lines.join("\n"));
     let requests = std::fs::File::open(home.path("requests")).unwrap();
     let output = home.command_in("shop", "mcp").stdin(requests).output().unwrap();
     let replies =
         serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
     let errors: Vec<_> =
         replies.map(Result::unwrap).map(|it| json!([it["id"], it["error"]["code"]])).collect();
-    assert_eq!(errors, [json!([1, -32700]), json!([2, -32700])]);
+    assert_eq!(errors, [json!([1, -32700]), json!([2, -32600]), json!([3, -32700])]);
+    assert!(String::from_utf8_lossy(&output.stdout).contains("over the limit of 16 MiB"));
 }
 
 #[test]

@@ -115,7 +115,7 @@ pub enum Command {
         min_score: Option<f64>,
     },
     /// Register tools with their schemas, and list them
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  annal command tool list")]
     Tool(tool::Command),
 }
 

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use annal::{Audience, Import, ImportCounts, Input, Result};
+use annal_actors::limits::ELEMENT_BYTES;
 
 /// The most that is read from stdin as one text. The library applies the limit of what it is for.
 pub const MAX_TEXT_BYTES: usize = 16 << 20;
@@ -19,10 +20,19 @@ pub fn input(path: PathBuf) -> Input {
 
 /// An argument's own text, or for `-` that of stdin less its final line break.
 pub fn text(argument: String) -> Result<String> {
+    text_within(argument, MAX_TEXT_BYTES)
+}
+
+/// The same, for the text of an element or a frame.
+pub fn content(argument: String) -> Result<String> {
+    text_within(argument, ELEMENT_BYTES + "\r\n".len())
+}
+
+fn text_within(argument: String, limit: usize) -> Result<String> {
     if argument != "-" {
         return Ok(argument);
     }
-    let text = input("-".into()).read_to_string(MAX_TEXT_BYTES)?;
+    let text = input("-".into()).read_to_string(limit)?;
     Ok(text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(&text).into())
 }
 

@@ -333,7 +333,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Get(args) => get(args, app).await,
         Command::Put { target, text, labels, secrets } => {
             let mut request =
-                PutFrame::new(target, fields::text(text)?).allow_secrets(secrets.allowed);
+                PutFrame::new(target, fields::content(text)?).allow_secrets(secrets.allowed);
             (request.writer, request.frame_type) = (labels.writer, labels.frame_type);
             app.out
                 .reply(&app.engine.put_frame(request).await?, |frame| vec![frame.frame_id.clone()])

@@ -95,7 +95,7 @@ impl Global {
         self.project.clone().or_else(|| Some(variable("ANNAL_PROJECT")?.to_string_lossy().into()))
     }
 
-    fn store(&self) -> Result<PathBuf> {
+    pub fn store(&self) -> Result<PathBuf> {
         let named = self.store.clone().or_else(|| variable("ANNAL_STORE").map(PathBuf::from));
         if named
             .as_ref()

@@ -59,29 +59,36 @@ enum Command {
     #[command(after_help = "Example:\n  annal init --project shop")]
     Init,
     /// Add, change, find and pack memories
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  annal memory search \"where are orders stored\""
+    )]
     Memory(memory::Command),
     /// Manage elements of any type: memory, persona, skill, agent, template, ensemble
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  annal element list --type skill")]
     Element(element::Command),
     Link(graph::LinkArgs),
     Unlink(graph::UnlinkArgs),
     /// Check, mend, measure and draw the links between elements
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  annal graph check")]
     Graph(graph::Command),
     /// Keep conversations
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  annal session summary chat")]
     Session(session::Command),
     /// Build what a model should see, show what it saw, and keep notes (frames) on files
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  annal context build --session chat")]
     Context(context::Command),
     #[command(flatten)]
     Tree(tree::Command),
     /// Follow and steer the jobs that generate frames
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  annal queue list --state failed")]
     Queue(queue::Command),
     /// Turn phrases into tool calls, without a model
-    #[command(subcommand, name = "command")]
+    #[command(
+        subcommand,
+        name = "command",
+        after_help = "Example:\n  annal command match \"show the last 5 commits\""
+    )]
     Patterns(command::Command),
     Mcp(mcp::Args),
     Serve(serve::Args),
@@ -92,7 +99,7 @@ enum Command {
     #[command(flatten)]
     Transfer(transfer::Command),
     /// Share the log between machines, on PostgreSQL
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  annal upstream status")]
     Upstream(upstream::Command),
     /// Print a script that completes annal's commands in a shell
     #[command(after_help = "Example:\n  annal completions bash > annal.bash")]

@@ -103,7 +103,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Add { text, fields } => {
             let request = fields.into_request(
                 ElementType::Memory,
-                fields::text(text)?,
+                fields::content(text)?,
                 app.global.project.clone(),
             );
             element::add(request, app).await

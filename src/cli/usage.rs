@@ -32,8 +32,8 @@ pub fn wrong_call(error: clap::Error, root: &Command) -> ExitCode {
     let wants_json = args.iter().any(|arg| arg == "--json" || arg == "--format=json")
         || args.windows(2).any(|pair| pair == ["--format", "json"]);
     let (name, command) = meant(root, &args);
-    let nested = nested_commands(error, &name, command);
-    if !wants_json && nested.is_none() {
+    let advice = nested_commands(error, &name, command).or_else(|| hint_of_value(error));
+    if !wants_json && advice.is_none() {
         let _ = error.print();
         let shows_help = error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
         if let Some(example) = command.get_after_help().filter(|_| !shows_help) {
@@ -46,7 +46,7 @@ pub fn wrong_call(error: clap::Error, root: &Command) -> ExitCode {
     let tip = rest.trim_start().strip_prefix("tip: ").and_then(|tip| tip.lines().next());
     let message =
         message.trim_start_matches("error: ").split_whitespace().collect::<Vec<_>>().join(" ");
-    let hint = nested.or(tip.map(String::from)).unwrap_or_else(|| format!("see `{name} --help`"));
+    let hint = advice.or(tip.map(String::from)).unwrap_or_else(|| format!("see `{name} --help`"));
     Output::new(wants_json).fail(&Error::invalid(message).with_hint(hint))
 }
 
@@ -66,5 +66,14 @@ fn nested_commands(error: &clap::Error, name: &str, command: &Command) -> Option
     let groups = command.get_subcommands().filter(|group| group.find_subcommand(&word).is_some());
     let found: Vec<_> =
         groups.map(|group| format!("`{name} {} {word}`", group.get_name())).collect();
-    (!found.is_empty()).then(|| format!("try {}, or see `{name} --help`", found.join(", ")))
+    let other = match word.as_str() {
+        "restore" => "use a backup as --store".into(),
+        _ => format!("see `{name} --help`"),
+    };
+    (!found.is_empty()).then(|| format!("try {}, or {other}", found.join(", ")))
+}
+
+/// The library's hint, where it refused a flag's value. The parser shows only the message.
+fn hint_of_value(error: &clap::Error) -> Option<String> {
+    Some(std::error::Error::source(error)?.downcast_ref::<Error>()?.hint().into())
 }

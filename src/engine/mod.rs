@@ -54,6 +54,20 @@ use crate::{Caller, Result, Workspace};
 ///
 /// A write returns once it is on disk. When too many are in flight, further ones wait. If its
 /// future is dropped, a write happens either wholly or not at all.
+///
+/// ```
+/// # use annal::{Engine, NewElement};
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let dir = tempfile::tempdir()?;
+/// let engine = Engine::open(&dir).await?;
+/// let (shop, blog) = (engine.in_project("shop"), engine.in_project("blog"));
+/// let memory = shop.add_element(NewElement::memory("Refunds take a week.")).await?;
+/// assert!(shop.get_element(&memory.id).await.is_ok());
+/// assert!(blog.get_element(&memory.id).await.is_err());
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Engine {
     runtime: Arc<Runtime>,

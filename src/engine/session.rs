@@ -83,6 +83,19 @@ impl Engine {
     }
 
     /// The entries of a handle, such as `12` or `3-40`, exactly as they were given.
+    ///
+    /// ```
+    /// # use annal::{AppendEntries, Engine, Role};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let engine = Engine::open(&dir).await?;
+    /// engine.append_entries(AppendEntries::new("chat").text(Role::User, "Order 17 is late.")).await?;
+    /// engine.clear_session("chat").await?;
+    /// assert_eq!(engine.restore_entries("chat", "0").await?.entries.len(), 1);
+    /// # Ok(())
+    /// # }
+    /// ```
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn restore_entries(&self, session: &str, handle: &str) -> Result<Restored> {
         let (session, handle) = (session.to_owned(), handle.to_owned());

@@ -72,5 +72,5 @@ fn is_among(fields: &str, name: &str) -> bool {
 
 fn not_an_element() -> Error {
     Error::invalid("an element is a map whose `metadata` has a `type`")
-        .with_hint("move other YAML files out of the folder")
+        .with_hint("give each element a file, and keep other YAML files apart; a list of memories goes in JSON")
 }

@@ -45,7 +45,7 @@ impl Found {
 
 pub(crate) fn not_found(wanted: Option<ElementType>, id: &str) -> Error {
     Error::not_found(wanted.map_or("element", ElementType::as_str), id)
-        .with_hint("`annal element list` shows the ids in this project")
+        .with_hint("`annal element list` shows the ids in this project; if this is a key, give it as --key there")
 }
 
 /// A body that a view points at.

@@ -5,7 +5,7 @@ use annal::{
     UpdateElement,
 };
 
-use crate::fields::{InForce, Owners, Secrets, pair, text, trimmed};
+use crate::fields::{InForce, Owners, Secrets, content, pair, trimmed};
 
 fn json_strings(pairs: Vec<(String, String)>) -> impl Iterator<Item = (String, Json)> {
     pairs.into_iter().map(|(key, value)| (key, Json::string(&value)))
@@ -143,7 +143,7 @@ impl Update {
     pub fn into_request(self, element_type: Option<ElementType>) -> Result<UpdateElement> {
         let (given, mut update) = (self.described, UpdateElement::new(self.id));
         update.element_type = element_type;
-        update.content = self.content.map(text).transpose()?;
+        update.content = self.content.map(content).transpose()?;
         (update.name, update.description, update.version) =
             (given.name, given.description, given.version);
         (update.author, update.data) = (given.author, given.data);

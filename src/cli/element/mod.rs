@@ -65,7 +65,7 @@ pub enum Command {
 pub async fn run(command: Command, app: &App) -> Result<()> {
     match command {
         Command::Add { element_type, content, fields } => {
-            let content = content.map(fields::text).transpose()?.unwrap_or_default();
+            let content = content.map(fields::content).transpose()?.unwrap_or_default();
             let request = fields.into_request(element_type, content, app.global.project.clone());
             if request.name.is_none() && element_type != ElementType::Memory {
                 return Err(Error::invalid(format!("the {element_type} has no name"))
@@ -111,13 +111,30 @@ pub async fn update(request: UpdateElement, app: &App) -> Result<()> {
 }
 
 pub async fn remove(request: RemoveElement, app: &App) -> Result<()> {
+    // An erasure takes the history with it.
+    let older = if request.erase { superseded(&request.id, app).await } else { Vec::new() };
     let removed = app.engine.remove_element(request).await?;
     let verb = if removed.erased { "erased" } else { "forgot" };
     app.out.reply(&removed, |removed| vec![format!("{verb} {}", line(&removed.id))])?;
     if removed.erased {
+        older.iter().for_each(|id| app.out.note(format!("it superseded {id}, whose text stays")));
         app.out.note("`annal purge` removes the bytes");
     }
     Ok(())
+}
+
+/// The memories that one has superseded, unless they have been erased.
+async fn superseded(id: &str, app: &App) -> Vec<String> {
+    let steps = async |id: &str| {
+        app.engine.element_history(id).await.map(|it| it.revisions).unwrap_or_default()
+    };
+    let mut kept = Vec::new();
+    for older in steps(id).await.into_iter().filter_map(|step| step.supersedes) {
+        if !kept.contains(&older) && steps(&older).await.iter().any(|it| it.element.is_some()) {
+            kept.push(older);
+        }
+    }
+    kept
 }
 
 pub fn print(element: &Element, app: &App) -> Result<()> {
@@ -193,8 +210,14 @@ pub fn rows(page: &ElementPage, in_force: &InForce, app: &App) -> Vec<String> {
     page.elements.iter().map(row).collect()
 }
 
-/// Names the project and the filters, since a wrong one is the usual cause.
+/// Names the project, the filters and a missing store, since a wrong one is the usual cause.
 pub fn note_none(in_force: &InForce, app: &App) {
     let project = app.engine.project().map(|project| format!(" in project {project}"));
-    app.out.note(format!("none{}{in_force}", project.unwrap_or_default()));
+    let missing = app.global.store().ok().filter(|store| !store.exists());
+    let missing = missing.map(|store| format!("; there is no store in {} yet", store.display()));
+    app.out.note(format!(
+        "none{}{in_force}{}",
+        project.unwrap_or_default(),
+        missing.unwrap_or_default()
+    ));
 }

@@ -254,3 +254,25 @@ fn imports_and_date_filters_are_the_same_in_every_time_zone() {
         }
     }
 }
+
+#[test]
+fn a_likely_slip_is_pointed_out() {
+    let home = Home::new();
+    home.write("responses.json", r#"{"input": [{"role": "user", "content": "Hi"}]}"#);
+    home.write(
+        "wrapped.jsonl",
+        r#"{"type": "user", "message": {"role": "user", "content": "Hi"}}"#,
+    );
+    home.write("sharegpt.json", r#"[{"from": "human", "value": "Hi"}]"#);
+    insta::assert_snapshot!(home.transcript(&[
+        "memory add 'The code is 1' --key code --id first",
+        "memory add 'The code is 2' --key code --id second",
+        "memory get code",
+        "memory forget second --erase",
+        "memory list --key code --status superseded",
+        "session import s responses.json",
+        "session import s wrapped.jsonl",
+        "session import s sharegpt.json",
+        "--store typo memory list",
+    ]));
+}

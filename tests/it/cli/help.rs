@@ -98,10 +98,11 @@ fn every_command_has_an_example_of_itself_and_every_example_parses() {
     for page in PAGES.iter() {
         let examples: Vec<_> = page.section("Example:").flat_map(calls).collect();
         examples.iter().for_each(|args| parse(&home, args).unwrap());
-        let own: Vec<_> = page.command.split(' ').collect();
-        let shows_it = |args: &Vec<String>| args.windows(own.len()).any(|words| words == own);
-        let is_leaf = page.subcommands().is_empty();
-        assert!(!is_leaf || examples.iter().any(shows_it), "{} has no example", page.command);
+        let own: Vec<_> = page.command.split_whitespace().collect();
+        let shows_it = |args: &Vec<String>| {
+            own.is_empty() || args.windows(own.len()).any(|words| words == own)
+        };
+        assert!(examples.iter().any(shows_it), "{} has no example", page.command);
     }
 }
 
@@ -129,5 +130,7 @@ fn a_wrong_call_shows_a_right_one() {
         "search orders",
         "forget m1 --json",
         "import monday",
+        "restore monday",
+        "memory add x --expires 7d",
     ]));
 }

@@ -117,10 +117,22 @@ pub(in crate::session) fn split(message: Json) -> Vec<Json> {
     contents.map(|content| fields.clone().with_list("content", content).into()).collect()
 }
 
+/// Says what to do about the shapes that are most often taken for a message.
+fn without_role(fields: &Object) -> Error {
+    let has = |name| fields.get(name).is_some();
+    Error::invalid("a message is an object with a `role`").with_hint(if has("message") {
+        "this one wraps a message: give only what is under `message`"
+    } else if has("input") || has("call_id") {
+        "this is the Responses API's form: give OpenAI's chat form, or Anthropic's"
+    } else if has("conversations") || has("from") {
+        "this is ShareGPT's form: give `messages`, each with `role` and `content`"
+    } else {
+        r#"give OpenAI's chat form or Anthropic's, such as {"role": "user", "content": "Hello"}"#
+    })
+}
+
 fn role(fields: &Object) -> Result<Role> {
-    let word = fields
-        .text("role")
-        .ok_or_else(|| Error::invalid("a message is an object with a `role`"))?;
+    let word = fields.text("role").ok_or_else(|| without_role(fields))?;
     let role = match word.as_str() {
         "developer" => Role::System,
         "function" => Role::Tool,

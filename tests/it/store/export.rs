@@ -23,7 +23,7 @@ async fn imported(request: ImportLog) -> annal::Result<Copied> {
     assert_eq!((dir.path().join("annal.redb").exists(), drafts_in(&dir)), (outcome.is_ok(), 0));
     match outcome {
         Ok(_) => assert_sound(&engine).await,
-        Err(_) => drop(refused(engine.verify(None).await, NotFound, "no store")),
+        Err(_) => refused(engine.verify(None).await, NotFound, "no store"),
     }
     outcome
 }

@@ -265,6 +265,8 @@ fn a_likely_slip_is_pointed_out() {
     );
     home.write("sharegpt.json", r#"[{"from": "human", "value": "Hi"}]"#);
     insta::assert_snapshot!(home.transcript(&[
+        // First, since with an upstream any folder is a replica of what has been written.
+        "--store typo memory list",
         "memory add 'The code is 1' --key code --id first",
         "memory add 'The code is 2' --key code --id second",
         "memory get code",
@@ -273,6 +275,5 @@ fn a_likely_slip_is_pointed_out() {
         "session import s responses.json",
         "session import s wrapped.jsonl",
         "session import s sharegpt.json",
-        "--store typo memory list",
     ]));
 }

@@ -67,7 +67,6 @@ pub(super) struct Document {
 struct Parser<'a> {
     name: &'a str,
     line: u64,
-    elements: usize,
     unexpanded: Option<(String, u64)>,
 }
 
@@ -98,7 +97,6 @@ impl Parser<'_> {
     }
 
     fn node(&mut self, start: &BytesStart<'_>) -> Result<Node> {
-        self.elements += 1;
         let mut attributes = Vec::new();
         for attribute in start.attributes() {
             let attribute = attribute.map_err(|error| self.invalid(self.line, error))?;
@@ -110,11 +108,29 @@ impl Parser<'_> {
     }
 }
 
+/// Counts before any tree is built. It stops at the first fault, which the parser then reports.
+fn check_count(name: &str, text: &str) -> Result<()> {
+    let (mut reader, mut elements) = (Reader::from_str(text), 0);
+    loop {
+        let at = (reader.buffer_position() as usize).min(text.len());
+        match reader.read_event() {
+            Ok(Event::Start(_) | Event::Empty(_)) if elements == MAX_ELEMENTS => {
+                let line = 1 + count_lines(&text.as_bytes()[..at]);
+                return Err(too_many("the elements", MAX_ELEMENTS).at(place(name, line)));
+            }
+            Ok(Event::Start(_) | Event::Empty(_)) => elements += 1,
+            Ok(Event::Eof) | Err(_) => return Ok(()),
+            Ok(_) => {}
+        }
+    }
+}
+
 /// `text` has line feeds for line ends.
 pub(super) fn parse(name: &str, text: &str) -> Result<Document> {
+    check_count(name, text)?;
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
-    let mut parser = Parser { name, line: 1, elements: 0, unexpanded: None };
+    let mut parser = Parser { name, line: 1, unexpanded: None };
     let (mut open, mut root, mut counted) = (Vec::<Node>::new(), None, 0);
     loop {
         let at = (reader.buffer_position() as usize).clamp(counted, text.len());
@@ -124,9 +140,6 @@ pub(super) fn parse(name: &str, text: &str) -> Result<Document> {
             match reader.read_event().map_err(|error| parser.invalid(parser.line, error))? {
                 Event::Start(_) if open.len() == Json::MAX_DEPTH => {
                     return Err(too_deep().at(place(name, parser.line)));
-                }
-                Event::Start(_) if parser.elements == MAX_ELEMENTS => {
-                    return Err(too_many("the elements", MAX_ELEMENTS).at(place(name, parser.line)));
                 }
                 Event::Start(_) if root.is_some() => {
                     return Err(parser.invalid(parser.line, "there is a second root element"));

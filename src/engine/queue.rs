@@ -13,6 +13,25 @@ impl Engine {
     /// Works on the jobs of every project that the caller may write, beside any other processes,
     /// until none is left that could run. Dropping the future, or closing the engine, stops it and
     /// leaves its jobs to be resumed.
+    ///
+    /// ```
+    /// # use annal::{Engine, GenerateFrames, WorkQueue, Workspace};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let engine = Engine::open(&dir).await?;
+    /// # let folder = tempfile::tempdir()?;
+    /// std::fs::write(folder.path().join("orders.rs"), "pub fn refund() {}")?;
+    /// let engine = engine.in_project("shop").in_workspace(Workspace::at(&folder)?);
+    /// engine.scan().await?;
+    /// engine.generate_frames(GenerateFrames::new("orders.rs").background(true)).await?;
+    ///
+    /// // Later, in this process or another.
+    /// let worked = engine.work_queue(WorkQueue::default()).await?;
+    /// assert_eq!((worked.done, worked.remaining), (1, 0));
+    /// # Ok(())
+    /// # }
+    /// ```
     #[instrument(skip_all)]
     pub async fn work_queue(&self, request: WorkQueue) -> Result<Worked> {
         if !request.follow {

@@ -79,6 +79,7 @@ impl<C: Command> actix::Message for Letter<C> {
 /// so the mailbox moves on while a commit is awaited, and commands share batches.
 macro_rules! commands {
     ($actor:ident at $address:ident { $($command:ty => $method:ident -> $reply:ty,)* }) => {$(
+        #[doc(hidden)]
         impl $crate::Command for $command {
             type Reply = $reply;
 

@@ -194,7 +194,7 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The notation that [`Slot::parse`] reads, with its braces.
+/// The notation that `parse` reads, with its braces.
 impl fmt::Display for Slot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let escape = |(value, _): &(String, _)| {

@@ -73,6 +73,12 @@ impl ErrorCode {
         matches!(self, Self::InvalidInput | Self::LimitExceeded | Self::SecretDetected)
     }
 
+    /// Whether the cause may pass by itself. After [`Self::OutcomeUnknown`], repeat a write only if
+    /// it has an idempotency key or is harmless twice.
+    pub fn is_transient(self) -> bool {
+        matches!(self, Self::Unavailable | Self::Busy | Self::OutcomeUnknown)
+    }
+
     fn usual_hint(self) -> &'static str {
         match self {
             Self::InvalidInput => "correct the input and try again",

@@ -36,10 +36,6 @@ const SETTINGS_ERRORS: [ErrorCode; 4] = [
     ErrorCode::MissingPrompts,
 ];
 
-/// After these the watch tries again by itself.
-const PASSING_ERRORS: [ErrorCode; 3] =
-    [ErrorCode::Unavailable, ErrorCode::Busy, ErrorCode::OutcomeUnknown];
-
 fn report(scanned: &Scanned, app: &App) -> Result<()> {
     scanned.warnings.iter().for_each(|warning| app.out.note(format!("warning: {warning}")));
     app.out.reply(scanned, |it| {
@@ -56,7 +52,7 @@ async fn report_changes(watch: &mut Watch, app: &App) -> Result<()> {
                 has_said = false;
                 report(&scanned, app)?;
             }
-            Err(error) if PASSING_ERRORS.contains(&error.code()) => {
+            Err(error) if error.code().is_transient() => {
                 if !std::mem::replace(&mut has_said, true) {
                     app.out.fail(&error.with_hint("the watch goes on trying"));
                 }

@@ -7,7 +7,7 @@ use annal_actors::frames::{Scan, ScanReport, Watcher};
 use annal_events::StoreError;
 use derive_setters::Setters;
 
-use crate::{Engine, ErrorCode, GenerateFrames, Hash, Priority, Result, Scanned};
+use crate::{Engine, GenerateFrames, Hash, Priority, Result, Scanned};
 
 /// How to watch a workspace.
 #[derive(Debug, Clone, Setters)]
@@ -74,12 +74,7 @@ impl Watch {
             let scanned = self.scan().await;
             // Until a scan has succeeded nothing is watched, so no event could come.
             self.is_scan_due = self.root.is_none();
-            self.is_retrying = scanned.as_ref().is_err_and(|error| {
-                matches!(
-                    error.code(),
-                    ErrorCode::Unavailable | ErrorCode::Busy | ErrorCode::OutcomeUnknown
-                )
-            });
+            self.is_retrying = scanned.as_ref().is_err_and(|error| error.code().is_transient());
             let ScanReport { scanned, folders } = scanned?;
             self.is_scan_due = self.watcher.cover(folders)?;
             if self.root.replace(scanned.root) != Some(scanned.root) {

@@ -44,8 +44,12 @@ impl Found {
 }
 
 pub(crate) fn not_found(wanted: Option<ElementType>, id: &str) -> Error {
+    let hint = match wanted {
+        None | Some(ElementType::Memory) => "; if this is a memory's key, give it as --key there",
+        Some(_) => "",
+    };
     Error::not_found(wanted.map_or("element", ElementType::as_str), id)
-        .with_hint("`annal element list` shows the ids in this project; if this is a key, give it as --key there")
+        .with_hint(format!("`annal element list` shows the ids in this project{hint}"))
 }
 
 /// A body that a view points at.

@@ -2,9 +2,11 @@
 
 pub mod flags;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use annal::{
-    Element, ElementPage, ElementType, Error, History, Json, NewElement, RemoveElement, Result,
-    Status, UpdateElement,
+    Element, ElementPage, ElementType, Error, History, Json, ListElements, NewElement,
+    RemoveElement, Result, Status, UpdateElement,
 };
 
 use crate::fields::InForce;
@@ -112,33 +114,46 @@ pub async fn update(request: UpdateElement, app: &App) -> Result<()> {
 
 pub async fn remove(request: RemoveElement, app: &App) -> Result<()> {
     // An erasure takes the history with it.
-    let older = if request.erase { superseded(&request.id, app).await } else { Vec::new() };
+    let keys = if request.erase { keys_of(&request.id, app).await } else { BTreeSet::new() };
     let removed = app.engine.remove_element(request).await?;
     let verb = if removed.erased { "erased" } else { "forgot" };
     app.out.reply(&removed, |removed| vec![format!("{verb} {}", line(&removed.id))])?;
     if removed.erased {
-        older.iter().for_each(|id| app.out.note(format!("it superseded {id}, whose text stays")));
+        for key in keys {
+            note_kept(key, app).await;
+        }
         app.out.note("`annal purge` removes the bytes");
     }
     Ok(())
 }
 
-/// The memories that one has superseded, unless they have been erased.
-async fn superseded(id: &str, app: &App) -> Vec<String> {
-    let steps = async |id: &str| {
-        app.engine.element_history(id).await.map(|it| it.revisions).unwrap_or_default()
-    };
-    let mut kept = Vec::new();
-    for older in steps(id).await.into_iter().filter_map(|step| step.supersedes) {
-        if !kept.contains(&older) && steps(&older).await.iter().any(|it| it.element.is_some()) {
-            kept.push(older);
+/// Every key that a memory has had.
+async fn keys_of(id: &str, app: &App) -> BTreeSet<String> {
+    let steps = app.engine.element_history(id).await.map(|it| it.revisions).unwrap_or_default();
+    steps.into_iter().filter_map(|step| step.element?.key).collect()
+}
+
+/// Names the other statements of a fact, which its erasure leaves. Their chain of supersessions
+/// would not find them all: it ends at an erased one, and passes over those imported late.
+async fn note_kept(key: String, app: &App) {
+    let all = ListElements::default().key(&key).statuses(Status::ALL).limit(10);
+    match app.engine.list_elements(all).await {
+        Ok(page) if page.total == 0 => {}
+        Ok(ElementPage { elements, total, .. }) => {
+            let ids: Vec<_> = elements.iter().map(|it| it.id.as_str()).collect();
+            let more = match total - ids.len() as u64 {
+                0 => String::new(),
+                more => format!(" and {more} more"),
+            };
+            app.out.note(format!("the key {key:?} still has text in {}{more}", ids.join(", ")));
         }
+        // The erasure is made, so this must not fail the command.
+        Err(error) => app.out.note(format!("the key {key:?} may still have text: {error}")),
     }
-    kept
 }
 
 pub fn print(element: &Element, app: &App) -> Result<()> {
-    let fields: std::collections::BTreeMap<String, Json> = Json::encode(element)?.decode()?;
+    let fields: BTreeMap<String, Json> = Json::encode(element)?.decode()?;
     app.out.reply(element, |element| {
         let is_shown = |(name, value): &(&String, &Json)| {
             !["content", "content_hash", "date_created"].contains(&name.as_str())
@@ -213,7 +228,7 @@ pub fn rows(page: &ElementPage, in_force: &InForce, app: &App) -> Vec<String> {
 /// Names the project, the filters and a missing store, since a wrong one is the usual cause.
 pub fn note_none(in_force: &InForce, app: &App) {
     let project = app.engine.project().map(|project| format!(" in project {project}"));
-    let missing = app.global.store().ok().filter(|store| !store.exists());
+    let missing = app.global.store().ok().filter(|store| !store.join("annal.redb").exists());
     let missing = missing.map(|store| format!("; there is no store in {} yet", store.display()));
     app.out.note(format!(
         "none{}{in_force}{}",

@@ -264,16 +264,44 @@ fn a_likely_slip_is_pointed_out() {
         r#"{"type": "user", "message": {"role": "user", "content": "Hi"}}"#,
     );
     home.write("sharegpt.json", r#"[{"from": "human", "value": "Hi"}]"#);
+    home.write("near.json", r#"[{"message": "Hi", "input": "Hi", "from": "human"}]"#);
+    home.write("other/notes.txt", "Not a store");
     insta::assert_snapshot!(home.transcript(&[
         // First, since with an upstream any folder is a replica of what has been written.
         "--store typo memory list",
+        "--store other memory list",
         "memory add 'The code is 1' --key code --id first",
         "memory add 'The code is 2' --key code --id second",
         "memory get code",
-        "memory forget second --erase",
-        "memory list --key code --status superseded",
         "session import s responses.json",
         "session import s wrapped.jsonl",
         "session import s sharegpt.json",
+        "session import s near.json",
+    ]));
+}
+
+#[test]
+fn an_erasure_names_all_that_its_key_still_holds() {
+    let home = Home::new();
+    let late = |n| {
+        format!(
+            r#"{{"id": "late{n}", "key": "pin", "content": "PIN {n}", "created_at": "200{n}-01-01"}}"#
+        )
+    };
+    home.write("late.jsonl", (0..10).map(late).collect::<Vec<_>>().join("\n"));
+    insta::assert_snapshot!(home.transcript(&[
+        "memory add 'PIN A' --key pin --id a",
+        "memory add 'PIN B' --key pin --id b",
+        "memory add 'PIN C' --key pin --id c",
+        "memory add 'PIN D' --key pin --id d",
+        "memory add 'PIN E' --key pin --id e",
+        "memory add 'Door 1' --key door --id other",
+        "memory forget a",
+        "memory forget c --erase",
+        "memory forget d --erase",
+        "memory list --key pin --status current,expired,superseded,forgotten",
+        "memory import late.jsonl",
+        "memory forget e --erase",
+        "memory forget other --erase",
     ]));
 }

@@ -120,12 +120,15 @@ pub(in crate::session) fn split(message: Json) -> Vec<Json> {
 /// Says what to do about the shapes that are most often taken for a message.
 fn without_role(fields: &Object) -> Error {
     let has = |name| fields.get(name).is_some();
-    Error::invalid("a message is an object with a `role`").with_hint(if has("message") {
+    let is_wrapper = fields.object("message").get("role").is_some();
+    let is_of_responses = has("call_id") || fields.list("input").is_some();
+    let is_of_sharegpt = fields.list("conversations").is_some() || has("from") && has("value");
+    Error::invalid("a message is an object with a `role`").with_hint(if is_wrapper {
         "this one wraps a message: give only what is under `message`"
-    } else if has("input") || has("call_id") {
-        "this is the Responses API's form: give OpenAI's chat form, or Anthropic's"
-    } else if has("conversations") || has("from") {
-        "this is ShareGPT's form: give `messages`, each with `role` and `content`"
+    } else if is_of_responses {
+        "this looks like the Responses API's form: give OpenAI's chat form, or Anthropic's"
+    } else if is_of_sharegpt {
+        "this looks like ShareGPT's form: give `messages`, each with `role` and `content`"
     } else {
         r#"give OpenAI's chat form or Anthropic's, such as {"role": "user", "content": "Hello"}"#
     })

@@ -73,9 +73,12 @@ impl ErrorCode {
         matches!(self, Self::InvalidInput | Self::LimitExceeded | Self::SecretDetected)
     }
 
-    /// Whether the cause may pass by itself. After [`Self::OutcomeUnknown`], repeat a write only if
-    /// it has an idempotency key or is harmless twice.
-    pub fn is_transient(self) -> bool {
+    /// Whether the store or its upstream could not take the request: [`Self::Busy`],
+    /// [`Self::Unavailable`] or [`Self::OutcomeUnknown`].
+    ///
+    /// Most outages pass, but not one that a wrong password causes, so report them while you wait.
+    /// After an unknown outcome, repeat a write only if it has an idempotency key or is harmless twice.
+    pub fn is_outage(self) -> bool {
         matches!(self, Self::Unavailable | Self::Busy | Self::OutcomeUnknown)
     }
 

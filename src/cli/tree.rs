@@ -52,7 +52,7 @@ async fn report_changes(watch: &mut Watch, app: &App) -> Result<()> {
                 has_said = false;
                 report(&scanned, app)?;
             }
-            Err(error) if error.code().is_transient() => {
+            Err(error) if error.code().is_outage() => {
                 if !std::mem::replace(&mut has_said, true) {
                     app.out.fail(&error.with_hint("the watch goes on trying"));
                 }

@@ -74,7 +74,7 @@ impl Watch {
             let scanned = self.scan().await;
             // Until a scan has succeeded nothing is watched, so no event could come.
             self.is_scan_due = self.root.is_none();
-            self.is_retrying = scanned.as_ref().is_err_and(|error| error.code().is_transient());
+            self.is_retrying = scanned.as_ref().is_err_and(|error| error.code().is_outage());
             let ScanReport { scanned, folders } = scanned?;
             self.is_scan_due = self.watcher.cover(folders)?;
             if self.root.replace(scanned.root) != Some(scanned.root) {

@@ -59,7 +59,7 @@ pub(super) async fn run(
     let mut known_failures = 0;
     // A job whose end could not be logged runs again when its lease is over.
     let is_outlasted = |error: &Error| {
-        let is_upstreams = error.code().is_transient() || error.code() == ErrorCode::Diverged;
+        let is_upstreams = error.code().is_outage() || error.code() == ErrorCode::Diverged;
         request.follow && services.journal.store().has_upstream() && is_upstreams
     };
     let outcome = loop {

@@ -214,7 +214,7 @@ pub(crate) fn create(
     new_database(draft.reopen()?, store_id, binding, options, schema)?.close()?;
     match draft.persist_noclobber(dir.join(FILE_NAME)) {
         Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error.into()),
-        _ => folder::sync(dir),
+        _ => Ok(folder::sync_folder(dir)?),
     }
 }
 

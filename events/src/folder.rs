@@ -4,6 +4,7 @@
 //! the file holds that lock alone, so no write can go to a file that has lost its name.
 
 use std::fs::{DirBuilder, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -33,10 +34,11 @@ pub(crate) fn create(dir: &Path) -> Result<()> {
     if dir.read_dir()?.next().is_none() {
         let _ = std::fs::set_permissions(&dir, std::os::unix::fs::PermissionsExt::from_mode(0o700));
     }
-    dir.ancestors().skip(1).take(existing).try_for_each(sync)
+    Ok(dir.ancestors().skip(1).take(existing).try_for_each(sync_folder)?)
 }
 
-pub(crate) fn sync(dir: &Path) -> Result<()> {
+/// Makes a folder's new and renamed entries last through a power cut.
+pub fn sync_folder(dir: &Path) -> io::Result<()> {
     if cfg!(unix) {
         File::open(dir)?.sync_all()?;
     }
@@ -101,7 +103,7 @@ impl Reserved {
             draft.as_file().set_permissions(old.permissions())?;
         }
         draft.persist(path).map_err(|failed| failed.error)?;
-        sync(&self.dir)
+        Ok(sync_folder(&self.dir)?)
     }
 }
 

@@ -38,6 +38,7 @@ pub use backend::Disk;
 pub use draft::{Copied, Report};
 pub use error::{StoreError, catch_panic};
 pub use event::Event;
+pub use folder::sync_folder;
 pub use hash::Hash;
 pub use histogram::Histogram;
 pub use id::EventId;

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use annal_events::{Head, ImportError, Report, Store, StoreError};
+use annal_events::{Head, ImportError, Report, Store, StoreError, sync_folder};
 use derive_setters::Setters;
 use tracing::instrument;
 
@@ -181,9 +181,7 @@ fn to_file(store: &Store, given: &Path, report: Report<'_>) -> Result<Copied> {
         return conclude(written, partial.display());
     }
     std::fs::rename(partial, path).map_err(failed)?;
-    if cfg!(unix) {
-        File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
-    }
+    sync_folder(&folder).map_err(failed)?;
     conclude(written, &name)
 }
 

@@ -3,8 +3,7 @@
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 
-use annal::{Audience, Import, ImportCounts, Input, Result};
-use annal_actors::limits::ELEMENT_BYTES;
+use annal::{Audience, Element, Import, ImportCounts, Input, Result};
 
 /// The most that is read from stdin as one text. The library applies the limit of what it is for.
 pub const MAX_TEXT_BYTES: usize = 16 << 20;
@@ -25,7 +24,7 @@ pub fn text(argument: String) -> Result<String> {
 
 /// The same, for the text of an element or a frame.
 pub fn content(argument: String) -> Result<String> {
-    text_within(argument, ELEMENT_BYTES + "\r\n".len())
+    text_within(argument, Element::MAX_BYTES + "\r\n".len())
 }
 
 fn text_within(argument: String, limit: usize) -> Result<String> {

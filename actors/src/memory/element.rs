@@ -103,6 +103,9 @@ pub struct Element {
 }
 
 impl Element {
+    /// The size limit of an element, with all its fields.
+    pub const MAX_BYTES: usize = crate::limits::ELEMENT_BYTES;
+
     pub(crate) fn new(
         body: ElementBody,
         project_id: Option<String>,

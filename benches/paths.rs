@@ -1,5 +1,6 @@
 //! The hot paths, under criterion, in a store of 10,000 memories: `cargo bench --bench paths`.
 
+#[expect(dead_code, reason = "the other benches use the rest")]
 mod workload;
 
 use std::cell::Cell;

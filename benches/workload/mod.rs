@@ -1,6 +1,5 @@
 //! The seeded data of the benches: memories of 300 bytes over a Zipf vocabulary of 20,000 words, each
 //! in one of some projects, and linked to 3 of 1,000 elements that all projects share.
-#![allow(dead_code, reason = "each bench uses a part")]
 
 use std::collections::HashSet;
 use std::io::{BufWriter, Write};

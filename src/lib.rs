@@ -37,7 +37,7 @@ mod workspace;
 
 pub use annal_actors::frames::{
     Coverage, DiffFrames, Frame, FrameDiff, FrameOrder, FramePage, FrameState, GetFrames,
-    ListFrames, NodeFrames, PutFrame, Scanned, Target, TreeStatus,
+    ListFrames, NodeFrames, PutFrame, Scanned, TreeStatus,
 };
 pub use annal_actors::graph::{
     Cleaned, ElementLinks, ExpandMemory, Expansion, FetchStrategy, FindRelated, Graph, GraphCheck,
@@ -65,6 +65,7 @@ pub use annal_actors::session::{
     ReceiptPage, ReceiptSummary, RecordActivity, Restored, Session, SessionEntry, SessionPage,
     SessionSummary, SetState, SetTools, Transcript, TreeOptions,
 };
+pub use annal_actors::workspace::Target;
 pub use annal_actors::{
     Caller, Completion, Erased, Error, ErrorCode, O200kBase, Prompt, Provider, ProviderCall,
     ProviderError, ProviderLimits, Result, Tokenizer, Writer,

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use annal_actors::frames::Site;
 use annal_actors::limits::check_name;
+use annal_actors::workspace::Site;
 use serde::Deserialize;
 
 use crate::config::agents::{self, Agent};

@@ -10,16 +10,17 @@ mod error;
 pub mod frames;
 pub mod graph;
 mod idempotency;
+mod index;
 pub mod limits;
 pub mod memory;
 pub mod patterns;
 mod provider;
 pub mod queue;
-mod search;
 mod secrets;
 mod services;
 pub mod session;
 mod tokenizer;
+pub mod workspace;
 
 use actix::{Actor, Addr};
 use annal_events::Schema;

@@ -4,9 +4,10 @@ use std::sync::{Arc, OnceLock};
 use annal_events::{Journal, StoreError};
 use tokio::sync::watch;
 
+use crate::index::text;
 use crate::{
     Actors, Error, ErrorCode, Registered, Result, Tokenizer, Writer, frames, graph, memory,
-    patterns, search, session,
+    patterns, session,
 };
 
 /// What every actor and query works with.
@@ -17,8 +18,8 @@ pub struct Services {
     /// Set when the engine starts to close, so that workers stop.
     pub closing: watch::Sender<bool>,
     pub(crate) providers: Arc<BTreeMap<String, Registered>>,
-    pub(crate) memory_index: Arc<search::Index>,
-    pub(crate) frame_index: Arc<search::Index>,
+    pub(crate) memory_index: Arc<text::Index>,
+    pub(crate) frame_index: Arc<text::Index>,
     pub(crate) related_cache: Arc<graph::RelatedCache>,
     pub(crate) token_counts: Arc<session::Counts>,
     pub(crate) runtime_patterns: Arc<patterns::RuntimePatterns>,
@@ -34,8 +35,8 @@ impl Services {
         providers: BTreeMap<String, Registered>,
     ) -> Self {
         Self {
-            memory_index: search::Index::new(&memory::CORPUS, journal.store().clone()),
-            frame_index: search::Index::new(&frames::CORPUS, journal.store().clone()),
+            memory_index: text::Index::new(&memory::CORPUS, journal.store().clone()),
+            frame_index: text::Index::new(&frames::CORPUS, journal.store().clone()),
             journal,
             tokenizer,
             closing: watch::Sender::new(false),
@@ -67,7 +68,7 @@ impl Services {
 
     /// Drops every cache in the store's folder, since each may hold traces of what was erased.
     pub fn renew_caches(&self) -> Result<()> {
-        crate::frames::remove_stamps(self.journal.store().dir())?;
+        crate::workspace::stamps::remove_all(self.journal.store().dir())?;
         self.rebuild_search()
     }
 

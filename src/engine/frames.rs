@@ -1,6 +1,7 @@
 use annal_actors::Writer;
-use annal_actors::frames::{self, Destination, EraseFrame, PlaceFrame, Scan, Site};
+use annal_actors::frames::{self, Destination, EraseFrame, PlaceFrame, Scan};
 use annal_actors::queue::{self, Enqueue};
+use annal_actors::workspace::Site;
 use tracing::instrument;
 
 use crate::providers::OUTLINE;

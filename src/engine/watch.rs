@@ -3,7 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use annal_actors::frames::{Scan, ScanReport, Watcher};
+use annal_actors::frames::{Scan, ScanReport};
+use annal_actors::workspace::Watcher;
 use annal_events::StoreError;
 use derive_setters::Setters;
 

@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use annal_actors::frames::{ImportFrames, ImportedFrame, Site};
+use annal_actors::frames::{ImportFrames, ImportedFrame};
 use annal_actors::limits::ELEMENT_BYTES;
+use annal_actors::workspace::Site;
 
 use super::fields::Fields;
 use crate::input::{Item, Piece, Shape, Spool, split};

@@ -11,9 +11,9 @@ use jiff::Timestamp;
 
 use super::FinishJob;
 use super::query::{self, Tree};
-use super::site::{self, ROOT};
 use super::view::{self, Stub, VIEW};
 use crate::command::Decision;
+use crate::workspace::site::{self, ROOT};
 use crate::{Access, Error, ErrorCode, Result, erasure, queue};
 
 pub(super) type Changes = Vec<(String, Option<Node>)>;

@@ -10,9 +10,9 @@ use serde::Serialize;
 use super::decide::put;
 use super::query::{self, Tree};
 use super::request::{check, default_type};
-use super::site::{self, Site};
 use super::view::{self, VIEW};
 use crate::command::Decision;
+use crate::workspace::site::{self, Site};
 use crate::{Access, Error, ErrorCode, Result};
 
 /// A frame as it is exported. Only `path` and `content` are required.

@@ -6,8 +6,8 @@ use annal_events::event::{FrameTask, NodeKind};
 use annal_events::{EventId, Views};
 
 use super::query::{self, Tree};
-use super::{classify, last_scan, site, walk};
 use crate::tokenizer::cut;
+use crate::workspace::{classify, last_scan, site, walk};
 use crate::{Result, Tokenizer};
 
 /// What a provider that counts no tokens is shown of a file. Parsing more gains little.

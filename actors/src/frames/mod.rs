@@ -1,22 +1,15 @@
 //! The `FrameLog` actor: each workspace's Merkle tree, and the frames that are notes on its nodes.
 
-mod classify;
 mod decide;
 mod frame;
 mod import;
-mod last_scan;
 mod material;
 mod plan;
 mod query;
 mod recall;
 mod request;
-mod site;
-mod stamps;
 mod survey;
-mod target;
 mod view;
-mod walk;
-mod watcher;
 
 use annal_events::event::Outcome;
 use annal_events::{Transaction, Views};
@@ -34,16 +27,13 @@ pub use request::{
     DiffFrames, EraseFrame, FrameOrder, GetFrames, ListFrames, PlaceFrame, PutFrame, Scan,
     ScanReport, Scanned,
 };
-pub use site::Site;
-pub(crate) use stamps::remove_all as remove_stamps;
 pub use survey::{Coverage, TreeStatus, status};
-pub use target::Target;
 pub(crate) use view::VIEW;
-pub use watcher::Watcher;
 
 use crate::command::{Stamped, commands, unpack};
 use crate::memory::ImportCounts;
 use crate::queue::Enqueue;
+use crate::workspace::{last_scan, site, stamps, walk};
 use crate::{Access, Command, Erased, Result, Services};
 
 #[derive(Clone)]

@@ -8,9 +8,9 @@ use annal_events::event::{FrameTask, JobSpec, Node, NodeKind, Task};
 
 use super::query::Tree;
 use super::request::default_type;
-use super::{Site, Target, classify, site, walk};
 use crate::limits::check_name;
 use crate::queue::{self, GenerateFrames};
+use crate::workspace::{Site, Target, classify, site, walk};
 use crate::{Access, Error, ErrorCode, Registered, Result, Services, Writer};
 
 /// The scanned node that a new frame would be about.

@@ -6,12 +6,13 @@ use std::path::Path;
 use annal_events::event::{FrameBody, Node};
 use annal_events::{EventId, Hash, Key, StoreError, Views};
 
-use super::site::{self, ROOT};
 use super::view::{self, Placed, Slip, VIEW};
 use super::{
     DiffFrames, Frame, FrameDiff, FrameOrder, FramePage, FrameState, GetFrames, ListFrames,
-    NodeFrames, Site, Target, walk,
+    NodeFrames,
 };
+use crate::workspace::site::{self, ROOT};
+use crate::workspace::{Site, Target, walk};
 use crate::{Access, Error, ErrorCode, Result};
 
 /// How many of the newest frames on the same content are looked at for a rename. Without a bound,

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use annal_events::event::{FrameBody, FramePart, Why};
 use annal_events::{EventId, Hash, Views};
 
+use super::FrameState;
 use super::query::{self, Bearing, Tree};
 use super::view::{self, Series, VIEW};
-use super::{FrameState, Site, Target, walk};
-use crate::search::{self, Change, Corpus, Document, Facts, Query, Searcher};
+use crate::index::text::{self, Change, Corpus, Document, Facts, Query, Searcher};
+use crate::workspace::{Site, Target, walk};
 use crate::{Access, Result};
 
 pub(crate) static CORPUS: Corpus = Corpus { name: "frames", changes, document };
@@ -82,7 +83,7 @@ fn excerpt(content: &str, query: &str) -> Vec<Range<u64>> {
     if content.lines().nth(WHOLE).is_none() {
         return Vec::new();
     }
-    let overlap = search::overlap_with(query);
+    let overlap = text::overlap_with(query);
     let mut scored: Vec<_> = (0u64..)
         .zip(content.lines())
         .map(|(number, line)| (overlap(line), number))

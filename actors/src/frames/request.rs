@@ -7,11 +7,12 @@ use annal_events::{EventId, Hash, words};
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
-use super::site::ROOT;
-use super::walk::Listing;
-use super::{Destination, Site, Target};
+use super::Destination;
 use crate::limits::{ELEMENT_BYTES, check_name, check_optional_name, check_size};
 use crate::queue::GenerateFrames;
+use crate::workspace::site::ROOT;
+use crate::workspace::walk::Listing;
+use crate::workspace::{Site, Target};
 use crate::{Access, Error, Result, Writer, secrets};
 
 const PATH_BYTES: usize = 4096;

@@ -7,8 +7,9 @@ use annal_events::{Hash, Views};
 use serde::Serialize;
 
 use super::query::Tree;
-use super::site::ROOT;
-use super::{FrameState, Scanned, Site, decide, walk};
+use super::{FrameState, Scanned, decide};
+use crate::workspace::site::ROOT;
+use crate::workspace::{Site, walk};
 use crate::{Access, Result};
 
 /// A workspace as it is on disk, beside its last scan and its frames.

@@ -9,9 +9,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Graph, Link, load};
+use crate::index::text::is_stop_word;
 use crate::limits::check_fraction;
 use crate::memory::{self, RELATED_TO};
-use crate::search::is_stop_word;
 use crate::{Access, Error, Result};
 
 /// The words just before a mention that tell the link's type.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::query::{self, Found};
 use super::view::{self, Life, VIEW};
 use crate::Result;
-use crate::search::{Change, Corpus, Document, Facts};
+use crate::index::text::{Change, Corpus, Document, Facts};
 
 pub(crate) static CORPUS: Corpus = Corpus { name: "memories", changes, document };
 

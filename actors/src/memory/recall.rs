@@ -10,8 +10,8 @@ use super::query::{self, Found};
 use super::scope::{Candidate, weight};
 use super::search::{Ranked, Search, check_query};
 use super::{Audience, SearchMemories};
+use crate::index::text::Searcher;
 use crate::limits::check_fraction;
-use crate::search::Searcher;
 use crate::{Access, Result, Tokenizer, graph};
 
 /// A memory with this tag is offered to every context, whatever its query.

@@ -12,8 +12,8 @@ use super::corpus::Indexed;
 use super::query::{self, Found};
 use super::view::{self, VIEW};
 use super::{Audience, Element};
+use crate::index::text::{Facts, Match, Query, Searcher};
 use crate::limits::{ELEMENT_BYTES, check_size};
-use crate::search::{Facts, Match, Query, Searcher};
 use crate::{Access, Error, Result, Services};
 
 /// The share of a memory's score that goes to those next to it in its source, and next but one. In

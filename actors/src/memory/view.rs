@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Status;
 use super::scope::weight;
-use crate::search::Facts;
+use crate::index::text::Facts;
 
 pub(crate) static VIEW: View = View { name: "memories", fold };
 

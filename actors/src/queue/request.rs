@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 
 use super::{JobState, PausedProvider};
 use crate::Writer;
-use crate::frames::{Site, Target};
+use crate::workspace::{Site, Target};
 
 /// Is told how many jobs or records are done, and how many there are in all if that is known.
 #[derive(Clone, Default)]

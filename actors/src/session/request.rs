@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::TreeOptions;
 use super::layout::Object;
-use crate::frames::Site;
 use crate::limits::{ELEMENT_BYTES, LIST_ITEMS, check_count, check_size};
 use crate::memory::{Audience, DEFAULT_THRESHOLD};
 use crate::queue::Progress;
+use crate::workspace::Site;
 use crate::{Error, Result, Writer};
 
 /// Entries to add to the end of a session, which starts if it does not exist.

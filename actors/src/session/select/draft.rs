@@ -5,13 +5,13 @@ use std::path::Path;
 use annal_events::event::{Included, Part, Receipt, Window};
 
 use super::offer::Offers;
-use crate::frames::Site;
 use crate::memory::Recall;
 use crate::session::BuildContext;
 use crate::session::history::History;
 use crate::session::layout::{self, Rendered};
 use crate::session::scales::Scales;
 use crate::session::tree::Trees;
+use crate::workspace::Site;
 use crate::{Error, ErrorCode, Result};
 
 /// All that one build works with.

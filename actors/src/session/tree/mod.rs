@@ -22,8 +22,9 @@ pub(crate) use view::VIEW;
 
 use super::history::History;
 use super::query;
+use crate::index::text;
 use crate::limits::{LIST_ITEMS, check_count};
-use crate::{Access, Result, Services, patterns, search};
+use crate::{Access, Result, Services, patterns};
 
 /// What a query adds to a node that has one of its words. Two count, which outranks all else.
 const RAISE: u32 = 50;
@@ -68,9 +69,9 @@ impl Trees {
         if let Some(template) = template {
             nodes = template::under(template, nodes)?;
         }
-        let overlap = search::overlap_with(query.unwrap_or_default());
+        let overlap = text::overlap_with(query.unwrap_or_default());
         let words = |node: &ContextNode| {
-            overlap(&format!("{} {}", node.title, node.description)).div_ceil(search::WORD_OVERLAP)
+            overlap(&format!("{} {}", node.title, node.description)).div_ceil(text::WORD_OVERLAP)
         };
         ContextNode::rank(&mut nodes, &|node| RAISE * words(node).min(2) as u32);
         let nodes = Arc::new(nodes);

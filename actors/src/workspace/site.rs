@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::{Error, ErrorCode, Result};
 
 /// The path of the workspace itself.
-pub(super) const ROOT: &str = ".";
+pub(crate) const ROOT: &str = ".";
 
 /// A workspace as the actors need it.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -20,22 +20,22 @@ pub struct Site {
 }
 
 /// A path's folder and its last part. The root has no folder.
-pub(super) fn split(path: &str) -> (&str, &str) {
+pub(crate) fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or((if path == ROOT { "" } else { ROOT }, path))
 }
 
-pub(super) fn join(folder: &str, name: &str) -> String {
+pub(crate) fn join(folder: &str, name: &str) -> String {
     if folder == ROOT { name.into() } else { format!("{folder}/{name}") }
 }
 
-pub(super) fn is_within(path: &str, folder: &str) -> bool {
+pub(crate) fn is_within(path: &str, folder: &str) -> bool {
     folder == ROOT
         || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// A relative path with `/` between its parts and in Unicode's composed form, so that it is the
 /// same on every system. `None` if it leads out, or has a name that is not plain text.
-pub(super) fn normalise(relative: &Path) -> Option<String> {
+pub(crate) fn normalise(relative: &Path) -> Option<String> {
     let mut parts = Vec::new();
     for component in relative.components() {
         match component {
@@ -52,7 +52,7 @@ pub(super) fn normalise(relative: &Path) -> Option<String> {
 }
 
 /// Where a tree's path is on disk, whose names may be in another normal form.
-pub(super) fn on_disk(root: &Path, path: &str) -> PathBuf {
+pub(crate) fn on_disk(root: &Path, path: &str) -> PathBuf {
     let step = |folder: PathBuf, name: &str| {
         let plain = folder.join(name);
         if name.is_ascii() || plain.symlink_metadata().is_ok() {
@@ -73,19 +73,19 @@ pub(super) fn on_disk(root: &Path, path: &str) -> PathBuf {
 }
 
 impl Site {
-    pub(super) fn name(&self) -> Result<&str> {
+    pub(crate) fn name(&self) -> Result<&str> {
         self.root.to_str().ok_or_else(|| {
             Error::invalid("the workspace's path is not UTF-8")
                 .with_hint("rename the folder, or use another workspace")
         })
     }
 
-    pub(super) fn has(&self, path: &str) -> bool {
+    pub(crate) fn has(&self, path: &str) -> bool {
         on_disk(&self.root, path).symlink_metadata().is_ok()
     }
 
     /// The tree's spelling of a path that is absolute, or relative to the workspace.
-    pub(super) fn resolve(&self, given: &Path) -> Result<String> {
+    pub(crate) fn resolve(&self, given: &Path) -> Result<String> {
         let relative = if given.is_absolute() {
             // It may reach the workspace through a symlink, and its end may no longer exist.
             let root = given
@@ -108,7 +108,7 @@ impl Site {
         })
     }
 
-    pub(super) fn not_in_tree(&self, path: &str) -> Error {
+    pub(crate) fn not_in_tree(&self, path: &str) -> Error {
         let hint = match self.has(path) {
             true => {
                 "it exists on disk; run `annal scan`, or keep `annal watch` running; ignored files and symlinks are never in the tree"

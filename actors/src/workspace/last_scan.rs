@@ -9,13 +9,13 @@ use annal_events::Hash;
 
 use super::stamps;
 
-pub(super) const KIND: &str = "root";
+pub(crate) const KIND: &str = "root";
 
 fn file(store: &Path, root: &str) -> PathBuf {
     stamps::file(store, root.as_ref(), KIND)
 }
 
-pub(super) fn save(store: &Path, root: &str, tree: Hash) {
+pub(crate) fn save(store: &Path, root: &str, tree: Hash) {
     let file = file(store, root);
     let folder = file.parent().map_or(Ok(()), std::fs::create_dir_all);
     if let Err(error) = folder.and_then(|()| std::fs::write(&file, tree.as_bytes())) {
@@ -23,6 +23,6 @@ pub(super) fn save(store: &Path, root: &str, tree: Hash) {
     }
 }
 
-pub(super) fn found(store: &Path, root: &str, tree: Hash) -> bool {
+pub(crate) fn found(store: &Path, root: &str, tree: Hash) -> bool {
     std::fs::read(file(store, root)).is_ok_and(|bytes| bytes == tree.as_bytes())
 }

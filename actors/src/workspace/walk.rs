@@ -18,7 +18,7 @@ use crate::{Error, Result};
 
 /// A workspace, or a folder of it, as it is on disk.
 #[derive(Default)]
-pub(super) struct Listing {
+pub(crate) struct Listing {
     /// By path. As in git, a folder with no file in it has no node.
     pub nodes: BTreeMap<String, Node>,
     /// Every folder that was entered, empty ones too.
@@ -36,7 +36,7 @@ enum Seen {
     Warning(String),
 }
 
-pub(super) fn file_node(path: &str, contents: &classify::Contents) -> Node {
+pub(crate) fn file_node(path: &str, contents: &classify::Contents) -> Node {
     let id = Hash::of_parts([b"file", path.as_bytes(), contents.hash.as_bytes()]);
     Node {
         id,
@@ -119,7 +119,7 @@ fn look_at(entry: &DirEntry, root: &Path, stamps: &Stamps, started: SystemTime) 
 }
 
 /// Lists what is at `folder`, which may also be a file, and all that is in it.
-pub(super) fn walk(site: &Site, store: &Path, folder: &str) -> Result<Listing> {
+pub(crate) fn walk(site: &Site, store: &Path, folder: &str) -> Result<Listing> {
     site.root.read_dir().map_err(|error| Error::from(error).at(site.root.display()))?;
     if store.canonicalize().is_ok_and(|store| store == site.root) {
         return Err(Error::invalid("the workspace is the store's own folder")
@@ -200,6 +200,6 @@ pub(super) fn walk(site: &Site, store: &Path, folder: &str) -> Result<Listing> {
 }
 
 /// What a scan would find at a path now. So one that has come to be ignored has no node.
-pub(super) fn live_node(site: &Site, store: &Path, path: &str) -> Result<Option<Node>> {
+pub(crate) fn live_node(site: &Site, store: &Path, path: &str) -> Result<Option<Node>> {
     Ok(walk(site, store, path)?.nodes.remove(path))
 }

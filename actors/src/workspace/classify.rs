@@ -12,14 +12,14 @@ use crate::secrets;
 /// Only this much of a file is kept in memory, and so only this much is ever sent or outlined.
 const HEAD_BYTES: u64 = 1 << 20;
 
-pub(super) struct Contents {
+pub(crate) struct Contents {
     /// Of the whole file.
     pub hash: Hash,
     pub size: u64,
     pub head: Vec<u8>,
 }
 
-pub(super) fn read(path: &Path) -> io::Result<Contents> {
+pub(crate) fn read(path: &Path) -> io::Result<Contents> {
     // Opening a symlink would follow it, and opening a pipe would wait.
     let metadata = path.symlink_metadata()?;
     if !metadata.is_file() {
@@ -76,7 +76,7 @@ fn has_secret_name(path: &str) -> bool {
         || [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start))
 }
 
-pub(super) fn kind(path: &str, head: &[u8]) -> NodeKind {
+pub(crate) fn kind(path: &str, head: &[u8]) -> NodeKind {
     let start = &head[..head.len().min(8192)];
     // A few bytes of Latin-1 do not make a text binary.
     let strays = || start.utf8_chunks().map(|chunk| chunk.invalid().len()).sum::<usize>();

@@ -24,7 +24,7 @@ const FOLDER: &str = "stamps";
 const DIGITS: usize = 32;
 
 /// Where something about a workspace is cached.
-pub(super) fn file(store: &Path, root: &Path, kind: &str) -> PathBuf {
+pub(crate) fn file(store: &Path, root: &Path, kind: &str) -> PathBuf {
     let hash = Hash::of(root.as_os_str().as_encoded_bytes());
     store.join(FOLDER).join(format!("{hash:.DIGITS$}.{kind}"))
 }
@@ -50,7 +50,7 @@ pub(crate) fn remove_all(store: &Path) -> std::io::Result<()> {
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) struct Stamp {
+pub(crate) struct Stamp {
     size: u64,
     modified: Duration,
     /// Unlike `modified`, no program can set this back.
@@ -60,7 +60,7 @@ pub(super) struct Stamp {
 
 impl Stamp {
     /// `None` if the file is too fresh for a stamp to vouch for it.
-    pub(super) fn of(metadata: &Metadata, started: SystemTime) -> Option<Self> {
+    pub(crate) fn of(metadata: &Metadata, started: SystemTime) -> Option<Self> {
         let modified = metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
         #[cfg(unix)]
         let (changed, inode) = {
@@ -80,18 +80,18 @@ impl Stamp {
     }
 }
 
-pub(super) struct Stamps {
+pub(crate) struct Stamps {
     file: PathBuf,
     pub known: HashMap<String, (Stamp, Node)>,
 }
 
 impl Stamps {
     /// With nothing known yet. The name has a version, to be raised when nodes are made differently.
-    pub(super) fn new(store: &Path, root: &Path) -> Self {
+    pub(crate) fn new(store: &Path, root: &Path) -> Self {
         Self { file: file(store, root, "1"), known: HashMap::new() }
     }
 
-    pub(super) fn load(self) -> Self {
+    pub(crate) fn load(self) -> Self {
         let bytes = std::fs::read(&self.file).unwrap_or_default();
         let intact =
             bytes.split_first_chunk().filter(|(hash, rest)| Hash::of(rest) == Hash::from(**hash));
@@ -104,7 +104,7 @@ impl Stamps {
     }
 
     /// Not synced, and not atomic: a torn file fails its hash and counts as empty.
-    pub(super) fn save(self) {
+    pub(crate) fn save(self) {
         let write = || -> std::io::Result<()> {
             let bytes = rmp_serde::to_vec(&self.known).map_err(std::io::Error::other)?;
             self.file.parent().map_or(Ok(()), std::fs::create_dir_all)?;

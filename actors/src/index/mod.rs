@@ -1,0 +1,3 @@
+//! Disposable indexes, which follow the log or the files.
+
+pub(crate) mod text;

@@ -1,0 +1,14 @@
+//! A workspace's files as they are on disk: their paths, which of them are ignored, and their
+//! Merkle tree. Nothing here knows the log.
+
+pub(crate) mod classify;
+pub(crate) mod last_scan;
+pub(crate) mod site;
+pub(crate) mod stamps;
+mod target;
+pub(crate) mod walk;
+mod watcher;
+
+pub use site::Site;
+pub use target::Target;
+pub use watcher::Watcher;

@@ -19,6 +19,7 @@ pub mod queue;
 mod secrets;
 mod services;
 pub mod session;
+pub mod syntax;
 mod tokenizer;
 pub mod workspace;
 

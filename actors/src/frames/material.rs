@@ -7,7 +7,7 @@ use annal_events::{EventId, Views};
 
 use super::query::{self, Tree};
 use crate::tokenizer::cut;
-use crate::workspace::{classify, last_scan, site, walk};
+use crate::workspace::{classify, last_scan, site, source, walk};
 use crate::{Result, Tokenizer};
 
 /// What a provider that counts no tokens is shown of a file. Parsing more gains little.
@@ -62,14 +62,15 @@ pub(crate) fn is_at_hand(
     let path = site::on_disk(Path::new(&task.root), &task.path);
     let has_the_file = || {
         path.metadata().is_ok_and(|file| file.is_file() && file.len() == task.node.size)
-            && classify::read(&path).is_ok_and(|contents| contents.hash == task.node.content)
+            && classify::read(task.root.as_ref(), &task.path)
+                .is_ok_and(|contents| contents.hash == task.node.content)
     };
     Ok(scanned.is_none_or(|node| node.id != task.node.id)
         || if task.node.kind == NodeKind::Folder { path.is_dir() } else { has_the_file() })
 }
 
 fn file(task: &FrameTask, tokenizer: &dyn Tokenizer, room: Option<u64>) -> Material {
-    let contents = match classify::read(&site::on_disk(Path::new(&task.root), &task.path)) {
+    let contents = match classify::read(task.root.as_ref(), &task.path) {
         Ok(contents) => contents,
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Material::Needless,
         Err(error) => return Material::Unavailable(format!("cannot read {}: {error}", task.path)),
@@ -79,7 +80,7 @@ fn file(task: &FrameTask, tokenizer: &dyn Tokenizer, room: Option<u64>) -> Mater
     if node.id != task.node.id || node.kind != NodeKind::Text {
         return Material::Needless;
     }
-    let whole = String::from_utf8_lossy(&contents.head);
+    let whole = source::text(&task.path, &contents);
     let text = room.map_or(&whole[..whole.floor_char_boundary(LOCAL_BYTES)], |room| {
         cut(tokenizer, &whole, room)
     });

@@ -10,7 +10,7 @@ use super::query::Tree;
 use super::request::default_type;
 use crate::limits::check_name;
 use crate::queue::{self, GenerateFrames};
-use crate::workspace::{Site, Target, classify, site, walk};
+use crate::workspace::{Site, Target, classify, site, source, walk};
 use crate::{Access, Error, ErrorCode, Registered, Result, Services, Writer};
 
 /// The scanned node that a new frame would be about.
@@ -117,8 +117,8 @@ impl Planner<'_, '_> {
         let material = match children {
             // Notes that are yet to be written are taken to be as long as they may be.
             Some(children) => children.saturating_mul(max_output),
-            None => classify::read(&site::on_disk(&self.site.root, path))
-                .map_or(0, |file| count(&String::from_utf8_lossy(&file.head))),
+            None => classify::read(&self.site.root, path)
+                .map_or(0, |file| count(&source::text(path, &file))),
         };
         material.saturating_add(count(&spec.system) + count(&spec.instruction)).min(max_input)
     }

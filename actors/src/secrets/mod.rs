@@ -1,8 +1,14 @@
 //! Well-known forms of credentials. This catches accidents, and is no guarantee.
 
+mod assignment;
+mod mask;
+mod value;
+
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
+
+pub(crate) use mask::{holds_private_key, mask};
 
 use crate::{Error, ErrorCode, Result};
 

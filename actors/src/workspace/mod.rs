@@ -1,9 +1,13 @@
-//! A workspace's files as they are on disk: their paths, which of them are ignored, and their
-//! Merkle tree. Nothing here knows the log.
+//! A workspace's files as they are on disk: their paths, which of them are ignored, their text
+//! and their Merkle tree. Nothing here knows the log.
 
 pub(crate) mod classify;
+mod crawl;
+mod git;
 pub(crate) mod last_scan;
+pub(crate) mod notebook;
 pub(crate) mod site;
+pub(crate) mod source;
 pub(crate) mod stamps;
 mod target;
 pub(crate) mod walk;

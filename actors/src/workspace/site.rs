@@ -33,6 +33,11 @@ pub(crate) fn is_within(path: &str, folder: &str) -> bool {
         || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
+/// What follows the last dot of a file's name, in lower case. It is empty if there is no dot.
+pub(crate) fn extension(path: &str) -> String {
+    split(path).1.rsplit_once('.').map_or(String::new(), |(_, end)| end.to_ascii_lowercase())
+}
+
 /// A relative path with `/` between its parts and in Unicode's composed form, so that it is the
 /// same on every system. `None` if it leads out, or has a name that is not plain text.
 pub(crate) fn normalise(relative: &Path) -> Option<String> {
@@ -78,6 +83,20 @@ impl Site {
             Error::invalid("the workspace's path is not UTF-8")
                 .with_hint("rename the folder, or use another workspace")
         })
+    }
+
+    /// Refuses a root that holds far more than a project, before it is read without being asked for.
+    pub fn check_crawlable(&self) -> Result<()> {
+        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        let what = match home {
+            _ if self.root.parent().is_none() => "the root of the file system",
+            Some(home) if home == self.root => "your home folder",
+            Some(home) if home.starts_with(&self.root) => "a folder that holds your home folder",
+            _ => return Ok(()),
+        };
+        let root = self.root.display();
+        Err(Error::invalid(format!("the workspace {root} is {what}, so it is not read unasked"))
+            .with_hint("work in a project's folder"))
     }
 
     pub(crate) fn has(&self, path: &str) -> bool {

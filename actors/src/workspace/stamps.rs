@@ -49,7 +49,7 @@ pub(crate) fn remove_all(store: &Path) -> std::io::Result<()> {
     Ok(())
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     size: u64,
     modified: Duration,
@@ -88,7 +88,7 @@ pub(crate) struct Stamps {
 impl Stamps {
     /// With nothing known yet. The name has a version, to be raised when nodes are made differently.
     pub(crate) fn new(store: &Path, root: &Path) -> Self {
-        Self { file: file(store, root, "1"), known: HashMap::new() }
+        Self { file: file(store, root, "2"), known: HashMap::new() }
     }
 
     pub(crate) fn load(self) -> Self {

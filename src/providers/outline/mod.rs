@@ -46,10 +46,10 @@ fn lines(prompt: &Prompt) -> Vec<String> {
         .path
         .rsplit_once('.')
         .map_or(String::new(), |(_, extension)| extension.to_ascii_lowercase());
-    let text = prompt.material.trim_start_matches('\u{feff}');
+    let text = &prompt.material.replace("\r\n", "\n").replace('\r', "\n");
     let found = match extension.as_str() {
         "md" | "markdown" | "mdx" => prose::headings(text),
-        extension => code::outline(extension, text),
+        _ => code::outline(&prompt.path, text),
     };
     if found.is_empty() { prose::opening(text) } else { found }
 }

@@ -184,6 +184,174 @@ func New() *Order { return nil }
 }
 
 #[tokio::test]
+async fn java() {
+    let source = "/* Copyright 2020 Shop. */
+package shop;
+
+/** Bills orders. */
+@Service
+public class Billing extends Base {
+    static final int LIMIT = 10;
+    private int count;
+
+    /**
+     * Pays back.
+     * @param id the order
+     */
+    @Override
+    public void refund(long id) { int local = 1; }
+
+    enum State { OPEN; boolean isOpen() { return true; } }
+}";
+    let expected = "
+        public class Billing extends Base — Bills orders.
+          static final int LIMIT
+          public void refund(long id) — Pays back.
+          enum State
+            boolean isOpen()";
+    check("Billing.java", source, expected).await;
+}
+
+#[tokio::test]
+async fn c_and_cpp() {
+    let source = "// SPDX-License-Identifier: MIT
+#define LIMIT 10
+#define TWICE(x) (2 * (x))
+typedef struct {
+    int id;
+} order;
+/* Frees it. */
+void drop(struct order *it);
+static char *name(int id) { return 0; }
+";
+    let expected = "
+        #define LIMIT
+        #define TWICE(x)
+        typedef struct … order
+        void drop(struct order *it) — Frees it.
+        static char *name(int id)";
+    check("a.c", source, expected).await;
+    let source = "#ifndef SHOP_H
+#define SHOP_H
+namespace shop {
+/// An order.
+template <class T>
+class Order : public Base {
+ public:
+  /// Adds a line.
+  void add(const T& line);
+  int total() const { return 0; }
+ private:
+  int count;
+};
+}
+#endif
+";
+    let expected = "
+        namespace shop
+          template <class T> class Order : public Base — An order.
+            void add(const T& line) — Adds a line.
+            int total() const";
+    check("a.h", source, expected).await;
+}
+
+#[tokio::test]
+async fn c_sharp() {
+    let source = "namespace Shop {
+    /// <summary>
+    /// An order.
+    /// </summary>
+    [Serializable]
+    public class Order {
+        public const int Limit = 10;
+        private int count = 0;
+        public int Total { get; set; }
+        public bool Add(Line line) => true;
+    }
+}";
+    let expected = "
+        namespace Shop
+          public class Order — An order.
+            public const int Limit
+            public int Total
+            public bool Add(Line line)";
+    check("a.cs", source, expected).await;
+}
+
+#[tokio::test]
+async fn ruby() {
+    let source = "module Shop
+  # An order.
+  class Order < Base
+    LIMIT = 10
+    # Adds a line.
+    def add(line)
+      count = 1
+    end
+
+    def self.none
+    end
+  end
+end
+";
+    let expected = "
+        module Shop
+          class Order < Base — An order.
+            LIMIT
+            def add(line) — Adds a line.
+            def self.none";
+    check("a.rb", source, expected).await;
+}
+
+#[tokio::test]
+async fn php() {
+    let source = "<?php
+namespace Shop;
+
+/** An order. */
+#[Entity]
+final class Order {
+    public const LIMIT = 10;
+    public function add(Line $line): void {}
+}
+function load(int $id) {}
+";
+    let expected = "
+        namespace Shop
+        final class Order — An order.
+          public const LIMIT
+          public function add(Line $line): void
+        function load(int $id)";
+    check("a.php", source, expected).await;
+}
+
+#[tokio::test]
+async fn a_notebook_is_outlined_by_its_cells() {
+    let source = r##"{"cells": [
+        {"cell_type": "markdown", "source": ["# Churn\n", "Who leaves."]},
+        {"cell_type": "code", "source": "!pip install (", "outputs": []},
+        {"cell_type": "code", "source": ["def model(rows):\n", "    pass"],
+         "outputs": [{"data": {"image/png": "iVBOR"}}]}]}"##;
+    let expected = "
+        cell 1 [markdown] — Churn
+        cell 2 — !pip install (
+        cell 3
+          def model(rows)";
+    check("a.ipynb", source, expected).await;
+    check("merged.ipynb", "<<<<<<< HEAD\n{", "<<<<<<< HEAD\n{").await;
+}
+
+#[tokio::test]
+async fn a_licence_header_is_no_outline() {
+    check("a.kt", "/*\n * Copyright 2020 Shop\n *\n * Terms.\n */\nfun pay()", "fun pay()").await;
+    check("a.sh", "#!/bin/sh\n# Copyright Shop\n#\n# Terms.\n\n# Pays.\npay", "# Pays.\npay").await;
+    check("a.xml", "<?xml?>\n<!-- Licensed under terms\n-->\n<shop/>", "<shop/>").await;
+    check("a.py", "'''Copyright 2020 Shop.'''\ndef pay(): pass", "def pay()").await;
+    check("a.lua", "-- Pays.\npay()", "-- Pays.\npay()").await;
+    check("LICENSE", "Copyright 2020 Shop\nTerms.", "Copyright 2020 Shop\nTerms.").await;
+}
+
+#[tokio::test]
 async fn markdown() {
     let source = "---\ntitle: x\n---\n# Shop\n\nIt sells\n`things`.\n\nMore.\n\n```sh\n# not a heading\n```\n\nSetting *up*\n---\n\nText.";
     check("README.MD", source, "# Shop\nIt sells things.\n## Setting up").await;

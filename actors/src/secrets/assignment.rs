@@ -200,6 +200,13 @@ impl Mention<'_> {
             if matches!(first_line(rest).trim_end(), "|" | "|-" | "|+" | ">" | ">-") {
                 return self.block(end);
             }
+            // A YAML anchor names the value that follows it.
+            if self.format == Format::Settings
+                && rest.starts_with('&')
+                && !self.after.starts_with('=')
+            {
+                rest = &rest[first_line(rest).find(' ').map_or(0, |space| space + 1)..];
+            }
             // A formatter puts a long literal on the next line.
             if self.format == Format::Code && self.after[..end].ends_with('=') {
                 rest = rest.trim_start();

@@ -1,7 +1,10 @@
-//! Well-known forms of credentials. This catches accidents, and is no guarantee.
+//! Credentials: finding the well-known forms, and masking them and passwords in a file's text.
+//! This catches accidents, and is no guarantee.
 
 mod assignment;
 mod mask;
+#[cfg(test)]
+mod tests;
 mod value;
 
 use std::sync::LazyLock;
@@ -44,27 +47,4 @@ pub(crate) fn check<'a>(mut texts: impl Iterator<Item = &'a str>) -> Result<()> 
     texts.find_map(find).map_or(Ok(()), |form| {
         Err(Error::new(ErrorCode::SecretDetected, format!("the text holds what looks like {form}")))
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::find;
-
-    #[test]
-    fn credentials_are_named_and_talk_about_them_is_let_through() {
-        let made_up = |prefix: &str, length| format!("use {prefix}{} here", "A1".repeat(length));
-        assert_eq!(find(made_up("AKIA", 8)), Some("an AWS access key"));
-        assert_eq!(find(made_up("ghp_", 18)), Some("a GitHub token"));
-        assert_eq!(find(made_up("sk-ant-api03-", 20)), Some("an Anthropic key"));
-        assert_eq!(find(made_up("sk-", 24)), Some("an OpenAI key"));
-        assert_eq!(find(made_up("密钥AIza", 18)), Some("a Google API key"));
-        assert_eq!(find(concat!("-----BEGIN RSA ", "PRIVATE KEY-----")), Some("a private key"));
-        for harmless in [
-            "keys start with AKIA",
-            "the task-0123456789abcdef0123456789abcdef is done",
-            "use sk-learn",
-        ] {
-            assert_eq!(find(harmless), None, "{harmless}");
-        }
-    }
 }

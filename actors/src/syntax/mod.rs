@@ -8,6 +8,8 @@
 mod comments;
 mod languages;
 mod shape;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::ops::RangeInclusive;

@@ -100,8 +100,10 @@ impl<'a> Walk<'a> {
             let (heading, source) = cell.split_once('\n').unwrap_or((cell, ""));
             let last_line = first_line + source.lines().count();
             let is_code = !heading.ends_with(']');
-            let prose = source.lines().map(|line| line.trim_start_matches(['#', ' ']));
-            let parent = Some(self.found.definitions.len());
+            let mut bare =
+                source.lines().map(|line| line.trim_start_matches(['#', ' ']).trim_end());
+            let opening = bare.find(|line| !line.is_empty());
+            let index = self.found.definitions.len();
             self.found.definitions.push(Definition {
                 name: String::new(),
                 kind: Kind::Cell,
@@ -109,10 +111,13 @@ impl<'a> Walk<'a> {
                 signature_line: first_line,
                 parent: None,
                 signature: heading.trim_start_matches(['#', '%', ' ']).to_owned(),
-                summary: comments::summary(prose.filter(|line| !line.is_empty()).take(1)),
+                summary: None,
             });
             if is_code {
-                self.part(Scope::of(source, first_line + 1, parent));
+                self.part(Scope::of(source, first_line + 1, Some(index)));
+            }
+            if let [cell] = &mut self.found.definitions[index..] {
+                cell.summary = opening.map(String::from);
             }
             first_line = last_line + 1;
         }

@@ -61,3 +61,57 @@ pub(crate) fn text(path: &str, contents: &Contents) -> String {
 fn cells_or_all<'a>(path: &str, text: Cow<'a, str>) -> Cow<'a, str> {
     notebook::is_notebook(path).then(|| notebook::script(&text)).flatten().map_or(text, Cow::Owned)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read_back(path: &str, bytes: impl AsRef<[u8]>) -> Source {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::write(root.path().join(path), bytes).unwrap();
+        read(root.path(), path).unwrap()
+    }
+
+    #[test]
+    fn text_is_masked_and_has_the_hash_of_its_bytes() {
+        let bytes = format!("\u{feff}let key = \"AKIA{}\";\r\nnext", "A1".repeat(8));
+        let text = "let key = \"[masked]\";\r\nnext".into();
+        assert_eq!(read_back("a.rs", &bytes), Source::Text { text, content: Hash::of(&bytes) });
+    }
+
+    #[test]
+    fn what_is_not_to_be_shown_has_no_text() {
+        assert_eq!(read_back(".env", "A=1"), Source::Secret);
+        assert_eq!(
+            read_back("a.txt", concat!("-----BEGIN ", "PRIVATE KEY-----\nMII")),
+            Source::Secret
+        );
+        assert_eq!(read_back("a.png", "PNG\0"), Source::Binary);
+        assert_eq!(read_back("a.txt", vec![b'a'; (2 << 20) + 1]), Source::TooLarge);
+        assert!(matches!(read_back("a.txt", vec![b'a'; 2 << 20]), Source::Text { .. }));
+    }
+
+    #[test]
+    fn a_notebook_s_outputs_do_not_count_towards_its_size() {
+        let cell = format!(
+            r#"{{"cell_type": "code", "source": "a = 1", "outputs": ["{}"]}}"#,
+            "A".repeat(3 << 20)
+        );
+        let source = read_back("a.ipynb", format!(r#"{{"cells": [{cell}]}}"#));
+        assert!(matches!(source, Source::Text { text, .. } if text == "# %% cell 1\na = 1\n"));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn no_symlink_is_followed_and_no_path_leads_out() {
+        let outside = tempfile::tempdir().unwrap();
+        let root = outside.path().join("root");
+        std::fs::create_dir(&root).unwrap();
+        std::fs::write(outside.path().join("a.txt"), "text").unwrap();
+        std::os::unix::fs::symlink("..", root.join("up")).unwrap();
+        std::os::unix::fs::symlink("../a.txt", root.join("link")).unwrap();
+        for path in ["up/a.txt", "link", "../a.txt", "."] {
+            assert_eq!(read(&root, path).unwrap_err().kind(), io::ErrorKind::NotFound, "{path}");
+        }
+    }
+}

@@ -6,7 +6,7 @@ use crate::cli::Home;
 
 /// The files that a scan of `dir` finds. None of them may be binary or a secret.
 fn scanned(home: &Home, dir: &str) -> BTreeSet<String> {
-    let reply = home.json_in(dir, "context generate --dry-run");
+    let reply = home.json_in(dir, "context generate --path . --dry-run");
     let paths = reply["plan"].as_array().unwrap().iter().map(|call| call["path"].as_str().unwrap());
     paths.filter(|path| home.path(dir).join(path).is_file()).map(String::from).collect()
 }

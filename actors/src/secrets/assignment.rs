@@ -11,118 +11,36 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::mask::pattern;
+use super::name::{self, Format, Secrecy};
 use super::value;
-use crate::workspace::site;
 
 /// How far a line is read on either side of a name, which keeps a minified file cheap.
 const REACH_BEFORE: usize = 300;
 const REACH_AFTER: usize = 2000;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
-static NAME_END: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?i)(?:pass(?:word|wd|phrase)?|pwd|secret(?:_key_base)?|token|credentials?|bearer|basic",
-        r"|key|identified by)(?:_?\d{1,2}|_(?:prod|production|staging|dev|test))?\b"
-    ))
-});
-
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    /// A word without quotes is a literal.
-    Settings,
-    /// A word without quotes is a variable.
-    Code,
-    /// Documents, scripts and whatever is unknown, which may hold either.
-    Mixed,
-    /// Translations, where `password` is given the word for it.
-    Messages,
-}
-
-fn format(path: &str) -> Format {
-    const SETTINGS: &str = "yml yaml ini cfg cnf conf config properties toml json service";
-    const CODE: &str = "rs py pyi ipynb js jsx mjs cjs ts tsx mts cts go java c h cc cpp cxx hh hpp \
-        cs rb rake php kt kts swift scala dart lua ex exs erl hs ml fs vb m mm pl pm r jl zig nim \
-        clj groovy gradle vue svelte html erb css scss sql proto graphql tf hcl nix";
-    const MESSAGES: &str = "locale locales i18n l10n lang langs languages translations";
-    let lists = |words: &str, word: &str| words.split(' ').any(|listed| listed == word);
-    let extension = site::extension(path);
-    if path.split('/').any(|folder| lists(MESSAGES, folder)) && !lists("java kt scala", &extension)
-    {
-        Format::Messages
-    } else if lists(SETTINGS, &extension) {
-        Format::Settings
-    } else if lists(CODE, &extension) {
-        Format::Code
-    } else {
-        Format::Mixed
-    }
-}
-
-/// What a name says of its value.
-#[derive(Clone, Copy, PartialEq)]
-enum Secrecy {
-    Certain,
-    IfGenerated,
-}
-
-fn secrecy(name: &str, format: Format) -> Option<Secrecy> {
-    static CERTAIN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
-            r"(?i)pass(?:word|wd|phrase)|secret|identified by",
-            r"|(?:db|sql|smtp|mail|ftp|admin|root|user|auth|redis|require)[_.-]?(?:pass|pwd)",
-            r"|(?:api|access|account|private|encryption|signing|master)[_.-]?key",
-            r"|(?:api|access|auth|refresh|bot|private)[_.-]?token"
-        ))
-    });
-    static POSSIBLE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i:token|credential|pwd|^bearer$|^basic$|(?:^|[^a-z])pass|(?:app|auth|license)_?key)|Pass",
-        )
-    });
-    let lower = name.to_ascii_lowercase();
-    let is_short_for_password = lower.ends_with("pwd") && name != "PWD" && name != "OLDPWD"
-        || format == Format::Settings && lower == "pass"
-        || name.ends_with("_PASS");
-    // The name's own end counts, so `password_cache_key` is no password.
-    let is_certain = CERTAIN.find_iter(name.as_bytes()).last().is_some_and(|found| {
-        let rest = lower[found.end()..].trim_start_matches(['_', '-', '.']);
-        rest.starts_with("key") || !rest.contains("key") && !rest.contains("token")
-    });
-    if (is_certain || is_short_for_password) && format != Format::Messages {
-        Some(Secrecy::Certain)
-    } else {
-        (is_certain || !lower.ends_with("key") && POSSIBLE.is_match(name.as_bytes()) || {
-            ["appkey", "authkey", "licensekey"]
-                .iter()
-                .any(|end| lower.replace(['_', '-'], "").ends_with(end))
-        })
-        .then_some(Secrecy::IfGenerated)
-    }
-}
-
 /// Where the secret values are.
 pub(super) fn secrets(path: &str, text: &str) -> Vec<Range<usize>> {
-    let format = format(path);
+    let format = Format::of(path);
     let mut secrets = Vec::<Range<usize>>::new();
-    for found in NAME_END.find_iter(text.as_bytes()) {
-        if secrets.last().is_some_and(|last| found.start() < last.end) {
+    for Range { start, end } in name::endings(&text.to_ascii_lowercase()) {
+        if secrets.last().is_some_and(|last| start < last.end) {
             continue;
         }
-        let line = &text
-            [text.floor_char_boundary(found.start().saturating_sub(REACH_BEFORE))..found.start()];
+        let line = &text[text.floor_char_boundary(start.saturating_sub(REACH_BEFORE))..start];
         let line =
             memchr::memrchr2(b'\n', b'\r', line.as_bytes()).map_or(line, |end| &line[end + 1..]);
         let before =
             line.trim_end_matches(|it: char| it.is_ascii_alphanumeric() || "_-.".contains(it));
-        let name = &text[found.start() - (line.len() - before.len())..found.end()];
+        let name = &text[start - (line.len() - before.len())..end];
         // By far the most common of the words, and never a secret's name on its own.
         if name.eq_ignore_ascii_case("key") {
             continue;
         }
-        let Some(secrecy) = secrecy(name, format) else { continue };
-        let after = &text[found.end()..text.floor_char_boundary(found.end() + REACH_AFTER)];
+        let Some(secrecy) = Secrecy::of(name, format) else { continue };
+        let after = &text[end..text.floor_char_boundary(end + REACH_AFTER)];
         let mention = Mention { format, secrecy, before, name, after };
-        let shifted = |value: Range<usize>| found.end() + value.start..found.end() + value.end;
+        let shifted = |value: Range<usize>| end + value.start..end + value.end;
         secrets.extend(mention.values().into_iter().map(shifted));
     }
     secrets
@@ -142,8 +60,10 @@ struct Mention<'a> {
 /// What stands between a name and its value.
 #[derive(Clone, Copy, PartialEq)]
 enum Link {
-    /// `=`, `:`, `=>` or `:=`, perhaps after a type; or a `value` that follows as in XML or Kubernetes.
+    /// `=`, `:`, `=>` or `:=`, perhaps after a type.
     Assignment,
+    /// The name is one field and `value` is the next, as in XML and Kubernetes.
+    Field,
     /// `<password>`.
     Element,
     /// `${PASSWORD:-default}`.
@@ -162,7 +82,7 @@ impl Mention<'_> {
     fn link(&self) -> Option<(Link, usize)> {
         static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
             pattern(concat!(
-                r#"^(?:["']?(?:[ \t]*[\r\n]+[ \t]*|,\s*|[ \t]+)["']?(?i:value)["']?[ \t]*[:=]"#,
+                r#"^(?:["']?(?:[ \t]*[\r\n]+[ \t]*|,\s*|[ \t]+)["']?[Vv]alue["']?[ \t]*[:=]"#,
                 r#"|(?:: ?&?(?:'static )?[A-Za-z][\w.\[\]<>?| ]*|\[\d*\]| string)[ \t]*= ?["']"#,
                 r#"|(?:\\?["'])?\]?[ \t]*(?:=>|:=|\?=|[=!]==?|[:=]))"#
             ))
@@ -178,12 +98,22 @@ impl Mention<'_> {
             let is_comparison = link.ends_with("==") || link.ends_with("!=");
             // In `a ? "password" : "text"` and in `password::check`, nothing is assigned.
             let is_other = opening.trim_end().ends_with(" ?") || after.starts_with("::");
-            let kind = if is_comparison { Link::Argument } else { Link::Assignment };
+            let kind = if is_comparison {
+                Link::Argument
+            } else if link.contains("alue") && !link.starts_with(':') {
+                Link::Field
+            } else {
+                Link::Assignment
+            };
             return (!is_other).then_some((kind, link.len()));
         }
         match after.as_bytes() {
             [b'>', ..] if !self.before.ends_with('/') => Some((Link::Element, 1)),
-            [b'"' | b'\'', b'>', ..] => Some((Link::Element, 2)),
+            [b'"' | b'\'', b'>', ..]
+                if opening.ends_with(" name=") || opening.ends_with(" key=") =>
+            {
+                Some((Link::Element, 2))
+            }
             [b'(', ..] => Some((Link::Argument, 1)),
             [b'"' | b'\'', b',', ..] if opening.trim_end().ends_with('(') => {
                 Some((Link::Argument, 2))
@@ -195,7 +125,7 @@ impl Mention<'_> {
 
     fn values(&self) -> Vec<Range<usize>> {
         let Some((link, end)) = self.link() else { return Vec::new() };
-        let mut rest = self.after[end..].trim_start_matches([' ', '\t']);
+        let mut rest = self.after[end..].trim_start_matches([' ', '\t', '\u{a0}']);
         if link == Link::Assignment {
             if matches!(first_line(rest).trim_end(), "|" | "|-" | "|+" | ">" | ">-") {
                 return self.block(end);
@@ -215,7 +145,8 @@ impl Mention<'_> {
         let start = self.after.len() - rest.len();
         let line = first_line(rest);
         let value = match link {
-            Link::Element => element(line).filter(|it| self.is_secret(&line[it.clone()], true)),
+            Link::Element => element(line)
+                .filter(|it| self.is_secret(&line[it.clone()], self.format != Format::Code)),
             Link::Default => {
                 line.find('}').filter(|&end| self.is_secret(&line[..end], true)).map(|end| 0..end)
             }
@@ -264,6 +195,7 @@ impl Mention<'_> {
     /// `is_setting`: a program reads it, so a lazy password such as `password` is still one.
     fn is_secret(&self, value: &str, is_setting: bool) -> bool {
         let is_likely = match self.secrecy {
+            Secrecy::Certain if is_setting && !self.before.contains('#') => true,
             Secrecy::Certain => !value::is_prose(value),
             Secrecy::IfGenerated => value::looks_generated(value),
         };
@@ -279,7 +211,7 @@ impl Mention<'_> {
             return false;
         }
         let is_named_literal = match link {
-            Link::Assignment => true,
+            Link::Assignment | Link::Field => true,
             // As in SQL, or after `#define`.
             Link::Space if !self.name.contains(char::is_lowercase) => true,
             Link::Argument
@@ -287,7 +219,10 @@ impl Mention<'_> {
             {
                 true
             }
-            _ => value::looks_generated(value) || self.name.eq_ignore_ascii_case("identified by"),
+            _ => {
+                value::looks_generated(value)
+                    || self.name == "identified by" && line.starts_with('\'')
+            }
         };
         is_named_literal && self.is_secret(value, self.format == Format::Settings)
     }
@@ -312,7 +247,8 @@ impl Mention<'_> {
             || word.ends_with([',', ';', '{', ')']);
 
         let value = match link {
-            Link::Assignment if line.starts_with(QUOTES) => return None,
+            _ if line.starts_with(QUOTES) => return None,
+            Link::Field if self.format != Format::Code && is_last => word,
             Link::Assignment if starts_line && self.format == Format::Settings => {
                 // YAML's tags, aliases and collections, and JSON's constants.
                 let is_structure = line.starts_with(['{', '[', '#'])

@@ -81,13 +81,14 @@ fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
         // An `@` in the path, or in a further URL, is not the one before the host.
         let whole = &text[found.clone()];
         let first = whole.find('@').unwrap_or(whole.len());
-        let host_end = whole[first..].find(['/', '?', ',']).map(|end| first + end);
+        let is_host = |&end: &usize| whole[first..=end].contains(['.', ':', '?', ',']);
+        let host_end = whole[first..].find(['/', '?', ',']).map(|end| first + end).filter(is_host);
         if let Some(at) = host_end.and_then(|end| whole[..end].rfind('@')) {
             found.end = found.start + at;
         }
         let after_port = text[found.clone()].trim_start_matches(|it: char| it.is_ascii_digit());
-        let is_host = after_port.starts_with(['/', '?', '\\']) || bytes[start + 3] == b'[';
-        (!is_host && !after_port.contains("://")).then_some(found)
+        let is_port = after_port.starts_with(['/', '?', '\\']) || bytes[start + 3] == b'[';
+        (!is_port && !after_port.contains("://")).then_some(found)
     });
     let in_go =
         places("@tcp(").filter_map(move |end| password(&GO, end.saturating_sub(REACH)..end));

@@ -3,6 +3,7 @@
 
 mod assignment;
 mod mask;
+mod name;
 #[cfg(test)]
 mod tests;
 mod value;

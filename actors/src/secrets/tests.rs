@@ -26,6 +26,8 @@ fn values_in_yaml_are_masked() {
             "  password: «correct horse battery»",
             "  password: '«it is $ecret»'",
             "  password: «123456»",
+            "  password: \"«My Secret Phrase»\"",
+            "  url: https://app:«hunter»@example.com/people/@ann",
             "  password: «пароль»",
             "  password: &shared «hunter»",
             "  # password: «old-one»",
@@ -178,7 +180,16 @@ fn ordinary_code_stays() {
             "cache_key = 'user1234'",
         ],
     );
-    check("a.rs", &["token: String,", "password: Option<String>,", "use password::check;"]);
+    check("a.html", &["<label for=\"password\">Password</label>", "<a accesskey=\"D\">"]);
+    check(
+        "a.rs",
+        &[
+            "/// The pipe identified by `addr`.",
+            "token: String,",
+            "password: Option<String>,",
+            "use password::check;",
+        ],
+    );
     check("a.ts", &["type = shown ? \"password\" : \"text\"", "{ password: hunter2 }"]);
 }
 

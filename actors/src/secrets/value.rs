@@ -18,7 +18,7 @@ pub(super) fn is_placeholder(value: &str) -> bool {
             r"^(?:[^\w\x80-\xff]|[xX_]|\\[nrt0])*$|^[\^~<>=]*\d+\.[\d.x*]+$|^-?\d$",
             r"(?i)^(?:null|nil|none|undefined|true|false|yes|no|on|off|required|optional)$",
             r"(?i)^(?:str|string|text|bool|boolean|int|integer|number|bytes|any|object)$",
-            r"(?i)^your[^\d]*$|^(?:env|enc|file|vault|secret)[(:]|^~?\.{0,2}/[\w.-]+/[a-z_./-]*$",
+            r"(?i)^your[^\d]*$|^(?:env|enc|file|classpath|vault|secret)[(:]|^~?\.{0,2}/[\w.-]+/[a-z_./-]*$",
         ];
         pattern(&forms.map(|form| format!("(?:{form})")).join("|"))
     });

@@ -11,7 +11,7 @@ pub(super) fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {
 }
 
 pub(super) fn is_comment(node: Node<'_>) -> bool {
-    matches!(node.kind(), "comment" | "line_comment" | "block_comment")
+    matches!(node.kind(), "comment" | "line_comment" | "block_comment" | "documentation_comment")
 }
 
 pub(super) fn is_attribute(node: Node<'_>) -> bool {

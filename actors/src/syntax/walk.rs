@@ -280,7 +280,9 @@ impl<'a> Walk<'a> {
         let mut signature = shape::signature(outer.node, node, rest, scope.source);
         if kind == Kind::Variable {
             kind = self.kind_of_variable(&way, name, &signature, scope)?;
-        } else if node.kind() == "type_definition" && !signature.contains(&format!(" {name}")) {
+        } else if node.kind() == "type_definition"
+            && !signature.split(is_not_in_name).any(|word| word == name)
+        {
             signature += &format!(" … {name}");
         }
         let docstring = body.and_then(|body| shape::docstring(body, scope.source));
@@ -308,24 +310,26 @@ impl<'a> Walk<'a> {
             return Some(Kind::Prototype);
         }
         let parent = scope.parent.map(|parent| self.found.definitions[parent].kind);
-        let is_member = matches!(parent, Some(Kind::Class | Kind::Type));
+        let name_kind = way.last()?.kind();
+        let is_member =
+            matches!(parent, Some(Kind::Class | Kind::Type)) || name_kind == "field_identifier";
         let says = |word| signature.split(' ').any(|own| own == word);
-        if !name.chars().all(|it| it.is_alphanumeric() || "_$".contains(it)) {
-            None
-        } else if name.len() > 1
+        let is_in_capitals = name.len() > 1
             && name.contains(char::is_uppercase)
-            && !name.contains(char::is_lowercase)
-            || way.last()?.kind() == "constant"
-            || says("constexpr")
-            || is_member
-                && says("const")
-                && way.len() == 1
-                && !signature.contains("::")
-                && way[0].kind() == "identifier"
+            && !name.contains(char::is_lowercase);
+        // In C#. In C++, `const` as often stands for what a field points to.
+        let is_const_member = is_member && name_kind == "identifier" && says("const");
+        if name.contains(is_not_in_name) {
+            None
+        } else if is_in_capitals || is_const_member || name_kind == "constant" || says("constexpr")
         {
             Some(Kind::Constant)
         } else {
             (!is_member || says("static")).then_some(Kind::Variable)
         }
     }
+}
+
+fn is_not_in_name(character: char) -> bool {
+    !character.is_alphanumeric() && !"_$".contains(character)
 }

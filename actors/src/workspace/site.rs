@@ -87,7 +87,10 @@ impl Site {
 
     /// Refuses a root that holds far more than a project, before it is read without being asked for.
     pub fn check_crawlable(&self) -> Result<()> {
-        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        self.check_against(std::env::home_dir().and_then(|home| home.canonicalize().ok()))
+    }
+
+    fn check_against(&self, home: Option<PathBuf>) -> Result<()> {
         let what = match home {
             _ if self.root.parent().is_none() => "the root of the file system",
             Some(home) if home == self.root => "your home folder",
@@ -138,5 +141,23 @@ impl Site {
         };
         Error::new(ErrorCode::PathNotInTree, format!("{path} is not in the scanned tree"))
             .with_hint(hint)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Site;
+
+    #[test]
+    fn a_home_folder_and_those_above_it_are_not_crawlable() {
+        let refusal = |root: &str| {
+            let site = Site { root: root.into(), ignore: Vec::new() };
+            site.check_against(Some("/home/ann".into())).err().map(|error| error.to_string())
+        };
+        for (root, why) in [("/", "the root of"), ("/home", "holds your"), ("/home/ann", "is your")]
+        {
+            assert!(refusal(root).is_some_and(|refusal| refusal.contains(why)), "{root}");
+        }
+        assert_eq!([refusal("/home/ann/shop"), refusal("/home/an")], [None, None]);
     }
 }

@@ -35,9 +35,13 @@ mod providers;
 mod session_files;
 mod workspace;
 
+pub use annal_actors::context::{
+    BuildContext, Context, ContextDiff, ContextItem, ContextNode, ContextTree, ItemKind,
+    ListReceipts, NodeType, ReceiptPage, ReceiptSummary, Transcript, TreeOptions,
+};
 pub use annal_actors::frames::{
-    Coverage, DiffFrames, Frame, FrameDiff, FrameOrder, FramePage, FrameState, GetFrames,
-    ListFrames, NodeFrames, PutFrame, Scanned, TreeStatus,
+    Coverage, DiffFrames, Frame, FrameDiff, FrameOrder, FramePage, FrameState, GenerateFrames,
+    Generated, GetFrames, ListFrames, NodeFrames, PlannedCall, PutFrame, Scanned, TreeStatus,
 };
 pub use annal_actors::graph::{
     Cleaned, ElementLinks, ExpandMemory, Expansion, FetchStrategy, FindRelated, Graph, GraphCheck,
@@ -45,10 +49,9 @@ pub use annal_actors::graph::{
     RelatedMemories, RelatedMemory, SkippedElement, SortBy, SortOrder, Unlinked,
 };
 pub use annal_actors::memory::{
-    Audience, Change, Element, ElementPage, History, HistoryEntry, ImportCounts, ListElements,
-    MemoryPack, NewElement, PackBudget, PackContent, PackItem, PackMetadata, PackRequest,
-    PackSummary, RemoveElement, Removed, SearchHit, SearchMemories, SearchResults, Status,
-    UpdateElement,
+    Audience, Change, Element, ElementPage, History, HistoryEntry, ListElements, MemoryPack,
+    NewElement, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary,
+    RemoveElement, Removed, SearchHit, SearchMemories, SearchResults, Status, UpdateElement,
 };
 pub use annal_actors::patterns::{
     Candidate, CommandMatch, Lifetime, ListPatterns, MatchCommand, NewPattern, NewTool, NoMatch,
@@ -56,19 +59,16 @@ pub use annal_actors::patterns::{
     UpdatePattern,
 };
 pub use annal_actors::queue::{
-    GenerateFrames, Generated, Job, JobPage, JobState, JobsChanged, ListJobs, PausedProvider,
-    PlannedCall, Progress, WorkQueue, Worked,
+    Job, JobPage, JobState, JobsChanged, ListJobs, PausedProvider, WorkQueue, Worked,
 };
 pub use annal_actors::session::{
-    AppendEntries, Build, BuildContext, CompactSession, Context, ContextDiff, ContextItem,
-    ContextNode, ContextTree, ForkSession, ItemKind, ListReceipts, ListSessions, NodeType,
-    ReceiptPage, ReceiptSummary, RecordActivity, Restored, Session, SessionEntry, SessionPage,
-    SessionSummary, SetState, SetTools, Transcript, TreeOptions,
+    AppendEntries, Build, CompactSession, ForkSession, ListSessions, RecordActivity, Restored,
+    Session, SessionEntry, SessionPage, SessionSummary, SetState, SetTools,
 };
 pub use annal_actors::workspace::Target;
 pub use annal_actors::{
-    Caller, Completion, Erased, Error, ErrorCode, O200kBase, Prompt, Provider, ProviderCall,
-    ProviderError, ProviderLimits, Result, Tokenizer, Writer,
+    Caller, Completion, Erased, Error, ErrorCode, ImportCounts, O200kBase, Progress, Prompt,
+    Provider, ProviderCall, ProviderError, ProviderLimits, Result, Tokenizer, Writer,
 };
 pub use annal_events::event::{
     DeclaredLink, ElementType, FailureKind, Form, LinkOrigin, NodeKind, Omission, PrefixBreak,

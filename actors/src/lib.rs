@@ -4,8 +4,9 @@
 
 mod access;
 mod command;
+pub mod context;
+mod counts;
 mod diff;
-mod erasure;
 mod error;
 pub mod frames;
 pub mod graph;
@@ -14,12 +15,14 @@ mod index;
 pub mod limits;
 pub mod memory;
 pub mod patterns;
+mod progress;
 mod provider;
 pub mod queue;
 mod secrets;
 mod services;
 pub mod session;
 mod tokenizer;
+pub mod workflows;
 pub mod workspace;
 
 use actix::{Actor, Addr};
@@ -27,8 +30,10 @@ use annal_events::Schema;
 
 pub use access::{Access, Caller};
 pub use command::{Command, Ticket};
-pub use erasure::Erased;
+pub use counts::{Erased, ImportCounts};
 pub use error::{Error, ErrorCode, Result};
+pub use progress::Progress;
+pub(crate) use provider::Material;
 pub use provider::{
     Completion, Prompt, Provider, ProviderCall, ProviderError, ProviderLimits, Registered, Writer,
 };
@@ -45,7 +50,7 @@ pub static SCHEMA: Schema = Schema {
         &queue::VIEW,
         &patterns::VIEW,
         &session::VIEW,
-        &session::STATES,
+        &session::state::view::VIEW,
         &idempotency::VIEW,
     ],
 };

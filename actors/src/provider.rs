@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use annal_events::EventId;
 use annal_events::event::{FailureKind, Usage};
 use derive_setters::Setters;
 use serde::Serialize;
@@ -135,6 +136,19 @@ impl ProviderLimits {
         let output = self.max_output_tokens.min(minute / 2).max(1);
         (self.max_input_tokens.min(minute.saturating_sub(output)), output)
     }
+}
+
+/// What a job has for its provider to work on.
+pub(crate) enum Material {
+    Ready {
+        text: String,
+        children: Option<Vec<(String, String)>>,
+        sources: Vec<EventId>,
+        is_cut: bool,
+    },
+    /// The content has changed, or has its frame already.
+    Needless,
+    Unavailable(String),
 }
 
 /// A provider as an engine has it.

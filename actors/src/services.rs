@@ -6,8 +6,8 @@ use tokio::sync::watch;
 
 use crate::index::text;
 use crate::{
-    Actors, Error, ErrorCode, Registered, Result, Tokenizer, Writer, frames, graph, memory,
-    patterns, session,
+    Actors, Error, ErrorCode, Registered, Result, Tokenizer, Writer, context, frames, graph,
+    memory, patterns,
 };
 
 /// What every actor and query works with.
@@ -21,10 +21,10 @@ pub struct Services {
     pub(crate) memory_index: Arc<text::Index>,
     pub(crate) frame_index: Arc<text::Index>,
     pub(crate) related_cache: Arc<graph::RelatedCache>,
-    pub(crate) token_counts: Arc<session::Counts>,
+    pub(crate) token_counts: Arc<context::Counts>,
     pub(crate) runtime_patterns: Arc<patterns::RuntimePatterns>,
     pub(crate) validators: Arc<patterns::Validators>,
-    pub(crate) trees: Arc<session::Trees>,
+    pub(crate) trees: Arc<context::Trees>,
     pub(crate) actors: Arc<OnceLock<Actors>>,
 }
 

@@ -1,4 +1,4 @@
-use annal_actors::session::{self, Compose};
+use annal_actors::context::{self, Compose};
 use tracing::instrument;
 
 use crate::providers::OUTLINE;
@@ -57,26 +57,26 @@ impl Engine {
             return self.write(compose).await.inspect(|it| self.runtime.tally.context(it));
         }
         let access = self.access()?;
-        self.blocking(move |services| session::preview(services, &access, &compose)).await
+        self.blocking(move |services| context::preview(services, &access, &compose)).await
     }
 
     /// A page of receipts: all, those of a session, or those that served a memory or a frame.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn list_receipts(&self, request: ListReceipts) -> Result<ReceiptPage> {
-        self.read(move |at| session::receipts(at.views, at.access, &request)).await
+        self.read(move |at| context::receipts(at.views, at.access, &request)).await
     }
 
     /// How the contexts of two receipts differ.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn diff_contexts(&self, from: &str, to: &str) -> Result<ContextDiff> {
         let (from, to) = (from.to_owned(), to.to_owned());
-        self.read(move |at| session::compare(at.views, at.access, &from, &to)).await
+        self.read(move |at| context::compare(at.views, at.access, &from, &to)).await
     }
 
     /// The context of a receipt, as it was built, checked against its hash.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn show_context(&self, receipt: &str) -> Result<Context> {
         let receipt = receipt.to_owned();
-        self.read(move |at| session::show(at.views, at.access, &receipt)).await
+        self.read(move |at| context::show(at.views, at.access, &receipt)).await
     }
 }

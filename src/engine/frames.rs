@@ -1,7 +1,6 @@
-use annal_actors::Writer;
-use annal_actors::frames::{self, Destination, EraseFrame, PlaceFrame, Scan};
-use annal_actors::queue::{self, Enqueue};
+use annal_actors::frames::{self, Destination, Enqueue, EraseFrame, PlaceFrame, Scan};
 use annal_actors::workspace::Site;
+use annal_actors::{Writer, workflows};
 use tracing::instrument;
 
 use crate::providers::OUTLINE;
@@ -98,7 +97,7 @@ impl Engine {
         };
         if enqueue.request.dry_run {
             return self
-                .read(move |at| queue::preview(at.services, at.views, at.access, &enqueue))
+                .read(move |at| workflows::preview(at.services, at.views, at.access, &enqueue))
                 .await;
         }
         self.destination(&enqueue.request.target).await?;
@@ -106,8 +105,10 @@ impl Engine {
         if !background && !enqueued.jobs.is_empty() {
             self.work(WorkQueue::default().progress(progress), Some(enqueued.jobs.clone())).await?;
         }
-        self.read(move |at| queue::conclude(at.views, at.access, at.store(), &enqueued, background))
-            .await
+        self.read(move |at| {
+            workflows::conclude(at.views, at.access, at.store(), &enqueued, background)
+        })
+        .await
     }
 
     pub(super) fn site(&self) -> Result<Site> {

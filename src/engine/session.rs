@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use annal_actors::context;
 use annal_actors::session::{self, Archive, EraseSession, Reinstate, SetGoals};
 use tracing::instrument;
 
@@ -32,7 +33,7 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn export_session(&self, session: &str) -> Result<Transcript> {
         let session = session.to_owned();
-        self.read(move |at| session::export(at.views, at.access, &session)).await
+        self.read(move |at| context::export(at.views, at.access, &session)).await
     }
 
     /// Writes `session_context.json`, `goals.md`, `errors.md` and `archive_*.json` to a folder, and returns their paths.
@@ -137,7 +138,7 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn context_tree(&self, session: &str, options: TreeOptions) -> Result<ContextTree> {
         let session = session.to_owned();
-        self.read(move |at| session::tree(at.services, at.views, at.access, &session, &options))
+        self.read(move |at| context::tree(at.services, at.views, at.access, &session, &options))
             .await
             .inspect(|tree| self.runtime.tally.tree(tree))
     }

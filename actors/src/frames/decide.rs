@@ -9,12 +9,12 @@ use annal_events::event::{
 use annal_events::{Event, EventId, Moment, Views};
 use jiff::Timestamp;
 
-use super::FinishJob;
 use super::query::{self, Tree};
 use super::view::{self, Stub, VIEW};
 use crate::command::Decision;
+use crate::workflows::erasure;
 use crate::workspace::site::{self, ROOT};
-use crate::{Access, Error, ErrorCode, Result, erasure, queue};
+use crate::{Access, Error, Result};
 
 pub(super) type Changes = Vec<(String, Option<Node>)>;
 
@@ -79,7 +79,7 @@ pub(super) fn scan(
     })
 }
 
-fn added(
+pub(crate) fn added(
     project: Option<String>,
     links: FrameLinks,
     mut body: FrameBody,
@@ -99,21 +99,6 @@ fn added(
 
 pub(super) fn put(access: &Access, body: FrameBody, moment: Moment) -> Decision {
     added(access.project().map(str::to_owned), FrameLinks::default(), body, moment)
-}
-
-/// The frame's event also completes its job, so a crash cannot leave one without the other. A
-/// worker that has lost its claim is refused, so a job never gets a second frame.
-pub(super) fn finish(views: &Views<'_>, finish: &FinishJob, moment: Moment) -> Result<Decision> {
-    let project = queue::check_claim(views, finish.links.job.unwrap_or_default(), finish.claim)?;
-    for &source in &finish.links.sources {
-        if !views.log().has_payload(source)? {
-            return Err(Error::new(
-                ErrorCode::Conflict,
-                "a frame that it was made from has been erased",
-            ));
-        }
-    }
-    Ok(added(project, finish.links.clone(), finish.body.clone(), moment))
 }
 
 /// Erases a frame, and the folders' frames that were made from it, all the way up.

@@ -1,11 +1,11 @@
 //! The `FrameLog` actor: each workspace's Merkle tree, and the frames that are notes on its nodes.
 
 mod decide;
+mod destination;
 mod frame;
+mod generate;
 mod import;
-mod material;
-mod plan;
-mod query;
+pub(crate) mod query;
 mod recall;
 mod request;
 mod survey;
@@ -14,15 +14,16 @@ mod view;
 use annal_events::event::Outcome;
 use annal_events::{Transaction, Views};
 
+pub(crate) use decide::added;
+pub(crate) use destination::scanned;
+pub use destination::{Destination, destination};
 pub use frame::{Frame, FrameDiff, FramePage, FrameState, NodeFrames};
+pub use generate::{Enqueue, Enqueued, GenerateFrames, Generated, PlannedCall};
 pub use import::{ImportFrames, ImportedFrame};
-pub(crate) use material::{Material, gather, is_at_hand};
-pub use plan::{Destination, destination};
-pub(crate) use plan::{Planned, plan};
 pub use query::{diff, get, list};
 pub(crate) use query::{frame_id, head_for, subject_of};
 pub(crate) use recall::{CORPUS, Note, Notes, notes};
-pub(crate) use request::FinishJob;
+pub(crate) use request::default_type;
 pub use request::{
     DiffFrames, EraseFrame, FrameOrder, GetFrames, ListFrames, PlaceFrame, PutFrame, Scan,
     ScanReport, Scanned,
@@ -31,10 +32,9 @@ pub use survey::{Coverage, TreeStatus, status};
 pub(crate) use view::VIEW;
 
 use crate::command::{Stamped, commands, unpack};
-use crate::memory::ImportCounts;
-use crate::queue::Enqueue;
+use crate::workflows::finish::{self, FinishJob};
 use crate::workspace::{last_scan, site, stamps, walk};
-use crate::{Access, Command, Erased, Result, Services};
+use crate::{Access, Command, Erased, ImportCounts, Result, Services};
 
 #[derive(Clone)]
 pub(crate) struct FrameLog {
@@ -125,7 +125,7 @@ impl FrameLog {
 
     async fn finish_job(self, ticket: Stamped, finish: FinishJob) -> Result<()> {
         let decide = move |txn: &mut Transaction<'_>, _: &Access| {
-            decide::finish(txn.views(), &finish, txn.moment())
+            finish::frame(txn.views(), &finish, txn.moment())
         };
         self.services.commit(ticket, decide, |_, _| Ok(())).await
     }

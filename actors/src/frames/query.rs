@@ -23,10 +23,10 @@ const MAX_ALIKE: usize = 64;
 ///
 /// Frames are never looked up outside exactly that project: a path means nothing in another.
 pub(crate) struct Tree<'a, 't> {
-    pub(super) views: &'a Views<'t>,
-    pub(super) project: Option<&'a str>,
+    pub(crate) views: &'a Views<'t>,
+    pub(crate) project: Option<&'a str>,
     root: &'a str,
-    pub(super) id: Option<EventId>,
+    pub(crate) id: Option<EventId>,
 }
 
 /// A frame that bears on a path.
@@ -37,7 +37,7 @@ pub(crate) struct Bearing {
 }
 
 impl<'a, 't> Tree<'a, 't> {
-    pub(super) fn of(
+    pub(crate) fn of(
         views: &'a Views<'t>,
         project: Option<&'a str>,
         root: &'a str,
@@ -56,18 +56,18 @@ impl<'a, 't> Tree<'a, 't> {
         })
     }
 
-    pub(super) fn node(&self, path: &str) -> Result<Option<Node>> {
+    pub(crate) fn node(&self, path: &str) -> Result<Option<Node>> {
         Ok(self
             .rows::<Placed>(self.id.map(|tree| view::node_at(tree, path)))?
             .pop()
             .map(|(_, node)| node))
     }
 
-    pub(super) fn all(&self) -> Result<Vec<Placed>> {
+    pub(crate) fn all(&self) -> Result<Vec<Placed>> {
         self.rows(self.id.map(view::nodes))
     }
 
-    pub(super) fn children(&self, folder: &str) -> Result<Vec<Placed>> {
+    pub(crate) fn children(&self, folder: &str) -> Result<Vec<Placed>> {
         let mut children: Vec<Placed> =
             self.rows(self.id.map(|tree| view::nodes(tree).text(folder)))?;
         children.sort_by(|a, b| a.0.cmp(&b.0));
@@ -75,7 +75,7 @@ impl<'a, 't> Tree<'a, 't> {
     }
 
     /// A node that has a frame is found at once, and any other by reading through the tree.
-    pub(super) fn by_node_id(&self, id: Hash) -> Result<Placed> {
+    pub(crate) fn by_node_id(&self, id: Hash) -> Result<Placed> {
         let framed = self.rows::<Placed>(Some(view::by_node(self.project, id)))?.pop();
         let placed = match framed {
             // An imported frame does not know its node's size, and the tree does.
@@ -90,7 +90,7 @@ impl<'a, 't> Tree<'a, 't> {
 
     /// The frames that bear on a path whose content is now `live`, newest first: its own history,
     /// and for each type that has no fresh frame there, those on the same content at a path that is gone.
-    pub(super) fn bearing_on(&self, path: &str, live: Option<&Node>) -> Result<Vec<Bearing>> {
+    pub(crate) fn bearing_on(&self, path: &str, live: Option<&Node>) -> Result<Vec<Bearing>> {
         let content = live.map(|node| node.content);
         let mut slips: Vec<Slip> = self.rows(Some(view::by_path(self.project).text(path)))?;
         // Workspaces without a project have only their content in common.
@@ -132,7 +132,7 @@ impl<'a, 't> Tree<'a, 't> {
     }
 
     /// The head of this type for exactly this content.
-    pub(super) fn head(
+    pub(crate) fn head(
         &self,
         path: &str,
         node: &Node,
@@ -163,7 +163,7 @@ impl<'a, 't> Tree<'a, 't> {
     }
 }
 
-pub(super) fn body(views: &Views<'_>, subject: EventId) -> Result<FrameBody> {
+pub(crate) fn body(views: &Views<'_>, subject: EventId) -> Result<FrameBody> {
     let gone = || StoreError::Damaged(format!("the payload of frame {subject} is gone"));
     Ok(views.log().payload(subject)?.ok_or_else(gone)?)
 }
@@ -187,7 +187,7 @@ pub(crate) fn head_for(
 }
 
 /// A target's path and NodeID, and the frames that bear on it.
-pub(super) fn locate(
+pub(crate) fn locate(
     tree: &Tree<'_, '_>,
     site: &Site,
     store: &Path,

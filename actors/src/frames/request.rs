@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use annal_events::event::{FrameBody, FrameLinks, NodeKind};
-use annal_events::{EventId, Hash, words};
+use annal_events::event::{FrameBody, NodeKind};
+use annal_events::{Hash, words};
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
-use super::Destination;
+use super::{Destination, GenerateFrames};
 use crate::limits::{ELEMENT_BYTES, check_name, check_optional_name, check_size};
-use crate::queue::GenerateFrames;
 use crate::workspace::site::ROOT;
 use crate::workspace::walk::Listing;
 use crate::workspace::{Site, Target};
@@ -142,14 +141,6 @@ impl PlaceFrame {
         };
         check(&body, allow_secrets).map(|()| body)
     }
-}
-
-/// A finished call, from the queue.
-#[derive(Serialize)]
-pub(crate) struct FinishJob {
-    pub claim: EventId,
-    pub links: FrameLinks,
-    pub body: FrameBody,
 }
 
 words! {

@@ -9,42 +9,42 @@ use super::site;
 pub(crate) static VIEW: View = View { name: "frames", fold };
 
 /// A workspace in a project → its tree.
-pub(super) fn by_root(project: Option<&str>, root: &str) -> Key {
+pub(crate) fn by_root(project: Option<&str>, root: &str) -> Key {
     Key::new(0).optional(project).text(root)
 }
 
 /// Then a folder and a name → that path and its [`Node`].
-pub(super) fn nodes(tree: EventId) -> Key {
+pub(crate) fn nodes(tree: EventId) -> Key {
     Key::new(1).event(tree)
 }
 
-pub(super) fn node_at(tree: EventId, path: &str) -> Key {
+pub(crate) fn node_at(tree: EventId, path: &str) -> Key {
     let (folder, name) = site::split(path);
     nodes(tree).text(folder).text(name)
 }
 
 /// Then the newest frame of a [`Series`], or an erasure → the first frames, which stand for the series.
-pub(super) fn changes() -> Key {
+pub(crate) fn changes() -> Key {
     Key::new(2)
 }
 
 /// Then a path and a subject → its [`Slip`].
-pub(super) fn by_path(project: Option<&str>) -> Key {
+pub(crate) fn by_path(project: Option<&str>) -> Key {
     Key::new(3).optional(project)
 }
 
 /// A content hash, then a subject → its [`Slip`].
-pub(super) fn by_content(project: Option<&str>, content: Hash) -> Key {
+pub(crate) fn by_content(project: Option<&str>, content: Hash) -> Key {
     Key::new(4).optional(project).bytes(content.as_bytes())
 }
 
 /// A node's id, then each frame on it → its path and the [`Node`].
-pub(super) fn by_node(project: Option<&str>, node: Hash) -> Key {
+pub(crate) fn by_node(project: Option<&str>, node: Hash) -> Key {
     Key::new(5).optional(project).bytes(node.as_bytes())
 }
 
 /// A frame's id → its subject.
-pub(super) fn by_id(project: Option<&str>, id: &str) -> Key {
+pub(crate) fn by_id(project: Option<&str>, id: &str) -> Key {
     Key::new(6).text(id).optional(project)
 }
 
@@ -58,18 +58,18 @@ fn first_of(project: Option<&str>, slip: &Slip) -> Key {
 }
 
 /// A first frame → its [`Series`].
-pub(super) fn series(first: EventId) -> Key {
+pub(crate) fn series(first: EventId) -> Key {
     Key::new(8).event(first)
 }
 
 /// Then a frame → its [`Stub`].
-pub(super) fn stubs() -> Key {
+pub(crate) fn stubs() -> Key {
     Key::new(9)
 }
 
 /// What erasing a frame needs: the way to its other rows, and to the frames that are made from it.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Stub {
+pub(crate) struct Stub {
     id: String,
     pub path: String,
     node: Hash,
@@ -81,7 +81,7 @@ pub(super) struct Stub {
 /// The frames of one type at one path. Search knows only the newest, so that a file with a long
 /// history counts once.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Series {
+pub(crate) struct Series {
     pub project: Option<String>,
     pub newest: EventId,
     created: i64,
@@ -159,7 +159,7 @@ fn add(
 }
 
 /// A frame and the others of its series, oldest first.
-pub(super) fn series_with(
+pub(crate) fn series_with(
     table: &Table<'_>,
     project: Option<&str>,
     path: &str,
@@ -207,4 +207,4 @@ fn extend_series(table: &mut Table<'_>, project: Option<&str>, slip: &Slip) -> R
     table.put(&changes().event(newest), &[first].as_slice())
 }
 
-pub(super) type Placed = (String, Node);
+pub(crate) type Placed = (String, Node);

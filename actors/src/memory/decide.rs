@@ -10,7 +10,8 @@ use super::{RELATED_TO, RemoveElement, UpdateElement, related_ids};
 use super::{history, repeat};
 use crate::command::Decision;
 use crate::limits::check_revision;
-use crate::{Access, Error, ErrorCode, Result, Tokenizer, erasure};
+use crate::workflows::erasure;
+use crate::{Access, Error, ErrorCode, Result, Tokenizer};
 
 pub(super) fn add(
     views: &Views<'_>,

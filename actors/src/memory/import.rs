@@ -1,8 +1,6 @@
 //! Importing elements, so that a repeat changes nothing and an interrupted import can be resumed.
 
-use std::ops::AddAssign;
-
-use annal_events::event::{ElementBody, Outcome};
+use annal_events::event::ElementBody;
 use annal_events::{EventId, Hash, Moment, Transaction, Views};
 use serde::Serialize;
 
@@ -11,8 +9,8 @@ use super::prepare::{self, Draft, Origin};
 use super::query::Found;
 use super::view::{self, Life, VIEW};
 use super::{NewElement, decide, query, repeat};
-use crate::command::{Decision, unpack};
-use crate::{Access, Error, ErrorCode, Result, Tokenizer};
+use crate::command::Decision;
+use crate::{Access, Error, ErrorCode, ImportCounts, Result, Tokenizer};
 
 /// The metadata key that tells which file a note came from, if its id is only its path.
 pub const FILE_MARK: &str = "annal_file";
@@ -48,34 +46,6 @@ pub struct ImportChunk {
     pub items: Vec<Imported>,
     /// The hash of the whole input, so that an idempotency key covers all of it.
     pub input: Hash,
-}
-
-/// What an import did.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct ImportCounts {
-    /// New ones.
-    pub created: u64,
-    /// Those that the store had in another form.
-    pub updated: u64,
-    /// Those that the store had already, or had in a newer form.
-    pub skipped: u64,
-}
-
-impl ImportCounts {
-    pub(crate) fn from_outcome(outcome: &Outcome) -> Result<Self> {
-        let [created, updated, skipped] = unpack(&outcome.counts)?;
-        Ok(Self { created, updated, skipped })
-    }
-}
-
-impl AddAssign for ImportCounts {
-    fn add_assign(&mut self, more: Self) {
-        self.created += more.created;
-        self.updated += more.updated;
-        self.skipped += more.skipped;
-    }
 }
 
 pub(super) struct Item {

@@ -25,9 +25,7 @@ pub(crate) use decide::without_links;
 pub use element::{Element, Status};
 pub(crate) use element::{RELATED_TO, display_name, related_ids};
 pub use history::{Change, History, HistoryEntry, history};
-pub use import::{
-    Claim, Coverage, FILE_MARK, ImportChunk, ImportCounts, Imported, check_file, check_import,
-};
+pub use import::{Claim, Coverage, FILE_MARK, ImportChunk, Imported, check_file, check_import};
 pub(crate) use list::check_range;
 pub use list::{ElementPage, ListElements, list};
 pub use pack::{
@@ -41,13 +39,14 @@ pub use query::{count_by_type, get};
 pub(crate) use recall::{Recall, Recalled};
 pub use request::{NewElement, RemoveElement, Removed, UpdateElement};
 pub use scope::Audience;
-pub(crate) use scope::{Candidate, DEFAULT_THRESHOLD, log_served};
+pub(crate) use scope::{Candidate, DEFAULT_THRESHOLD, log_served, weight};
+pub(crate) use search::{Ranked, Search, check_query};
 pub use search::{SearchHit, SearchMemories, SearchResults, search};
 pub(crate) use standing::Standing;
 pub(crate) use view::VIEW;
 
 use crate::command::{Stamped, commands, unpack};
-use crate::{Access, Result, Services};
+use crate::{Access, ImportCounts, Result, Services};
 
 #[derive(Clone)]
 pub(crate) struct MemoryStore {

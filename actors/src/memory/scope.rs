@@ -84,7 +84,7 @@ pub(super) fn check_owners(memory: &MemoryFields, has_project: bool, is_new: boo
         .with_hint(format!("pass --{missing}, or choose another scope")))
 }
 
-pub(super) fn weight(scope: Scope) -> f64 {
+pub(crate) fn weight(scope: Scope) -> f64 {
     match scope {
         Scope::Global => 1.0,
         Scope::Project => 2.0,
@@ -103,9 +103,9 @@ pub(crate) struct Candidate {
     pub why: Why,
     /// Scope weight × confidence, unless a query says otherwise.
     pub score: f64,
-    pub(super) created: i64,
+    pub created: i64,
     /// Unless another tokenizer counted them.
-    pub(super) tokens: Option<u64>,
+    pub tokens: Option<u64>,
     /// Why it cannot be served, whatever the budget.
     pub barred: Option<Omission>,
 }
@@ -121,7 +121,7 @@ impl Candidate {
 
 impl Recall<'_, '_> {
     /// The element as a candidate, unless it is a memory that is out of scope.
-    pub(super) fn candidate(&self, subject: EventId, card: &Card<'_>) -> Option<Candidate> {
+    pub(crate) fn candidate(&self, subject: EventId, card: &Card<'_>) -> Option<Candidate> {
         let memory = card.memory.as_ref();
         if memory.is_some_and(|memory| !self.audience.admits(self.access, memory)) {
             return None;

@@ -87,7 +87,7 @@ pub struct SearchHit {
 }
 
 /// A memory's place in a ranking.
-pub(super) struct Ranked {
+pub(crate) struct Ranked {
     pub found: Found,
     pub score: f64,
     pub matched: bool,
@@ -119,7 +119,7 @@ fn split_best(ranking: &mut [Scored], count: usize) -> (&mut [Scored], &mut [Sco
 }
 
 /// One search of one snapshot.
-pub(super) struct Search<'a, 't> {
+pub(crate) struct Search<'a, 't> {
     pub views: &'a Views<'t>,
     pub searcher: &'a Searcher<'a>,
     pub access: &'a Access,
@@ -151,7 +151,7 @@ impl Search<'_, '_> {
 
     /// The best `limit` memories, and how many there are. Without `text` all match alike, and
     /// of two with one weight the newer is better.
-    pub(super) fn best(&self, text: Option<&str>, limit: usize) -> Result<(Vec<Ranked>, usize)> {
+    pub(crate) fn best(&self, text: Option<&str>, limit: usize) -> Result<(Vec<Ranked>, usize)> {
         self.request.audience.check()?;
         let admits = self.filter();
         let (homes, labels) = (self.access.homes().collect(), &self.request.tags);
@@ -243,7 +243,7 @@ impl Search<'_, '_> {
     }
 }
 
-pub(super) fn check_query(query: &str) -> Result<()> {
+pub(crate) fn check_query(query: &str) -> Result<()> {
     if query.trim().is_empty() {
         return Err(Error::invalid("the query is empty")
             .with_hint("give some words, or list the memories instead"));

@@ -10,7 +10,8 @@ use annal_events::{EventId, Views};
 
 use super::query;
 use super::view::{self, VIEW};
-use crate::{Result, frames};
+use crate::Result;
+use crate::workflows::material;
 
 /// How often to look again for files that were missing.
 const RECHECK: Duration = Duration::from_secs(2);
@@ -51,7 +52,7 @@ impl AtHand {
                 match query::spec(views, id)?.task {
                     _ if job.after.iter().any(waits_elsewhere) => Ok(false),
                     Task::Frame(task) => {
-                        frames::is_at_hand(views, store, job.project.as_deref(), &task)
+                        material::is_at_hand(views, store, job.project.as_deref(), &task)
                     }
                     Task::Summary(_) => Ok(true),
                 }

@@ -14,11 +14,12 @@ use super::decide::{self, Ending};
 use super::schedule::LOOKAHEAD;
 use super::view::Row;
 use crate::command::{Stamped, unpack};
-use crate::frames::{self, FinishJob, Material};
 use crate::limits::ELEMENT_BYTES;
-use crate::session::{self, FinishSummary};
+use crate::workflows::finish::{FinishJob, FinishSummary};
+use crate::workflows::{material, summary};
 use crate::{
-    Access, Command, Completion, ErrorCode, Prompt, ProviderError, Registered, Result, Services,
+    Access, Command, Completion, ErrorCode, Material, Prompt, ProviderError, Registered, Result,
+    Services,
 };
 
 pub(super) struct Attempt {
@@ -113,9 +114,9 @@ impl Attempt {
             }
             services.journal.store().read(|views| match &spec.task {
                 Task::Frame(task) => {
-                    frames::gather(views, project.as_deref(), task, tokenizer, room)
+                    material::gather(views, project.as_deref(), task, tokenizer, room)
                 }
-                Task::Summary(span) => session::gather(views, span, tokenizer, room),
+                Task::Summary(span) => summary::gather(views, span, tokenizer, room),
             })
         };
         self.queue.services.prepare(usize::MAX, gather).await

@@ -12,9 +12,9 @@ use uuid::Uuid;
 
 use super::schedule::{Appetite, schedule};
 use super::view::{self, Row, Standing, VIEW};
-use super::{ChangeJobs, GenerateFrames, JobState, query};
+use super::{ChangeJobs, JobState, Planned, query};
 use crate::command::Decision;
-use crate::frames::Planned;
+use crate::frames::GenerateFrames;
 use crate::{Access, Error, ErrorCode, ProviderError, ProviderLimits, Result};
 
 /// What a worker has beyond its call's timeout, before its job may be taken over.

@@ -5,7 +5,7 @@ mod attempt;
 mod decide;
 mod limiter;
 mod presence;
-mod query;
+pub(crate) mod query;
 mod request;
 mod schedule;
 mod view;
@@ -19,16 +19,16 @@ use annal_events::{Transaction, Views};
 pub(crate) use decide::check_claim;
 pub use presence::has_worker;
 pub(crate) use query::has_job;
-pub use query::{Job, JobPage, JobState, PausedProvider, conclude, list, preview, show};
-pub(crate) use request::EnqueueSummary;
-pub use request::{
-    ChangeJobs, Enqueue, Enqueued, GenerateFrames, Generated, JobsChanged, ListJobs, PlannedCall,
-    Progress, Work, WorkQueue, Worked,
-};
+pub use query::{Job, JobPage, JobState, PausedProvider, list, show};
+pub(crate) use request::Planned;
+pub use request::{ChangeJobs, JobsChanged, ListJobs, Work, WorkQueue, Worked};
 pub(crate) use view::VIEW;
 
 use crate::command::{Stamped, commands, unpack};
-use crate::{Access, Result, Services, frames};
+use crate::frames::{Enqueue, Enqueued};
+use crate::workflows::finish::EnqueueSummary;
+use crate::workflows::plan;
+use crate::{Access, Result, Services};
 
 #[derive(Clone)]
 pub(crate) struct GenerationQueue {
@@ -65,7 +65,7 @@ impl GenerationQueue {
                 services
                     .journal
                     .store()
-                    .read(|views| frames::plan(services, views, &access, &site, &writer, &asked))?,
+                    .read(|views| plan::plan(services, views, &access, &site, &writer, &asked))?,
                 output,
             ))
         };
@@ -88,7 +88,7 @@ impl GenerationQueue {
         let provider =
             self.services.providers.get(&spec.provider).filter(|provider| !provider.is_local);
         let (tokens, output) = provider.map_or((0, 0), |provider| provider.limits.per_call());
-        let plan = [frames::Planned { spec, tokens, after: Vec::new() }];
+        let plan = [Planned { spec, tokens, after: Vec::new() }];
         let decide = move |txn: &mut Transaction<'_>, access: &Access| {
             decide::enqueue(txn, access, &plan, output, decide::Terms::default())
         };

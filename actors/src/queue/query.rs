@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use annal_events::event::{FailureKind, FailureMessage, FrameTask, JobSpec, Priority, Task};
+use annal_events::event::{
+    FailureKind, FailureMessage, FrameBody, JobSpec, Priority, SessionName, Task,
+};
 use annal_events::{EventId, Hash, StoreError, Views, words};
 use jiff::Timestamp;
 use serde::Serialize;
 use uuid::Uuid;
 
 use super::view::{self, Row, Standing, VIEW};
-use super::{Enqueue, Enqueued, Generated, ListJobs, PlannedCall, has_worker};
-use crate::{Access, Error, ErrorCode, Result, Services, frames, session};
+use super::{ListJobs, has_worker};
+use crate::{Access, Error, Result};
 
 words! {
     /// Where a job stands.
@@ -33,7 +35,7 @@ words! {
 }
 
 impl JobState {
-    pub(super) fn is_open(self) -> bool {
+    pub(crate) fn is_open(self) -> bool {
         matches!(self, Self::Queued | Self::Running)
     }
 }
@@ -105,18 +107,18 @@ pub struct JobPage {
     pub worker_running: bool,
 }
 
-pub(super) fn public_id(job: EventId) -> String {
+pub(crate) fn public_id(job: EventId) -> String {
     format!("j{job}")
 }
 
-pub(super) fn row(views: &Views<'_>, job: EventId) -> Result<Row> {
+pub(crate) fn row(views: &Views<'_>, job: EventId) -> Result<Row> {
     views
         .table(&VIEW)?
         .get(&view::jobs().event(job))?
         .ok_or_else(|| Error::not_found("job", &public_id(job)))
 }
 
-pub(super) fn spec(views: &Views<'_>, job: EventId) -> Result<JobSpec> {
+pub(crate) fn spec(views: &Views<'_>, job: EventId) -> Result<JobSpec> {
     Ok(views
         .log()
         .payload(job)?
@@ -129,7 +131,7 @@ pub(crate) fn has_job(views: &Views<'_>, project: Option<&str>, spec: &JobSpec) 
     Ok(views.table(&VIEW)?.get::<EventId>(&equal)?.is_some())
 }
 
-pub(super) fn rows_of(views: &Views<'_>, project: Option<&str>) -> Result<Vec<Row>> {
+pub(crate) fn rows_of(views: &Views<'_>, project: Option<&str>) -> Result<Vec<Row>> {
     views
         .table(&VIEW)?
         .scan(&view::of_project(project))?
@@ -137,7 +139,7 @@ pub(super) fn rows_of(views: &Views<'_>, project: Option<&str>) -> Result<Vec<Ro
         .collect()
 }
 
-pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<Row> {
+pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<Row> {
     let job = id.strip_prefix('j').and_then(|job| job.parse().ok());
     let row = job
         .map(|job| views.table(&VIEW)?.get::<Row>(&view::jobs().event(job)))
@@ -149,7 +151,7 @@ pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<Row> 
 }
 
 /// The workers that hold claims.
-pub(super) fn workers<'a>(
+pub(crate) fn workers<'a>(
     views: &Views<'_>,
     providers: impl Iterator<Item = &'a String>,
 ) -> Result<BTreeSet<Uuid>> {
@@ -170,7 +172,7 @@ fn message(views: &Views<'_>, failure: EventId) -> Result<String> {
 }
 
 /// Providers are shared, but what one said about another project's job is not.
-pub(super) fn paused(views: &Views<'_>, access: &Access) -> Result<Vec<PausedProvider>> {
+pub(crate) fn paused(views: &Views<'_>, access: &Access) -> Result<Vec<PausedProvider>> {
     let mut paused = Vec::new();
     for standing in views.table(&VIEW)?.scan(&view::providers())? {
         let Standing { name: provider, paused: Some((job, failure, kind)), .. } =
@@ -188,11 +190,13 @@ pub(super) fn paused(views: &Views<'_>, access: &Access) -> Result<Vec<PausedPro
     Ok(paused)
 }
 
-fn job(views: &Views<'_>, row: Row) -> Result<Job> {
+pub(crate) fn job(views: &Views<'_>, row: Row) -> Result<Job> {
     let JobSpec { writer, provider, task, .. } = spec(views, row.id)?;
     let (task, session) = match task {
         Task::Frame(task) => (Some(task), None),
-        Task::Summary(span) => (None, session::id_of(views, span.session)?),
+        Task::Summary(span) => {
+            (None, views.log().payload::<SessionName>(span.session)?.map(|name| name.id))
+        }
     };
     let time = |microseconds| Timestamp::from_microsecond(microseconds).unwrap_or_default();
     Ok(Job {
@@ -216,8 +220,8 @@ fn job(views: &Views<'_>, row: Row) -> Result<Job> {
             .map(|(failure, _)| message(views, failure))
             .transpose()?,
         frame_id: match row.result.filter(|_| task.is_some()) {
-            Some(frame) if views.log().has_payload(frame)? => Some(frames::frame_id(views, frame)?),
-            _ => None,
+            Some(frame) => views.log().payload::<FrameBody>(frame)?.map(|frame| frame.id),
+            None => None,
         },
     })
 }
@@ -247,104 +251,4 @@ pub fn list(
         }
     }
     Ok(JobPage { jobs, counts, paused: paused(views, access)?, worker_running: has_worker(store) })
-}
-
-fn generated(
-    views: &Views<'_>,
-    access: &Access,
-    task: &FrameTask,
-    calls: usize,
-    has_head: bool,
-) -> Result<Generated> {
-    let head = frames::head_for(views, access.project(), task)?.filter(|_| has_head);
-    Ok(Generated {
-        path: task.path.clone(),
-        node_id: task.node.id,
-        frame_id: head.map(|head| frames::frame_id(views, head)).transpose()?,
-        job_id: None,
-        skipped: calls == 0,
-        calls,
-        worker_running: None,
-        tokens: None,
-        plan: None,
-    })
-}
-
-/// A dry run.
-pub fn preview(
-    services: &Services,
-    views: &Views<'_>,
-    access: &Access,
-    enqueue: &Enqueue,
-) -> Result<Generated> {
-    let (task, plan) =
-        frames::plan(services, views, access, &enqueue.site, &enqueue.writer, &enqueue.request)?;
-    let call = |planned: frames::Planned| PlannedCall {
-        path: planned.spec.task.path().into(),
-        tokens: planned.tokens,
-    };
-    let plan: Vec<_> = plan.into_iter().map(call).collect();
-    let reply = generated(views, access, &task, plan.len(), plan.is_empty())?;
-    Ok(Generated {
-        tokens: Some(plan.iter().map(|call| call.tokens).sum()),
-        plan: Some(plan),
-        ..reply
-    })
-}
-
-/// The reply to a request whose jobs have been queued and, unless in the `background`, waited for.
-pub fn conclude(
-    views: &Views<'_>,
-    access: &Access,
-    store: &Path,
-    Enqueued { task, jobs }: &Enqueued,
-    background: bool,
-) -> Result<Generated> {
-    let own = jobs.last().map(|&job| row(views, job)).transpose()?;
-    let has_ended_well = own.as_ref().is_none_or(|own| {
-        own.state == JobState::Done || own.state == JobState::Dropped && !task.force
-    });
-    let reply = Generated {
-        job_id: jobs.last().copied().map(public_id),
-        worker_running: background.then(|| has_worker(store)),
-        ..generated(views, access, task, jobs.len(), has_ended_well)?
-    };
-    if background || reply.frame_id.is_some() {
-        return Ok(reply);
-    }
-    // The first job that did not end well is the cause. Its folders only follow from it.
-    for &id in jobs {
-        let row = row(views, id)?;
-        let pause =
-            paused(views, access)?.into_iter().find(|paused| paused.provider == row.provider);
-        let (state, failure, job) = (row.state, row.failure, job(views, row)?);
-        let path = job.path.unwrap_or_default();
-        let (kind, why) = match (state, failure, pause) {
-            (JobState::Failed, Some((_, kind)), _) => (kind, job.error.unwrap_or_default()),
-            (JobState::Queued, _, Some(pause)) => (pause.kind, pause.error),
-            (JobState::Done, ..) => continue,
-            (JobState::Dropped, ..) if Some(&id) != jobs.last() => continue,
-            (JobState::Dropped, ..) => {
-                return Err(Error::new(
-                    ErrorCode::Conflict,
-                    format!("{path} has changed since its frame was asked for"),
-                )
-                .with_hint("ask again, by its path"));
-            }
-            _ => {
-                return Err(Error::new(
-                    ErrorCode::Conflict,
-                    format!("the job for {path} is {state}"),
-                )
-                .with_hint("`annal queue list` shows the jobs"));
-            }
-        };
-        let code = match kind {
-            FailureKind::Unauthorized => ErrorCode::Unauthorized,
-            FailureKind::RateLimited | FailureKind::OutOfQuota => ErrorCode::RateLimited,
-            _ => ErrorCode::ProviderFailed,
-        };
-        return Err(Error::new(code, format!("no frame for {path} from {}: {why}", job.provider)));
-    }
-    Ok(reply)
 }

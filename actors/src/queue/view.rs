@@ -9,55 +9,55 @@ use super::JobState;
 
 pub(crate) static VIEW: View = View { name: "queue", fold };
 
-pub(super) const MINUTE: i64 = 60_000_000;
+pub(crate) const MINUTE: i64 = 60_000_000;
 
 /// Then a job → its [`Row`].
-pub(super) fn jobs() -> Key {
+pub(crate) fn jobs() -> Key {
     Key::new(0)
 }
 
 /// Then a job, for each of a project's.
-pub(super) fn of_project(project: Option<&str>) -> Key {
+pub(crate) fn of_project(project: Option<&str>) -> Key {
     Key::new(1).optional(project)
 }
 
 /// The queued jobs of all providers.
-pub(super) fn all_queued() -> Key {
+pub(crate) fn all_queued() -> Key {
     Key::new(2)
 }
 
 /// Then a priority, highest first, and a job.
-pub(super) fn queued(provider: &str) -> Key {
+pub(crate) fn queued(provider: &str) -> Key {
     all_queued().text(provider)
 }
 
 /// Then a job.
-pub(super) fn running(provider: &str) -> Key {
+pub(crate) fn running(provider: &str) -> Key {
     Key::new(3).text(provider)
 }
 
 /// A [`request_hash`] → the job for it, until that is done.
-pub(super) fn by_request(request: Hash) -> Key {
+pub(crate) fn by_request(request: Hash) -> Key {
     Key::new(4).bytes(request.as_bytes())
 }
 
 /// Then a provider → its [`Standing`].
-pub(super) fn providers() -> Key {
+pub(crate) fn providers() -> Key {
     Key::new(5)
 }
 
 /// Then a start and a claim → that start and the call's tokens, for about the last minute.
-pub(super) fn spent(provider: &str) -> Key {
+pub(crate) fn spent(provider: &str) -> Key {
     Key::new(6).text(provider)
 }
 
 /// Equal for equal requests.
-pub(super) fn request_hash(project: Option<&str>, spec: &JobSpec) -> Result<Hash> {
+pub(crate) fn request_hash(project: Option<&str>, spec: &JobSpec) -> Result<Hash> {
     Ok(Hash::of(rmp_serde::to_vec(&(project, spec))?))
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Row {
+pub(crate) struct Row {
     pub id: EventId,
     pub project: Option<String>,
     pub provider: String,
@@ -77,7 +77,7 @@ pub(super) struct Row {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Lease {
+pub(crate) struct Lease {
     pub claim: EventId,
     pub worker: Uuid,
     pub start: i64,
@@ -85,7 +85,7 @@ pub(super) struct Lease {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Standing {
+pub(crate) struct Standing {
     pub name: String,
     pub last_start: Option<i64>,
     /// It has asked for no calls before this.

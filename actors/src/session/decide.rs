@@ -1,23 +1,21 @@
 //! Command + views → events, or a refusal.
 
 use annal_events::event::{
-    Activity, Archival, EntryPlace, Fork, Goals, Mask, Nothing, OfSession, Origin, Outcome,
-    ReceiptId, Role, Seal, SessionName, SessionValue, Span,
+    Activity, Archival, EntryPlace, Fork, Goals, Mask, OfSession, Origin, Outcome, Role,
+    SessionName, SessionValue, Span,
 };
 use annal_events::{Event, EventId, Json, Moment, Views};
-use uuid::Uuid;
 
 use super::entry::NewEntry;
 use super::history::History;
-use super::select::Chosen;
-use super::view::{self, State, VIEW};
+use super::view::State;
 use super::{
-    AppendEntries, Archive, FinishSummary, ForkSession, Reinstate, SetGoals, SetTools, overview,
-    query, select, tools, tree,
+    AppendEntries, Archive, ForkSession, NEWEST, Reinstate, SetGoals, SetTools, overview, query,
+    state, tools,
 };
 use crate::command::Decision;
 use crate::limits::{check_name, check_revision};
-use crate::{Access, Error, ErrorCode, Result, queue};
+use crate::{Access, Error, ErrorCode, Result};
 
 /// A session that a command writes to, and the events so far.
 struct Writing {
@@ -72,7 +70,7 @@ impl Writing {
     }
 }
 
-pub(super) fn append(
+pub(crate) fn append(
     views: &Views<'_>,
     access: &Access,
     request: &AppendEntries,
@@ -121,7 +119,7 @@ pub(super) fn append(
     writing.end(moment, &[])
 }
 
-pub(super) fn set_goals(
+pub(crate) fn set_goals(
     views: &Views<'_>,
     access: &Access,
     request: &SetGoals,
@@ -137,7 +135,7 @@ pub(super) fn set_goals(
     writing.end(moment, &[])
 }
 
-pub(super) fn set_tools(
+pub(crate) fn set_tools(
     views: &Views<'_>,
     access: &Access,
     request: &SetTools,
@@ -163,7 +161,7 @@ pub(super) fn set_tools(
     writing.end(moment, &[])
 }
 
-pub(super) fn set_state(
+pub(crate) fn set_state(
     views: &Views<'_>,
     access: &Access,
     id: &str,
@@ -172,7 +170,7 @@ pub(super) fn set_state(
 ) -> Result<Decision> {
     let mut writing = Writing::open(views, access, id, moment)?;
     for value in values {
-        if !tree::holds(views, writing.session, value)? {
+        if !state::holds(views, writing.session, value)? {
             writing.events.push(Event::ValueSet(
                 OfSession { session: writing.session },
                 Some(Box::new(value.clone())),
@@ -182,7 +180,7 @@ pub(super) fn set_state(
     writing.end(moment, &[])
 }
 
-pub(super) fn record_activity(
+pub(crate) fn record_activity(
     views: &Views<'_>,
     access: &Access,
     id: &str,
@@ -197,7 +195,7 @@ pub(super) fn record_activity(
     writing.end(moment, &[])
 }
 
-pub(super) fn fork(
+pub(crate) fn fork(
     views: &Views<'_>,
     access: &Access,
     request: &ForkSession,
@@ -219,7 +217,7 @@ pub(super) fn fork(
 }
 
 /// The outcome also counts the entry that the window starts at, if that has moved.
-pub(super) fn archive(
+pub(crate) fn archive(
     views: &Views<'_>,
     access: &Access,
     Archive { request, clear, .. }: &Archive,
@@ -233,7 +231,7 @@ pub(super) fn archive(
     } else {
         let (history, latest) = (
             History::of(views, Some(session))?,
-            end.saturating_sub(request.keep.unwrap_or(select::NEWEST)).max(floor),
+            end.saturating_sub(request.keep.unwrap_or(NEWEST)).max(floor),
         );
         let cuts = history.cuts(history.before_calls(latest, floor)?..*end)?;
         cuts.into_iter().rfind(|&cut| cut <= latest).filter(|&cut| cut > floor)
@@ -245,7 +243,7 @@ pub(super) fn archive(
 }
 
 /// The outcome also counts the first entry and the end.
-pub(super) fn reinstate(
+pub(crate) fn reinstate(
     views: &Views<'_>,
     access: &Access,
     request: &Reinstate,
@@ -257,51 +255,4 @@ pub(super) fn reinstate(
         .events
         .push(Event::EntriesRestored(Span { session: writing.session, entries: entries.clone() }));
     writing.end(moment, &[entries.start, entries.end])
-}
-
-/// The summary's event also completes its job.
-pub(super) fn finish_summary(views: &Views<'_>, finish: &FinishSummary) -> Result<Decision> {
-    let project = queue::check_claim(views, finish.links.job, finish.claim)?;
-    if views.table(&VIEW)?.get(&view::last_erasure())? > Some(finish.claim.position()) {
-        return Err(Error::new(ErrorCode::Conflict, "what it summarises may have been erased"));
-    }
-    Ok(Decision {
-        project,
-        events: vec![Event::Summarised(finish.links.clone(), Some(Box::new(finish.body.clone())))],
-        ..Decision::default()
-    })
-}
-
-/// Refuses a context if something has been erased since it was chosen, or if another build has
-/// gone on from the same request.
-pub(super) fn record(
-    views: &Views<'_>,
-    access: &Access,
-    id: Uuid,
-    chosen: &Chosen,
-    moment: Moment,
-) -> Result<Decision> {
-    let (table, receipt) = (views.table(&VIEW)?, &chosen.receipt);
-    let latest = receipt
-        .session
-        .map(|session| table.get(&view::window_of(session, access.project(), receipt)))
-        .transpose()?;
-    if table.get::<u64>(&view::last_erasure())? > Some(receipt.snapshot)
-        || latest.flatten() != chosen.follows
-    {
-        return Err(Error::new(ErrorCode::Conflict, "the context changed while it was built"));
-    }
-    let seal = Seal { hash: chosen.context.hash.unwrap_or_default() };
-    Ok(Decision {
-        project: access.project().map(str::to_owned),
-        events: vec![
-            Event::ContextBuilt(
-                ReceiptId { receipt: id, session: receipt.session },
-                Some(Box::new(receipt.clone())),
-            ),
-            Event::ContextSealed(Nothing {}, Some(Box::new(seal))),
-        ],
-        outcome: Outcome { events: vec![moment.event(0)], counts: Vec::new() },
-        about: receipt.session.into_iter().collect(),
-    })
 }

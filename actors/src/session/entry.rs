@@ -3,12 +3,12 @@
 use annal_events::event::{EntryBody, Role};
 use annal_events::{EventId, Json};
 
-use super::layout::{self, Message};
-use super::scales;
+use super::message::{self, Message};
+use super::tokens;
 use crate::limits::{ENTRY_BYTES, check_count, check_size};
 use crate::{Error, Result, Tokenizer};
 
-pub(super) struct NewEntry {
+pub(crate) struct NewEntry {
     pub role: Role,
     pub aside: bool,
     /// A new system prompt starts with it, wherever it stands.
@@ -21,7 +21,7 @@ fn read(message: Json) -> Result<Vec<(Message, Json)>> {
     // Refuses what is well-formed and yet no text, such as half a surrogate pair.
     message.decode::<serde_json::Value>()?;
     let checked = |json| Ok((Message::read(&json).and_then(check_calls)?, json));
-    layout::split(message).into_iter().map(checked).collect()
+    message::split(message).into_iter().map(checked).collect()
 }
 
 fn check_calls(message: Message) -> Result<Message> {
@@ -37,7 +37,7 @@ pub fn check_message(message: &Json) -> Result<()> {
     read(message.clone()).map(drop)
 }
 
-pub(super) fn prepare_all(
+pub(crate) fn prepare_all(
     messages: Vec<Json>,
     prompt_changes: &[usize],
     tokenizer: &dyn Tokenizer,
@@ -54,7 +54,7 @@ pub(super) fn prepare_all(
         for (at, (read, message)) in read(message).map_err(placed)?.into_iter().enumerate() {
             let body = EntryBody {
                 message,
-                tokens: scales::estimate(&read, tokenizer),
+                tokens: tokens::estimate(&read, tokenizer),
                 tokenizer: tokenizer.name().into(),
             };
             entries.push(NewEntry {

@@ -6,13 +6,13 @@ use annal_events::Hash;
 use annal_events::event::{Part, Role};
 
 use super::history::History;
-use super::layout::Pairing;
+use super::message::Pairing;
 use crate::Result;
 
 /// How far back errors are looked for, when no earlier window has digested them.
 const LOOK_BACK: u64 = 5000;
 
-pub(super) struct Failure {
+pub(crate) struct Failure {
     pub index: u64,
     /// The entry with its call.
     pub call: Option<u64>,
@@ -22,7 +22,7 @@ pub(super) struct Failure {
 
 /// The errors in `range`, and those of an `earlier` digest, after which their tool has not
 /// succeeded. Of several that read the same, the latest stands for all. Oldest first.
-pub(super) fn unresolved(
+pub(crate) fn unresolved(
     history: &History<'_, '_>,
     range: Range<u64>,
     earlier: &[&Part],

@@ -8,12 +8,12 @@ use std::rc::Rc;
 use annal_events::event::{Allowed, EntryBody, Role, Tools};
 use annal_events::{EventId, Json, StoreError, Views};
 
-use super::layout::{self, Message};
+use super::message::{Message, Pairing};
 use super::tools;
 use super::view::{self, Slot, VIEW};
 use crate::Result;
 
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub index: u64,
     pub is_prompt: bool,
     /// Unless it was erased.
@@ -23,18 +23,14 @@ pub(super) struct Entry {
 
 impl Entry {
     /// The message as it was given.
-    pub(super) fn given(&self) -> Json {
+    pub(crate) fn given(&self) -> Json {
         self.body
             .as_ref()
             .map_or_else(|| self.message.fields.clone().into(), |body| body.message.clone())
     }
-
-    pub(super) fn in_chat_form(&self) -> Json {
-        if self.message.is_anthropic { layout::translate(&self.message) } else { self.given() }
-    }
 }
 
-pub(super) struct History<'a, 't> {
+pub(crate) struct History<'a, 't> {
     pub views: &'a Views<'t>,
     pub lineage: Vec<(EventId, Range<u64>)>,
     read: RefCell<HashMap<u64, Rc<Entry>>>,
@@ -44,7 +40,7 @@ pub(super) struct History<'a, 't> {
 
 impl<'a, 't> History<'a, 't> {
     /// Without a session, it has no entries.
-    pub(super) fn of(views: &'a Views<'t>, session: Option<EventId>) -> Result<Self> {
+    pub(crate) fn of(views: &'a Views<'t>, session: Option<EventId>) -> Result<Self> {
         let lineage = session.map(|session| view::lineage(views.table(&VIEW)?, session, u64::MAX));
         Ok(Self {
             views,
@@ -55,7 +51,7 @@ impl<'a, 't> History<'a, 't> {
     }
 
     /// The names of these tools, unless they have been erased.
-    pub(super) fn names_of(&self, allowed: &Allowed) -> Result<Option<Vec<String>>> {
+    pub(crate) fn names_of(&self, allowed: &Allowed) -> Result<Option<Vec<String>>> {
         let mut known = self.tool_names.borrow_mut();
         let all = match known.entry(allowed.tools) {
             hash_map::Entry::Occupied(names) => names.into_mut(),
@@ -72,7 +68,7 @@ impl<'a, 't> History<'a, 't> {
     }
 
     /// The names of the tools of `defined` that may be called.
-    pub(super) fn callable(
+    pub(crate) fn callable(
         &self,
         defined: Option<EventId>,
         allowed: Option<&Allowed>,
@@ -83,7 +79,7 @@ impl<'a, 't> History<'a, 't> {
         }
     }
 
-    pub(super) fn slot(&self, index: u64) -> Result<Slot> {
+    pub(crate) fn slot(&self, index: u64) -> Result<Slot> {
         let holder = self.lineage.iter().find(|(_, held)| held.contains(&index));
         let slot = holder.map(|(session, _)| {
             self.views.table(&VIEW)?.get(&view::entries(*session).number(index))
@@ -95,7 +91,7 @@ impl<'a, 't> History<'a, 't> {
     }
 
     /// Reads an entry without keeping it, for walks over more than a window.
-    pub(super) fn pass(&self, index: u64) -> Result<Rc<Entry>> {
+    pub(crate) fn pass(&self, index: u64) -> Result<Rc<Entry>> {
         if let Some(entry) = self.read.borrow().get(&index) {
             return Ok(entry.clone());
         }
@@ -107,20 +103,20 @@ impl<'a, 't> History<'a, 't> {
         Ok(Rc::new(Entry { index, is_prompt: slot.is_prompt, body, message }))
     }
 
-    pub(super) fn get(&self, index: u64) -> Result<Rc<Entry>> {
+    pub(crate) fn get(&self, index: u64) -> Result<Rc<Entry>> {
         let entry = self.pass(index)?;
         self.read.borrow_mut().insert(index, entry.clone());
         Ok(entry)
     }
 
-    pub(super) fn range(&self, range: Range<u64>) -> Result<Vec<Rc<Entry>>> {
+    pub(crate) fn range(&self, range: Range<u64>) -> Result<Vec<Rc<Entry>>> {
         range.map(|index| self.get(index)).collect()
     }
 
     /// The indexes in `range`, and its end, at which a window can start without parting a call
     /// from its result.
-    pub(super) fn cuts(&self, range: Range<u64>) -> Result<Vec<u64>> {
-        let (mut cuts, mut pairing) = (Vec::new(), layout::Pairing::default());
+    pub(crate) fn cuts(&self, range: Range<u64>) -> Result<Vec<u64>> {
+        let (mut cuts, mut pairing) = (Vec::new(), Pairing::default());
         for entry in self.range(range.clone())? {
             match pairing.see(entry.index, &entry.message) {
                 Some(call) => cuts.truncate(cuts.partition_point(|&cut| cut <= call.entry)),
@@ -132,7 +128,7 @@ impl<'a, 't> History<'a, 't> {
     }
 
     /// The nearest index from `index` back to `floor` that no open call reaches over.
-    pub(super) fn before_calls(&self, index: u64, floor: u64) -> Result<u64> {
+    pub(crate) fn before_calls(&self, index: u64, floor: u64) -> Result<u64> {
         const LOOK_BACK: u64 = 2000;
         let is_model =
             |index| Ok::<_, crate::Error>(matches!(self.slot(index)?.role, Role::Assistant));

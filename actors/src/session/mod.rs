@@ -1,58 +1,48 @@
 //! The `SessionContext` actor: conversations, the contexts built from them, and their receipts.
 
-mod audit;
-mod context;
 mod decide;
 mod entry;
-mod erase;
-mod failures;
-mod history;
-mod layout;
-mod overview;
-mod query;
-mod receipt;
+pub(crate) mod failures;
+pub(crate) mod history;
+pub(crate) mod message;
+pub(crate) mod overview;
+pub(crate) mod query;
+pub(crate) mod receipt;
 mod request;
-mod scales;
-mod select;
-mod summary;
-mod tools;
-mod tree;
-mod view;
-
-use std::sync::Arc;
+pub(crate) mod state;
+pub(crate) mod tokens;
+pub(crate) mod tools;
+pub(crate) mod view;
 
 use annal_events::event::Outcome;
 use annal_events::{EventId, Moment, Transaction, Views};
-pub use audit::{ContextDiff, ListReceipts, ReceiptPage, ReceiptSummary, compare, receipts};
-pub use context::{Context, ContextItem, ItemKind};
 pub use entry::check_message;
-pub(crate) use erase::follow_erasure;
 pub use overview::{Build, SessionSummary, summarise};
+pub(crate) use query::subject_of;
 pub use query::{
-    Restored, Session, SessionEntry, SessionPage, Transcript, count_sessions_and_receipts,
-    definitions, export, list, prompt_changes, restore,
+    Restored, Session, SessionEntry, SessionPage, count_sessions_and_receipts, definitions, list,
+    prompt_changes, restore,
 };
-pub(crate) use query::{id_of, subject_of};
-pub use receipt::{preview, show};
-pub(crate) use request::FinishSummary;
 pub use request::{
-    AppendEntries, Archive, BuildContext, CompactSession, Compose, EraseSession, ForkSession,
-    ImportEntries, ListSessions, Reinstate, SetGoals, SetTools,
+    AppendEntries, Archive, CompactSession, EraseSession, ForkSession, ImportEntries, ListSessions,
+    Reinstate, SetGoals, SetTools,
 };
-pub(crate) use scales::Counts;
-pub(crate) use summary::gather;
+pub use state::{RecordActivity, SetState};
 pub use tools::check_tools;
-pub use tree::{ContextNode, ContextTree, NodeType, RecordActivity, SetState, TreeOptions, tree};
-pub(crate) use tree::{Trees, VIEW as STATES};
 pub(crate) use view::VIEW;
 
 use crate::command::{Decision, Stamped, commands, unpack};
-use crate::queue::EnqueueSummary;
-use crate::{Access, Command, Erased, ErrorCode, Result, Services, Ticket, Writer};
+use crate::context::{Compose, Context};
+use crate::workflows::finish::{self, EnqueueSummary, FinishSummary};
+use crate::workflows::{erasure, summary};
+use crate::{Access, Command, Erased, Result, Services, Ticket, Writer};
+
+/// A compaction keeps this many of the newest entries, as long as they leave some room to grow.
+pub(crate) const NEWEST: u64 = 10;
 
 #[derive(Clone)]
 pub(crate) struct SessionContext {
-    services: Services,
+    pub services: Services,
 }
 
 impl actix::Actor for SessionContext {
@@ -186,20 +176,19 @@ impl SessionContext {
 
     async fn erase_session(self, ticket: Stamped, request: EraseSession) -> Result<Erased> {
         let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            erase::decide(txn.views(), access, &request)
+            erasure::session::decide(txn.views(), access, &request)
         };
         self.services.commit(ticket, decide, |_, outcome| Erased::from_outcome(outcome)).await
     }
 
     async fn finish_summary(self, ticket: Stamped, finish: FinishSummary) -> Result<()> {
-        let decide = move |txn: &mut Transaction<'_>, _: &Access| {
-            decide::finish_summary(txn.views(), &finish)
-        };
+        let decide =
+            move |txn: &mut Transaction<'_>, _: &Access| finish::summary(txn.views(), &finish);
         self.services.commit(ticket, decide, |_, _| Ok(())).await
     }
 
     /// Queues a summary of the entries before `end`. Nothing depends on it, so a failure is only logged.
-    async fn ask_for_summary(
+    pub(crate) async fn ask_for_summary(
         &self,
         ticket: Ticket,
         writer: Option<Writer>,
@@ -222,61 +211,6 @@ impl SessionContext {
         };
         if let Err(error) = ask.await {
             tracing::warn!(%error, "the archived entries get no summary");
-        }
-    }
-
-    /// The context is chosen from a snapshot, so that no writer waits for it. If that is outdated
-    /// by the time its receipt is logged, it is chosen again.
-    async fn build_context(self, ticket: Stamped, request: Compose) -> Result<Context> {
-        let request = Arc::new(request);
-        loop {
-            let (access, asked) = (ticket.access().clone(), request.clone());
-            // A repeat under an idempotency key is answered even if it could not be built now.
-            let chosen = match self
-                .services
-                .prepare(usize::MAX, move |services| select::choose(services, &access, &asked))
-                .await
-            {
-                Err(error) if !ticket.is_keyed() => return Err(error),
-                chosen => Arc::new(chosen),
-            };
-            let (id, offered) = (uuid::Uuid::now_v7(), chosen.clone());
-            let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-                decide::record(
-                    txn.views(),
-                    access,
-                    id,
-                    offered.as_ref().as_ref().map_err(Clone::clone)?,
-                    txn.moment(),
-                )
-            };
-            let first_reply = move |views: &Views<'_>, outcome: &Outcome| {
-                let [event] = unpack(&outcome.events)?;
-                let filed = views.table(&VIEW)?.get::<view::Filing>(&view::by_receipt(id))?;
-                let is_ours = filed.is_some_and(|filed| filed.event == event);
-                (!is_ours).then(|| receipt::replay(views, event)).transpose()
-            };
-            match self.services.commit(ticket.clone(), decide, first_reply).await {
-                Err(error) if error.code() == ErrorCode::Conflict => continue,
-                replayed => {
-                    if let Some(context) = replayed? {
-                        return Ok(context);
-                    }
-                }
-            }
-            let select::Chosen { mut context, receipt, has_compacted, .. } =
-                Arc::unwrap_or_clone(chosen)?;
-            if let Some(session) = receipt.session.filter(|_| has_compacted) {
-                self.ask_for_summary(
-                    ticket.unkeyed(),
-                    request.summariser.clone(),
-                    session,
-                    receipt.window.start,
-                )
-                .await;
-            }
-            context.receipt = Some(id.to_string());
-            return Ok(context);
         }
     }
 }

@@ -8,7 +8,6 @@ use annal_events::{EventId, Views};
 use serde::Serialize;
 
 use super::history::History;
-use super::layout::notice;
 use super::view::{self, Settings, VIEW};
 use super::{Session, SessionEntry, failures, query, receipt, tools};
 use crate::{Access, Result};
@@ -67,7 +66,7 @@ pub struct Build {
     pub compactions: u64,
 }
 
-pub(super) fn goals(views: &Views<'_>, settings: &Settings) -> Result<Vec<String>> {
+pub(crate) fn goals(views: &Views<'_>, settings: &Settings) -> Result<Vec<String>> {
     let set = settings.goals.map(|event| views.log().payload::<Goals>(event)).transpose()?;
     Ok(set.flatten().unwrap_or_default().goals)
 }
@@ -106,7 +105,7 @@ pub fn summarise(views: &Views<'_>, access: &Access, id: &str) -> Result<Session
         roles,
         system_prompt: settings.prompt.clone(),
         window_start,
-        archived: (window_start > first).then(|| notice::handle(&(first..window_start))),
+        archived: (window_start > first).then(|| query::handle(&(first..window_start))),
         goals: goals(views, settings)?,
         allowed_tools: history
             .callable(settings.tools, tools::allowed(views, settings, None)?.as_ref())?,

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use annal_events::event::{Outcome, Role, SessionName};
+use annal_events::event::{Outcome, Role, SessionName, Span, SummaryBody};
 use annal_events::{EventId, Json, Views};
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::history::{Entry, History};
 use super::view::{self, State, VIEW};
-use super::{ListSessions, overview, tools};
+use super::{ListSessions, tools};
 use crate::command::unpack;
 use crate::{Access, Error, ErrorCode, Result};
 
@@ -34,7 +34,7 @@ pub struct Session {
 
 impl Session {
     /// The reply to a write, which goes to the session of exactly the request's project.
-    pub(super) fn written(id: String, access: &Access, outcome: &Outcome) -> Result<Self> {
+    pub(crate) fn written(id: String, access: &Access, outcome: &Outcome) -> Result<Self> {
         let [entries, updated] = unpack(&outcome.counts)?;
         let updated_at = Timestamp::from_microsecond(updated.cast_signed()).unwrap_or_default();
         Ok(Self {
@@ -46,7 +46,7 @@ impl Session {
         })
     }
 
-    pub(super) fn new(id: &str, state: &State) -> Self {
+    pub(crate) fn new(id: &str, state: &State) -> Self {
         Self {
             id: id.into(),
             project_id: state.project.clone(),
@@ -68,24 +68,6 @@ pub struct SessionPage {
     pub total: usize,
 }
 
-/// The whole history of a session.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Transcript {
-    /// Every entry, in OpenAI chat form. One that was given in that form is unchanged.
-    pub messages: Vec<Json>,
-    /// The definitions of its tools, as they were given.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub tools: Vec<Json>,
-    /// Its goals.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub goals: Vec<String>,
-    /// The indexes of the messages, after the first, at which a new system prompt starts.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub prompt_changes: Vec<u64>,
-}
-
 /// One entry of a session.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -105,7 +87,7 @@ pub struct SessionEntry {
 }
 
 impl SessionEntry {
-    pub(super) fn new(entry: &Entry) -> Self {
+    pub(crate) fn new(entry: &Entry) -> Self {
         let message = &entry.message;
         Self {
             index: entry.index,
@@ -126,11 +108,11 @@ pub struct Restored {
     pub entries: Vec<SessionEntry>,
 }
 
-pub(super) fn state(views: &Views<'_>, session: EventId) -> Result<State> {
+pub(crate) fn state(views: &Views<'_>, session: EventId) -> Result<State> {
     Ok(views.table(&VIEW)?.get(&view::by_subject(session))?.unwrap_or_default())
 }
 
-pub(super) fn find_in(
+pub(crate) fn find_in(
     views: &Views<'_>,
     project: Option<&str>,
     id: &str,
@@ -139,13 +121,13 @@ pub(super) fn find_in(
     subject.map(|subject| Ok((subject, state(views, subject)?))).transpose()
 }
 
-pub(super) fn not_found(id: &str) -> Error {
+pub(crate) fn not_found(id: &str) -> Error {
     Error::not_found("session", id)
         .with_hint("`annal session list` shows the sessions, and `annal session append` starts one")
 }
 
 /// Looks in the request's project, then among what has no project.
-pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<(EventId, State)> {
+pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<(EventId, State)> {
     access
         .homes()
         .find_map(|home| find_in(views, home, id).transpose())
@@ -182,20 +164,6 @@ pub fn list(views: &Views<'_>, access: &Access, request: &ListSessions) -> Resul
     })
 }
 
-pub fn export(views: &Views<'_>, access: &Access, id: &str) -> Result<Transcript> {
-    let (session, state) = find(views, access, id)?;
-    let history = History::of(views, Some(session))?;
-    let messages = (0..state.entries)
-        .map(|index| Ok(history.pass(index)?.in_chat_form()))
-        .collect::<Result<_>>()?;
-    Ok(Transcript {
-        messages,
-        tools: tools::defined_by(views, state.settings.tools)?.definitions,
-        goals: overview::goals(views, &state.settings)?,
-        prompt_changes: prompt_changes(views, access, id)?,
-    })
-}
-
 /// The entries, after the first, at which a system prompt starts. Former prompts that follow each
 /// other count as one, since none of them is shown any more.
 pub fn prompt_changes(views: &Views<'_>, access: &Access, id: &str) -> Result<Vec<u64>> {
@@ -217,8 +185,16 @@ pub fn definitions(views: &Views<'_>, access: &Access, id: &str) -> Result<Vec<J
     Ok(tools::defined_by(views, find(views, access, id)?.1.settings.tools)?.definitions)
 }
 
+/// What names a run of entries: its first and last index.
+pub(crate) fn handle(range: &Range<u64>) -> String {
+    match range.end.saturating_sub(1) {
+        last if last == range.start => last.to_string(),
+        last => format!("{}-{last}", range.start),
+    }
+}
+
 /// The entries that a handle names: one index, or the first and the last.
-pub(super) fn span(handle: &str, entries: u64) -> Result<Range<u64>> {
+pub(crate) fn span(handle: &str, entries: u64) -> Result<Range<u64>> {
     let (first, last) = handle.split_once('-').unwrap_or((handle, handle));
     match (first.trim().parse::<u64>(), last.trim().parse::<u64>()) {
         (Ok(first), Ok(last)) if first <= last && last < entries => Ok(first..last + 1),
@@ -231,7 +207,7 @@ pub(super) fn span(handle: &str, entries: u64) -> Result<Range<u64>> {
     }
 }
 
-pub(super) fn entries(views: &Views<'_>, session: EventId, range: Range<u64>) -> Result<Restored> {
+pub(crate) fn entries(views: &Views<'_>, session: EventId, range: Range<u64>) -> Result<Restored> {
     let history = History::of(views, Some(session))?;
     Ok(Restored {
         entries: range
@@ -253,4 +229,25 @@ pub fn count_sessions_and_receipts(views: &Views<'_>) -> Result<[u64; 2]> {
 
 pub(crate) fn subject_of(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
     Ok(find(views, access, id)?.0)
+}
+
+/// The latest summary of entries before `end` and since the session was last cleared.
+pub(crate) fn latest_summary(
+    views: &Views<'_>,
+    session: EventId,
+    state: &State,
+    end: u64,
+) -> Result<Option<(EventId, Range<u64>, SummaryBody)>> {
+    let all = view::summaries(session);
+    let row =
+        views.table(&VIEW)?.between(&all, &all.clone().number(end))?.next_back().transpose()?;
+    let Some(row) = row else {
+        return Ok(None);
+    };
+    let (event, span) = (row.last_event()?, row.value::<Span>()?.entries);
+    Ok(views
+        .log()
+        .payload(event)?
+        .filter(|_| span.start >= state.settings.cleared)
+        .map(|body| (event, span, body)))
 }

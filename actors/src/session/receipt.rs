@@ -1,42 +1,20 @@
-//! Replaying receipts.
+//! Reading receipts. A session's window is in its last one.
 
-use annal_events::event::{Part, Receipt, Seal};
+use annal_events::event::{Part, Receipt};
 use annal_events::{Event, EventId, Record, StoreError, Views};
 use uuid::Uuid;
 
-use super::history::History;
-use super::view::{self, Filing, VIEW};
-use super::{Compose, Context, layout, select};
-use crate::{Access, Error, Result, Services};
+use crate::Result;
 
-/// Builds a context without logging a receipt.
-pub fn preview(services: &Services, access: &Access, compose: &Compose) -> Result<Context> {
-    Ok(select::choose(services, access, compose)?.context)
-}
-
-pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
-    let missing =
-        || Error::not_found("receipt", id).with_hint("`annal context receipts` lists them");
-    let uuid: Uuid = id.parse().map_err(|_| missing())?;
-    let filed = views.table(&VIEW)?.get::<Filing>(&view::by_receipt(uuid))?;
-    let filed = filed.filter(|filed| access.homes().any(|home| home == filed.project.as_deref()));
-    Ok(filed.ok_or_else(missing)?.event)
-}
-
-pub fn show(views: &Views<'_>, access: &Access, id: &str) -> Result<Context> {
-    replay(views, find(views, access, id)?)
-}
-
-pub(super) fn seal_of(built: EventId) -> EventId {
+pub(crate) fn seal_of(built: EventId) -> EventId {
     EventId::new(built.position(), built.index() + 1)
 }
 
 /// A receipt's id and its content. One that held words of its request went with its session, and
 /// is a single gap.
-pub(super) fn of(record: &Record, event: EventId) -> Result<(Uuid, Receipt)> {
+pub(crate) fn of(record: &Record, event: EventId) -> Result<(Uuid, Receipt)> {
     let gap = || Receipt {
         snapshot: record.position - 1,
-        layout: layout::VERSION,
         included: vec![Part::Element { subject: event, body: event }.into()],
         ..Receipt::default()
     };
@@ -48,26 +26,6 @@ pub(super) fn of(record: &Record, event: EventId) -> Result<(Uuid, Receipt)> {
     }
 }
 
-pub(super) fn read(views: &Views<'_>, event: EventId) -> Result<(Uuid, Receipt)> {
+pub(crate) fn read(views: &Views<'_>, event: EventId) -> Result<(Uuid, Receipt)> {
     of(&views.log().record(event.position())?, event)
-}
-
-pub(super) fn replay(views: &Views<'_>, event: EventId) -> Result<Context> {
-    Ok(replay_with_receipt(views, event)?.0)
-}
-
-pub(super) fn replay_with_receipt(views: &Views<'_>, event: EventId) -> Result<(Context, Receipt)> {
-    let (id, receipt) = read(views, event)?;
-    let history = History::of(views, receipt.session)?;
-    let hash = views.log().payload::<Seal>(seal_of(event))?.map(|seal| seal.hash);
-    let rendered = match views.log().has_payload(event)? {
-        true => layout::render(&history, &receipt)?,
-        false => layout::Rendered::gap(),
-    };
-    let mut context = Context::new(&history, &receipt, rendered, hash)?;
-    if hash.is_some() && !context.verified {
-        return Err(StoreError::Damaged(format!("receipt {id} does not replay to its hash")).into());
-    }
-    context.receipt = Some(id.to_string());
-    Ok((context, receipt))
 }

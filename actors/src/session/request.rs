@@ -1,18 +1,12 @@
 //! The commands of the `SessionContext`.
 
-use std::path::PathBuf;
-
-use annal_events::event::{Form, Role, SummaryBody, SummaryLinks};
-use annal_events::{EventId, Hash, Json};
+use annal_events::event::Role;
+use annal_events::{Hash, Json};
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
-use super::TreeOptions;
-use super::layout::Object;
+use super::message::Object;
 use crate::limits::{ELEMENT_BYTES, LIST_ITEMS, check_count, check_size};
-use crate::memory::{Audience, DEFAULT_THRESHOLD};
-use crate::queue::Progress;
-use crate::workspace::Site;
 use crate::{Error, Result, Writer};
 
 /// Entries to add to the end of a session, which starts if it does not exist.
@@ -229,14 +223,6 @@ pub struct EraseSession {
     pub handle: Option<String>,
 }
 
-/// A finished call, from the queue.
-#[derive(Serialize)]
-pub(crate) struct FinishSummary {
-    pub claim: EventId,
-    pub links: SummaryLinks,
-    pub body: SummaryBody,
-}
-
 /// Which sessions to list.
 #[derive(Debug, Clone, Default, Deserialize, Setters)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -248,85 +234,4 @@ pub struct ListSessions {
     pub all_projects: bool,
     /// The most sessions. Defaults to 100.
     pub limit: Option<usize>,
-}
-
-/// What to build a context from.
-#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(default, deny_unknown_fields)]
-#[setters(strip_option)]
-#[non_exhaustive]
-pub struct BuildContext {
-    /// What the context is wanted for.
-    #[setters(into)]
-    pub query: Option<String>,
-    /// The session whose window to include.
-    #[setters(into)]
-    pub session: Option<String>,
-    /// The most tokens. Defaults to 8,000.
-    pub budget: u64,
-    /// The shape of the result.
-    pub form: Form,
-    /// Whom the memories are for.
-    #[serde(flatten)]
-    pub audience: Audience,
-    /// The least confidence of a memory. Defaults to 0.3.
-    pub threshold: f64,
-    /// Files and folders of the workspace whose frames to include.
-    #[setters(into)]
-    pub paths: Vec<PathBuf>,
-    /// First scan the workspace, and outline what has changed. A dry run does this too.
-    pub scan: bool,
-    /// Follows the outlining.
-    #[serde(skip)]
-    pub progress: Progress,
-
-    /// For this request, the only tools that may be called: names, or prefixes that end in `*`.
-    /// Defaults to the session's mask.
-    pub allow_tools: Option<Vec<String>>,
-    /// Include the session's context tree. Each line is added once per window, when it is new.
-    pub tree: Option<TreeOptions>,
-    /// The goals are said again once they are more than this many entries behind. Defaults to 20.
-    /// With 0 they are always last, and no request extends the one before.
-    pub goals_every: u64,
-    /// The writer that summarises, through the queue, what a compaction archives.
-    #[setters(into)]
-    pub summary_writer: Option<String>,
-
-    /// Log no receipt. A caller that may only read can do this.
-    pub dry_run: bool,
-}
-
-impl Default for BuildContext {
-    fn default() -> Self {
-        Self {
-            query: None,
-            session: None,
-            budget: 8000,
-            form: Form::Text,
-            audience: Audience::default(),
-            threshold: DEFAULT_THRESHOLD,
-            paths: Vec::new(),
-            scan: false,
-            progress: Progress::default(),
-
-            allow_tools: None,
-            tree: None,
-            goals_every: 20,
-            summary_writer: None,
-
-            dry_run: false,
-        }
-    }
-}
-
-/// Builds a context.
-#[derive(Serialize)]
-pub struct Compose {
-    pub request: BuildContext,
-    /// The workspace whose frames it may have.
-    pub site: Option<Site>,
-    /// The writer that the request names.
-    #[serde(skip)]
-    pub summariser: Option<Writer>,
 }

@@ -3,16 +3,16 @@
 use annal_events::event::{Allowed, Mask, Tools};
 use annal_events::{EventId, Json, Views};
 
-use super::layout::Tool;
+use super::message::Tool;
 use super::view::Settings;
 use crate::limits::{ENTRY_BYTES, LIST_ITEMS, check_count, check_size};
 use crate::{Error, Result};
 
-pub(super) fn defined_by(views: &Views<'_>, event: Option<EventId>) -> Result<Tools> {
+pub(crate) fn defined_by(views: &Views<'_>, event: Option<EventId>) -> Result<Tools> {
     Ok(event.map(|event| views.log().payload(event)).transpose()?.flatten().unwrap_or_default())
 }
 
-pub(super) fn mask_of(views: &Views<'_>, settings: &Settings) -> Result<Mask> {
+pub(crate) fn mask_of(views: &Views<'_>, settings: &Settings) -> Result<Mask> {
     Ok(settings
         .mask
         .map(|event| views.log().payload(event))
@@ -21,7 +21,7 @@ pub(super) fn mask_of(views: &Views<'_>, settings: &Settings) -> Result<Mask> {
         .unwrap_or_default())
 }
 
-pub(super) fn names(definitions: &[Json]) -> Result<Vec<String>> {
+pub(crate) fn names(definitions: &[Json]) -> Result<Vec<String>> {
     definitions.iter().map(|definition| Ok(Tool::read(definition)?.name)).collect()
 }
 
@@ -31,7 +31,7 @@ pub fn check_tools(definitions: &[Json]) -> Result<()> {
 }
 
 /// A known tool keeps its place, a new one goes last, and one that is left out is retired.
-pub(super) fn merge(Tools { mut definitions, .. }: Tools, given: &[Json]) -> Result<Tools> {
+pub(crate) fn merge(Tools { mut definitions, .. }: Tools, given: &[Json]) -> Result<Tools> {
     check_count("tools", given.len(), LIST_ITEMS)?;
     let (mut known, given_names) = (names(&definitions)?, names(given)?);
     for (at, (name, definition)) in given_names.iter().zip(given).enumerate() {
@@ -66,7 +66,7 @@ fn matches(pattern: &str, name: &str) -> bool {
 }
 
 /// A pattern that matches nothing is a slip, which would leave the model without the tool.
-pub(super) fn check_mask(tools: &Tools, allow: &[String]) -> Result<()> {
+pub(crate) fn check_mask(tools: &Tools, allow: &[String]) -> Result<()> {
     check_count("names in a mask", allow.len(), LIST_ITEMS)?;
     let names = names(&tools.definitions)?;
     match allow.iter().find(|pattern| !names.iter().any(|name| matches(pattern, name))) {
@@ -77,7 +77,7 @@ pub(super) fn check_mask(tools: &Tools, allow: &[String]) -> Result<()> {
 }
 
 /// The tools that may be called, unless all may. `asked` stands in for the session's own mask.
-pub(super) fn allowed(
+pub(crate) fn allowed(
     views: &Views<'_>,
     settings: &Settings,
     asked: Option<&[String]>,

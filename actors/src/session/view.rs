@@ -10,34 +10,34 @@ use uuid::Uuid;
 pub(crate) static VIEW: View = View { name: "sessions", fold };
 
 /// An id in a project → its subject.
-pub(super) fn by_id(project: Option<&str>, id: &str) -> Key {
+pub(crate) fn by_id(project: Option<&str>, id: &str) -> Key {
     sessions().optional(project).text(id)
 }
 
-pub(super) fn sessions() -> Key {
+pub(crate) fn sessions() -> Key {
     Key::new(0)
 }
 
 /// A subject → its [`State`].
-pub(super) fn by_subject(session: EventId) -> Key {
+pub(crate) fn by_subject(session: EventId) -> Key {
     subjects().event(session)
 }
 
-pub(super) fn subjects() -> Key {
+pub(crate) fn subjects() -> Key {
     Key::new(1)
 }
 
 /// A session, then an index → its [`Slot`]. A fork has rows only for its own entries.
-pub(super) fn entries(session: EventId) -> Key {
+pub(crate) fn entries(session: EventId) -> Key {
     Key::new(2).event(session)
 }
 
 /// Then a receipt's id → its [`Filing`].
-pub(super) fn receipts() -> Key {
+pub(crate) fn receipts() -> Key {
     Key::new(3)
 }
 
-pub(super) fn by_receipt(id: Uuid) -> Key {
+pub(crate) fn by_receipt(id: Uuid) -> Key {
     receipts().bytes(id.as_bytes())
 }
 
@@ -47,18 +47,18 @@ fn marks(session: EventId) -> Key {
 }
 
 /// Then a project, for every project that has built the session.
-pub(super) fn all_windows(session: EventId) -> Key {
+pub(crate) fn all_windows(session: EventId) -> Key {
     Key::new(5).event(session)
 }
 
 /// A session as one project has built it, then a form and an audience → the latest receipt.
-pub(super) fn windows(session: EventId, project: Option<&str>) -> Key {
+pub(crate) fn windows(session: EventId, project: Option<&str>) -> Key {
     all_windows(session).optional(project)
 }
 
 /// Where the receipt is that this one goes on from. Each form has a cache of its own to keep, and
 /// what one audience or project recalled must not stay in another's window.
-pub(super) fn window_of(session: EventId, project: Option<&str>, receipt: &Receipt) -> Key {
+pub(crate) fn window_of(session: EventId, project: Option<&str>, receipt: &Receipt) -> Key {
     let owners =
         [&receipt.repo, &receipt.task, &receipt.agent].map(|it| it.as_deref().unwrap_or_default());
     windows(session, project)
@@ -67,31 +67,31 @@ pub(super) fn window_of(session: EventId, project: Option<&str>, receipt: &Recei
 }
 
 /// A session, then an event → the entries that it brought back.
-pub(super) fn restorations(session: EventId) -> Key {
+pub(crate) fn restorations(session: EventId) -> Key {
     Key::new(6).event(session)
 }
 
 /// A session, then the end of a span and a summary → that span.
-pub(super) fn summaries(session: EventId) -> Key {
+pub(crate) fn summaries(session: EventId) -> Key {
     all_summaries().event(session)
 }
 
-pub(super) fn all_summaries() -> Key {
+pub(crate) fn all_summaries() -> Key {
     Key::new(7)
 }
 
 /// → The position of the latest erasure.
-pub(super) fn last_erasure() -> Key {
+pub(crate) fn last_erasure() -> Key {
     Key::new(8)
 }
 
 /// A session, then each event that set or recorded something in it.
-pub(super) fn belongings(session: EventId) -> Key {
+pub(crate) fn belongings(session: EventId) -> Key {
     Key::new(9).event(session)
 }
 
 /// A session, then each of its receipts.
-pub(super) fn builds(session: EventId) -> Key {
+pub(crate) fn builds(session: EventId) -> Key {
     Key::new(10).event(session)
 }
 
@@ -101,14 +101,14 @@ fn name(session: EventId) -> Key {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Filing {
+pub(crate) struct Filing {
     /// The event that holds the receipt.
     pub event: EventId,
     pub project: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct State {
+pub(crate) struct State {
     pub project: Option<String>,
     pub fork: Option<Fork>,
     pub entries: u64,
@@ -118,7 +118,7 @@ pub(super) struct State {
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     /// The entries that are the system prompt.
     pub prompt: Range<u64>,
     /// The first entry that is no system prompt.
@@ -137,7 +137,7 @@ pub(super) struct Settings {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Slot {
+pub(crate) struct Slot {
     pub event: EventId,
     pub role: Role,
     /// It is, or once was, the system prompt, and so belongs to no turn.
@@ -279,7 +279,7 @@ fn change(
 }
 
 /// The sessions that hold a session's entries, nearest first, each with the indexes that it holds.
-pub(super) fn lineage(
+pub(crate) fn lineage(
     table: &Table<'_>,
     session: EventId,
     end: u64,

@@ -1,0 +1,104 @@
+//! Layout 1: how the parts of a receipt become a request. Receipts replay through this folder, so
+//! once it is released not a byte of its output may change: a new layout goes beside it.
+
+mod anthropic;
+mod chat;
+pub(super) mod fact;
+pub(super) mod notice;
+mod responses;
+mod script;
+mod text;
+
+use annal_events::event::{Form, Receipt};
+use annal_events::{Json, StoreError};
+pub(super) use chat::translate;
+use script::Script;
+pub(super) use script::preview;
+pub(crate) use text::quote;
+
+use crate::Result;
+use crate::session::history::History;
+use crate::session::message::{self, ERASED, Message, Object, Pairing, Tool};
+
+pub(super) const VERSION: u32 = 1;
+const NUDGE: &str = "[Continue.]";
+
+/// A step of a request's prefix, without cache markers.
+#[derive(PartialEq)]
+pub(super) enum Unit {
+    /// Sent as it stands: a piece of the text form, or a tool's definition.
+    Text(String),
+    Message(Json),
+}
+
+impl Unit {
+    fn all(tools: &[Json], messages: impl IntoIterator<Item = Json>) -> Vec<Self> {
+        tools
+            .iter()
+            .map(|tool| Self::Text(tool.to_string()))
+            .chain(messages.into_iter().map(Self::Message))
+            .collect()
+    }
+
+    pub(super) fn as_str(&self) -> &str {
+        match self {
+            Self::Text(text) => text,
+            Self::Message(json) => json.as_str(),
+        }
+    }
+}
+
+pub(super) struct Rendered {
+    pub request: Json,
+    /// In the text form, what `request` is the JSON string of.
+    pub text: Option<String>,
+    /// In the order in which a provider reads them.
+    pub units: Vec<Unit>,
+    /// The mask, where a form sends it beside the prefix.
+    pub choice: Option<Json>,
+    /// The provider would refuse it for want of a user's turn at its end.
+    pub needs_nudge: bool,
+}
+
+impl Rendered {
+    fn empty() -> Self {
+        Self {
+            request: Json::string(""),
+            text: None,
+            units: Vec::new(),
+            choice: None,
+            needs_nudge: false,
+        }
+    }
+
+    /// What stands in for a whole context.
+    pub(super) fn gap() -> Self {
+        Self { request: Json::string(ERASED), text: Some(ERASED.into()), ..Self::empty() }
+    }
+
+    /// The bytes to send.
+    pub(super) fn prompt(&self) -> &str {
+        self.text.as_deref().unwrap_or(self.request.as_str())
+    }
+}
+
+pub(super) fn render(history: &History<'_, '_>, receipt: &Receipt) -> Result<Rendered> {
+    if receipt.layout != VERSION {
+        return Err(StoreError::Newer(format!("a receipt has layout {}", receipt.layout)).into());
+    }
+    let allowed =
+        receipt.allowed.as_ref().map(|allowed| history.names_of(allowed)).transpose()?.flatten();
+    let (script, allowed) = (Script::of(history, receipt)?, allowed.as_deref());
+    Ok(match receipt.form {
+        Form::OpenAi => chat::render(&script, allowed),
+        Form::Responses => responses::render(&script, allowed),
+        Form::Anthropic => anthropic::render(&script),
+        _ => text::render(&script),
+    })
+}
+
+/// Whether a mask has to be said in the conversation. Changing Anthropic's `tool_choice` would
+/// lose the cache of every message.
+pub(super) fn says_mask(form: Form) -> bool {
+    !matches!(form, Form::OpenAi | Form::Responses)
+}

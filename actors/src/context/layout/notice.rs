@@ -1,0 +1,165 @@
+//! The words in which annal adds to a conversation. They are the same in every form.
+
+use annal_events::Json;
+use annal_events::event::{ElementBody, FrameBody, FramePart, Goals, Omission, Part, SummaryBody};
+
+use super::{ERASED, fact, text};
+use crate::Result;
+use crate::session::history::History;
+use crate::session::query::handle;
+
+pub(super) const HEADINGS: [&str; 10] =
+    [MEMORIES, NOTES, CORRECTIONS, ARCHIVE, SUMMARY, ERRORS, RESTORED, STATE, GOALS, MASK];
+const MEMORIES: &str = "Memories";
+const NOTES: &str = "Notes on files";
+const CORRECTIONS: &str = "Corrections";
+const ARCHIVE: &str = "Archive";
+const SUMMARY: &str = "Summary of archived entries";
+const ERRORS: &str = "Unresolved errors";
+const RESTORED: &str = "Restored entries";
+pub(in crate::context) const STATE: &str = "Session state";
+const GOALS: &str = "Goals";
+const MASK: &str = "Tools allowed now";
+
+/// How much of an error, or of what is corrected, is repeated.
+const BRIEF_BYTES: usize = 200;
+
+/// A list item. Its further lines are indented, so that no text can pose as another item.
+pub(in crate::context) fn item(text: &str) -> String {
+    format!("- {}\n", text.trim_end().replace('\n', "\n  "))
+}
+
+pub(super) fn brief(text: &str) -> String {
+    let start = &text[..text.floor_char_boundary(BRIEF_BYTES)];
+    start.split_whitespace().collect::<Vec<_>>().join(" ")
+        + if start.len() < text.len() { "…" } else { "" }
+}
+
+pub(in crate::context) fn element_text(body: &ElementBody) -> String {
+    let (title, more) = match &body.memory {
+        Some(memory) if body.name.is_empty() => (String::new(), &memory.details),
+        Some(memory) => (format!("{}: ", body.name), &memory.details),
+        None => (format!("{} ({}): ", body.name, body.element_type), &body.description),
+    };
+    let data = body.data.as_ref().filter(|_| body.memory.is_none()).map_or("", Json::as_str);
+    let lines: Vec<_> =
+        [body.content.trim_end(), more, data].into_iter().filter(|text| !text.is_empty()).collect();
+    title + &lines.join("\n")
+}
+
+/// Headed by the frame's path and by whatever a reader should know.
+fn frame_text(part: &FramePart, frame: &FrameBody) -> String {
+    let labels = [
+        (part.missing, "missing: the file is gone".into()),
+        (part.stale && !part.missing, "stale: the file has changed since this note".into()),
+        (part.renamed_to.is_some(), format!("written for {}", frame.path)),
+        (!part.lines.is_empty(), "excerpt".into()),
+        (frame.input_cut || frame.output_cut, "partial".into()),
+    ];
+    let labels: String = labels
+        .into_iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, label): (_, String)| format!(" [{label}]"))
+        .collect();
+    let is_served = |(number, _): &(u64, &str)| {
+        part.lines.is_empty() || part.lines.iter().any(|range| range.contains(number))
+    };
+    let lines = (0..).zip(frame.content.lines()).filter(is_served);
+    lines.fold(
+        format!("{}{labels}", part.renamed_to.as_ref().unwrap_or(&frame.path)),
+        |text, (_, line)| text + "\n" + line,
+    )
+}
+
+fn correction(history: &History<'_, '_>, of: &Part, why: Omission) -> Result<Option<String>> {
+    let log = history.views.log();
+    let subject = match of {
+        Part::Frame(part) => log.payload::<FrameBody>(part.frame)?.map(|frame| {
+            format!("the note on {}", part.renamed_to.as_ref().unwrap_or(&frame.path))
+        }),
+        Part::Element { body, .. } => log.payload(*body)?.map(|body| brief(&element_text(&body))),
+        _ => None,
+    };
+    let cause = match why {
+        Omission::Expired => "has expired",
+        Omission::Stale => "its file has changed",
+        Omission::Superseded => "was superseded",
+        _ => "was withdrawn",
+    };
+    Ok(subject.map(|subject| format!("No longer holds ({cause}): {subject}")))
+}
+
+fn error(history: &History<'_, '_>, index: u64, call: Option<u64>) -> Result<String> {
+    let (entry, caller) = (history.get(index)?, call.map(|call| history.get(call)).transpose()?);
+    let calls = caller.iter().flat_map(|caller| caller.message.calls());
+    let called = calls.into_iter().find(|call| entry.message.answers.as_ref() == Some(&call.id));
+    let tool = called.map(|call| &call.name).or(entry.message.tool.as_ref());
+    Ok(format!(
+        "Entry {index}{}: {}",
+        tool.map_or(String::new(), |tool| format!(", {}", brief(tool))),
+        brief(&entry.message.text())
+    ))
+}
+
+/// The heading that a part stands under, and its lines.
+pub(in crate::context) fn of(
+    history: &History<'_, '_>,
+    part: &Part,
+) -> Result<(&'static str, String)> {
+    let log = history.views.log();
+    let or_gap = |text: Option<String>| item(text.as_deref().unwrap_or(ERASED));
+    Ok(match part {
+        Part::Element { body, .. } => {
+            (MEMORIES, or_gap(log.payload(*body)?.as_ref().map(element_text)))
+        }
+        Part::Frame(part) => {
+            (NOTES, or_gap(log.payload(part.frame)?.map(|frame| frame_text(part, &frame))))
+        }
+        Part::Correction { of, why } => (CORRECTIONS, or_gap(correction(history, of, *why)?)),
+        Part::Archive(range) => (
+            ARCHIVE,
+            item(&format!(
+                "Earlier entries are archived; restore handle {} for all, or any part of it.",
+                handle(range)
+            )),
+        ),
+        Part::Summary { summary, bytes } => {
+            let start = |SummaryBody { content, .. }| {
+                content[..content.floor_char_boundary(*bytes as usize)].to_owned()
+            };
+            (SUMMARY, or_gap(log.payload(*summary)?.map(start)))
+        }
+        Part::Error { index, call } => (ERRORS, item(&error(history, *index, *call)?)),
+        Part::Restored(range) => {
+            let entries = history.range(range.clone())?;
+            (RESTORED, entries.iter().map(|entry| item(&text::quote(entry))).collect())
+        }
+        Part::Goals(event) => match log.payload(*event)? {
+            Some(Goals { goals }) if goals.is_empty() => (GOALS, "There are none now.\n".into()),
+            Some(Goals { goals }) => (GOALS, goals.iter().map(|goal| item(goal)).collect()),
+            None => (GOALS, or_gap(None)),
+        },
+        Part::Fact(source) => (
+            STATE,
+            fact::words(history, source)
+                .map(|(title, description)| fact::line(&title, &description))?,
+        ),
+        Part::Mask(None) => (MASK, "All of them.\n".into()),
+        Part::Mask(Some(allowed)) => match history.names_of(allowed)? {
+            Some(names) if names.is_empty() => (MASK, "None. Call no tool.\n".into()),
+            Some(names) => (MASK, format!("Only these: {}.\n", names.join(", "))),
+            None => (MASK, or_gap(None)),
+        },
+        Part::Tools(_)
+        | Part::Prompt(_)
+        | Part::Entries(_)
+        | Part::Preview { .. }
+        | Part::Nudge
+        | Part::Path(_) => ("", String::new()),
+    })
+}
+
+/// A notice as a user's message, marked so that a model does not take it for the user's words.
+pub(super) fn wrapped(text: &str) -> String {
+    format!("<context>\n{}</context>", text.replace("</context", "<\\/context"))
+}

@@ -1,0 +1,275 @@
+//! A built context, as callers see it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use annal_events::event::{
+    ElementBody, Form, FrameBody, MemoryFields, Omission, Part, PrefixBreak, Receipt, Why,
+};
+use annal_events::{Hash, Json, Views, words};
+use serde::Serialize;
+
+use super::layout::Rendered;
+use crate::Result;
+use crate::session::history::History;
+use crate::session::query::handle;
+
+/// What a model should see on one call, and how it was chosen.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Context {
+    /// The id under which it can be shown again. A dry run has none.
+    pub receipt: Option<String>,
+    /// The shape of `request`.
+    pub form: Form,
+    /// The position in the log that it was chosen at.
+    pub position: u64,
+    /// The tokens of all of `request`. Never more than `budget`.
+    pub tokens: u64,
+    /// The most tokens that were allowed.
+    pub budget: u64,
+    /// How many tokens repeat the start of the session's request before this one, in this form.
+    pub reused_tokens: u64,
+    /// Why this request does not extend that one.
+    pub prefix_break: Option<PrefixBreak>,
+    /// The session's tools that may be called, for the caller to enforce.
+    pub allowed_tools: Vec<String>,
+    /// The name of what counted the tokens.
+    pub tokenizer: String,
+    /// A JSON string for the text form. Otherwise the body to send, less `model` and the like.
+    pub request: Json,
+    /// The hash of [`Context::prompt`], unless part of it has been erased.
+    pub hash: Option<Hash>,
+    /// Whether these are the bytes that were served. False once part of them has been erased.
+    pub verified: bool,
+    /// What it holds, in order.
+    pub included: Vec<ContextItem>,
+    /// The first 50 things that were in scope and are not in it.
+    pub left_out: Vec<ContextItem>,
+    /// How many elements, frames, paths and entries were left out for each reason.
+    pub left_out_counts: BTreeMap<Omission, u64>,
+    #[serde(skip)]
+    text: Option<String>,
+}
+
+words! {
+    /// What a [`ContextItem`] is.
+    #[non_exhaustive]
+    pub enum ItemKind as "kind of item" {
+        /// The session's system prompt.
+        System = "system",
+        /// A memory.
+        Memory = "memory",
+        /// An element of another type, which a memory links to.
+        Element = "element",
+        /// A note on a file or a folder.
+        Frame = "frame",
+        /// A run of the session's entries.
+        Entries = "entries",
+        /// The definitions of the session's tools.
+        Tools = "tools",
+        /// The start of a result that is too large.
+        Preview = "preview",
+        /// A pointer to archived entries.
+        Archive = "archive",
+        /// A summary of those.
+        Summary = "summary",
+        /// A line on an archived error that is unresolved.
+        Error = "error",
+        /// Entries that were brought back.
+        Restored = "restored",
+        /// A line of the context tree.
+        State = "state",
+        /// The session's goals.
+        Goals = "goals",
+        /// A line on which tools may be called.
+        Mask = "mask",
+        /// A line that says that an element or a frame holds no more.
+        Correction = "correction",
+        /// A user's turn, where the provider needs one and the session has none.
+        Nudge = "nudge",
+        /// Something that has since been erased.
+        Erased = "erased",
+    }
+}
+
+/// Something that was put in a context, or left out of it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct ContextItem {
+    /// What it is.
+    pub kind: ItemKind,
+    /// The id of an element or a frame.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The path of a frame.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// Whether a frame's file had changed since it was written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stale: Option<bool>,
+    /// The index of the first of a run of entries, counted from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first: Option<u64>,
+    /// The index of the last of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last: Option<u64>,
+    /// What restores those entries.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handle: Option<String>,
+    /// What it cost, if it was included, without the headings and ids that its form adds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    /// Why it is in, or out.
+    pub reason: String,
+}
+
+fn explain(views: &Views<'_>, memory: Option<&MemoryFields>, why: Why) -> Result<String> {
+    let relevance = |hundredths| hundredths as f64 / 100.0;
+    let cause = match why {
+        Why::InScope => None,
+        Why::Successor => Some("replaces what was corrected".into()),
+        Why::Pinned => Some("pinned".into()),
+        Why::Asked => Some("its path was asked for".into()),
+        Why::Matched(score) => Some(format!("matches the query (relevance {})", relevance(score))),
+        Why::BesideMatch(score) => {
+            Some(format!("beside a match in its source (relevance {})", relevance(score)))
+        }
+        Why::LinkedFrom(source) => {
+            let source = views.log().payload::<ElementBody>(source)?;
+            Some(format!(
+                "linked from {}",
+                source.as_ref().map_or("an erased memory", |source| &source.id)
+            ))
+        }
+    };
+    let standing =
+        memory.map(|memory| format!("{} scope, confidence {}", memory.scope, memory.confidence));
+    Ok(cause.into_iter().chain(standing).collect::<Vec<_>>().join(", "))
+}
+
+impl ContextItem {
+    fn of(views: &Views<'_>, receipt: &Receipt, part: &Part, why: Why) -> Result<Self> {
+        let item = |kind, reason: &str| Self {
+            kind,
+            id: None,
+            path: None,
+            stale: None,
+            first: None,
+            last: None,
+            handle: None,
+            tokens: None,
+            reason: reason.into(),
+        };
+        let run = |kind, reason, range: &Range<u64>| Self {
+            handle: Some(handle(range)),
+            first: Some(range.start),
+            last: Some(range.end.saturating_sub(1)),
+            ..item(kind, reason)
+        };
+        Ok(match part {
+            Part::Prompt(range) => run(ItemKind::System, "system prompt", range),
+            Part::Entries(range) => run(ItemKind::Entries, "in the window", range),
+            Part::Preview { index, .. } => {
+                run(ItemKind::Preview, "too large to show whole", &(*index..index + 1))
+            }
+            Part::Archive(range) => run(ItemKind::Archive, "older than the window", range),
+            Part::Error { index, .. } => run(ItemKind::Error, "unresolved", &(*index..index + 1)),
+            Part::Restored(range) => run(ItemKind::Restored, "brought back", range),
+            Part::Summary { .. } => item(ItemKind::Summary, "of the archived entries"),
+            Part::Tools(_) => item(ItemKind::Tools, "tool definitions"),
+            Part::Fact(_) => item(ItemKind::State, "from the context tree"),
+            Part::Goals(_) => item(ItemKind::Goals, "current goals"),
+            Part::Mask(_) => item(ItemKind::Mask, "the allowed tools changed"),
+            Part::Nudge => item(ItemKind::Nudge, "the request has to end with a user's turn"),
+            Part::Path(place) => Self {
+                path: receipt.paths.get(*place as usize).cloned(),
+                ..item(ItemKind::Frame, "")
+            },
+            Part::Correction { of, why } => Self {
+                kind: ItemKind::Correction,
+                reason: why.to_string(),
+                ..Self::of(views, receipt, of, Why::default())?
+            },
+            Part::Frame(part) => match views.log().payload::<FrameBody>(part.frame)? {
+                Some(frame) => Self {
+                    id: Some(frame.id),
+                    path: part.renamed_to.clone().or(Some(frame.path)),
+                    stale: Some(part.stale),
+                    ..item(ItemKind::Frame, &explain(views, None, why)?)
+                },
+                None => item(ItemKind::Erased, "erased"),
+            },
+            Part::Element { body: event, .. } => {
+                match views.log().payload::<ElementBody>(*event)? {
+                    Some(body) => {
+                        let kind = if body.memory.is_some() {
+                            ItemKind::Memory
+                        } else {
+                            ItemKind::Element
+                        };
+                        Self {
+                            reason: explain(views, body.memory.as_ref(), why)?,
+                            id: Some(body.id),
+                            ..item(kind, "")
+                        }
+                    }
+                    None => item(ItemKind::Erased, "erased"),
+                }
+            }
+        })
+    }
+}
+
+impl Context {
+    /// A build and a later `show` both end here, which is why they agree.
+    pub(super) fn new(
+        history: &History<'_, '_>,
+        receipt: &Receipt,
+        rendered: Rendered,
+        hash: Option<Hash>,
+    ) -> Result<Self> {
+        let defined = receipt
+            .included
+            .first()
+            .and_then(|first| if let Part::Tools(event) = first.part { Some(event) } else { None });
+        let views = history.views;
+        let included = receipt.included.iter().map(|included| {
+            Ok(ContextItem {
+                tokens: Some(included.tokens),
+                ..ContextItem::of(views, receipt, &included.part, included.why)?
+            })
+        });
+        let left_out = receipt.left_out.iter().map(|left_out| {
+            Ok(ContextItem {
+                reason: left_out.why.to_string(),
+                ..ContextItem::of(views, receipt, &left_out.part, Why::default())?
+            })
+        });
+        Ok(Self {
+            receipt: None,
+            form: receipt.form,
+            position: receipt.snapshot,
+            tokens: receipt.tokens,
+            budget: receipt.budget,
+            reused_tokens: receipt.reused,
+            prefix_break: receipt.broke,
+            allowed_tools: history.callable(defined, receipt.allowed.as_ref())?,
+            hash,
+            verified: hash == Some(Hash::of(rendered.prompt())),
+            request: rendered.request,
+            included: included.collect::<Result<_>>()?,
+            left_out: left_out.collect::<Result<_>>()?,
+            left_out_counts: receipt.left_out_counts.clone(),
+            tokenizer: receipt.tokenizer.clone(),
+            text: rendered.text,
+        })
+    }
+
+    /// The bytes to send: the text itself, or the JSON of a provider's request.
+    pub fn prompt(&self) -> &str {
+        self.text.as_deref().unwrap_or(self.request.as_str())
+    }
+}

@@ -1,0 +1,248 @@
+//! Choosing what goes into a context, from one snapshot.
+//!
+//! A session's window is the list of parts in its last receipt: `extend` adds to it, and `compact`
+//! lays out a new one.
+
+mod compact;
+mod corrections;
+mod draft;
+mod extend;
+mod offer;
+mod window;
+
+use annal_events::event::{Fact, Omission, Part, PrefixBreak, Receipt, Window};
+use annal_events::{EventId, Hash, Views};
+
+use super::tokens::Scales;
+use super::{BuildContext, Compose, Context, layout};
+use crate::memory::Recall;
+use crate::session::history::History;
+use crate::session::message::ERASED;
+use crate::session::view::{self, State, VIEW};
+use crate::session::{query, receipt, tools};
+use crate::{Access, Error, Result, Services, frames};
+use compact::Start;
+use draft::{Desk, Draft};
+use offer::{Allowance, Offers};
+pub(super) use window::Sitting;
+use window::head;
+
+#[derive(Clone)]
+pub(super) struct Chosen {
+    pub receipt: Receipt,
+    /// As it will be served, but for its receipt's id.
+    pub context: Context,
+    /// The receipt of its own session that it goes on from.
+    pub follows: Option<EventId>,
+    /// It has archived entries that the request before showed.
+    pub has_compacted: bool,
+}
+
+/// Without a session, recall has the whole budget.
+fn standalone(desk: &Desk<'_, '_>) -> Result<Draft> {
+    let budget = desk.request.budget;
+    let mut taken = desk.take(&[], 0, Allowance { asked: budget, rest: budget })?;
+    loop {
+        let draft = desk.draft(taken.clone(), Window::default())?;
+        if draft.fits() {
+            return Ok(draft);
+        }
+        taken.pop().ok_or_else(|| draft.cannot_fit())?;
+    }
+}
+
+/// A fork that has not been built yet goes on from its parent's request, whose cache it then shares.
+fn inherited(desk: &Desk<'_, '_>, session: EventId, state: &State) -> Result<Option<EventId>> {
+    let (views, Some(fork)) = (desk.history.views, state.fork) else {
+        return Ok(None);
+    };
+    let event: Option<EventId> = views.table(&VIEW)?.get(&view::window_of(
+        fork.session,
+        desk.recall.access.project(),
+        &desk.blank,
+    ))?;
+    let receipt = event
+        .filter(|&event| event < session)
+        .map(|event| views.log().payload::<Receipt>(event))
+        .transpose()?
+        .flatten();
+    Ok(receipt.filter(|receipt| receipt.window.end <= fork.entries).and(event))
+}
+
+/// A fork refers to the words of its parent's receipt, so that they go when the parent does.
+fn refer_to_words(parents: &mut Receipt, receipt: EventId) {
+    for (part, included) in (0..).zip(&mut parents.included) {
+        if included.part.is_from_template() {
+            included.part = Part::Fact(Fact::Inherited { receipt, part });
+        }
+    }
+}
+
+fn next_window(
+    sitting: Sitting<'_, '_, '_>,
+    previous: &Receipt,
+    is_erased: bool,
+) -> Result<(Draft, Option<PrefixBreak>)> {
+    let (settings, window) = (&sitting.state.settings, previous.window);
+    let anew = |floor, is_full, cause| {
+        Ok((sitting.lay_out(Start { previous: Some(previous), floor, is_full })?, Some(cause)))
+    };
+    let is_archived = settings.archival.position() > previous.snapshot;
+    if is_archived && settings.cleared == settings.floor {
+        return anew(settings.floor, false, PrefixBreak::Cleared);
+    }
+    if settings.floor > window.start {
+        return anew(settings.floor, false, PrefixBreak::Compaction);
+    }
+    // A budget that only wavers must not cost the cache at every call.
+    let is_cut = window.start > settings.floor.max(settings.first.unwrap_or(window.start))
+        || previous.included.iter().any(|it| matches!(it.part, Part::Preview { .. }))
+        || previous.left_out_counts.contains_key(&Omission::Budget);
+    if is_cut && sitting.budget().saturating_sub(window.budget) > window.budget / 4 {
+        return anew(settings.floor, false, PrefixBreak::LargerBudget);
+    }
+    match sitting.extend(previous, is_erased)? {
+        Some((draft, broke)) if draft.fits() => Ok((draft, broke)),
+        _ => anew(window.start, true, PrefixBreak::Compaction),
+    }
+}
+
+/// The draft, the receipt that it follows, and whether it has compacted.
+fn in_session(
+    desk: &Desk<'_, '_>,
+    session: EventId,
+    state: &State,
+) -> Result<(Draft, Option<EventId>, bool)> {
+    let views = desk.history.views;
+    let fixed = desk.draft(head(state), Window::default())?.tokens();
+    let sitting = Sitting { desk, session, state, room: desk.request.budget.saturating_sub(fixed) };
+    let follows = views.table(&VIEW)?.get(&view::window_of(
+        session,
+        desk.recall.access.project(),
+        &desk.blank,
+    ))?;
+    let event = follows.map_or_else(|| inherited(desk, session, state), |event| Ok(Some(event)))?;
+    let previous = event.map(|event| views.log().payload::<Receipt>(event)).transpose()?.flatten();
+    let Some((event, mut previous)) =
+        event.zip(previous.filter(|previous| previous.layout == layout::VERSION))
+    else {
+        let mut draft = sitting.lay_out(Start {
+            previous: None,
+            floor: state.settings.floor,
+            is_full: false,
+        })?;
+        sitting.note_unrestored(&mut draft.receipt, 0)?;
+        let has_compacted = draft.receipt.window.number > 0;
+        return Ok((draft, follows, has_compacted));
+    };
+    if follows.is_none() {
+        refer_to_words(&mut previous, event);
+    }
+    let is_erased = !views.log().has_payload(receipt::seal_of(event))?;
+    let (mut draft, cause) = next_window(sitting, &previous, is_erased)?;
+    sitting.note_unrestored(&mut draft.receipt, previous.snapshot)?;
+
+    // What is reported is measured on the two requests, whatever was meant to happen.
+    let before = layout::render(&desk.history, &previous)?.units;
+    let is_repeat = |(before, now): &(&layout::Unit, &layout::Unit)| {
+        before == now && !(is_erased && before.as_str().contains(ERASED))
+    };
+    let repeated = before.iter().zip(&draft.rendered.units).take_while(is_repeat).count();
+    draft.receipt.reused =
+        desk.scales.prefix(previous.form, &before[..repeated]).min(draft.tokens());
+    draft.receipt.broke =
+        (repeated < before.len()).then(|| cause.unwrap_or(PrefixBreak::LateResult));
+    let has_compacted = draft.receipt.window.start > previous.window.start
+        && cause == Some(PrefixBreak::Compaction);
+    Ok((draft, follows, has_compacted))
+}
+
+fn blank(
+    views: &Views<'_>,
+    request: &BuildContext,
+    tokenizer: &str,
+    session: Option<&(EventId, State)>,
+) -> Result<Receipt> {
+    if session.is_none() && (request.allow_tools.is_some() || request.tree.is_some()) {
+        return Err(Error::invalid("tools and the context tree belong to a session")
+            .with_hint("pass --session"));
+    }
+    let allowed = session
+        .map(|(_, state)| tools::allowed(views, &state.settings, request.allow_tools.as_deref()))
+        .transpose()?
+        .flatten();
+    Ok(Receipt {
+        snapshot: views.log().position()?,
+        form: request.form,
+        layout: layout::VERSION,
+        query: request.query.clone(),
+        repo: request.audience.repo.clone(),
+        task: request.audience.task.clone(),
+        agent: request.audience.agent.clone(),
+        paths: request.paths.iter().map(|path| path.to_string_lossy().into()).collect(),
+        threshold: request.threshold,
+        budget: request.budget,
+        tokenizer: tokenizer.into(),
+        session: session.map(|(subject, _)| *subject),
+        allowed,
+        ..Receipt::default()
+    })
+}
+
+pub(super) fn choose(services: &Services, access: &Access, compose: &Compose) -> Result<Chosen> {
+    let (request, site) = (&compose.request, compose.site.as_ref());
+    let (store, tokenizer) = (services.journal.store(), &*services.tokenizer);
+    let query = request.query.as_deref().filter(|query| !query.trim().is_empty());
+    let searcher = query.map(|_| services.memory_index.searcher()).transpose()?;
+    let frame_searcher =
+        query.filter(|_| site.is_some()).map(|_| services.frame_index.searcher()).transpose()?;
+    store.read(|views| {
+        let session =
+            request.session.as_deref().map(|id| query::find(views, access, id)).transpose()?;
+        let recall = Recall {
+            views,
+            access,
+            audience: &request.audience,
+            threshold: request.threshold,
+            tokenizer,
+            now: store.now(),
+        };
+        let memories = match searcher.as_ref().zip(query) {
+            Some((searcher, query)) => recall.relevant(searcher, query)?,
+            None => recall.everything()?,
+        };
+        let notes = site.map(|site| {
+            frames::notes(
+                views,
+                access,
+                site,
+                store.dir(),
+                &request.paths,
+                frame_searcher.as_ref().zip(query),
+            )
+        });
+        let blank = blank(views, request, tokenizer.name(), session.as_ref())?;
+        let desk = Desk {
+            request,
+            site,
+            history: History::of(views, blank.session)?,
+            scales: Scales { tokenizer, counts: &services.token_counts },
+            recall,
+            offers: Offers { memories, frames: notes.transpose()?.unwrap_or_default() },
+            store: store.dir(),
+            trees: &services.trees,
+            blank,
+        };
+        let (Draft { mut receipt, rendered }, follows, has_compacted) = match &session {
+            Some((session, state)) => in_session(&desk, *session, state)?,
+            None => (standalone(&desk)?, None, false),
+        };
+        for included in &mut receipt.included {
+            included.tokens = desk.scales.part(&desk.history, &included.part)?;
+        }
+        desk.note_left_out(&mut receipt);
+        let hash = Hash::of(rendered.prompt());
+        let context = Context::new(&desk.history, &receipt, rendered, Some(hash))?;
+        Ok(Chosen { receipt, context, follows, has_compacted })
+    })
+}

@@ -1,0 +1,46 @@
+//! A session's whole history, in chat form.
+
+use annal_events::{Json, Views};
+use serde::Serialize;
+
+use super::layout;
+use crate::session::history::{Entry, History};
+use crate::session::query::{find, prompt_changes};
+use crate::session::{overview, tools};
+use crate::{Access, Result};
+
+fn in_chat_form(entry: &Entry) -> Json {
+    if entry.message.is_anthropic { layout::translate(&entry.message) } else { entry.given() }
+}
+
+/// The whole history of a session.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Transcript {
+    /// Every entry, in OpenAI chat form. One that was given in that form is unchanged.
+    pub messages: Vec<Json>,
+    /// The definitions of its tools, as they were given.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Json>,
+    /// Its goals.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub goals: Vec<String>,
+    /// The indexes of the messages, after the first, at which a new system prompt starts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub prompt_changes: Vec<u64>,
+}
+
+pub fn export(views: &Views<'_>, access: &Access, id: &str) -> Result<Transcript> {
+    let (session, state) = find(views, access, id)?;
+    let history = History::of(views, Some(session))?;
+    let messages = (0..state.entries)
+        .map(|index| Ok(in_chat_form(&*history.pass(index)?)))
+        .collect::<Result<_>>()?;
+    Ok(Transcript {
+        messages,
+        tools: tools::defined_by(views, state.settings.tools)?.definitions,
+        goals: overview::goals(views, &state.settings)?,
+        prompt_changes: prompt_changes(views, access, id)?,
+    })
+}

@@ -165,6 +165,6 @@ pub(crate) async fn write(engine: &Engine, session: &str, dir: &Path) -> Result<
     .await?;
     save("errors.md".into(), errors).await?;
     let (dir, kept) = (dir.to_owned(), written.clone());
-    engine.blocking(move |_| remove_other_archives(&dir, &kept)).await?;
+    engine.blocking(move |_, _| remove_other_archives(&dir, &kept)).await?;
     Ok(written)
 }

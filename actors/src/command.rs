@@ -1,23 +1,33 @@
 //! The way of a write, which every actor shares: from a message to a committed record.
+//!
+//! An actor takes its messages one at a time. A handler does what needs the actor's state, and
+//! returns a [`Reply`]: the rest of the work, which holds only what it needs. So the mailbox moves
+//! on while a commit is awaited, and many commands share one.
 
 use std::sync::Arc;
 
+use actix::{Actor, Handler, MailboxError, Recipient};
 use annal_events::event::Outcome;
-use annal_events::{Event, EventId, Hash, StoreError, Transaction, Views, catch_panic};
+use annal_events::{
+    Event, EventId, Hash, Journal, Moment, Store, StoreError, Transaction, Views, catch_panic,
+};
 use serde::Serialize;
 use tracing::Span;
 
-use crate::{Access, Actors, Result, Services, idempotency};
+use crate::{Access, Result, idempotency};
 
 /// A request that writes, and so goes through the actor that owns what it changes.
-pub trait Command: Send + Sized + 'static {
+pub trait Command: Serialize + Send + Sized + 'static {
+    /// It is hashed into what an idempotency key stores, so it never changes.
+    const STORED_NAME: &'static str;
     type Reply: Send + 'static;
+    type Actor: Actor<Context = actix::Context<Self::Actor>> + Handler<Envelope<Self>>;
+}
 
-    fn send(
-        self,
-        actors: &Actors,
-        ticket: Ticket,
-    ) -> impl Future<Output = Result<Self::Reply>> + Send;
+/// What tells a repeat from another request under the same idempotency key. It covers the names
+/// of the fields too, which `digests.rs` pins.
+pub(crate) fn digest<C: Command>(command: &C) -> Result<Hash> {
+    Ok(Hash::of(rmp_serde::to_vec_named(&(C::STORED_NAME, command)).map_err(StoreError::from)?))
 }
 
 /// What travels with a command.
@@ -29,84 +39,81 @@ pub struct Ticket {
     pub admission: Arc<dyn Send + Sync>,
 }
 
-impl Ticket {
-    /// Ties the idempotency key, if there is one, to the content of the request.
-    pub(crate) fn for_request(self, name: &str, request: &impl Serialize) -> Result<Stamped> {
-        let digest = match self.idempotency_key {
-            Some(_) => {
-                Hash::of(rmp_serde::to_vec_named(&(name, request)).map_err(StoreError::from)?)
-            }
-            None => Hash::default(),
-        };
-        Ok(Stamped { ticket: self, digest })
-    }
-}
-
-/// A ticket that is ready to commit.
-#[derive(Clone)]
-pub(crate) struct Stamped {
-    ticket: Ticket,
-    digest: Hash,
-}
-
-impl Stamped {
-    pub(crate) fn access(&self) -> &Access {
-        &self.ticket.access
-    }
-
-    /// The ticket for a command that this one leads to.
-    pub(crate) fn unkeyed(&self) -> Ticket {
-        Ticket { idempotency_key: None, ..self.ticket.clone() }
-    }
-
-    pub(crate) fn is_keyed(&self) -> bool {
-        self.ticket.idempotency_key.is_some()
-    }
-}
-
 /// A command in a mailbox.
-pub(crate) struct Letter<C> {
-    pub command: C,
-    pub ticket: Ticket,
-    pub span: Span,
+pub struct Envelope<C> {
+    pub(crate) command: C,
+    pub(crate) ticket: Ticket,
+    pub(crate) span: Span,
 }
 
-impl<C: Command> actix::Message for Letter<C> {
+impl<C> Envelope<C> {
+    pub(crate) fn new(command: C, ticket: Ticket) -> Self {
+        Self { command, ticket, span: Span::current() }
+    }
+}
+
+impl<C: Command> actix::Message for Envelope<C> {
     type Result = Result<C::Reply>;
 }
 
-/// Routes each command to an async method of an actor. The method runs on a clone of the actor,
-/// so the mailbox moves on while a commit is awaited, and commands share batches.
+/// The way to whichever actor handles `C`, for one that may not know that actor.
+pub(crate) type Mailbox<C> = Recipient<Envelope<C>>;
+
+/// A mailbox closes only with its engine.
+pub(crate) fn delivered<T>(reply: Result<Result<T>, MailboxError>) -> Result<T> {
+    reply.map_err(|_| StoreError::Closed)?
+}
+
+/// What is left to do of a command once its actor has seen it.
+pub(crate) type Reply<T> = actix::ResponseFuture<Result<T>>;
+
+/// An actor's commands: for each, its stored name, its type, its reply and its handler.
 macro_rules! commands {
-    ($actor:ident at $address:ident { $($command:ty => $method:ident -> $reply:ty,)* }) => {$(
+    ($actor:ident { $($name:literal: $command:ty => $reply:ty = $handler:expr,)* }) => {
+        impl actix::Actor for $actor {
+            type Context = actix::Context<Self>;
+        }
+    $(
         #[doc(hidden)]
         impl $crate::Command for $command {
+            const STORED_NAME: &'static str = $name;
             type Reply = $reply;
-
-            async fn send(self, actors: &$crate::Actors, ticket: $crate::Ticket) -> $crate::Result<$reply> {
-                let letter = $crate::command::Letter { command: self, ticket, span: tracing::Span::current() };
-                actors.$address.send(letter).await.map_err(|_| annal_events::StoreError::Closed)?
-            }
+            type Actor = $actor;
         }
 
-        impl actix::Handler<$crate::command::Letter<$command>> for $actor {
+        impl actix::Handler<$crate::command::Envelope<$command>> for $actor {
             type Result = actix::ResponseFuture<$crate::Result<$reply>>;
 
-            fn handle(&mut self, letter: $crate::command::Letter<$command>, _: &mut Self::Context) -> Self::Result {
-                let $crate::command::Letter { command, ticket, span } = letter;
-                let actor = self.clone();
-                let work = async move {
-                    // Or closing could stop the actors between a commit and its reply.
-                    let _admission = ticket.admission.clone();
-                    let ticket = ticket.for_request(stringify!($method), &command)?;
-                    actor.$method(ticket, command).await
-                };
-                Box::pin(tracing::Instrument::instrument(work, span))
+            fn handle(&mut self, envelope: $crate::command::Envelope<$command>, _: &mut Self::Context) -> Self::Result {
+                envelope.open(self.journal.clone(), self, $handler)
             }
         }
     )*};
 }
 pub(crate) use commands;
+
+impl<C: Command> Envelope<C> {
+    pub(crate) fn open<A>(
+        self,
+        journal: Journal,
+        actor: &mut A,
+        handler: fn(&mut A, Write, C) -> Reply<C::Reply>,
+    ) -> Reply<C::Reply> {
+        let Self { command, ticket, span } = self;
+        let admission = ticket.admission.clone();
+        let handle = || {
+            let digest = ticket.idempotency_key.as_ref().map(|_| digest(&command)).transpose()?;
+            Ok(handler(actor, Write { journal, ticket, digest }, command))
+        };
+        let rest: Result<_> = span.in_scope(|| catch_panic(handle));
+        let work = async move {
+            // Or closing could stop the actors between a commit and its reply.
+            let _admission = admission;
+            rest?.await
+        };
+        Box::pin(tracing::Instrument::instrument(work, span))
+    }
+}
 
 /// What a command comes to. With no events, nothing is logged unless it has an idempotency key.
 #[derive(Default)]
@@ -127,49 +134,103 @@ impl Decision {
     }
 }
 
-impl Services {
-    /// Runs a command's preparation: on the actors' thread if it has few `bytes` to work through,
-    /// and otherwise where it stalls nobody.
-    pub(crate) async fn prepare<T: Send + 'static>(
+/// Runs a command's preparation: on the actors' thread if it has few `bytes` to work through,
+/// and otherwise where it stalls nobody.
+pub(crate) async fn prepare<T: Send + 'static>(
+    bytes: usize,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    if bytes < 16 << 10 { catch_panic(work) } else { blocking(work).await }
+}
+
+/// Runs `work` off the actors' thread.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let span = Span::current();
+    let work = move || span.in_scope(|| catch_panic(work));
+    tokio::task::spawn_blocking(work).await.map_err(|_| StoreError::Closed)?
+}
+
+/// One command's access to the store.
+#[derive(Clone)]
+pub(crate) struct Write {
+    pub journal: Journal,
+    ticket: Ticket,
+    /// The command's, if it has an idempotency key.
+    digest: Option<Hash>,
+}
+
+impl Write {
+    pub(crate) fn access(&self) -> &Access {
+        &self.ticket.access
+    }
+
+    pub(crate) fn store(&self) -> &Arc<Store> {
+        self.journal.store()
+    }
+
+    pub(crate) fn is_keyed(&self) -> bool {
+        self.digest.is_some()
+    }
+
+    /// For a further commit that this command leads to.
+    pub(crate) fn unkeyed(&self) -> Self {
+        Self { digest: None, ..self.clone() }
+    }
+
+    /// Sends a command that this one leads to.
+    pub(crate) async fn send<C: Command>(&self, to: &Mailbox<C>, command: C) -> Result<C::Reply> {
+        let ticket = Ticket { idempotency_key: None, ..self.ticket.clone() };
+        delivered(to.send(Envelope::new(command, ticket)).await)
+    }
+
+    /// Reads a snapshot off the actors' thread, so that no writer waits for it.
+    pub(crate) async fn read<T: Send + 'static>(
         &self,
-        bytes: usize,
-        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+        query: impl FnOnce(&Store, &Views<'_>, &Access) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        if bytes < 16 << 10 {
-            return catch_panic(|| work(self));
-        }
-        let (services, span) = (self.clone(), Span::current());
-        let work = move || span.in_scope(|| catch_panic(|| work(&services)));
-        tokio::task::spawn_blocking(work).await.map_err(|_| StoreError::Closed)?
+        let (store, access) = (self.store().clone(), self.access().clone());
+        blocking(move || store.read(|views| query(&store, views, &access))).await
     }
 
     /// Decides inside the journal's transaction, appends, and makes the reply from the outcome. A
     /// repeated idempotency key skips the decision and replies from the first outcome.
-    pub(crate) async fn commit<R: Send + 'static>(
+    pub(crate) fn commit<R: Send + 'static>(
         &self,
-        stamped: Stamped,
+        decide: impl Fn(&Views<'_>, &Access, Moment) -> Result<Decision> + Send + 'static,
+        reply: impl Fn(&Views<'_>, &Outcome) -> Result<R> + Send + 'static,
+    ) -> Reply<R> {
+        self.transact(move |txn, access| decide(txn.views(), access, txn.moment()), reply)
+    }
+
+    /// The same, for a decision that appends records of its own.
+    pub(crate) fn transact<R: Send + 'static>(
+        &self,
         decide: impl Fn(&mut Transaction<'_>, &Access) -> Result<Decision> + Send + 'static,
         reply: impl Fn(&Views<'_>, &Outcome) -> Result<R> + Send + 'static,
-    ) -> Result<R> {
-        let work = move |txn: &mut Transaction<'_>| {
-            // Naming the whole of it moves the admission in here too.
-            let Stamped { ticket, digest } = &stamped;
-            let access = &ticket.access;
-            let key =
-                ticket.idempotency_key.as_deref().map(|key| idempotency::hash_key(access, key));
-            if let Some(key) = key
-                && let Some(outcome) = idempotency::first_outcome(txn.views(), key, *digest)?
-            {
-                return reply(txn.views(), &outcome);
-            }
-            let Decision { project, mut events, outcome, about } = decide(txn, access)?;
-            access.check_write(project.as_deref())?;
-            events
-                .extend(key.map(|key| idempotency::remember(key, *digest, outcome.clone(), about)));
-            txn.append(access.name(), project.as_deref(), events)?;
-            reply(txn.views(), &outcome)
-        };
-        self.journal.submit(work).await
+    ) -> Reply<R> {
+        let (ticket, digest) = (self.ticket.clone(), self.digest);
+        let work =
+            move |txn: &mut Transaction<'_>| {
+                // Naming the whole of it moves the admission in here too.
+                let Ticket { access, idempotency_key, .. } = std::convert::identity(&ticket);
+                let key = idempotency_key.as_deref().map(|key| idempotency::hash_key(access, key));
+                let keyed = key.zip(digest);
+                if let Some((key, digest)) = keyed
+                    && let Some(outcome) = idempotency::first_outcome(txn.views(), key, digest)?
+                {
+                    return reply(txn.views(), &outcome);
+                }
+                let Decision { project, mut events, outcome, about } = decide(txn, access)?;
+                access.check_write(project.as_deref())?;
+                events.extend(keyed.map(|(key, digest)| {
+                    idempotency::remember(key, digest, outcome.clone(), about)
+                }));
+                txn.append(access.name(), project.as_deref(), events)?;
+                reply(txn.views(), &outcome)
+            };
+        Box::pin(self.journal.submit(work))
     }
 }
 
@@ -177,4 +238,9 @@ impl Services {
 pub(crate) fn unpack<T: Copy, const N: usize>(items: &[T]) -> Result<[T; N]> {
     let short = || StoreError::Damaged("a stored outcome is incomplete".into()).into();
     items.first_chunk().copied().ok_or_else(short)
+}
+
+/// The first count of a stored outcome.
+pub(crate) fn count(outcome: &Outcome) -> Result<u64> {
+    unpack(&outcome.counts).map(|[count]| count)
 }

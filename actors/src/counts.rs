@@ -2,6 +2,7 @@
 
 use std::ops::AddAssign;
 
+use annal_events::Views;
 use annal_events::event::Outcome;
 use serde::Serialize;
 
@@ -20,7 +21,7 @@ pub struct Erased {
 }
 
 impl Erased {
-    pub(crate) fn from_outcome(outcome: &Outcome) -> Result<Self> {
+    pub(crate) fn from_outcome(_: &Views<'_>, outcome: &Outcome) -> Result<Self> {
         let [payloads, receipts] = unpack(&outcome.counts)?;
         Ok(Self { payloads, receipts })
     }
@@ -40,7 +41,7 @@ pub struct ImportCounts {
 }
 
 impl ImportCounts {
-    pub(crate) fn from_outcome(outcome: &Outcome) -> Result<Self> {
+    pub(crate) fn from_outcome(_: &Views<'_>, outcome: &Outcome) -> Result<Self> {
         let [created, updated, skipped] = unpack(&outcome.counts)?;
         Ok(Self { created, updated, skipped })
     }

@@ -1,5 +1,6 @@
 //! What generates frames.
 
+use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,6 +9,8 @@ use annal_events::EventId;
 use annal_events::event::{FailureKind, Usage};
 use derive_setters::Setters;
 use serde::Serialize;
+
+use crate::{Error, ErrorCode};
 
 /// The future that a [`Provider`] returns.
 pub type ProviderCall<'a> =
@@ -160,6 +163,9 @@ pub struct Registered {
     pub is_local: bool,
 }
 
+/// An engine's providers, by name.
+pub type Providers = Arc<BTreeMap<String, Registered>>;
+
 /// An agent that generates frames: a provider, and what to ask it.
 ///
 /// In the prompts, `{path}`, `{node_type}` and `{file_size}` are filled in.
@@ -184,5 +190,22 @@ impl Writer {
     /// A writer with no provider or prompts yet.
     pub fn new(id: impl Into<String>) -> Self {
         Self { id: id.into(), ..Self::default() }
+    }
+
+    /// Its provider, with its name.
+    pub(crate) fn provider_among<'a>(
+        &self,
+        providers: &'a Providers,
+    ) -> crate::Result<(&'a str, &'a Registered)> {
+        let found = self.provider.as_ref().and_then(|name| providers.get_key_value(name));
+        found.map(|(name, provider)| (name.as_str(), provider)).ok_or_else(|| {
+            let problem = self.provider.as_ref().map_or("has no provider".into(), |name| {
+                format!("names the provider {name}, which is not configured")
+            });
+            Error::new(
+                ErrorCode::ProviderNotConfigured,
+                format!("the writer {} {problem}", self.id),
+            )
+        })
     }
 }

@@ -87,7 +87,7 @@ impl Engine {
     #[instrument(skip_all)]
     pub async fn verify(&self, saved_head: Option<(u64, Hash)>) -> Result<Verification> {
         self.access()?.check_unbound("verify the store")?;
-        self.blocking(move |services| match services.journal.store() {
+        self.blocking(move |store, _| match store {
             store if store.exists() => Ok(store.verify(saved_head)?),
             store => Err(no_store(store)),
         })
@@ -114,8 +114,7 @@ impl Engine {
                 );
             }
         }
-        self.blocking(move |services| {
-            let store = services.journal.store();
+        self.blocking(move |store, actors| {
             let views: Vec<_> =
                 SCHEMA.views.iter().copied().filter(|view| names.contains(&view.name)).collect();
             let progress = &|done, total| request.progress.report(done, total);
@@ -127,7 +126,7 @@ impl Engine {
                 false => (store.rebuild(&views, progress)?, Vec::new()),
             };
             if names.contains(&SEARCH) {
-                services.rebuild_search()?;
+                actors.rebuild_indexes()?;
             }
             Ok(Rebuilt { ok: differing.is_empty(), position, views: names, differing })
         })
@@ -148,17 +147,17 @@ impl Engine {
     /// Counts what the store holds.
     #[instrument(skip_all)]
     pub async fn stats(&self) -> Result<Stats> {
-        self.read(|at| {
+        let activity = self.runtime.journal.stats();
+        self.read(move |at| {
             at.access.check_unbound("read the store's statistics")?;
-            let journal = &at.services.journal;
-            let (head, activity) = (at.views.log().head()?, journal.stats());
+            let head = at.views.log().head()?;
             let [sessions, receipts] = session::count_sessions_and_receipts(at.views)?;
             Ok(Stats {
-                store: journal.store().dir().to_owned(),
+                store: at.store.dir().to_owned(),
                 format: FORMAT_VERSION,
                 position: head.position,
                 hash: head.hash,
-                bytes: size_on_disk(journal.store().dir()),
+                bytes: size_on_disk(at.store.dir()),
                 elements: memory::count_by_type(at.views, at.now)?,
                 sessions,
                 receipts,

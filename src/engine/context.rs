@@ -57,7 +57,7 @@ impl Engine {
             return self.write(compose).await.inspect(|it| self.runtime.tally.context(it));
         }
         let access = self.access()?;
-        self.blocking(move |services| context::preview(services, &access, &compose)).await
+        self.blocking(move |store, actors| actors.selector.preview(store, &access, &compose)).await
     }
 
     /// A page of receipts: all, those of a session, or those that served a memory or a frame.

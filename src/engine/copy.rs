@@ -101,8 +101,8 @@ impl Engine {
     #[instrument(skip_all)]
     pub async fn copy_store(&self, request: CopyStore) -> Result<Copied> {
         self.access()?.check_unbound("copy the store")?;
-        self.blocking(move |services| {
-            let (store, CopyStore { dir, to, progress }) = (services.journal.store(), request);
+        self.blocking(move |store, _| {
+            let CopyStore { dir, to, progress } = request;
             if !store.exists() {
                 return Err(no_store(store));
             }
@@ -142,13 +142,14 @@ impl Engine {
     #[instrument(skip_all)]
     pub async fn purge(&self, request: Purge) -> Result<Purged> {
         self.check_owner("purge the store")?;
-        self.blocking(move |services| {
-            let store = services.journal.store();
+        self.blocking(move |store, actors| {
             let bytes_before = size_on_disk(store.dir());
             let purged = store.purge(&|done, total| request.progress.report(done, total));
             let purged = purged.map_err(|error| naming_holders(store, error))?;
             let head = purged.ok_or_else(|| no_store(store))?.head;
-            services.renew_caches()?;
+            // Every cache in the folder may hold traces of what was erased.
+            annal_actors::workspace::remove_stamps(store.dir())?;
+            actors.rebuild_indexes()?;
             let bytes_after = size_on_disk(store.dir());
             Ok(Purged { position: head.position, hash: head.hash, bytes_before, bytes_after })
         })

@@ -74,8 +74,8 @@ impl Engine {
     #[instrument(skip_all)]
     pub async fn export_log(&self, request: ExportLog) -> Result<Copied> {
         self.access()?.check_unbound("export the log")?;
-        self.blocking(move |services| {
-            let (store, ExportLog { sink, progress }) = (services.journal.store(), request);
+        self.blocking(move |store, _| {
+            let ExportLog { sink, progress } = request;
             if !store.exists() {
                 return Err(no_store(store));
             }
@@ -102,9 +102,8 @@ impl Engine {
             )
             .with_hint("import it without an upstream, and then run `annal upstream push`"));
         }
-        self.blocking(move |services| {
-            let (store, ImportLog { input, partial, progress }) =
-                (services.journal.store(), request);
+        self.blocking(move |store, _| {
+            let ImportLog { input, partial, progress } = request;
             let name = input.name().to_owned();
             let report = |done, total| progress.report(done, total);
             let imported =

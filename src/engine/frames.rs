@@ -23,28 +23,30 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn tree_status(&self) -> Result<TreeStatus> {
         let site = self.site()?;
-        self.read(move |at| frames::status(at.views, at.access, &site, at.store())).await
+        self.read(move |at| frames::status(at.views, at.access, &site, at.store.dir())).await
     }
 
     /// The frames of a file or a folder, each judged against the disk as it is now.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn get_frames(&self, request: GetFrames) -> Result<NodeFrames> {
         let site = self.site()?;
-        self.read(move |at| frames::get(at.views, at.access, &site, at.store(), &request)).await
+        self.read(move |at| frames::get(at.views, at.access, &site, at.store.dir(), &request)).await
     }
 
     /// A page of the project's frames.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn list_frames(&self, request: ListFrames) -> Result<FramePage> {
         let site = self.site()?;
-        self.read(move |at| frames::list(at.views, at.access, &site, at.store(), &request)).await
+        self.read(move |at| frames::list(at.views, at.access, &site, at.store.dir(), &request))
+            .await
     }
 
     /// How two frames of a file or a folder differ.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn diff_frames(&self, request: DiffFrames) -> Result<FrameDiff> {
         let site = self.site()?;
-        self.read(move |at| frames::diff(at.views, at.access, &site, at.store(), &request)).await
+        self.read(move |at| frames::diff(at.views, at.access, &site, at.store.dir(), &request))
+            .await
     }
 
     /// Stores a note that the caller has written, as the new head of its type.
@@ -97,7 +99,9 @@ impl Engine {
         };
         if enqueue.request.dry_run {
             return self
-                .read(move |at| workflows::preview(at.services, at.views, at.access, &enqueue))
+                .read(move |at| {
+                    at.actors.planning.preview(at.views, at.access, at.store.dir(), &enqueue)
+                })
                 .await;
         }
         self.destination(&enqueue.request.target).await?;
@@ -106,7 +110,7 @@ impl Engine {
             self.work(WorkQueue::default().progress(progress), Some(enqueued.jobs.clone())).await?;
         }
         self.read(move |at| {
-            workflows::conclude(at.views, at.access, at.store(), &enqueued, background)
+            workflows::conclude(at.views, at.access, at.store.dir(), &enqueued, background)
         })
         .await
     }
@@ -125,7 +129,7 @@ impl Engine {
         let look = async || {
             let (site, target) = (self.site()?, target.clone());
             self.read(move |at| {
-                frames::destination(at.views, at.access, &site, at.store(), &target)
+                frames::destination(at.views, at.access, &site, at.store.dir(), &target)
             })
             .await
         };

@@ -47,17 +47,17 @@ impl Engine {
     /// ```
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn expand_memory(&self, request: ExpandMemory) -> Result<Expansion> {
-        self.read(move |at| {
-            graph::expand(at.views, at.access, &request, &*at.services.tokenizer, at.now)
-        })
-        .await
+        let tokenizer = self.runtime.options.tokenizer.clone();
+        self.read(move |at| graph::expand(at.views, at.access, &request, &*tokenizer, at.now)).await
     }
 
     /// The memories that link to an element.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn related_memories(&self, request: FindRelated) -> Result<RelatedMemories> {
-        self.read(move |at| graph::related(at.services, at.views, at.access, &request, at.now))
-            .await
+        self.read(move |at| {
+            graph::related(&at.actors.related_cache, at.views, at.access, &request, at.now)
+        })
+        .await
     }
 
     /// The whole graph, to check, measure or draw.

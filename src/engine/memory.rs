@@ -69,11 +69,10 @@ impl Engine {
     /// The best memories in scope that fit a budget.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn pack_memories(&self, request: PackRequest) -> Result<MemoryPack> {
-        self.read(move |at| {
-            memory::pack(at.views, at.access, &request, &*at.services.tokenizer, at.now)
-        })
-        .await
-        .inspect(|pack| self.runtime.tally.pack(pack))
+        let tokenizer = self.runtime.options.tokenizer.clone();
+        self.read(move |at| memory::pack(at.views, at.access, &request, &*tokenizer, at.now))
+            .await
+            .inspect(|pack| self.runtime.tally.pack(pack))
     }
 
     /// The memories in scope that best match some words. It sees every write that has been
@@ -95,7 +94,10 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn search_memories(&self, request: SearchMemories) -> Result<SearchResults> {
         let access = self.access()?;
-        self.blocking(move |services| memory::search(services, &access, &request)).await
+        self.blocking(move |store, actors| {
+            memory::search(store, &actors.memory_index, &access, &request)
+        })
+        .await
     }
 
     /// Imports JSON Lines, a JSON array, a MemoryPack, the reference MCP memory server's file, or

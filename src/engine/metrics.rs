@@ -97,10 +97,10 @@ impl Engine {
     /// What this engine has done since it was opened. A caller that is bound to a project is refused.
     pub fn metrics(&self) -> Result<Metrics> {
         self.access()?.check_unbound("read the engine's metrics")?;
-        let services = &self.runtime.services;
         let Counts { trees, contexts, packs, context_tokens, reused_tokens } =
             *self.runtime.tally.counts();
-        let (journal, (hits, misses)) = (services.journal.stats(), services.related_cache_counts());
+        let (journal, (hits, misses)) =
+            (self.runtime.journal.stats(), self.runtime.actors.related_cache.counts());
         Ok(Metrics {
             commit_microseconds: journal.microseconds,
             batch_sizes: journal.batch_sizes,

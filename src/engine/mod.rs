@@ -26,11 +26,11 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use actix::Addr;
 use annal_actors::limits::check_name;
-use annal_actors::{Access, Command, SCHEMA, Services, Ticket};
+use annal_actors::{Access, Actors, Command, SCHEMA, Ticket};
 use annal_events::{Store, StoreError, Views};
 use jiff::Timestamp;
-use serde::Serialize;
 
 pub use admin::{ChainHead, Rebuild, Rebuilt, Stats};
 pub use copy::{Copied, CopyStore, Purge, Purged};
@@ -81,14 +81,9 @@ pub struct Engine {
 pub(crate) struct Reading<'a, 't> {
     pub views: &'a Views<'t>,
     pub access: &'a Access,
-    pub services: &'a Services,
+    pub store: &'a Store,
+    pub actors: &'a Actors,
     pub now: Timestamp,
-}
-
-impl Reading<'_, '_> {
-    fn store(&self) -> &Path {
-        self.services.journal.store().dir()
-    }
 }
 
 impl Engine {
@@ -185,7 +180,7 @@ impl Engine {
     }
 
     fn store(&self) -> &Arc<Store> {
-        self.runtime.services.journal.store()
+        self.runtime.journal.store()
     }
 
     /// The handle for a write that only prepares for the request.
@@ -206,20 +201,26 @@ impl Engine {
     }
 
     /// A command may be prepared from a snapshot, which then has to show other nodes' writes.
-    pub(crate) async fn write<C: Command + Serialize>(&self, command: C) -> Result<C::Reply> {
+    pub(crate) async fn write<C: Command>(&self, command: C) -> Result<C::Reply>
+    where
+        Actors: AsRef<Addr<C::Actor>>,
+    {
         self.access()?.check_writer()?;
         self.follow_now().await?;
         self.write_unprepared(command).await
     }
 
     /// For a command that reads only inside its transaction, which catches up by itself.
-    async fn write_unprepared<C: Command + Serialize>(&self, command: C) -> Result<C::Reply> {
+    async fn write_unprepared<C: Command>(&self, command: C) -> Result<C::Reply>
+    where
+        Actors: AsRef<Addr<C::Actor>>,
+    {
         let access = self.access()?;
         access.check_writer()?;
         let idempotency_key = self.idempotency_key.clone();
         idempotency_key.as_deref().map_or(Ok(()), |key| check_name("the idempotency key", key))?;
         let admission = Arc::new(self.runtime.admission.admit(admission::weigh(&command)).await?);
-        command.send(&self.runtime.actors, Ticket { access, idempotency_key, admission }).await
+        self.runtime.actors.send(command, Ticket { access, idempotency_key, admission }).await
     }
 
     /// Runs a query on one snapshot, off the caller's thread and through no mailbox.
@@ -228,20 +229,21 @@ impl Engine {
         query: impl FnOnce(Reading<'_, '_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let access = self.access()?;
-        self.blocking(move |services| {
-            let store = services.journal.store();
-            store
-                .read(|views| query(Reading { views, access: &access, services, now: store.now() }))
+        self.blocking(move |store, actors| {
+            store.read(|views| {
+                query(Reading { views, access: &access, store, actors, now: store.now() })
+            })
         })
         .await
     }
 
     pub(crate) async fn blocking<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Services) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Store, &Actors) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (services, span) = (self.runtime.services.clone(), tracing::Span::current());
-        let work = move || span.in_scope(|| annal_events::catch_panic(|| work(&services)));
+        let (store, actors) = (self.store().clone(), self.runtime.actors.clone());
+        let span = tracing::Span::current();
+        let work = move || span.in_scope(|| annal_events::catch_panic(|| work(&store, &actors)));
         self.runtime.tokio.spawn_blocking(work).await.map_err(|_| StoreError::Closed)?
     }
 }

@@ -28,7 +28,10 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn match_command(&self, request: MatchCommand) -> Result<CommandMatch> {
         let access = self.access()?;
-        self.blocking(move |services| patterns::match_command(services, &access, &request)).await
+        self.blocking(move |store, actors| {
+            patterns::match_command(&actors.patterns, store, &access, &request)
+        })
+        .await
     }
 
     /// Adds a pattern, unless the project has its id or, if it has none, its trigger and tool.
@@ -79,14 +82,18 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn get_pattern(&self, id: &str) -> Result<Pattern> {
         let (access, id) = (self.access()?, id.to_owned());
-        self.blocking(move |services| patterns::get(services, &access, &id)).await
+        self.blocking(move |store, actors| patterns::get(&actors.patterns, store, &access, &id))
+            .await
     }
 
     /// Lists patterns.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn list_patterns(&self, filter: ListPatterns) -> Result<PatternPage> {
         let access = self.access()?;
-        self.blocking(move |services| patterns::list(services, &access, &filter)).await
+        self.blocking(move |store, actors| {
+            patterns::list(&actors.patterns, store, &access, &filter)
+        })
+        .await
     }
 
     /// Registers a tool, so that calls to it are checked against its schema.

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
+use annal_actors::Ticket;
 use annal_actors::queue::{self, ChangeJobs, Work};
-use annal_actors::{Command, Ticket};
-use annal_events::{EventId, StoreError};
+use annal_events::EventId;
 use tokio::sync::oneshot;
 use tracing::instrument;
 
@@ -43,7 +43,7 @@ impl Engine {
     /// The newest jobs of the handle's project.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn list_jobs(&self, request: ListJobs) -> Result<JobPage> {
-        self.read(move |at| queue::list(at.views, at.access, at.store(), &request)).await
+        self.read(move |at| queue::list(at.views, at.access, at.store.dir(), &request)).await
     }
 
     /// One job.
@@ -75,13 +75,8 @@ impl Engine {
     ) -> Result<Worked> {
         let access = self.access()?;
         access.check_writer()?;
-        let admission = Arc::new(self.runtime.workers.clone().read_owned().await);
-        if *self.runtime.services.closing.borrow() {
-            return Err(StoreError::Closed.into());
-        }
         let (_running, stop) = oneshot::channel();
-        Work { request, only, stop }
-            .send(&self.runtime.actors, Ticket { access, idempotency_key: None, admission })
-            .await
+        let ticket = Ticket { access, idempotency_key: None, admission: Arc::new(()) };
+        self.runtime.actors.send(Work { request, only, stop }, ticket).await
     }
 }

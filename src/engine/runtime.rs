@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use actix::System;
-use annal_actors::{Actors, Services};
+use annal_actors::Actors;
 use annal_events::{Journal, Store, StoreError, catch_panic};
 use tokio::runtime::Handle;
-use tokio::sync::{RwLock, oneshot, watch};
+use tokio::sync::{oneshot, watch};
 
 use super::Options;
 use super::admission::Admission;
@@ -16,14 +16,14 @@ use super::upstream::LastCatchUp;
 use crate::Result;
 
 pub(super) struct Runtime {
-    pub services: Services,
-    pub actors: Actors,
+    pub journal: Journal,
+    pub actors: Arc<Actors>,
     pub admission: Admission,
     pub options: Options,
     pub tally: Tally,
     pub last_catch_up: LastCatchUp,
-    /// Each running worker holds this for reading.
-    pub workers: Arc<RwLock<()>>,
+    /// Set when the engine starts to close, so that watches end.
+    pub closing: watch::Sender<bool>,
     /// The actors' own runtime. Timers and blocking work go there, so the host's needs neither.
     pub tokio: Handle,
     system: System,
@@ -56,20 +56,20 @@ impl Runtime {
                 Err(error) => return drop(report.send(Err(error))),
             };
             let _shutdown = Shutdown(journal.clone());
-            let services =
-                Services::new(journal, options.tokenizer.clone(), options.providers.clone());
+            let providers = Arc::new(options.providers.clone());
             let handle = tokio.handle().clone();
             let system = System::with_tokio_rt(|| tokio);
-            let actors = system.block_on(async { Actors::start(&services) });
+            let actors =
+                system.block_on(async { Actors::start(&journal, &options.tokenizer, providers) });
             // If nobody is waiting any more, dropping this stops the system.
             let _ = report.send(Ok(Self {
-                services,
-                actors,
+                journal,
+                actors: Arc::new(actors),
                 admission: Admission::new(options.max_writes),
                 options,
                 tally: Tally::default(),
                 last_catch_up: LastCatchUp::default(),
-                workers: Arc::default(),
+                closing: watch::Sender::new(false),
                 tokio: handle,
                 system: System::current(),
                 stopped,
@@ -93,8 +93,8 @@ impl Runtime {
     }
 
     pub(super) async fn close(&self) {
-        self.services.closing.send_replace(true);
-        drop(self.workers.write().await);
+        self.closing.send_replace(true);
+        self.actors.stop_workers().await;
         self.admission.drain().await;
         self.system.stop();
         let _ = self.stopped.clone().changed().await;

@@ -138,7 +138,7 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn context_tree(&self, session: &str, options: TreeOptions) -> Result<ContextTree> {
         let session = session.to_owned();
-        self.read(move |at| context::tree(at.services, at.views, at.access, &session, &options))
+        self.read(move |at| at.actors.selector.tree(at.views, at.access, &session, &options))
             .await
             .inspect(|tree| self.runtime.tally.tree(tree))
     }

@@ -67,7 +67,7 @@ impl Subscription {
     /// last position or time. Dropping the future loses no record.
     pub async fn next(&mut self) -> Result<Option<LogRecord>> {
         loop {
-            let mut commits = self.engine.runtime.services.journal.commits();
+            let mut commits = self.engine.runtime.journal.commits();
             let record = self.next_committed().await?;
             if record.is_some() || self.is_over {
                 return Ok(record);

@@ -188,7 +188,9 @@ impl Engine {
         };
         if self.store().has_upstream() {
             self.follow_now().await?;
-        } else if let Some(binding) = self.blocking(|it| Ok(it.journal.store().binding()?)).await? {
+        } else if let Some(binding) =
+            self.blocking(|it, _| Ok(it.journal.store().binding()?)).await?
+        {
             return Err(StoreError::NeedsUpstream(binding.to_string()).into());
         }
         match position().await? {
@@ -215,9 +217,9 @@ impl Engine {
         if let Some((_, outcome)) = last.as_ref().filter(|(began, _)| *began >= asked) {
             return outcome.clone();
         }
-        self.blocking(move |services| {
+        self.blocking(move |store, _| {
             let began = Instant::now();
-            let outcome = services.journal.store().catch_up(&|_, _| {}).map_err(Error::from);
+            let outcome = store.catch_up(&|_, _| {}).map_err(Error::from);
             // A failure also answers those who came while it was failing.
             let covers = if outcome.is_ok() { began } else { Instant::now() };
             last.insert((covers, outcome)).1.clone()
@@ -236,8 +238,7 @@ impl Engine {
     pub async fn upstream_status(&self) -> Result<UpstreamStatus> {
         self.access()?.check_unbound("read the upstream's status")?;
         let given = self.runtime.options.store.upstream.as_ref().map(|it| it.binding().clone());
-        self.blocking(move |services| {
-            let store = services.journal.store();
+        self.blocking(move |store, _| {
             let (head, standing) = (store.read(|views| views.log().head())?, store.standing());
             let binding = given.filter(|_| standing.is_some()).or(store.binding()?);
             let failure = match &standing {
@@ -264,8 +265,7 @@ impl Engine {
     #[instrument(skip_all)]
     pub async fn push_upstream(&self, upstream: Upstream, progress: Progress) -> Result<Pushed> {
         self.check_owner("push the log")?;
-        self.blocking(move |services| {
-            let store = services.journal.store();
+        self.blocking(move |store, _| {
             if !store.exists() {
                 return Err(no_store(store));
             }
@@ -285,7 +285,7 @@ impl Engine {
     #[instrument(skip_all)]
     pub async fn detach_upstream(&self) -> Result<ChainHead> {
         self.check_owner("detach the store")?;
-        let head = self.blocking(|services| Ok(services.journal.store().detach()?)).await?;
+        let head = self.blocking(|store, _| Ok(store.detach()?)).await?;
         let head = head.ok_or_else(|| {
             Error::new(ErrorCode::WrongUpstream, "this store is not a replica")
                 .with_hint("it needs no detaching; leave any upstream setting out")

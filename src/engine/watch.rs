@@ -88,7 +88,7 @@ impl Watch {
     async fn wait(&self) -> Result<()> {
         let runtime = &self.engine.runtime;
         let pause = if self.is_retrying { RETRY } else { self.options.debounce };
-        let mut closing = runtime.services.closing.subscribe();
+        let mut closing = runtime.closing.subscribe();
         let settled = async {
             if !self.is_retrying {
                 self.watcher.changed().await;

@@ -66,11 +66,9 @@ pub(crate) async fn frames(engine: &Engine, site: Site, request: Import) -> Resu
     let chunk =
         move |frames, input| ImportFrames { site: site.clone(), frames, allow_secrets, input };
     let checker = chunk(Vec::new(), Hash::default());
-    let fill = move |services: &annal_actors::Services| {
+    let fill = move |store: &annal_events::Store, _: &_| {
         let check = |piece: Piece<'_>| match piece {
-            Piece::Item(item) => {
-                services.journal.store().read(|views| checker.check(views, &access, &frame(item)?))
-            }
+            Piece::Item(item) => store.read(|views| checker.check(views, &access, &frame(item)?)),
             Piece::Envelope(_) => Ok(()),
         };
         Spool::fill(input, |input, emit| split(input, &SHAPE, emit), check)
@@ -79,7 +77,7 @@ pub(crate) async fn frames(engine: &Engine, site: Site, request: Import) -> Resu
     for part in 0.. {
         let frames: Vec<_>;
         (frames, spool) = engine
-            .blocking(move |_| {
+            .blocking(move |_, _| {
                 Ok((spool.next_chunk()?.iter().map(frame).collect::<Result<_>>()?, spool))
             })
             .await?;

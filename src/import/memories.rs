@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use annal_actors::Access;
 use annal_actors::limits::ELEMENT_BYTES;
 use annal_actors::memory::{Claim, FILE_MARK, ImportChunk, Imported, check_file, check_import};
-use annal_actors::{Access, Services};
+use annal_events::Store;
 
 use super::fields::Fields;
 use super::graph_file::{self, Graph};
@@ -22,39 +23,28 @@ const SHAPE: Shape = Shape {
     raw_limit: 8 * ELEMENT_BYTES,
 };
 
-/// Search indexes this many chunks at a time, while the next ones are written.
-const CHUNKS_TO_INDEX: usize = 4;
 /// With fewer changes, a search covers them without delay.
 const WORTH_INDEXING: u64 = 1000;
 
 pub(crate) async fn memories(engine: &Engine, request: Import) -> Result<ImportCounts> {
     let access = engine.access()?;
     access.check_writer()?;
-    let reader =
-        engine.blocking(move |services| Reader::checked(services, request, &access)).await?;
-    let read = async |mut reader: Reader, part: usize| {
-        let work = move |services: &Services| {
-            if part % CHUNKS_TO_INDEX == CHUNKS_TO_INDEX - 1 {
-                services.start_indexing_memories();
-            }
-            Ok((reader.next_chunk()?, reader))
-        };
-        engine.blocking(work).await
-    };
-    let ((mut next, mut reader), mut counts) = (read(reader, 0).await?, ImportCounts::default());
+    let reader = engine.blocking(move |store, _| Reader::checked(store, request, &access)).await?;
+    let read = |mut reader: Reader| engine.blocking(move |_, _| Ok((reader.next_chunk()?, reader)));
+    let ((mut next, mut reader), mut counts) = (read(reader).await?, ImportCounts::default());
     for part in 0.. {
         let Some(chunk) = next else { break };
         let writer = engine.for_part(part);
-        let (written, following) = tokio::join!(writer.write(chunk), read(reader, part + 1));
+        let (written, following) = tokio::join!(writer.write(chunk), read(reader));
         counts += written?;
         (next, reader) = following?;
     }
     if counts.created + counts.updated >= WORTH_INDEXING {
-        let index = |services: &Services| {
-            services.index_memories();
+        let index = engine.blocking(|_, actors| {
+            actors.memory_index.catch_up_now();
             Ok(())
-        };
-        engine.blocking(index).await?;
+        });
+        index.await?;
     }
     counts.skipped += reader.history_only;
     Ok(counts)
@@ -85,7 +75,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn checked(services: &Services, request: Import, access: &Access) -> Result<Self> {
+    fn checked(store: &Store, request: Import, access: &Access) -> Result<Self> {
         let (mut graph, mut pack_projects) = (Graph::default(), Vec::new());
         let spool = Spool::fill(request.input, read, |piece| match piece {
             Piece::Item(item) => graph.survey(Fields::of(&item.json)?),
@@ -115,12 +105,12 @@ impl Reader {
             read: 0,
             history_only: 0,
         };
-        reader.check(services, access)?;
+        reader.check(store, access)?;
         reader.spool.rewind()?;
         Ok(reader)
     }
 
-    fn check(&mut self, services: &Services, access: &Access) -> Result<()> {
+    fn check(&mut self, store: &Store, access: &Access) -> Result<()> {
         // Halves of hashes, so that a million ids take tens of megabytes.
         let half =
             |hash: crate::Hash| hash.as_bytes().first_chunk::<16>().copied().unwrap_or_default();
@@ -131,7 +121,7 @@ impl Reader {
             };
             let check = |imported: Imported| {
                 if imported.id_is_path {
-                    services.journal.store().read(|views| check_file(views, &imported, access))?;
+                    store.read(|views| check_file(views, &imported, access))?;
                 }
                 check_import(imported, access)
             };

@@ -148,11 +148,11 @@ fn check(input: Input) -> Result<Checked> {
 
 pub(crate) async fn transcript(engine: &Engine, id: &str, input: Input) -> Result<Session> {
     engine.access()?.check_writer()?;
-    let Checked { mut spool, mut envelope, window } = engine.blocking(|_| check(input)).await?;
+    let Checked { mut spool, mut envelope, window } = engine.blocking(|_, _| check(input)).await?;
     let (mut session, mut part, mut done) = (None, 0, 0);
     loop {
         let chunk;
-        (chunk, spool) = engine.blocking(move |_| Ok((spool.next_chunk()?, spool))).await?;
+        (chunk, spool) = engine.blocking(move |_, _| Ok((spool.next_chunk()?, spool))).await?;
         let (mut messages, mut prompt_changes) =
             (Vec::from_iter(envelope.system.take()), Vec::new());
         for item in chunk {

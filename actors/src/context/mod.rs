@@ -1,4 +1,7 @@
-//! Building a context: recall, select, layout, receipt.
+//! The `ContextBuilder` actor: what a model should see on one call, and its receipt.
+//!
+//! A build recalls what bears on the request, selects what fits, lays that out in a provider's
+//! form, and logs a receipt. It chooses from a snapshot, so that no writer waits for it.
 
 mod audit;
 mod decide;
@@ -12,78 +15,134 @@ mod tokens;
 mod transcript;
 mod tree;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use annal_events::event::Outcome;
-use annal_events::{Transaction, Views};
+use annal_events::{Journal, Views};
 pub use audit::{ContextDiff, ListReceipts, ReceiptPage, ReceiptSummary, compare, receipts};
 pub(crate) use layout::quote;
-pub use replay::{preview, show};
+pub use replay::show;
 pub use reply::{Context, ContextItem, ItemKind};
 pub use request::{BuildContext, Compose, TreeOptions};
-pub(crate) use tokens::Counts;
+use tokio::sync::oneshot;
 pub use transcript::{Transcript, export};
-pub(crate) use tree::Trees;
-pub use tree::{ContextNode, ContextTree, NodeType, tree};
+pub use tree::{ContextNode, ContextTree, NodeType};
 
-use crate::command::{Stamped, unpack};
-use crate::session::SessionContext;
+use crate::command::{Reply, Write, blocking, commands, unpack};
+use crate::index::Index;
+use crate::session::Summarise;
 use crate::session::view::{self, VIEW};
-use crate::{Access, ErrorCode, Result};
+use crate::{Error, ErrorCode, Result, Tokenizer};
 
-impl SessionContext {
-    /// The context is chosen from a snapshot, so that no writer waits for it. If that is outdated
-    /// by the time its receipt is logged, it is chosen again.
-    pub(crate) async fn build_context(self, ticket: Stamped, request: Compose) -> Result<Context> {
-        let request = Arc::new(request);
-        loop {
-            let (access, asked) = (ticket.access().clone(), request.clone());
-            // A repeat under an idempotency key is answered even if it could not be built now.
-            let chosen = match self
-                .services
-                .prepare(usize::MAX, move |services| select::choose(services, &access, &asked))
-                .await
-            {
-                Err(error) if !ticket.is_keyed() => return Err(error),
-                chosen => Arc::new(chosen),
-            };
-            let (id, offered) = (uuid::Uuid::now_v7(), chosen.clone());
-            let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-                decide::record(
-                    txn.views(),
-                    access,
-                    id,
-                    offered.as_ref().as_ref().map_err(Clone::clone)?,
-                    txn.moment(),
-                )
-            };
-            let first_reply = move |views: &Views<'_>, outcome: &Outcome| {
-                let [event] = unpack(&outcome.events)?;
-                let filed = views.table(&VIEW)?.get::<view::Filing>(&view::by_receipt(id))?;
-                let is_ours = filed.is_some_and(|filed| filed.event == event);
-                (!is_ours).then(|| replay::replay(views, event)).transpose()
-            };
-            match self.services.commit(ticket.clone(), decide, first_reply).await {
-                Err(error) if error.code() == ErrorCode::Conflict => continue,
-                replayed => {
-                    if let Some(context) = replayed? {
-                        return Ok(context);
-                    }
+/// How often a context is chosen before the build gives way to erasures and other processes.
+const MAX_ATTEMPTS: usize = 32;
+
+pub struct ContextBuilder {
+    journal: Journal,
+    pub(crate) selector: Arc<Selector>,
+    /// By project and session, the end of the newest build that is under way.
+    newest_builds: HashMap<(Option<String>, String), oneshot::Receiver<()>>,
+    /// Is told of what a compaction has archived.
+    summaries: actix::Recipient<Summarise>,
+}
+
+/// The builder's indexes and caches. A dry run uses them too, and passes no mailbox.
+pub struct Selector {
+    tokenizer: Arc<dyn Tokenizer>,
+    memory_index: Arc<Index>,
+    frame_index: Arc<Index>,
+    token_counts: tokens::Counts,
+    trees: tree::Trees,
+}
+
+commands!(ContextBuilder {
+    "build_context": Compose => Context = Self::build,
+});
+
+impl ContextBuilder {
+    pub(crate) fn new(
+        journal: Journal,
+        tokenizer: Arc<dyn Tokenizer>,
+        [memory_index, frame_index]: [Arc<Index>; 2],
+        summaries: actix::Recipient<Summarise>,
+    ) -> Self {
+        let selector = Arc::new(Selector {
+            tokenizer,
+            memory_index,
+            frame_index,
+            token_counts: tokens::Counts::default(),
+            trees: tree::Trees::default(),
+        });
+        Self { journal, selector, newest_builds: HashMap::new(), summaries }
+    }
+
+    /// Each request of a session extends the one before, so its builds run in the order they came.
+    fn build(&mut self, write: Write, request: Compose) -> Reply<Context> {
+        self.newest_builds
+            .retain(|_, end| end.try_recv() == Err(oneshot::error::TryRecvError::Empty));
+        let (running, end) = oneshot::channel();
+        let project = write.access().project().map(str::to_owned);
+        let session = request.request.session.clone();
+        let earlier =
+            session.and_then(|session| self.newest_builds.insert((project, session), end));
+        let (selector, summaries) = (self.selector.clone(), self.summaries.clone());
+        Box::pin(async move {
+            let (_running, request) = (running, Arc::new(request));
+            if let Some(earlier) = earlier {
+                let _ = earlier.await;
+            }
+            for _ in 0..MAX_ATTEMPTS {
+                match attempt(&write, &selector, &request, &summaries).await {
+                    Err(error) if error.code() == ErrorCode::Conflict => continue,
+                    built => return built,
                 }
             }
-            let select::Chosen { mut context, receipt, has_compacted, .. } =
-                Arc::unwrap_or_clone(chosen)?;
-            if let Some(session) = receipt.session.filter(|_| has_compacted) {
-                self.ask_for_summary(
-                    ticket.unkeyed(),
-                    request.summariser.clone(),
-                    session,
-                    receipt.window.start,
-                )
-                .await;
-            }
-            context.receipt = Some(id.to_string());
-            return Ok(context);
-        }
+            let message = format!("the context changed while it was built, {MAX_ATTEMPTS} times");
+            Err(Error::new(ErrorCode::Busy, message)
+                .with_hint("try again, and build one session in one process at a time"))
+        })
     }
+}
+
+/// Chooses a context and logs its receipt. It is a conflict if the choice is outdated by then.
+async fn attempt(
+    write: &Write,
+    selector: &Arc<Selector>,
+    request: &Arc<Compose>,
+    summaries: &actix::Recipient<Summarise>,
+) -> Result<Context> {
+    let (selector, asked, reader) = (selector.clone(), request.clone(), write.clone());
+    let chosen =
+        match blocking(move || selector.choose(reader.store(), reader.access(), &asked)).await {
+            // A repeat under an idempotency key is answered even if it could not be built now.
+            Err(error) if !write.is_keyed() => return Err(error),
+            chosen => Arc::new(chosen),
+        };
+    let (id, offered) = (uuid::Uuid::now_v7(), chosen.clone());
+    let first_reply = move |views: &Views<'_>, outcome: &Outcome| {
+        let [event] = unpack(&outcome.events)?;
+        let filed = views.table(&VIEW)?.get::<view::Filing>(&view::by_receipt(id))?;
+        let is_ours = filed.is_some_and(|filed| filed.event == event);
+        (!is_ours).then(|| replay::replay(views, event)).transpose()
+    };
+    let recorded = write.commit(
+        move |views, access, moment| {
+            let chosen = offered.as_ref().as_ref().map_err(Clone::clone)?;
+            decide::record(views, access, id, chosen, moment)
+        },
+        first_reply,
+    );
+    if let Some(first) = recorded.await? {
+        return Ok(first);
+    }
+    let select::Chosen { mut context, receipt, has_compacted, .. } = Arc::unwrap_or_clone(chosen)?;
+    if let Some((session, writer)) = receipt.session.zip(request.summariser.clone())
+        && has_compacted
+    {
+        let (write, end) = (write.clone(), receipt.window.start);
+        let _ = summaries.send(Summarise { write, writer, session, end }).await;
+    }
+    context.receipt = Some(id.to_string());
+    Ok(context)
 }

@@ -4,16 +4,11 @@ use annal_events::event::{Receipt, Seal};
 use annal_events::{EventId, StoreError, Views};
 use uuid::Uuid;
 
-use super::{Compose, Context, layout, select};
+use super::{Context, layout};
 use crate::session::history::History;
 use crate::session::receipt::{read, seal_of};
 use crate::session::view::{self, Filing, VIEW};
-use crate::{Access, Error, Result, Services};
-
-/// Builds a context without logging a receipt.
-pub fn preview(services: &Services, access: &Access, compose: &Compose) -> Result<Context> {
-    Ok(select::choose(services, access, compose)?.context)
-}
+use crate::{Access, Error, Result};
 
 pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
     let missing =

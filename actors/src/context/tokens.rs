@@ -14,7 +14,7 @@ use crate::session::tools;
 use crate::{Result, Tokenizer};
 
 /// The counts of recent units, by their hashes: each build repeats nearly all of the last.
-pub(crate) struct Counts(Mutex<LruCache<Hash, u64>>);
+pub(super) struct Counts(Mutex<LruCache<Hash, u64>>);
 
 impl Default for Counts {
     fn default() -> Self {

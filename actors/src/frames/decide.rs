@@ -12,7 +12,6 @@ use jiff::Timestamp;
 use super::query::{self, Tree};
 use super::view::{self, Stub, VIEW};
 use crate::command::Decision;
-use crate::workflows::erasure;
 use crate::workspace::site::{self, ROOT};
 use crate::{Access, Error, Result};
 
@@ -101,8 +100,8 @@ pub(super) fn put(access: &Access, body: FrameBody, moment: Moment) -> Decision 
     added(access.project().map(str::to_owned), FrameLinks::default(), body, moment)
 }
 
-/// Erases a frame, and the folders' frames that were made from it, all the way up.
-pub(super) fn erase(views: &Views<'_>, access: &Access, id: &str) -> Result<Decision> {
+/// What erasing a frame takes: it, and the folders' frames that were made from it, all the way up.
+pub(crate) fn to_erase(views: &Views<'_>, access: &Access, id: &str) -> Result<ErasedFrames> {
     let asked = query::subject_of(views, access, id)?.ok_or_else(|| {
         Error::not_found("frame", id).with_hint("`annal context list` shows the ids")
     })?;
@@ -129,9 +128,5 @@ pub(super) fn erase(views: &Views<'_>, access: &Access, id: &str) -> Result<Deci
         let heir = slips.iter().find(|slip| !paths.contains_key(&slip.subject));
         series.extend(slips.first().into_iter().chain(heir).map(|slip| slip.subject));
     }
-    let erased = ErasedFrames {
-        frames: paths.keys().copied().collect(),
-        series: series.into_iter().collect(),
-    };
-    erasure::decide(views, access, Event::FramesErased(erased), paths.into_keys().collect())
+    Ok(ErasedFrames { frames: paths.into_keys().collect(), series: series.into_iter().collect() })
 }

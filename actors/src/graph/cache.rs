@@ -48,7 +48,7 @@ struct Contents {
     counts: HashMap<Project, (u64, u64)>,
 }
 
-pub(crate) struct RelatedCache(Mutex<Contents>);
+pub struct RelatedCache(Mutex<Contents>);
 
 impl Default for RelatedCache {
     fn default() -> Self {
@@ -58,7 +58,7 @@ impl Default for RelatedCache {
 
 impl RelatedCache {
     /// The hits and misses of all projects.
-    pub(crate) fn counts(&self) -> (u64, u64) {
+    pub fn counts(&self) -> (u64, u64) {
         let contents = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         contents.counts.values().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1))
     }

@@ -12,11 +12,11 @@ mod request;
 mod survey;
 mod view;
 
-use annal_events::event::Outcome;
-use annal_events::{Transaction, Views};
+use std::sync::Arc;
 
-pub use cache::IndexStats;
-pub(crate) use cache::RelatedCache;
+use annal_events::Journal;
+
+pub use cache::{IndexStats, RelatedCache};
 pub use expand::expand;
 pub use expansion::{ExpandMemory, Expansion, FetchStrategy, RelatedElement, SkippedElement};
 pub use infer::{Inference, Proposal, infer};
@@ -27,92 +27,80 @@ pub use request::{ApplyInference, CleanGraph, Cleaned, NewLink, Unlink, Unlinked
 pub use survey::{Graph, GraphCheck, GraphNode, GraphStats, Hub, load};
 pub(crate) use view::VIEW;
 
-use crate::command::{Stamped, commands, unpack};
+use crate::command::{Reply, Write, commands, count};
 use crate::limits::{check_fraction, check_name};
-use crate::{Access, Result, Services};
 
-#[derive(Clone)]
-pub(crate) struct RelationshipIndex {
-    services: Services,
+pub struct RelationshipIndex {
+    journal: Journal,
+    /// Reverse lookups read it, and fill it.
+    pub(crate) cache: Arc<RelatedCache>,
 }
 
-impl actix::Actor for RelationshipIndex {
-    type Context = actix::Context<Self>;
-}
-
-commands!(RelationshipIndex at graph {
-    NewLink => link -> Link,
-    Unlink => unlink -> Unlinked,
-    CleanGraph => clean_graph -> Cleaned,
-    ApplyInference => apply_inference -> Inference,
+commands!(RelationshipIndex {
+    "link": NewLink => Link = Self::link,
+    "unlink": Unlink => Unlinked = Self::unlink,
+    "clean_graph": CleanGraph => Cleaned = Self::clean,
+    "apply_inference": ApplyInference => Inference = Self::apply_inference,
 });
 
 impl RelationshipIndex {
-    pub(crate) fn new(services: Services) -> Self {
-        Self { services }
+    pub(crate) fn new(journal: Journal) -> Self {
+        Self { journal, cache: Arc::default() }
     }
 
-    async fn link(self, ticket: Stamped, new: NewLink) -> Result<Link> {
-        check_name("the link's type", &new.link_type)?;
-        check_fraction("the link's strength", new.strength)?;
-        let link = Link::explicit(new);
-        let reply = link.clone();
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            decide::link(txn.views(), access, &link, txn.moment())
-        };
-        self.services.commit(ticket, decide, move |_, _| Ok(reply.clone())).await
+    fn link(&mut self, write: Write, new: NewLink) -> Reply<Link> {
+        Box::pin(async move {
+            check_name("the link's type", &new.link_type)?;
+            check_fraction("the link's strength", new.strength)?;
+            let link = Link::explicit(new);
+            let reply = link.clone();
+            write
+                .commit(
+                    move |views, access, moment| decide::link(views, access, &link, moment),
+                    |_, _| Ok(()),
+                )
+                .await?;
+            Ok(reply)
+        })
     }
 
-    async fn unlink(self, ticket: Stamped, unlink: Unlink) -> Result<Unlinked> {
-        let decide =
-            move |txn: &mut Transaction<'_>, access: &Access| decide::unlink(txn, access, &unlink);
-        self.services
-            .commit(ticket, decide, |_, outcome| Ok(Unlinked { removed: count(outcome)? }))
-            .await
+    fn unlink(&mut self, write: Write, unlink: Unlink) -> Reply<Unlinked> {
+        write.transact(
+            move |txn, access| decide::unlink(txn, access, &unlink),
+            |_, outcome| Ok(Unlinked { removed: count(outcome)? }),
+        )
     }
 
-    /// The graph is surveyed on a snapshot, so that no writer waits for that. Each link is judged
-    /// again as it is removed.
-    async fn clean_graph(self, ticket: Stamped, _: CleanGraph) -> Result<Cleaned> {
-        let sources = self
-            .survey(&ticket, |views, access, now| Ok(load(views, access, now)?.dangling_sources()))
-            .await?;
-        let decide =
-            move |txn: &mut Transaction<'_>, access: &Access| decide::clean(txn, access, &sources);
-        self.services
-            .commit(ticket, decide, |_, outcome| Ok(Cleaned { removed: count(outcome)? }))
-            .await
+    /// The graph is surveyed on a snapshot, and each link is judged again as it is removed.
+    fn clean(&mut self, write: Write, _: CleanGraph) -> Reply<Cleaned> {
+        Box::pin(async move {
+            let sources = write
+                .read(|store, views, access| {
+                    Ok(load(views, access, store.now())?.dangling_sources())
+                })
+                .await?;
+            write
+                .transact(
+                    move |txn, access| decide::clean(txn, access, &sources),
+                    |_, outcome| Ok(Cleaned { removed: count(outcome)? }),
+                )
+                .await
+        })
     }
 
-    async fn apply_inference(self, ticket: Stamped, request: ApplyInference) -> Result<Inference> {
-        let found = self
-            .survey(&ticket, move |views, access, now| {
-                infer(views, access, request.min_strength, now)
-            })
-            .await?;
-        let links: Vec<_> = found.proposals.iter().map(|proposal| proposal.link.clone()).collect();
-        let decide =
-            move |txn: &mut Transaction<'_>, access: &Access| decide::link_all(txn, access, &links);
-        let reply = move |_: &Views<'_>, outcome: &Outcome| {
-            Ok(Inference { applied: count(outcome)?, ..found.clone() })
-        };
-        self.services.commit(ticket, decide, reply).await
+    fn apply_inference(&mut self, write: Write, request: ApplyInference) -> Reply<Inference> {
+        Box::pin(async move {
+            let found = write
+                .read(move |store, views, access| {
+                    infer(views, access, request.min_strength, store.now())
+                })
+                .await?;
+            let links: Vec<_> = found.proposals.iter().map(|it| it.link.clone()).collect();
+            let applied = write.transact(
+                move |txn, access| decide::link_all(txn, access, &links),
+                |_, outcome| count(outcome),
+            );
+            Ok(Inference { applied: applied.await?, ..found })
+        })
     }
-
-    async fn survey<T: Send + 'static>(
-        &self,
-        ticket: &Stamped,
-        query: impl FnOnce(&Views<'_>, &Access, jiff::Timestamp) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let access = ticket.access().clone();
-        let read = move |services: &Services| {
-            let store = services.journal.store();
-            store.read(|views| query(views, &access, store.now()))
-        };
-        self.services.prepare(usize::MAX, read).await
-    }
-}
-
-fn count(outcome: &Outcome) -> Result<u64> {
-    unpack(&outcome.counts).map(|[count]| count)
 }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::view::{self, Incoming, Node, VIEW};
 use super::{IndexStats, query};
 use crate::memory::{self, Found, display_name};
-use crate::{Access, Error, Result, Services};
+use crate::{Access, Error, Result};
 
 words! {
     /// What related memories are sorted by.
@@ -354,7 +354,7 @@ fn find(
 }
 
 pub fn related(
-    services: &Services,
+    cache: &super::RelatedCache,
     views: &Views<'_>,
     access: &Access,
     request: &FindRelated,
@@ -366,11 +366,6 @@ pub fn related(
     }
     let (started, key) = (Instant::now(), (access.project().map(str::to_owned), request.clone()));
     let find = || find(views, access, request, now);
-    let reply = services.related_cache.get_or_find(
-        key,
-        views.log().position()?,
-        now.as_microsecond(),
-        find,
-    )?;
+    let reply = cache.get_or_find(key, views.log().position()?, now.as_microsecond(), find)?;
     Ok(RelatedMemories { search_duration: started.elapsed().as_millis() as u64, ..reply })
 }

@@ -1,6 +1,6 @@
 //! Command + views → events, or a refusal.
 
-use annal_events::event::{ElementBody, ElementType, Outcome, Removal, Revision, Subject};
+use annal_events::event::{ElementBody, ElementType, Outcome, Removal, Revision};
 use annal_events::{Event, EventId, Moment, Views};
 
 use super::prepare::{self, Draft};
@@ -10,7 +10,6 @@ use super::{RELATED_TO, RemoveElement, UpdateElement, related_ids};
 use super::{history, repeat};
 use crate::command::Decision;
 use crate::limits::check_revision;
-use crate::workflows::erasure;
 use crate::{Access, Error, ErrorCode, Result, Tokenizer};
 
 pub(super) fn add(
@@ -197,11 +196,12 @@ pub(crate) fn without_links(
     write(views, found.state.project.clone(), body, Some(found), None, moment)
 }
 
-pub(super) fn remove(
+/// The element to forget or erase.
+pub(crate) fn removable(
     views: &Views<'_>,
     access: &Access,
     removal: &RemoveElement,
-) -> Result<Decision> {
+) -> Result<Found> {
     let found = target(views, access, &removal.id, removal.element_type, removal.erase)?;
     check_revision("element", &removal.id, removal.if_revision, found.state.revision)?;
     // Or a repeated erasure would go on from the project's element to the one that all share.
@@ -209,13 +209,16 @@ pub(super) fn remove(
         return Err(Error::not_found("element in this project", &removal.id)
             .with_hint("one without a project has this id; pass --no-project to erase that"));
     }
+    Ok(found)
+}
+
+/// The outcome counts the revision that the removal is.
+pub(crate) fn forget(found: Found) -> Decision {
     let (subject, revision) = (found.subject, found.state.revision + 1);
-    let outcome = Outcome { events: Vec::new(), counts: vec![revision] };
-    if removal.erase {
-        let revisions = history::events_of(views, subject)?.into_iter().collect();
-        let erased = Event::ElementErased(Subject { subject });
-        return Ok(Decision { outcome, ..erasure::decide(views, access, erased, revisions)? });
+    Decision {
+        project: found.state.project,
+        events: vec![Event::ElementRemoved(Removal { subject, revision })],
+        outcome: Outcome { events: Vec::new(), counts: vec![revision] },
+        about: vec![subject],
     }
-    let events = vec![Event::ElementRemoved(Removal { subject, revision })];
-    Ok(Decision { project: found.state.project, events, outcome, about: vec![subject] })
 }

@@ -19,7 +19,7 @@ pub(super) fn written(views: &Views<'_>, outcome: &Outcome) -> Result<Element> {
 }
 
 /// The events that made and changed an element, oldest first.
-pub(super) fn events_of(views: &Views<'_>, subject: EventId) -> Result<Vec<EventId>> {
+pub(crate) fn events_of(views: &Views<'_>, subject: EventId) -> Result<Vec<EventId>> {
     let later = views.table(&VIEW)?.scan(&view::later_events(subject))?;
     [Ok(subject)].into_iter().chain(later.map(|row| Ok(row?.last_event()?))).collect()
 }

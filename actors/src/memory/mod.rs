@@ -17,13 +17,15 @@ mod search;
 mod standing;
 mod view;
 
-use annal_events::event::Outcome;
-use annal_events::{Transaction, Views};
+use std::sync::Arc;
+
+use annal_events::Journal;
 
 pub(crate) use corpus::CORPUS;
-pub(crate) use decide::without_links;
+pub(crate) use decide::{forget, removable, without_links};
 pub use element::{Element, Status};
 pub(crate) use element::{RELATED_TO, display_name, related_ids};
+pub(crate) use history::events_of;
 pub use history::{Change, History, HistoryEntry, history};
 pub use import::{Claim, Coverage, FILE_MARK, ImportChunk, Imported, check_file, check_import};
 pub(crate) use list::check_range;
@@ -45,79 +47,86 @@ pub use search::{SearchHit, SearchMemories, SearchResults, search};
 pub(crate) use standing::Standing;
 pub(crate) use view::VIEW;
 
-use crate::command::{Stamped, commands, unpack};
-use crate::{Access, ImportCounts, Result, Services};
+use crate::command::{Reply, Write, blocking, commands, prepare};
+use crate::index::Index;
+use crate::{ImportCounts, Tokenizer};
 
-#[derive(Clone)]
-pub(crate) struct MemoryStore {
-    services: Services,
+/// An import has this many chunks indexed at a time, while its next ones are written.
+const CHUNKS_TO_INDEX: usize = 4;
+
+pub struct MemoryStore {
+    journal: Journal,
+    tokenizer: Arc<dyn Tokenizer>,
+    index: Arc<Index>,
+    /// How many chunks of imports it has taken.
+    chunks: usize,
 }
 
-impl actix::Actor for MemoryStore {
-    type Context = actix::Context<Self>;
-}
-
-commands!(MemoryStore at memory {
-    NewElement => add_element -> Element,
-    UpdateElement => update_element -> Element,
-    RemoveElement => remove_element -> Removed,
-    ImportChunk => import_elements -> ImportCounts,
+commands!(MemoryStore {
+    "add_element": NewElement => Element = Self::add,
+    "update_element": UpdateElement => Element = Self::update,
+    "import_elements": ImportChunk => ImportCounts = Self::import,
 });
 
 impl MemoryStore {
-    pub(crate) fn new(services: Services) -> Self {
-        Self { services }
+    pub(crate) fn new(journal: Journal, tokenizer: Arc<dyn Tokenizer>, index: Arc<Index>) -> Self {
+        Self { journal, tokenizer, index, chunks: 0 }
     }
 
-    async fn add_element(self, ticket: Stamped, new: NewElement) -> Result<Element> {
-        let access = ticket.access().clone();
-        let size = new.size();
-        let prepare = move |services: &Services| {
-            Ok(prepare::draft(new, &access, prepare::Origin::New)?.counted(&*services.tokenizer))
-        };
-        let draft = self.services.prepare(size, prepare).await?;
-        let tokenizer = self.services.tokenizer.clone();
-        let decide = move |txn: &mut Transaction<'_>, _: &Access| {
-            decide::add(txn.views(), &draft, &*tokenizer, txn.moment())
-        };
-        self.services.commit(ticket, decide, history::written).await
+    fn add(&mut self, write: Write, new: NewElement) -> Reply<Element> {
+        let (access, tokenizer) = (write.access().clone(), self.tokenizer.clone());
+        let prepared = prepare(new.size(), move || {
+            Ok((
+                prepare::draft(new, &access, prepare::Origin::New)?.counted(&*tokenizer),
+                tokenizer,
+            ))
+        });
+        Box::pin(async move {
+            let (draft, tokenizer) = prepared.await?;
+            write
+                .commit(
+                    move |views, _, moment| decide::add(views, &draft, &*tokenizer, moment),
+                    history::written,
+                )
+                .await
+        })
     }
 
-    async fn update_element(self, ticket: Stamped, update: UpdateElement) -> Result<Element> {
-        let size = update.size();
-        let prepare = move |services: &Services| {
+    fn update(&mut self, write: Write, update: UpdateElement) -> Reply<Element> {
+        let tokenizer = self.tokenizer.clone();
+        let prepared = prepare(update.size(), move || {
             prepare::check_update(&update)?;
             // The new revision is counted inside the transaction, which is no place to load tables.
-            services.tokenizer.count("warm");
-            Ok(update)
-        };
-        let update = self.services.prepare(size, prepare).await?;
-        let tokenizer = self.services.tokenizer.clone();
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            decide::update(txn.views(), access, &update, &*tokenizer, txn.moment())
-        };
-        self.services.commit(ticket, decide, history::written).await
+            tokenizer.count("warm");
+            Ok((update, tokenizer))
+        });
+        Box::pin(async move {
+            let (update, tokenizer) = prepared.await?;
+            write
+                .commit(
+                    move |views, access, moment| {
+                        decide::update(views, access, &update, &*tokenizer, moment)
+                    },
+                    history::written,
+                )
+                .await
+        })
     }
 
-    async fn remove_element(self, ticket: Stamped, removal: RemoveElement) -> Result<Removed> {
-        let (id, erased) = (removal.id.clone(), removal.erase);
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            decide::remove(txn.views(), access, &removal)
-        };
-        let reply = move |_: &Views<'_>, outcome: &Outcome| {
-            let [revision] = unpack(&outcome.counts)?;
-            Ok(Removed { id: id.clone(), revision, erased })
-        };
-        self.services.commit(ticket, decide, reply).await
-    }
-
-    async fn import_elements(self, ticket: Stamped, chunk: ImportChunk) -> Result<ImportCounts> {
-        let access = ticket.access().clone();
-        let prepare =
-            move |services: &Services| import::prepare(chunk, &access, &*services.tokenizer);
-        let items = self.services.prepare(usize::MAX, prepare).await?;
-        let decide =
-            move |txn: &mut Transaction<'_>, access: &Access| import::apply(txn, access, &items);
-        self.services.commit(ticket, decide, |_, outcome| ImportCounts::from_outcome(outcome)).await
+    fn import(&mut self, write: Write, chunk: ImportChunk) -> Reply<ImportCounts> {
+        let (access, tokenizer) = (write.access().clone(), self.tokenizer.clone());
+        self.chunks += 1;
+        let due = self.chunks.is_multiple_of(CHUNKS_TO_INDEX).then(|| self.index.clone());
+        Box::pin(async move {
+            let items = blocking(move || import::prepare(chunk, &access, &*tokenizer)).await?;
+            let counts = write
+                .transact(
+                    move |txn, access| import::apply(txn, access, &items),
+                    ImportCounts::from_outcome,
+                )
+                .await?;
+            due.iter().for_each(Index::catch_up_in_background);
+            Ok(counts)
+        })
     }
 }

@@ -1,9 +1,10 @@
 //! Searching memories.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use annal_events::event::Scope;
-use annal_events::{EventId, Views};
+use annal_events::{EventId, Store, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -12,9 +13,9 @@ use super::corpus::Indexed;
 use super::query::{self, Found};
 use super::view::{self, VIEW};
 use super::{Audience, Element};
-use crate::index::text::{Facts, Match, Query, Searcher};
+use crate::index::text::{Facts, Index, Match, Query, Searcher};
 use crate::limits::{ELEMENT_BYTES, check_size};
-use crate::{Access, Error, Result, Services};
+use crate::{Access, Error, Result};
 
 /// The share of a memory's score that goes to those next to it in its source, and next but one. In
 /// a conversation the words of a question are often in the turn before its answer.
@@ -252,13 +253,14 @@ pub(crate) fn check_query(query: &str) -> Result<()> {
 }
 
 pub fn search(
-    services: &Services,
+    store: &Store,
+    index: &Arc<Index>,
     access: &Access,
     request: &SearchMemories,
 ) -> Result<SearchResults> {
     check_query(&request.query)?;
     super::check_range(request.from, request.to)?;
-    let (store, searcher) = (services.journal.store(), services.memory_index.searcher()?);
+    let searcher = index.searcher()?;
     store.read(|views| {
         let weigh = &|_, _| Some(1.0);
         let search =

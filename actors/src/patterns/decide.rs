@@ -112,10 +112,11 @@ pub(super) fn put(
     access: &Access,
     new: &Checked,
     if_present: IfPresent,
+    find_session: super::FindSession,
     moment: Moment,
 ) -> Result<Decision> {
     let reach = Reach::stored(views, access);
-    let session = reach.session(new.body.session.as_deref())?;
+    let session = reach.session(find_session, new.body.session.as_deref())?;
     let changed = match reach.counterpart(new, session)? {
         None => (created(access, new), PatternChange::Created),
         Some(present) if if_present == IfPresent::Refuse || present.session() != session => {
@@ -134,11 +135,12 @@ pub(super) fn put_all(
     txn: &mut Transaction<'_>,
     access: &Access,
     all: &[Checked],
+    find_session: super::FindSession,
 ) -> Result<Decision> {
     access.check_write(access.project())?;
     let (mut codes, mut about) = (Vec::new(), Vec::new());
     for new in all {
-        match put(txn.views(), access, new, IfPresent::Update, txn.moment()) {
+        match put(txn.views(), access, new, IfPresent::Update, find_session, txn.moment()) {
             Ok(decision) => {
                 codes.extend(unpack::<_, 1>(&decision.outcome.counts)?);
                 about.extend(decision.about);

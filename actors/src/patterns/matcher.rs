@@ -3,10 +3,11 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
-use annal_events::{EventId, Json, words};
+use annal_events::{EventId, Json, Store, words};
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
+use super::Patterns;
 use super::align::{Captures, capture, misfit};
 use super::pattern::{Entry, Lifetime};
 use super::phrase::Phrase;
@@ -14,9 +15,10 @@ use super::query::{self, Reach};
 use super::shelf::Shelf;
 use super::template::Template;
 use super::tools;
+use super::tools::Validators;
 use super::trigger::{Specificity, Trigger};
 use crate::limits::{ELEMENT_BYTES, check_fraction, check_size};
-use crate::{Access, Result, Services};
+use crate::{Access, Result};
 
 const DEFAULT_MIN_SCORE: f64 = 0.4;
 const CANDIDATES: usize = 5;
@@ -163,7 +165,7 @@ fn is_same_value(one: &Json, other: &Json) -> bool {
 }
 
 struct Matcher<'a, 't> {
-    services: &'a Services,
+    validators: &'a Validators,
     reach: &'a Reach<'a, 't>,
     session: Option<EventId>,
     shelves: Vec<Box<dyn Shelf + 'a>>,
@@ -220,7 +222,7 @@ impl Matcher<'_, '_> {
                 Template::of(body.parameters.as_ref(), &fit.trigger)?.fill(&fit.captures)?;
             let tool = tools::find(self.reach.views, self.reach.access, &body.tool)?;
             let objection = match tool.and_then(|(_, tool)| tool.schema) {
-                Some(schema) => self.services.validators.objection(&schema, &parameters)?,
+                Some(schema) => self.validators.objection(&schema, &parameters)?,
                 None => None,
             };
             match objection {
@@ -312,7 +314,8 @@ impl Matcher<'_, '_> {
 }
 
 pub fn match_command(
-    services: &Services,
+    patterns: &Patterns,
+    store: &Store,
     access: &Access,
     request: &MatchCommand,
 ) -> Result<CommandMatch> {
@@ -320,9 +323,10 @@ pub fn match_command(
     check_fraction("the least score", request.min_score)?;
     let phrase = Phrase::new(&request.text);
     let words = BTreeSet::from_iter(phrase.words()).into_iter().collect();
-    query::read(services, access, |reach| {
-        let session = reach.session(request.session.as_deref())?;
+    query::read(patterns, store, access, |reach| {
+        let session = reach.session(patterns.find_session, request.session.as_deref())?;
         let shelves = reach.shelves(session);
-        Matcher { services, reach, session, shelves, phrase, words }.run(request.min_score)
+        Matcher { validators: &patterns.validators, reach, session, shelves, phrase, words }
+            .run(request.min_score)
     })
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use annal_events::event::{Fact, PatternBody};
-use annal_events::{EventId, StoreError, Views};
+use annal_events::{EventId, Store, StoreError, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,8 @@ use super::prepare::Checked;
 use super::runtime::{RuntimeShelf, Shelves};
 use super::shelf::{Shelf, StoredShelf};
 use super::view::{self, Place, State, VIEW};
-use crate::{Access, Error, ErrorCode, Result, Services, session};
+use super::{FindSession, Patterns};
+use crate::{Access, Error, ErrorCode, Result};
 
 /// Which patterns to list. By default, all of the project's and those that have no project.
 #[derive(Debug, Clone, Default, Deserialize, Setters)]
@@ -88,12 +89,13 @@ pub(super) struct Reach<'a, 't> {
 
 /// Runs a query. The runtime patterns are taken first, so one that is being persisted is not missed.
 pub(super) fn read<T>(
-    services: &Services,
+    patterns: &Patterns,
+    store: &Store,
     access: &Access,
     query: impl FnOnce(&Reach<'_, '_>) -> Result<T>,
 ) -> Result<T> {
-    let runtime = services.runtime_patterns.snapshot();
-    services.journal.store().read(|views| query(&Reach { views, access, runtime: &runtime }))
+    let runtime = patterns.runtime.snapshot();
+    store.read(|views| query(&Reach { views, access, runtime: &runtime }))
 }
 
 impl<'a, 't> Reach<'a, 't> {
@@ -107,8 +109,8 @@ impl<'a, 't> Reach<'a, 't> {
         self.runtime.get(&home.map(str::to_owned))
     }
 
-    pub(super) fn session(&self, id: Option<&str>) -> Result<Option<EventId>> {
-        id.map(|id| session::subject_of(self.views, self.access, id)).transpose()
+    pub(super) fn session(&self, find: FindSession, id: Option<&str>) -> Result<Option<EventId>> {
+        id.map(|id| find(self.views, self.access, id)).transpose()
     }
 
     pub(super) fn find_in(&self, home: Option<&str>, id: &str) -> Result<Option<Entry>> {
@@ -172,13 +174,18 @@ impl<'a, 't> Reach<'a, 't> {
     }
 }
 
-pub fn get(services: &Services, access: &Access, id: &str) -> Result<Pattern> {
-    read(services, access, |reach| Ok(reach.find(id)?.shown()))
+pub fn get(patterns: &Patterns, store: &Store, access: &Access, id: &str) -> Result<Pattern> {
+    read(patterns, store, access, |reach| Ok(reach.find(id)?.shown()))
 }
 
-pub fn list(services: &Services, access: &Access, filter: &ListPatterns) -> Result<PatternPage> {
-    read(services, access, |reach| {
-        let session = reach.session(filter.session.as_deref())?;
+pub fn list(
+    patterns: &Patterns,
+    store: &Store,
+    access: &Access,
+    filter: &ListPatterns,
+) -> Result<PatternPage> {
+    read(patterns, store, access, |reach| {
+        let session = reach.session(patterns.find_session, filter.session.as_deref())?;
         let (prefixes, runtime): (Vec<_>, Vec<_>) = if filter.all_projects {
             access.check_unbound("list all projects")?;
             (vec![view::all_ids()], reach.runtime.values().collect())

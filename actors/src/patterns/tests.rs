@@ -35,7 +35,17 @@ fn scenario(txn: &mut Transaction<'_>) -> Result<()> {
     ] {
         let outcome = PatternOutcome::new(&new.trigger, true);
         let new = Checked::new(new)?;
-        append(txn, decide::put(txn.views(), access, &new, IfPresent::Refuse, txn.moment())?)?;
+        append(
+            txn,
+            decide::put(
+                txn.views(),
+                access,
+                &new,
+                IfPresent::Refuse,
+                crate::session::subject_of,
+                txn.moment(),
+            )?,
+        )?;
         append(txn, decide::record(txn.views(), access, &outcome, txn.moment())?)?;
     }
     let ids = |txn: &Transaction<'_>, limit| -> Result<Vec<String>> {

@@ -5,13 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use annal_events::event::Task;
 use annal_events::{EventId, Views};
 
-use super::query;
 use super::view::{self, VIEW};
+use super::{Calls, query};
 use crate::Result;
-use crate::workflows::material;
 
 /// How often to look again for files that were missing.
 const RECHECK: Duration = Duration::from_secs(2);
@@ -25,12 +23,7 @@ pub(super) struct AtHand {
 }
 
 impl AtHand {
-    pub(super) fn refresh<'a>(
-        &mut self,
-        views: &Views<'_>,
-        store: &Path,
-        providers: impl Iterator<Item = &'a String>,
-    ) -> Result<()> {
+    pub(super) fn refresh(&mut self, views: &Views<'_>, store: &Path, calls: &Calls) -> Result<()> {
         let table = views.table(&VIEW)?;
         let newest =
             table.scan(&view::jobs())?.next_back().map(|row| row?.last_event()).transpose()?;
@@ -38,7 +31,9 @@ impl AtHand {
             return Ok(());
         }
         let mut open = BTreeSet::new();
-        for prefix in providers.flat_map(|name| [view::queued(name), view::running(name)]) {
+        for prefix in
+            calls.providers.keys().flat_map(|name| [view::queued(name), view::running(name)])
+        {
             for row in table.scan(&prefix)? {
                 open.insert(row?.last_event()?);
             }
@@ -49,13 +44,9 @@ impl AtHand {
             let can_run = || -> Result<bool> {
                 let job = query::row(views, id)?;
                 let waits_elsewhere = |earlier| open.contains(earlier) && !jobs.contains(earlier);
-                match query::spec(views, id)?.task {
-                    _ if job.after.iter().any(waits_elsewhere) => Ok(false),
-                    Task::Frame(task) => {
-                        material::is_at_hand(views, store, job.project.as_deref(), &task)
-                    }
-                    Task::Summary(_) => Ok(true),
-                }
+                let (project, task) = (job.project.as_deref(), query::spec(views, id)?.task);
+                Ok(!job.after.iter().any(waits_elsewhere)
+                    && (calls.runner.is_local)(views, store, project, &task)?)
             };
             if self.jobs.contains(&id) || can_run()? {
                 jobs.insert(id);

@@ -3,28 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use annal_events::event::{
-    FailureKind, FrameBody, FrameLinks, JobSpec, Move, SummaryBody, SummaryLinks, Task,
-};
-use annal_events::{EventId, Hash, Transaction};
+use annal_events::event::{FailureKind, JobSpec, Move};
+use annal_events::{EventId, Store, Views};
 use tokio::sync::watch;
 
-use super::GenerationQueue;
 use super::decide::{self, Ending};
 use super::schedule::LOOKAHEAD;
 use super::view::Row;
-use crate::command::{Stamped, unpack};
-use crate::limits::ELEMENT_BYTES;
-use crate::workflows::finish::{FinishJob, FinishSummary};
-use crate::workflows::{material, summary};
-use crate::{
-    Access, Command, Completion, ErrorCode, Material, Prompt, ProviderError, Registered, Result,
-    Services,
-};
+use super::{Answer, Calls};
+use crate::command::{Write, count};
+use crate::{Access, Completion, ErrorCode, Material, Prompt, ProviderError, Registered, Result};
 
 pub(super) struct Attempt {
-    pub queue: GenerationQueue,
-    pub ticket: Stamped,
+    pub calls: Arc<Calls>,
+    pub write: Write,
     pub job: Row,
     pub spec: JobSpec,
 }
@@ -49,7 +41,7 @@ impl Drop for Call {
 
 impl Attempt {
     pub(super) async fn run(self, mut stopping: watch::Receiver<bool>) -> Result<Ended> {
-        let Some(provider) = self.queue.services.providers.get(&self.spec.provider) else {
+        let Some(provider) = self.calls.providers.get(&self.spec.provider) else {
             return Ok(Ended::Open);
         };
         let ended = match self.material(provider).await? {
@@ -74,12 +66,23 @@ impl Attempt {
                 };
                 match answer {
                     Some(Ok(completion)) => {
-                        match self.finish(provider, &prompt, completion, sources, is_cut).await {
+                        let answer = Answer {
+                            job: self.job.id,
+                            claim: self.claim(),
+                            project: self.job.project.clone(),
+                            spec: self.spec.clone(),
+                            model: provider.provider.model().into(),
+                            prompt,
+                            completion,
+                            sources,
+                            is_input_cut: is_cut,
+                        };
+                        match (self.calls.runner.finish)(self.write.clone(), answer).await {
                             // What it was made from may have been erased meanwhile.
                             Err(error) if error.code() == ErrorCode::Conflict => {
                                 self.end(Ending::Moved(Move::Released)).await
                             }
-                            ended => ended,
+                            finished => finished.map(|()| Ended::Done),
                         }
                     }
                     Some(Err(error)) => self.fail(provider, error).await,
@@ -100,8 +103,9 @@ impl Attempt {
     async fn material(&self, provider: &Registered) -> Result<Material> {
         let (project, spec) = (self.job.project.clone(), self.spec.clone());
         let limit = (!provider.is_local).then(|| provider.limits.per_call().0);
-        let gather = move |services: &Services| {
-            let tokenizer = &*services.tokenizer;
+        let calls = self.calls.clone();
+        let gather = move |_: &Store, views: &Views<'_>, _: &Access| {
+            let tokenizer = &*calls.tokenizer;
             let room = limit.map(|limit| {
                 limit.saturating_sub(
                     tokenizer.count(&spec.system) + tokenizer.count(&spec.instruction) + 2,
@@ -112,14 +116,9 @@ impl Attempt {
                     "the writer's prompts alone are over the provider's input limit".into(),
                 ));
             }
-            services.journal.store().read(|views| match &spec.task {
-                Task::Frame(task) => {
-                    material::gather(views, project.as_deref(), task, tokenizer, room)
-                }
-                Task::Summary(span) => summary::gather(views, span, tokenizer, room),
-            })
+            (calls.runner.gather)(views, project.as_deref(), &spec.task, tokenizer, room)
         };
-        self.queue.services.prepare(usize::MAX, gather).await
+        self.write.read(gather).await
     }
 
     async fn call(
@@ -127,14 +126,14 @@ impl Attempt {
         provider: &Registered,
         prompt: Arc<Prompt>,
     ) -> Result<Completion, ProviderError> {
-        let now = self.queue.services.journal.store().now().as_microsecond();
+        let now = self.write.store().now().as_microsecond();
         // Any more than the lookahead means that the clock has been set back.
         let early = self.job.lease.map_or(0, |lease| lease.start - now).min(LOOKAHEAD);
         if let Ok(early @ 1..) = u64::try_from(early) {
             tokio::time::sleep(Duration::from_micros(early)).await;
         }
         let input_tokens = || self.job.tokens.saturating_sub(prompt.max_output_tokens);
-        self.queue.limiters.wait(&self.spec.provider, input_tokens).await;
+        self.calls.limiters.wait(&self.spec.provider, input_tokens).await;
 
         let transient = |message: &str| ProviderError::new(FailureKind::Transient, message);
         let callee = provider.provider.clone();
@@ -156,62 +155,6 @@ impl Attempt {
         }
     }
 
-    async fn finish(
-        &self,
-        provider: &Registered,
-        prompt: &Prompt,
-        completion: Completion,
-        sources: Vec<EventId>,
-        input_cut: bool,
-    ) -> Result<Ended> {
-        let Completion { text, usage, is_cut, .. } = completion;
-        let used = usage.map(|usage| usage.input_tokens.saturating_add(usage.output_tokens));
-        let (content, model) = (
-            text[..text.floor_char_boundary(ELEMENT_BYTES)].into(),
-            provider.provider.model().into(),
-        );
-        let (actors, ticket) = (self.queue.services.actors()?, self.ticket.unkeyed());
-        let task = match &self.spec.task {
-            Task::Frame(task) => task,
-            Task::Summary(span) => {
-                let links = SummaryLinks { span: span.clone(), job: self.job.id, used };
-                let body = SummaryBody {
-                    content,
-                    writer: self.spec.writer.clone(),
-                    provider: self.spec.provider.clone(),
-                    model,
-                    usage,
-                };
-                return FinishSummary { claim: self.claim(), links, body }
-                    .send(actors, ticket)
-                    .await
-                    .map(|()| Ended::Done);
-            }
-        };
-        let body = FrameBody {
-            id: uuid::Uuid::now_v7().to_string(),
-            path: task.path.clone(),
-            node: task.node,
-            root: self.job.project.is_none().then(|| task.root.clone()),
-            frame_type: task.frame_type.clone(),
-            writer: self.spec.writer.clone(),
-            provider: Some(self.spec.provider.clone()),
-            model: Some(model),
-            prompt_hash: Some(Hash::of_parts([&prompt.system, &prompt.user()])),
-            usage,
-            input_cut,
-            output_cut: is_cut || text.len() > ELEMENT_BYTES,
-            content,
-            ..FrameBody::default()
-        };
-        let finish = FinishJob {
-            claim: self.claim(),
-            links: FrameLinks { job: Some(self.job.id), used, sources },
-            body,
-        };
-        finish.send(actors, ticket).await.map(|()| Ended::Done)
-    }
-
     async fn fail(&self, provider: &Registered, error: ProviderError) -> Result<Ended> {
         tracing::info!(job = %self.job.id, attempt = self.job.attempts, kind = %error.kind, "an attempt failed");
         let jitter = f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / 255.0;
@@ -220,13 +163,12 @@ impl Attempt {
 
     async fn end(&self, ending: Ending) -> Result<Ended> {
         let (job, claim) = (self.job.id, self.claim());
-        let decide = move |txn: &mut Transaction<'_>, _: &Access| {
-            decide::end(txn.views(), job, claim, &ending, txn.moment())
-        };
-        let [failed] = self
-            .queue
-            .services
-            .commit(self.ticket.clone(), decide, |_, outcome| unpack(&outcome.counts))
+        let failed = self
+            .write
+            .commit(
+                move |views, _, moment| decide::end(views, job, claim, &ending, moment),
+                |_, outcome| count(outcome),
+            )
             .await?;
         Ok(if failed == 1 { Ended::Failed } else { Ended::Open })
     }

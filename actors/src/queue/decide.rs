@@ -14,7 +14,6 @@ use super::schedule::{Appetite, schedule};
 use super::view::{self, Row, Standing, VIEW};
 use super::{ChangeJobs, JobState, Planned, query};
 use crate::command::Decision;
-use crate::frames::GenerateFrames;
 use crate::{Access, Error, ErrorCode, ProviderError, ProviderLimits, Result};
 
 /// What a worker has beyond its call's timeout, before its job may be taken over.
@@ -38,26 +37,15 @@ fn resumption(views: &Views<'_>, provider: &str) -> Result<Option<Event>> {
 
 /// How a plan is asked for.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Terms {
+pub(crate) struct Terms {
     pub priority: Priority,
     pub is_awaited: bool,
     pub skip_failed: bool,
 }
 
-impl From<&GenerateFrames> for Terms {
-    fn from(request: &GenerateFrames) -> Self {
-        let usual = if request.background { Priority::Urgent } else { Priority::High };
-        Self {
-            priority: request.priority.unwrap_or(usual),
-            is_awaited: !request.background,
-            skip_failed: request.skip_failed,
-        }
-    }
-}
-
 /// Queues a plan. Equal requests share a job, at the higher priority. One that ended without a
 /// result is queued again under its own id, so the jobs that come after it still wait for it.
-pub(super) fn enqueue(
+pub(crate) fn enqueue(
     txn: &mut Transaction<'_>,
     access: &Access,
     plan: &[Planned],

@@ -7,105 +7,88 @@ mod limiter;
 mod presence;
 pub(crate) mod query;
 mod request;
+mod runner;
 mod schedule;
 mod view;
 mod worker;
 
 use std::sync::Arc;
 
-use annal_events::event::Outcome;
-use annal_events::{Transaction, Views};
+use annal_events::{Journal, StoreError};
+use tokio::sync::watch;
 
-pub(crate) use decide::check_claim;
+pub(crate) use decide::{Terms, check_claim, enqueue};
 pub use presence::has_worker;
 pub(crate) use query::has_job;
 pub use query::{Job, JobPage, JobState, PausedProvider, list, show};
 pub(crate) use request::Planned;
 pub use request::{ChangeJobs, JobsChanged, ListJobs, Work, WorkQueue, Worked};
+pub(crate) use runner::{Answer, TaskRunner};
 pub(crate) use view::VIEW;
 
-use crate::command::{Stamped, commands, unpack};
-use crate::frames::{Enqueue, Enqueued};
-use crate::workflows::finish::EnqueueSummary;
-use crate::workflows::plan;
-use crate::{Access, Result, Services};
+use crate::command::{Reply, Write, commands, count};
+use crate::{Providers, Tokenizer};
 
-#[derive(Clone)]
-pub(crate) struct GenerationQueue {
-    services: Services,
-    limiters: Arc<limiter::Limiters>,
+pub struct GenerationQueue {
+    journal: Journal,
+    calls: Arc<Calls>,
+    /// Set when the engine closes. Each running worker holds a receiver.
+    closing: watch::Sender<bool>,
 }
 
-impl actix::Actor for GenerationQueue {
-    type Context = actix::Context<Self>;
+/// What the queue's workers share to make their calls.
+struct Calls {
+    providers: Providers,
+    limiters: limiter::Limiters,
+    tokenizer: Arc<dyn Tokenizer>,
+    runner: TaskRunner,
 }
 
-commands!(GenerationQueue at queue {
-    Enqueue => enqueue -> Enqueued,
-    EnqueueSummary => enqueue_summary -> (),
-    ChangeJobs => change_jobs -> JobsChanged,
-    Work => work -> Worked,
+commands!(GenerationQueue {
+    "change_jobs": ChangeJobs => JobsChanged = Self::change,
+    "work": Work => Worked = Self::work,
 });
 
 impl GenerationQueue {
-    pub(crate) fn new(services: Services) -> Self {
-        Self { limiters: Arc::new(limiter::Limiters::new(&services.providers)), services }
+    pub(crate) fn new(
+        journal: Journal,
+        providers: Providers,
+        tokenizer: Arc<dyn Tokenizer>,
+        runner: TaskRunner,
+    ) -> Self {
+        let limiters = limiter::Limiters::new(&providers);
+        let calls = Arc::new(Calls { providers, limiters, tokenizer, runner });
+        Self { journal, calls, closing: watch::Sender::new(false) }
     }
 
-    async fn enqueue(
-        self,
-        ticket: Stamped,
-        Enqueue { site, writer, request }: Enqueue,
-    ) -> Result<Enqueued> {
-        let (access, asked) = (ticket.access().clone(), request.clone());
-        let plan = move |services: &Services| {
-            let (_, provider) = services.provider_of(&writer)?;
-            let output = if provider.is_local { 0 } else { provider.limits.per_call().1 };
-            Ok((
-                services
-                    .journal
-                    .store()
-                    .read(|views| plan::plan(services, views, &access, &site, &writer, &asked))?,
-                output,
-            ))
-        };
-        let ((task, plan), output) = self.services.prepare(usize::MAX, plan).await?;
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            decide::enqueue(txn, access, &plan, output, (&request).into())
-        };
-        let reply = move |_: &Views<'_>, outcome: &Outcome| {
-            Ok(Enqueued { task: task.clone(), jobs: outcome.events.clone() })
-        };
-        self.services.commit(ticket, decide, reply).await
+    fn change(&mut self, write: Write, change: ChangeJobs) -> Reply<JobsChanged> {
+        write.transact(
+            move |txn, access| decide::change(txn, access, &change),
+            |_, outcome| Ok(JobsChanged { jobs: count(outcome)? }),
+        )
     }
 
-    /// How long its material is becomes known only when it runs, so it reserves a whole call.
-    async fn enqueue_summary(
-        self,
-        ticket: Stamped,
-        EnqueueSummary(spec): EnqueueSummary,
-    ) -> Result<()> {
-        let provider =
-            self.services.providers.get(&spec.provider).filter(|provider| !provider.is_local);
-        let (tokens, output) = provider.map_or((0, 0), |provider| provider.limits.per_call());
-        let plan = [Planned { spec, tokens, after: Vec::new() }];
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            decide::enqueue(txn, access, &plan, output, decide::Terms::default())
-        };
-        self.services.commit(ticket, decide, |_, _| Ok(())).await
+    fn work(&mut self, write: Write, work: Work) -> Reply<Worked> {
+        if *self.closing.borrow() {
+            return Box::pin(async { Err(StoreError::Closed.into()) });
+        }
+        Box::pin(worker::run(self.calls.clone(), write, work, self.closing.subscribe()))
     }
+}
 
-    async fn change_jobs(self, ticket: Stamped, change: ChangeJobs) -> Result<JobsChanged> {
-        let decide =
-            move |txn: &mut Transaction<'_>, access: &Access| decide::change(txn, access, &change);
-        self.services
-            .commit(ticket, decide, |_, outcome| {
-                unpack(&outcome.counts).map(|[jobs]| JobsChanged { jobs })
-            })
-            .await
-    }
+/// Stops the workers and admits no more. It is answered once they have released their jobs.
+pub(crate) struct StopWorkers;
 
-    async fn work(self, ticket: Stamped, work: Work) -> Result<Worked> {
-        worker::run(self, ticket, work).await
+impl actix::Message for StopWorkers {
+    type Result = ();
+}
+
+impl actix::Handler<StopWorkers> for GenerationQueue {
+    type Result = actix::ResponseFuture<()>;
+
+    fn handle(&mut self, _: StopWorkers, _: &mut Self::Context) -> Self::Result {
+        let closing = self.closing.clone();
+        closing.send_replace(true);
+        Box::pin(async move { closing.closed().await })
     }
 }

@@ -1,6 +1,6 @@
 //! Which jobs may start, and when. It reads only the views, so the limits hold for the whole store.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use annal_events::{EventId, Views};
@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::query;
 use super::view::{self, MINUTE, Row, Standing, VIEW};
-use crate::{Access, ProviderLimits, Registered, Result};
+use crate::{Access, ProviderLimits, Providers, Registered, Result};
 
 /// A place is reserved this many microseconds ahead, so that the claim's commit costs no rate.
 pub(super) const LOOKAHEAD: i64 = 200_000;
@@ -16,7 +16,7 @@ pub(super) const LOOKAHEAD: i64 = 200_000;
 /// What one worker can take on.
 pub(super) struct Appetite {
     pub access: Access,
-    pub providers: Arc<BTreeMap<String, Registered>>,
+    pub providers: Providers,
     pub only: Option<Arc<BTreeSet<EventId>>>,
     /// Workers whose processes have ended.
     pub dead: BTreeSet<Uuid>,

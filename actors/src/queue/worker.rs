@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use annal_events::event::Outcome;
-use annal_events::{EventId, Transaction, Views};
+use annal_events::{EventId, Store, Views};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
@@ -14,16 +14,16 @@ use super::attempt::{Attempt, Ended};
 use super::presence::Presence;
 use super::schedule::{Appetite, Schedule, schedule};
 use super::view::{self, VIEW};
-use super::{GenerationQueue, Work, Worked, decide, query};
-use crate::command::{Stamped, unpack};
-use crate::{Access, Error, ErrorCode, Result, Services};
+use super::{Calls, Work, Worked, decide, query};
+use crate::command::{Write, unpack};
+use crate::{Access, Error, ErrorCode, Result};
 
 /// How often to look for other processes' jobs, and for times that have come.
 const POLL: Duration = Duration::from_millis(50);
 
 struct Worker {
-    queue: GenerationQueue,
-    ticket: Stamped,
+    calls: Arc<Calls>,
+    write: Write,
     only: Option<Arc<BTreeSet<EventId>>>,
     /// On a replica, unless the worker takes only the jobs that its caller has made from its files.
     at_hand: Option<AtHand>,
@@ -35,17 +35,17 @@ struct Worker {
 }
 
 pub(super) async fn run(
-    queue: GenerationQueue,
-    ticket: Stamped,
+    calls: Arc<Calls>,
+    write: Write,
     Work { request, only, mut stop }: Work,
+    mut closing: watch::Receiver<bool>,
 ) -> Result<Worked> {
-    let services = queue.services.clone();
-    let (mut closing, mut commits) = (services.closing.subscribe(), services.journal.commits());
+    let (store, mut commits) = (write.store().clone(), write.journal.commits());
     let (only, stopping) = (only.map(BTreeSet::from_iter).map(Arc::new), watch::Sender::new(false));
     let mut worker = Worker {
-        queue,
-        ticket,
-        at_hand: (only.is_none() && services.journal.store().has_upstream()).then(AtHand::default),
+        calls,
+        write,
+        at_hand: (only.is_none() && store.has_upstream()).then(AtHand::default),
         only,
         presence: None,
         attempts: JoinSet::new(),
@@ -60,7 +60,7 @@ pub(super) async fn run(
     // A job whose end could not be logged runs again when its lease is over.
     let is_outlasted = |error: &Error| {
         let is_upstreams = error.code().is_outage() || error.code() == ErrorCode::Diverged;
-        request.follow && services.journal.store().has_upstream() && is_upstreams
+        request.follow && store.has_upstream() && is_upstreams
     };
     let outcome = loop {
         match worker.step().await {
@@ -98,16 +98,15 @@ pub(super) async fn run(
         let _ = worker.note(ended);
     }
     outcome?;
-    let paused =
-        services.journal.store().read(|views| query::paused(views, worker.ticket.access()))?;
+    let paused = store.read(|views| query::paused(views, worker.write.access()))?;
     Ok(Worked { remaining: worker.remaining()?, paused, ..worker.worked })
 }
 
 impl Worker {
     fn appetite(&self, dead: BTreeSet<uuid::Uuid>) -> Appetite {
         Appetite {
-            access: self.ticket.access().clone(),
-            providers: self.queue.services.providers.clone(),
+            access: self.write.access().clone(),
+            providers: self.calls.providers.clone(),
             only: self.only.clone(),
             dead,
         }
@@ -115,7 +114,7 @@ impl Worker {
 
     fn remaining(&self) -> Result<u64> {
         let appetite = self.appetite(BTreeSet::new());
-        self.queue.services.journal.store().read(|views| {
+        self.write.store().read(|views| {
             let mut count = 0;
             for row in views.table(&VIEW)?.scan(&view::all_queued())? {
                 count += u64::from(appetite.wants(&query::row(views, row?.last_event()?)?));
@@ -139,8 +138,7 @@ impl Worker {
 
     /// Starts what may start. Returns whether anything is left to wait for.
     async fn step(&mut self) -> Result<bool> {
-        let services = self.queue.services.clone();
-        let store = services.journal.store();
+        let (store, calls) = (self.write.store(), self.calls.clone());
         if !store.exists() {
             return Ok(false);
         }
@@ -155,34 +153,29 @@ impl Worker {
 
         // A look at a snapshot first, so that an idle worker never takes the write lock.
         let (mut appetite, mut at_hand) = (self.appetite(BTreeSet::new()), self.at_hand.clone());
-        let look = move |services: &Services| {
-            let store = services.journal.store();
-            store.read(|views| {
-                appetite.dead = query::workers(views, appetite.providers.keys())?;
-                appetite.dead.retain(|&other| presence.is_dead(store, other));
-                if let Some(at_hand) = &mut at_hand {
-                    at_hand.refresh(views, store.dir(), appetite.providers.keys())?;
-                    appetite.only = Some(at_hand.jobs.clone());
-                }
-                // The log's time never runs backwards, even if the clock has.
-                let now = store.now().max(views.log().head()?.time).as_microsecond();
-                let schedule = schedule(views, &appetite, now)?;
-                // A tokenizer loads at first use. After a claim, that would make calls bunch up.
-                if schedule.starts.iter().any(|(job, _)| job.tokens > 0) {
-                    services.tokenizer.count(".");
-                }
-                Ok((schedule, Arc::new(appetite), at_hand))
-            })
+        let look = move |store: &Store, views: &Views<'_>, _: &Access| {
+            appetite.dead = query::workers(views, appetite.providers.keys())?;
+            appetite.dead.retain(|&other| presence.is_dead(store, other));
+            if let Some(at_hand) = &mut at_hand {
+                at_hand.refresh(views, store.dir(), &calls)?;
+                appetite.only = Some(at_hand.jobs.clone());
+            }
+            // The log's time never runs backwards, even if the clock has.
+            let now = store.now().max(views.log().head()?.time).as_microsecond();
+            let schedule = schedule(views, &appetite, now)?;
+            // A tokenizer loads at first use. After a claim, that would make calls bunch up.
+            if schedule.starts.iter().any(|(job, _)| job.tokens > 0) {
+                calls.tokenizer.count(".");
+            }
+            Ok((schedule, Arc::new(appetite), at_hand))
         };
         let (Schedule { abandoned, starts, is_pending }, appetite, at_hand) =
-            services.prepare(usize::MAX, look).await?;
+            self.write.read(look).await?;
         self.at_hand = at_hand;
         if abandoned.is_empty() && starts.is_empty() {
             return Ok(is_pending);
         }
 
-        let decide =
-            move |txn: &mut Transaction<'_>, _: &Access| decide::claim(txn, &appetite, worker);
         let reply = |views: &Views<'_>, outcome: &Outcome| {
             let claimed = outcome
                 .events
@@ -190,11 +183,12 @@ impl Worker {
                 .map(|&job| Ok((query::row(views, job)?, query::spec(views, job)?)));
             Ok((claimed.collect::<Result<Vec<_>>>()?, unpack(&outcome.counts)?))
         };
-        let (claimed, [failed]) = services.commit(self.ticket.clone(), decide, reply).await?;
+        let (claimed, [failed]) =
+            self.write.transact(move |txn, _| decide::claim(txn, &appetite, worker), reply).await?;
         self.worked.failed += failed;
         for (job, spec) in claimed {
             let attempt =
-                Attempt { queue: self.queue.clone(), ticket: self.ticket.clone(), job, spec };
+                Attempt { calls: self.calls.clone(), write: self.write.clone(), job, spec };
             self.attempts.spawn_local(attempt.run(self.stopping.subscribe()));
         }
         Ok(true)

@@ -14,8 +14,10 @@ pub(crate) mod tokens;
 pub(crate) mod tools;
 pub(crate) mod view;
 
+use std::sync::Arc;
+
 use annal_events::event::Outcome;
-use annal_events::{EventId, Moment, Transaction, Views};
+use annal_events::{Journal, Moment, Views};
 pub use entry::check_message;
 pub use overview::{Build, SessionSummary, summarise};
 pub(crate) use query::subject_of;
@@ -23,6 +25,7 @@ pub use query::{
     Restored, Session, SessionEntry, SessionPage, count_sessions_and_receipts, definitions, list,
     prompt_changes, restore,
 };
+pub(crate) use request::Summarise;
 pub use request::{
     AppendEntries, Archive, CompactSession, EraseSession, ForkSession, ImportEntries, ListSessions,
     Reinstate, SetGoals, SetTools,
@@ -31,186 +34,135 @@ pub use state::{RecordActivity, SetState};
 pub use tools::check_tools;
 pub(crate) use view::VIEW;
 
-use crate::command::{Decision, Stamped, commands, unpack};
-use crate::context::{Compose, Context};
-use crate::workflows::finish::{self, EnqueueSummary, FinishSummary};
-use crate::workflows::{erasure, summary};
-use crate::{Access, Command, Erased, Result, Services, Ticket, Writer};
+use crate::command::{Decision, Reply, Write, commands, prepare, unpack};
+use crate::{Access, Result, Tokenizer};
 
 /// A compaction keeps this many of the newest entries, as long as they leave some room to grow.
 pub(crate) const NEWEST: u64 = 10;
 
-#[derive(Clone)]
-pub(crate) struct SessionContext {
-    pub services: Services,
+pub struct SessionContext {
+    pub(crate) journal: Journal,
+    pub(crate) tokenizer: Arc<dyn Tokenizer>,
+    /// Is told of what a compaction has archived.
+    pub(crate) summaries: actix::Recipient<Summarise>,
 }
 
-impl actix::Actor for SessionContext {
-    type Context = actix::Context<Self>;
-}
-
-commands!(SessionContext at session {
-    AppendEntries => append_entries -> Session,
-    ImportEntries => import_entries -> Session,
-    SetGoals => set_goals -> Session,
-    SetTools => set_tools -> Session,
-    SetState => set_state -> Session,
-    RecordActivity => record_activity -> Session,
-    ForkSession => fork_session -> Session,
-    Archive => compact_session -> Session,
-    Reinstate => reinstate -> Restored,
-    EraseSession => erase_session -> Erased,
-    Compose => build_context -> Context,
-    FinishSummary => finish_summary -> (),
+commands!(SessionContext {
+    "append_entries": AppendEntries => Session = Self::append,
+    "import_entries": ImportEntries => Session = Self::import,
+    "set_goals": SetGoals => Session = Self::set_goals,
+    "set_tools": SetTools => Session = Self::set_tools,
+    "set_state": SetState => Session = Self::set_state,
+    "record_activity": RecordActivity => Session = Self::record_activity,
+    "fork_session": ForkSession => Session = Self::fork,
+    "compact_session": Archive => Session = Self::archive,
+    "reinstate": Reinstate => Restored = Self::restore,
 });
 
+fn outcome(_: &Views<'_>, outcome: &Outcome) -> Result<Outcome> {
+    Ok(outcome.clone())
+}
+
+/// Commits a change to the session of this id, and replies with it as that left it.
+fn change(
+    write: &Write,
+    id: String,
+    decide: impl Fn(&Views<'_>, &Access, Moment) -> Result<Decision> + Send + 'static,
+) -> Reply<Session> {
+    let access = write.access().clone();
+    write.commit(decide, move |_, outcome| Session::written(id.clone(), &access, outcome))
+}
+
 impl SessionContext {
-    pub(crate) fn new(services: Services) -> Self {
-        Self { services }
+    fn append(&mut self, write: Write, request: AppendEntries) -> Reply<Session> {
+        self.import(write, ImportEntries { request, ..ImportEntries::default() })
     }
 
-    async fn commit(
-        &self,
-        ticket: Stamped,
-        decide: impl Fn(&Views<'_>, &Access, Moment) -> Result<Decision> + Send + 'static,
-    ) -> Result<Outcome> {
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            decide(txn.views(), access, txn.moment())
-        };
-        self.services.commit(ticket, decide, |_, outcome| Ok(outcome.clone())).await
-    }
-
-    /// Commits a change to the session of this id, and replies with it as that left it.
-    async fn change(
-        &self,
-        ticket: Stamped,
-        id: String,
-        decide: impl Fn(&Views<'_>, &Access, Moment) -> Result<Decision> + Send + 'static,
-    ) -> Result<Session> {
-        let access = ticket.access().clone();
-        Session::written(id, &access, &self.commit(ticket, decide).await?)
-    }
-
-    async fn append_entries(self, ticket: Stamped, request: AppendEntries) -> Result<Session> {
-        self.import_entries(ticket, ImportEntries { request, ..ImportEntries::default() }).await
-    }
-
-    async fn import_entries(self, ticket: Stamped, chunk: ImportEntries) -> Result<Session> {
+    fn import(&mut self, write: Write, chunk: ImportEntries) -> Reply<Session> {
         let ImportEntries { mut request, continues, prompt_changes, .. } = chunk;
-        let messages = std::mem::take(&mut request.messages);
+        let (messages, tokenizer) = (std::mem::take(&mut request.messages), self.tokenizer.clone());
         let size = messages.iter().map(|message| message.as_str().len()).sum();
-        let prepare = move |services: &Services| {
-            entry::prepare_all(messages, &prompt_changes, &*services.tokenizer)
-        };
-        let entries = self.services.prepare(size, prepare).await?;
-        self.change(ticket, request.session.clone(), move |views, access, moment| {
-            decide::append(views, access, &request, &entries, continues, moment)
+        let entries =
+            prepare(size, move || entry::prepare_all(messages, &prompt_changes, &*tokenizer));
+        Box::pin(async move {
+            let entries = entries.await?;
+            change(&write, request.session.clone(), move |views, access, moment| {
+                decide::append(views, access, &request, &entries, continues, moment)
+            })
+            .await
         })
-        .await
     }
 
-    async fn set_goals(self, ticket: Stamped, request: SetGoals) -> Result<Session> {
-        request.check()?;
-        self.change(ticket, request.session.clone(), move |views, access, moment| {
-            decide::set_goals(views, access, &request, moment)
+    fn set_goals(&mut self, write: Write, request: SetGoals) -> Reply<Session> {
+        Box::pin(async move {
+            request.check()?;
+            change(&write, request.session.clone(), move |views, access, moment| {
+                decide::set_goals(views, access, &request, moment)
+            })
+            .await
         })
-        .await
     }
 
-    async fn set_tools(self, ticket: Stamped, request: SetTools) -> Result<Session> {
-        self.change(ticket, request.session.clone(), move |views, access, moment| {
+    fn set_tools(&mut self, write: Write, request: SetTools) -> Reply<Session> {
+        change(&write, request.session.clone(), move |views, access, moment| {
             decide::set_tools(views, access, &request, moment)
         })
-        .await
     }
 
-    async fn set_state(self, ticket: Stamped, request: SetState) -> Result<Session> {
-        let values = request.values()?;
-        self.change(ticket, request.session.clone(), move |views, access, moment| {
-            decide::set_state(views, access, &request.session, &values, moment)
+    fn set_state(&mut self, write: Write, request: SetState) -> Reply<Session> {
+        Box::pin(async move {
+            let values = request.values()?;
+            change(&write, request.session.clone(), move |views, access, moment| {
+                decide::set_state(views, access, &request.session, &values, moment)
+            })
+            .await
         })
-        .await
     }
 
-    async fn record_activity(self, ticket: Stamped, request: RecordActivity) -> Result<Session> {
-        let activity = request.activity()?;
-        self.change(ticket, request.session.clone(), move |views, access, moment| {
-            decide::record_activity(views, access, &request.session, &activity, moment)
+    fn record_activity(&mut self, write: Write, request: RecordActivity) -> Reply<Session> {
+        Box::pin(async move {
+            let activity = request.activity()?;
+            change(&write, request.session.clone(), move |views, access, moment| {
+                decide::record_activity(views, access, &request.session, &activity, moment)
+            })
+            .await
         })
-        .await
     }
 
-    async fn fork_session(self, ticket: Stamped, request: ForkSession) -> Result<Session> {
-        self.change(ticket, request.id.clone(), move |views, access, moment| {
+    fn fork(&mut self, write: Write, request: ForkSession) -> Reply<Session> {
+        change(&write, request.id.clone(), move |views, access, moment| {
             decide::fork(views, access, &request, moment)
         })
-        .await
     }
 
-    async fn compact_session(self, ticket: Stamped, archive: Archive) -> Result<Session> {
+    fn archive(&mut self, write: Write, archive: Archive) -> Reply<Session> {
         let (id, writer) = (archive.request.session.clone(), archive.summariser.clone());
-        let follow_up = ticket.unkeyed();
-        let outcome = self
-            .commit(ticket, move |views, access, moment| {
-                decide::archive(views, access, &archive, moment)
-            })
-            .await?;
-        let ([subject], [_, _, before]) = (unpack(&outcome.events)?, unpack(&outcome.counts)?);
-        let session = Session::written(id, &follow_up.access, &outcome)?;
-        self.ask_for_summary(follow_up, writer, subject, before).await;
-        Ok(session)
-    }
-
-    async fn reinstate(self, ticket: Stamped, request: Reinstate) -> Result<Restored> {
-        let outcome = self
-            .commit(ticket, move |views, access, moment| {
-                decide::reinstate(views, access, &request, moment)
-            })
-            .await?;
-        let ([session], [_, _, first, end]) = (unpack(&outcome.events)?, unpack(&outcome.counts)?);
-        let read = move |services: &Services| {
-            services.journal.store().read(|views| query::entries(views, session, first..end))
-        };
-        self.services.prepare(usize::MAX, read).await
-    }
-
-    async fn erase_session(self, ticket: Stamped, request: EraseSession) -> Result<Erased> {
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            erasure::session::decide(txn.views(), access, &request)
-        };
-        self.services.commit(ticket, decide, |_, outcome| Erased::from_outcome(outcome)).await
-    }
-
-    async fn finish_summary(self, ticket: Stamped, finish: FinishSummary) -> Result<()> {
-        let decide =
-            move |txn: &mut Transaction<'_>, _: &Access| finish::summary(txn.views(), &finish);
-        self.services.commit(ticket, decide, |_, _| Ok(())).await
-    }
-
-    /// Queues a summary of the entries before `end`. Nothing depends on it, so a failure is only logged.
-    pub(crate) async fn ask_for_summary(
-        &self,
-        ticket: Ticket,
-        writer: Option<Writer>,
-        session: EventId,
-        end: u64,
-    ) {
-        let Some(writer) = writer else { return };
-        let ask = async {
-            let state = self.services.journal.store().read(|views| query::state(views, session))?;
-            match summary::job(
-                session,
-                &state,
-                end,
-                &writer.id,
-                self.services.provider_of(&writer)?.0,
-            ) {
-                Some(spec) => EnqueueSummary(spec).send(self.services.actors()?, ticket).await,
-                None => Ok(()),
+        let summaries = self.summaries.clone();
+        let committed = write.commit(
+            move |views, access, moment| decide::archive(views, access, &archive, moment),
+            outcome,
+        );
+        Box::pin(async move {
+            let outcome = committed.await?;
+            let ([session], [_, _, end]) = (unpack(&outcome.events)?, unpack(&outcome.counts)?);
+            let reply = Session::written(id, write.access(), &outcome)?;
+            if let Some(writer) = writer {
+                let _ = summaries.send(Summarise { write, writer, session, end }).await;
             }
-        };
-        if let Err(error) = ask.await {
-            tracing::warn!(%error, "the archived entries get no summary");
-        }
+            Ok(reply)
+        })
+    }
+
+    fn restore(&mut self, write: Write, request: Reinstate) -> Reply<Restored> {
+        let committed = write.commit(
+            move |views, access, moment| decide::reinstate(views, access, &request, moment),
+            outcome,
+        );
+        Box::pin(async move {
+            let outcome = committed.await?;
+            let ([session], [_, _, first, end]) =
+                (unpack(&outcome.events)?, unpack(&outcome.counts)?);
+            write.read(move |_, views, _| query::entries(views, session, first..end)).await
+        })
     }
 }

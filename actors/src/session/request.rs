@@ -1,11 +1,12 @@
 //! The commands of the `SessionContext`.
 
 use annal_events::event::Role;
-use annal_events::{Hash, Json};
+use annal_events::{EventId, Hash, Json};
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
 use super::message::Object;
+use crate::command::Write;
 use crate::limits::{ELEMENT_BYTES, LIST_ITEMS, check_count, check_size};
 use crate::{Error, Result, Writer};
 
@@ -207,6 +208,19 @@ pub struct Archive {
     #[serde(skip)]
     pub summariser: Option<Writer>,
     pub clear: bool,
+}
+
+/// Says that a commit has archived a session's entries before `end`, and who is to summarise them.
+/// It is answered once the job is queued. Nothing depends on that, so a failure is only logged.
+pub(crate) struct Summarise {
+    pub write: Write,
+    pub writer: Writer,
+    pub session: EventId,
+    pub end: u64,
+}
+
+impl actix::Message for Summarise {
+    type Result = ();
 }
 
 /// Brings entries back into the window.

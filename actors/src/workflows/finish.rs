@@ -1,15 +1,16 @@
 //! Handing in what a provider has written.
 
-use annal_events::event::{FrameBody, FrameLinks, JobSpec, SummaryBody, SummaryLinks};
-use annal_events::{Event, EventId, Moment, Views};
+use actix::Addr;
+use annal_events::event::{FrameBody, FrameLinks, SummaryBody, SummaryLinks, Task};
+use annal_events::{Event, EventId, Hash, Moment, Views};
 use serde::Serialize;
 
-use crate::command::Decision;
+use super::Workflows;
+use crate::command::{Decision, Write};
+use crate::limits::ELEMENT_BYTES;
+use crate::queue::{self, Answer};
 use crate::session::view::{self, VIEW};
-use crate::{Error, ErrorCode, Result, frames, queue};
-
-#[derive(Serialize)]
-pub(crate) struct EnqueueSummary(pub JobSpec);
+use crate::{Completion, Error, ErrorCode, Result, frames};
 
 /// A finished call, from the queue.
 #[derive(Serialize)]
@@ -25,6 +26,42 @@ pub(crate) struct FinishSummary {
     pub claim: EventId,
     pub links: SummaryLinks,
     pub body: SummaryBody,
+}
+
+pub(super) async fn send(workflows: Addr<Workflows>, write: Write, answer: Answer) -> Result<()> {
+    let Answer { job, claim, project, spec, model, prompt, completion, sources, is_input_cut } =
+        answer;
+    let Completion { text, usage, is_cut, .. } = completion;
+    let used = usage.map(|usage| usage.input_tokens.saturating_add(usage.output_tokens));
+    let content = text[..text.floor_char_boundary(ELEMENT_BYTES)].into();
+    let (writer, provider) = (spec.writer, spec.provider);
+    match spec.task {
+        Task::Summary(span) => {
+            let links = SummaryLinks { span, job, used };
+            let body = SummaryBody { content, writer, provider, model, usage };
+            write.send(&workflows.recipient(), FinishSummary { claim, links, body }).await
+        }
+        Task::Frame(task) => {
+            let body = FrameBody {
+                id: uuid::Uuid::now_v7().to_string(),
+                path: task.path,
+                node: task.node,
+                root: project.is_none().then_some(task.root),
+                frame_type: task.frame_type,
+                writer,
+                provider: Some(provider),
+                model: Some(model),
+                prompt_hash: Some(Hash::of_parts([&prompt.system, &prompt.user()])),
+                usage,
+                input_cut: is_input_cut,
+                output_cut: is_cut || text.len() > ELEMENT_BYTES,
+                content,
+                ..FrameBody::default()
+            };
+            let links = FrameLinks { job: Some(job), used, sources };
+            write.send(&workflows.recipient(), FinishJob { claim, links, body }).await
+        }
+    }
 }
 
 /// The frame's event also completes its job, so a crash cannot leave one without the other. A

@@ -5,11 +5,11 @@ use std::path::Path;
 use annal_events::Views;
 use annal_events::event::{FailureKind, FrameTask};
 
-use super::plan::plan;
+use super::Planning;
 use crate::frames::{self, Enqueue, Enqueued, Generated, PlannedCall};
 use crate::queue::query::{job, paused, public_id, row};
 use crate::queue::{JobState, Planned, has_worker};
-use crate::{Access, Error, ErrorCode, Result, Services};
+use crate::{Access, Error, ErrorCode, Result};
 
 fn generated(
     views: &Views<'_>,
@@ -32,26 +32,28 @@ fn generated(
     })
 }
 
-/// A dry run.
-pub fn preview(
-    services: &Services,
-    views: &Views<'_>,
-    access: &Access,
-    enqueue: &Enqueue,
-) -> Result<Generated> {
-    let (task, plan) =
-        plan(services, views, access, &enqueue.site, &enqueue.writer, &enqueue.request)?;
-    let call = |planned: Planned| PlannedCall {
-        path: planned.spec.task.path().into(),
-        tokens: planned.tokens,
-    };
-    let plan: Vec<_> = plan.into_iter().map(call).collect();
-    let reply = generated(views, access, &task, plan.len(), plan.is_empty())?;
-    Ok(Generated {
-        tokens: Some(plan.iter().map(|call| call.tokens).sum()),
-        plan: Some(plan),
-        ..reply
-    })
+impl Planning {
+    /// A dry run.
+    pub fn preview(
+        &self,
+        views: &Views<'_>,
+        access: &Access,
+        store: &Path,
+        enqueue: &Enqueue,
+    ) -> Result<Generated> {
+        let (task, plan) = self.plan(views, access, store, enqueue)?;
+        let call = |planned: Planned| PlannedCall {
+            path: planned.spec.task.path().into(),
+            tokens: planned.tokens,
+        };
+        let plan: Vec<_> = plan.into_iter().map(call).collect();
+        let reply = generated(views, access, &task, plan.len(), plan.is_empty())?;
+        Ok(Generated {
+            tokens: Some(plan.iter().map(|call| call.tokens).sum()),
+            plan: Some(plan),
+            ..reply
+        })
+    }
 }
 
 /// The reply to a request whose jobs have been queued and, unless in the `background`, waited for.

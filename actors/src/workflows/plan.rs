@@ -1,21 +1,29 @@
 //! Which frames a request calls for.
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
 
 use annal_events::Views;
 use annal_events::event::{FrameTask, JobSpec, Node, NodeKind, Task};
 
 use crate::frames::query::Tree;
-use crate::frames::{GenerateFrames, default_type, scanned};
+use crate::frames::{Enqueue, default_type, scanned};
 use crate::limits::check_name;
 use crate::queue::{self, Planned};
 use crate::workspace::{Site, Target, classify, site, walk};
-use crate::{Access, Error, ErrorCode, Registered, Result, Services, Writer};
+use crate::{Access, Error, ErrorCode, Providers, Registered, Result, Tokenizer, Writer};
+
+/// What calls are planned with. A dry run uses it too, and passes no mailbox.
+pub struct Planning {
+    pub(crate) providers: Providers,
+    pub(crate) tokenizer: Arc<dyn Tokenizer>,
+}
 
 struct Planner<'a, 't> {
     tree: Tree<'a, 't>,
     site: &'a Site,
-    services: &'a Services,
+    tokenizer: &'a dyn Tokenizer,
     writer: &'a Writer,
     provider: (&'a str, &'a Registered),
     frame_type: String,
@@ -64,7 +72,7 @@ impl Planner<'_, '_> {
     /// The input of a call for a file, or for a folder with so many `children`.
     fn estimate(&self, spec: &JobSpec, path: &str, children: Option<u64>) -> u64 {
         let (max_input, max_output) = self.provider.1.limits.per_call();
-        let count = |text: &str| self.services.tokenizer.count(text);
+        let count = |text: &str| self.tokenizer.count(text);
         let material = match children {
             // Notes that are yet to be written are taken to be as long as they may be.
             Some(children) => children.saturating_mul(max_output),
@@ -117,51 +125,65 @@ impl Planner<'_, '_> {
     }
 }
 
-/// The target as a task, and the calls that it needs, children first. The last is its own.
-pub(crate) fn plan(
-    services: &Services,
-    views: &Views<'_>,
-    access: &Access,
-    site: &Site,
-    writer: &Writer,
-    request: &GenerateFrames,
-) -> Result<(FrameTask, Vec<Planned>)> {
-    let tree = Tree::of(views, access.project(), site.name()?)?;
-    let (path, mut node) = match (tree.id, &request.target) {
-        // A dry run logs no first scan, and takes its node from the disk.
-        (None, Target::Path(given)) if request.dry_run => (site.resolve(given)?, Node::default()),
-        (_, target) => scanned(&tree, site, target)?,
-    };
-    let provider = services.provider_of(writer)?;
-    let frame_type = request.frame_type.clone().unwrap_or_else(|| default_type(&writer.id));
-    check_name("the frame's type", &frame_type)?;
+impl Planning {
+    /// The target as a task, and the calls that it needs, children first. The last is its own.
+    pub(crate) fn plan(
+        &self,
+        views: &Views<'_>,
+        access: &Access,
+        store: &Path,
+        Enqueue { site, writer, request }: &Enqueue,
+    ) -> Result<(FrameTask, Vec<Planned>)> {
+        let tree = Tree::of(views, access.project(), site.name()?)?;
+        let (path, mut node) = match (tree.id, &request.target) {
+            // A dry run logs no first scan, and takes its node from the disk.
+            (None, Target::Path(given)) if request.dry_run => {
+                (site.resolve(given)?, Node::default())
+            }
+            (_, target) => scanned(&tree, site, target)?,
+        };
+        let provider = writer.provider_among(&self.providers)?;
+        let frame_type = request.frame_type.clone().unwrap_or_else(|| default_type(&writer.id));
+        check_name("the frame's type", &frame_type)?;
 
-    let mut unscanned = None;
-    if request.dry_run {
-        let live = walk::walk(site, services.journal.store().dir(), &path)?.nodes;
-        node = *live.get(&path).ok_or_else(|| site.not_in_tree(&path))?;
-        let by_folder: &mut BTreeMap<_, Vec<_>> = unscanned.insert(Default::default());
-        live.into_iter().for_each(|child| {
-            by_folder.entry(site::split(&child.0).0.to_owned()).or_default().push(child)
-        });
+        let mut unscanned = None;
+        if request.dry_run {
+            let live = walk::walk(site, store, &path)?.nodes;
+            node = *live.get(&path).ok_or_else(|| site.not_in_tree(&path))?;
+            let by_folder: &mut BTreeMap<_, Vec<_>> = unscanned.insert(Default::default());
+            live.into_iter().for_each(|child| {
+                by_folder.entry(site::split(&child.0).0.to_owned()).or_default().push(child)
+            });
+        }
+        if !matches!(node.kind, NodeKind::Text | NodeKind::Folder) {
+            let what = if node.kind == NodeKind::Secret {
+                "probably holds a credential"
+            } else {
+                "is binary"
+            };
+            return Err(Error::invalid(format!("{path} {what}, so it is never sent or outlined"))
+                .with_hint("write a note yourself with `annal context put`"));
+        }
+        let task = FrameTask {
+            root: site.name()?.into(),
+            path: path.clone(),
+            node,
+            frame_type: frame_type.clone(),
+            force: request.force,
+        };
+        let mut planner = Planner {
+            tree,
+            site,
+            tokenizer: &*self.tokenizer,
+            writer,
+            provider,
+            frame_type,
+            unscanned,
+            plan: Vec::new(),
+        };
+        // A writer that lacks prompts is refused even where it would have nothing to do.
+        planner.prompts(&path, &node)?;
+        planner.visit(path, node, request.force)?;
+        Ok((task, planner.plan))
     }
-    if !matches!(node.kind, NodeKind::Text | NodeKind::Folder) {
-        let what =
-            if node.kind == NodeKind::Secret { "probably holds a credential" } else { "is binary" };
-        return Err(Error::invalid(format!("{path} {what}, so it is never sent or outlined"))
-            .with_hint("write a note yourself with `annal context put`"));
-    }
-    let task = FrameTask {
-        root: site.name()?.into(),
-        path: path.clone(),
-        node,
-        frame_type: frame_type.clone(),
-        force: request.force,
-    };
-    let mut planner =
-        Planner { tree, site, services, writer, provider, frame_type, unscanned, plan: Vec::new() };
-    // A writer that lacks prompts is refused even where it would have nothing to do.
-    planner.prompts(&path, &node)?;
-    planner.visit(path, node, request.force)?;
-    Ok((task, planner.plan))
 }

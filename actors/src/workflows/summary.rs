@@ -1,15 +1,18 @@
 //! Summaries of archived entries, which a writer makes through the queue. Each is made from the
 //! one before it and the entries since, so the latest covers all that is archived.
 
+use annal_events::Views;
 use annal_events::event::{JobSpec, Span, Task};
-use annal_events::{EventId, Views};
+use serde::Serialize;
 
+use super::Planning;
+use crate::command::{Reply, Write};
 use crate::context::quote;
+use crate::queue::{self, Planned, Terms};
 use crate::session::history::History;
-use crate::session::query;
-use crate::session::view::State;
+use crate::session::{Summarise, query};
 use crate::tokenizer::cut;
-use crate::{Material, Result, Tokenizer};
+use crate::{Material, Providers, Result, Tokenizer};
 
 const SYSTEM: &str =
     "You keep the notes of a long conversation between a user, an assistant and its tools.";
@@ -19,22 +22,39 @@ const LOCAL_TOKENS: u64 = 16_000;
 /// Every entry that is shown gets at least this many tokens. Older ones beyond that are left out.
 const LEAST_TOKENS: u64 = 32;
 
-/// The job that summarises the entries before `end`, unless there are none.
-pub(crate) fn job(
-    session: EventId,
-    state: &State,
-    end: u64,
-    writer: &str,
-    provider: &str,
-) -> Option<JobSpec> {
-    let entries = state.settings.first?.max(state.settings.cleared)..end;
-    (!entries.is_empty()).then(|| JobSpec {
-        writer: writer.into(),
-        provider: provider.into(),
+#[derive(Serialize)]
+pub(crate) struct EnqueueSummary(pub JobSpec);
+
+/// The job that summarises what was archived, unless nothing was.
+pub(super) fn job(archived: &Summarise, providers: &Providers) -> Result<Option<EnqueueSummary>> {
+    let &Summarise { ref write, ref writer, session, end } = archived;
+    let settings = write.store().read(|views| query::state(views, session))?.settings;
+    let entries = settings.first.unwrap_or(end).max(settings.cleared)..end;
+    let spec = JobSpec {
+        writer: writer.id.clone(),
+        provider: writer.provider_among(providers)?.0.into(),
         system: SYSTEM.into(),
         instruction: INSTRUCTION.into(),
-        task: Task::Summary(Span { session, entries }),
-    })
+        task: Task::Summary(Span { session, entries: entries.clone() }),
+    };
+    Ok((!entries.is_empty()).then_some(EnqueueSummary(spec)))
+}
+
+impl Planning {
+    /// How long its material is becomes known only when it runs, so it reserves a whole call.
+    pub(super) fn enqueue_summary(
+        &self,
+        write: &Write,
+        EnqueueSummary(spec): EnqueueSummary,
+    ) -> Reply<()> {
+        let provider = self.providers.get(&spec.provider).filter(|provider| !provider.is_local);
+        let (tokens, output) = provider.map_or((0, 0), |provider| provider.limits.per_call());
+        let plan = [Planned { spec, tokens, after: Vec::new() }];
+        write.transact(
+            move |txn, access| queue::enqueue(txn, access, &plan, output, Terms::default()),
+            |_, _| Ok(()),
+        )
+    }
 }
 
 /// `room` is in tokens, unless the provider counts none.

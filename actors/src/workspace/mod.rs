@@ -10,5 +10,6 @@ pub(crate) mod walk;
 mod watcher;
 
 pub use site::Site;
+pub use stamps::remove_all as remove_stamps;
 pub use target::Target;
 pub use watcher::Watcher;

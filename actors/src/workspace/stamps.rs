@@ -30,7 +30,7 @@ pub(crate) fn file(store: &Path, root: &Path, kind: &str) -> PathBuf {
 }
 
 /// Removes those files and no others, since a store may share its folder.
-pub(crate) fn remove_all(store: &Path) -> std::io::Result<()> {
+pub fn remove_all(store: &Path) -> std::io::Result<()> {
     let folder = store.join(FOLDER);
     if !folder.is_dir() {
         return Ok(());

@@ -11,16 +11,16 @@ mod offer;
 mod window;
 
 use annal_events::event::{Fact, Omission, Part, PrefixBreak, Receipt, Window};
-use annal_events::{EventId, Hash, Views};
+use annal_events::{EventId, Hash, Store, Views};
 
 use super::tokens::Scales;
-use super::{BuildContext, Compose, Context, layout};
+use super::{BuildContext, Compose, Context, Selector, layout};
 use crate::memory::Recall;
 use crate::session::history::History;
 use crate::session::message::ERASED;
 use crate::session::view::{self, State, VIEW};
 use crate::session::{query, receipt, tools};
-use crate::{Access, Error, Result, Services, frames};
+use crate::{Access, Error, Result, frames};
 use compact::Start;
 use draft::{Desk, Draft};
 use offer::{Allowance, Offers};
@@ -189,60 +189,72 @@ fn blank(
     })
 }
 
-pub(super) fn choose(services: &Services, access: &Access, compose: &Compose) -> Result<Chosen> {
-    let (request, site) = (&compose.request, compose.site.as_ref());
-    let (store, tokenizer) = (services.journal.store(), &*services.tokenizer);
-    let query = request.query.as_deref().filter(|query| !query.trim().is_empty());
-    let searcher = query.map(|_| services.memory_index.searcher()).transpose()?;
-    let frame_searcher =
-        query.filter(|_| site.is_some()).map(|_| services.frame_index.searcher()).transpose()?;
-    store.read(|views| {
-        let session =
-            request.session.as_deref().map(|id| query::find(views, access, id)).transpose()?;
-        let recall = Recall {
-            views,
-            access,
-            audience: &request.audience,
-            threshold: request.threshold,
-            tokenizer,
-            now: store.now(),
-        };
-        let memories = match searcher.as_ref().zip(query) {
-            Some((searcher, query)) => recall.relevant(searcher, query)?,
-            None => recall.everything()?,
-        };
-        let notes = site.map(|site| {
-            frames::notes(
+impl Selector {
+    /// Builds a context without logging a receipt.
+    pub fn preview(&self, store: &Store, access: &Access, compose: &Compose) -> Result<Context> {
+        Ok(self.choose(store, access, compose)?.context)
+    }
+
+    pub(super) fn choose(
+        &self,
+        store: &Store,
+        access: &Access,
+        compose: &Compose,
+    ) -> Result<Chosen> {
+        let (request, site) = (&compose.request, compose.site.as_ref());
+        let tokenizer = &*self.tokenizer;
+        let query = request.query.as_deref().filter(|query| !query.trim().is_empty());
+        let searcher = query.map(|_| self.memory_index.searcher()).transpose()?;
+        let frame_searcher =
+            query.filter(|_| site.is_some()).map(|_| self.frame_index.searcher()).transpose()?;
+        store.read(|views| {
+            let session =
+                request.session.as_deref().map(|id| query::find(views, access, id)).transpose()?;
+            let recall = Recall {
                 views,
                 access,
+                audience: &request.audience,
+                threshold: request.threshold,
+                tokenizer,
+                now: store.now(),
+            };
+            let memories = match searcher.as_ref().zip(query) {
+                Some((searcher, query)) => recall.relevant(searcher, query)?,
+                None => recall.everything()?,
+            };
+            let notes = site.map(|site| {
+                frames::notes(
+                    views,
+                    access,
+                    site,
+                    store.dir(),
+                    &request.paths,
+                    frame_searcher.as_ref().zip(query),
+                )
+            });
+            let blank = blank(views, request, tokenizer.name(), session.as_ref())?;
+            let desk = Desk {
+                request,
                 site,
-                store.dir(),
-                &request.paths,
-                frame_searcher.as_ref().zip(query),
-            )
-        });
-        let blank = blank(views, request, tokenizer.name(), session.as_ref())?;
-        let desk = Desk {
-            request,
-            site,
-            history: History::of(views, blank.session)?,
-            scales: Scales { tokenizer, counts: &services.token_counts },
-            recall,
-            offers: Offers { memories, frames: notes.transpose()?.unwrap_or_default() },
-            store: store.dir(),
-            trees: &services.trees,
-            blank,
-        };
-        let (Draft { mut receipt, rendered }, follows, has_compacted) = match &session {
-            Some((session, state)) => in_session(&desk, *session, state)?,
-            None => (standalone(&desk)?, None, false),
-        };
-        for included in &mut receipt.included {
-            included.tokens = desk.scales.part(&desk.history, &included.part)?;
-        }
-        desk.note_left_out(&mut receipt);
-        let hash = Hash::of(rendered.prompt());
-        let context = Context::new(&desk.history, &receipt, rendered, Some(hash))?;
-        Ok(Chosen { receipt, context, follows, has_compacted })
-    })
+                history: History::of(views, blank.session)?,
+                scales: Scales { tokenizer, counts: &self.token_counts },
+                recall,
+                offers: Offers { memories, frames: notes.transpose()?.unwrap_or_default() },
+                store: store.dir(),
+                trees: &self.trees,
+                blank,
+            };
+            let (Draft { mut receipt, rendered }, follows, has_compacted) = match &session {
+                Some((session, state)) => in_session(&desk, *session, state)?,
+                None => (standalone(&desk)?, None, false),
+            };
+            for included in &mut receipt.included {
+                included.tokens = desk.scales.part(&desk.history, &included.part)?;
+            }
+            desk.note_left_out(&mut receipt);
+            let hash = Hash::of(rendered.prompt());
+            let context = Context::new(&desk.history, &receipt, rendered, Some(hash))?;
+            Ok(Chosen { receipt, context, follows, has_compacted })
+        })
+    }
 }

@@ -14,19 +14,19 @@ use grow::Grower;
 use lru::LruCache;
 pub use node::{ContextNode, ContextTree, NodeType};
 
-use super::TreeOptions;
+use super::{Selector, TreeOptions};
 use crate::index::text;
 use crate::limits::{LIST_ITEMS, check_count};
 use crate::session::history::History;
 use crate::session::state::view::{self, VIEW};
 use crate::session::{self, query};
-use crate::{Access, Result, Services, patterns};
+use crate::{Access, Result, patterns};
 
 /// What a query adds to a node that has one of its words. Two count, which outranks all else.
 const RAISE: u32 = 50;
 
 /// Recent trees. A key names the last change to all that its tree is made from, so none is ever stale.
-pub(crate) struct Trees(Mutex<LruCache<Hash, Arc<Vec<ContextNode>>>>);
+pub(super) struct Trees(Mutex<LruCache<Hash, Arc<Vec<ContextNode>>>>);
 
 impl Default for Trees {
     fn default() -> Self {
@@ -77,18 +77,21 @@ impl Trees {
     }
 }
 
-pub fn tree(
-    services: &Services,
-    views: &Views<'_>,
-    access: &Access,
-    id: &str,
-    options: &TreeOptions,
-) -> Result<ContextTree> {
-    let (session, state) = query::find(views, access, id)?;
-    let grower =
-        Grower { history: &History::of(views, Some(session))?, access, session, state: &state };
-    let (nodes, cached) = services.trees.nodes(&grower, options.query.as_deref(), options)?;
-    let lines = prompt::within(&prompt::Line::all(&nodes), options, u64::MAX, &*services.tokenizer);
-    let prompt = prompt::text(&lines);
-    Ok(ContextTree { session: id.into(), nodes: nodes.to_vec(), prompt, cached })
+impl Selector {
+    /// A session's context tree.
+    pub fn tree(
+        &self,
+        views: &Views<'_>,
+        access: &Access,
+        id: &str,
+        options: &TreeOptions,
+    ) -> Result<ContextTree> {
+        let (session, state) = query::find(views, access, id)?;
+        let grower =
+            Grower { history: &History::of(views, Some(session))?, access, session, state: &state };
+        let (nodes, cached) = self.trees.nodes(&grower, options.query.as_deref(), options)?;
+        let lines = prompt::within(&prompt::Line::all(&nodes), options, u64::MAX, &*self.tokenizer);
+        let prompt = prompt::text(&lines);
+        Ok(ContextTree { session: id.into(), nodes: nodes.to_vec(), prompt, cached })
+    }
 }

@@ -10,10 +10,10 @@ mod document;
 mod rank;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use actix::Addr;
 use annal_events::{EventId, Store, Views, catch_panic};
 
 pub(crate) use analyze::{WORD_OVERLAP, is_stop_word, overlap_with};
@@ -21,6 +21,7 @@ use disk::Disk;
 pub(crate) use document::{Document, Facts};
 pub(crate) use rank::{Match, Query};
 
+use super::{CatchUp, Indexer};
 use crate::Result;
 
 /// Past this many changes, the tail is folded into the index in the background.
@@ -47,7 +48,7 @@ fn end_of(position: u64) -> EventId {
 
 /// The index and its tail, which together reflect the log at one position.
 #[derive(Clone, Default)]
-struct Generation {
+pub(super) struct Generation {
     disk: Option<Arc<Disk>>,
     /// The subjects that have changed since `disk`, and what they are now.
     tail: Arc<BTreeMap<EventId, Option<Arc<Document>>>>,
@@ -66,7 +67,7 @@ pub struct Index {
     corpus: &'static Corpus,
     store: Arc<Store>,
     latest: Mutex<Option<Generation>>,
-    is_catching_up: AtomicBool,
+    indexer: Addr<Indexer>,
 }
 
 /// Searches one snapshot.
@@ -76,13 +77,16 @@ pub(crate) struct Searcher<'a> {
 }
 
 impl Index {
-    pub(crate) fn new(corpus: &'static Corpus, store: Arc<Store>) -> Arc<Self> {
-        Arc::new(Self {
-            corpus,
-            store,
-            latest: Mutex::new(None),
-            is_catching_up: AtomicBool::new(false),
-        })
+    pub(crate) fn new(
+        corpus: &'static Corpus,
+        store: Arc<Store>,
+        indexer: Addr<Indexer>,
+    ) -> Arc<Self> {
+        Arc::new(Self { corpus, store, latest: Mutex::new(None), indexer })
+    }
+
+    pub(super) fn name(&self) -> &'static str {
+        self.corpus.name
     }
 
     fn latest(&self) -> MutexGuard<'_, Option<Generation>> {
@@ -109,23 +113,16 @@ impl Index {
     }
 
     pub(crate) fn catch_up_in_background(self: &Arc<Self>) {
-        if let Ok(runtime) = tokio::runtime::Handle::try_current()
-            && !self.is_catching_up.swap(true, Ordering::AcqRel)
-        {
-            let index = self.clone();
-            runtime.spawn_blocking(move || {
-                index.catch_up(Duration::ZERO);
-                index.is_catching_up.store(false, Ordering::Release);
-            });
-        }
+        self.indexer.do_send(CatchUp(self.clone()));
     }
 
-    pub(crate) fn catch_up_now(&self) {
+    /// Takes in what has changed, so that no search has to.
+    pub fn catch_up_now(&self) {
         self.catch_up(Duration::from_secs(60));
     }
 
     /// If the index cannot be written, searches go on with a longer tail.
-    fn catch_up(&self, patience: Duration) -> Option<Generation> {
+    pub(super) fn catch_up(&self, patience: Duration) -> Option<Generation> {
         match catch_panic(|| disk::catch_up(&self.store, self.corpus, patience, false)) {
             Ok(disk) => disk.map(|disk| self.install(Some(disk))),
             Err(error) => {

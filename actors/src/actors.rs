@@ -1,0 +1,112 @@
+//! Starting the actors, and giving each the mailboxes that it sends to.
+
+use std::sync::Arc;
+
+use actix::{Actor, Addr};
+use annal_events::Journal;
+
+use crate::command::{Envelope, delivered};
+use crate::context::{ContextBuilder, Selector};
+use crate::frames::{self, FrameLog};
+use crate::graph::{RelatedCache, RelationshipIndex};
+use crate::index::{Index, Indexer};
+use crate::memory::{self, MemoryStore};
+use crate::patterns::{CommandMap, Patterns};
+use crate::queue::{GenerationQueue, StopWorkers};
+use crate::session::{self, SessionContext};
+use crate::workflows::{Planning, Workflows};
+use crate::{Command, Providers, Result, Ticket, Tokenizer};
+
+/// An engine's running actors, with the handles through which queries read what those own.
+pub struct Actors {
+    pub memory_index: Arc<Index>,
+    pub frame_index: Arc<Index>,
+    pub related_cache: Arc<RelatedCache>,
+    pub patterns: Arc<Patterns>,
+    pub selector: Arc<Selector>,
+    pub planning: Arc<Planning>,
+    addresses: Addresses,
+}
+
+macro_rules! addresses {
+    ($($field:ident: $actor:ty,)*) => {
+        struct Addresses {
+            $($field: Addr<$actor>,)*
+        }
+
+        $(impl AsRef<Addr<$actor>> for Actors {
+            fn as_ref(&self) -> &Addr<$actor> {
+                &self.addresses.$field
+            }
+        })*
+    };
+}
+
+addresses! {
+    memory: MemoryStore,
+    graph: RelationshipIndex,
+    frames: FrameLog,
+    queue: GenerationQueue,
+    patterns: CommandMap,
+    session: SessionContext,
+    context: ContextBuilder,
+    workflows: Workflows,
+}
+
+impl Actors {
+    /// Call it on the thread of a running actix `System`.
+    pub fn start(journal: &Journal, tokenizer: &Arc<dyn Tokenizer>, providers: Providers) -> Self {
+        let (journal, tokenizer) = (|| journal.clone(), || tokenizer.clone());
+        let indexer = Indexer::default().start();
+        let indexes = [&memory::CORPUS, &frames::CORPUS]
+            .map(|corpus| Index::new(corpus, journal().store().clone(), indexer.clone()));
+        let [memory_index, frame_index] = indexes.clone();
+        let planning = Arc::new(Planning { providers: providers.clone(), tokenizer: tokenizer() });
+        let workflows = Workflows { journal: journal(), planning: planning.clone() }.start();
+        let summaries = workflows.clone().recipient::<session::Summarise>();
+        let generation = workflows.clone().recipient();
+        let runner = Workflows::task_runner(workflows.clone());
+
+        let graph = RelationshipIndex::new(journal());
+        let patterns = CommandMap::new(journal(), session::subject_of);
+        let context = ContextBuilder::new(journal(), tokenizer(), indexes, summaries.clone());
+        Self {
+            related_cache: graph.cache.clone(),
+            patterns: patterns.patterns.clone(),
+            selector: context.selector.clone(),
+            addresses: Addresses {
+                memory: MemoryStore::new(journal(), tokenizer(), memory_index.clone()).start(),
+                graph: graph.start(),
+                frames: FrameLog { journal: journal(), generation }.start(),
+                queue: GenerationQueue::new(journal(), providers, tokenizer(), runner).start(),
+                patterns: patterns.start(),
+                session: SessionContext { journal: journal(), tokenizer: tokenizer(), summaries }
+                    .start(),
+                context: context.start(),
+                workflows,
+            },
+            memory_index,
+            frame_index,
+            planning,
+        }
+    }
+
+    /// Sends a command to its actor.
+    pub async fn send<C: Command>(&self, command: C, ticket: Ticket) -> Result<C::Reply>
+    where
+        Self: AsRef<Addr<C::Actor>>,
+    {
+        delivered(self.as_ref().send(Envelope::new(command, ticket)).await)
+    }
+
+    /// Returns once the queue's workers have ended. No more are started.
+    pub async fn stop_workers(&self) {
+        let _ = self.addresses.queue.send(StopWorkers).await;
+    }
+
+    /// Drops the search indexes and makes them again.
+    pub fn rebuild_indexes(&self) -> Result<()> {
+        self.memory_index.rebuild()?;
+        self.frame_index.rebuild()
+    }
+}

@@ -124,7 +124,7 @@ pub(crate) async fn write(engine: &Engine, session: &str, dir: &Path) -> Result<
     let mut save = async |name: String, text: String| {
         let (dir, path) = (dir.to_owned(), dir.join(name));
         written.push(path.clone());
-        let save = move |_: &_| {
+        let save = move |_: &_, _: &_| {
             std::fs::create_dir_all(dir)
                 .and_then(|()| std::fs::write(&path, text))
                 .map_err(|error| Error::from(error).at(path.display()))

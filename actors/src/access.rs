@@ -93,7 +93,7 @@ impl Access {
     }
 
     /// Where the request looks, in order: its project, then what has none.
-    pub(crate) fn homes(&self) -> impl Iterator<Item = Option<&str>> {
+    pub(crate) fn visible_projects(&self) -> impl Iterator<Item = Option<&str>> {
         self.project().map(Some).into_iter().chain([None])
     }
 

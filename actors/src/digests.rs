@@ -8,7 +8,7 @@ use annal_events::{EventId, Hash};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
-use crate::context::Compose;
+use crate::context::BuildRequest;
 use crate::frames::{
     Destination, Enqueue, EraseFrame, GenerateFrames, ImportFrames, ImportedFrame, PlaceFrame, Scan,
 };
@@ -20,8 +20,8 @@ use crate::patterns::{
 };
 use crate::queue::{ChangeJobs, Work, WorkQueue};
 use crate::session::{
-    AppendEntries, Archive, EraseSession, ForkSession, ImportEntries, RecordActivity, Reinstate,
-    SetGoals, SetState, SetTools,
+    AppendEntries, ArchiveEntries, EraseSession, ForkSession, ImportEntries, RecordActivity,
+    RestoreEntries, SetGoals, SetState, SetTools,
 };
 use crate::workflows::{EnqueueSummary, FinishJob, FinishSummary};
 use crate::workspace::Site;
@@ -241,19 +241,19 @@ fn activity() -> RecordActivity {
     )
 }
 
-fn compaction() -> Archive {
+fn compaction() -> ArchiveEntries {
     let request = parse(r#"{"session": "s", "keep": 2, "summary_writer": "docs"}"#);
-    Archive { request, summariser: Some(writer()), clear: true }
+    ArchiveEntries { request, summariser: Some(writer()), clear: true }
 }
 
-fn context() -> Compose {
+fn context() -> BuildRequest {
     let request = parse(
         r#"{"query": "q", "session": "s", "budget": 900, "form": "openai", "repo": "re", "task": "ta",
         "agent": "ag", "threshold": 0.5, "paths": ["src"], "scan": true, "allow_tools": ["re*"],
         "tree": {"query": "tq", "template": [{"title": "T"}], "max_nodes": 5, "max_tokens": 60,
         "max_executions": 2}, "goals_every": 3, "summary_writer": "docs", "dry_run": true}"#,
     );
-    Compose { request, site: Some(site()), summariser: Some(writer()) }
+    BuildRequest { request, site: Some(site()), summariser: Some(writer()) }
 }
 
 #[test]
@@ -328,7 +328,7 @@ fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
             "a4a6462521fd935055c97cd503cfec74bf09af2c82234e80f0264f66dec7706a"),
         (digest(&compaction()), "compact_session",
             "abcc03e89d296e9950d974cd73ce590d4cd473a4039e076e8c41c0ffb9e1b28a"),
-        (digest(&Reinstate { session: "s".into(), handle: "1-2".into() }), "reinstate",
+        (digest(&RestoreEntries { session: "s".into(), handle: "1-2".into() }), "reinstate",
             "8404eb336103f6c43d187c54148284cec6ec4701c9dc966ac0cb48a73d5e706f"),
         (digest(&EraseSession { session: "s".into(), handle: Some("1-2".into()) }), "erase_session",
             "c60d61e133696c99813381ab265d60f3ae0fe9151eb6ca8ff28f0a698a92de3e"),

@@ -46,9 +46,9 @@ impl Admission {
 
 /// Roughly how much memory a request holds.
 pub(super) fn weigh(request: &impl Serialize) -> usize {
-    struct Scales(usize);
+    struct ByteCounter(usize);
 
-    impl io::Write for Scales {
+    impl io::Write for ByteCounter {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
             self.0 += bytes.len();
             Ok(bytes.len())
@@ -59,10 +59,10 @@ pub(super) fn weigh(request: &impl Serialize) -> usize {
         }
     }
 
-    let mut scales = Scales(0);
+    let mut counter = ByteCounter(0);
     // A request that cannot be encoded is refused by its actor, whatever it weighs.
-    let _ = rmp_serde::encode::write(&mut scales, request);
-    scales.0
+    let _ = rmp_serde::encode::write(&mut counter, request);
+    counter.0
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-use annal_actors::context::{self, Compose};
+use annal_actors::context::{self, BuildRequest};
 use tracing::instrument;
 
 use crate::providers::OUTLINE;
@@ -52,9 +52,9 @@ impl Engine {
                 tracing::warn!(%error, "not every outline is fresh");
             }
         }
-        let compose = Compose { request, site, summariser };
+        let compose = BuildRequest { request, site, summariser };
         if !compose.request.dry_run {
-            return self.write(compose).await.inspect(|it| self.runtime.tally.context(it));
+            return self.write(compose).await.inspect(|it| self.runtime.counters.context(it));
         }
         let access = self.access()?;
         self.blocking(move |store, actors| actors.selector.preview(store, &access, &compose)).await

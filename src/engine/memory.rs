@@ -72,7 +72,7 @@ impl Engine {
         let tokenizer = self.runtime.options.tokenizer.clone();
         self.read(move |at| memory::pack(at.views, at.access, &request, &*tokenizer, at.now))
             .await
-            .inspect(|pack| self.runtime.tally.pack(pack))
+            .inspect(|pack| self.runtime.counters.pack(pack))
     }
 
     /// The memories in scope that best match some words. It sees every write that has been

@@ -57,7 +57,7 @@ impl BudgetCounts {
 
 /// The counts that are read off replies.
 #[derive(Default)]
-pub(super) struct Tally(Mutex<Counts>);
+pub(super) struct Counters(Mutex<Counts>);
 
 #[derive(Clone, Copy, Default)]
 struct Counts {
@@ -68,7 +68,7 @@ struct Counts {
     reused_tokens: u64,
 }
 
-impl Tally {
+impl Counters {
     fn counts(&self) -> MutexGuard<'_, Counts> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -98,7 +98,7 @@ impl Engine {
     pub fn metrics(&self) -> Result<Metrics> {
         self.access()?.check_unbound("read the engine's metrics")?;
         let Counts { trees, contexts, packs, context_tokens, reused_tokens } =
-            *self.runtime.tally.counts();
+            *self.runtime.counters.counts();
         let (journal, (hits, misses)) =
             (self.runtime.journal.stats(), self.runtime.actors.related_cache.counts());
         Ok(Metrics {

@@ -4,6 +4,7 @@ mod admin;
 mod admission;
 mod context;
 mod copy;
+mod describe;
 mod export;
 mod frames;
 mod graph;
@@ -17,7 +18,6 @@ mod patterns;
 mod queue;
 mod runtime;
 mod session;
-mod story;
 mod subscription;
 mod upstream;
 mod watch;
@@ -78,7 +78,7 @@ pub struct Engine {
 }
 
 /// What a query has to work with.
-pub(crate) struct Reading<'a, 't> {
+pub(crate) struct QueryInputs<'a, 't> {
     pub views: &'a Views<'t>,
     pub access: &'a Access,
     pub store: &'a Store,
@@ -226,12 +226,12 @@ impl Engine {
     /// Runs a query on one snapshot, off the caller's thread and through no mailbox.
     pub(crate) async fn read<T: Send + 'static>(
         &self,
-        query: impl FnOnce(Reading<'_, '_>) -> Result<T> + Send + 'static,
+        query: impl FnOnce(QueryInputs<'_, '_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let access = self.access()?;
         self.blocking(move |store, actors| {
             store.read(|views| {
-                query(Reading { views, access: &access, store, actors, now: store.now() })
+                query(QueryInputs { views, access: &access, store, actors, now: store.now() })
             })
         })
         .await

@@ -11,7 +11,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::Options;
 use super::admission::Admission;
-use super::metrics::Tally;
+use super::metrics::Counters;
 use super::upstream::LastCatchUp;
 use crate::Result;
 
@@ -20,7 +20,7 @@ pub(super) struct Runtime {
     pub actors: Arc<Actors>,
     pub admission: Admission,
     pub options: Options,
-    pub tally: Tally,
+    pub counters: Counters,
     pub last_catch_up: LastCatchUp,
     /// Set when the engine starts to close, so that watches end.
     pub closing: watch::Sender<bool>,
@@ -67,7 +67,7 @@ impl Runtime {
                 actors: Arc::new(actors),
                 admission: Admission::new(options.max_writes),
                 options,
-                tally: Tally::default(),
+                counters: Counters::default(),
                 last_catch_up: LastCatchUp::default(),
                 closing: watch::Sender::new(false),
                 tokio: handle,

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use annal_actors::context;
-use annal_actors::session::{self, Archive, EraseSession, Reinstate, SetGoals};
+use annal_actors::session::{self, ArchiveEntries, EraseSession, RestoreEntries, SetGoals};
 use tracing::instrument;
 
 use crate::{
@@ -73,14 +73,18 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn compact_session(&self, request: CompactSession) -> Result<Session> {
         let summariser = self.summariser(&request.summary_writer)?;
-        self.write(Archive { request, summariser, clear: false }).await
+        self.write(ArchiveEntries { request, summariser, clear: false }).await
     }
 
     /// Archives all entries but the system prompt, and drops the goals. The tools stay.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn clear_session(&self, session: &str) -> Result<Session> {
-        self.write(Archive { request: CompactSession::new(session), summariser: None, clear: true })
-            .await
+        self.write(ArchiveEntries {
+            request: CompactSession::new(session),
+            summariser: None,
+            clear: true,
+        })
+        .await
     }
 
     /// The entries of a handle, such as `12` or `3-40`, exactly as they were given.
@@ -106,7 +110,7 @@ impl Engine {
     /// The same, and the next build adds them to the end of its window if they fit.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn restore_into_window(&self, session: &str, handle: &str) -> Result<Restored> {
-        self.write(Reinstate { session: session.into(), handle: handle.into() }).await
+        self.write(RestoreEntries { session: session.into(), handle: handle.into() }).await
     }
 
     /// Erases a session of exactly the handle's project: its id, entries, goals, tools, state,
@@ -140,7 +144,7 @@ impl Engine {
         let session = session.to_owned();
         self.read(move |at| at.actors.selector.tree(at.views, at.access, &session, &options))
             .await
-            .inspect(|tree| self.runtime.tally.tree(tree))
+            .inspect(|tree| self.runtime.counters.tree(tree))
     }
 
     /// Where a session stands.

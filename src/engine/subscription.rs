@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use annal_events::StoreError;
 
-use super::Reading;
+use super::QueryInputs;
 use super::names::Names;
 use crate::{Engine, LogFilter, LogRecord, Result};
 
@@ -34,7 +34,7 @@ struct Stretch {
 }
 
 impl Stretch {
-    fn read(at: &Reading<'_, '_>, filter: &LogFilter) -> Result<Self> {
+    fn read(at: &QueryInputs<'_, '_>, filter: &LogFilter) -> Result<Self> {
         let log = at.views.log();
         let (first, last) = filter.positions(log)?.into_inner();
         let limit = (last + 1).saturating_sub(first).min(256) as usize;

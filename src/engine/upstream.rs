@@ -188,9 +188,7 @@ impl Engine {
         };
         if self.store().has_upstream() {
             self.follow_now().await?;
-        } else if let Some(binding) =
-            self.blocking(|it, _| Ok(it.journal.store().binding()?)).await?
-        {
+        } else if let Some(binding) = self.blocking(|store, _| Ok(store.binding()?)).await? {
             return Err(StoreError::NeedsUpstream(binding.to_string()).into());
         }
         match position().await? {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Context, ContextItem, replay};
-use crate::session::view::{self, Filing, VIEW};
+use crate::session::view::{self, ReceiptRow, VIEW};
 use crate::session::{query, receipt};
 use crate::{Access, Error, Result, diff, frames, memory};
 
@@ -131,22 +131,22 @@ pub fn receipts(views: &Views<'_>, access: &Access, request: &ListReceipts) -> R
         Some(cursor) => {
             let invalid = || Error::bad_cursor(cursor);
             let key = view::by_receipt(cursor.parse().map_err(|_| invalid())?);
-            let Filing { event, .. } = table.get(&key)?.ok_or_else(invalid)?;
+            let ReceiptRow { event, .. } = table.get(&key)?.ok_or_else(invalid)?;
             session.map_or(key, |_| all.clone().event(event))
         }
     };
     let is_visible = |project: Option<&str>| match served {
         Some(_) => access.may_read(project),
-        None => request.all_projects || access.homes().any(|home| home == project),
+        None => request.all_projects || access.visible_projects().any(|home| home == project),
     };
     let has_served =
         |receipt: Receipt| receipt.included.iter().any(|it| it.part.subject() == served);
     let mut receipts = Vec::new();
     for row in table.between(&all, &last)?.rev() {
         let row = row?;
-        let filing = session.is_none().then(|| row.value::<Filing>()).transpose()?;
-        let event = filing.as_ref().map_or_else(|| row.last_event(), |filing| Ok(filing.event))?;
-        if filing.is_some_and(|filing| !is_visible(filing.project.as_deref()))
+        let filed = session.is_none().then(|| row.value::<ReceiptRow>()).transpose()?;
+        let event = filed.as_ref().map_or_else(|| row.last_event(), |filed| Ok(filed.event))?;
+        if filed.is_some_and(|filed| !is_visible(filed.project.as_deref()))
             || served.is_some() && !views.log().payload(event)?.is_some_and(has_served)
         {
             continue;

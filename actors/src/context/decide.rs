@@ -4,7 +4,7 @@ use annal_events::event::{Nothing, Outcome, ReceiptId, Seal};
 use annal_events::{Event, Moment, Views};
 use uuid::Uuid;
 
-use super::select::Chosen;
+use super::select::BuiltContext;
 use crate::command::Decision;
 use crate::session::view::{self, VIEW};
 use crate::{Access, Error, ErrorCode, Result};
@@ -15,7 +15,7 @@ pub(super) fn record(
     views: &Views<'_>,
     access: &Access,
     id: Uuid,
-    chosen: &Chosen,
+    chosen: &BuiltContext,
     moment: Moment,
 ) -> Result<Decision> {
     let (table, receipt) = (views.table(&VIEW)?, &chosen.receipt);

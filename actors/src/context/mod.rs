@@ -24,7 +24,7 @@ pub use audit::{ContextDiff, ListReceipts, ReceiptPage, ReceiptSummary, compare,
 pub(crate) use layout::quote;
 pub use replay::show;
 pub use reply::{Context, ContextItem, ItemKind};
-pub use request::{BuildContext, Compose, TreeOptions};
+pub use request::{BuildContext, BuildRequest, TreeOptions};
 use tokio::sync::oneshot;
 pub use transcript::{Transcript, export};
 pub use tree::{ContextNode, ContextTree, NodeType};
@@ -52,12 +52,12 @@ pub struct Selector {
     tokenizer: Arc<dyn Tokenizer>,
     memory_index: Arc<Index>,
     frame_index: Arc<Index>,
-    token_counts: tokens::Counts,
-    trees: tree::Trees,
+    token_counts: tokens::TokenCache,
+    trees: tree::TreeCache,
 }
 
 commands!(ContextBuilder {
-    "build_context": Compose => Context = Self::build,
+    "build_context": BuildRequest => Context = Self::build,
 });
 
 impl ContextBuilder {
@@ -71,14 +71,14 @@ impl ContextBuilder {
             tokenizer,
             memory_index,
             frame_index,
-            token_counts: tokens::Counts::default(),
-            trees: tree::Trees::default(),
+            token_counts: tokens::TokenCache::default(),
+            trees: tree::TreeCache::default(),
         });
         Self { journal, selector, newest_builds: HashMap::new(), summaries }
     }
 
     /// Each request of a session extends the one before, so its builds run in the order they came.
-    fn build(&mut self, write: Write, request: Compose) -> Reply<Context> {
+    fn build(&mut self, write: Write, request: BuildRequest) -> Reply<Context> {
         self.newest_builds
             .retain(|_, end| end.try_recv() == Err(oneshot::error::TryRecvError::Empty));
         let (running, end) = oneshot::channel();
@@ -109,7 +109,7 @@ impl ContextBuilder {
 async fn attempt(
     write: &Write,
     selector: &Arc<Selector>,
-    request: &Arc<Compose>,
+    request: &Arc<BuildRequest>,
     summaries: &actix::Recipient<Summarise>,
 ) -> Result<Context> {
     let (selector, asked, reader) = (selector.clone(), request.clone(), write.clone());
@@ -122,7 +122,7 @@ async fn attempt(
     let (id, offered) = (uuid::Uuid::now_v7(), chosen.clone());
     let first_reply = move |views: &Views<'_>, outcome: &Outcome| {
         let [event] = unpack(&outcome.events)?;
-        let filed = views.table(&VIEW)?.get::<view::Filing>(&view::by_receipt(id))?;
+        let filed = views.table(&VIEW)?.get::<view::ReceiptRow>(&view::by_receipt(id))?;
         let is_ours = filed.is_some_and(|filed| filed.event == event);
         (!is_ours).then(|| replay::replay(views, event)).transpose()
     };
@@ -136,7 +136,8 @@ async fn attempt(
     if let Some(first) = recorded.await? {
         return Ok(first);
     }
-    let select::Chosen { mut context, receipt, has_compacted, .. } = Arc::unwrap_or_clone(chosen)?;
+    let select::BuiltContext { mut context, receipt, has_compacted, .. } =
+        Arc::unwrap_or_clone(chosen)?;
     if let Some((session, writer)) = receipt.session.zip(request.summariser.clone())
         && has_compacted
     {

@@ -71,7 +71,7 @@ impl Recall<'_, '_> {
     }
 
     fn offer(&self, found: &Found, why: Why) -> Option<Candidate> {
-        self.candidate(found.subject, &found.card()).map(|offer| Candidate { why, ..offer })
+        self.candidate(found.subject, &found.filter_row()).map(|offer| Candidate { why, ..offer })
     }
 
     /// The most strongly linked elements that can be served, and some that cannot, to be reported.

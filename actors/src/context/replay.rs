@@ -7,15 +7,16 @@ use uuid::Uuid;
 use super::{Context, layout};
 use crate::session::history::History;
 use crate::session::receipt::{read, seal_of};
-use crate::session::view::{self, Filing, VIEW};
+use crate::session::view::{self, ReceiptRow, VIEW};
 use crate::{Access, Error, Result};
 
 pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
     let missing =
         || Error::not_found("receipt", id).with_hint("`annal context receipts` lists them");
     let uuid: Uuid = id.parse().map_err(|_| missing())?;
-    let filed = views.table(&VIEW)?.get::<Filing>(&view::by_receipt(uuid))?;
-    let filed = filed.filter(|filed| access.homes().any(|home| home == filed.project.as_deref()));
+    let filed = views.table(&VIEW)?.get::<ReceiptRow>(&view::by_receipt(uuid))?;
+    let filed = filed
+        .filter(|filed| access.visible_projects().any(|home| home == filed.project.as_deref()));
     Ok(filed.ok_or_else(missing)?.event)
 }
 

@@ -145,9 +145,9 @@ fn explain(views: &Views<'_>, memory: Option<&MemoryFields>, why: Why) -> Result
             ))
         }
     };
-    let standing =
+    let scope =
         memory.map(|memory| format!("{} scope, confidence {}", memory.scope, memory.confidence));
-    Ok(cause.into_iter().chain(standing).collect::<Vec<_>>().join(", "))
+    Ok(cause.into_iter().chain(scope).collect::<Vec<_>>().join(", "))
 }
 
 impl ContextItem {

@@ -83,7 +83,7 @@ impl Default for BuildContext {
 
 /// Builds a context.
 #[derive(Serialize)]
-pub struct Compose {
+pub struct BuildRequest {
     pub request: BuildContext,
     /// The workspace whose frames it may have.
     pub site: Option<Site>,

@@ -14,21 +14,21 @@ use crate::session::tools;
 use crate::{Result, Tokenizer};
 
 /// The counts of recent units, by their hashes: each build repeats nearly all of the last.
-pub(super) struct Counts(Mutex<LruCache<Hash, u64>>);
+pub(super) struct TokenCache(Mutex<LruCache<Hash, u64>>);
 
-impl Default for Counts {
+impl Default for TokenCache {
     fn default() -> Self {
         Self(Mutex::new(LruCache::sparse(const { NonZeroUsize::new(1 << 16).unwrap() })))
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Scales<'a> {
+pub(super) struct TokenCounter<'a> {
     pub tokenizer: &'a dyn Tokenizer,
-    pub counts: &'a Counts,
+    pub counts: &'a TokenCache,
 }
 
-impl Scales<'_> {
+impl TokenCounter<'_> {
     fn remembered(&self, kind: &str, text: &str, count: impl FnOnce() -> u64) -> u64 {
         let key = Hash::of_parts([kind, text]);
         let counts = || self.counts.0.lock().unwrap_or_else(PoisonError::into_inner);

@@ -10,7 +10,7 @@ use annal_events::{Event, EventId, Moment, Views};
 use jiff::Timestamp;
 
 use super::query::{self, Tree};
-use super::view::{self, Stub, VIEW};
+use super::view::{self, ErasureRow, VIEW};
 use crate::command::Decision;
 use crate::workspace::site::{self, ROOT};
 use crate::{Access, Error, Result};
@@ -107,26 +107,26 @@ pub(crate) fn to_erase(views: &Views<'_>, access: &Access, id: &str) -> Result<E
     })?;
     let (table, mut paths) = (views.table(&VIEW)?, BTreeMap::new());
     let own = query::body(views, asked)?;
-    for row in table.scan(&view::stubs())? {
+    for row in table.scan(&view::erasure_rows())? {
         let row = row?;
-        let (frame, stub): (_, Stub) = (row.last_event()?, row.value()?);
-        let may_hold_it = stub.has_unknown_sources
-            && stub.path != own.path
-            && site::is_within(&own.path, &stub.path);
+        let (frame, erasure_row): (_, ErasureRow) = (row.last_event()?, row.value()?);
+        let may_hold_it = erasure_row.has_unknown_sources
+            && erasure_row.path != own.path
+            && site::is_within(&own.path, &erasure_row.path);
         if frame == asked
             || may_hold_it
                 && query::body(views, frame)?.frame_type == own.frame_type
                 && views.log().project_at(frame.position())?.as_deref() == access.project()
-            || stub.sources.iter().any(|source| paths.contains_key(source))
+            || erasure_row.sources.iter().any(|source| paths.contains_key(source))
         {
-            paths.insert(frame, stub.path);
+            paths.insert(frame, erasure_row.path);
         }
     }
     let mut series = BTreeSet::<EventId>::new();
     for (&frame, path) in &paths {
-        let slips = view::series_with(table, access.project(), path, frame)?;
-        let heir = slips.iter().find(|slip| !paths.contains_key(&slip.subject));
-        series.extend(slips.first().into_iter().chain(heir).map(|slip| slip.subject));
+        let headers = view::series_with(table, access.project(), path, frame)?;
+        let heir = headers.iter().find(|header| !paths.contains_key(&header.subject));
+        series.extend(headers.first().into_iter().chain(heir).map(|header| header.subject));
     }
     Ok(ErasedFrames { frames: paths.into_keys().collect(), series: series.into_iter().collect() })
 }

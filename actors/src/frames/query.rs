@@ -6,7 +6,7 @@ use std::path::Path;
 use annal_events::event::{FrameBody, Node};
 use annal_events::{EventId, Hash, Key, StoreError, Views};
 
-use super::view::{self, Placed, Slip, VIEW};
+use super::view::{self, FrameHeader, PathNode, VIEW};
 use super::{
     DiffFrames, Frame, FrameDiff, FrameOrder, FramePage, FrameState, GetFrames, ListFrames,
     NodeFrames,
@@ -30,8 +30,8 @@ pub(crate) struct Tree<'a, 't> {
 }
 
 /// A frame that bears on a path.
-pub(crate) struct Bearing {
-    pub slip: Slip,
+pub(crate) struct PathFrame {
+    pub header: FrameHeader,
     pub state: FrameState,
     pub is_head: bool,
 }
@@ -58,25 +58,25 @@ impl<'a, 't> Tree<'a, 't> {
 
     pub(crate) fn node(&self, path: &str) -> Result<Option<Node>> {
         Ok(self
-            .rows::<Placed>(self.id.map(|tree| view::node_at(tree, path)))?
+            .rows::<PathNode>(self.id.map(|tree| view::node_at(tree, path)))?
             .pop()
             .map(|(_, node)| node))
     }
 
-    pub(crate) fn all(&self) -> Result<Vec<Placed>> {
+    pub(crate) fn all(&self) -> Result<Vec<PathNode>> {
         self.rows(self.id.map(view::nodes))
     }
 
-    pub(crate) fn children(&self, folder: &str) -> Result<Vec<Placed>> {
-        let mut children: Vec<Placed> =
+    pub(crate) fn children(&self, folder: &str) -> Result<Vec<PathNode>> {
+        let mut children: Vec<PathNode> =
             self.rows(self.id.map(|tree| view::nodes(tree).text(folder)))?;
         children.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(children)
     }
 
     /// A node that has a frame is found at once, and any other by reading through the tree.
-    pub(crate) fn by_node_id(&self, id: Hash) -> Result<Placed> {
-        let framed = self.rows::<Placed>(Some(view::by_node(self.project, id)))?.pop();
+    pub(crate) fn by_node_id(&self, id: Hash) -> Result<PathNode> {
+        let framed = self.rows::<PathNode>(Some(view::by_node(self.project, id)))?.pop();
         let placed = match framed {
             // An imported frame does not know its node's size, and the tree does.
             Some((path, node)) => {
@@ -90,45 +90,46 @@ impl<'a, 't> Tree<'a, 't> {
 
     /// The frames that bear on a path whose content is now `live`, newest first: its own history,
     /// and for each type that has no fresh frame there, those on the same content at a path that is gone.
-    pub(crate) fn bearing_on(&self, path: &str, live: Option<&Node>) -> Result<Vec<Bearing>> {
+    pub(crate) fn frames_at(&self, path: &str, live: Option<&Node>) -> Result<Vec<PathFrame>> {
         let content = live.map(|node| node.content);
-        let mut slips: Vec<Slip> = self.rows(Some(view::by_path(self.project).text(path)))?;
+        let mut headers: Vec<FrameHeader> =
+            self.rows(Some(view::by_path(self.project).text(path)))?;
         // Workspaces without a project have only their content in common.
-        slips.retain(|slip| {
-            Some(slip.content) == content
-                || slip.root.as_deref().is_none_or(|root| root == self.root)
+        headers.retain(|header| {
+            Some(header.content) == content
+                || header.root.as_deref().is_none_or(|root| root == self.root)
         });
-        let own_types: HashSet<_> = slips
+        let own_types: HashSet<_> = headers
             .iter()
-            .filter(|slip| Some(slip.content) == content)
-            .map(|slip| slip.frame_type.clone())
+            .filter(|header| Some(header.content) == content)
+            .map(|header| header.frame_type.clone())
             .collect();
         // All empty files are alike, and that says nothing of what they are for.
         if let Some(node) = live.filter(|node| node.size > 0) {
             let alike = view::by_content(self.project, node.content);
             for row in self.views.table(&VIEW)?.scan(&alike)?.rev().take(MAX_ALIKE) {
-                let slip: Slip = row?.value()?;
-                if slip.path != path
-                    && !own_types.contains(&slip.frame_type)
-                    && site::on_disk(Path::new(self.root), &slip.path).symlink_metadata().is_err()
+                let header: FrameHeader = row?.value()?;
+                if header.path != path
+                    && !own_types.contains(&header.frame_type)
+                    && site::on_disk(Path::new(self.root), &header.path).symlink_metadata().is_err()
                 {
-                    slips.push(slip);
+                    headers.push(header);
                 }
             }
         }
-        slips.sort_by_key(|slip| std::cmp::Reverse((slip.created, slip.subject)));
+        headers.sort_by_key(|header| std::cmp::Reverse((header.created, header.subject)));
 
         let mut headed = HashSet::new();
-        let bearing = |slip: Slip| Bearing {
-            is_head: headed.insert((slip.content, slip.frame_type.clone())),
+        let found = |header: FrameHeader| PathFrame {
+            is_head: headed.insert((header.content, header.frame_type.clone())),
             state: match content {
                 None => FrameState::Missing,
-                Some(content) if content == slip.content => FrameState::Fresh,
+                Some(content) if content == header.content => FrameState::Fresh,
                 Some(_) => FrameState::Stale,
             },
-            slip,
+            header,
         };
-        Ok(slips.into_iter().map(bearing).collect())
+        Ok(headers.into_iter().map(found).collect())
     }
 
     /// The head of this type for exactly this content.
@@ -139,25 +140,27 @@ impl<'a, 't> Tree<'a, 't> {
         frame_type: &str,
     ) -> Result<Option<EventId>> {
         // The usual case, which needs no search for a rename.
-        let own: Vec<Slip> = self.rows(Some(view::by_path(self.project).text(path)))?;
-        let is_it = |slip: &Slip| slip.content == node.content && slip.frame_type == frame_type;
-        if let Some(slip) =
-            own.into_iter().filter(is_it).max_by_key(|slip| (slip.created, slip.subject))
+        let own: Vec<FrameHeader> = self.rows(Some(view::by_path(self.project).text(path)))?;
+        let is_it = |header: &FrameHeader| {
+            header.content == node.content && header.frame_type == frame_type
+        };
+        if let Some(header) =
+            own.into_iter().filter(is_it).max_by_key(|header| (header.created, header.subject))
         {
-            return Ok(Some(slip.subject));
+            return Ok(Some(header.subject));
         }
         Ok(self
-            .bearing_on(path, Some(node))?
+            .frames_at(path, Some(node))?
             .into_iter()
-            .find(|frame| is_it(&frame.slip))
-            .map(|frame| frame.slip.subject))
+            .find(|frame| is_it(&frame.header))
+            .map(|frame| frame.header.subject))
     }
 
-    fn frame(&self, bearing: &Bearing, path: &str) -> Result<Frame> {
+    fn frame(&self, found: &PathFrame, path: &str) -> Result<Frame> {
         Ok(Frame::new(
-            body(self.views, bearing.slip.subject)?,
-            bearing.state,
-            bearing.is_head,
+            body(self.views, found.header.subject)?,
+            found.state,
+            found.is_head,
             Some(path),
         ))
     }
@@ -192,23 +195,23 @@ pub(crate) fn locate(
     site: &Site,
     store: &Path,
     target: &Target,
-) -> Result<(String, Option<Hash>, Vec<Bearing>)> {
+) -> Result<(String, Option<Hash>, Vec<PathFrame>)> {
     let (path, asked) = match target {
         Target::Path(given) => (site.resolve(given)?, None),
         Target::Node(id) => tree.by_node_id(*id).map(|(path, node)| (path, Some(node)))?,
     };
-    if tree.node(&path)?.is_none() && tree.bearing_on(&path, None)?.is_empty() && asked.is_none() {
+    if tree.node(&path)?.is_none() && tree.frames_at(&path, None)?.is_empty() && asked.is_none() {
         return Err(site.not_in_tree(&path));
     }
     let live = walk::live_node(site, store, &path)?;
-    let mut frames = tree.bearing_on(&path, live.as_ref())?;
-    frames.retain(|frame| asked.is_none_or(|asked| asked.content == frame.slip.content));
+    let mut frames = tree.frames_at(&path, live.as_ref())?;
+    frames.retain(|frame| asked.is_none_or(|asked| asked.content == frame.header.content));
     Ok((path, asked.or(live).map(|node| node.id), frames))
 }
 
-fn passes(slip: &Slip, writer: &Option<String>, frame_type: &Option<String>) -> bool {
-    writer.as_ref().is_none_or(|writer| *writer == slip.writer)
-        && frame_type.as_ref().is_none_or(|kind| *kind == slip.frame_type)
+fn passes(header: &FrameHeader, writer: &Option<String>, frame_type: &Option<String>) -> bool {
+    writer.as_ref().is_none_or(|writer| *writer == header.writer)
+        && frame_type.as_ref().is_none_or(|kind| *kind == header.frame_type)
 }
 
 pub fn get(
@@ -220,14 +223,14 @@ pub fn get(
 ) -> Result<NodeFrames> {
     let tree = Tree::of(views, access.project(), site.name()?)?;
     let (path, node_id, mut found) = locate(&tree, site, store, &request.target)?;
-    found.retain(|frame| passes(&frame.slip, &request.writer, &request.frame_type));
+    found.retain(|frame| passes(&frame.header, &request.writer, &request.frame_type));
     if request.ordering == FrameOrder::Deterministic {
-        let key = |frame: Bearing| {
+        let key = |frame: PathFrame| {
             Ok((
                 (
-                    frame.slip.frame_type.clone(),
-                    frame.slip.writer.clone(),
-                    frame_id(views, frame.slip.subject)?,
+                    frame.header.frame_type.clone(),
+                    frame.header.writer.clone(),
+                    frame_id(views, frame.header.subject)?,
                 ),
                 frame,
             ))
@@ -257,16 +260,16 @@ pub fn list(
     let first = request.cursor.as_ref().map_or(all.clone(), |path| all.clone().text(path));
     let (mut frames, mut last) = (Vec::new(), None);
     for row in views.table(&VIEW)?.between(&first, &all)? {
-        let path = row?.value::<Slip>()?.path;
+        let path = row?.value::<FrameHeader>()?.path;
         if !site::is_within(&path, &under) || last.as_ref() == Some(&path) {
             continue;
         }
         if frames.len() >= request.limit.unwrap_or(100) {
             return Ok(FramePage { frames, next_cursor: Some(path) });
         }
-        for frame in tree.bearing_on(&path, live.get(&path))?.iter().rev() {
-            if frame.slip.path == path
-                && passes(&frame.slip, &request.writer, &request.frame_type)
+        for frame in tree.frames_at(&path, live.get(&path))?.iter().rev() {
+            if frame.header.path == path
+                && passes(&frame.header, &request.writer, &request.frame_type)
                 && (frame.is_head || !request.heads_only)
             {
                 frames.push(tree.frame(frame, &path)?);

@@ -8,7 +8,7 @@ use annal_events::event::{FrameBody, FramePart, Why};
 use annal_events::{EventId, Hash, Views};
 
 use super::FrameState;
-use super::query::{self, Bearing, Tree};
+use super::query::{self, PathFrame, Tree};
 use super::view::{self, Series, VIEW};
 use crate::index::text::{self, Change, Corpus, Document, Facts, Query, Searcher};
 use crate::workspace::{Site, Target, walk};
@@ -60,19 +60,19 @@ pub(crate) struct Notes {
 }
 
 /// For each type, the fresh head, or else the newest frame.
-fn best_of_each_type(mut frames: Vec<Bearing>) -> Vec<Bearing> {
+fn best_of_each_type(mut frames: Vec<PathFrame>) -> Vec<PathFrame> {
     frames.sort_by_key(|frame| frame.state);
     let mut types = HashSet::new();
-    frames.retain(|frame| types.insert(frame.slip.frame_type.clone()));
+    frames.retain(|frame| types.insert(frame.header.frame_type.clone()));
     frames
 }
 
-fn part(frame: &Bearing, path: &str, lines: Vec<Range<u64>>) -> FramePart {
+fn part(frame: &PathFrame, path: &str, lines: Vec<Range<u64>>) -> FramePart {
     FramePart {
-        frame: frame.slip.subject,
+        frame: frame.header.subject,
         stale: frame.state != FrameState::Fresh,
         missing: frame.state == FrameState::Missing,
-        renamed_to: (frame.slip.path != path).then(|| path.into()),
+        renamed_to: (frame.header.path != path).then(|| path.into()),
         lines,
     }
 }
@@ -104,12 +104,12 @@ fn excerpt(content: &str, query: &str) -> Vec<Range<u64>> {
 
 /// Finds where in a tree a frame's file is, even if it has been renamed.
 #[derive(Default)]
-struct Whereabouts {
+struct RenameFinder {
     /// Read at the first frame whose own path is gone.
     by_content: Option<HashMap<Hash, String>>,
 }
 
-impl Whereabouts {
+impl RenameFinder {
     fn of(&mut self, tree: &Tree<'_, '_>, frame: &FrameBody) -> Result<Option<String>> {
         if tree.node(&frame.path)?.is_some() {
             return Ok(Some(frame.path.clone()));
@@ -138,7 +138,7 @@ pub(crate) fn notes(
         let (path, _, frames) = query::locate(&tree, site, store, &Target::Path(path.clone()))?;
         bare_paths.extend(frames.is_empty().then_some(place));
         let frames =
-            best_of_each_type(frames).into_iter().filter(|frame| seen.insert(frame.slip.subject));
+            best_of_each_type(frames).into_iter().filter(|frame| seen.insert(frame.header.subject));
         notes.extend(
             frames.map(|frame| Note { part: part(&frame, &path, Vec::new()), why: Why::Asked }),
         );
@@ -149,14 +149,14 @@ pub(crate) fn notes(
 
     let mut matches = searcher.matches(
         views,
-        &Query { text: Some(text), homes: vec![tree.project], labels: &[], unread: &[] },
+        &Query { text: Some(text), visible_projects: vec![tree.project], labels: &[], unread: &[] },
         Some,
     )?;
     matches.sort_unstable_by(|a, b| {
         b.score.total_cmp(&a.score).then(b.facts.subject.cmp(&a.facts.subject))
     });
     let (asked, mut best) = (notes.len(), None);
-    let (mut whereabouts, mut texts) = (Whereabouts::default(), HashSet::new());
+    let (mut renames, mut texts) = (RenameFinder::default(), HashSet::new());
     for found in matches.iter().take(MAX_MATCHES) {
         if notes.len() >= asked + MAX_PATHS
             || best.is_some_and(|best: f64| found.score < best * WEAKEST_SHARE)
@@ -166,18 +166,18 @@ pub(crate) fn notes(
         let series = views.table(&VIEW)?.get(&view::series(found.facts.subject))?;
         let Some(Series { newest, .. }) = series else { continue };
         let matched = query::body(views, newest)?;
-        let Some(path) = whereabouts.of(&tree, &matched)? else { continue };
+        let Some(path) = renames.of(&tree, &matched)? else { continue };
         let Some(live) = walk::live_node(site, store, &path)? else { continue };
-        let mut frames = tree.bearing_on(&path, Some(&live))?;
+        let mut frames = tree.frames_at(&path, Some(&live))?;
         // Without a project, the match may be about another workspace's file of that name.
-        if frames.iter().all(|frame| frame.slip.subject != newest) {
+        if frames.iter().all(|frame| frame.header.subject != newest) {
             continue;
         }
-        frames.retain(|frame| frame.slip.frame_type == matched.frame_type);
+        frames.retain(|frame| frame.header.frame_type == matched.frame_type);
         let Some(served) = best_of_each_type(frames).pop() else { continue };
-        let content = query::body(views, served.slip.subject)?.content;
+        let content = query::body(views, served.header.subject)?.content;
         // Copies of a file would say the same thing several times.
-        if seen.insert(served.slip.subject) && texts.insert((live.content, Hash::of(&content))) {
+        if seen.insert(served.header.subject) && texts.insert((live.content, Hash::of(&content))) {
             best.get_or_insert(found.score);
             notes.push(Note {
                 part: part(&served, &path, excerpt(&content, text)),

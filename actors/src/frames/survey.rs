@@ -64,7 +64,7 @@ pub fn status(views: &Views<'_>, access: &Access, site: &Site, store: &Path) -> 
                 continue;
             }
         };
-        *match tree.bearing_on(path, Some(node))?.iter().map(|frame| frame.state).min() {
+        *match tree.frames_at(path, Some(node))?.iter().map(|frame| frame.state).min() {
             Some(FrameState::Fresh) => &mut counts.fresh,
             Some(_) => &mut counts.stale,
             None => &mut counts.none,

@@ -28,12 +28,12 @@ pub(crate) fn changes() -> Key {
     Key::new(2)
 }
 
-/// Then a path and a subject → its [`Slip`].
+/// Then a path and a subject → its [`FrameHeader`].
 pub(crate) fn by_path(project: Option<&str>) -> Key {
     Key::new(3).optional(project)
 }
 
-/// A content hash, then a subject → its [`Slip`].
+/// A content hash, then a subject → its [`FrameHeader`].
 pub(crate) fn by_content(project: Option<&str>, content: Hash) -> Key {
     Key::new(4).optional(project).bytes(content.as_bytes())
 }
@@ -49,12 +49,12 @@ pub(crate) fn by_id(project: Option<&str>, id: &str) -> Key {
 }
 
 /// A path and a type → the first frame of their [`Series`].
-fn first_of(project: Option<&str>, slip: &Slip) -> Key {
+fn first_of(project: Option<&str>, header: &FrameHeader) -> Key {
     Key::new(7)
         .optional(project)
-        .optional(slip.root.as_deref())
-        .text(&slip.path)
-        .text(&slip.frame_type)
+        .optional(header.root.as_deref())
+        .text(&header.path)
+        .text(&header.frame_type)
 }
 
 /// A first frame → its [`Series`].
@@ -62,14 +62,14 @@ pub(crate) fn series(first: EventId) -> Key {
     Key::new(8).event(first)
 }
 
-/// Then a frame → its [`Stub`].
-pub(crate) fn stubs() -> Key {
+/// Then a frame → its [`ErasureRow`].
+pub(crate) fn erasure_rows() -> Key {
     Key::new(9)
 }
 
 /// What erasing a frame needs: the way to its other rows, and to the frames that are made from it.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Stub {
+pub(crate) struct ErasureRow {
     id: String,
     pub path: String,
     node: Hash,
@@ -89,7 +89,7 @@ pub(crate) struct Series {
 
 /// All of a frame but its text and its making.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Slip {
+pub(crate) struct FrameHeader {
     pub subject: EventId,
     pub path: String,
     pub content: Hash,
@@ -131,7 +131,7 @@ fn add(
     frame: &FrameBody,
 ) -> Result<()> {
     let project = record.project.as_deref();
-    let slip = Slip {
+    let header = FrameHeader {
         subject,
         path: frame.path.clone(),
         content: frame.node.content,
@@ -141,20 +141,20 @@ fn add(
         // An imported date in the future must not outrank what is written later.
         created: frame.created.min(record.time).as_microsecond(),
     };
-    extend_series(table, project, &slip)?;
-    table.put(&by_path(project).text(&frame.path).event(subject), &slip)?;
-    table.put(&by_content(project, frame.node.content).event(subject), &slip)?;
+    extend_series(table, project, &header)?;
+    table.put(&by_path(project).text(&frame.path).event(subject), &header)?;
+    table.put(&by_content(project, frame.node.content).event(subject), &header)?;
     table.put(&by_node(project, frame.node.id).event(subject), &(&frame.path, &frame.node))?;
-    let stub = Stub {
+    let erasure_row = ErasureRow {
         id: frame.id.clone(),
-        path: slip.path,
+        path: header.path,
         node: frame.node.id,
         sources: links.sources.clone(),
         has_unknown_sources: links.job.is_none()
             && frame.provider.is_some()
             && frame.node.kind == NodeKind::Folder,
     };
-    table.put(&stubs().event(subject), &stub)?;
+    table.put(&erasure_rows().event(subject), &erasure_row)?;
     table.put(&by_id(project, &frame.id), &subject)
 }
 
@@ -164,47 +164,50 @@ pub(crate) fn series_with(
     project: Option<&str>,
     path: &str,
     frame: EventId,
-) -> Result<Vec<Slip>> {
+) -> Result<Vec<FrameHeader>> {
     let rows = table.scan(&by_path(project).text(path))?;
-    let mut slips: Vec<Slip> = rows.map(|row| row?.value()).collect::<Result<_>>()?;
-    let own = slips.iter().find(|slip| slip.subject == frame).map(|own| first_of(project, own));
-    slips.retain(|slip| Some(first_of(project, slip)) == own);
-    Ok(slips)
+    let mut headers: Vec<FrameHeader> = rows.map(|row| row?.value()).collect::<Result<_>>()?;
+    let own =
+        headers.iter().find(|header| header.subject == frame).map(|own| first_of(project, own));
+    headers.retain(|header| Some(first_of(project, header)) == own);
+    Ok(headers)
 }
 
 /// Leaves the rows as they would be had the frame never been added.
 fn erase(table: &mut Table<'_>, project: Option<&str>, frame: EventId) -> Result<()> {
-    let Some(stub) = table.get::<Stub>(&stubs().event(frame))? else { return Ok(()) };
-    let slips = series_with(table, project, &stub.path, frame)?;
-    if let Some(first) = slips.first()
+    let Some(erasure_row) = table.get::<ErasureRow>(&erasure_rows().event(frame))? else {
+        return Ok(());
+    };
+    let headers = series_with(table, project, &erasure_row.path, frame)?;
+    if let Some(first) = headers.first()
         && let Some(old) = table.get::<Series>(&series(first.subject))?
     {
         table.delete(&changes().event(old.newest))?;
         table.delete(&series(first.subject))?;
         table.delete(&first_of(project, first))?;
     }
-    for slip in &slips {
-        match slip.subject == frame {
-            true => table.delete(&by_content(project, slip.content).event(frame))?,
-            false => extend_series(table, project, slip)?,
+    for header in &headers {
+        match header.subject == frame {
+            true => table.delete(&by_content(project, header.content).event(frame))?,
+            false => extend_series(table, project, header)?,
         }
     }
-    table.delete(&by_path(project).text(&stub.path).event(frame))?;
-    table.delete(&by_node(project, stub.node).event(frame))?;
-    table.delete(&by_id(project, &stub.id))?;
-    table.delete(&stubs().event(frame))
+    table.delete(&by_path(project).text(&erasure_row.path).event(frame))?;
+    table.delete(&by_node(project, erasure_row.node).event(frame))?;
+    table.delete(&by_id(project, &erasure_row.id))?;
+    table.delete(&erasure_rows().event(frame))
 }
 
-fn extend_series(table: &mut Table<'_>, project: Option<&str>, slip: &Slip) -> Result<()> {
-    let first = table.get(&first_of(project, slip))?.unwrap_or(slip.subject);
+fn extend_series(table: &mut Table<'_>, project: Option<&str>, header: &FrameHeader) -> Result<()> {
+    let first = table.get(&first_of(project, header))?.unwrap_or(header.subject);
     match table.get::<Series>(&series(first))? {
-        Some(old) if old.created > slip.created => return Ok(()),
+        Some(old) if old.created > header.created => return Ok(()),
         Some(old) => table.delete(&changes().event(old.newest))?,
-        None => table.put(&first_of(project, slip), &first)?,
+        None => table.put(&first_of(project, header), &first)?,
     }
-    let (project, newest, created) = (project.map(str::to_owned), slip.subject, slip.created);
+    let (project, newest, created) = (project.map(str::to_owned), header.subject, header.created);
     table.put(&series(first), &Series { project, newest, created })?;
     table.put(&changes().event(newest), &[first].as_slice())
 }
 
-pub(crate) type Placed = (String, Node);
+pub(crate) type PathNode = (String, Node);

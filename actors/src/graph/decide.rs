@@ -96,7 +96,8 @@ pub(super) fn unlink(
     let from = query::element(txn.views(), access, id)?;
     let mut edges = view::edges(txn.views().table(&VIEW)?, &view::forward(from.subject).text(to))?;
     edges.retain(|edge| {
-        edge.link_type == *link_type && access.homes().any(|home| home == edge.home.as_deref())
+        edge.link_type == *link_type
+            && access.visible_projects().any(|home| home == edge.home.as_deref())
     });
     if edges.is_empty() {
         return Err(Error::not_found("link", &format!("{id} {link_type} {to}"))

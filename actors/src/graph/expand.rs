@@ -12,7 +12,7 @@ use super::{
     ExpandMemory, Expansion, FetchStrategy, RelatedElement, SkippedElement, query, survey,
 };
 use crate::limits::check_fraction;
-use crate::memory::{self, Element, Glance, Status};
+use crate::memory::{self, Element, ElementHeader, Status};
 use crate::{Access, Error, ErrorCode, Result, Tokenizer};
 
 /// A lookup costs a few microseconds and a thread some fifty, so each thread gets at least this many.
@@ -34,7 +34,7 @@ struct Stop {
 
 /// What a link led to.
 enum Fetched {
-    Element(Glance),
+    Element(ElementHeader),
     Missing,
     TimedOut,
 }
@@ -137,7 +137,7 @@ impl Trail {
         request: &ExpandMemory,
         from: usize,
         edge: Edge,
-        element: Glance,
+        element: ElementHeader,
         depth: usize,
     ) {
         let is_wanted =

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::NewLink;
 use super::view::{self, Edge, Incoming, VIEW};
-use crate::memory::{self, Found, Glance};
+use crate::memory::{self, ElementHeader, Found};
 use crate::{Access, Result};
 
 /// A typed link from one element to another.
@@ -57,7 +57,7 @@ pub struct ElementLinks {
 /// The links from a subject that the request can see: strongest first, then in declared order.
 pub(super) fn outgoing(views: &Views<'_>, access: &Access, subject: EventId) -> Result<Vec<Edge>> {
     let mut edges = view::edges(views.table(&VIEW)?, &view::forward(subject))?;
-    edges.retain(|edge| access.homes().any(|home| home == edge.home.as_deref()));
+    edges.retain(|edge| access.visible_projects().any(|home| home == edge.home.as_deref()));
     edges.sort_by(|a, b| b.strength.total_cmp(&a.strength).then(a.order.cmp(&b.order)));
     Ok(edges)
 }
@@ -70,36 +70,39 @@ pub(super) fn resolve(
     access: &Access,
     edge: &Edge,
     now: Timestamp,
-) -> Result<Option<Glance>> {
+) -> Result<Option<ElementHeader>> {
     if let Some(target) = edge.target {
-        return memory::glance_at(views, target, now);
+        return memory::header_at(views, target, now);
     }
     let own = edge.home.as_deref();
-    let mut homes = [own].into_iter().chain(access.homes().filter(|home| *home != own));
-    homes.find_map(|home| memory::glance(views, home, &edge.to, now).transpose()).transpose()
+    let mut visible_projects =
+        [own].into_iter().chain(access.visible_projects().filter(|home| *home != own));
+    visible_projects
+        .find_map(|home| memory::header(views, home, &edge.to, now).transpose())
+        .transpose()
 }
 
 /// The homes in which an element's id means that element. With [`Edge::may_mean`], this is the
 /// inverse of [`resolve`].
-pub(super) fn homes_meaning<'a>(
+pub(super) fn projects_linking_to<'a>(
     views: &Views<'_>,
     access: &'a Access,
     element: &Found,
 ) -> Result<Vec<Option<&'a str>>> {
-    let mut homes = Vec::new();
-    for home in access.homes() {
-        let namesake = memory::glance(views, home, &element.body.id, Timestamp::MIN)?;
+    let mut visible_projects = Vec::new();
+    for home in access.visible_projects() {
+        let namesake = memory::header(views, home, &element.body.id, Timestamp::MIN)?;
         if namesake.is_none_or(|namesake| namesake.subject == element.subject) {
-            homes.push(home);
+            visible_projects.push(home);
         }
     }
-    Ok(homes)
+    Ok(visible_projects)
 }
 
 /// Whether some links to an element's id in its project were made to the global that it shadows.
 pub(super) fn shadows_a_target(views: &Views<'_>, element: &Found) -> Result<bool> {
     let project = element.state.project.as_deref();
-    let global = memory::glance(views, None, &element.body.id, Timestamp::MIN)?;
+    let global = memory::header(views, None, &element.body.id, Timestamp::MIN)?;
     let Some(global) = global.filter(|_| project.is_some()) else {
         return Ok(false);
     };
@@ -128,7 +131,7 @@ pub(crate) fn strongest_targets(
 pub fn links_of(views: &Views<'_>, access: &Access, id: &str) -> Result<ElementLinks> {
     let element = element(views, access, id)?;
     let mut incoming = Vec::new();
-    for home in homes_meaning(views, access, &element)? {
+    for home in projects_linking_to(views, access, &element)? {
         for row in views.table(&VIEW)?.scan(&view::reverse(id, home))? {
             let Incoming { source, links } = row?.value()?;
             let links = links.into_iter().filter(|edge| edge.may_mean(element.subject));

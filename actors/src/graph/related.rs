@@ -128,7 +128,7 @@ pub struct RelatedMemory {
 
 /// A memory's place in the order: what it is sorted by, then its id.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Clone, Serialize, serde::Deserialize)]
-struct Place(SortValue, String, u64);
+struct SortKey(SortValue, String, u64);
 
 /// Time in either direction is a number, negated for newest first.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Clone, Serialize, serde::Deserialize)]
@@ -184,15 +184,15 @@ impl FindRelated {
 }
 
 /// A cursor names its order, because a place in one means nothing in another.
-fn encode_cursor(request: &FindRelated, place: &Place) -> Result<String> {
+fn encode_cursor(request: &FindRelated, place: &SortKey) -> Result<String> {
     let cursor = Json::encode(&(request.sort_by, request.sort_order, place))?;
     Ok(cursor.as_str().bytes().map(|byte| format!("{byte:02x}")).collect())
 }
 
-fn decode_cursor(request: &FindRelated, cursor: &str) -> Result<Place> {
+fn decode_cursor(request: &FindRelated, cursor: &str) -> Result<SortKey> {
     let byte = |pair: &[u8]| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
     let bytes: Option<Vec<_>> = cursor.as_bytes().chunks(2).map(byte).collect();
-    let (by, order, place): (SortBy, SortOrder, Place) = bytes
+    let (by, order, place): (SortBy, SortOrder, SortKey) = bytes
         .and_then(|bytes| serde_json::from_slice(&bytes).ok())
         .ok_or_else(|| Error::bad_cursor(cursor))?;
     if (by, order) != (request.sort_by, request.sort_order) {
@@ -207,7 +207,7 @@ struct Lookup<'a, 't> {
     views: &'a Views<'t>,
     request: &'a FindRelated,
     element: &'a Found,
-    homes: Vec<Option<&'a str>>,
+    visible_projects: Vec<Option<&'a str>>,
     now: i64,
 }
 
@@ -216,7 +216,7 @@ impl Lookup<'_, '_> {
     fn count(&self) -> Result<(u64, i64)> {
         let (table, id) = (self.views.table(&VIEW)?, &self.request.element_id);
         let (mut total, mut next_expiry) = (0, i64::MAX);
-        for &home in &self.homes {
+        for &home in &self.visible_projects {
             total += table.get::<u64>(&view::memory_count(id, home))?.unwrap_or(0);
             for row in table.scan(&view::expiring(id, home))? {
                 match row?.value()? {
@@ -232,7 +232,7 @@ impl Lookup<'_, '_> {
     }
 
     /// The first `size` places after the cursor, each with its body, and the number of matches if all were looked at.
-    fn page(&self, size: usize) -> Result<(BTreeMap<Place, EventId>, Option<u64>)> {
+    fn page(&self, size: usize) -> Result<(BTreeMap<SortKey, EventId>, Option<u64>)> {
         let request = self.request;
         let days = request.days()?;
         let after = request.cursor.as_ref().map(|it| decode_cursor(request, it)).transpose()?;
@@ -243,16 +243,16 @@ impl Lookup<'_, '_> {
             && days == (i64::MIN..=i64::MAX);
         let guests = self.views.table(&VIEW)?.get::<u64>(&view::guest_count(
             &request.element_id,
-            self.homes.first().copied().flatten(),
+            self.visible_projects.first().copied().flatten(),
         ))?;
         let may_stop =
             may_stop && guests.is_none() && !query::shadows_a_target(self.views, self.element)?;
         let (mut page, mut matches, mut stopped) = (BTreeMap::new(), HashSet::new(), false);
-        for &home in &self.homes {
+        for &home in &self.visible_projects {
             for row in self.views.table(&VIEW)?.scan(&view::reverse(&request.element_id, home))? {
                 let row = row?;
                 let (Incoming { source, links }, subject) = (row.value()?, row.last_event()?);
-                let at_best = || Place(SortValue::Time(-source.latest()), source.id.clone(), 0);
+                let at_best = || SortKey(SortValue::Time(-source.latest()), source.id.clone(), 0);
                 if may_stop
                     && page.len() >= size
                     && page.last_key_value().is_none_or(|(last, _)| at_best() > *last)
@@ -271,7 +271,7 @@ impl Lookup<'_, '_> {
                     needs_bodies.then(|| memory::body(self.views, source.body)).transpose()?;
                 if body.as_ref().is_none_or(|body| request.admits(body)) && matches.insert(subject)
                 {
-                    let place = Place(
+                    let place = SortKey(
                         request.sort_value(&source, body.as_ref()),
                         source.id,
                         subject.to_bits(),
@@ -301,7 +301,7 @@ fn find(
         views,
         request,
         element: &element,
-        homes: query::homes_meaning(views, access, &element)?,
+        visible_projects: query::projects_linking_to(views, access, &element)?,
         now: now.as_microsecond(),
     };
     let limit = request.limit.unwrap_or(50);
@@ -334,7 +334,7 @@ fn find(
         });
     }
     let mut index_stats = IndexStats::default();
-    for home in access.homes() {
+    for home in access.visible_projects() {
         index_stats.forward_entries +=
             views.table(&VIEW)?.get::<u64>(&view::forward_entries(home))?.unwrap_or(0);
         index_stats.reverse_entries +=

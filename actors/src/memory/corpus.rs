@@ -5,7 +5,7 @@ use annal_events::{EventId, Views};
 use jiff::Timestamp;
 
 use super::query::{self, Found};
-use super::view::{self, Life, VIEW};
+use super::view::{self, Lifecycle, VIEW};
 use crate::Result;
 use crate::index::text::{Change, Corpus, Document, Facts};
 
@@ -30,7 +30,7 @@ impl Indexed {
 
     pub(super) fn of(found: &Found) -> Option<Self> {
         let memory = found.body.memory.as_ref()?;
-        (found.state.life == Life::Live && !found.body.inactive).then(|| Self {
+        (found.state.life == Lifecycle::Live && !found.body.inactive).then(|| Self {
             scope: memory.scope,
             confidence: memory.confidence,
             has_project: found.state.project.is_some(),

@@ -5,7 +5,7 @@ use annal_events::{Event, EventId, Moment, Views};
 
 use super::prepare::{self, Draft};
 use super::query::{self, Found};
-use super::view::{self, Life, VIEW};
+use super::view::{self, Lifecycle, VIEW};
 use super::{RELATED_TO, RemoveElement, UpdateElement, related_ids};
 use super::{history, repeat};
 use crate::command::Decision;
@@ -20,7 +20,7 @@ pub(super) fn add(
 ) -> Result<Decision> {
     let id = &draft.body.id;
     let holder = query::find_in(views, draft.project.as_deref(), id)?;
-    let visible = holder.as_ref().filter(|found| found.state.life != Life::Forgotten);
+    let visible = holder.as_ref().filter(|found| found.state.life != Lifecycle::Forgotten);
     check_revision(
         "element",
         id,
@@ -28,7 +28,7 @@ pub(super) fn add(
         visible.map_or(0, |found| found.state.revision),
     )?;
     if let Some(found) = visible {
-        if found.state.life == Life::Live && says_the_same(draft, &found.body) {
+        if found.state.life == Lifecycle::Live && says_the_same(draft, &found.body) {
             return Ok(unchanged(found));
         }
         return Err(Error::new(ErrorCode::AlreadyExists, format!("element already exists: {id}")));
@@ -69,7 +69,7 @@ pub(super) fn write_draft(
     previous: Option<&Found>,
     moment: Moment,
 ) -> Result<Decision> {
-    let kept = previous.filter(|found| found.state.life != Life::Forgotten);
+    let kept = previous.filter(|found| found.state.life != Lifecycle::Forgotten);
     let created = draft
         .created
         .or(kept.map(|found| found.body.created))
@@ -109,7 +109,9 @@ fn write(
     }
     let body = Some(Box::new(body));
     let change = match previous {
-        Some(found) if found.state.life != Life::Forgotten => Event::ElementUpdated(revision, body),
+        Some(found) if found.state.life != Lifecycle::Forgotten => {
+            Event::ElementUpdated(revision, body)
+        }
         _ => Event::ElementAdded(revision, body),
     };
     Ok(Decision {
@@ -139,7 +141,7 @@ fn target(
     even_forgotten: bool,
 ) -> Result<Found> {
     let found = query::find(views, access, id, true)?;
-    let found = found.filter(|found| even_forgotten || found.state.life != Life::Forgotten);
+    let found = found.filter(|found| even_forgotten || found.state.life != Lifecycle::Forgotten);
     let found = found.ok_or_else(|| query::not_found(wanted, id))?;
     found.check_type(wanted)?;
     access.check_write(found.state.project.as_deref())?;
@@ -156,7 +158,7 @@ pub(super) fn update(
     let id = &update.id;
     let found = target(views, access, id, update.element_type, false)?;
     check_revision("element", id, update.if_revision, found.state.revision)?;
-    if found.state.life == Life::Superseded {
+    if found.state.life == Lifecycle::Superseded {
         return Err(Error::new(ErrorCode::Conflict, format!("memory {id} has been superseded"))
             .with_hint("update the memory that now has its key, or add a new one with that key"));
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::query::{Found, find, not_found};
-use super::view::{self, Card, Life, State, VIEW};
+use super::view::{self, FilterRow, Lifecycle, State, VIEW};
 use super::{Element, Status};
 use crate::command::unpack;
 use crate::{Access, Error, ErrorCode, Result};
@@ -126,8 +126,9 @@ fn history_entry(views: &Views<'_>, event: EventId) -> Result<HistoryEntry> {
         None => None,
     };
     let element = written.map(|(body, skeleton)| {
-        let life = if skeleton.superseded_by.is_some() { Life::Superseded } else { Life::Live };
-        let status = Card::of(event, &body, life).status(record.time);
+        let life =
+            if skeleton.superseded_by.is_some() { Lifecycle::Superseded } else { Lifecycle::Live };
+        let status = FilterRow::of(event, &body, life).status(record.time);
         Element::new(*body, record.project, revision, status)
     });
     Ok(HistoryEntry {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::history;
 use super::prepare::{self, Draft, Origin};
 use super::query::Found;
-use super::view::{self, Life, VIEW};
+use super::view::{self, Lifecycle, VIEW};
 use super::{NewElement, decide, query, repeat};
 use crate::command::Decision;
 use crate::{Access, Error, ErrorCode, ImportCounts, Result, Tokenizer};
@@ -209,7 +209,7 @@ fn decide_one(views: &Views<'_>, item: &Item, moment: Moment) -> Result<Decision
 /// Whether an item changes the element that has or had its id. Refuses one that may not.
 fn is_news(views: &Views<'_>, item: &Item, found: &Found) -> Result<bool> {
     let draft = &item.draft;
-    let restates_a_retired_fact = found.state.life != Life::Live
+    let restates_a_retired_fact = found.state.life != Lifecycle::Live
         && (item.coverage == Coverage::Links || draft.body.content == found.body.content)
         && draft.date().is_none_or(|date| date <= found.body.updated);
     if restates_a_retired_fact {
@@ -231,7 +231,7 @@ fn is_news(views: &Views<'_>, item: &Item, found: &Found) -> Result<bool> {
     if !item.id_is_path || imported_from.as_ref() == draft.body.metadata.get(FILE_MARK) {
         return Ok(draft.updated.is_none_or(|updated| updated >= found.body.updated));
     }
-    if found.state.life == Life::Forgotten {
+    if found.state.life == Lifecycle::Forgotten {
         return Ok(true);
     }
     let id = &draft.body.id;

@@ -10,7 +10,7 @@ use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::view::{self, Card, VIEW};
+use super::view::{self, FilterRow, VIEW};
 use super::{Element, Status, query};
 use crate::{Access, Error, Result};
 
@@ -79,17 +79,17 @@ fn wanted<T: PartialEq>(filter: Option<T>, value: Option<T>) -> bool {
 }
 
 impl ListElements {
-    fn admits_card(&self, card: &Card<'_>) -> bool {
-        let memory = card.memory.as_ref();
-        wanted(self.element_type, Some(card.element_type))
-            && wanted(self.is_active, Some(!card.inactive))
+    fn admits_card(&self, filter_row: &FilterRow<'_>) -> bool {
+        let memory = filter_row.memory.as_ref();
+        wanted(self.element_type, Some(filter_row.element_type))
+            && wanted(self.is_active, Some(!filter_row.inactive))
             && wanted(self.scope, memory.map(|memory| memory.scope))
             && wanted(self.kind.as_deref(), memory.map(|memory| memory.kind))
             && wanted(self.repo_id.as_deref(), memory.and_then(|memory| memory.repo))
             && wanted(self.task_id.as_deref(), memory.and_then(|memory| memory.task))
             && wanted(self.agent_id.as_deref(), memory.and_then(|memory| memory.agent))
-            && self.from.is_none_or(|from| card.created >= from.as_microsecond())
-            && self.to.is_none_or(|to| card.created <= to.as_microsecond())
+            && self.from.is_none_or(|from| filter_row.created >= from.as_microsecond())
+            && self.to.is_none_or(|to| filter_row.created <= to.as_microsecond())
     }
 
     fn needs_body(&self) -> bool {
@@ -109,9 +109,9 @@ impl ListElements {
 }
 
 /// A place in the order of a list. Writes between two pages neither repeat nor skip an element.
-type Place = (i64, EventId);
+type SortKey = (i64, EventId);
 
-fn parse_cursor(cursor: &str) -> Result<Place> {
+fn parse_cursor(cursor: &str) -> Result<SortKey> {
     let parse = |(created, subject): (&str, &str)| {
         Some((created.parse().ok()?, EventId::from_bits(subject.parse().ok()?)))
     };
@@ -139,7 +139,7 @@ struct Listing<'a, 't> {
     access: &'a Access,
     request: &'a ListElements,
     statuses: &'a [Status],
-    after: Option<Place>,
+    after: Option<SortKey>,
     count: usize,
     now: Timestamp,
 }
@@ -149,11 +149,11 @@ fn is_retired(status: &Status) -> bool {
 }
 
 impl Listing<'_, '_> {
-    fn admits(&self, card: &Card<'_>) -> bool {
-        self.statuses.contains(&card.status(self.now)) && self.request.admits_card(card)
+    fn admits(&self, filter_row: &FilterRow<'_>) -> bool {
+        self.statuses.contains(&filter_row.status(self.now)) && self.request.admits_card(filter_row)
     }
 
-    fn is_ahead(&self, place: Place) -> bool {
+    fn is_ahead(&self, place: SortKey) -> bool {
         self.after.is_none_or(|after| place < after)
     }
 
@@ -167,27 +167,27 @@ impl Listing<'_, '_> {
             && !self.statuses.iter().any(is_retired)
     }
 
-    /// Cards of one rank are shelved by age, so this merges the ranks from their newest ends.
-    fn by_tallies(&self) -> Result<(u64, Vec<Place>)> {
+    /// Rows of one rank are sorted by age, so this merges the ranks from their newest ends.
+    fn by_tallies(&self) -> Result<(u64, Vec<SortKey>)> {
         let (table, mut total, mut runs) = (self.views.table(&VIEW)?, 0, Vec::new());
-        let place = |row: annal_events::Result<Row<'_>>| -> Result<Option<Place>> {
+        let place = |row: annal_events::Result<Row<'_>>| -> Result<Option<SortKey>> {
             let row = row?;
-            let card: Card<'_> = row.value()?;
-            let place = (card.created, row.last_event()?);
-            Ok((self.admits(&card) && self.is_ahead(place)).then_some(place))
+            let filter_row: FilterRow<'_> = row.value()?;
+            let place = (filter_row.created, row.last_event()?);
+            Ok((self.admits(&filter_row) && self.is_ahead(place)).then_some(place))
         };
-        for home in self.access.homes() {
+        for home in self.access.visible_projects() {
             let (tallies, mut ranks) = (view::tallies(home), BTreeSet::new());
             for row in table.scan(&tallies)? {
                 let row = row?;
-                let alike: Card<'_> = row.rest_of_key(&tallies)?;
+                let alike: FilterRow<'_> = row.rest_of_key(&tallies)?;
                 if self.admits(&alike) {
                     total += row.value::<u64>()?;
                     ranks.insert(alike.rank());
                 }
             }
             for rank in ranks {
-                let run = view::shelf(false).optional(home).number(rank);
+                let run = view::by_rank(false).optional(home).number(rank);
                 let end = self.after.map_or(run.clone(), |(created, subject)| {
                     run.clone().signed(created).event(subject)
                 });
@@ -197,33 +197,36 @@ impl Listing<'_, '_> {
             }
         }
         // An error goes first.
-        let order = |place: &Result<Place>| place.as_ref().ok().copied().map(Reverse);
+        let order = |place: &Result<SortKey>| place.as_ref().ok().copied().map(Reverse);
         let merged = itertools::kmerge_by(runs, |a: &_, b: &_| order(a) < order(b));
         let places = merged.take(self.count).collect::<Result<_>>()?;
         Ok((total, places))
     }
 
-    fn by_reading_all(&self) -> Result<(u64, Vec<Place>)> {
+    fn by_reading_all(&self) -> Result<(u64, Vec<SortKey>)> {
         let Self { views, request, .. } = *self;
-        let shelves = [false, true]
+        let rankings = [false, true]
             .into_iter()
             .filter(|&retired| self.statuses.iter().any(|status| is_retired(status) == retired));
-        let prefixes = shelves.map(view::shelf).flat_map(|shelf| match request.all_projects {
-            true => vec![shelf],
-            false => self.access.homes().map(|home| shelf.clone().optional(home)).collect(),
+        let prefixes = rankings.map(view::by_rank).flat_map(|by_rank| match request.all_projects {
+            true => vec![by_rank],
+            false => {
+                self.access.visible_projects().map(|home| by_rank.clone().optional(home)).collect()
+            }
         });
         let (mut total, mut newest) = (0, BinaryHeap::new());
         for prefix in prefixes {
             for row in views.table(&VIEW)?.scan(&prefix)?.rev() {
                 let row = row?;
-                let card: Card<'_> = row.value()?;
-                if !self.admits(&card)
-                    || request.needs_body() && !request.admits_body(&query::body(views, card.body)?)
+                let filter_row: FilterRow<'_> = row.value()?;
+                if !self.admits(&filter_row)
+                    || request.needs_body()
+                        && !request.admits_body(&query::body(views, filter_row.body)?)
                 {
                     continue;
                 }
                 total += 1;
-                let place = (card.created, row.last_event()?);
+                let place = (filter_row.created, row.last_event()?);
                 if self.is_ahead(place) {
                     newest.push(Reverse(place));
                     if newest.len() > self.count {

@@ -14,7 +14,7 @@ mod repeat;
 mod request;
 mod scope;
 mod search;
-mod standing;
+mod validity;
 mod view;
 
 use std::sync::Arc;
@@ -34,7 +34,7 @@ pub use pack::{
     MemoryPack, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary, pack,
 };
 pub(crate) use query::{
-    Found, Glance, body, by_subject, current_in, find, glance, glance_at, is_used_anywhere,
+    ElementHeader, Found, body, by_subject, current_in, find, header, header_at, is_used_anywhere,
     not_found,
 };
 pub use query::{count_by_type, get};
@@ -44,7 +44,7 @@ pub use scope::Audience;
 pub(crate) use scope::{Candidate, DEFAULT_THRESHOLD, log_served, weight};
 pub(crate) use search::{Ranked, Search, check_query};
 pub use search::{SearchHit, SearchMemories, SearchResults, search};
-pub(crate) use standing::Standing;
+pub(crate) use validity::Validity;
 pub(crate) use view::VIEW;
 
 use crate::command::{Reply, Write, blocking, commands, prepare};

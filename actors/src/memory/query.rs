@@ -6,7 +6,7 @@ use annal_events::event::{ElementBody, ElementType};
 use annal_events::{EventId, StoreError, Views};
 use jiff::Timestamp;
 
-use super::view::{self, Card, Life, State, VIEW};
+use super::view::{self, FilterRow, Lifecycle, State, VIEW};
 use super::{Element, Status};
 use crate::{Access, Error, Result};
 
@@ -18,12 +18,12 @@ pub(crate) struct Found {
 }
 
 impl Found {
-    pub(crate) fn card(&self) -> Card<'_> {
-        Card::of(self.state.body, &self.body, self.state.life)
+    pub(crate) fn filter_row(&self) -> FilterRow<'_> {
+        FilterRow::of(self.state.body, &self.body, self.state.life)
     }
 
     pub(crate) fn status(&self, now: Timestamp) -> Status {
-        self.card().status(now)
+        self.filter_row().status(now)
     }
 
     pub(crate) fn into_element(self, now: Timestamp) -> Element {
@@ -77,9 +77,11 @@ pub(crate) fn find(
     id: &str,
     even_forgotten: bool,
 ) -> Result<Option<Found>> {
-    for home in access.homes() {
+    for home in access.visible_projects() {
         let found = find_in(views, home, id)?;
-        if found.as_ref().is_some_and(|found| even_forgotten || found.state.life != Life::Forgotten)
+        if found
+            .as_ref()
+            .is_some_and(|found| even_forgotten || found.state.life != Lifecycle::Forgotten)
         {
             return Ok(found);
         }
@@ -89,7 +91,7 @@ pub(crate) fn find(
 
 /// The little of an element that a walk through the graph needs.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Glance {
+pub(crate) struct ElementHeader {
     pub subject: EventId,
     pub element_type: ElementType,
     pub status: Status,
@@ -97,36 +99,36 @@ pub(crate) struct Glance {
 }
 
 /// The element that has `id` in exactly this project, unless it was forgotten.
-pub(crate) fn glance(
+pub(crate) fn header(
     views: &Views<'_>,
     project: Option<&str>,
     id: &str,
     now: Timestamp,
-) -> Result<Option<Glance>> {
+) -> Result<Option<ElementHeader>> {
     let subject = views.table(&VIEW)?.get(&view::by_id(project, id))?;
-    subject.map_or(Ok(None), |subject| glance_at(views, subject, now))
+    subject.map_or(Ok(None), |subject| header_at(views, subject, now))
 }
 
 /// The element that is this subject, unless it was forgotten.
-pub(crate) fn glance_at(
+pub(crate) fn header_at(
     views: &Views<'_>,
     subject: EventId,
     now: Timestamp,
-) -> Result<Option<Glance>> {
+) -> Result<Option<ElementHeader>> {
     let table = views.table(&VIEW)?;
     let Some(state) = table
         .get::<State>(&view::by_subject(subject))?
-        .filter(|state| state.life != Life::Forgotten)
+        .filter(|state| state.life != Lifecycle::Forgotten)
     else {
         return Ok(None);
     };
     let row = table.scan(&state.card_key(subject))?.next().transpose()?;
-    let card = row.as_ref().map(|row| row.value::<Card<'_>>()).transpose()?;
-    Ok(card.map(|card| Glance {
+    let filter_row = row.as_ref().map(|row| row.value::<FilterRow<'_>>()).transpose()?;
+    Ok(filter_row.map(|filter_row| ElementHeader {
         subject,
-        element_type: card.element_type,
-        status: card.status(now),
-        is_active: !card.inactive,
+        element_type: filter_row.element_type,
+        status: filter_row.status(now),
+        is_active: !filter_row.inactive,
     }))
 }
 
@@ -136,7 +138,7 @@ pub(crate) fn is_used_anywhere(views: &Views<'_>, id: &str) -> Result<bool> {
     for row in table.scan(&view::by_id_anywhere(id))? {
         if table
             .get::<State>(&view::by_subject(row?.value()?))?
-            .is_some_and(|state| state.life != Life::Forgotten)
+            .is_some_and(|state| state.life != Lifecycle::Forgotten)
         {
             return Ok(true);
         }
@@ -151,13 +153,13 @@ pub(crate) fn current_in(
     now: Timestamp,
 ) -> Result<Vec<EventId>> {
     let mut subjects = Vec::new();
-    for home in access.homes() {
+    for home in access.visible_projects() {
         let mut dated = Vec::new();
-        for row in views.table(&VIEW)?.scan(&view::shelf(false).optional(home))? {
+        for row in views.table(&VIEW)?.scan(&view::by_rank(false).optional(home))? {
             let row = row?;
-            let card: Card<'_> = row.value()?;
-            if card.status(now) == Status::Current {
-                dated.push((card.created, row.last_event()?));
+            let filter_row: FilterRow<'_> = row.value()?;
+            if filter_row.status(now) == Status::Current {
+                dated.push((filter_row.created, row.last_event()?));
             }
         }
         dated.sort_unstable();
@@ -174,11 +176,11 @@ pub fn get(views: &Views<'_>, access: &Access, id: &str, now: Timestamp) -> Resu
 /// How many current elements of each type the whole store has.
 pub fn count_by_type(views: &Views<'_>, now: Timestamp) -> Result<BTreeMap<ElementType, u64>> {
     let mut counts: BTreeMap<_, _> = ElementType::ALL.iter().map(|&kind| (kind, 0)).collect();
-    for row in views.table(&VIEW)?.scan(&view::shelf(false))? {
+    for row in views.table(&VIEW)?.scan(&view::by_rank(false))? {
         let row = row?;
-        let card: Card<'_> = row.value()?;
-        *counts.entry(card.element_type).or_default() +=
-            u64::from(card.status(now) == Status::Current);
+        let filter_row: FilterRow<'_> = row.value()?;
+        *counts.entry(filter_row.element_type).or_default() +=
+            u64::from(filter_row.status(now) == Status::Current);
     }
     Ok(counts)
 }

@@ -30,10 +30,10 @@ pub(super) fn find(
         return Ok(None);
     };
     let [_, task, agent] = asked;
-    let [homes, tasks, agents] =
+    let [visible_projects, tasks, agents] =
         [draft.project.as_deref(), task, agent].map(|name| [name, None].into_iter().dedup());
     let table = views.table(&VIEW)?;
-    for (home, task, agent) in iproduct!(homes, tasks, agents) {
+    for (home, task, agent) in iproduct!(visible_projects, tasks, agents) {
         let wording = view::wording(home, task, agent, &draft.body.content);
         for row in table.scan(&view::by_wording(wording))?.rev() {
             let found = query::by_subject(views, row?.last_event()?)?;

@@ -8,7 +8,7 @@ use annal_events::{EventId, Row, Views};
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
-use super::view::{self, Card, MemoryCard, VIEW};
+use super::view::{self, FilterRow, MemoryFilterRow, VIEW};
 use super::{Recall, Status, prepare, query};
 use crate::limits::{check_fraction, check_optional_name};
 use crate::{Access, Error, Result, Tokenizer};
@@ -41,7 +41,7 @@ impl Audience {
         [&self.repo, &self.task, &self.agent].map(Option::as_deref)
     }
 
-    fn admits(&self, access: &Access, memory: &MemoryCard<'_>) -> bool {
+    fn admits(&self, access: &Access, memory: &MemoryFilterRow<'_>) -> bool {
         let own = [memory.repo, memory.task, memory.agent];
         is_in_scope(access.project().is_some(), memory.scope, own, self.owners())
     }
@@ -121,15 +121,19 @@ impl Candidate {
 
 impl Recall<'_, '_> {
     /// The element as a candidate, unless it is a memory that is out of scope.
-    pub(crate) fn candidate(&self, subject: EventId, card: &Card<'_>) -> Option<Candidate> {
-        let memory = card.memory.as_ref();
+    pub(crate) fn candidate(
+        &self,
+        subject: EventId,
+        filter_row: &FilterRow<'_>,
+    ) -> Option<Candidate> {
+        let memory = filter_row.memory.as_ref();
         if memory.is_some_and(|memory| !self.audience.admits(self.access, memory)) {
             return None;
         }
-        let barred = match card.status(self.now) {
+        let barred = match filter_row.status(self.now) {
             Status::Expired => Some(Omission::Expired),
             Status::Superseded | Status::Forgotten => Some(Omission::Superseded),
-            _ if card.inactive => Some(Omission::Inactive),
+            _ if filter_row.inactive => Some(Omission::Inactive),
             _ if memory.is_some_and(|memory| memory.confidence < self.threshold) => {
                 Some(Omission::LowConfidence)
             }
@@ -137,19 +141,19 @@ impl Recall<'_, '_> {
         };
         Some(Candidate {
             subject,
-            body: card.body,
+            body: filter_row.body,
             scope: memory.map(|memory| memory.scope),
             why: Why::InScope,
-            score: card.rank() as f64 / 1e9,
-            created: card.created,
-            tokens: (card.tokenizer == self.tokenizer.name()).then_some(card.tokens),
+            score: filter_row.rank() as f64 / 1e9,
+            created: filter_row.created,
+            tokens: (filter_row.tokenizer == self.tokenizer.name()).then_some(filter_row.tokens),
             barred,
         })
     }
 
     /// An element of another type is served only through a link.
-    fn memory(&self, subject: EventId, card: &Card<'_>) -> Option<Candidate> {
-        card.memory.as_ref().and_then(|_| self.candidate(subject, card))
+    fn memory(&self, subject: EventId, filter_row: &FilterRow<'_>) -> Option<Candidate> {
+        filter_row.memory.as_ref().and_then(|_| self.candidate(subject, filter_row))
     }
 
     /// The memories in scope that are neither superseded nor forgotten, each with its project: best
@@ -159,26 +163,26 @@ impl Recall<'_, '_> {
     ) -> Result<impl Iterator<Item = Result<(Candidate, Option<&str>)>>> {
         self.audience.check()?;
         check_fraction("the threshold", self.threshold)?;
-        let mut shelves = Vec::new();
-        for home in self.access.homes() {
+        let mut rankings = Vec::new();
+        for home in self.access.visible_projects() {
             let read = move |row: annal_events::Result<Row<'_>>| {
                 let row = row?;
                 Ok(self.memory(row.last_event()?, &row.value()?).map(|memory| (memory, home)))
             };
-            let rows = self.views.table(&VIEW)?.scan(&view::shelf(false).optional(home))?;
-            shelves.push(rows.rev().map(read).filter_map(Result::transpose));
+            let rows = self.views.table(&VIEW)?.scan(&view::by_rank(false).optional(home))?;
+            rankings.push(rows.rev().map(read).filter_map(Result::transpose));
         }
         // An error goes first.
         let place = |it: &Result<(Candidate, _)>| {
             it.as_ref().ok().map(|(it, _)| Reverse((it.score.to_bits(), it.created, it.subject)))
         };
-        Ok(itertools::kmerge_by(shelves, move |a: &_, b: &_| place(a) < place(b)))
+        Ok(itertools::kmerge_by(rankings, move |a: &_, b: &_| place(a) < place(b)))
     }
 
     /// How many of those can be served, and a number of tokens that none of them is under.
     pub(super) fn tally(&self) -> Result<(usize, u64)> {
         let (mut count, mut least) = (0, u64::MAX);
-        for prefix in self.access.homes().map(view::tallies) {
+        for prefix in self.access.visible_projects().map(view::tallies) {
             for row in self.views.table(&VIEW)?.scan(&prefix)? {
                 let row = row?;
                 let alike = self.memory(EventId::default(), &row.rest_of_key(&prefix)?);

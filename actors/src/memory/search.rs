@@ -155,8 +155,9 @@ impl Search<'_, '_> {
     pub(crate) fn best(&self, text: Option<&str>, limit: usize) -> Result<(Vec<Ranked>, usize)> {
         self.request.audience.check()?;
         let admits = self.filter();
-        let (homes, labels) = (self.access.homes().collect(), &self.request.tags);
-        let query = Query { text, homes, labels, unread: &self.unread() };
+        let (visible_projects, labels) =
+            (self.access.visible_projects().collect(), &self.request.tags);
+        let query = Query { text, visible_projects, labels, unread: &self.unread() };
         let mut ranking = self.searcher.matches(self.views, &query, |Match { facts, score }| {
             let memory = Some(Indexed::unpack(&facts)).filter(&admits)?;
             Some(self.scored(facts.subject, &memory, score, true))
@@ -199,7 +200,7 @@ impl Search<'_, '_> {
         admits: &dyn Fn(&Indexed) -> bool,
     ) -> Result<Option<(Found, Indexed)>> {
         let found = query::by_subject(self.views, subject)?.filter(|found| {
-            self.access.homes().any(|home| home == found.state.project.as_deref())
+            self.access.visible_projects().any(|home| home == found.state.project.as_deref())
                 && self.request.tags.iter().all(|tag| found.body.tags.contains(tag))
         });
         Ok(found.and_then(|found| Indexed::of(&found).filter(admits).map(|memory| (found, memory))))

@@ -56,9 +56,9 @@ pub(super) fn by_slot(slot: Digest) -> Key {
     Key::new(4).bytes(&slot)
 }
 
-/// Then a project, a [`Card::rank`], a creation time and a subject → its [`Card`]. Superseded and forgotten elements
-/// have a shelf of their own, so that serving never steps over history.
-pub(super) fn shelf(retired: bool) -> Key {
+/// Then a project, a [`FilterRow::rank`], a creation time and a subject → its [`FilterRow`]. Superseded and forgotten elements
+/// have a range of their own, so that serving never steps over history.
+pub(super) fn by_rank(retired: bool) -> Key {
     Key::new(5 + u8::from(retired))
 }
 
@@ -77,14 +77,14 @@ pub(super) fn by_id_anywhere(id: &str) -> Key {
     Key::new(0).text(id)
 }
 
-/// Then a [`Card::likeness`] → how many of the project's live elements have it. These are few, so
+/// Then a [`FilterRow::likeness`] → how many of the project's live elements have it. These are few, so
 /// a pack can count what it leaves out without reading it.
 pub(super) fn tallies(project: Option<&str>) -> Key {
     Key::new(9).optional(project)
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Life {
+pub(crate) enum Lifecycle {
     Live,
     Superseded,
     Forgotten,
@@ -98,7 +98,7 @@ pub(crate) struct State {
     /// The event that holds its latest body.
     pub body: EventId,
     pub revision: u64,
-    pub life: Life,
+    pub life: Lifecycle,
     rank: u64,
     created: i64,
     #[serde(with = "serde_bytes")]
@@ -120,12 +120,12 @@ impl State {
     }
 
     fn wording_key(&self, subject: EventId) -> Option<Key> {
-        let wording = self.identity.first_chunk().filter(|_| self.life == Life::Live)?;
+        let wording = self.identity.first_chunk().filter(|_| self.life == Lifecycle::Live)?;
         Some(by_wording(*wording).event(subject))
     }
 
     pub(super) fn card_key(&self, subject: EventId) -> Key {
-        shelf(self.life != Life::Live)
+        by_rank(self.life != Lifecycle::Live)
             .optional(self.project.as_deref())
             .number(self.rank)
             .signed(self.created)
@@ -135,20 +135,20 @@ impl State {
 
 /// The few fields that choosing and filtering need, so that neither reads a body.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Card<'a> {
+pub(crate) struct FilterRow<'a> {
     pub body: EventId,
     pub element_type: ElementType,
-    pub life: Life,
+    pub life: Lifecycle,
     pub inactive: bool,
     pub created: i64,
     pub tokens: u64,
     pub tokenizer: &'a str,
     #[serde(borrow)]
-    pub memory: Option<MemoryCard<'a>>,
+    pub memory: Option<MemoryFilterRow<'a>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct MemoryCard<'a> {
+pub(crate) struct MemoryFilterRow<'a> {
     pub scope: Scope,
     pub confidence: f64,
     pub expires: Option<i64>,
@@ -158,8 +158,8 @@ pub(crate) struct MemoryCard<'a> {
     pub agent: Option<&'a str>,
 }
 
-impl<'a> Card<'a> {
-    pub(crate) fn of(event: EventId, body: &'a ElementBody, life: Life) -> Self {
+impl<'a> FilterRow<'a> {
+    pub(crate) fn of(event: EventId, body: &'a ElementBody, life: Lifecycle) -> Self {
         Self {
             body: event,
             element_type: body.element_type,
@@ -168,7 +168,7 @@ impl<'a> Card<'a> {
             created: body.created.as_microsecond(),
             tokens: body.tokens,
             tokenizer: &body.tokenizer,
-            memory: body.memory.as_ref().map(|memory| MemoryCard {
+            memory: body.memory.as_ref().map(|memory| MemoryFilterRow {
                 scope: memory.scope,
                 confidence: memory.confidence,
                 expires: memory.expires.map(Timestamp::as_microsecond),
@@ -185,9 +185,9 @@ impl<'a> Card<'a> {
         self.memory.as_ref().map_or(0, |it| (weight(it.scope) * it.confidence * 1e9).round() as u64)
     }
 
-    /// The card without what sets it apart, and with no more than 256 tokens.
+    /// The row without what sets it apart, and with no more than 256 tokens.
     fn likeness(&self) -> Self {
-        let memory = self.memory.clone().map(|memory| MemoryCard { kind: "", ..memory });
+        let memory = self.memory.clone().map(|memory| MemoryFilterRow { kind: "", ..memory });
         Self {
             body: EventId::default(),
             created: 0,
@@ -200,10 +200,12 @@ impl<'a> Card<'a> {
     pub(crate) fn status(&self, now: Timestamp) -> Status {
         let expires = self.memory.as_ref().and_then(|memory| memory.expires);
         match self.life {
-            Life::Superseded => Status::Superseded,
-            Life::Forgotten => Status::Forgotten,
-            Life::Live if expires.is_some_and(|at| at <= now.as_microsecond()) => Status::Expired,
-            Life::Live => Status::Current,
+            Lifecycle::Superseded => Status::Superseded,
+            Lifecycle::Forgotten => Status::Forgotten,
+            Lifecycle::Live if expires.is_some_and(|at| at <= now.as_microsecond()) => {
+                Status::Expired
+            }
+            Lifecycle::Live => Status::Current,
         }
     }
 }
@@ -267,14 +269,14 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
         match event {
             Event::ElementAdded(revision, body) | Event::ElementUpdated(revision, body) => {
                 if let Some(older) = revision.supersedes {
-                    retire(table, older, Life::Superseded, None)?;
+                    retire(table, older, Lifecycle::Superseded, None)?;
                 }
                 if let Some(body) = body {
                     write(table, record.project.as_deref(), id, revision, body)?;
                 }
             }
             Event::ElementRemoved(removal) => {
-                retire(table, removal.subject, Life::Forgotten, Some((id, removal.revision)))?;
+                retire(table, removal.subject, Lifecycle::Forgotten, Some((id, removal.revision)))?;
             }
             Event::ElementErased(erased) => erase(table, erased.subject)?,
             _ => {}
@@ -300,21 +302,22 @@ fn write(
             old.first_identity.or(Some(old.identity)).filter(|first| *first != identity);
         table.put(&later_events(subject).event(event), &())?;
     }
-    let life = if revision.superseded_by.is_some() { Life::Superseded } else { Life::Live };
+    let life =
+        if revision.superseded_by.is_some() { Lifecycle::Superseded } else { Lifecycle::Live };
     let source = body.memory.as_ref().and_then(|memory| memory.source.as_deref());
-    let card = Card::of(event, body, life);
+    let filter_row = FilterRow::of(event, body, life);
     let state = State {
         project: project.map(str::to_owned),
         id: body.id.clone(),
         body: event,
         revision: revision.revision,
         life,
-        rank: card.rank(),
-        created: card.created,
+        rank: filter_row.rank(),
+        created: filter_row.created,
         identity,
         first_identity,
-        slot: slot(project, body).filter(|_| life == Life::Live),
-        source: source.filter(|_| life == Life::Live).map(|source| Facts::name(Some(source))),
+        slot: slot(project, body).filter(|_| life == Lifecycle::Live),
+        source: source.filter(|_| life == Lifecycle::Live).map(|source| Facts::name(Some(source))),
     };
     if let Some(source) = state.source {
         table.put(&by_source(project, source).event(subject), &())?;
@@ -322,22 +325,28 @@ fn write(
     table.put(&by_subject(subject), &state)?;
     let mut keys = state.identity_keys(subject).chain(state.wording_key(subject));
     keys.try_for_each(|key| table.put(&key, &()))?;
-    table.put(&state.card_key(subject), &card)?;
-    tally(table, project, &card, 1)?;
+    table.put(&state.card_key(subject), &filter_row)?;
+    tally(table, project, &filter_row, 1)?;
     state.slot.map_or(Ok(()), |slot| table.put(&by_slot(slot), &subject))
 }
 
-fn tally(table: &mut Table<'_>, project: Option<&str>, card: &Card<'_>, change: i64) -> Result<()> {
-    if card.life == Life::Live {
-        table.count(&tallies(project).bytes(&rmp_serde::to_vec(&card.likeness())?), change)?;
+fn tally(
+    table: &mut Table<'_>,
+    project: Option<&str>,
+    filter_row: &FilterRow<'_>,
+    change: i64,
+) -> Result<()> {
+    if filter_row.life == Lifecycle::Live {
+        table
+            .count(&tallies(project).bytes(&rmp_serde::to_vec(&filter_row.likeness())?), change)?;
     }
     Ok(())
 }
 
-/// Takes an element's card off its shelf, and returns it encoded.
+/// Takes an element's filter row out of its range, and returns it encoded.
 fn unshelve(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<Vec<u8>> {
     let row = table.take(&state.card_key(subject))?;
-    let row = row.ok_or_else(|| StoreError::Damaged("an element has no card".into()))?;
+    let row = row.ok_or_else(|| StoreError::Damaged("an element has no filter row".into()))?;
     tally(table, state.project.as_deref(), &rmp_serde::from_slice(&row)?, -1)?;
     Ok(row)
 }
@@ -357,18 +366,18 @@ fn release(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<()>
     state.slot.map_or(Ok(()), |slot| table.delete(&by_slot(slot)))
 }
 
-/// Moves an element to the retired shelf. One that was erased has no rows, and stays so.
+/// Moves an element to the retired range. One that was erased has no rows, and stays so.
 fn retire(
     table: &mut Table<'_>,
     subject: EventId,
-    life: Life,
+    life: Lifecycle,
     removal: Option<(EventId, u64)>,
 ) -> Result<()> {
     let Some(mut state) = table.get::<State>(&by_subject(subject))? else {
         return Ok(());
     };
     let row = unshelve(table, subject, &state)?;
-    let card = Card { life, ..rmp_serde::from_slice(&row)? };
+    let filter_row = FilterRow { life, ..rmp_serde::from_slice(&row)? };
     release(table, subject, &state)?;
     (state.slot, state.source) = (None, None);
     if let Some((event, revision)) = removal {
@@ -376,7 +385,7 @@ fn retire(
         state.revision = revision;
     }
     state.life = life;
-    table.put(&state.card_key(subject), &card)?;
+    table.put(&state.card_key(subject), &filter_row)?;
     table.put(&by_subject(subject), &state)
 }
 

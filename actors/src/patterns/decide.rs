@@ -3,10 +3,10 @@
 use annal_events::event::{Outcome, PatternBody, PatternRevision, Subject, ToolBody, ToolPlace};
 use annal_events::{Event, EventId, Moment, StoreError, Transaction, Views};
 
-use super::learning::Tally;
+use super::learning::Outcomes;
 use super::pattern::{Entry, PatternChange, Stored};
 use super::prepare::{self, Checked};
-use super::query::{self, Reach};
+use super::query::{self, VisiblePatterns};
 use super::view::{self, VIEW};
 use super::{PatternOutcome, UpdatePattern, tools};
 use crate::command::{Decision, unpack};
@@ -52,19 +52,25 @@ pub(super) fn updated(present: Entry, update: &UpdatePattern) -> Result<Changed>
 
 pub(super) fn created(access: &Access, new: &Checked) -> Entry {
     let project = access.project().map(str::to_owned);
-    Entry { project, stored: None, revision: 1, body: new.body.clone(), tally: Tally::default() }
+    Entry {
+        project,
+        stored: None,
+        revision: 1,
+        body: new.body.clone(),
+        outcomes: Outcomes::default(),
+    }
 }
 
 /// A stored pattern, with its place in the log.
 fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<(Entry, Stored)> {
-    let entry = Reach::stored(views, access).find(id)?;
+    let entry = VisiblePatterns::stored(views, access).find(id)?;
     let stored = entry.stored.ok_or_else(|| query::not_found(id))?;
     Ok((entry, stored))
 }
 
 /// A decision from whose outcome [`changed`] makes the same reply at any later time.
 fn decision(entry: Entry, stored: Stored, change: PatternChange, events: Vec<Event>) -> Decision {
-    let Tally { successes, failures, timed, latency_ms, last_used } = entry.tally;
+    let Outcomes { successes, failures, timed, latency_ms, last_used } = entry.outcomes;
     let counts = vec![
         change as u64,
         entry.revision,
@@ -89,9 +95,9 @@ pub(super) fn changed(views: &Views<'_>, outcome: &Outcome) -> Result<Changed> {
     let damaged = || StoreError::Damaged("a stored outcome names no pattern".into());
     let subject = views.table(&VIEW)?.get(&view::by_event(event))?.ok_or_else(damaged)?;
     let entry = query::entry(views, query::state(views, subject)?, event)?;
-    let tally =
-        Tally { successes, failures, timed, latency_ms, last_used: last_used.cast_signed() };
-    Ok((Entry { revision, tally, ..entry }, change_of(change).ok_or_else(damaged)?))
+    let outcomes =
+        Outcomes { successes, failures, timed, latency_ms, last_used: last_used.cast_signed() };
+    Ok((Entry { revision, outcomes, ..entry }, change_of(change).ok_or_else(damaged)?))
 }
 
 fn define((entry, change): Changed, session: Option<EventId>, moment: Moment) -> Decision {
@@ -115,9 +121,9 @@ pub(super) fn put(
     find_session: super::FindSession,
     moment: Moment,
 ) -> Result<Decision> {
-    let reach = Reach::stored(views, access);
-    let session = reach.session(find_session, new.body.session.as_deref())?;
-    let changed = match reach.counterpart(new, session)? {
+    let visible = VisiblePatterns::stored(views, access);
+    let session = visible.session(find_session, new.body.session.as_deref())?;
+    let changed = match visible.counterpart(new, session)? {
         None => (created(access, new), PatternChange::Created),
         Some(present) if if_present == IfPresent::Refuse || present.session() != session => {
             return Err(taken(&present));
@@ -167,13 +173,14 @@ pub(super) fn persist(
     entry: &Entry,
     moment: Moment,
 ) -> Result<Decision> {
-    let stored = Reach::stored(views, access).find_in(entry.project.as_deref(), &entry.body.id)?;
+    let stored =
+        VisiblePatterns::stored(views, access).find_in(entry.project.as_deref(), &entry.body.id)?;
     if let Some(present) = stored {
         return Err(taken(&present));
     }
     let mut entry = entry.clone();
-    entry.tally.last_used = moment.now.as_microsecond();
-    let trials = (!entry.tally.is_empty()).then(|| entry.tally.as_trials(moment.event(0)));
+    entry.outcomes.last_used = moment.now.as_microsecond();
+    let trials = (!entry.outcomes.is_empty()).then(|| entry.outcomes.as_trials(moment.event(0)));
     let mut decision = define((entry, PatternChange::Created), None, moment);
     decision.events.extend(trials.map(Event::PatternTried));
     Ok(decision)
@@ -209,7 +216,7 @@ pub(super) fn record(
 ) -> Result<Decision> {
     let (mut entry, stored) = find(views, access, &outcome.id)?;
     let trials = outcome.as_trials(stored.subject);
-    entry.tally.add(&trials, moment.now.as_microsecond());
+    entry.outcomes.add(&trials, moment.now.as_microsecond());
     Ok(decision(entry, stored, PatternChange::Unchanged, vec![Event::PatternTried(trials)]))
 }
 

@@ -8,7 +8,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::decide::{self, Changed, IfPresent};
 use super::pattern::Entry;
-use super::query::{self, Reach};
+use super::query::{self, VisiblePatterns};
 use super::{
     Checked, EnsurePatterns, NewPattern, NewTool, Pattern, PatternChange, PatternOutcome, Patterns,
     PersistPattern, RemovePattern, RemoveTool, SavedPattern, Tool, UpdatePattern,
@@ -20,12 +20,12 @@ use crate::{Access, Error, Result};
 const TOOL_ORIGIN: &str = "tool";
 
 /// The right to change runtime patterns.
-type Turn = OwnedMutexGuard<()>;
+type EditGuard = OwnedMutexGuard<()>;
 
 pub(super) struct Edit {
     pub write: Write,
     pub patterns: Arc<Patterns>,
-    pub turn: Arc<Mutex<()>>,
+    pub edit_lock: Arc<Mutex<()>>,
 }
 
 /// Nothing is logged for a runtime pattern, so there would be nothing to recognise a repeat by.
@@ -45,14 +45,14 @@ impl Edit {
         let access = self.write.access();
         access.check_write(access.project())?;
         let may_be_runtime = new.is_runtime() || self.has_runtime(access);
-        let turn = if may_be_runtime { Some(self.take_turn().await) } else { None };
-        let find = |reach: &Reach<'_, '_>| {
-            reach.counterpart(
+        let edit_lock = if may_be_runtime { Some(self.lock().await) } else { None };
+        let find = |visible: &VisiblePatterns<'_, '_>| {
+            visible.counterpart(
                 &new,
-                reach.session(self.patterns.find_session, new.body.session.as_deref())?,
+                visible.session(self.patterns.find_session, new.body.session.as_deref())?,
             )
         };
-        let present = turn
+        let present = edit_lock
             .as_ref()
             .map(|_| query::read(&self.patterns, self.write.store(), access, find))
             .transpose()?;
@@ -72,7 +72,7 @@ impl Edit {
                 }
             }
             _ => {
-                drop(turn);
+                drop(edit_lock);
                 let find_session = self.patterns.find_session;
                 let decide = move |views: &Views<'_>, access: &Access, moment| {
                     decide::put(views, access, &new, if_present, find_session, moment)
@@ -90,7 +90,7 @@ impl Edit {
     ) -> Result<Vec<Option<PatternChange>>> {
         let check = || request.0.into_iter().map(Checked::loaded).collect();
         let all: Vec<Checked> = blocking(check).await?;
-        let _turn = self.take_turn().await;
+        let _guard = self.lock().await;
         if self.has_runtime(self.write.access()) {
             for new in all.iter().filter(|new| new.body.session.is_none()) {
                 let present =
@@ -113,7 +113,7 @@ impl Edit {
 
     pub async fn update_pattern(self, update: UpdatePattern) -> Result<SavedPattern> {
         let (entry, change) = match self.runtime(&update.id).await? {
-            Some((present, _turn)) => self.keep(decide::updated(present, &update)?)?,
+            Some((present, _guard)) => self.keep(decide::updated(present, &update)?)?,
             None => {
                 self.commit(move |views, access, moment| {
                     decide::update(views, access, &update, moment)
@@ -126,7 +126,7 @@ impl Edit {
 
     pub async fn persist_pattern(self, request: PersistPattern) -> Result<Pattern> {
         let (entry, _) = match self.runtime(&request.0).await? {
-            Some((entry, _turn)) => self.persist(&self.write, entry).await?,
+            Some((entry, _guard)) => self.persist(&self.write, entry).await?,
             None => {
                 self.commit(move |views, access, _| decide::keep(views, access, &request.0)).await?
             }
@@ -135,7 +135,7 @@ impl Edit {
     }
 
     pub async fn remove_pattern(self, request: RemovePattern) -> Result<Pattern> {
-        if let Some((entry, _turn)) = self.runtime(&request.0).await? {
+        if let Some((entry, _guard)) = self.runtime(&request.0).await? {
             check_unkeyed(&self.write)?;
             self.patterns.runtime.remove(&entry);
             return Ok(entry.shown());
@@ -147,9 +147,9 @@ impl Edit {
 
     pub async fn record_outcome(self, outcome: PatternOutcome) -> Result<Pattern> {
         let (entry, _) = match self.runtime(&outcome.id).await? {
-            Some((mut entry, _turn)) => {
+            Some((mut entry, _guard)) => {
                 let now = self.write.store().now().as_microsecond();
-                entry.tally.add(&outcome.as_trials(EventId::default()), now);
+                entry.outcomes.add(&outcome.as_trials(EventId::default()), now);
                 self.keep((entry, PatternChange::Unchanged))?
             }
             None => {
@@ -193,17 +193,17 @@ impl Edit {
         let reply =
             move |views: &Views<'_>, outcome: &Outcome| decide::tool(views, &replier, outcome);
         let tool = self.write.commit(decide, reply).await?;
-        let _turn = self.take_turn().await;
+        let _guard = self.lock().await;
         let (outdated, is_new) =
-            query::read(&self.patterns, self.write.store(), &access, |reach| {
+            query::read(&self.patterns, self.write.store(), &access, |visible| {
                 let is_outdated = |entry: &&Entry| {
                     (entry.body.origin.as_str(), &entry.body.tool) == (TOOL_ORIGIN, &tool.name)
                         && phrase.as_ref().is_none_or(|phrase| !phrase.is_same_call(&entry.body))
                 };
                 let all =
-                    reach.runtime(tool.project_id.as_deref()).into_iter().flat_map(|it| it.all());
+                    visible.runtime(tool.project_id.as_deref()).into_iter().flat_map(|it| it.all());
                 let present =
-                    phrase.as_ref().map(|phrase| reach.counterpart(phrase, None)).transpose()?;
+                    phrase.as_ref().map(|phrase| visible.counterpart(phrase, None)).transpose()?;
                 Ok((
                     all.filter(is_outdated).cloned().collect::<Vec<_>>(),
                     present.flatten().is_none(),
@@ -223,8 +223,8 @@ impl Edit {
         self.write.commit(decide, decide::changed).await
     }
 
-    async fn take_turn(&self) -> Turn {
-        self.turn.clone().lock_owned().await
+    async fn lock(&self) -> EditGuard {
+        self.edit_lock.clone().lock_owned().await
     }
 
     fn has_runtime(&self, access: &Access) -> bool {
@@ -232,16 +232,16 @@ impl Edit {
     }
 
     /// The runtime pattern that `id` names, unless it names a stored one or none.
-    async fn runtime(&self, id: &str) -> Result<Option<(Entry, Turn)>> {
+    async fn runtime(&self, id: &str) -> Result<Option<(Entry, EditGuard)>> {
         let access = self.write.access();
-        if !access.homes().any(|home| self.patterns.runtime.has(home, id)) {
+        if !access.visible_projects().any(|home| self.patterns.runtime.has(home, id)) {
             return Ok(None);
         }
-        let turn = self.take_turn().await;
+        let edit_lock = self.lock().await;
         let entry =
-            query::read(&self.patterns, self.write.store(), access, |reach| reach.find(id))?;
+            query::read(&self.patterns, self.write.store(), access, |visible| visible.find(id))?;
         access.check_write(entry.project.as_deref())?;
-        Ok(entry.stored.is_none().then_some((entry, turn)))
+        Ok(entry.stored.is_none().then_some((entry, edit_lock)))
     }
 
     fn keep(&self, changed: Changed) -> Result<Changed> {

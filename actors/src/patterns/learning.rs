@@ -9,7 +9,7 @@ const PRIOR_WEIGHT: f64 = 10.0;
 
 /// The sum of a pattern's outcomes.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Tally {
+pub(super) struct Outcomes {
     pub successes: u64,
     pub failures: u64,
     pub timed: u64,
@@ -18,7 +18,7 @@ pub(super) struct Tally {
     pub last_used: i64,
 }
 
-impl Tally {
+impl Outcomes {
     pub(super) fn is_empty(self) -> bool {
         (self.successes, self.failures) == (0, 0)
     }

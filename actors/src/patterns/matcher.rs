@@ -11,8 +11,8 @@ use super::Patterns;
 use super::align::{Captures, capture, misfit};
 use super::pattern::{Entry, Lifetime};
 use super::phrase::Phrase;
-use super::query::{self, Reach};
-use super::shelf::Shelf;
+use super::query::{self, VisiblePatterns};
+use super::source::PatternSource;
 use super::template::Template;
 use super::tools;
 use super::tools::Validators;
@@ -166,9 +166,9 @@ fn is_same_value(one: &Json, other: &Json) -> bool {
 
 struct Matcher<'a, 't> {
     validators: &'a Validators,
-    reach: &'a Reach<'a, 't>,
+    visible: &'a VisiblePatterns<'a, 't>,
     session: Option<EventId>,
-    shelves: Vec<Box<dyn Shelf + 'a>>,
+    sources: Vec<Box<dyn PatternSource + 'a>>,
     phrase: Phrase<'a>,
     /// The request's words: sorted, and each once.
     words: Vec<u64>,
@@ -176,14 +176,14 @@ struct Matcher<'a, 't> {
 
 impl Matcher<'_, '_> {
     fn takes_part(&self, entry: &Entry) -> Result<bool> {
-        Ok(!entry.body.inactive && !self.reach.is_hidden(entry, self.session)?)
+        Ok(!entry.body.inactive && !self.visible.is_hidden(entry, self.session)?)
     }
 
     fn run(&self, min_score: f64) -> Result<CommandMatch> {
         let (mut fits, mut covered) = (Vec::new(), Vec::new());
-        for (index, shelf) in self.shelves.iter().enumerate() {
-            for set in shelf.subsets_of(&self.words)? {
-                for entry in shelf.entries(&set, usize::MAX)? {
+        for (index, source) in self.sources.iter().enumerate() {
+            for set in source.subsets_of(&self.words)? {
+                for entry in source.entries(&set, usize::MAX)? {
                     let trigger = Trigger::parse(&entry.body.trigger)?;
                     if let Some(captures) = capture(&trigger, &self.phrase)
                         && self.takes_part(&entry)?
@@ -220,7 +220,7 @@ impl Matcher<'_, '_> {
             let body = &fit.entry.body;
             let parameters =
                 Template::of(body.parameters.as_ref(), &fit.trigger)?.fill(&fit.captures)?;
-            let tool = tools::find(self.reach.views, self.reach.access, &body.tool)?;
+            let tool = tools::find(self.visible.views, self.visible.access, &body.tool)?;
             let objection = match tool.and_then(|(_, tool)| tool.schema) {
                 Some(schema) => self.validators.objection(&schema, &parameters)?,
                 None => None,
@@ -258,27 +258,27 @@ impl Matcher<'_, '_> {
     }
 
     /// The patterns with the greatest share of their words in the request, and at least half.
-    /// `covered` has the sets whose every word is, each with its shelf.
+    /// `covered` has the sets whose every word is, each with its source.
     fn nearest(&self, covered: Vec<(Vec<u64>, usize)>) -> Result<CommandMatch> {
         let mut sets = BTreeSet::from_iter(covered);
         for word in BTreeSet::from_iter(self.phrase.words().take(NEAR_WORDS)) {
-            for (index, shelf) in self.shelves.iter().enumerate() {
+            for (index, source) in self.sources.iter().enumerate() {
                 sets.extend(
-                    shelf.sets_with(word, NEAR_PATTERNS)?.into_iter().map(|set| (set, index)),
+                    source.sets_with(word, NEAR_PATTERNS)?.into_iter().map(|set| (set, index)),
                 );
             }
         }
         let shared =
             |set: &[u64]| set.iter().filter(|word| self.words.binary_search(word).is_ok()).count();
         let mut sets: Vec<_> =
-            sets.into_iter().map(|(set, shelf)| (shared(&set), set, shelf)).collect();
+            sets.into_iter().map(|(set, source)| (shared(&set), set, source)).collect();
         sets.retain(|(shared, set, _)| shared * 2 >= set.len());
         sets.sort_by_key(|(shared, set, _)| {
             std::cmp::Reverse((shared * 1000 / set.len().max(1), *shared))
         });
         let mut candidates = Vec::new();
-        for (shared, set, shelf) in sets {
-            for entry in self.shelves[shelf].entries(&set, CANDIDATES)? {
+        for (shared, set, source) in sets {
+            for entry in self.sources[source].entries(&set, CANDIDATES)? {
                 if self.takes_part(&entry)? {
                     candidates.extend(self.explain(&entry, shared, set.len())?);
                 }
@@ -323,10 +323,10 @@ pub fn match_command(
     check_fraction("the least score", request.min_score)?;
     let phrase = Phrase::new(&request.text);
     let words = BTreeSet::from_iter(phrase.words()).into_iter().collect();
-    query::read(patterns, store, access, |reach| {
-        let session = reach.session(patterns.find_session, request.session.as_deref())?;
-        let shelves = reach.shelves(session);
-        Matcher { validators: &patterns.validators, reach, session, shelves, phrase, words }
+    query::read(patterns, store, access, |visible| {
+        let session = visible.session(patterns.find_session, request.session.as_deref())?;
+        let sources = visible.sources(session);
+        Matcher { validators: &patterns.validators, visible, session, sources, phrase, words }
             .run(request.min_score)
     })
 }

@@ -14,8 +14,8 @@ mod prepare;
 mod query;
 mod request;
 mod runtime;
-mod shelf;
 mod slot;
+mod source;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -53,7 +53,7 @@ pub struct CommandMap {
     journal: Journal,
     pub(crate) patterns: Arc<Patterns>,
     /// Held to change runtime patterns. Persisting one holds it across the commit.
-    turn: Arc<Mutex<()>>,
+    edit_lock: Arc<Mutex<()>>,
 }
 
 /// What the actor keeps beside the log. Queries read it too, and pass no mailbox.
@@ -91,10 +91,10 @@ impl CommandMap {
             validators: tools::Validators::default(),
             find_session,
         };
-        Self { journal, patterns: Arc::new(patterns), turn: Arc::default() }
+        Self { journal, patterns: Arc::new(patterns), edit_lock: Arc::default() }
     }
 
     fn edit(&self, write: Write) -> edit::Edit {
-        edit::Edit { write, patterns: self.patterns.clone(), turn: self.turn.clone() }
+        edit::Edit { write, patterns: self.patterns.clone(), edit_lock: self.edit_lock.clone() }
     }
 }

@@ -5,7 +5,7 @@ use annal_events::{EventId, Json, words};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::learning::Tally;
+use super::learning::Outcomes;
 use super::prepare;
 use crate::Result;
 
@@ -112,7 +112,7 @@ pub(super) struct Entry {
     pub stored: Option<Stored>,
     pub revision: u64,
     pub body: PatternBody,
-    pub tally: Tally,
+    pub outcomes: Outcomes,
 }
 
 impl Entry {
@@ -133,7 +133,7 @@ impl Entry {
     }
 
     pub(super) fn confidence(&self) -> f64 {
-        self.tally.confidence(self.body.confidence)
+        self.outcomes.confidence(self.body.confidence)
     }
 
     pub(super) fn saved(self, change: PatternChange) -> Result<SavedPattern> {
@@ -142,15 +142,15 @@ impl Entry {
 
     pub(super) fn shown(self) -> Pattern {
         let (confidence, lifetime) = (self.confidence(), self.lifetime());
-        let Self { project, revision, body, tally, .. } = self;
+        let Self { project, revision, body, outcomes, .. } = self;
         let past = body.past;
         let (past_timed, past_total) = past.average_latency_ms.map_or((0.0, 0.0), |average| {
             let uses = past.successes.saturating_add(past.failures).max(1) as f64;
             (uses, uses * average)
         });
-        let timed = past_timed + tally.timed as f64;
+        let timed = past_timed + outcomes.timed as f64;
         let last_used =
-            Timestamp::from_microsecond(tally.last_used).ok().filter(|_| !tally.is_empty());
+            Timestamp::from_microsecond(outcomes.last_used).ok().filter(|_| !outcomes.is_empty());
         Pattern {
             id: body.id,
             trigger: body.trigger,
@@ -167,10 +167,10 @@ impl Entry {
             version: body.version,
             examples: body.examples,
             revision,
-            successes: tally.successes.saturating_add(past.successes),
-            failures: tally.failures.saturating_add(past.failures),
+            successes: outcomes.successes.saturating_add(past.successes),
+            failures: outcomes.failures.saturating_add(past.failures),
             average_latency_ms: (timed > 0.0)
-                .then(|| (past_total + tally.latency_ms as f64) / timed),
+                .then(|| (past_total + outcomes.latency_ms as f64) / timed),
             last_used: last_used.max(past.last_used),
         }
     }

@@ -85,7 +85,7 @@ impl Checked {
         Trigger::parse(&other.trigger).is_ok_and(|it| call_of(&it, &other.tool) == self.call)
     }
 
-    /// What it comes to in place of `present`, whose standing it keeps unless it states its own.
+    /// What it comes to in place of `present`, whose confidence and state it keeps unless it states its own.
     pub(super) fn over(&self, present: &PatternBody) -> PatternBody {
         PatternBody {
             id: present.id.clone(),

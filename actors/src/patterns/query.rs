@@ -8,12 +8,12 @@ use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::learning::Tally;
+use super::learning::Outcomes;
 use super::pattern::{Entry, Pattern, Stored};
 use super::prepare::Checked;
-use super::runtime::{RuntimeShelf, Shelves};
-use super::shelf::{Shelf, StoredShelf};
-use super::view::{self, Place, State, VIEW};
+use super::runtime::{RuntimeSource, RuntimeSources};
+use super::source::{PatternSource, StoredSource};
+use super::view::{self, Namespace, State, VIEW};
 use super::{FindSession, Patterns};
 use crate::{Access, Error, ErrorCode, Result};
 
@@ -68,10 +68,16 @@ pub(super) fn state(views: &Views<'_>, subject: EventId) -> Result<State> {
 
 /// A pattern with the body that `event` holds.
 pub(super) fn entry(views: &Views<'_>, state: State, event: EventId) -> Result<Entry> {
-    let State { subject, project, session, revision, tally, .. } = state;
+    let State { subject, project, session, revision, outcomes, .. } = state;
     let body: Option<PatternBody> = views.log().payload(event)?;
     let body = body.ok_or_else(|| Error::new(ErrorCode::Erased, "the pattern has been erased"))?;
-    Ok(Entry { project, stored: Some(Stored { subject, event, session }), revision, body, tally })
+    Ok(Entry {
+        project,
+        stored: Some(Stored { subject, event, session }),
+        revision,
+        body,
+        outcomes,
+    })
 }
 
 pub(super) fn by_subject(views: &Views<'_>, subject: EventId) -> Result<Entry> {
@@ -81,10 +87,10 @@ pub(super) fn by_subject(views: &Views<'_>, subject: EventId) -> Result<Entry> {
 }
 
 /// The patterns that a request can reach.
-pub(super) struct Reach<'a, 't> {
+pub(super) struct VisiblePatterns<'a, 't> {
     pub views: &'a Views<'t>,
     pub access: &'a Access,
-    runtime: &'a Shelves,
+    runtime: &'a RuntimeSources,
 }
 
 /// Runs a query. The runtime patterns are taken first, so one that is being persisted is not missed.
@@ -92,20 +98,20 @@ pub(super) fn read<T>(
     patterns: &Patterns,
     store: &Store,
     access: &Access,
-    query: impl FnOnce(&Reach<'_, '_>) -> Result<T>,
+    query: impl FnOnce(&VisiblePatterns<'_, '_>) -> Result<T>,
 ) -> Result<T> {
     let runtime = patterns.runtime.snapshot();
-    store.read(|views| query(&Reach { views, access, runtime: &runtime }))
+    store.read(|views| query(&VisiblePatterns { views, access, runtime: &runtime }))
 }
 
-impl<'a, 't> Reach<'a, 't> {
+impl<'a, 't> VisiblePatterns<'a, 't> {
     /// Without the runtime patterns, which a decision must not depend on.
     pub(super) fn stored(views: &'a Views<'t>, access: &'a Access) -> Self {
-        static NONE: Shelves = Shelves::new();
+        static NONE: RuntimeSources = RuntimeSources::new();
         Self { views, access, runtime: &NONE }
     }
 
-    pub(super) fn runtime(&self, home: Option<&str>) -> Option<&'a RuntimeShelf> {
+    pub(super) fn runtime(&self, home: Option<&str>) -> Option<&'a RuntimeSource> {
         self.runtime.get(&home.map(str::to_owned))
     }
 
@@ -114,7 +120,7 @@ impl<'a, 't> Reach<'a, 't> {
     }
 
     pub(super) fn find_in(&self, home: Option<&str>, id: &str) -> Result<Option<Entry>> {
-        if let Some(entry) = self.runtime(home).and_then(|shelf| shelf.get(id)) {
+        if let Some(entry) = self.runtime(home).and_then(|source| source.get(id)) {
             return Ok(Some(entry.clone()));
         }
         let subject = self.views.table(&VIEW)?.get(&view::ids(home).text(id))?;
@@ -123,7 +129,8 @@ impl<'a, 't> Reach<'a, 't> {
 
     /// Looks in the request's project, then among what has no project.
     pub(super) fn find(&self, id: &str) -> Result<Entry> {
-        let found = self.access.homes().find_map(|home| self.find_in(home, id).transpose());
+        let found =
+            self.access.visible_projects().find_map(|home| self.find_in(home, id).transpose());
         found.ok_or_else(|| not_found(id))?
     }
 
@@ -137,30 +144,30 @@ impl<'a, 't> Reach<'a, 't> {
         if let Some(id) = new.id() {
             return self.find_in(project, id);
         }
-        let stored = StoredShelf { views: self.views, place: Place { project, session } };
+        let stored = StoredSource { views: self.views, namespace: Namespace { project, session } };
         let mut alike = stored.entries(&new.words, usize::MAX)?;
-        if let Some(shelf) = self.runtime(project).filter(|_| session.is_none()) {
-            alike.extend(shelf.entries(&new.words, usize::MAX)?);
+        if let Some(source) = self.runtime(project).filter(|_| session.is_none()) {
+            alike.extend(source.entries(&new.words, usize::MAX)?);
         }
         Ok(alike.into_iter().find(|entry| new.is_same_call(&entry.body)))
     }
 
-    fn places(&self, session: Option<EventId>) -> impl Iterator<Item = Place<'a>> {
+    fn namespaces(&self, session: Option<EventId>) -> impl Iterator<Item = Namespace<'a>> {
         let sessions = move || session.map(Some).into_iter().chain([None]);
         self.access
-            .homes()
-            .flat_map(move |project| sessions().map(move |session| Place { project, session }))
+            .visible_projects()
+            .flat_map(move |project| sessions().map(move |session| Namespace { project, session }))
     }
 
-    pub(super) fn shelves(&self, session: Option<EventId>) -> Vec<Box<dyn Shelf + 'a>> {
-        let mut shelves: Vec<Box<dyn Shelf + 'a>> = Vec::new();
-        for place in self.places(session) {
-            shelves.push(Box::new(StoredShelf { views: self.views, place }));
+    pub(super) fn sources(&self, session: Option<EventId>) -> Vec<Box<dyn PatternSource + 'a>> {
+        let mut sources: Vec<Box<dyn PatternSource + 'a>> = Vec::new();
+        for namespace in self.namespaces(session) {
+            sources.push(Box::new(StoredSource { views: self.views, namespace }));
         }
-        for shelf in self.access.homes().filter_map(|home| self.runtime(home)) {
-            shelves.push(Box::new(shelf));
+        for source in self.access.visible_projects().filter_map(|home| self.runtime(home)) {
+            sources.push(Box::new(source));
         }
-        shelves
+        sources
     }
 
     /// Whether a nearer pattern has its id: a runtime one, or the project's own.
@@ -175,7 +182,7 @@ impl<'a, 't> Reach<'a, 't> {
 }
 
 pub fn get(patterns: &Patterns, store: &Store, access: &Access, id: &str) -> Result<Pattern> {
-    read(patterns, store, access, |reach| Ok(reach.find(id)?.shown()))
+    read(patterns, store, access, |visible| Ok(visible.find(id)?.shown()))
 }
 
 pub fn list(
@@ -184,20 +191,20 @@ pub fn list(
     access: &Access,
     filter: &ListPatterns,
 ) -> Result<PatternPage> {
-    read(patterns, store, access, |reach| {
-        let session = reach.session(patterns.find_session, filter.session.as_deref())?;
+    read(patterns, store, access, |visible| {
+        let session = visible.session(patterns.find_session, filter.session.as_deref())?;
         let (prefixes, runtime): (Vec<_>, Vec<_>) = if filter.all_projects {
             access.check_unbound("list all projects")?;
-            (vec![view::all_ids()], reach.runtime.values().collect())
+            (vec![view::all_ids()], visible.runtime.values().collect())
         } else {
-            let runtime = access.homes().filter_map(|home| reach.runtime(home));
-            (access.homes().map(view::ids).collect(), runtime.collect())
+            let runtime = access.visible_projects().filter_map(|home| visible.runtime(home));
+            (access.visible_projects().map(view::ids).collect(), runtime.collect())
         };
         let mut entries: Vec<_> =
-            runtime.into_iter().flat_map(RuntimeShelf::all).cloned().collect();
+            runtime.into_iter().flat_map(RuntimeSource::all).cloned().collect();
         for prefix in &prefixes {
-            for row in reach.views.table(&VIEW)?.scan(prefix)? {
-                entries.push(by_subject(reach.views, row?.value()?)?);
+            for row in visible.views.table(&VIEW)?.scan(prefix)? {
+                entries.push(by_subject(visible.views, row?.value()?)?);
             }
         }
         let mut patterns = Vec::new();
@@ -205,7 +212,7 @@ pub fn list(
             if filter.tool.as_ref().is_none_or(|tool| *tool == entry.body.tool)
                 && filter.active.is_none_or(|active| active != entry.body.inactive)
                 && (session.is_none() || entry.serves(session))
-                && (filter.all_projects || !reach.is_hidden(&entry, session)?)
+                && (filter.all_projects || !visible.is_hidden(&entry, session)?)
             {
                 patterns.push(entry.shown());
             }
@@ -225,24 +232,24 @@ pub(crate) fn learned(
     session: EventId,
     limit: usize,
 ) -> Result<Vec<Learned>> {
-    let reach = Reach::stored(views, access);
+    let visible = VisiblePatterns::stored(views, access);
     let mut found = Vec::new();
-    for place in reach.places(Some(session)) {
+    for namespace in visible.namespaces(Some(session)) {
         let enough = found.len().saturating_add(limit);
-        for row in views.table(&VIEW)?.scan(&place.moved())?.rev() {
+        for row in views.table(&VIEW)?.scan(&namespace.moved())?.rev() {
             if found.len() >= enough {
                 break;
             }
             let row = row?;
             let entry = by_subject(views, row.value()?)?;
-            if !reach.is_hidden(&entry, Some(session))? {
+            if !visible.is_hidden(&entry, Some(session))? {
                 found.push((row.last_event()?, entry));
             }
         }
     }
     found.sort_by_key(|(outcome, _)| Reverse(*outcome));
     let learned = |(_, entry): (_, Entry)| {
-        let Tally { successes, failures, last_used, .. } = entry.tally;
+        let Outcomes { successes, failures, last_used, .. } = entry.outcomes;
         let (pattern, confidence) = (entry.stored?.event, entry.confidence());
         Some(Learned {
             id: entry.body.id,

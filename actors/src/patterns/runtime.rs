@@ -4,20 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::pattern::Entry;
-use super::shelf::Shelf;
+use super::source::PatternSource;
 use super::trigger::Trigger;
 use crate::Result;
 
 /// The runtime patterns of one project, or of none.
 #[derive(Clone, Default)]
-pub(super) struct RuntimeShelf {
+pub(super) struct RuntimeSource {
     /// An id → its trigger's words, and the pattern.
     by_id: BTreeMap<String, (Vec<u64>, Entry)>,
     by_set: BTreeSet<(Vec<u64>, String)>,
     by_word: BTreeSet<(u64, String)>,
 }
 
-impl RuntimeShelf {
+impl RuntimeSource {
     pub(super) fn get(&self, id: &str) -> Option<&Entry> {
         self.by_id.get(id).map(|(_, entry)| entry)
     }
@@ -46,7 +46,7 @@ impl RuntimeShelf {
     }
 }
 
-impl Shelf for &RuntimeShelf {
+impl PatternSource for &RuntimeSource {
     fn first_set_from(&self, words: &[u64]) -> Result<Option<Vec<u64>>> {
         Ok(self.by_set.range((words.to_vec(), String::new())..).next().map(|(set, _)| set.clone()))
     }
@@ -63,28 +63,28 @@ impl Shelf for &RuntimeShelf {
     }
 }
 
-/// A shelf for each project.
-pub(super) type Shelves = BTreeMap<Option<String>, RuntimeShelf>;
+/// By project.
+pub(super) type RuntimeSources = BTreeMap<Option<String>, RuntimeSource>;
 
-/// A reader takes a snapshot and holds no lock. A write copies the shelves only while one does.
+/// A reader takes a snapshot and holds no lock. A write copies them only while one does.
 #[derive(Default)]
-pub(crate) struct RuntimePatterns(Mutex<Arc<Shelves>>);
+pub(crate) struct RuntimePatterns(Mutex<Arc<RuntimeSources>>);
 
 impl RuntimePatterns {
-    fn lock(&self) -> MutexGuard<'_, Arc<Shelves>> {
+    fn lock(&self) -> MutexGuard<'_, Arc<RuntimeSources>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn snapshot(&self) -> Arc<Shelves> {
+    pub(super) fn snapshot(&self) -> Arc<RuntimeSources> {
         self.lock().clone()
     }
 
     pub(super) fn has_any(&self, home: Option<&str>) -> bool {
-        self.lock().get(&home.map(str::to_owned)).is_some_and(|shelf| !shelf.by_id.is_empty())
+        self.lock().get(&home.map(str::to_owned)).is_some_and(|source| !source.by_id.is_empty())
     }
 
     pub(super) fn has(&self, home: Option<&str>, id: &str) -> bool {
-        self.lock().get(&home.map(str::to_owned)).is_some_and(|shelf| shelf.get(id).is_some())
+        self.lock().get(&home.map(str::to_owned)).is_some_and(|source| source.get(id).is_some())
     }
 
     pub(super) fn put(&self, entry: Entry) -> Result<()> {
@@ -94,8 +94,8 @@ impl RuntimePatterns {
     }
 
     pub(super) fn remove(&self, entry: &Entry) {
-        if let Some(shelf) = Arc::make_mut(&mut self.lock()).get_mut(&entry.project) {
-            shelf.remove(&entry.body.id);
+        if let Some(source) = Arc::make_mut(&mut self.lock()).get_mut(&entry.project) {
+            source.remove(&entry.body.id);
         }
     }
 }

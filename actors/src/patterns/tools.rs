@@ -118,12 +118,12 @@ pub(super) fn find(
     access: &Access,
     name: &str,
 ) -> Result<Option<(EventId, Tool)>> {
-    access.homes().find_map(|home| find_in(views, home, name).transpose()).transpose()
+    access.visible_projects().find_map(|home| find_in(views, home, name).transpose()).transpose()
 }
 
 pub fn list_tools(views: &Views<'_>, access: &Access) -> Result<ToolList> {
     let mut tools = BTreeMap::new();
-    for home in access.homes() {
+    for home in access.visible_projects() {
         for row in views.table(&VIEW)?.scan(&view::tools(home))? {
             let tool = at(views, home, row?.value()?)?;
             tools.entry(tool.name.clone()).or_insert(tool);

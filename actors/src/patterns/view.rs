@@ -7,7 +7,7 @@ use annal_events::event::{PatternBody, PatternRevision, ToolBody};
 use annal_events::{Event, EventId, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 
-use super::learning::Tally;
+use super::learning::Outcomes;
 use super::trigger::Trigger;
 
 pub(crate) static VIEW: View = View { name: "patterns", fold };
@@ -53,12 +53,12 @@ fn tool_by_event(event: EventId) -> Key {
 
 /// The patterns of one project, or of none, that are bound to one session, or to none.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub(super) struct Namespace<'a> {
     pub project: Option<&'a str>,
     pub session: Option<EventId>,
 }
 
-impl Place<'_> {
+impl Namespace<'_> {
     fn key(self, tag: u8) -> Key {
         Key::new(tag).optional(self.project).event(self.session.unwrap_or_default())
     }
@@ -92,7 +92,7 @@ pub(super) struct State {
     pub revision: u64,
     /// The event that holds the present revision.
     pub event: EventId,
-    pub tally: Tally,
+    pub outcomes: Outcomes,
     last_outcome: EventId,
     /// None once it is removed or erased.
     listing: Option<Listing>,
@@ -114,20 +114,20 @@ impl Listing {
 }
 
 impl State {
-    fn place(&self) -> Place<'_> {
-        Place { project: self.project.as_deref(), session: self.session }
+    fn namespace(&self) -> Namespace<'_> {
+        Namespace { project: self.project.as_deref(), session: self.session }
     }
 
     fn moved_key(&self) -> Option<Key> {
         let Listing { is_active, declared, .. } = *self.listing.as_ref()?;
-        let has_moved = (self.tally.confidence(declared) - declared).abs() > 1e-12;
-        (is_active && has_moved).then(|| self.place().moved().event(self.last_outcome))
+        let has_moved = (self.outcomes.confidence(declared) - declared).abs() > 1e-12;
+        (is_active && has_moved).then(|| self.namespace().moved().event(self.last_outcome))
     }
 
     fn word_keys(&self, listing: &Listing) -> Vec<Key> {
         let words = listing.words.iter().filter(|_| listing.is_active);
-        let keys = words.map(|&word| self.place().with_word(word));
-        keys.chain([self.place().with_set(&listing.words)])
+        let keys = words.map(|&word| self.namespace().with_word(word));
+        keys.chain([self.namespace().with_set(&listing.words)])
             .map(|it| it.event(self.subject))
             .collect()
     }
@@ -207,15 +207,15 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 define(table, record, id, revision, body.as_deref())?
             }
             Event::PatternTried(trials) => change(table, record, trials.subject, |_, state| {
-                state.tally.add(trials, record.time.as_microsecond());
+                state.outcomes.add(trials, record.time.as_microsecond());
                 state.last_outcome = id;
                 Ok(())
             })?,
             Event::PatternRemoved(removed) => {
                 change(table, record, removed.subject, |table, state| state.relist(table, None))?
             }
-            Event::ToolRegistered(place, tool) => {
-                place.replaces.map_or(Ok(()), |old| unregister(table, old))?;
+            Event::ToolRegistered(namespace, tool) => {
+                namespace.replaces.map_or(Ok(()), |old| unregister(table, old))?;
                 tool.as_deref().map_or(Ok(()), |tool| register(table, record, id, tool))?
             }
             Event::ToolRemoved(removed) => unregister(table, removed.subject)?,

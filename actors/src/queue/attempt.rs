@@ -22,7 +22,7 @@ pub(super) struct Attempt {
 }
 
 /// How a job stands after an attempt.
-pub(super) enum Ended {
+pub(super) enum AttemptOutcome {
     Done,
     Failed,
     Dropped,
@@ -40,13 +40,13 @@ impl Drop for Call {
 }
 
 impl Attempt {
-    pub(super) async fn run(self, mut stopping: watch::Receiver<bool>) -> Result<Ended> {
+    pub(super) async fn run(self, mut stopping: watch::Receiver<bool>) -> Result<AttemptOutcome> {
         let Some(provider) = self.calls.providers.get(&self.spec.provider) else {
-            return Ok(Ended::Open);
+            return Ok(AttemptOutcome::Open);
         };
         let ended = match self.material(provider).await? {
             Material::Needless => {
-                self.end(Ending::Moved(Move::Dropped)).await.map(|_| Ended::Dropped)
+                self.end(Ending::Moved(Move::Dropped)).await.map(|_| AttemptOutcome::Dropped)
             }
             Material::Unavailable(why) => {
                 self.fail(provider, ProviderError::new(FailureKind::Permanent, why)).await
@@ -82,7 +82,7 @@ impl Attempt {
                             Err(error) if error.code() == ErrorCode::Conflict => {
                                 self.end(Ending::Moved(Move::Released)).await
                             }
-                            finished => finished.map(|()| Ended::Done),
+                            finished => finished.map(|()| AttemptOutcome::Done),
                         }
                     }
                     Some(Err(error)) => self.fail(provider, error).await,
@@ -92,7 +92,7 @@ impl Attempt {
         };
         // A lost claim fences this attempt off, and is no fault of the worker's.
         ended.or_else(|error| {
-            if error.code() == ErrorCode::Conflict { Ok(Ended::Open) } else { Err(error) }
+            if error.code() == ErrorCode::Conflict { Ok(AttemptOutcome::Open) } else { Err(error) }
         })
     }
 
@@ -155,13 +155,13 @@ impl Attempt {
         }
     }
 
-    async fn fail(&self, provider: &Registered, error: ProviderError) -> Result<Ended> {
+    async fn fail(&self, provider: &Registered, error: ProviderError) -> Result<AttemptOutcome> {
         tracing::info!(job = %self.job.id, attempt = self.job.attempts, kind = %error.kind, "an attempt failed");
         let jitter = f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / 255.0;
         self.end(Ending::Failed { error, limits: provider.limits.clone(), jitter }).await
     }
 
-    async fn end(&self, ending: Ending) -> Result<Ended> {
+    async fn end(&self, ending: Ending) -> Result<AttemptOutcome> {
         let (job, claim) = (self.job.id, self.claim());
         let failed = self
             .write
@@ -170,6 +170,6 @@ impl Attempt {
                 |_, outcome| count(outcome),
             )
             .await?;
-        Ok(if failed == 1 { Ended::Failed } else { Ended::Open })
+        Ok(if failed == 1 { AttemptOutcome::Failed } else { AttemptOutcome::Open })
     }
 }

@@ -10,8 +10,8 @@ use annal_events::{Event, EventId, Moment, Transaction, Views};
 use jiff::Timestamp;
 use uuid::Uuid;
 
-use super::schedule::{Appetite, schedule};
-use super::view::{self, Row, Standing, VIEW};
+use super::schedule::{WorkerCapacity, schedule};
+use super::view::{self, ProviderState, Row, VIEW};
 use super::{ChangeJobs, JobState, Planned, query};
 use crate::command::Decision;
 use crate::{Access, Error, ErrorCode, ProviderError, ProviderLimits, Result};
@@ -29,15 +29,16 @@ fn later(time: Timestamp, by: Duration) -> Timestamp {
 
 /// Whoever asks in person for a paused provider's work has presumably mended it.
 fn resumption(views: &Views<'_>, provider: &str) -> Result<Option<Event>> {
-    let standing = views.table(&VIEW)?.get::<Standing>(&view::providers().text(provider))?;
-    Ok(standing
-        .and_then(|standing| standing.paused)
+    let provider_state =
+        views.table(&VIEW)?.get::<ProviderState>(&view::providers().text(provider))?;
+    Ok(provider_state
+        .and_then(|provider_state| provider_state.paused)
         .map(|(paused_by, ..)| Event::ProviderResumed(Resumption { paused_by })))
 }
 
 /// How a plan is asked for.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Terms {
+pub(crate) struct JobOptions {
     pub priority: Priority,
     pub is_awaited: bool,
     pub skip_failed: bool,
@@ -50,7 +51,7 @@ pub(crate) fn enqueue(
     access: &Access,
     plan: &[Planned],
     output_tokens: u64,
-    Terms { priority, is_awaited, skip_failed }: Terms,
+    JobOptions { priority, is_awaited, skip_failed }: JobOptions,
 ) -> Result<Decision> {
     let mut jobs: Vec<EventId> = Vec::new();
     if let Some(first) = plan.first().filter(|_| is_awaited) {
@@ -130,19 +131,19 @@ pub(super) fn change(
 /// many jobs failed for good.
 pub(super) fn claim(
     txn: &mut Transaction<'_>,
-    appetite: &Appetite,
+    capacity: &WorkerCapacity,
     worker: Uuid,
 ) -> Result<Decision> {
-    let (access, now) = (&appetite.access, txn.moment().now);
+    let (access, now) = (&capacity.access, txn.moment().now);
     let limits = |job: &Row| {
-        appetite
+        capacity
             .providers
             .get(&job.provider)
             .map(|provider| provider.limits.clone())
             .unwrap_or_default()
     };
     let mut failed = 0;
-    for job in schedule(txn.views(), appetite, now.as_microsecond())?.abandoned {
+    for job in schedule(txn.views(), capacity, now.as_microsecond())?.abandoned {
         let error = ProviderError::new(FailureKind::Transient, "its worker died or stalled")
             .retry_after(Duration::ZERO);
         let (event, will_retry) = failure(&job, &error, &limits(&job), now, 0.0);
@@ -150,7 +151,7 @@ pub(super) fn claim(
         txn.append(access.name(), job.project.as_deref(), vec![event])?;
     }
     let mut claimed = Vec::new();
-    for (job, start) in schedule(txn.views(), appetite, now.as_microsecond())?.starts {
+    for (job, start) in schedule(txn.views(), capacity, now.as_microsecond())?.starts {
         let start = Timestamp::from_microsecond(start).unwrap_or(now);
         let until = later(later(start, limits(&job).timeout), GRACE);
         txn.append(

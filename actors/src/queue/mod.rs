@@ -1,30 +1,37 @@
 //! The `GenerationQueue` actor: jobs that survive any crash, and the workers that run them.
+//!
+//! Workers of any number of processes share the jobs, and are kept apart by *fencing*. Before it
+//! calls a provider, a worker logs a claim on the job, with a lease. If the worker dies or its lease
+//! runs out, another takes the job over with a claim of its own. The first may only have stalled,
+//! and may still come back with an answer. So whatever ends an attempt names its claim, and is
+//! refused inside the transaction unless that is still the job's. A job can thus be called for
+//! twice, but never gets two results.
 
-mod at_hand;
 mod attempt;
 mod decide;
 mod limiter;
-mod presence;
+mod local_jobs;
 pub(crate) mod query;
 mod request;
 mod runner;
 mod schedule;
 mod view;
 mod worker;
+mod worker_lock;
 
 use std::sync::Arc;
 
 use annal_events::{Journal, StoreError};
 use tokio::sync::watch;
 
-pub(crate) use decide::{Terms, check_claim, enqueue};
-pub use presence::has_worker;
+pub(crate) use decide::{JobOptions, check_claim, enqueue};
 pub(crate) use query::has_job;
 pub use query::{Job, JobPage, JobState, PausedProvider, list, show};
 pub(crate) use request::Planned;
 pub use request::{ChangeJobs, JobsChanged, ListJobs, Work, WorkQueue, Worked};
 pub(crate) use runner::{Answer, TaskRunner};
 pub(crate) use view::VIEW;
+pub use worker_lock::has_worker;
 
 use crate::command::{Reply, Write, commands, count};
 use crate::{Providers, Tokenizer};

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::view::{self, Row, Standing, VIEW};
+use super::view::{self, ProviderState, Row, VIEW};
 use super::{ListJobs, has_worker};
 use crate::{Access, Error, Result};
 
@@ -145,7 +145,8 @@ pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<Row> 
         .map(|job| views.table(&VIEW)?.get::<Row>(&view::jobs().event(job)))
         .transpose()?
         .flatten();
-    let is_visible = |row: &Row| access.homes().any(|home| home == row.project.as_deref());
+    let is_visible =
+        |row: &Row| access.visible_projects().any(|home| home == row.project.as_deref());
     row.filter(is_visible)
         .ok_or_else(|| Error::not_found("job", id).with_hint("`annal queue list` shows the ids"))
 }
@@ -174,9 +175,9 @@ fn message(views: &Views<'_>, failure: EventId) -> Result<String> {
 /// Providers are shared, but what one said about another project's job is not.
 pub(crate) fn paused(views: &Views<'_>, access: &Access) -> Result<Vec<PausedProvider>> {
     let mut paused = Vec::new();
-    for standing in views.table(&VIEW)?.scan(&view::providers())? {
-        let Standing { name: provider, paused: Some((job, failure, kind)), .. } =
-            standing?.value()?
+    for provider_state in views.table(&VIEW)?.scan(&view::providers())? {
+        let ProviderState { name: provider, paused: Some((job, failure, kind)), .. } =
+            provider_state?.value()?
         else {
             continue;
         };

@@ -7,14 +7,14 @@ use annal_events::{EventId, Views};
 use uuid::Uuid;
 
 use super::query;
-use super::view::{self, MINUTE, Row, Standing, VIEW};
+use super::view::{self, MINUTE, ProviderState, Row, VIEW};
 use crate::{Access, ProviderLimits, Providers, Registered, Result};
 
 /// A place is reserved this many microseconds ahead, so that the claim's commit costs no rate.
 pub(super) const LOOKAHEAD: i64 = 200_000;
 
 /// What one worker can take on.
-pub(super) struct Appetite {
+pub(super) struct WorkerCapacity {
     pub access: Access,
     pub providers: Providers,
     pub only: Option<Arc<BTreeSet<EventId>>>,
@@ -32,7 +32,7 @@ pub(super) struct Schedule {
     pub is_pending: bool,
 }
 
-impl Appetite {
+impl WorkerCapacity {
     pub(super) fn wants(&self, job: &Row) -> bool {
         self.may_want(job.id) && self.access.check_write(job.project.as_deref()).is_ok()
     }
@@ -44,14 +44,14 @@ impl Appetite {
 }
 
 /// What a provider's limits allow from now on.
-struct Allowance<'a> {
+struct RateWindow<'a> {
     limits: &'a ProviderLimits,
     earliest: i64,
     /// Each recent call's start and tokens, oldest first.
     spent: Vec<(i64, u64)>,
 }
 
-impl Allowance<'_> {
+impl RateWindow<'_> {
     fn gap(&self) -> i64 {
         self.limits
             .requests_per_minute
@@ -73,52 +73,53 @@ impl Allowance<'_> {
     }
 }
 
-pub(super) fn schedule(views: &Views<'_>, appetite: &Appetite, now: i64) -> Result<Schedule> {
+pub(super) fn schedule(views: &Views<'_>, capacity: &WorkerCapacity, now: i64) -> Result<Schedule> {
     let (table, mut schedule) = (views.table(&VIEW)?, Schedule::default());
-    for (name, Registered { limits, .. }) in appetite.providers.iter() {
+    for (name, Registered { limits, .. }) in capacity.providers.iter() {
         let mut free = limits.max_concurrent.max(1);
         for row in table.scan(&view::running(name))? {
             let job = query::row(views, row?.last_event()?)?;
             let is_abandoned = job
                 .lease
-                .is_none_or(|lease| lease.until <= now || appetite.dead.contains(&lease.worker));
-            schedule.is_pending |= appetite.wants(&job);
+                .is_none_or(|lease| lease.until <= now || capacity.dead.contains(&lease.worker));
+            schedule.is_pending |= capacity.wants(&job);
             if !is_abandoned {
                 free = free.saturating_sub(1);
-            } else if appetite.wants(&job) {
+            } else if capacity.wants(&job) {
                 schedule.abandoned.push(job);
             }
         }
-        let standing: Standing = table.get(&view::providers().text(name))?.unwrap_or_default();
-        if standing.paused.is_some() {
+        let provider_state: ProviderState =
+            table.get(&view::providers().text(name))?.unwrap_or_default();
+        if provider_state.paused.is_some() {
             continue;
         }
-        let mut allowance =
-            Allowance { limits, earliest: now.max(standing.held_until), spent: Vec::new() };
-        allowance.earliest =
-            allowance.earliest.max(standing.last_start.map_or(now, |last| last + allowance.gap()));
+        let mut window =
+            RateWindow { limits, earliest: now.max(provider_state.held_until), spent: Vec::new() };
+        window.earliest =
+            window.earliest.max(provider_state.last_start.map_or(now, |last| last + window.gap()));
         if limits.tokens_per_minute.is_some() {
-            allowance.spent = table
+            window.spent = table
                 .scan(&view::spent(name))?
                 .map(|row| row?.value())
                 .collect::<annal_events::Result<_>>()?;
         }
         for row in table.scan(&view::queued(name))? {
-            let id = Some(row?.last_event()?).filter(|&id| appetite.may_want(id));
+            let id = Some(row?.last_event()?).filter(|&id| capacity.may_want(id));
             let job = id.map(|id| query::row(views, id)).transpose()?;
-            let Some(job) = job.filter(|job| appetite.wants(job)) else { continue };
+            let Some(job) = job.filter(|job| capacity.wants(job)) else { continue };
             schedule.is_pending = true;
             if free > 0 && (job.not_before > now || is_blocked(views, &job)?) {
                 continue;
             }
             // No later job goes round one that is waiting for room, or a large one would starve.
-            let start = allowance.first_start_for(job.tokens);
+            let start = window.first_start_for(job.tokens);
             if free == 0 || start > now + LOOKAHEAD {
                 break;
             }
             free -= 1;
-            allowance.earliest = start + allowance.gap();
-            allowance.spent.push((start, job.tokens));
+            window.earliest = start + window.gap();
+            window.spent.push((start, job.tokens));
             schedule.starts.push((job, start));
         }
     }

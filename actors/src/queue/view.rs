@@ -41,7 +41,7 @@ pub(crate) fn by_request(request: Hash) -> Key {
     Key::new(4).bytes(request.as_bytes())
 }
 
-/// Then a provider → its [`Standing`].
+/// Then a provider → its [`ProviderState`].
 pub(crate) fn providers() -> Key {
     Key::new(5)
 }
@@ -85,7 +85,7 @@ pub(crate) struct Lease {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Standing {
+pub(crate) struct ProviderState {
     pub name: String,
     pub last_start: Option<i64>,
     /// It has asked for no calls before this.
@@ -132,16 +132,17 @@ fn change(
     row.store(table)
 }
 
-fn change_standing(
+fn change_provider(
     table: &mut Table<'_>,
     provider: &str,
-    edit: impl FnOnce(&mut Standing),
+    edit: impl FnOnce(&mut ProviderState),
 ) -> Result<()> {
     let key = providers().text(provider);
-    let mut standing =
-        table.get(&key)?.unwrap_or(Standing { name: provider.into(), ..Standing::default() });
-    edit(&mut standing);
-    table.put(&key, &standing)
+    let mut provider_state = table
+        .get(&key)?
+        .unwrap_or(ProviderState { name: provider.into(), ..ProviderState::default() });
+    edit(&mut provider_state);
+    table.put(&key, &provider_state)
 }
 
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
@@ -172,7 +173,9 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
             })?,
             Event::ProviderResumed(resumed) => {
                 change(table, resumed.paused_by, |table, job| {
-                    change_standing(table, &job.provider, |standing| standing.paused = None)
+                    change_provider(table, &job.provider, |provider_state| {
+                        provider_state.paused = None
+                    })
                 })?;
             }
             Event::Summarised(links, _) => complete(table, links.job, id, links.used)?,
@@ -222,8 +225,8 @@ fn claimed(table: &mut Table<'_>, job: &mut Row, id: EventId, claim: &Claim) -> 
         table.delete_between(&spent, &spent.clone().signed(start - 2 * MINUTE))?;
         table.put(&spent.signed(start).event(id), &(start, job.tokens))?;
     }
-    change_standing(table, &job.provider, |standing| {
-        standing.last_start = standing.last_start.max(Some(start))
+    change_provider(table, &job.provider, |provider_state| {
+        provider_state.last_start = provider_state.last_start.max(Some(start))
     })
 }
 
@@ -231,10 +234,12 @@ fn failed(table: &mut Table<'_>, job: &mut Row, id: EventId, failure: &Failure) 
     job.failure = Some((id, failure.kind));
     job.state = if failure.retry.is_some() { JobState::Queued } else { JobState::Failed };
     job.not_before = failure.retry.map_or(0, |at| at.as_microsecond());
-    change_standing(table, &job.provider, |standing| match failure.kind {
-        FailureKind::RateLimited => standing.held_until = standing.held_until.max(job.not_before),
+    change_provider(table, &job.provider, |provider_state| match failure.kind {
+        FailureKind::RateLimited => {
+            provider_state.held_until = provider_state.held_until.max(job.not_before)
+        }
         FailureKind::Unauthorized | FailureKind::OutOfQuota => {
-            standing.paused = Some((job.id, id, failure.kind))
+            provider_state.paused = Some((job.id, id, failure.kind))
         }
         _ => {}
     })

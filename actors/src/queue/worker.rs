@@ -9,11 +9,11 @@ use annal_events::{EventId, Store, Views};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use super::at_hand::AtHand;
-use super::attempt::{Attempt, Ended};
-use super::presence::Presence;
-use super::schedule::{Appetite, Schedule, schedule};
+use super::attempt::{Attempt, AttemptOutcome};
+use super::local_jobs::LocalJobs;
+use super::schedule::{Schedule, WorkerCapacity, schedule};
 use super::view::{self, VIEW};
+use super::worker_lock::WorkerLock;
 use super::{Calls, Work, Worked, decide, query};
 use crate::command::{Write, unpack};
 use crate::{Access, Error, ErrorCode, Result};
@@ -26,10 +26,10 @@ struct Worker {
     write: Write,
     only: Option<Arc<BTreeSet<EventId>>>,
     /// On a replica, unless the worker takes only the jobs that its caller has made from its files.
-    at_hand: Option<AtHand>,
+    local_jobs: Option<LocalJobs>,
     /// Announced once the store exists.
-    presence: Option<Arc<Presence>>,
-    attempts: JoinSet<Result<Ended>>,
+    worker_lock: Option<Arc<WorkerLock>>,
+    attempts: JoinSet<Result<AttemptOutcome>>,
     stopping: watch::Sender<bool>,
     worked: Worked,
 }
@@ -45,9 +45,9 @@ pub(super) async fn run(
     let mut worker = Worker {
         calls,
         write,
-        at_hand: (only.is_none() && store.has_upstream()).then(AtHand::default),
+        local_jobs: (only.is_none() && store.has_upstream()).then(LocalJobs::default),
         only,
-        presence: None,
+        worker_lock: None,
         attempts: JoinSet::new(),
         stopping,
         worked: Worked::default(),
@@ -103,8 +103,8 @@ pub(super) async fn run(
 }
 
 impl Worker {
-    fn appetite(&self, dead: BTreeSet<uuid::Uuid>) -> Appetite {
-        Appetite {
+    fn capacity(&self, dead: BTreeSet<uuid::Uuid>) -> WorkerCapacity {
+        WorkerCapacity {
             access: self.write.access().clone(),
             providers: self.calls.providers.clone(),
             only: self.only.clone(),
@@ -113,11 +113,11 @@ impl Worker {
     }
 
     fn remaining(&self) -> Result<u64> {
-        let appetite = self.appetite(BTreeSet::new());
+        let capacity = self.capacity(BTreeSet::new());
         self.write.store().read(|views| {
             let mut count = 0;
             for row in views.table(&VIEW)?.scan(&view::all_queued())? {
-                count += u64::from(appetite.wants(&query::row(views, row?.last_event()?)?));
+                count += u64::from(capacity.wants(&query::row(views, row?.last_event()?)?));
             }
             Ok(count)
         })
@@ -125,13 +125,13 @@ impl Worker {
 
     fn note(
         &mut self,
-        ended: std::result::Result<Result<Ended>, tokio::task::JoinError>,
+        ended: std::result::Result<Result<AttemptOutcome>, tokio::task::JoinError>,
     ) -> Result<()> {
         *match ended.map_err(|error| annal_events::StoreError::Panicked(error.to_string()))?? {
-            Ended::Done => &mut self.worked.done,
-            Ended::Failed => &mut self.worked.failed,
-            Ended::Dropped => &mut self.worked.dropped,
-            Ended::Open => return Ok(()),
+            AttemptOutcome::Done => &mut self.worked.done,
+            AttemptOutcome::Failed => &mut self.worked.failed,
+            AttemptOutcome::Dropped => &mut self.worked.dropped,
+            AttemptOutcome::Open => return Ok(()),
         } += 1;
         Ok(())
     }
@@ -142,36 +142,37 @@ impl Worker {
         if !store.exists() {
             return Ok(false);
         }
-        let presence = match &self.presence {
-            Some(presence) => presence.clone(),
+        let worker_lock = match &self.worker_lock {
+            Some(worker_lock) => worker_lock.clone(),
             None => self
-                .presence
-                .insert(Presence::announce(store.dir(), self.only.is_none())?.into())
+                .worker_lock
+                .insert(WorkerLock::announce(store.dir(), self.only.is_none())?.into())
                 .clone(),
         };
-        let worker = presence.id;
+        let worker = worker_lock.id;
 
         // A look at a snapshot first, so that an idle worker never takes the write lock.
-        let (mut appetite, mut at_hand) = (self.appetite(BTreeSet::new()), self.at_hand.clone());
+        let (mut capacity, mut local_jobs) =
+            (self.capacity(BTreeSet::new()), self.local_jobs.clone());
         let look = move |store: &Store, views: &Views<'_>, _: &Access| {
-            appetite.dead = query::workers(views, appetite.providers.keys())?;
-            appetite.dead.retain(|&other| presence.is_dead(store, other));
-            if let Some(at_hand) = &mut at_hand {
-                at_hand.refresh(views, store.dir(), &calls)?;
-                appetite.only = Some(at_hand.jobs.clone());
+            capacity.dead = query::workers(views, capacity.providers.keys())?;
+            capacity.dead.retain(|&other| worker_lock.is_dead(store, other));
+            if let Some(local_jobs) = &mut local_jobs {
+                local_jobs.refresh(views, store.dir(), &calls)?;
+                capacity.only = Some(local_jobs.jobs.clone());
             }
             // The log's time never runs backwards, even if the clock has.
             let now = store.now().max(views.log().head()?.time).as_microsecond();
-            let schedule = schedule(views, &appetite, now)?;
+            let schedule = schedule(views, &capacity, now)?;
             // A tokenizer loads at first use. After a claim, that would make calls bunch up.
             if schedule.starts.iter().any(|(job, _)| job.tokens > 0) {
                 calls.tokenizer.count(".");
             }
-            Ok((schedule, Arc::new(appetite), at_hand))
+            Ok((schedule, Arc::new(capacity), local_jobs))
         };
-        let (Schedule { abandoned, starts, is_pending }, appetite, at_hand) =
+        let (Schedule { abandoned, starts, is_pending }, capacity, local_jobs) =
             self.write.read(look).await?;
-        self.at_hand = at_hand;
+        self.local_jobs = local_jobs;
         if abandoned.is_empty() && starts.is_empty() {
             return Ok(is_pending);
         }
@@ -184,7 +185,7 @@ impl Worker {
             Ok((claimed.collect::<Result<Vec<_>>>()?, unpack(&outcome.counts)?))
         };
         let (claimed, [failed]) =
-            self.write.transact(move |txn, _| decide::claim(txn, &appetite, worker), reply).await?;
+            self.write.transact(move |txn, _| decide::claim(txn, &capacity, worker), reply).await?;
         self.worked.failed += failed;
         for (job, spec) in claimed {
             let attempt =

@@ -10,21 +10,21 @@ use super::entry::NewEntry;
 use super::history::History;
 use super::view::State;
 use super::{
-    AppendEntries, Archive, ForkSession, NEWEST, Reinstate, SetGoals, SetTools, overview, query,
-    state, tools,
+    AppendEntries, ArchiveEntries, ForkSession, KEPT_ENTRIES, RestoreEntries, SetGoals, SetTools,
+    overview, query, state, tools,
 };
 use crate::command::Decision;
 use crate::limits::{check_name, check_revision};
 use crate::{Access, Error, ErrorCode, Result};
 
 /// A session that a command writes to, and the events so far.
-struct Writing {
+struct SessionChange {
     session: EventId,
     state: State,
     events: Vec<Event>,
 }
 
-impl Writing {
+impl SessionChange {
     /// The session of exactly the request's project, started if need be. Falling back on a
     /// project-less one would show this project's conversation to every other.
     fn open(views: &Views<'_>, access: &Access, id: &str, moment: Moment) -> Result<Self> {
@@ -78,8 +78,8 @@ pub(crate) fn append(
     continues: bool,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::open(views, access, &request.session, moment)?;
-    let (session, first) = (writing.session, writing.state.entries);
+    let mut change = SessionChange::open(views, access, &request.session, moment)?;
+    let (session, first) = (change.session, change.state.entries);
     check_revision("session", &request.session, request.if_revision, first)?;
     let is_opening =
         |entry: &&NewEntry| !continues && entry.role == Role::System && !entry.changes_prompt;
@@ -88,7 +88,7 @@ pub(crate) fn append(
     if entries.iter().any(|entry| entry.role == Role::System) {
         prompt.extend(
             History::of(views, Some(session))?
-                .range(writing.state.settings.prompt.clone())?
+                .range(change.state.settings.prompt.clone())?
                 .iter()
                 .map(|entry| entry.given()),
         );
@@ -100,7 +100,7 @@ pub(crate) fn append(
         && new_prompt.iter().zip(&prompt).all(|(new, old)| same(new, old));
     let mut opened = None;
     for (at, entry) in entries.iter().enumerate().skip(if is_known { opening } else { 0 }) {
-        let index = writing.state.entries;
+        let index = change.state.entries;
         if entry.role != Role::System {
             opened = None;
         } else if entry.changes_prompt || at == 0 && opening > 0 {
@@ -113,10 +113,10 @@ pub(crate) fn append(
         let prompt_from = opened.or(repeats_prompt.then_some(index));
         let place =
             EntryPlace { session, index, role: entry.role, prompt_from, aside: entry.aside };
-        writing.events.push(Event::EntryAppended(place, Some(Box::new(entry.body.clone()))));
-        writing.state.entries += 1;
+        change.events.push(Event::EntryAppended(place, Some(Box::new(entry.body.clone()))));
+        change.state.entries += 1;
     }
-    writing.end(moment, &[])
+    change.end(moment, &[])
 }
 
 pub(crate) fn set_goals(
@@ -125,14 +125,14 @@ pub(crate) fn set_goals(
     request: &SetGoals,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::open(views, access, &request.session, moment)?;
-    if overview::goals(views, &writing.state.settings)? != request.goals {
+    let mut change = SessionChange::open(views, access, &request.session, moment)?;
+    if overview::goals(views, &change.state.settings)? != request.goals {
         let goals = Goals { goals: request.goals.clone() };
-        writing
+        change
             .events
-            .push(Event::GoalsSet(OfSession { session: writing.session }, Some(Box::new(goals))));
+            .push(Event::GoalsSet(OfSession { session: change.session }, Some(Box::new(goals))));
     }
-    writing.end(moment, &[])
+    change.end(moment, &[])
 }
 
 pub(crate) fn set_tools(
@@ -141,8 +141,8 @@ pub(crate) fn set_tools(
     request: &SetTools,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::open(views, access, &request.session, moment)?;
-    let (of, settings) = (OfSession { session: writing.session }, &writing.state.settings);
+    let mut change = SessionChange::open(views, access, &request.session, moment)?;
+    let (of, settings) = (OfSession { session: change.session }, &change.state.settings);
     let old = tools::defined_by(views, settings.tools)?;
     let new = request
         .definitions
@@ -152,13 +152,13 @@ pub(crate) fn set_tools(
         let mask = Mask { allow: Some(allow.clone()).filter(|allow| *allow != ["*"]) };
         tools::check_mask(&new, mask.allow.as_deref().unwrap_or_default())?;
         if mask != tools::mask_of(views, settings)? {
-            writing.events.push(Event::MaskSet(of.clone(), Some(Box::new(mask))));
+            change.events.push(Event::MaskSet(of.clone(), Some(Box::new(mask))));
         }
     }
     if new != old {
-        writing.events.push(Event::ToolsSet(of, Some(Box::new(new))));
+        change.events.push(Event::ToolsSet(of, Some(Box::new(new))));
     }
-    writing.end(moment, &[])
+    change.end(moment, &[])
 }
 
 pub(crate) fn set_state(
@@ -168,16 +168,16 @@ pub(crate) fn set_state(
     values: &[SessionValue],
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::open(views, access, id, moment)?;
+    let mut change = SessionChange::open(views, access, id, moment)?;
     for value in values {
-        if !state::holds(views, writing.session, value)? {
-            writing.events.push(Event::ValueSet(
-                OfSession { session: writing.session },
+        if !state::holds(views, change.session, value)? {
+            change.events.push(Event::ValueSet(
+                OfSession { session: change.session },
                 Some(Box::new(value.clone())),
             ));
         }
     }
-    writing.end(moment, &[])
+    change.end(moment, &[])
 }
 
 pub(crate) fn record_activity(
@@ -187,12 +187,12 @@ pub(crate) fn record_activity(
     activity: &Activity,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::open(views, access, id, moment)?;
-    writing.events.push(Event::ActivityRecorded(
-        OfSession { session: writing.session },
+    let mut change = SessionChange::open(views, access, id, moment)?;
+    change.events.push(Event::ActivityRecorded(
+        OfSession { session: change.session },
         Some(Box::new(activity.clone())),
     ));
-    writing.end(moment, &[])
+    change.end(moment, &[])
 }
 
 pub(crate) fn fork(
@@ -213,46 +213,47 @@ pub(crate) fn fork(
     let entries = request.through.map_or(Ok(parent.entries), |last| {
         query::span(&last.to_string(), parent.entries).map(|span| span.end)
     })?;
-    Writing::start(access, &request.id, Some(Fork { session, entries }), moment).end(moment, &[])
+    SessionChange::start(access, &request.id, Some(Fork { session, entries }), moment)
+        .end(moment, &[])
 }
 
 /// The outcome also counts the entry that the window starts at, if that has moved.
 pub(crate) fn archive(
     views: &Views<'_>,
     access: &Access,
-    Archive { request, clear, .. }: &Archive,
+    ArchiveEntries { request, clear, .. }: &ArchiveEntries,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::existing(views, access, &request.session)?;
-    let (session, State { entries: end, settings, .. }) = (writing.session, &writing.state);
+    let mut change = SessionChange::existing(views, access, &request.session)?;
+    let (session, State { entries: end, settings, .. }) = (change.session, &change.state);
     let floor = settings.floor.max(settings.first.unwrap_or(*end));
     let before = if *clear {
         Some(*end).filter(|&end| end > settings.cleared || settings.goals.is_some())
     } else {
         let (history, latest) = (
             History::of(views, Some(session))?,
-            end.saturating_sub(request.keep.unwrap_or(NEWEST)).max(floor),
+            end.saturating_sub(request.keep.unwrap_or(KEPT_ENTRIES)).max(floor),
         );
         let cuts = history.cuts(history.before_calls(latest, floor)?..*end)?;
         cuts.into_iter().rfind(|&cut| cut <= latest).filter(|&cut| cut > floor)
     };
-    writing.events.extend(
+    change.events.extend(
         before.map(|before| Event::EntriesArchived(Archival { session, before, clear: *clear })),
     );
-    writing.end(moment, &[before.unwrap_or(0)])
+    change.end(moment, &[before.unwrap_or(0)])
 }
 
 /// The outcome also counts the first entry and the end.
-pub(crate) fn reinstate(
+pub(crate) fn restore(
     views: &Views<'_>,
     access: &Access,
-    request: &Reinstate,
+    request: &RestoreEntries,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::existing(views, access, &request.session)?;
-    let entries = query::span(&request.handle, writing.state.entries)?;
-    writing
+    let mut change = SessionChange::existing(views, access, &request.session)?;
+    let entries = query::span(&request.handle, change.state.entries)?;
+    change
         .events
-        .push(Event::EntriesRestored(Span { session: writing.session, entries: entries.clone() }));
-    writing.end(moment, &[entries.start, entries.end])
+        .push(Event::EntriesRestored(Span { session: change.session, entries: entries.clone() }));
+    change.end(moment, &[entries.start, entries.end])
 }

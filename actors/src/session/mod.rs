@@ -27,8 +27,8 @@ pub use query::{
 };
 pub(crate) use request::Summarise;
 pub use request::{
-    AppendEntries, Archive, CompactSession, EraseSession, ForkSession, ImportEntries, ListSessions,
-    Reinstate, SetGoals, SetTools,
+    AppendEntries, ArchiveEntries, CompactSession, EraseSession, ForkSession, ImportEntries,
+    ListSessions, RestoreEntries, SetGoals, SetTools,
 };
 pub use state::{RecordActivity, SetState};
 pub use tools::check_tools;
@@ -38,7 +38,7 @@ use crate::command::{Decision, Reply, Write, commands, prepare, unpack};
 use crate::{Access, Result, Tokenizer};
 
 /// A compaction keeps this many of the newest entries, as long as they leave some room to grow.
-pub(crate) const NEWEST: u64 = 10;
+pub(crate) const KEPT_ENTRIES: u64 = 10;
 
 pub struct SessionContext {
     pub(crate) journal: Journal,
@@ -55,8 +55,8 @@ commands!(SessionContext {
     "set_state": SetState => Session = Self::set_state,
     "record_activity": RecordActivity => Session = Self::record_activity,
     "fork_session": ForkSession => Session = Self::fork,
-    "compact_session": Archive => Session = Self::archive,
-    "reinstate": Reinstate => Restored = Self::restore,
+    "compact_session": ArchiveEntries => Session = Self::archive,
+    "reinstate": RestoreEntries => Restored = Self::restore,
 });
 
 fn outcome(_: &Views<'_>, outcome: &Outcome) -> Result<Outcome> {
@@ -135,7 +135,7 @@ impl SessionContext {
         })
     }
 
-    fn archive(&mut self, write: Write, archive: Archive) -> Reply<Session> {
+    fn archive(&mut self, write: Write, archive: ArchiveEntries) -> Reply<Session> {
         let (id, writer) = (archive.request.session.clone(), archive.summariser.clone());
         let summaries = self.summaries.clone();
         let committed = write.commit(
@@ -153,9 +153,9 @@ impl SessionContext {
         })
     }
 
-    fn restore(&mut self, write: Write, request: Reinstate) -> Reply<Restored> {
+    fn restore(&mut self, write: Write, request: RestoreEntries) -> Reply<Restored> {
         let committed = write.commit(
-            move |views, access, moment| decide::reinstate(views, access, &request, moment),
+            move |views, access, moment| decide::restore(views, access, &request, moment),
             outcome,
         );
         Box::pin(async move {

@@ -202,7 +202,7 @@ impl CompactSession {
 
 /// Compacts a session, or clears it.
 #[derive(Serialize)]
-pub struct Archive {
+pub struct ArchiveEntries {
     pub request: CompactSession,
     /// The writer that the request names.
     #[serde(skip)]
@@ -225,7 +225,7 @@ impl actix::Message for Summarise {
 
 /// Brings entries back into the window.
 #[derive(Serialize)]
-pub struct Reinstate {
+pub struct RestoreEntries {
     pub session: String,
     pub handle: String,
 }

@@ -32,7 +32,7 @@ pub(crate) fn entries(session: EventId) -> Key {
     Key::new(2).event(session)
 }
 
-/// Then a receipt's id → its [`Filing`].
+/// Then a receipt's id → its [`ReceiptRow`].
 pub(crate) fn receipts() -> Key {
     Key::new(3)
 }
@@ -42,7 +42,7 @@ pub(crate) fn by_receipt(id: Uuid) -> Key {
 }
 
 /// A session, then a number of entries → its [`Settings`] from then on, for forks to start with.
-fn marks(session: EventId) -> Key {
+fn settings_history(session: EventId) -> Key {
     Key::new(4).event(session)
 }
 
@@ -86,7 +86,7 @@ pub(crate) fn last_erasure() -> Key {
 }
 
 /// A session, then each event that set or recorded something in it.
-pub(crate) fn belongings(session: EventId) -> Key {
+pub(crate) fn events_of(session: EventId) -> Key {
     Key::new(9).event(session)
 }
 
@@ -101,7 +101,7 @@ fn name(session: EventId) -> Key {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Filing {
+pub(crate) struct ReceiptRow {
     /// The event that holds the receipt.
     pub event: EventId,
     pub project: Option<String>,
@@ -154,7 +154,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
         | Event::ValueSet(of, _)
         | Event::ActivityRecorded(of, _) = event
         {
-            table.put(&belongings(of.session).event(id), &())?;
+            table.put(&events_of(of.session).event(id), &())?;
         }
         match event {
             Event::SessionStarted(origin, given) => {
@@ -169,7 +169,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     .unwrap_or_default();
                 let entries = origin.fork.map_or(0, |fork| fork.entries);
                 if origin.fork.is_some() {
-                    table.put(&marks(id).number(entries), &settings)?;
+                    table.put(&settings_history(id).number(entries), &settings)?;
                 }
                 table.put(
                     &by_subject(id),
@@ -223,7 +223,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
             Event::ContextBuilt(built, receipt) => {
                 table.put(
                     &by_receipt(built.receipt),
-                    &Filing { event: id, project: record.project.clone() },
+                    &ReceiptRow { event: id, project: record.project.clone() },
                 )?;
                 if let Some(session) = built.session {
                     table.put(&builds(session).event(id), &())?;
@@ -273,7 +273,7 @@ fn change(
     edit(&mut state);
     // The request changes at every turn, and a fork can find it among the entries.
     if state.settings != (Settings { request: state.settings.request, ..before }) {
-        table.put(&marks(session).number(state.entries), &state.settings)?;
+        table.put(&settings_history(session).number(state.entries), &state.settings)?;
     }
     table.put(&by_subject(session), &State { updated, ..state })
 }
@@ -298,7 +298,7 @@ fn settings_at(table: &Table<'_>, fork: Fork) -> Result<Settings> {
     let (mut settings, mut request) = (None::<Settings>, None);
     for (session, held) in lineage(table, fork.session, fork.entries)? {
         let own = table
-            .between(&marks(session), &marks(session).number(held.end))?
+            .between(&settings_history(session), &settings_history(session).number(held.end))?
             .next_back()
             .transpose()?;
         if settings.is_none() {

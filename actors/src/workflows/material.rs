@@ -36,7 +36,7 @@ pub(crate) fn gather(
 
 /// Whether this machine has what the task is about, or can tell that it is outdated: from the log,
 /// or because the logged tree is the one that was found here.
-pub(crate) fn is_at_hand(
+pub(crate) fn is_local(
     views: &Views<'_>,
     store: &Path,
     project: Option<&str>,

@@ -20,7 +20,7 @@ pub(crate) use summary::EnqueueSummary;
 use crate::command::{Reply, Write, commands, count};
 use crate::frames::{Enqueue, Enqueued, EraseFrame, GenerateFrames};
 use crate::memory::{RemoveElement, Removed};
-use crate::queue::{self, TaskRunner, Terms};
+use crate::queue::{self, JobOptions, TaskRunner};
 use crate::session::{EraseSession, Summarise};
 use crate::{Erased, Result};
 
@@ -39,7 +39,7 @@ commands!(Workflows {
     "erase_session": EraseSession => Erased = Self::erase_session,
 });
 
-impl From<&GenerateFrames> for Terms {
+impl From<&GenerateFrames> for JobOptions {
     fn from(request: &GenerateFrames) -> Self {
         let usual = if request.background { Priority::Urgent } else { Priority::High };
         Self {
@@ -59,7 +59,7 @@ impl Workflows {
                 Task::Summary(span) => summary::gather(views, span, tokenizer, room),
             },
             is_local: |views, store, project, task| match task {
-                Task::Frame(task) => material::is_at_hand(views, store, project, task),
+                Task::Frame(task) => material::is_local(views, store, project, task),
                 Task::Summary(_) => Ok(true),
             },
             finish: Box::new(move |write, answer| {
@@ -69,7 +69,7 @@ impl Workflows {
     }
 
     fn enqueue(&mut self, write: Write, enqueue: Enqueue) -> Reply<Enqueued> {
-        let (planning, terms) = (self.planning.clone(), Terms::from(&enqueue.request));
+        let (planning, options) = (self.planning.clone(), JobOptions::from(&enqueue.request));
         Box::pin(async move {
             let (_, provider) = enqueue.writer.provider_among(&planning.providers)?;
             let output = if provider.is_local { 0 } else { provider.limits.per_call().1 };
@@ -79,7 +79,7 @@ impl Workflows {
                 })
                 .await?;
             let jobs = write.transact(
-                move |txn, access| queue::enqueue(txn, access, &plan, output, terms),
+                move |txn, access| queue::enqueue(txn, access, &plan, output, options),
                 |_, outcome| Ok(outcome.events.clone()),
             );
             Ok(Enqueued { task, jobs: jobs.await? })

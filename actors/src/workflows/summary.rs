@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Planning;
 use crate::command::{Reply, Write};
 use crate::context::quote;
-use crate::queue::{self, Planned, Terms};
+use crate::queue::{self, JobOptions, Planned};
 use crate::session::history::History;
 use crate::session::{Summarise, query};
 use crate::tokenizer::cut;
@@ -51,7 +51,7 @@ impl Planning {
         let (tokens, output) = provider.map_or((0, 0), |provider| provider.limits.per_call());
         let plan = [Planned { spec, tokens, after: Vec::new() }];
         write.transact(
-            move |txn, access| queue::enqueue(txn, access, &plan, output, Terms::default()),
+            move |txn, access| queue::enqueue(txn, access, &plan, output, JobOptions::default()),
             |_, _| Ok(()),
         )
     }

@@ -6,10 +6,10 @@ use std::ops::Range;
 use annal_events::event::{Form, Included, Part, Receipt, Window};
 
 use super::draft::Draft;
-use super::offer::Allowance;
-use super::window::{Previews, Sitting, head, push_entries};
+use super::recalled::RecallBudget;
+use super::window::{Previews, SessionBuild, head, push_entries};
 use crate::Result;
-use crate::session::NEWEST;
+use crate::session::KEPT_ENTRIES;
 use crate::session::failures::{self, Failure};
 use crate::session::view::{self, VIEW};
 
@@ -38,7 +38,7 @@ struct Plan {
     is_signed: bool,
 }
 
-impl Sitting<'_, '_, '_> {
+impl SessionBuild<'_, '_, '_> {
     fn share(&self, percent: u64) -> u64 {
         (u128::from(self.budget()) * u128::from(percent) / 100) as u64
     }
@@ -84,7 +84,7 @@ impl Sitting<'_, '_, '_> {
         );
         let number = plan.number.max(u64::from(start > first));
         let signed = if is_signed { 0 } else { end };
-        self.desk.draft(parts, Window { number, start, end, budget: self.budget(), signed })
+        self.inputs.draft(parts, Window { number, start, end, budget: self.budget(), signed })
     }
 
     /// The longest window that starts at one of `cuts` and has at most `limit` tokens.
@@ -107,10 +107,10 @@ impl Sitting<'_, '_, '_> {
         if bare > limit {
             return Ok(None);
         }
-        plan.recalled = self.desk.take(
+        plan.recalled = self.inputs.take(
             &[],
             0,
-            Allowance {
+            RecallBudget {
                 asked: self.room / 2,
                 rest: (self.room / 4).max(self.low_water().saturating_sub(bare)),
             },
@@ -121,14 +121,15 @@ impl Sitting<'_, '_, '_> {
     /// Down to the low-water mark, or above it for the sake of the newest entries if they all fit
     /// and leave room for another turn like theirs.
     fn compacted(&self, plan: &Plan, cuts: &[u64]) -> Result<Option<Draft>> {
-        let tenth = self.state.entries.saturating_sub(NEWEST);
+        let tenth = self.state.entries.saturating_sub(KEPT_ENTRIES);
         let newest = cuts.get(cuts.partition_point(|&cut| cut <= tenth).saturating_sub(1));
         let low = self.longest(plan, cuts, self.low_water())?;
         if let Some(&start) = newest
             && low.as_ref().is_none_or(|low| low.receipt.window.start > start)
         {
             let draft = self.laid_out(plan, start)?;
-            let turn = draft.tokens().saturating_sub(self.budget() - self.room) / (NEWEST / 2);
+            let turn =
+                draft.tokens().saturating_sub(self.budget() - self.room) / (KEPT_ENTRIES / 2);
             if draft.tokens() <= self.share(85).min(self.budget().saturating_sub(turn)) {
                 return Ok(Some(draft));
             }
@@ -142,7 +143,7 @@ impl Sitting<'_, '_, '_> {
     /// Whether these entries have thinking that came from elsewhere. What a request of annal's own
     /// led to was signed over that request, which a new window does not repeat.
     fn has_imported_thinking(&self, entries: Range<u64>) -> Result<bool> {
-        let history = &self.desk.history;
+        let history = &self.inputs.history;
         if !history.range(entries)?.iter().any(|entry| entry.message.has_thinking()) {
             return Ok(false);
         }
@@ -184,7 +185,7 @@ impl Sitting<'_, '_, '_> {
 
     pub(super) fn lay_out(&self, Start { previous, floor, is_full }: Start<'_>) -> Result<Draft> {
         let (history, settings, end) =
-            (&self.desk.history, &self.state.settings, self.state.entries);
+            (&self.inputs.history, &self.state.settings, self.state.entries);
         let floor = floor.max(settings.first.unwrap_or(end));
         let reach = self.reach(floor)?;
         let earlier =
@@ -220,7 +221,7 @@ impl Sitting<'_, '_, '_> {
             return Ok(draft);
         }
         plan.recalled =
-            self.desk.take(&[], 0, Allowance { asked: self.room / 2, rest: self.room / 5 })?;
+            self.inputs.take(&[], 0, RecallBudget { asked: self.room / 2, rest: self.room / 5 })?;
         let mut cuts = history.cuts(reach..end)?;
         cuts.pop();
         if let Some(draft) = self.compacted(&plan, &cuts)? {

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use annal_events::event::{FrameBody, FramePart, Included, Omission, Part, Why};
 
-use super::draft::Desk;
+use super::draft::BuildInputs;
 use crate::context::layout::notice;
 use crate::frames;
-use crate::memory::Standing;
+use crate::memory::Validity;
 use crate::{ErrorCode, Result};
 
 fn correction(of: &Part, why: Omission) -> Included {
@@ -18,7 +18,7 @@ fn successor(part: Part) -> Included {
     Included { why: Why::Successor, ..part.into() }
 }
 
-impl Desk<'_, '_> {
+impl BuildInputs<'_, '_> {
     /// The frame of the same type that would be served for its path now.
     fn present_frame(&self, served: &FramePart, body: &FrameBody) -> Result<Option<FramePart>> {
         let (views, Some(site)) = (self.history.views, self.site) else {
@@ -82,11 +82,11 @@ impl Desk<'_, '_> {
         }
         let (mut corrections, mut gone) = (Vec::<Included>::new(), HashSet::new());
         for (&id, &(part, corrected)) in &latest {
-            let news = match part {
+            let updates = match part {
                 Part::Element { subject, body } => {
-                    match self.recall.standing(*subject, *body, notice::element_text)? {
-                        Standing::Gone => None,
-                        Standing::Outdated(why, next) if corrected.is_none() => {
+                    match self.recall.validity(*subject, *body, notice::element_text)? {
+                        Validity::Gone => None,
+                        Validity::Outdated(why, next) if corrected.is_none() => {
                             let next = next
                                 .map(|(subject, body)| successor(Part::Element { subject, body }));
                             Some([correction(part, why)].into_iter().chain(next).collect())
@@ -102,17 +102,17 @@ impl Desk<'_, '_> {
                 }
                 _ => Some(Vec::new()),
             };
-            let Some(news) = news else {
+            let Some(updates) = updates else {
                 gone.insert(id);
                 continue;
             };
-            for news in news {
-                let is_shown = news.part.subject().is_some_and(|other| {
+            for updates in updates {
+                let is_shown = updates.part.subject().is_some_and(|other| {
                     other != id
                         && latest.get(&other).is_some_and(|(_, corrected)| corrected.is_none())
                 });
-                if !is_shown && !corrections.contains(&news) {
-                    corrections.push(news);
+                if !is_shown && !corrections.contains(&updates) {
+                    corrections.push(updates);
                 }
             }
         }
@@ -120,7 +120,7 @@ impl Desk<'_, '_> {
             let about = if let Part::Correction { of, .. } = part { of } else { part };
             about.subject().is_none_or(|id| !gone.contains(&id))
         });
-        corrections.sort_by_key(|news| !matches!(news.part, Part::Correction { .. }));
+        corrections.sort_by_key(|updates| !matches!(updates.part, Part::Correction { .. }));
         Ok(corrections)
     }
 }

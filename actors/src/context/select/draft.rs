@@ -4,28 +4,28 @@ use std::path::Path;
 
 use annal_events::event::{Included, Part, Receipt, Window};
 
-use super::offer::Offers;
+use super::recalled::Candidates;
 use crate::context::BuildContext;
 use crate::context::layout::{self, Rendered};
-use crate::context::tokens::Scales;
-use crate::context::tree::Trees;
+use crate::context::tokens::TokenCounter;
+use crate::context::tree::TreeCache;
 use crate::memory::Recall;
 use crate::session::history::History;
 use crate::workspace::Site;
 use crate::{Error, ErrorCode, Result};
 
 /// All that one build works with.
-pub(in crate::context) struct Desk<'a, 't> {
+pub(in crate::context) struct BuildInputs<'a, 't> {
     pub request: &'a BuildContext,
     pub site: Option<&'a Site>,
     pub history: History<'a, 't>,
-    pub scales: Scales<'a>,
+    pub counter: TokenCounter<'a>,
     pub recall: Recall<'a, 't>,
-    pub offers: Offers,
+    pub candidates: Candidates,
     pub store: &'a Path,
-    pub trees: &'a Trees,
+    pub trees: &'a TreeCache,
     /// The receipt, but for what is chosen.
-    pub blank: Receipt,
+    pub base_receipt: Receipt,
 }
 
 pub(super) struct Draft {
@@ -54,16 +54,16 @@ impl Draft {
     }
 }
 
-impl Desk<'_, '_> {
+impl BuildInputs<'_, '_> {
     pub(super) fn draft(&self, included: Vec<Included>, window: Window) -> Result<Draft> {
-        let mut receipt = Receipt { included, window, ..self.blank.clone() };
+        let mut receipt = Receipt { included, window, ..self.base_receipt.clone() };
         let mut rendered = layout::render(&self.history, &receipt)?;
         // It is a part like any other, so that it stays and the next request extends this one.
         if rendered.needs_nudge {
             receipt.included.push(Part::Nudge.into());
             rendered = layout::render(&self.history, &receipt)?;
         }
-        receipt.tokens = self.scales.request(&rendered);
+        receipt.tokens = self.counter.request(&rendered);
         Ok(Draft { receipt, rendered })
     }
 }

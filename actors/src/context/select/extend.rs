@@ -1,10 +1,18 @@
-//! Going on from the request before. Whatever is new goes at the end, and then stays.
+//! The stable prefix: each request of a session starts with the whole of the one before.
+//!
+//! Providers cache a prompt by its prefix, and charge in full from the first byte that differs. So
+//! a build does not choose afresh. It takes the parts of the session's last receipt, its *window*,
+//! and adds what is new at the end: entries, recalled memories, goals. What was sent stays as it
+//! was, even if it is outdated, and a correction at the end says so.
+//!
+//! The prefix breaks only when it has to: the budget is full (see `compact`), the tools or the
+//! system prompt changed, or something in the window was forgotten. The reply then names the cause.
 
 use annal_events::event::{Included, Part, PrefixBreak, Receipt, Window};
 
 use super::draft::Draft;
-use super::offer::Allowance;
-use super::window::{Sitting, head, push_entries};
+use super::recalled::RecallBudget;
+use super::window::{SessionBuild, head, push_entries};
 use crate::Result;
 use crate::session::message::Pairing;
 use crate::session::tools;
@@ -13,10 +21,10 @@ fn is_head(included: &Included) -> bool {
     matches!(included.part, Part::Tools(_) | Part::Prompt(_))
 }
 
-impl Sitting<'_, '_, '_> {
+impl SessionBuild<'_, '_, '_> {
     /// Which of the tools and the system prompt no longer read as they did in these parts.
     fn changed_head(&self, parts: &[Included]) -> Result<Option<PrefixBreak>> {
-        let (history, settings) = (&self.desk.history, &self.state.settings);
+        let (history, settings) = (&self.inputs.history, &self.state.settings);
         let (mut tools, mut prompt) = (None, 0..0);
         for included in parts {
             match &included.part {
@@ -46,7 +54,7 @@ impl Sitting<'_, '_, '_> {
         let Some(event) = self.state.settings.goals else {
             return Ok(false);
         };
-        let (goals, limit) = (Part::Goals(event), self.desk.request.goals_every);
+        let (goals, limit) = (Part::Goals(event), self.inputs.request.goals_every);
         let at = parts.iter().rposition(|included| matches!(included.part, Part::Goals(_)));
         let has_goals = self.goals()?.is_some();
         let entries = |included: &Included| match &included.part {
@@ -72,7 +80,7 @@ impl Sitting<'_, '_, '_> {
 
     /// Whether a new result goes before thinking that was signed without it.
     fn has_late_result_before_thinking(&self, window: Window) -> Result<bool> {
-        let (history, mut pairing, mut thinker) = (&self.desk.history, Pairing::default(), None);
+        let (history, mut pairing, mut thinker) = (&self.inputs.history, Pairing::default(), None);
         let start = history.before_calls(window.end, window.start)?;
         for entry in history.range(start..self.state.entries)? {
             let call = pairing.see(entry.index, &entry.message).map(|call| call.entry);
@@ -94,20 +102,20 @@ impl Sitting<'_, '_, '_> {
         previous: &Receipt,
         is_erased: bool,
     ) -> Result<Option<(Draft, Option<PrefixBreak>)>> {
-        let (desk, new) = (self.desk, previous.window.end..self.state.entries);
+        let (inputs, new) = (self.inputs, previous.window.end..self.state.entries);
         if self.reach(new.start)? > new.start {
             return Ok(None);
         }
         let mut parts = head(self.state);
         parts.extend(previous.included.iter().skip_while(|included| is_head(included)).cloned());
         let held = parts.len();
-        let corrections = desk.correct(&mut parts)?;
+        let corrections = inputs.correct(&mut parts)?;
         if is_erased {
             for kept in std::mem::take(&mut parts) {
                 if kept
                     .part
                     .payload()
-                    .map_or(Ok(true), |event| desk.history.views.log().has_payload(event))?
+                    .map_or(Ok(true), |event| inputs.history.views.log().has_payload(event))?
                 {
                     parts.push(kept);
                 }
@@ -125,13 +133,13 @@ impl Sitting<'_, '_, '_> {
         parts.extend(self.restored(previous.snapshot)?);
         parts.extend(corrections);
         // The same question gets only what has been written since, so a repeat gives the same bytes.
-        let is_same_question =
-            (&previous.query, previous.threshold) == (&desk.blank.query, desk.blank.threshold);
-        let allowance = Allowance { asked: self.room / 2, rest: self.room / 8 };
-        parts.extend(desk.take(
+        let is_same_question = (&previous.query, previous.threshold)
+            == (&inputs.base_receipt.query, inputs.base_receipt.threshold);
+        let budget = RecallBudget { asked: self.room / 2, rest: self.room / 8 };
+        parts.extend(inputs.take(
             &parts,
             if is_same_question { previous.snapshot } else { 0 },
-            allowance,
+            budget,
         )?);
         parts.extend(self.state_lines(&parts)?);
         parts.extend(self.mask(&parts));
@@ -143,6 +151,6 @@ impl Sitting<'_, '_, '_> {
         let is_unsigned =
             broke.is_some() || self.has_late_result_before_thinking(previous.window)?;
         let signed = if is_unsigned { new.end } else { previous.window.signed };
-        Ok(Some((desk.draft(parts, Window { end: new.end, signed, ..previous.window })?, broke)))
+        Ok(Some((inputs.draft(parts, Window { end: new.end, signed, ..previous.window })?, broke)))
     }
 }

@@ -7,14 +7,14 @@ mod compact;
 mod corrections;
 mod draft;
 mod extend;
-mod offer;
+mod recalled;
 mod window;
 
 use annal_events::event::{Fact, Omission, Part, PrefixBreak, Receipt, Window};
 use annal_events::{EventId, Hash, Store, Views};
 
-use super::tokens::Scales;
-use super::{BuildContext, Compose, Context, Selector, layout};
+use super::tokens::TokenCounter;
+use super::{BuildContext, BuildRequest, Context, Selector, layout};
 use crate::memory::Recall;
 use crate::session::history::History;
 use crate::session::message::ERASED;
@@ -22,13 +22,13 @@ use crate::session::view::{self, State, VIEW};
 use crate::session::{query, receipt, tools};
 use crate::{Access, Error, Result, frames};
 use compact::Start;
-use draft::{Desk, Draft};
-use offer::{Allowance, Offers};
-pub(super) use window::Sitting;
+use draft::{BuildInputs, Draft};
+use recalled::{Candidates, RecallBudget};
+pub(super) use window::SessionBuild;
 use window::head;
 
 #[derive(Clone)]
-pub(super) struct Chosen {
+pub(super) struct BuiltContext {
     pub receipt: Receipt,
     /// As it will be served, but for its receipt's id.
     pub context: Context,
@@ -39,11 +39,11 @@ pub(super) struct Chosen {
 }
 
 /// Without a session, recall has the whole budget.
-fn standalone(desk: &Desk<'_, '_>) -> Result<Draft> {
-    let budget = desk.request.budget;
-    let mut taken = desk.take(&[], 0, Allowance { asked: budget, rest: budget })?;
+fn standalone(inputs: &BuildInputs<'_, '_>) -> Result<Draft> {
+    let budget = inputs.request.budget;
+    let mut taken = inputs.take(&[], 0, RecallBudget { asked: budget, rest: budget })?;
     loop {
-        let draft = desk.draft(taken.clone(), Window::default())?;
+        let draft = inputs.draft(taken.clone(), Window::default())?;
         if draft.fits() {
             return Ok(draft);
         }
@@ -52,14 +52,18 @@ fn standalone(desk: &Desk<'_, '_>) -> Result<Draft> {
 }
 
 /// A fork that has not been built yet goes on from its parent's request, whose cache it then shares.
-fn inherited(desk: &Desk<'_, '_>, session: EventId, state: &State) -> Result<Option<EventId>> {
-    let (views, Some(fork)) = (desk.history.views, state.fork) else {
+fn inherited(
+    inputs: &BuildInputs<'_, '_>,
+    session: EventId,
+    state: &State,
+) -> Result<Option<EventId>> {
+    let (views, Some(fork)) = (inputs.history.views, state.fork) else {
         return Ok(None);
     };
     let event: Option<EventId> = views.table(&VIEW)?.get(&view::window_of(
         fork.session,
-        desk.recall.access.project(),
-        &desk.blank,
+        inputs.recall.access.project(),
+        &inputs.base_receipt,
     ))?;
     let receipt = event
         .filter(|&event| event < session)
@@ -79,13 +83,13 @@ fn refer_to_words(parents: &mut Receipt, receipt: EventId) {
 }
 
 fn next_window(
-    sitting: Sitting<'_, '_, '_>,
+    build: SessionBuild<'_, '_, '_>,
     previous: &Receipt,
     is_erased: bool,
 ) -> Result<(Draft, Option<PrefixBreak>)> {
-    let (settings, window) = (&sitting.state.settings, previous.window);
+    let (settings, window) = (&build.state.settings, previous.window);
     let anew = |floor, is_full, cause| {
-        Ok((sitting.lay_out(Start { previous: Some(previous), floor, is_full })?, Some(cause)))
+        Ok((build.lay_out(Start { previous: Some(previous), floor, is_full })?, Some(cause)))
     };
     let is_archived = settings.archival.position() > previous.snapshot;
     if is_archived && settings.cleared == settings.floor {
@@ -98,10 +102,10 @@ fn next_window(
     let is_cut = window.start > settings.floor.max(settings.first.unwrap_or(window.start))
         || previous.included.iter().any(|it| matches!(it.part, Part::Preview { .. }))
         || previous.left_out_counts.contains_key(&Omission::Budget);
-    if is_cut && sitting.budget().saturating_sub(window.budget) > window.budget / 4 {
+    if is_cut && build.budget().saturating_sub(window.budget) > window.budget / 4 {
         return anew(settings.floor, false, PrefixBreak::LargerBudget);
     }
-    match sitting.extend(previous, is_erased)? {
+    match build.extend(previous, is_erased)? {
         Some((draft, broke)) if draft.fits() => Ok((draft, broke)),
         _ => anew(window.start, true, PrefixBreak::Compaction),
     }
@@ -109,29 +113,28 @@ fn next_window(
 
 /// The draft, the receipt that it follows, and whether it has compacted.
 fn in_session(
-    desk: &Desk<'_, '_>,
+    inputs: &BuildInputs<'_, '_>,
     session: EventId,
     state: &State,
 ) -> Result<(Draft, Option<EventId>, bool)> {
-    let views = desk.history.views;
-    let fixed = desk.draft(head(state), Window::default())?.tokens();
-    let sitting = Sitting { desk, session, state, room: desk.request.budget.saturating_sub(fixed) };
+    let views = inputs.history.views;
+    let fixed = inputs.draft(head(state), Window::default())?.tokens();
+    let build =
+        SessionBuild { inputs, session, state, room: inputs.request.budget.saturating_sub(fixed) };
     let follows = views.table(&VIEW)?.get(&view::window_of(
         session,
-        desk.recall.access.project(),
-        &desk.blank,
+        inputs.recall.access.project(),
+        &inputs.base_receipt,
     ))?;
-    let event = follows.map_or_else(|| inherited(desk, session, state), |event| Ok(Some(event)))?;
+    let event =
+        follows.map_or_else(|| inherited(inputs, session, state), |event| Ok(Some(event)))?;
     let previous = event.map(|event| views.log().payload::<Receipt>(event)).transpose()?.flatten();
     let Some((event, mut previous)) =
         event.zip(previous.filter(|previous| previous.layout == layout::VERSION))
     else {
-        let mut draft = sitting.lay_out(Start {
-            previous: None,
-            floor: state.settings.floor,
-            is_full: false,
-        })?;
-        sitting.note_unrestored(&mut draft.receipt, 0)?;
+        let mut draft =
+            build.lay_out(Start { previous: None, floor: state.settings.floor, is_full: false })?;
+        build.note_unrestored(&mut draft.receipt, 0)?;
         let has_compacted = draft.receipt.window.number > 0;
         return Ok((draft, follows, has_compacted));
     };
@@ -139,17 +142,17 @@ fn in_session(
         refer_to_words(&mut previous, event);
     }
     let is_erased = !views.log().has_payload(receipt::seal_of(event))?;
-    let (mut draft, cause) = next_window(sitting, &previous, is_erased)?;
-    sitting.note_unrestored(&mut draft.receipt, previous.snapshot)?;
+    let (mut draft, cause) = next_window(build, &previous, is_erased)?;
+    build.note_unrestored(&mut draft.receipt, previous.snapshot)?;
 
     // What is reported is measured on the two requests, whatever was meant to happen.
-    let before = layout::render(&desk.history, &previous)?.units;
+    let before = layout::render(&inputs.history, &previous)?.units;
     let is_repeat = |(before, now): &(&layout::Unit, &layout::Unit)| {
         before == now && !(is_erased && before.as_str().contains(ERASED))
     };
     let repeated = before.iter().zip(&draft.rendered.units).take_while(is_repeat).count();
     draft.receipt.reused =
-        desk.scales.prefix(previous.form, &before[..repeated]).min(draft.tokens());
+        inputs.counter.prefix(previous.form, &before[..repeated]).min(draft.tokens());
     draft.receipt.broke =
         (repeated < before.len()).then(|| cause.unwrap_or(PrefixBreak::LateResult));
     let has_compacted = draft.receipt.window.start > previous.window.start
@@ -157,7 +160,7 @@ fn in_session(
     Ok((draft, follows, has_compacted))
 }
 
-fn blank(
+fn base_receipt(
     views: &Views<'_>,
     request: &BuildContext,
     tokenizer: &str,
@@ -191,17 +194,17 @@ fn blank(
 
 impl Selector {
     /// Builds a context without logging a receipt.
-    pub fn preview(&self, store: &Store, access: &Access, compose: &Compose) -> Result<Context> {
-        Ok(self.choose(store, access, compose)?.context)
+    pub fn preview(&self, store: &Store, access: &Access, build: &BuildRequest) -> Result<Context> {
+        Ok(self.choose(store, access, build)?.context)
     }
 
     pub(super) fn choose(
         &self,
         store: &Store,
         access: &Access,
-        compose: &Compose,
-    ) -> Result<Chosen> {
-        let (request, site) = (&compose.request, compose.site.as_ref());
+        build: &BuildRequest,
+    ) -> Result<BuiltContext> {
+        let (request, site) = (&build.request, build.site.as_ref());
         let tokenizer = &*self.tokenizer;
         let query = request.query.as_deref().filter(|query| !query.trim().is_empty());
         let searcher = query.map(|_| self.memory_index.searcher()).transpose()?;
@@ -232,29 +235,29 @@ impl Selector {
                     frame_searcher.as_ref().zip(query),
                 )
             });
-            let blank = blank(views, request, tokenizer.name(), session.as_ref())?;
-            let desk = Desk {
+            let base_receipt = base_receipt(views, request, tokenizer.name(), session.as_ref())?;
+            let inputs = BuildInputs {
                 request,
                 site,
-                history: History::of(views, blank.session)?,
-                scales: Scales { tokenizer, counts: &self.token_counts },
+                history: History::of(views, base_receipt.session)?,
+                counter: TokenCounter { tokenizer, counts: &self.token_counts },
                 recall,
-                offers: Offers { memories, frames: notes.transpose()?.unwrap_or_default() },
+                candidates: Candidates { memories, frames: notes.transpose()?.unwrap_or_default() },
                 store: store.dir(),
                 trees: &self.trees,
-                blank,
+                base_receipt,
             };
             let (Draft { mut receipt, rendered }, follows, has_compacted) = match &session {
-                Some((session, state)) => in_session(&desk, *session, state)?,
-                None => (standalone(&desk)?, None, false),
+                Some((session, state)) => in_session(&inputs, *session, state)?,
+                None => (standalone(&inputs)?, None, false),
             };
             for included in &mut receipt.included {
-                included.tokens = desk.scales.part(&desk.history, &included.part)?;
+                included.tokens = inputs.counter.part(&inputs.history, &included.part)?;
             }
-            desk.note_left_out(&mut receipt);
+            inputs.note_left_out(&mut receipt);
             let hash = Hash::of(rendered.prompt());
-            let context = Context::new(&desk.history, &receipt, rendered, Some(hash))?;
-            Ok(Chosen { receipt, context, follows, has_compacted })
+            let context = Context::new(&inputs.history, &receipt, rendered, Some(hash))?;
+            Ok(BuiltContext { receipt, context, follows, has_compacted })
         })
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use annal_events::EventId;
 use annal_events::event::{Goals, Included, LeftOut, Omission, Part, Receipt};
 
-use super::draft::Desk;
+use super::draft::BuildInputs;
 use crate::Result;
 use crate::context::layout;
 use crate::session::query;
@@ -18,10 +18,10 @@ const HANDLE_TOKENS: u64 = 40;
 /// The most restorations that one build brings in.
 const MAX_RESTORATIONS: usize = 8;
 
-/// A session, on the desk of one build.
+/// One build of a session.
 #[derive(Clone, Copy)]
-pub(in crate::context) struct Sitting<'d, 'a, 't> {
-    pub desk: &'d Desk<'a, 't>,
+pub(in crate::context) struct SessionBuild<'d, 'a, 't> {
+    pub inputs: &'d BuildInputs<'a, 't>,
     pub session: EventId,
     pub state: &'d State,
     /// The budget, less the tools and the system prompt.
@@ -53,9 +53,9 @@ pub(super) fn push_entries(parts: &mut Vec<Included>, range: Range<u64>, preview
     }
 }
 
-impl Sitting<'_, '_, '_> {
+impl SessionBuild<'_, '_, '_> {
     pub(super) fn budget(&self) -> u64 {
-        self.desk.request.budget
+        self.inputs.request.budget
     }
 
     /// Over this many tokens a result is oversized, and then it is cut to this many.
@@ -64,12 +64,12 @@ impl Sitting<'_, '_, '_> {
     }
 
     pub(super) fn previews(&self, range: Range<u64>, (over, size): (u64, u64)) -> Result<Previews> {
-        let (mut previews, scales) = (Previews::new(), self.desk.scales);
-        for entry in self.desk.history.range(range)? {
-            if entry.message.is_result() && scales.entry(&entry) > over.max(size + HANDLE_TOKENS) {
+        let (mut previews, counter) = (Previews::new(), self.inputs.counter);
+        for entry in self.inputs.history.range(range)? {
+            if entry.message.is_result() && counter.entry(&entry) > over.max(size + HANDLE_TOKENS) {
                 previews.insert(
                     entry.index,
-                    cut(scales.tokenizer, &entry.message.text(), size).len() as u64,
+                    cut(counter.tokenizer, &entry.message.text(), size).len() as u64,
                 );
             }
         }
@@ -79,12 +79,12 @@ impl Sitting<'_, '_, '_> {
     /// How far back from the end a window could reach at the very most, down to `floor`. Nothing
     /// before that is read, so a build costs the same however long its session is.
     pub(super) fn reach(&self, floor: u64) -> Result<u64> {
-        let (history, (over, size)) = (&self.desk.history, self.preview_limits());
+        let (history, (over, size)) = (&self.inputs.history, self.preview_limits());
         let (mut start, mut tokens) = (self.state.entries, 0);
         while start > floor && tokens / 2 <= self.budget() {
             start -= 1;
             let entry = history.get(start)?;
-            tokens += match self.desk.scales.entry(&entry) {
+            tokens += match self.inputs.counter.entry(&entry) {
                 _ if entry.is_prompt => 0,
                 whole if whole > over && entry.message.is_result() => size + 1,
                 whole => whole,
@@ -99,7 +99,7 @@ impl Sitting<'_, '_, '_> {
             return Ok(None);
         };
         Ok(self
-            .desk
+            .inputs
             .history
             .views
             .log()
@@ -110,7 +110,7 @@ impl Sitting<'_, '_, '_> {
 
     /// What to say of the mask, after these parts.
     pub(super) fn mask(&self, parts: &[Included]) -> Option<Included> {
-        let Receipt { allowed, form, .. } = &self.desk.blank;
+        let Receipt { allowed, form, .. } = &self.inputs.base_receipt;
         let said = parts.iter().rev().find_map(|included| {
             if let Part::Mask(mask) = &included.part { Some(mask) } else { None }
         });
@@ -125,7 +125,7 @@ impl Sitting<'_, '_, '_> {
         let since = since.max(self.state.settings.archival.position());
         let all = view::restorations(self.session);
         let first = all.clone().event(EventId::new(since + 1, 0));
-        let rows = self.desk.history.views.table(&VIEW)?.between(&first, &all)?;
+        let rows = self.inputs.history.views.table(&VIEW)?.between(&first, &all)?;
         rows.rev().map(|row| Ok(row?.value()?)).collect()
     }
 
@@ -149,7 +149,8 @@ impl Sitting<'_, '_, '_> {
                 .filter(|_| parts.iter().all(|taken| taken.part != Part::Restored(range.clone())));
             for index in range.clone() {
                 let Some(tokens) = left else { break };
-                left = tokens.checked_sub(self.desk.scales.entry(&*self.desk.history.pass(index)?));
+                left = tokens
+                    .checked_sub(self.inputs.counter.entry(&*self.inputs.history.pass(index)?));
             }
             if let Some(left) = left {
                 room = left;
@@ -161,11 +162,13 @@ impl Sitting<'_, '_, '_> {
 
     /// The latest summary of entries before `end`, cut to a fifth of the room.
     pub(super) fn summary(&self, end: u64) -> Result<Option<Included>> {
-        let found = query::latest_summary(self.desk.history.views, self.session, self.state, end)?;
+        let found =
+            query::latest_summary(self.inputs.history.views, self.session, self.state, end)?;
         Ok(found.map(|(summary, _, body)| {
             Part::Summary {
                 summary,
-                bytes: cut(self.desk.scales.tokenizer, &body.content, self.room / 5).len() as u64,
+                bytes: cut(self.inputs.counter.tokenizer, &body.content, self.room / 5).len()
+                    as u64,
             }
             .into()
         }))

@@ -1,16 +1,16 @@
 //! The context tree: a session's present state, as a view that only its events change.
 
-mod grow;
-mod news;
+mod build;
 mod node;
 mod prompt;
 mod template;
+mod updates;
 
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use annal_events::{Hash, Json, Views};
-use grow::Grower;
+use build::TreeBuilder;
 use lru::LruCache;
 pub use node::{ContextNode, ContextTree, NodeType};
 
@@ -26,43 +26,43 @@ use crate::{Access, Result, patterns};
 const RAISE: u32 = 50;
 
 /// Recent trees. A key names the last change to all that its tree is made from, so none is ever stale.
-pub(super) struct Trees(Mutex<LruCache<Hash, Arc<Vec<ContextNode>>>>);
+pub(super) struct TreeCache(Mutex<LruCache<Hash, Arc<Vec<ContextNode>>>>);
 
-impl Default for Trees {
+impl Default for TreeCache {
     fn default() -> Self {
         Self(Mutex::new(LruCache::new(const { NonZeroUsize::new(64).unwrap() })))
     }
 }
 
-impl Trees {
+impl TreeCache {
     /// The ranked nodes, and whether they were cached.
     fn nodes(
         &self,
-        grower: &Grower<'_, '_, '_>,
+        builder: &TreeBuilder<'_, '_, '_>,
         query: Option<&str>,
         options: &TreeOptions,
     ) -> Result<(Arc<Vec<ContextNode>>, bool)> {
         let TreeOptions { template, max_executions, .. } = options;
         check_count("tool executions", *max_executions, LIST_ITEMS)?;
-        let (views, state) = (grower.history.views, grower.state);
-        let own: Option<u64> = views.table(&VIEW)?.get(&view::changed(grower.session))?;
+        let (views, state) = (builder.history.views, builder.state);
+        let own: Option<u64> = views.table(&VIEW)?.get(&view::changed(builder.session))?;
         let erasure: Option<u64> =
             views.table(&session::VIEW)?.get(&session::view::last_erasure())?;
         let versions = (
-            grower.session,
+            builder.session,
             own,
             state.entries,
             state.settings.cleared,
             erasure,
             patterns::last_change(views)?,
         );
-        let asked = (grower.access.project(), query, template, max_executions);
+        let asked = (builder.access.project(), query, template, max_executions);
         let key = Hash::of(Json::encode(&(versions, asked))?.as_str());
         let trees = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(nodes) = trees().get(&key) {
             return Ok((nodes.clone(), true));
         }
-        let mut nodes = grower.nodes(*max_executions)?;
+        let mut nodes = builder.nodes(*max_executions)?;
         if let Some(template) = template {
             nodes = template::under(template, nodes)?;
         }
@@ -87,9 +87,13 @@ impl Selector {
         options: &TreeOptions,
     ) -> Result<ContextTree> {
         let (session, state) = query::find(views, access, id)?;
-        let grower =
-            Grower { history: &History::of(views, Some(session))?, access, session, state: &state };
-        let (nodes, cached) = self.trees.nodes(&grower, options.query.as_deref(), options)?;
+        let builder = TreeBuilder {
+            history: &History::of(views, Some(session))?,
+            access,
+            session,
+            state: &state,
+        };
+        let (nodes, cached) = self.trees.nodes(&builder, options.query.as_deref(), options)?;
         let lines = prompt::within(&prompt::Line::all(&nodes), options, u64::MAX, &*self.tokenizer);
         let prompt = prompt::text(&lines);
         Ok(ContextTree { session: id.into(), nodes: nodes.to_vec(), prompt, cached })

@@ -16,14 +16,14 @@ use unicode_normalization::char::is_combining_mark;
 const MAX_TERM: usize = 128;
 /// A word with more runs of letters and digits than this is a hash or a code, and stays whole.
 const MAX_RUNS: usize = 4;
-/// What a [`Worth::Hint`] counts for beside a word.
+/// What a [`TermKind::Hint`] counts for beside a word.
 const HINT_WEIGHT: f64 = 0.25;
 /// What one whole word counts for in [`overlap_with`].
 pub(crate) const WORD_OVERLAP: usize = (1.0 / HINT_WEIGHT) as usize;
 
 /// What a term is worth to a query. The index keeps them all.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Worth {
+pub(super) enum TermKind {
     /// A word, or a pair of unspaced characters. These make up a text's length.
     Word,
     /// Another form of words that are terms already.
@@ -133,62 +133,62 @@ fn digit_parts(word: &str) -> Vec<&str> {
 
 struct Analyzer<'a> {
     stemmer: Stemmer,
-    emit: &'a mut dyn FnMut(&str, Worth),
+    emit: &'a mut dyn FnMut(&str, TermKind),
 }
 
 impl Analyzer<'_> {
-    fn term(&mut self, term: &str, worth: Worth) {
-        (self.emit)(&term[..term.floor_char_boundary(MAX_TERM)], worth);
+    fn term(&mut self, term: &str, kind: TermKind) {
+        (self.emit)(&term[..term.floor_char_boundary(MAX_TERM)], kind);
     }
 
-    fn word(&mut self, word: &str, worth: Worth) {
+    fn word(&mut self, word: &str, kind: TermKind) {
         let start = &word[..word.floor_char_boundary(MAX_TERM)];
         let is_lower = start.bytes().all(|byte| byte.is_ascii_lowercase());
         let lower = if is_lower { Cow::Borrowed(start) } else { start.to_lowercase().into() };
         let is_stop = is_stop_word(&lower);
         if is_stop && word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_uppercase()) {
-            self.term(word, Worth::Capitals);
+            self.term(word, TermKind::Capitals);
         }
-        let worth = if is_stop { Worth::Stop } else { worth };
+        let kind = if is_stop { TermKind::Stop } else { kind };
         let stem = self.stemmer.stem(&lower);
-        (self.emit)(&stem[..stem.floor_char_boundary(MAX_TERM)], worth);
+        (self.emit)(&stem[..stem.floor_char_boundary(MAX_TERM)], kind);
     }
 
     fn compound(&mut self, compound: &str) {
         let compound = compound.trim_end_matches(['.', ':', '-', '/', '\\']);
         let is_literal = |text: &str| text.contains(is_joiner) && text.contains(is_letter);
         if is_literal(compound) {
-            self.term(&compound.to_lowercase(), Worth::Extra);
+            self.term(&compound.to_lowercase(), TermKind::Extra);
             for part in compound
                 .split(['/', '\\', ':'])
                 .filter(|part| is_literal(part) && *part != compound)
             {
-                self.term(&part.to_lowercase(), Worth::Extra);
+                self.term(&part.to_lowercase(), TermKind::Extra);
             }
         }
         for word in runs(compound, is_letter) {
-            self.word(word, Worth::Word);
+            self.word(word, TermKind::Word);
             let has_humps = word.chars().skip(1).any(char::is_uppercase);
             let parts = if has_humps { humps(word) } else { vec![word] };
             for part in &parts {
                 if parts.len() > 1 {
-                    self.word(part, Worth::Extra);
+                    self.word(part, TermKind::Extra);
                 }
                 for piece in digit_parts(part) {
                     // `python3` is about Python, but `s3` is about neither `s` nor 3.
                     let is_word = piece.chars().filter(|c| c.is_alphabetic()).count() > 2;
-                    self.word(piece, if is_word { Worth::Hint } else { Worth::IndexOnly });
+                    self.word(piece, if is_word { TermKind::Hint } else { TermKind::IndexOnly });
                 }
             }
         }
     }
 
-    fn grams(&mut self, run: &str, single: Worth, pair: Worth) {
+    fn grams(&mut self, run: &str, single: TermKind, pair: TermKind) {
         let mut previous = None;
         for (at, c) in run.char_indices() {
             let end = at + c.len_utf8();
-            let is_hint = single == Worth::IndexOnly && can_be_a_word(c);
-            self.term(&run[at..end], if is_hint { Worth::Hint } else { single });
+            let is_hint = single == TermKind::IndexOnly && can_be_a_word(c);
+            self.term(&run[at..end], if is_hint { TermKind::Hint } else { single });
             if let Some(start) = previous.replace(at) {
                 self.term(&run[start..end], pair);
             }
@@ -198,30 +198,34 @@ impl Analyzer<'_> {
     /// What stands between two spaces.
     fn chunk(&mut self, chunk: &str) {
         if chunk.bytes().all(|byte| byte.is_ascii_lowercase()) {
-            return self.word(chunk, Worth::Word);
+            return self.word(chunk, TermKind::Word);
         }
         for compound in runs(chunk, |c| is_letter(c) || is_joiner(c)) {
             self.compound(compound);
         }
         for run in runs(chunk, is_unspaced) {
             let is_alone = run.chars().nth(1).is_none();
-            self.grams(run, if is_alone { Worth::Word } else { Worth::IndexOnly }, Worth::Word);
+            self.grams(
+                run,
+                if is_alone { TermKind::Word } else { TermKind::IndexOnly },
+                TermKind::Word,
+            );
         }
         for run in runs(chunk, |c| !is_letter(c) && !is_unspaced(c)) {
             let is_picture = run
                 .chars()
                 .all(|c| matches!(c, '\u{2190}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}'));
             match (is_picture, run == chunk, run.chars().nth(1)) {
-                (true, ..) => self.grams(run, Worth::Word, Worth::IndexOnly),
-                (_, true, None) => self.grams(run, Worth::Stop, Worth::Stop),
-                (_, true, Some(_)) => self.grams(run, Worth::IndexOnly, Worth::Extra),
-                _ => self.grams(run, Worth::IndexOnly, Worth::IndexOnly),
+                (true, ..) => self.grams(run, TermKind::Word, TermKind::IndexOnly),
+                (_, true, None) => self.grams(run, TermKind::Stop, TermKind::Stop),
+                (_, true, Some(_)) => self.grams(run, TermKind::IndexOnly, TermKind::Extra),
+                _ => self.grams(run, TermKind::IndexOnly, TermKind::IndexOnly),
             }
         }
     }
 }
 
-pub(super) fn terms(text: &str, emit: &mut dyn FnMut(&str, Worth)) {
+pub(super) fn terms(text: &str, emit: &mut dyn FnMut(&str, TermKind)) {
     let plain = (!text.is_ascii()).then(|| without_accents(text));
     let mut analyzer = Analyzer { stemmer: Stemmer::new(Algorithm::English), emit };
     for chunk in runs(plain.as_deref().unwrap_or(text), |c| !c.is_whitespace() && !c.is_control()) {
@@ -233,13 +237,13 @@ pub(super) fn terms(text: &str, emit: &mut dyn FnMut(&str, Worth)) {
 /// first 256 of each worth.
 pub(super) fn query_terms(query: &str) -> Vec<(String, f64)> {
     let [mut telling, mut capitals, mut hints, mut stops] = [const { Vec::<String>::new() }; 4];
-    terms(query, &mut |term, worth| {
-        let list = match worth {
-            Worth::Word | Worth::Extra => &mut telling,
-            Worth::Capitals => &mut capitals,
-            Worth::Hint => &mut hints,
-            Worth::Stop => &mut stops,
-            Worth::IndexOnly => return,
+    terms(query, &mut |term, kind| {
+        let list = match kind {
+            TermKind::Word | TermKind::Extra => &mut telling,
+            TermKind::Capitals => &mut capitals,
+            TermKind::Hint => &mut hints,
+            TermKind::Stop => &mut stops,
+            TermKind::IndexOnly => return,
         };
         if list.len() < 256 && !list.iter().any(|known| known == term) {
             list.push(term.into());

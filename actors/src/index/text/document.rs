@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use annal_events::{EventId, Hash};
 
-use super::analyze::{self, Worth};
+use super::analyze::{self, TermKind};
 
 /// The numbers that filters need, so that they apply before the cut without reading any body.
 #[derive(Debug, Clone, Copy, Default)]
@@ -62,8 +62,8 @@ impl Document {
     ) -> Self {
         let mut terms: String = labels.iter().map(|label| label_term(label) + " ").collect();
         for text in texts.into_iter().filter(|text| !text.is_empty()) {
-            analyze::terms(text, &mut |term, worth| {
-                facts.length += u64::from(worth == Worth::Word);
+            analyze::terms(text, &mut |term, kind| {
+                facts.length += u64::from(kind == TermKind::Word);
                 terms.extend([term, " "]);
             });
         }

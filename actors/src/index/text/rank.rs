@@ -17,7 +17,7 @@ pub(crate) struct Query<'a> {
     /// Text, never syntax. Without one, everything matches alike.
     pub text: Option<&'a str>,
     /// The projects to search, which are also all that the statistics are taken from.
-    pub homes: Vec<Option<&'a str>>,
+    pub visible_projects: Vec<Option<&'a str>>,
     /// Labels that a document must all have.
     pub labels: &'a [String],
     /// The fields of the facts that nobody will look at.
@@ -31,7 +31,7 @@ pub(crate) struct Match {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Place {
+enum Location {
     Disk(Address),
     Tail(u32),
 }
@@ -49,9 +49,9 @@ impl Collection<'_> {
     }
 
     /// The documents that have a term, with how often, and their lengths.
-    fn postings(&self, term: &str) -> Result<Vec<(Place, u32, u64)>> {
+    fn postings(&self, term: &str) -> Result<Vec<(Location, u32, u64)>> {
         let in_tail = |(index, document): (u32, &&Document)| {
-            Some((Place::Tail(index), document.count(term)?, document.facts.length))
+            Some((Location::Tail(index), document.count(term)?, document.facts.length))
         };
         let mut postings: Vec<_> = (0..).zip(&self.tail).filter_map(in_tail).collect();
         if let Some(disk) = &self.generation.disk {
@@ -60,7 +60,7 @@ impl Collection<'_> {
             for prefix in &self.prefixes {
                 disk.postings(prefix, term, |address, count| {
                     if !has_outdated || !self.is_outdated(disk.subject(address)) {
-                        postings.push((Place::Disk(address), count, disk.length(address)));
+                        postings.push((Location::Disk(address), count, disk.length(address)));
                     }
                 })?;
             }
@@ -93,10 +93,10 @@ impl Collection<'_> {
         Ok(totals)
     }
 
-    fn facts(&self, place: Place, unread: &[usize]) -> Option<Facts> {
+    fn facts(&self, place: Location, unread: &[usize]) -> Option<Facts> {
         match place {
-            Place::Disk(address) => Some(self.generation.disk.as_ref()?.facts(address, unread)),
-            Place::Tail(index) => Some(self.tail[index as usize].facts),
+            Location::Disk(address) => Some(self.generation.disk.as_ref()?.facts(address, unread)),
+            Location::Tail(index) => Some(self.tail[index as usize].facts),
         }
     }
 }
@@ -106,12 +106,12 @@ pub(super) fn matches<T>(
     query: &Query<'_>,
     keep: &impl Fn(Match) -> Option<T>,
 ) -> Result<Vec<T>> {
-    let prefixes: Vec<_> = query.homes.iter().map(|home| prefix(*home)).collect();
+    let prefixes: Vec<_> = query.visible_projects.iter().map(|home| prefix(*home)).collect();
     let tail = generation.tail.values().flatten().map(|document| &**document);
     let tail = tail.filter(|document| prefixes.contains(&document.prefix)).collect();
     let collection = Collection { generation, prefixes, tail };
 
-    let mut scores = Vec::<(Place, f64)>::new();
+    let mut scores = Vec::<(Location, f64)>::new();
     if let Some(text) = query.text {
         let totals = collection.totals()?;
         let (documents, usual_length) =

@@ -33,7 +33,7 @@ pub(crate) fn values(session: EventId, section: Section) -> Key {
 
 /// Where an execution of a tool stands now.
 #[derive(Clone, Copy)]
-pub(crate) enum Standing {
+pub(crate) enum ExecutionState {
     /// It is a start, and its tool's last record.
     Running,
     /// It failed, and its tool has not succeeded since.
@@ -42,8 +42,8 @@ pub(crate) enum Standing {
 }
 
 /// Then each execution that stands so.
-pub(crate) fn executions(session: EventId, standing: Standing) -> Key {
-    of(session).bytes(&[3, standing as u8])
+pub(crate) fn executions(session: EventId, state: ExecutionState) -> Key {
+    of(session).bytes(&[3, state as u8])
 }
 
 /// A name → its [`Workflow`].
@@ -65,7 +65,7 @@ pub(crate) fn tool(session: EventId, name: &str) -> Key {
 pub(crate) struct Tool {
     pub latest: EventId,
     pub succeeded: Option<EventId>,
-    /// Those that are [`Standing::Unresolved`], oldest first.
+    /// Those that are [`ExecutionState::Unresolved`], oldest first.
     failures: Vec<EventId>,
 }
 
@@ -87,27 +87,27 @@ fn record_tool(
     name: &str,
     status: RunStatus,
 ) -> Result<()> {
-    let key = |standing, event| executions(session, standing).event(event);
+    let key = |state, event| executions(session, state).event(event);
     let mut row: Tool = table.get(&tool(session, name))?.unwrap_or_default();
-    table.delete(&key(Standing::Running, row.latest))?;
+    table.delete(&key(ExecutionState::Running, row.latest))?;
     row.latest = id;
-    let (standing, open) = match status {
-        RunStatus::Running => (Standing::Running, FAILURES),
+    let (state, open) = match status {
+        RunStatus::Running => (ExecutionState::Running, FAILURES),
         RunStatus::Failed => {
             row.failures.push(id);
-            (Standing::Unresolved, FAILURES)
+            (ExecutionState::Unresolved, FAILURES)
         }
         RunStatus::Succeeded => {
             row.succeeded = Some(id);
-            (Standing::Past, 0)
+            (ExecutionState::Past, 0)
         }
-        _ => (Standing::Past, FAILURES),
+        _ => (ExecutionState::Past, FAILURES),
     };
     for failure in row.failures.drain(..row.failures.len().saturating_sub(open)) {
-        table.delete(&key(Standing::Unresolved, failure))?;
-        table.put(&key(Standing::Past, failure), &())?;
+        table.delete(&key(ExecutionState::Unresolved, failure))?;
+        table.put(&key(ExecutionState::Past, failure), &())?;
     }
-    table.put(&key(standing, id), &())?;
+    table.put(&key(state, id), &())?;
     table.put(&tool(session, name), &row)
 }
 

@@ -56,12 +56,12 @@ fn decide(
     views: &Views<'_>,
     access: &Access,
     what: Event,
-    doomed: BTreeSet<EventId>,
+    payloads: BTreeSet<EventId>,
 ) -> Result<Decision> {
-    let mut doomed = present(views, doomed)?;
-    let seals = session::follow_erasure(views, &mut doomed)?;
-    let mut all = &doomed | &seals;
-    for &event in &doomed {
+    let mut payloads = present(views, payloads)?;
+    let seals = session::follow_erasure(views, &mut payloads)?;
+    let mut all = &payloads | &seals;
+    for &event in &payloads {
         all.extend(idempotency::requests_about(views, event)?);
     }
     let events = Vec::from_iter(present(views, all)?);

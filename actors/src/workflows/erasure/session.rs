@@ -8,18 +8,18 @@ use annal_events::{Event, EventId, Key, Views};
 
 use crate::command::Decision;
 use crate::session::history::History;
-use crate::session::view::{self, Filing, VIEW};
+use crate::session::view::{self, ReceiptRow, VIEW};
 use crate::session::{EraseSession, query, receipt};
 use crate::{Access, Error, Result, idempotency, patterns};
 
 /// Which of each session's entries are among some events, its ancestors' included.
-struct Hits<'a, 't> {
+struct ErasedEntries<'a, 't> {
     views: &'a Views<'t>,
     /// For a session, the indexes of its own entries that are hit, in order.
     own: HashMap<EventId, Vec<u64>>,
 }
 
-impl<'a, 't> Hits<'a, 't> {
+impl<'a, 't> ErasedEntries<'a, 't> {
     fn new(views: &'a Views<'t>, events: &BTreeSet<EventId>) -> Result<Self> {
         let positions: BTreeSet<_> = events.iter().map(|event| event.position()).collect();
         let mut own = HashMap::<_, Vec<_>>::new();
@@ -41,9 +41,9 @@ impl<'a, 't> Hits<'a, 't> {
         }
         let lineage = view::lineage(self.views.table(&VIEW)?, session, u64::MAX)?;
         Ok(lineage.iter().any(|(holder, held)| {
-            let hits = self.own.get(holder).map_or(&[][..], Vec::as_slice);
+            let erased = self.own.get(holder).map_or(&[][..], Vec::as_slice);
             ranges.iter().any(|range| {
-                let next = hits.get(hits.partition_point(|&hit| hit < range.start));
+                let next = erased.get(erased.partition_point(|&hit| hit < range.start));
                 next.is_some_and(|&hit| hit < range.end.min(held.end))
             })
         }))
@@ -83,14 +83,14 @@ pub(crate) fn follow_erasure(
     views: &Views<'_>,
     events: &mut BTreeSet<EventId>,
 ) -> Result<BTreeSet<EventId>> {
-    let (hits, mut seals) = (Hits::new(views, events)?, BTreeSet::new());
-    events.extend(hits.summaries()?);
+    let (erased, mut seals) = (ErasedEntries::new(views, events)?, BTreeSet::new());
+    events.extend(erased.summaries()?);
     for row in views.table(&VIEW)?.scan(&view::receipts())? {
-        let Filing { event, .. } = row?.value()?;
+        let ReceiptRow { event, .. } = row?.value()?;
         if events.first().is_some_and(|first| event > *first)
             && views.log().has_payload(receipt::seal_of(event))?
             && let Some(receipt) = views.log().payload::<Receipt>(event)?
-            && (events.contains(&event) || hits.is_in(&receipt, events)?)
+            && (events.contains(&event) || erased.is_in(&receipt, events)?)
         {
             seals.insert(receipt::seal_of(event));
         }
@@ -108,7 +108,7 @@ fn payloads_of(views: &Views<'_>, session: EventId) -> Result<BTreeSet<EventId>>
     for row in views.table(&VIEW)?.scan(&view::entries(session))? {
         payloads.insert(row?.value::<view::Slot>()?.event);
     }
-    payloads.extend(events_under(views, &view::belongings(session))?);
+    payloads.extend(events_under(views, &view::events_of(session))?);
     payloads.extend(events_under(views, &view::summaries(session))?);
     payloads.extend(patterns::payloads_of_session(views, session)?);
     for event in events_under(views, &view::builds(session))? {
@@ -158,13 +158,13 @@ pub(crate) fn decide(
     let id = &request.session;
     let (session, state) =
         query::find_in(views, access.project(), id)?.ok_or_else(|| query::not_found(id))?;
-    let (what, doomed) = match &request.handle {
+    let (what, payloads) = match &request.handle {
         None => (Event::SessionErased(OfSession { session }), payloads_of(views, session)?),
         Some(handle) => {
             let entries = query::span(handle, state.entries)?;
-            let doomed = payloads_at(views, access, session, &entries)?;
-            (Event::EntriesErased(Span { session, entries }), doomed)
+            let payloads = payloads_at(views, access, session, &entries)?;
+            (Event::EntriesErased(Span { session, entries }), payloads)
         }
     };
-    super::decide(views, access, what, doomed)
+    super::decide(views, access, what, payloads)
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use annal_events::EventId;
 use annal_events::event::{Included, LeftOut, Omission, Part, Receipt, Why};
 
-use super::draft::Desk;
+use super::draft::BuildInputs;
 use crate::Result;
 use crate::frames::{Note, Notes};
 use crate::memory::{self, Candidate, Recalled};
@@ -15,7 +15,7 @@ const MAX_LEFT_OUT: usize = 50;
 const HEADING_TOKENS: u64 = 4;
 
 /// What could be recalled, best first.
-pub(in crate::context) struct Offers {
+pub(in crate::context) struct Candidates {
     pub memories: Recalled,
     pub frames: Notes,
 }
@@ -25,8 +25,8 @@ fn part_of(memory: &Candidate) -> Part {
 }
 
 /// What has been taken so far.
-struct Basket<'d, 'a, 't> {
-    desk: &'d Desk<'a, 't>,
+struct Selection<'d, 'a, 't> {
+    inputs: &'d BuildInputs<'a, 't>,
     /// What is in the window already or has been taken, by identity and by body.
     held: HashSet<EventId>,
     /// Only what was written after this position is on offer, unless its path was asked for.
@@ -37,7 +37,7 @@ struct Basket<'d, 'a, 't> {
     used: u64,
 }
 
-impl Basket<'_, '_, '_> {
+impl Selection<'_, '_, '_> {
     fn take(
         &mut self,
         part: Part,
@@ -45,7 +45,7 @@ impl Basket<'_, '_, '_> {
         is_first: bool,
         limit: u64,
     ) -> Result<Option<Included>> {
-        let tokens = self.desk.scales.part(&self.desk.history, &part)?;
+        let tokens = self.inputs.counter.part(&self.inputs.history, &part)?;
         let used = self.used + tokens + if is_first { HEADING_TOKENS } else { 0 };
         if used > limit {
             return Ok(None);
@@ -56,8 +56,8 @@ impl Basket<'_, '_, '_> {
     }
 
     fn take_memories(&mut self, limit: u64) -> Result<()> {
-        let desk = self.desk;
-        for (rank, memory) in desk.offers.memories.candidates.iter().enumerate() {
+        let inputs = self.inputs;
+        for (rank, memory) in inputs.candidates.memories.candidates.iter().enumerate() {
             // A linked element comes only with the memory that links to it.
             let is_due = match memory.why {
                 Why::LinkedFrom(source) => {
@@ -68,7 +68,8 @@ impl Basket<'_, '_, '_> {
             if is_due
                 && memory.barred.is_none()
                 && !self.held.contains(&memory.subject)
-                && self.used + memory.tokens(desk.history.views, desk.scales.tokenizer)? < limit
+                && self.used + memory.tokens(inputs.history.views, inputs.counter.tokenizer)?
+                    < limit
                 && let Some(taken) =
                     self.take(part_of(memory), memory.why, self.memories.is_empty(), limit)?
             {
@@ -79,7 +80,7 @@ impl Basket<'_, '_, '_> {
     }
 
     fn take_notes(&mut self, only_asked: bool, limit: u64) -> Result<()> {
-        for Note { part, why } in &self.desk.offers.frames.notes {
+        for Note { part, why } in &self.inputs.candidates.frames.notes {
             let is_due = *why == Why::Asked || !only_asked && part.frame.position() > self.since;
             if is_due && !self.held.contains(&part.frame) {
                 let taken =
@@ -92,21 +93,21 @@ impl Basket<'_, '_, '_> {
 }
 
 /// The tokens that recall may have.
-pub(super) struct Allowance {
+pub(super) struct RecallBudget {
     /// For the frames whose paths were asked for, which come first.
     pub asked: u64,
     /// For all else.
     pub rest: u64,
 }
 
-impl Desk<'_, '_> {
+impl BuildInputs<'_, '_> {
     /// What to add to `window`: memories and then frames, each best first. Memories get up to half
     /// of the allowance, frames the rest, and memories whatever the frames did not use.
     pub(super) fn take(
         &self,
         window: &[Included],
         since: u64,
-        allowance: Allowance,
+        budget: RecallBudget,
     ) -> Result<Vec<Included>> {
         let mut held = HashSet::new();
         for Included { part, .. } in window {
@@ -118,22 +119,22 @@ impl Desk<'_, '_> {
                 part => held.extend(part.subject().into_iter().chain(part.payload())),
             }
         }
-        let mut basket = Basket {
-            desk: self,
+        let mut selection = Selection {
+            inputs: self,
             held,
             since,
             memories: BTreeMap::new(),
             notes: Vec::new(),
             used: 0,
         };
-        basket.take_notes(true, allowance.asked)?;
-        let limit = (basket.used + allowance.rest).min(allowance.asked.max(allowance.rest));
-        if !self.offers.frames.notes.is_empty() {
-            basket.take_memories(basket.used.midpoint(limit))?;
-            basket.take_notes(false, limit)?;
+        selection.take_notes(true, budget.asked)?;
+        let limit = (selection.used + budget.rest).min(budget.asked.max(budget.rest));
+        if !self.candidates.frames.notes.is_empty() {
+            selection.take_memories(selection.used.midpoint(limit))?;
+            selection.take_notes(false, limit)?;
         }
-        basket.take_memories(limit)?;
-        Ok(basket.memories.into_values().chain(basket.notes).collect())
+        selection.take_memories(limit)?;
+        Ok(selection.memories.into_values().chain(selection.notes).collect())
     }
 
     /// Lists in the receipt what could have been in it and is not.
@@ -150,18 +151,18 @@ impl Desk<'_, '_> {
                 note(Part::Entries(range.clone()), Omission::Archived, range.end - range.start);
             }
         }
-        for &place in &self.offers.frames.bare_paths {
+        for &place in &self.candidates.frames.bare_paths {
             note(Part::Path(place), Omission::NoFrames, 1);
         }
         let held: HashSet<_> =
             included.iter().filter_map(|included| included.part.subject()).collect();
         for Note { part, .. } in
-            self.offers.frames.notes.iter().filter(|note| !held.contains(&note.part.frame))
+            self.candidates.frames.notes.iter().filter(|note| !held.contains(&note.part.frame))
         {
             note(Part::Frame(part.clone()), Omission::Budget, 1);
         }
         let mut by_scope = BTreeMap::new();
-        for memory in &self.offers.memories.candidates {
+        for memory in &self.candidates.memories.candidates {
             match memory.barred {
                 None if held.contains(&memory.subject) => memory
                     .scope
@@ -170,7 +171,7 @@ impl Desk<'_, '_> {
                 barred => note(part_of(memory), barred.unwrap_or(Omission::Budget), 1),
             }
         }
-        let weaker = self.offers.memories.weaker;
+        let weaker = self.candidates.memories.weaker;
         left_out_counts.extend((weaker > 0).then_some((Omission::WeakMatch, weaker)));
         memory::log_served(self.recall.access, &by_scope);
     }

@@ -7,11 +7,11 @@ use annal_events::{Row, Views};
 
 use super::pattern::Entry;
 use super::query;
-use super::view::{Place, VIEW};
+use super::view::{Namespace, VIEW};
 use crate::Result;
 
 /// Patterns in the order of their sets of words.
-pub(super) trait Shelf {
+pub(super) trait PatternSource {
     /// The least set that is not less than `words`.
     fn first_set_from(&self, words: &[u64]) -> Result<Option<Vec<u64>>>;
 
@@ -47,32 +47,32 @@ pub(super) trait Shelf {
     }
 }
 
-pub(super) struct StoredShelf<'a, 't> {
+pub(super) struct StoredSource<'a, 't> {
     pub views: &'a Views<'t>,
-    pub place: Place<'a>,
+    pub namespace: Namespace<'a>,
 }
 
 fn words_of(row: annal_events::Result<Row<'_>>) -> Result<Vec<u64>> {
     Ok(row?.value()?)
 }
 
-impl Shelf for StoredShelf<'_, '_> {
+impl PatternSource for StoredSource<'_, '_> {
     fn first_set_from(&self, words: &[u64]) -> Result<Option<Vec<u64>>> {
-        let (first, all) = (self.place.sets_from(words), self.place.sets_from(&[]));
+        let (first, all) = (self.namespace.sets_from(words), self.namespace.sets_from(&[]));
         self.views.table(&VIEW)?.between(&first, &all)?.next().map(words_of).transpose()
     }
 
     fn sets_with(&self, word: u64, limit: usize) -> Result<Vec<Vec<u64>>> {
         self.views
             .table(&VIEW)?
-            .scan(&self.place.with_word(word))?
+            .scan(&self.namespace.with_word(word))?
             .take(limit)
             .map(words_of)
             .collect()
     }
 
     fn entries(&self, words: &[u64], limit: usize) -> Result<Vec<Entry>> {
-        let rows = self.views.table(&VIEW)?.scan(&self.place.with_set(words))?;
+        let rows = self.views.table(&VIEW)?.scan(&self.namespace.with_set(words))?;
         rows.take(limit).map(|row| query::by_subject(self.views, row?.last_event()?)).collect()
     }
 }

@@ -11,7 +11,7 @@ use super::{ContextNode, NodeType};
 use crate::context::layout::fact;
 use crate::session::history::History;
 use crate::session::message::Pairing;
-use crate::session::state::view::{self, Standing, VIEW};
+use crate::session::state::view::{self, ExecutionState, VIEW};
 use crate::session::state::workflow::{Step, Workflow};
 use crate::session::view::State;
 use crate::{Access, Result, patterns};
@@ -31,7 +31,7 @@ const ENDED: u32 = 40;
 const LEARNED: u32 = 30;
 const ENVIRONMENT: u32 = 20;
 
-pub(super) struct Grower<'g, 'a, 't> {
+pub(super) struct TreeBuilder<'g, 'a, 't> {
     pub history: &'g History<'a, 't>,
     pub access: &'g Access,
     pub session: EventId,
@@ -68,7 +68,7 @@ fn group(
     })
 }
 
-impl Grower<'_, '_, '_> {
+impl TreeBuilder<'_, '_, '_> {
     fn time_of(&self, event: EventId) -> Result<Option<Timestamp>> {
         Ok(self.history.views.log().head_at(event.position())?.map(|head| head.time))
     }
@@ -181,16 +181,17 @@ impl Grower<'_, '_, '_> {
     }
 
     /// The newest recorded executions that stand so, each with its event.
-    fn executions(&self, standing: Standing, limit: usize) -> Result<Vec<(EventId, ContextNode)>> {
+    fn executions(
+        &self,
+        state: ExecutionState,
+        limit: usize,
+    ) -> Result<Vec<(EventId, ContextNode)>> {
         let node = |event| {
             let Activity { status, .. } =
                 self.history.views.log().payload(event)?.unwrap_or_default();
             Ok((event, self.activity(format!("tool.{event}"), NodeType::Tool, event, status)?))
         };
-        self.newest(&view::executions(self.session, standing), limit)?
-            .into_iter()
-            .map(node)
-            .collect()
+        self.newest(&view::executions(self.session, state), limit)?.into_iter().map(node).collect()
     }
 
     /// The calls among the newest entries, newest first, each with its last event and its tool's name.
@@ -247,8 +248,8 @@ impl Grower<'_, '_, '_> {
     /// not settle a record, which would then come back.
     fn tools(&self, limit: usize) -> Result<Vec<ContextNode>> {
         let (mut failures, mut past) = (
-            self.executions(Standing::Unresolved, limit)?,
-            self.executions(Standing::Past, limit)?,
+            self.executions(ExecutionState::Unresolved, limit)?,
+            self.executions(ExecutionState::Past, limit)?,
         );
         let (table, mut succeeded) = (self.history.views.table(&VIEW)?, HashSet::new());
         for (event, tool, node) in self.calls()? {
@@ -265,7 +266,7 @@ impl Grower<'_, '_, '_> {
             uses.sort_by_key(|(event, _)| std::cmp::Reverse(*event));
             uses.into_iter().take(limit).map(move |(_, node)| ContextNode { priority, ..node })
         };
-        let running = self.executions(Standing::Running, limit)?;
+        let running = self.executions(ExecutionState::Running, limit)?;
         Ok([(running, FAILED), (failures, FAILED), (past, ENDED)]
             .into_iter()
             .flat_map(newest)

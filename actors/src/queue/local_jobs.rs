@@ -15,14 +15,14 @@ use crate::Result;
 const RECHECK: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Default)]
-pub(super) struct AtHand {
+pub(super) struct LocalJobs {
     /// Open jobs. One whose file changes after this is dropped, as on a store of its own.
     pub jobs: Arc<BTreeSet<EventId>>,
     /// When they were judged, and the newest job then.
     judged: Option<(Instant, Option<EventId>)>,
 }
 
-impl AtHand {
+impl LocalJobs {
     pub(super) fn refresh(&mut self, views: &Views<'_>, store: &Path, calls: &Calls) -> Result<()> {
         let table = views.table(&VIEW)?;
         let newest =

@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 
 use annal_events::event::{Fact, Included, Part, RunStatus, Section};
 
-use super::grow::Grower;
+use super::build::TreeBuilder;
 use super::prompt::{self, Line};
 use crate::Result;
 use crate::context::layout::fact;
-use crate::context::select::Sitting;
+use crate::context::select::SessionBuild;
 use crate::session::state::view::{self, Tool, VIEW};
 use crate::session::state::workflow::Workflow;
 
-impl Grower<'_, '_, '_> {
+impl TreeBuilder<'_, '_, '_> {
     fn line(&self, source: Fact) -> Result<Line> {
         let (title, description) = fact::words(self.history, &source)?;
         Ok(Line { source, title, description })
@@ -67,46 +67,46 @@ fn step_of(workflow: &Workflow, name: &str, said: &Line) -> Option<Fact> {
     }
 }
 
-impl Sitting<'_, '_, '_> {
+impl SessionBuild<'_, '_, '_> {
     /// The lines of the tree that `window` lacks, and corrections of those that it has, if the
     /// request wants the tree. Calls are left out, since a window has its own, and a digest of
     /// those that failed before it.
     pub(in crate::context) fn state_lines(&self, window: &[Included]) -> Result<Vec<Included>> {
-        let (desk, request) = (self.desk, self.desk.request);
+        let (inputs, request) = (self.inputs, self.inputs.request);
         let Some(options) = &request.tree else {
             return Ok(Vec::new());
         };
-        let grower = Grower {
-            history: &desk.history,
-            access: desk.recall.access,
+        let builder = TreeBuilder {
+            history: &inputs.history,
+            access: inputs.recall.access,
             session: self.session,
             state: self.state,
         };
         let query = options.query.as_deref().or(request.query.as_deref());
-        let (nodes, _) = desk.trees.nodes(&grower, query, options)?;
+        let (nodes, _) = inputs.trees.nodes(&builder, query, options)?;
         let mut tree = Line::all(&nodes);
         tree.retain(|line| !matches!(line.source, Fact::Call { .. }));
 
         let mut said = Vec::new();
         for Included { part, .. } in window {
             if let Part::Fact(source) = part {
-                said.push(grower.line(source.clone())?);
+                said.push(builder.line(source.clone())?);
             }
         }
-        let mut news = prompt::within(&tree, options, self.room / 4, desk.scales.tokenizer);
+        let mut updates = prompt::within(&tree, options, self.room / 4, inputs.counter.tokenizer);
         let is_said = |line: &Line| said.iter().any(|said| said.says(line));
         // A cut line stands for its whole, wherever this build's room would cut it.
-        news.retain(|line| {
+        updates.retain(|line| {
             !is_said(line) && !tree.iter().any(|whole| line.says(whole) && is_said(whole))
         });
 
         let last: BTreeMap<_, _> =
-            said.iter().chain(&news).map(|line| (&line.title, line)).collect();
+            said.iter().chain(&updates).map(|line| (&line.title, line)).collect();
         let corrections = last
             .into_values()
-            .map(|line| grower.correction(line, &tree))
+            .map(|line| builder.correction(line, &tree))
             .collect::<Result<Vec<_>>>()?;
-        let lines = news.into_iter().chain(corrections.into_iter().flatten());
+        let lines = updates.into_iter().chain(corrections.into_iter().flatten());
         Ok(lines.map(|line| Part::Fact(line.source).into()).collect())
     }
 }

@@ -13,12 +13,12 @@ use crate::Result;
 /// A worker that takes any job, and one that takes only those that its caller is waiting for.
 const KINDS: [&str; 2] = ["any", "own"];
 
-pub(super) struct Presence {
+pub(super) struct WorkerLock {
     pub id: Uuid,
     path: PathBuf,
     _lock: File,
     /// The workers whose files this one found left over, and removed.
-    buried: BTreeSet<Uuid>,
+    removed: BTreeSet<Uuid>,
 }
 
 fn folder(store: &Path) -> PathBuf {
@@ -36,14 +36,14 @@ fn is_held(path: &Path) -> bool {
         .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-impl Presence {
+impl WorkerLock {
     pub(super) fn announce(store: &Path, takes_any: bool) -> Result<Self> {
         let (id, folder) = (Uuid::now_v7(), folder(store));
         std::fs::create_dir_all(&folder)?;
-        let mut buried = BTreeSet::new();
+        let mut removed = BTreeSet::new();
         for path in folder.read_dir()?.flatten().map(|entry| entry.path()) {
             if let Some(worker) = owner(&path).filter(|_| !is_held(&path)) {
-                buried.insert(worker);
+                removed.insert(worker);
                 let _ = std::fs::remove_file(path);
             }
         }
@@ -53,7 +53,7 @@ impl Presence {
             (File::create_new(&draft)?, draft.with_extension(KINDS[usize::from(!takes_any)]));
         lock.lock()?;
         std::fs::rename(draft, &path)?;
-        Ok(Self { id, path, _lock: lock, buried })
+        Ok(Self { id, path, _lock: lock, removed })
     }
 
     /// On a replica, a worker that has left no trace here is another node's. Its jobs are taken
@@ -62,14 +62,14 @@ impl Presence {
         let files = KINDS.map(|kind| folder(store.dir()).join(format!("{worker}.{kind}")));
         let is_local = || {
             !store.has_upstream()
-                || self.buried.contains(&worker)
+                || self.removed.contains(&worker)
                 || files.iter().any(|file| file.exists())
         };
         worker != self.id && is_local() && !files.iter().any(|file| is_held(file))
     }
 }
 
-impl Drop for Presence {
+impl Drop for WorkerLock {
     fn drop(&mut self) {
         let _ = std::fs::remove_file(&self.path);
     }

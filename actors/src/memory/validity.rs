@@ -7,10 +7,10 @@ use super::Recall;
 use super::history;
 use super::query::{self, Found};
 use super::scope::Candidate;
-use super::view::{self, Life, VIEW};
+use super::view::{self, Lifecycle, VIEW};
 use crate::Result;
 
-pub(crate) enum Standing {
+pub(crate) enum Validity {
     Holds,
     /// It was forgotten or erased, or is no longer for this audience.
     Gone,
@@ -20,25 +20,25 @@ pub(crate) enum Standing {
 
 impl Recall<'_, '_> {
     /// `served` is a revision of `subject`. A later one that `shows` the same is no change.
-    pub(crate) fn standing(
+    pub(crate) fn validity(
         &self,
         subject: EventId,
         served: EventId,
         shows: fn(&ElementBody) -> String,
-    ) -> Result<Standing> {
-        let judge = |found: &Found| self.candidate(found.subject, &found.card());
+    ) -> Result<Validity> {
+        let judge = |found: &Found| self.candidate(found.subject, &found.filter_row());
         let found = query::by_subject(self.views, subject)?
-            .filter(|found| found.state.life != Life::Forgotten);
+            .filter(|found| found.state.life != Lifecycle::Forgotten);
         let Some((Candidate { barred, .. }, found)) = found.as_ref().and_then(judge).zip(found)
         else {
-            return Ok(Standing::Gone);
+            return Ok(Validity::Gone);
         };
         let is_revised = found.state.body != served;
         if is_revised {
             // Only a removal has no payload: its id was forgotten, and then used again.
             for event in history::events_of(self.views, subject)? {
                 if event > served && !self.views.log().has_payload(event)? {
-                    return Ok(Standing::Gone);
+                    return Ok(Validity::Gone);
                 }
             }
         }
@@ -55,18 +55,18 @@ impl Recall<'_, '_> {
                     .flatten();
                 let holder =
                     holder.as_ref().and_then(judge).filter(|holder| holder.barred.is_none());
-                Standing::Outdated(
+                Validity::Outdated(
                     Omission::Superseded,
                     holder.map(|holder| (holder.subject, holder.body)),
                 )
             }
-            Some(why) => Standing::Outdated(why, None),
+            Some(why) => Validity::Outdated(why, None),
             None if is_revised
                 && shows(&query::body(self.views, served)?) != shows(&found.body) =>
             {
-                Standing::Outdated(Omission::Superseded, Some((subject, found.state.body)))
+                Validity::Outdated(Omission::Superseded, Some((subject, found.state.body)))
             }
-            None => Standing::Holds,
+            None => Validity::Holds,
         })
     }
 }

@@ -1,12 +1,16 @@
 //! What generates frames.
 
+use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use annal_events::EventId;
 use annal_events::event::{FailureKind, Usage};
 use derive_setters::Setters;
 use serde::Serialize;
+
+use crate::{Error, ErrorCode};
 
 /// The future that a [`Provider`] returns.
 pub type ProviderCall<'a> =
@@ -137,6 +141,19 @@ impl ProviderLimits {
     }
 }
 
+/// What a job has for its provider to work on.
+pub(crate) enum Material {
+    Ready {
+        text: String,
+        children: Option<Vec<(String, String)>>,
+        sources: Vec<EventId>,
+        is_cut: bool,
+    },
+    /// The content has changed, or has its frame already.
+    Needless,
+    Unavailable(String),
+}
+
 /// A provider as an engine has it.
 #[derive(Clone)]
 pub struct Registered {
@@ -145,6 +162,9 @@ pub struct Registered {
     /// It calls no model, so there are no tokens to count or to limit.
     pub is_local: bool,
 }
+
+/// An engine's providers, by name.
+pub type Providers = Arc<BTreeMap<String, Registered>>;
 
 /// An agent that generates frames: a provider, and what to ask it.
 ///
@@ -170,5 +190,22 @@ impl Writer {
     /// A writer with no provider or prompts yet.
     pub fn new(id: impl Into<String>) -> Self {
         Self { id: id.into(), ..Self::default() }
+    }
+
+    /// Its provider, with its name.
+    pub(crate) fn provider_among<'a>(
+        &self,
+        providers: &'a Providers,
+    ) -> crate::Result<(&'a str, &'a Registered)> {
+        let found = self.provider.as_ref().and_then(|name| providers.get_key_value(name));
+        found.map(|(name, provider)| (name.as_str(), provider)).ok_or_else(|| {
+            let problem = self.provider.as_ref().map_or("has no provider".into(), |name| {
+                format!("names the provider {name}, which is not configured")
+            });
+            Error::new(
+                ErrorCode::ProviderNotConfigured,
+                format!("the writer {} {problem}", self.id),
+            )
+        })
     }
 }

@@ -9,12 +9,11 @@ use annal_events::event::{
 use annal_events::{Event, EventId, Moment, Views};
 use jiff::Timestamp;
 
-use super::FinishJob;
 use super::query::{self, Tree};
-use super::view::{self, Stub, VIEW};
+use super::view::{self, ErasureRow, VIEW};
 use crate::command::Decision;
 use crate::workspace::site::{self, ROOT};
-use crate::{Access, Error, ErrorCode, Result, erasure, queue};
+use crate::{Access, Error, Result};
 
 pub(super) type Changes = Vec<(String, Option<Node>)>;
 
@@ -79,7 +78,7 @@ pub(super) fn scan(
     })
 }
 
-fn added(
+pub(crate) fn added(
     project: Option<String>,
     links: FrameLinks,
     mut body: FrameBody,
@@ -101,52 +100,33 @@ pub(super) fn put(access: &Access, body: FrameBody, moment: Moment) -> Decision 
     added(access.project().map(str::to_owned), FrameLinks::default(), body, moment)
 }
 
-/// The frame's event also completes its job, so a crash cannot leave one without the other. A
-/// worker that has lost its claim is refused, so a job never gets a second frame.
-pub(super) fn finish(views: &Views<'_>, finish: &FinishJob, moment: Moment) -> Result<Decision> {
-    let project = queue::check_claim(views, finish.links.job.unwrap_or_default(), finish.claim)?;
-    for &source in &finish.links.sources {
-        if !views.log().has_payload(source)? {
-            return Err(Error::new(
-                ErrorCode::Conflict,
-                "a frame that it was made from has been erased",
-            ));
-        }
-    }
-    Ok(added(project, finish.links.clone(), finish.body.clone(), moment))
-}
-
-/// Erases a frame, and the folders' frames that were made from it, all the way up.
-pub(super) fn erase(views: &Views<'_>, access: &Access, id: &str) -> Result<Decision> {
+/// What erasing a frame takes: it, and the folders' frames that were made from it, all the way up.
+pub(crate) fn to_erase(views: &Views<'_>, access: &Access, id: &str) -> Result<ErasedFrames> {
     let asked = query::subject_of(views, access, id)?.ok_or_else(|| {
         Error::not_found("frame", id).with_hint("`annal context list` shows the ids")
     })?;
     let (table, mut paths) = (views.table(&VIEW)?, BTreeMap::new());
     let own = query::body(views, asked)?;
-    for row in table.scan(&view::stubs())? {
+    for row in table.scan(&view::erasure_rows())? {
         let row = row?;
-        let (frame, stub): (_, Stub) = (row.last_event()?, row.value()?);
-        let may_hold_it = stub.has_unknown_sources
-            && stub.path != own.path
-            && site::is_within(&own.path, &stub.path);
+        let (frame, erasure_row): (_, ErasureRow) = (row.last_event()?, row.value()?);
+        let may_hold_it = erasure_row.has_unknown_sources
+            && erasure_row.path != own.path
+            && site::is_within(&own.path, &erasure_row.path);
         if frame == asked
             || may_hold_it
                 && query::body(views, frame)?.frame_type == own.frame_type
                 && views.log().project_at(frame.position())?.as_deref() == access.project()
-            || stub.sources.iter().any(|source| paths.contains_key(source))
+            || erasure_row.sources.iter().any(|source| paths.contains_key(source))
         {
-            paths.insert(frame, stub.path);
+            paths.insert(frame, erasure_row.path);
         }
     }
     let mut series = BTreeSet::<EventId>::new();
     for (&frame, path) in &paths {
-        let slips = view::series_with(table, access.project(), path, frame)?;
-        let heir = slips.iter().find(|slip| !paths.contains_key(&slip.subject));
-        series.extend(slips.first().into_iter().chain(heir).map(|slip| slip.subject));
+        let headers = view::series_with(table, access.project(), path, frame)?;
+        let heir = headers.iter().find(|header| !paths.contains_key(&header.subject));
+        series.extend(headers.first().into_iter().chain(heir).map(|header| header.subject));
     }
-    let erased = ErasedFrames {
-        frames: paths.keys().copied().collect(),
-        series: series.into_iter().collect(),
-    };
-    erasure::decide(views, access, Event::FramesErased(erased), paths.into_keys().collect())
+    Ok(ErasedFrames { frames: paths.into_keys().collect(), series: series.into_iter().collect() })
 }

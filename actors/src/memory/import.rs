@@ -1,18 +1,16 @@
 //! Importing elements, so that a repeat changes nothing and an interrupted import can be resumed.
 
-use std::ops::AddAssign;
-
-use annal_events::event::{ElementBody, Outcome};
+use annal_events::event::ElementBody;
 use annal_events::{EventId, Hash, Moment, Transaction, Views};
 use serde::Serialize;
 
 use super::history;
 use super::prepare::{self, Draft, Origin};
 use super::query::Found;
-use super::view::{self, Life, VIEW};
+use super::view::{self, Lifecycle, VIEW};
 use super::{NewElement, decide, query, repeat};
-use crate::command::{Decision, unpack};
-use crate::{Access, Error, ErrorCode, Result, Tokenizer};
+use crate::command::Decision;
+use crate::{Access, Error, ErrorCode, ImportCounts, Result, Tokenizer};
 
 /// The metadata key that tells which file a note came from, if its id is only its path.
 pub const FILE_MARK: &str = "annal_file";
@@ -48,34 +46,6 @@ pub struct ImportChunk {
     pub items: Vec<Imported>,
     /// The hash of the whole input, so that an idempotency key covers all of it.
     pub input: Hash,
-}
-
-/// What an import did.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct ImportCounts {
-    /// New ones.
-    pub created: u64,
-    /// Those that the store had in another form.
-    pub updated: u64,
-    /// Those that the store had already, or had in a newer form.
-    pub skipped: u64,
-}
-
-impl ImportCounts {
-    pub(crate) fn from_outcome(outcome: &Outcome) -> Result<Self> {
-        let [created, updated, skipped] = unpack(&outcome.counts)?;
-        Ok(Self { created, updated, skipped })
-    }
-}
-
-impl AddAssign for ImportCounts {
-    fn add_assign(&mut self, more: Self) {
-        self.created += more.created;
-        self.updated += more.updated;
-        self.skipped += more.skipped;
-    }
 }
 
 pub(super) struct Item {
@@ -239,7 +209,7 @@ fn decide_one(views: &Views<'_>, item: &Item, moment: Moment) -> Result<Decision
 /// Whether an item changes the element that has or had its id. Refuses one that may not.
 fn is_news(views: &Views<'_>, item: &Item, found: &Found) -> Result<bool> {
     let draft = &item.draft;
-    let restates_a_retired_fact = found.state.life != Life::Live
+    let restates_a_retired_fact = found.state.life != Lifecycle::Live
         && (item.coverage == Coverage::Links || draft.body.content == found.body.content)
         && draft.date().is_none_or(|date| date <= found.body.updated);
     if restates_a_retired_fact {
@@ -261,7 +231,7 @@ fn is_news(views: &Views<'_>, item: &Item, found: &Found) -> Result<bool> {
     if !item.id_is_path || imported_from.as_ref() == draft.body.metadata.get(FILE_MARK) {
         return Ok(draft.updated.is_none_or(|updated| updated >= found.body.updated));
     }
-    if found.state.life == Life::Forgotten {
+    if found.state.life == Lifecycle::Forgotten {
         return Ok(true);
     }
     let id = &draft.body.id;

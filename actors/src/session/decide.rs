@@ -1,32 +1,30 @@
 //! Command + views → events, or a refusal.
 
 use annal_events::event::{
-    Activity, Archival, EntryPlace, Fork, Goals, Mask, Nothing, OfSession, Origin, Outcome,
-    ReceiptId, Role, Seal, SessionName, SessionValue, Span,
+    Activity, Archival, EntryPlace, Fork, Goals, Mask, OfSession, Origin, Outcome, Role,
+    SessionName, SessionValue, Span,
 };
 use annal_events::{Event, EventId, Json, Moment, Views};
-use uuid::Uuid;
 
 use super::entry::NewEntry;
 use super::history::History;
-use super::select::Chosen;
-use super::view::{self, State, VIEW};
+use super::view::State;
 use super::{
-    AppendEntries, Archive, FinishSummary, ForkSession, Reinstate, SetGoals, SetTools, overview,
-    query, select, tools, tree,
+    AppendEntries, ArchiveEntries, ForkSession, KEPT_ENTRIES, RestoreEntries, SetGoals, SetTools,
+    overview, query, state, tools,
 };
 use crate::command::Decision;
 use crate::limits::{check_name, check_revision};
-use crate::{Access, Error, ErrorCode, Result, queue};
+use crate::{Access, Error, ErrorCode, Result};
 
 /// A session that a command writes to, and the events so far.
-struct Writing {
+struct SessionChange {
     session: EventId,
     state: State,
     events: Vec<Event>,
 }
 
-impl Writing {
+impl SessionChange {
     /// The session of exactly the request's project, started if need be. Falling back on a
     /// project-less one would show this project's conversation to every other.
     fn open(views: &Views<'_>, access: &Access, id: &str, moment: Moment) -> Result<Self> {
@@ -72,7 +70,7 @@ impl Writing {
     }
 }
 
-pub(super) fn append(
+pub(crate) fn append(
     views: &Views<'_>,
     access: &Access,
     request: &AppendEntries,
@@ -80,8 +78,8 @@ pub(super) fn append(
     continues: bool,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::open(views, access, &request.session, moment)?;
-    let (session, first) = (writing.session, writing.state.entries);
+    let mut change = SessionChange::open(views, access, &request.session, moment)?;
+    let (session, first) = (change.session, change.state.entries);
     check_revision("session", &request.session, request.if_revision, first)?;
     let is_opening =
         |entry: &&NewEntry| !continues && entry.role == Role::System && !entry.changes_prompt;
@@ -90,7 +88,7 @@ pub(super) fn append(
     if entries.iter().any(|entry| entry.role == Role::System) {
         prompt.extend(
             History::of(views, Some(session))?
-                .range(writing.state.settings.prompt.clone())?
+                .range(change.state.settings.prompt.clone())?
                 .iter()
                 .map(|entry| entry.given()),
         );
@@ -102,7 +100,7 @@ pub(super) fn append(
         && new_prompt.iter().zip(&prompt).all(|(new, old)| same(new, old));
     let mut opened = None;
     for (at, entry) in entries.iter().enumerate().skip(if is_known { opening } else { 0 }) {
-        let index = writing.state.entries;
+        let index = change.state.entries;
         if entry.role != Role::System {
             opened = None;
         } else if entry.changes_prompt || at == 0 && opening > 0 {
@@ -115,36 +113,36 @@ pub(super) fn append(
         let prompt_from = opened.or(repeats_prompt.then_some(index));
         let place =
             EntryPlace { session, index, role: entry.role, prompt_from, aside: entry.aside };
-        writing.events.push(Event::EntryAppended(place, Some(Box::new(entry.body.clone()))));
-        writing.state.entries += 1;
+        change.events.push(Event::EntryAppended(place, Some(Box::new(entry.body.clone()))));
+        change.state.entries += 1;
     }
-    writing.end(moment, &[])
+    change.end(moment, &[])
 }
 
-pub(super) fn set_goals(
+pub(crate) fn set_goals(
     views: &Views<'_>,
     access: &Access,
     request: &SetGoals,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::open(views, access, &request.session, moment)?;
-    if overview::goals(views, &writing.state.settings)? != request.goals {
+    let mut change = SessionChange::open(views, access, &request.session, moment)?;
+    if overview::goals(views, &change.state.settings)? != request.goals {
         let goals = Goals { goals: request.goals.clone() };
-        writing
+        change
             .events
-            .push(Event::GoalsSet(OfSession { session: writing.session }, Some(Box::new(goals))));
+            .push(Event::GoalsSet(OfSession { session: change.session }, Some(Box::new(goals))));
     }
-    writing.end(moment, &[])
+    change.end(moment, &[])
 }
 
-pub(super) fn set_tools(
+pub(crate) fn set_tools(
     views: &Views<'_>,
     access: &Access,
     request: &SetTools,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::open(views, access, &request.session, moment)?;
-    let (of, settings) = (OfSession { session: writing.session }, &writing.state.settings);
+    let mut change = SessionChange::open(views, access, &request.session, moment)?;
+    let (of, settings) = (OfSession { session: change.session }, &change.state.settings);
     let old = tools::defined_by(views, settings.tools)?;
     let new = request
         .definitions
@@ -154,50 +152,50 @@ pub(super) fn set_tools(
         let mask = Mask { allow: Some(allow.clone()).filter(|allow| *allow != ["*"]) };
         tools::check_mask(&new, mask.allow.as_deref().unwrap_or_default())?;
         if mask != tools::mask_of(views, settings)? {
-            writing.events.push(Event::MaskSet(of.clone(), Some(Box::new(mask))));
+            change.events.push(Event::MaskSet(of.clone(), Some(Box::new(mask))));
         }
     }
     if new != old {
-        writing.events.push(Event::ToolsSet(of, Some(Box::new(new))));
+        change.events.push(Event::ToolsSet(of, Some(Box::new(new))));
     }
-    writing.end(moment, &[])
+    change.end(moment, &[])
 }
 
-pub(super) fn set_state(
+pub(crate) fn set_state(
     views: &Views<'_>,
     access: &Access,
     id: &str,
     values: &[SessionValue],
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::open(views, access, id, moment)?;
+    let mut change = SessionChange::open(views, access, id, moment)?;
     for value in values {
-        if !tree::holds(views, writing.session, value)? {
-            writing.events.push(Event::ValueSet(
-                OfSession { session: writing.session },
+        if !state::holds(views, change.session, value)? {
+            change.events.push(Event::ValueSet(
+                OfSession { session: change.session },
                 Some(Box::new(value.clone())),
             ));
         }
     }
-    writing.end(moment, &[])
+    change.end(moment, &[])
 }
 
-pub(super) fn record_activity(
+pub(crate) fn record_activity(
     views: &Views<'_>,
     access: &Access,
     id: &str,
     activity: &Activity,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::open(views, access, id, moment)?;
-    writing.events.push(Event::ActivityRecorded(
-        OfSession { session: writing.session },
+    let mut change = SessionChange::open(views, access, id, moment)?;
+    change.events.push(Event::ActivityRecorded(
+        OfSession { session: change.session },
         Some(Box::new(activity.clone())),
     ));
-    writing.end(moment, &[])
+    change.end(moment, &[])
 }
 
-pub(super) fn fork(
+pub(crate) fn fork(
     views: &Views<'_>,
     access: &Access,
     request: &ForkSession,
@@ -215,93 +213,47 @@ pub(super) fn fork(
     let entries = request.through.map_or(Ok(parent.entries), |last| {
         query::span(&last.to_string(), parent.entries).map(|span| span.end)
     })?;
-    Writing::start(access, &request.id, Some(Fork { session, entries }), moment).end(moment, &[])
+    SessionChange::start(access, &request.id, Some(Fork { session, entries }), moment)
+        .end(moment, &[])
 }
 
 /// The outcome also counts the entry that the window starts at, if that has moved.
-pub(super) fn archive(
+pub(crate) fn archive(
     views: &Views<'_>,
     access: &Access,
-    Archive { request, clear, .. }: &Archive,
+    ArchiveEntries { request, clear, .. }: &ArchiveEntries,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::existing(views, access, &request.session)?;
-    let (session, State { entries: end, settings, .. }) = (writing.session, &writing.state);
+    let mut change = SessionChange::existing(views, access, &request.session)?;
+    let (session, State { entries: end, settings, .. }) = (change.session, &change.state);
     let floor = settings.floor.max(settings.first.unwrap_or(*end));
     let before = if *clear {
         Some(*end).filter(|&end| end > settings.cleared || settings.goals.is_some())
     } else {
         let (history, latest) = (
             History::of(views, Some(session))?,
-            end.saturating_sub(request.keep.unwrap_or(select::NEWEST)).max(floor),
+            end.saturating_sub(request.keep.unwrap_or(KEPT_ENTRIES)).max(floor),
         );
         let cuts = history.cuts(history.before_calls(latest, floor)?..*end)?;
         cuts.into_iter().rfind(|&cut| cut <= latest).filter(|&cut| cut > floor)
     };
-    writing.events.extend(
+    change.events.extend(
         before.map(|before| Event::EntriesArchived(Archival { session, before, clear: *clear })),
     );
-    writing.end(moment, &[before.unwrap_or(0)])
+    change.end(moment, &[before.unwrap_or(0)])
 }
 
 /// The outcome also counts the first entry and the end.
-pub(super) fn reinstate(
+pub(crate) fn restore(
     views: &Views<'_>,
     access: &Access,
-    request: &Reinstate,
+    request: &RestoreEntries,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut writing = Writing::existing(views, access, &request.session)?;
-    let entries = query::span(&request.handle, writing.state.entries)?;
-    writing
+    let mut change = SessionChange::existing(views, access, &request.session)?;
+    let entries = query::span(&request.handle, change.state.entries)?;
+    change
         .events
-        .push(Event::EntriesRestored(Span { session: writing.session, entries: entries.clone() }));
-    writing.end(moment, &[entries.start, entries.end])
-}
-
-/// The summary's event also completes its job.
-pub(super) fn finish_summary(views: &Views<'_>, finish: &FinishSummary) -> Result<Decision> {
-    let project = queue::check_claim(views, finish.links.job, finish.claim)?;
-    if views.table(&VIEW)?.get(&view::last_erasure())? > Some(finish.claim.position()) {
-        return Err(Error::new(ErrorCode::Conflict, "what it summarises may have been erased"));
-    }
-    Ok(Decision {
-        project,
-        events: vec![Event::Summarised(finish.links.clone(), Some(Box::new(finish.body.clone())))],
-        ..Decision::default()
-    })
-}
-
-/// Refuses a context if something has been erased since it was chosen, or if another build has
-/// gone on from the same request.
-pub(super) fn record(
-    views: &Views<'_>,
-    access: &Access,
-    id: Uuid,
-    chosen: &Chosen,
-    moment: Moment,
-) -> Result<Decision> {
-    let (table, receipt) = (views.table(&VIEW)?, &chosen.receipt);
-    let latest = receipt
-        .session
-        .map(|session| table.get(&view::window_of(session, access.project(), receipt)))
-        .transpose()?;
-    if table.get::<u64>(&view::last_erasure())? > Some(receipt.snapshot)
-        || latest.flatten() != chosen.follows
-    {
-        return Err(Error::new(ErrorCode::Conflict, "the context changed while it was built"));
-    }
-    let seal = Seal { hash: chosen.context.hash.unwrap_or_default() };
-    Ok(Decision {
-        project: access.project().map(str::to_owned),
-        events: vec![
-            Event::ContextBuilt(
-                ReceiptId { receipt: id, session: receipt.session },
-                Some(Box::new(receipt.clone())),
-            ),
-            Event::ContextSealed(Nothing {}, Some(Box::new(seal))),
-        ],
-        outcome: Outcome { events: vec![moment.event(0)], counts: Vec::new() },
-        about: receipt.session.into_iter().collect(),
-    })
+        .push(Event::EntriesRestored(Span { session: change.session, entries: entries.clone() }));
+    change.end(moment, &[entries.start, entries.end])
 }

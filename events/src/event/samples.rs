@@ -23,7 +23,7 @@ fn payload<T>(payload: T) -> Option<Box<T>> {
 }
 
 pub(crate) fn every_kind() -> Vec<Event> {
-    [elements(), frames(), sessions(), requests(), patterns()].concat()
+    [elements(), frames(), sessions(), requests(), patterns(), other_variants()].concat()
 }
 
 fn elements() -> Vec<Event> {
@@ -353,4 +353,26 @@ fn patterns() -> Vec<Event> {
         Event::ToolRegistered(ToolPlace { replaces: Some(id(6)) }, payload(tool)),
         Event::ToolRemoved(Subject { subject: id(6) }),
     ]
+}
+
+/// The variants that the events above have no room for.
+fn other_variants() -> Vec<Event> {
+    let spec = JobSpec {
+        writer: "docs".into(),
+        provider: "local".into(),
+        system: String::new(),
+        instruction: String::new(),
+        task: Task::Summary(Span { session: id(5), entries: 1..4 }),
+    };
+    let place = JobPlace { priority: Priority::Low, tokens: 40, after: Vec::new() };
+    let receipt = Receipt {
+        left_out_counts: Omission::ALL.iter().map(|&why| (why, 1)).collect(),
+        ..Receipt::default()
+    };
+    let built = ReceiptId { receipt: Uuid::from_u128(1), session: None };
+    let moves = [Move::Released, Move::Retried, Move::Cancelled, Move::Dropped];
+    let moves = moves.map(|how| Event::JobMoved(JobMove { job: id(4), how }));
+    let others =
+        [Event::JobQueued(place, payload(spec)), Event::ContextBuilt(built, payload(receipt))];
+    moves.into_iter().chain(others).collect()
 }

@@ -1,0 +1,2 @@
+/// Refunds an order.
+pub fn refund() {}

@@ -93,7 +93,7 @@ fn judge(file: &[u8], usual: &[Result<String, String>]) -> Finding<bool> {
 
 /// The checked-in store with this release's views, and its replies.
 fn specimen() -> (Vec<u8>, Vec<Result<String, String>>) {
-    let home = home_of(&release::newest_file());
+    let home = home_of(&release::first_store());
     let usual = replies(&home).unwrap();
     assert!(usual.iter().all(Result::is_ok), "{usual:?}");
     (file_of(home.path("store")), usual)

@@ -7,6 +7,7 @@ mod damage;
 mod disk;
 mod faults;
 mod feed;
+mod keys;
 #[cfg(unix)]
 mod kills;
 mod overload;

@@ -1,12 +1,10 @@
-//! A checked-in store that holds every kind of event. Every later release has to open it, verify it
-//! and replay its receipts byte for byte.
+//! What each release left behind: a store that holds every kind of event, and recordings. Every later
+//! release has to open that store, verify it and replay its receipts byte for byte.
 //!
-//! `cargo test --test it make_the_checked_in_store -- --ignored` makes it again from
-//! [`workload::steps`]. Once a release has written such stores, leave its folder as it is: give
-//! [`NEWEST`] a new name, and the tests go on opening the old one too.
+//! These files never change. `docs/compatibility.md` says how a new release adds its own.
 
-use std::collections::BTreeSet;
-use std::fs::File;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::PathBuf;
 
@@ -16,25 +14,35 @@ use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::fixture::Store;
+use crate::fixture::{Store, write_file};
 
+const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests");
 const STORES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stores");
-const NEWEST: &str = "0.1";
+pub const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released");
+/// A line for each frozen file: its BLAKE3 hash, and its path from `tests/`.
+const HASHES: &str = "released/hashes.txt";
 
-fn newest() -> PathBuf {
-    Path::new(STORES).join(NEWEST)
+/// The folder of each release.
+pub fn folders(parent: impl AsRef<Path>) -> Vec<PathBuf> {
+    let paths = fs::read_dir(parent).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.is_dir()).collect()
 }
 
-fn unpack(folder: &Path) -> Vec<u8> {
+pub fn unpack(path: &Path) -> Vec<u8> {
     let mut file = Vec::new();
-    GzDecoder::new(File::open(folder.join("annal.redb.gz")).unwrap())
-        .read_to_end(&mut file)
-        .unwrap();
+    GzDecoder::new(File::open(path).unwrap()).read_to_end(&mut file).unwrap();
     file
 }
 
-pub fn newest_file() -> Vec<u8> {
-    unpack(&newest())
+fn pack(file: &[u8]) -> Vec<u8> {
+    let mut packed = GzEncoder::new(Vec::new(), Compression::best());
+    packed.write_all(file).unwrap();
+    packed.finish().unwrap()
+}
+
+/// The store of the first release.
+pub fn first_store() -> Vec<u8> {
+    unpack(&Path::new(STORES).join("0.1/annal.redb.gz"))
 }
 
 /// The head, every receipt's bytes, and what the store says of its memories and of a session.
@@ -61,49 +69,100 @@ async fn contents(engine: &Engine) -> Finding<Value> {
     }))
 }
 
-async fn missing_kinds(engine: &Engine) -> Vec<&'static str> {
-    let log = whole_log(engine).await.unwrap();
-    let held: BTreeSet<_> =
-        log.iter().flat_map(|record| &record.events).map(|event| event.kind).collect();
-    Event::KINDS.iter().copied().filter(|kind| !held.contains(kind)).collect()
+/// The hash of each file that a release has left under `tests`, by its path from there.
+fn hashes(tests: &Path) -> BTreeMap<String, String> {
+    let mut hashes = BTreeMap::new();
+    for folder in ["stores", "released"].iter().flat_map(|parent| folders(tests.join(parent))) {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            let name = path.strip_prefix(tests).unwrap().to_str().unwrap().replace('\\', "/");
+            hashes.insert(name, Hash::of(fs::read(path).unwrap()).to_string());
+        }
+    }
+    hashes
 }
 
-#[tokio::test]
-#[ignore = "it overwrites the checked-in store"]
-async fn make_the_checked_in_store() {
+fn pinned_hashes(tests: &Path) -> BTreeMap<String, String> {
+    let lines = fs::read_to_string(tests.join(HASHES)).unwrap();
+    let pins = lines.lines().map(|line| line.split_once("  ").unwrap());
+    pins.map(|(hash, name)| (name.into(), hash.into())).collect()
+}
+
+/// The files that were changed, removed or added since they were pinned.
+fn not_as_pinned(tests: &Path) -> BTreeSet<String> {
+    let (pinned, found) = (pinned_hashes(tests), hashes(tests));
+    let names = pinned.keys().chain(found.keys());
+    names.filter(|name| pinned.get(*name) != found.get(*name)).cloned().collect()
+}
+
+/// Runs the workload on a new store, and requires it to log every kind of event.
+async fn store_with_every_kind() -> Store {
     let (store, workspace) = (Store::with(workload::options()).await, workload::workspace());
     for (number, step) in workload::steps().iter().enumerate() {
         let outcome = step.run(number, &store, workspace.path()).await;
         outcome.unwrap_or_else(|error| panic!("{}: {error}", step.name));
     }
-    assert_eq!(missing_kinds(&store).await, [""; 0], "the workload has to log these");
-    let expected = format!("{:#}\n", contents(&store).await.unwrap());
-    store.close().await;
-
-    std::fs::create_dir_all(newest()).unwrap();
-    std::fs::write(newest().join("expected.json"), expected).unwrap();
-    let mut packed =
-        GzEncoder::new(File::create(newest().join("annal.redb.gz")).unwrap(), Compression::best());
-    packed.write_all(&file_of(&store.dir)).unwrap();
-    packed.finish().unwrap();
+    let log = whole_log(&store).await.unwrap();
+    let held: BTreeSet<_> = log.iter().flat_map(|it| &it.events).map(|event| event.kind).collect();
+    let missing: Vec<_> = Event::KINDS.iter().filter(|kind| !held.contains(*kind)).collect();
+    assert!(missing.is_empty(), "add {missing:?} to `workload::steps`");
+    store
 }
 
 #[tokio::test]
-async fn the_newest_checked_in_store_holds_every_kind_of_event() {
-    let store = store_of(&newest_file());
-    let missing = missing_kinds(&Engine::open(&store).await.unwrap()).await;
-    assert!(
-        missing.is_empty(),
-        "add {missing:?} to `workload::steps`, and run `make_the_checked_in_store`"
-    );
+#[ignore = "`.ci/record` runs it, once for each release"]
+async fn record_this_release() {
+    let (tests, store) = (Path::new(TESTS), store_with_every_kind().await);
+    let version = concat!(env!("CARGO_PKG_VERSION_MAJOR"), ".", env!("CARGO_PKG_VERSION_MINOR"));
+    let expected = contents(&store).await.unwrap();
+    store.close().await;
+    let (keyed, replies) = keys::record().await;
+    for (parent, name, bytes) in [
+        ("stores", "annal.redb.gz", pack(&file_of(&store.dir))),
+        ("stores", "expected.json", format!("{expected:#}\n").into()),
+        ("released", "keys.redb.gz", pack(&keyed)),
+        ("released", "keys.json", format!("{replies:#}\n").into()),
+    ] {
+        let path = format!("{parent}/{version}/{name}");
+        if !tests.join(&path).exists() {
+            write_file(tests, &path, bytes);
+        }
+    }
+    // A hash that is pinned already stays.
+    let mut pins = hashes(tests);
+    pins.extend(pinned_hashes(tests));
+    let lines: String = pins.iter().map(|(name, hash)| format!("{hash}  {name}\n")).collect();
+    write_file(tests, HASHES, lines);
+}
+
+#[tokio::test]
+async fn the_next_release_s_store_will_hold_every_kind_of_event() {
+    store_with_every_kind().await;
+}
+
+#[test]
+fn what_a_release_has_left_never_changes() {
+    let changed = not_as_pinned(TESTS.as_ref());
+    assert!(changed.is_empty(), "these are frozen, so put them back as they were: {changed:?}");
+}
+
+#[test]
+fn a_changed_a_missing_and_an_added_file_are_noticed() {
+    let tests = tempfile::tempdir().unwrap();
+    let pins = ["stores/0.1/same", "stores/0.1/changed", "released/0.1/missing"];
+    write_file(&tests, HASHES, pins.map(|name| format!("{}  {name}\n", Hash::of("a"))).concat());
+    write_file(&tests, "stores/0.1/same", "a");
+    write_file(&tests, "stores/0.1/changed", "b");
+    write_file(&tests, "released/0.1/added", "a");
+    let found = Vec::from_iter(not_as_pinned(tests.path()));
+    assert_eq!(found, ["released/0.1/added", "released/0.1/missing", "stores/0.1/changed"]);
 }
 
 #[tokio::test]
 async fn every_checked_in_store_opens_verifies_and_replays_byte_for_byte() {
-    for folder in std::fs::read_dir(STORES).unwrap().map(|entry| entry.unwrap().path()) {
+    for folder in folders(STORES) {
         let expected: Value =
             serde_json::from_reader(File::open(folder.join("expected.json")).unwrap()).unwrap();
-        let store = store_of(&unpack(&folder));
+        let store = store_of(&unpack(&folder.join("annal.redb.gz")));
         let engine = Engine::open(&store).await.unwrap();
         check_sound(&engine)
             .await

@@ -1,5 +1,5 @@
 //! One workload that uses all six actors and logs every kind of event. The sweeps of a failing
-//! disk run it, and the checked-in store is made by it.
+//! disk run it, and each release's store is made by it.
 
 use std::path::Path;
 use std::pin::Pin;
@@ -39,7 +39,7 @@ macro_rules! steps {
 }
 
 /// Each line is a call of the engine that makes `one` command, or `several`. A new kind of event
-/// needs a line here, and then a new checked-in store: see `release.rs`.
+/// needs a line here.
 pub fn steps() -> Vec<Step> {
     steps! {
         one add_element(NewElement::memory("Orders are kept in SQLite.").id("old").key("db"));

@@ -16,20 +16,20 @@ type Result<T> = std::result::Result<T, BackendError>;
 /// A backend whose waits for a lock end. redb's own have no timeout, so one stopped process would
 /// hang every other at open, and at the start of a read.
 #[derive(Debug)]
-pub(crate) struct Impatient {
+pub(crate) struct TimeoutBackend {
     inner: Box<dyn StorageBackend>,
-    patience: Duration,
+    timeout: Duration,
 }
 
 /// Makes the backend of an opened file.
 pub type Disk = Arc<dyn Fn(File) -> Box<dyn StorageBackend> + Send + Sync>;
 
-pub(crate) fn backend(file: File, options: &StoreOptions) -> Impatient {
+pub(crate) fn backend(file: File, options: &StoreOptions) -> TimeoutBackend {
     let inner = match &options.disk {
         Some(disk) => disk(file),
         None => Box::new(FileBackend::new(file)),
     };
-    Impatient { inner, patience: options.lock_timeout }
+    TimeoutBackend { inner, timeout: options.lock_timeout }
 }
 
 thread_local! {
@@ -42,18 +42,18 @@ pub(crate) fn last_failure() -> Option<String> {
     LAST_FAILURE.with_borrow(Clone::clone)
 }
 
-fn note(error: &BackendError) {
+fn remember_failure(error: &BackendError) {
     LAST_FAILURE.set(Some(error.to_string()));
 }
 
-impl Impatient {
+impl TimeoutBackend {
     fn wait(&self, try_lock: impl Fn() -> Result<bool>) -> Result<()> {
-        poll(self.patience, || try_lock().map(|locked| locked.then_some(())))?
+        poll(self.timeout, || try_lock().map(|locked| locked.then_some(())))?
             .ok_or_else(|| io::Error::from(io::ErrorKind::TimedOut).into())
     }
 }
 
-impl StorageBackend for Impatient {
+impl StorageBackend for TimeoutBackend {
     fn lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Result<()> {
         self.wait(|| self.inner.try_lock_range(start, end))
     }
@@ -63,23 +63,23 @@ impl StorageBackend for Impatient {
     }
 
     fn len(&self) -> Result<u64> {
-        self.inner.len().inspect_err(note)
+        self.inner.len().inspect_err(remember_failure)
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        self.inner.read(offset, out).inspect_err(note)
+        self.inner.read(offset, out).inspect_err(remember_failure)
     }
 
     fn set_len(&self, len: u64) -> Result<()> {
-        self.inner.set_len(len).inspect_err(note)
+        self.inner.set_len(len).inspect_err(remember_failure)
     }
 
     fn sync_data(&self) -> Result<()> {
-        self.inner.sync_data().inspect_err(note)
+        self.inner.sync_data().inspect_err(remember_failure)
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<()> {
-        self.inner.write(offset, data).inspect_err(note)
+        self.inner.write(offset, data).inspect_err(remember_failure)
     }
 
     fn close(&self) -> Result<()> {

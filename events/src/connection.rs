@@ -12,7 +12,7 @@ use redb::{
 };
 
 use crate::backend::backend;
-use crate::folder::{self, announce};
+use crate::folder::{self, lock_shared};
 use crate::lock::{poll, take_turn};
 use crate::table::Bytes;
 use crate::transaction::random;
@@ -51,7 +51,7 @@ impl Connection {
         options: &StoreOptions,
         check: bool,
     ) -> Result<Option<Self>> {
-        let presence = announce(dir, options)?;
+        let presence = lock_shared(dir, options)?;
         let backend = backend(File::open(dir.join(FILE_NAME))?, options);
         match builder(options)
             .set_check_integrity_on_open(check)
@@ -71,7 +71,7 @@ impl Connection {
         if !dir.join(FILE_NAME).try_exists()? {
             create(dir, Hash::from(random()?), None, options, schema)?;
         }
-        Self::writable(dir, options, Some(announce(dir, options)?))
+        Self::writable(dir, options, Some(lock_shared(dir, options)?))
     }
 
     /// Without a `presence`, it is for the one process that has the folder to itself.
@@ -209,7 +209,7 @@ pub(crate) fn create(
     schema: &'static Schema,
 ) -> Result<()> {
     folder::create(dir)?;
-    let _presence = announce(dir, options)?;
+    let _presence = lock_shared(dir, options)?;
     let draft = folder::draft_in(dir)?;
     new_database(draft.reopen()?, store_id, binding, options, schema)?.close()?;
     match draft.persist_noclobber(dir.join(FILE_NAME)) {

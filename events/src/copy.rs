@@ -10,7 +10,7 @@ use redb::Database;
 use crate::chain::{PAGE, Records};
 use crate::connection::{Connection, commit, set_binding};
 use crate::draft::Draft;
-use crate::folder::Reserved;
+use crate::folder::LockedFolder;
 use crate::log::missing;
 use crate::{Copied, Report, Result, Schema, Store};
 
@@ -21,7 +21,7 @@ impl Store {
         if Self::exists_in(dir) {
             return Ok(None);
         }
-        let folder = Reserved::take(dir, &self.options)?;
+        let folder = LockedFolder::take(dir, &self.options)?;
         if folder.has_store()? {
             return Ok(None);
         }
@@ -45,7 +45,7 @@ impl Store {
             return Ok(None);
         }
         self.alone(|folder| {
-            let Some(old) = self.open_reserved(folder)? else {
+            let Some(old) = self.open_locked(folder)? else {
                 return Ok(None);
             };
             let refill = move |file| {
@@ -59,7 +59,7 @@ impl Store {
     }
 
     /// The store in a folder that this process has to itself, if there is one.
-    pub(crate) fn open_reserved(&self, folder: &Reserved) -> Result<Option<Self>> {
+    pub(crate) fn open_locked(&self, folder: &LockedFolder) -> Result<Option<Self>> {
         if !folder.has_store()? {
             return Ok(None);
         }

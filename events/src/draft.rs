@@ -10,7 +10,7 @@ use crate::connection::{commit, new_database};
 use crate::event::Erasure;
 use crate::log::{PAGE_BYTES, missing};
 use crate::record::StoredRecord;
-use crate::table::Opened;
+use crate::table::OpenTable;
 use crate::transaction::random;
 use crate::{Event, EventId, Hash, Head, Log, Record, Result, Schema, Store, Views};
 
@@ -95,7 +95,7 @@ impl Draft {
 
     fn flush(&mut self) -> Result<()> {
         let txn = self.database.begin_write()?;
-        let mut log = Log::new(Opened::Writing(txn.open_table(Log::TABLE)?), self.store_id);
+        let mut log = Log::new(OpenTable::Writing(txn.open_table(Log::TABLE)?), self.store_id);
         for (stored, erased) in self.waiting.drain(..) {
             log.insert(&stored)?;
             erased.into_iter().try_for_each(|id| log.erase(id))?;

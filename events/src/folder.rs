@@ -20,7 +20,7 @@ const DRAFT_PREFIX: &str = ".new-";
 const DRAFT_SUFFIX: &str = ".annal";
 
 /// Long enough for a passing command to end. A server would hold the folder for ever.
-const VACATING: Duration = Duration::from_secs(3);
+const EXCLUSIVE_LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) fn create(dir: &Path) -> Result<()> {
     let mut private = DirBuilder::new();
@@ -45,7 +45,7 @@ pub fn sync_folder(dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub(crate) fn announce(dir: &Path, options: &StoreOptions) -> Result<File> {
+pub(crate) fn lock_shared(dir: &Path, options: &StoreOptions) -> Result<File> {
     lock_file(&dir.join(LOCK), options.lock_timeout, File::try_lock_shared)?.ok_or(StoreError::Busy)
 }
 
@@ -54,16 +54,20 @@ pub(crate) fn draft_in(dir: &Path) -> Result<NamedTempFile> {
 }
 
 /// A folder that nobody else can open a store in until this is dropped.
-pub(crate) struct Reserved {
+pub(crate) struct LockedFolder {
     dir: PathBuf,
     _lock: File,
 }
 
-impl Reserved {
+impl LockedFolder {
     /// Creates the folder if need be, and removes the drafts that killed processes left in it.
     pub(crate) fn take(dir: &Path, options: &StoreOptions) -> Result<Self> {
         create(dir)?;
-        let lock = lock_file(&dir.join(LOCK), options.lock_timeout.min(VACATING), File::try_lock)?;
+        let lock = lock_file(
+            &dir.join(LOCK),
+            options.lock_timeout.min(EXCLUSIVE_LOCK_TIMEOUT),
+            File::try_lock,
+        )?;
         let reserved = Self { dir: dir.to_owned(), _lock: lock.ok_or(StoreError::Busy)? };
         for entry in dir.read_dir()? {
             let name = entry?.file_name();

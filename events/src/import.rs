@@ -93,8 +93,8 @@ impl Lines<'_> {
         ImportError::Incomplete { line: self.number, reason: reason.into() }
     }
 
-    /// Lays a bad record at the door of this line.
-    fn blame(&self, error: StoreError) -> ImportError {
+    /// Reports a bad record as a fault of this line.
+    fn at_this_line(&self, error: StoreError) -> ImportError {
         match error {
             StoreError::BadRecord { .. } => self.altered(error.to_string()),
             other => other.into(),
@@ -140,7 +140,7 @@ impl Lines<'_> {
                 let record = stored.open()?;
                 draft.push(stored, &record)
             });
-            pushed.map_err(|error| self.blame(error))?;
+            pushed.map_err(|error| self.at_this_line(error))?;
             if found.is_multiple_of(PAGE as u64) {
                 report(found, None);
             }
@@ -159,7 +159,7 @@ impl Lines<'_> {
         }
         let verdict = match damage {
             Some(damage) => Err(self.incomplete(format!("the export stopped early: {damage}"))),
-            None => draft.chain.check_end().map_err(|error| self.blame(error)),
+            None => draft.chain.check_end().map_err(|error| self.at_this_line(error)),
         };
         if self.advance(4096)? {
             return Err(self.altered("the file goes on after its closing line"));
@@ -187,7 +187,7 @@ impl Store {
         let store_id = lines.opening()?;
         check_empty(self)?;
         self.alone(|folder| {
-            self.open_reserved(folder)?.map_or(Ok(()), |store| check_empty(&store))?;
+            self.open_locked(folder)?.map_or(Ok(()), |store| check_empty(&store))?;
             folder.install(|file| {
                 let mut draft = Draft::new(file, store_id, self)?;
                 match (lines.records(&mut draft, report), salvager) {

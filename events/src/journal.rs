@@ -1,4 +1,20 @@
-//! The one writer of a process: a thread that commits whatever is waiting as one transaction.
+//! The journal: the one thread of a process that writes to the store.
+//!
+//! A write is acknowledged only once it is on disk, and a sync takes far longer than a command. So
+//! commands share syncs, which is called group commit. A caller submits a closure and awaits its
+//! reply. The thread takes the first one that waits, begins a write transaction, and runs it and all
+//! that arrive meanwhile, in order. It commits that batch, and only then sends the replies. It never
+//! waits for a batch to fill, so a lone command is not delayed.
+//!
+//! Each command sees the views as the commands before it left them, and the write lock keeps other
+//! processes out. So what a command has checked still holds when it appends. A refusal waits for the
+//! commit too, since it may rest on an earlier command of the batch, which is not yet on disk.
+//!
+//! A command that fails or panics must leave no trace, and must not fail the others. If it had appended
+//! nothing, the batch goes on. Otherwise the transaction is rolled back, and the batch runs again
+//! without it. A replica also runs a batch again if it was lost on the way to the upstream. So a
+//! command can run several times, and must have no effect outside the transaction. If the commit
+//! itself fails, every command of the batch gets that error.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
@@ -171,18 +187,18 @@ impl Shared {
     fn commit(&self, mut batch: Vec<Box<dyn Job>>, more: &mut dyn FnMut() -> Option<Box<dyn Job>>) {
         let start = Instant::now();
         // Commands that failed after appending. They wait here for their batch's outcome.
-        let mut undone = Vec::new();
+        let mut rolled_back = Vec::new();
         let (outcome, position) = loop {
-            let (mut spoiled, mut position) = (false, None);
+            let (mut must_rerun, mut position) = (false, None);
             let outcome = self.store.transact(&mut |txn| {
                 let (before, mut next) = (txn.appends, 0);
-                (spoiled, position) = (false, None);
+                (must_rerun, position) = (false, None);
                 while next < batch.len() {
                     let appends = txn.appends;
                     txn.set_clock(self.store.now());
                     if !batch[next].run(txn) && txn.appends != appends {
-                        undone.push(batch.remove(next));
-                        spoiled = true;
+                        rolled_back.push(batch.remove(next));
+                        must_rerun = true;
                         return false;
                     }
                     next += 1;
@@ -193,7 +209,7 @@ impl Shared {
                 position = (txn.appends > before).then(|| txn.head().position);
                 true
             });
-            if !spoiled || outcome.is_err() {
+            if !must_rerun || outcome.is_err() {
                 break (outcome, position);
             }
         };
@@ -210,7 +226,7 @@ impl Shared {
             }
             _ => {}
         }
-        for job in batch.into_iter().chain(undone) {
+        for job in batch.into_iter().chain(rolled_back) {
             job.finish(outcome.clone());
         }
     }

@@ -9,6 +9,7 @@ mod connection;
 mod copy;
 mod draft;
 mod error;
+#[macro_use]
 pub mod event;
 mod export;
 mod folder;

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-/// Repeats `attempt` until it gives a value, or gives `None` once `patience` has run out.
+/// Repeats `attempt` until it gives a value, or gives `None` once `timeout` has run out.
 pub(crate) fn poll<T, E>(
-    patience: Duration,
+    timeout: Duration,
     mut attempt: impl FnMut() -> Result<Option<T>, E>,
 ) -> Result<Option<T>, E> {
     let start = Instant::now();
@@ -17,7 +17,7 @@ pub(crate) fn poll<T, E>(
             return Ok(Some(value));
         }
         let waited = start.elapsed();
-        if waited >= patience {
+        if waited >= timeout {
             return Ok(None);
         }
         sleep((waited / 8).clamp(Duration::from_micros(20), Duration::from_millis(5)));
@@ -27,12 +27,12 @@ pub(crate) fn poll<T, E>(
 /// Takes a lock on the file at `path`, which lasts until the returned file is dropped.
 pub(crate) fn lock_file(
     path: &Path,
-    patience: Duration,
+    timeout: Duration,
     try_lock: fn(&File) -> Result<(), TryLockError>,
 ) -> io::Result<Option<File>> {
     let file =
         File::open(path).or_else(|_| File::options().append(true).create(true).open(path))?;
-    let locked = poll(patience, || match try_lock(&file) {
+    let locked = poll(timeout, || match try_lock(&file) {
         Ok(()) => Ok(Some(())),
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(error),

@@ -8,8 +8,8 @@ use redb::TableDefinition;
 use serde::de::DeserializeOwned;
 
 use crate::record::{Header, HeaderReader, StoredRecord, decode_payload};
-use crate::table::{Bytes, Opened};
-use crate::{EventId, Hash, Record, Result, StoreError};
+use crate::table::{Bytes, OpenTable};
+use crate::{Event, EventId, Hash, Record, Result, StoreError};
 
 /// Where a page ends, however few records it has.
 pub(crate) const PAGE_BYTES: usize = 4 << 20;
@@ -26,14 +26,14 @@ pub struct Head {
 
 /// The records of a snapshot or of a write transaction.
 pub struct Log<'t> {
-    rows: Opened<'t, u64>,
+    rows: OpenTable<'t, u64>,
     pub(crate) store_id: Hash,
 }
 
 impl<'t> Log<'t> {
     pub(crate) const TABLE: TableDefinition<'static, u64, Bytes> = TableDefinition::new("log");
 
-    pub(crate) fn new(rows: Opened<'t, u64>, store_id: Hash) -> Self {
+    pub(crate) fn new(rows: OpenTable<'t, u64>, store_id: Hash) -> Self {
         Self { rows, store_id }
     }
 
@@ -80,9 +80,9 @@ impl<'t> Log<'t> {
     }
 
     /// The payload of one event, or `None` if it was erased.
-    pub fn payload<P: DeserializeOwned>(&self, id: EventId) -> Result<Option<P>> {
+    pub fn payload<P: DeserializeOwned + 'static>(&self, id: EventId) -> Result<Option<P>> {
         let row = self.rows.get(id.to_bits())?;
-        row.map(|row| decode_payload(row.value())).transpose()
+        row.map(|row| decode_payload(row.value(), Event::payload_version::<P>())).transpose()
     }
 
     pub fn has_payload(&self, id: EventId) -> Result<bool> {

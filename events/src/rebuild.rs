@@ -8,7 +8,7 @@ use redb::{Builder, TableHandle, WriteTransaction};
 
 use crate::chain::PAGE;
 use crate::connection::{self, set_views_version};
-use crate::table::Opened;
+use crate::table::OpenTable;
 use crate::views::rows_of;
 use crate::{Log, Record, Report, Result, Store, StoreError, Table, View};
 
@@ -21,7 +21,7 @@ fn draft_name(view: &View) -> String {
 
 fn fold_into_drafts(txn: &WriteTransaction, views: &[&View], page: &[Record]) -> Result<()> {
     for view in views {
-        let mut table = Table(Opened::Writing(txn.open_table(rows_of(&draft_name(view)))?));
+        let mut table = Table(OpenTable::Writing(txn.open_table(rows_of(&draft_name(view)))?));
         page.iter().try_for_each(|record| (view.fold)(&mut table, record))?;
     }
     Ok(())
@@ -46,7 +46,7 @@ impl Store {
             return Ok(0);
         }
         let _alone = self.rebuild_lock(self.options.lock_timeout)?;
-        self.refill(views, progress)
+        self.rebuild_tables(views, progress)
     }
 
     pub(crate) fn upgrade_views(&self) -> Result<()> {
@@ -57,23 +57,23 @@ impl Store {
                 schema = self.schema.version,
                 "rebuilding the views of an older release"
             );
-            self.refill(self.schema.views, &|_, _| {})?;
+            self.rebuild_tables(self.schema.views, &|_, _| {})?;
         }
         Ok(())
     }
 
-    fn rebuild_lock(&self, patience: Duration) -> Result<File> {
-        self.lock("rebuild", patience)?.ok_or(StoreError::Busy)
+    fn rebuild_lock(&self, timeout: Duration) -> Result<File> {
+        self.lock("rebuild", timeout)?.ok_or(StoreError::Busy)
     }
 
-    fn refill(&self, views: &[&View], progress: Report<'_>) -> Result<u64> {
+    fn rebuild_tables(&self, views: &[&View], progress: Report<'_>) -> Result<u64> {
         let (mut folded, mut head) = (0, u64::MAX);
         while folded < head {
             self.write(|txn, store_id| {
                 if folded == 0 {
                     delete_tables(txn, DRAFT)?;
                 }
-                let log = Log::new(Opened::Writing(txn.open_table(Log::TABLE)?), store_id);
+                let log = Log::new(OpenTable::Writing(txn.open_table(Log::TABLE)?), store_id);
                 let page = log.page(folded + 1, PAGE)?;
                 fold_into_drafts(txn, views, &page)?;
                 folded += page.len() as u64;
@@ -129,7 +129,7 @@ impl Store {
                 let mut differing = Vec::new();
                 for view in views {
                     let replayed =
-                        Table(Opened::Writing(txn.open_table(rows_of(&draft_name(view)))?));
+                        Table(OpenTable::Writing(txn.open_table(rows_of(&draft_name(view)))?));
                     if !same_rows(live.table(view)?, &replayed)? {
                         differing.push(view.name);
                     }

@@ -10,10 +10,6 @@ use crate::{Event, EventId, Hash, Result, StoreError};
 /// The version of the record layout and of the tables that hold it.
 pub const FORMAT_VERSION: u8 = 1;
 
-/// Every kind of event is at its first version. When one changes, [`decode_part`] is where its
-/// older versions are upcast.
-const EVENT_VERSION: u8 = 1;
-
 const UNACCOUNTED: &str = "it holds bytes that its header does not account for";
 
 pub(crate) type Salt = [u8; 16];
@@ -51,14 +47,14 @@ impl Record {
         let (mut events, mut payloads) = (Vec::new(), Vec::new());
         for (id, event) in self.events() {
             let (skeleton, payload) = event.encode()?;
-            let mut digest = None;
+            let (version, mut digest) = (event.version(), None);
             if let Some(payload) = payload {
-                let row = [&[EVENT_VERSION][..], &salt()?, &payload].concat();
+                let row = [&[version][..], &salt()?, &payload].concat();
                 digest = Some(Hash::of(&row));
                 payloads.push((id, row));
             }
             let (kind, skeleton) = (event.kind(), skeleton.into());
-            events.push(EventHeader { kind, version: EVENT_VERSION, skeleton, digest });
+            events.push(EventHeader { kind, version, skeleton, digest });
         }
         let Self { position, previous, time, .. } = *self;
         let (by, project) = (self.by.as_str(), self.project.as_deref());
@@ -120,7 +116,7 @@ impl<'a> Header<'a> {
 
     /// The inverse of [`Header::encode`]. It checks the row against its hash.
     pub(crate) fn decode(position: u64, row: &'a [u8]) -> Result<(Hash, Self)> {
-        let (Link { hash, previous, time }, mut reader) = HeaderReader::start(position, row)?;
+        let (ChainLink { hash, previous, time }, mut reader) = HeaderReader::start(position, row)?;
         let by = reader.text::<2>()?;
         let project = Some(reader.text::<2>()?).filter(|id| !id.is_empty());
         let mut events = Vec::new();
@@ -158,7 +154,7 @@ fn put_sized<const WIDTH: usize>(out: &mut Vec<u8>, bytes: &[u8]) -> Result<()> 
 }
 
 /// The fields of a header that come before the caller's name.
-pub(crate) struct Link {
+pub(crate) struct ChainLink {
     pub hash: Hash,
     pub previous: Hash,
     pub time: Timestamp,
@@ -171,7 +167,7 @@ pub(crate) struct HeaderReader<'a> {
 }
 
 impl<'a> HeaderReader<'a> {
-    pub(crate) fn start(position: u64, header: &'a [u8]) -> Result<(Link, Self)> {
+    pub(crate) fn start(position: u64, header: &'a [u8]) -> Result<(ChainLink, Self)> {
         let mut reader = Self { position, rest: header };
         let hash = Hash::from(reader.array()?);
         if Hash::of(reader.rest) != hash {
@@ -187,7 +183,7 @@ impl<'a> HeaderReader<'a> {
         let previous = Hash::from(reader.array()?);
         let time = Timestamp::from_microsecond(i64::from_be_bytes(reader.array()?))
             .map_err(|_| reader.bad("its time is out of range"))?;
-        Ok((Link { hash, previous, time }, reader))
+        Ok((ChainLink { hash, previous, time }, reader))
     }
 
     fn bad(&self, reason: impl Into<String>) -> StoreError {
@@ -256,18 +252,18 @@ impl StoredRecord {
     }
 }
 
-/// Decodes a skeleton, or the body of a payload.
-pub(crate) fn decode_part<T: DeserializeOwned>(version: u8, bytes: &[u8]) -> Result<T> {
-    match version {
-        EVENT_VERSION => Ok(rmp_serde::from_slice(bytes)?),
-        _ => Err(StoreError::Newer(format!("it holds an event of version {version}"))),
+/// Decodes a skeleton, or the body of a payload, of a kind whose versions end at `newest`.
+pub(crate) fn decode_part<T: DeserializeOwned>(version: u8, newest: u8, bytes: &[u8]) -> Result<T> {
+    if !(1..=newest).contains(&version) {
+        return Err(StoreError::Newer(format!("it holds an event of version {version}")));
     }
+    Ok(rmp_serde::from_slice(bytes)?)
 }
 
 /// Decodes a payload's row. The row repeats the version so that it can be read without its header.
-pub(crate) fn decode_payload<T: DeserializeOwned>(row: &[u8]) -> Result<T> {
+pub(crate) fn decode_payload<T: DeserializeOwned>(row: &[u8], newest: u8) -> Result<T> {
     match row.split_at_checked(1 + size_of::<Salt>()) {
-        Some((prefix, body)) => decode_part(prefix[0], body),
+        Some((prefix, body)) => decode_part(prefix[0], newest, body),
         None => Err(StoreError::Damaged("a payload is cut short".into())),
     }
 }

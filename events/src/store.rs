@@ -9,7 +9,7 @@ use redb::WriteTransaction;
 
 use crate::backend::Disk;
 use crate::connection::{self, Connection, FILE_NAME};
-use crate::folder::Reserved;
+use crate::folder::LockedFolder;
 use crate::lock::{lock_file, poll};
 use crate::transaction::Decide;
 use crate::upstream::{Replica, Upstream, check_binding};
@@ -122,14 +122,14 @@ impl Store {
         dir.join(FILE_NAME).exists()
     }
 
-    /// Takes the store's lock of this name until the file is dropped, unless `patience` runs out.
-    pub fn lock(&self, name: &str, patience: Duration) -> Result<Option<File>> {
-        Ok(lock_file(&self.dir.join(format!("{name}.lock")), patience, File::try_lock)?)
+    /// Takes the store's lock of this name until the file is dropped, unless `timeout` runs out.
+    pub fn lock(&self, name: &str, timeout: Duration) -> Result<Option<File>> {
+        Ok(lock_file(&self.dir.join(format!("{name}.lock")), timeout, File::try_lock)?)
     }
 
     pub fn now(&self) -> Timestamp {
         let now = (self.options.clock)();
-        self.replica.as_ref().map_or(now, |replica| replica.corrected(now))
+        self.replica.as_ref().map_or(now, |replica| replica.server_time(now))
     }
 
     /// Runs `query` on a snapshot. Keep it short: an open snapshot stops the reuse of pages.
@@ -149,7 +149,7 @@ impl Store {
             if let Some(replica) = &self.replica
                 && let Ok(position) = catch_panic(|| views.log().position())
             {
-                replica.reach(position);
+                replica.advance_to(position);
             }
             query(&views)
         })
@@ -195,13 +195,13 @@ impl Store {
     /// Runs `work` while nobody, in this process or another, has the file open or can open it.
     pub(crate) fn alone<T, E: From<StoreError>>(
         &self,
-        work: impl FnOnce(&Reserved) -> Result<T, E>,
+        work: impl FnOnce(&LockedFolder) -> Result<T, E>,
     ) -> Result<T, E> {
         let _shut = self.wait_for(|| self.gate.try_write())?;
         // A store that is closed refuses this.
         self.connection()?;
         self.disconnect();
-        work(&Reserved::take(&self.dir, &self.options)?)
+        work(&LockedFolder::take(&self.dir, &self.options)?)
     }
 
     fn wait_for<G>(&self, try_lock: impl Fn() -> TryLockResult<G>) -> Result<G> {
@@ -252,7 +252,7 @@ impl Store {
     }
 
     /// Keeps a new connection, unless another thread has made a writable one meanwhile.
-    fn adopt(&self, connection: Connection) -> Result<Arc<Connection>> {
+    fn keep_connection(&self, connection: Connection) -> Result<Arc<Connection>> {
         let mut state = self.state();
         match &*state {
             State::Closed => Err(StoreError::Closed),
@@ -274,7 +274,7 @@ impl Store {
         }
         let _connecting = self.wait_for(|| self.gate.try_read())?;
         match Connection::for_reading(&self.dir, &self.options, false)? {
-            Some(connection) => self.adopt(connection).map(Some),
+            Some(connection) => self.keep_connection(connection).map(Some),
             None => self.writer().map(Some),
         }
     }
@@ -284,7 +284,11 @@ impl Store {
             Some(connection) if connection.is_writable() => Ok(connection),
             _ => {
                 let _connecting = self.wait_for(|| self.gate.try_read())?;
-                self.adopt(Connection::for_writing(&self.dir, &self.options, self.schema)?)
+                self.keep_connection(Connection::for_writing(
+                    &self.dir,
+                    &self.options,
+                    self.schema,
+                )?)
             }
         }
     }

@@ -11,12 +11,12 @@ use crate::{EventId, Key, Result, StoreError};
 pub(crate) type Bytes = &'static [u8];
 
 /// A redb table of a snapshot or of a write transaction.
-pub(crate) enum Opened<'t, K: redb::Key + 'static> {
+pub(crate) enum OpenTable<'t, K: redb::Key + 'static> {
     Reading(redb::ReadOnlyTable<K, Bytes>),
     Writing(redb::Table<'t, K, Bytes>),
 }
 
-impl<'t, K: redb::Key + 'static> Opened<'t, K> {
+impl<'t, K: redb::Key + 'static> OpenTable<'t, K> {
     pub(crate) fn get(&self, key: K::SelfType<'_>) -> Result<Option<AccessGuard<'_, Bytes>>> {
         Ok(match self {
             Self::Reading(table) => table.get(key)?,
@@ -42,7 +42,7 @@ impl<'t, K: redb::Key + 'static> Opened<'t, K> {
 /// The rows of one view. Only that view's fold is ever given it mutably.
 ///
 /// Values are positional MessagePack: a view is rebuilt, never migrated.
-pub struct Table<'t>(pub(crate) Opened<'t, Bytes>);
+pub struct Table<'t>(pub(crate) OpenTable<'t, Bytes>);
 
 impl Table<'_> {
     pub fn get<V: DeserializeOwned>(&self, key: &Key) -> Result<Option<V>> {
@@ -69,8 +69,8 @@ impl Table<'_> {
 
     pub fn row_count(&self) -> Result<u64> {
         Ok(match &self.0 {
-            Opened::Reading(table) => table.len()?,
-            Opened::Writing(table) => table.len()?,
+            OpenTable::Reading(table) => table.len()?,
+            OpenTable::Writing(table) => table.len()?,
         })
     }
 

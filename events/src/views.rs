@@ -3,7 +3,7 @@ use std::sync::{Arc, OnceLock};
 use redb::{ReadTransaction, TableDefinition, TableError, WriteTransaction};
 
 use crate::connection::Connection;
-use crate::table::{Bytes, Opened};
+use crate::table::{Bytes, OpenTable};
 use crate::{Hash, Log, Record, Result, StoreError, Table};
 
 /// A projection of the log into one table.
@@ -50,7 +50,7 @@ impl<'t> Views<'t> {
     pub(crate) fn reading(connection: Arc<Connection>, schema: &'static Schema) -> Result<Self> {
         let txn = connection.begin_read()?;
         Ok(Self {
-            log: Log::new(Opened::Reading(txn.open_table(Log::TABLE)?), connection.store_id),
+            log: Log::new(OpenTable::Reading(txn.open_table(Log::TABLE)?), connection.store_id),
             tables: schema.views.iter().map(|_| OnceLock::new()).collect(),
             schema,
             snapshot: Some((txn, connection)),
@@ -69,10 +69,10 @@ impl<'t> Views<'t> {
         }
         let open = |view: &&View| {
             let table = txn.open_table(rows_of(&schema.table_name(view)))?;
-            Ok(OnceLock::from(Table(Opened::Writing(table))))
+            Ok(OnceLock::from(Table(OpenTable::Writing(table))))
         };
         Ok(Self {
-            log: Log::new(Opened::Writing(txn.open_table(Log::TABLE)?), store_id),
+            log: Log::new(OpenTable::Writing(txn.open_table(Log::TABLE)?), store_id),
             tables: schema.views.iter().map(open).collect::<Result<_>>()?,
             schema,
             snapshot: None,
@@ -101,7 +101,7 @@ impl<'t> Views<'t> {
         }
         let (txn, _) = self.snapshot.as_ref().ok_or_else(Schema::replaced)?;
         match txn.open_table(rows_of(&self.schema.table_name(view))) {
-            Ok(table) => Ok(cell.get_or_init(|| Table(Opened::Reading(table)))),
+            Ok(table) => Ok(cell.get_or_init(|| Table(OpenTable::Reading(table)))),
             Err(TableError::TableDoesNotExist(_)) => Err(Schema::replaced()),
             Err(error) => Err(error.into()),
         }

@@ -1,10 +1,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Fact, is_default};
+use super::Fact;
 use crate::{EventId, Hash, words};
 
 words! {
@@ -14,13 +13,13 @@ words! {
     pub enum Form as "form" {
         /// One plain text.
         #[default]
-        Text = "text",
+        Text = "text" as 0,
         /// The body of an OpenAI chat completion request.
-        OpenAi = "openai",
+        OpenAi = "openai" as 1,
         /// The body of a request to OpenAI's Responses API.
-        Responses = "responses",
+        Responses = "responses" as 2,
         /// The body of a request to Anthropic's Messages API.
-        Anthropic = "anthropic",
+        Anthropic = "anthropic" as 3,
     }
 }
 
@@ -29,23 +28,23 @@ words! {
     #[non_exhaustive]
     pub enum Omission as "reason" {
         /// There was no room for it.
-        Budget = "budget",
+        Budget = "budget" as 0,
         /// Its confidence is under the threshold.
-        LowConfidence = "low_confidence",
+        LowConfidence = "low_confidence" as 1,
         /// Its expiry has passed.
-        Expired = "expired",
+        Expired = "expired" as 2,
         /// It is switched off.
-        Inactive = "inactive",
+        Inactive = "inactive" as 3,
         /// A newer memory has its key.
-        Superseded = "superseded",
+        Superseded = "superseded" as 4,
         /// Enough others match the query better.
-        WeakMatch = "weak_match",
+        WeakMatch = "weak_match" as 5,
         /// Its file has changed.
-        Stale = "stale",
+        Stale = "stale" as 6,
         /// A compaction took it out of the window.
-        Archived = "archived",
+        Archived = "archived" as 7,
         /// Its path was asked for, and has no frame.
-        NoFrames = "no_frames",
+        NoFrames = "no_frames" as 8,
     }
 }
 
@@ -54,73 +53,168 @@ words! {
     #[non_exhaustive]
     pub enum PrefixBreak as "cause" {
         /// Older entries were archived.
-        Compaction = "compaction",
+        Compaction = "compaction" as 0,
         /// The session was cleared.
-        Cleared = "cleared",
+        Cleared = "cleared" as 1,
         /// The budget grew enough to bring archived entries back.
-        LargerBudget = "larger_budget",
+        LargerBudget = "larger_budget" as 2,
         /// The system prompt was replaced.
-        SystemPrompt = "system_prompt",
+        SystemPrompt = "system_prompt" as 3,
         /// A tool was added or redefined.
-        Tools = "tools",
+        Tools = "tools" as 4,
         /// Something in the window was forgotten or erased.
-        Forgotten = "forgotten",
+        Forgotten = "forgotten" as 5,
         /// The goals were moved to the end.
-        Goals = "goals",
+        Goals = "goals" as 6,
         /// A call that was shown as interrupted has its result now.
-        LateResult = "late_result",
+        LateResult = "late_result" as 7,
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ReceiptId {
-    pub receipt: Uuid,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub session: Option<EventId>,
-}
+stored! {
+    pub struct ReceiptId {
+        pub receipt: Uuid = "receipt",
+        pub session: Option<EventId> = "session" or default,
+    }
 
-/// All that is needed to render a context again, as references into the log.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Receipt {
-    /// The position of the snapshot that the context was chosen from.
-    pub snapshot: u64,
-    pub form: Form,
-    /// The version of the renderer. A released one never changes.
-    pub layout: u32,
-    #[serde(skip_serializing_if = "is_default")]
-    pub query: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub repo: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub task: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub agent: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub paths: Vec<String>,
-    pub threshold: f64,
-    pub budget: u64,
-    pub tokens: u64,
-    pub tokenizer: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub session: Option<EventId>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub window: Window,
-    /// The tools that may be called, unless all may.
-    #[serde(skip_serializing_if = "is_default")]
-    pub allowed: Option<Allowed>,
-    /// The tokens that repeat the start of the request before.
-    #[serde(skip_serializing_if = "is_default")]
-    pub reused: u64,
-    #[serde(skip_serializing_if = "is_default")]
-    pub broke: Option<PrefixBreak>,
-    /// In the order served.
-    pub included: Vec<Included>,
-    /// The first 50 only.
-    #[serde(skip_serializing_if = "is_default")]
-    pub left_out: Vec<LeftOut>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub left_out_counts: BTreeMap<Omission, u64>,
+    /// All that is needed to render a context again, as references into the log.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Receipt {
+        /// The position of the snapshot that the context was chosen from.
+        pub snapshot: u64 = "snapshot",
+        pub form: Form = "form",
+        /// The version of the renderer. A released one never changes.
+        pub layout: u32 = "layout",
+        pub query: Option<String> = "query" or default,
+        pub repo: Option<String> = "repo" or default,
+        pub task: Option<String> = "task" or default,
+        pub agent: Option<String> = "agent" or default,
+        pub paths: Vec<String> = "paths" or default,
+        pub threshold: f64 = "threshold",
+        pub budget: u64 = "budget",
+        pub tokens: u64 = "tokens",
+        pub tokenizer: String = "tokenizer",
+        pub session: Option<EventId> = "session" or default,
+        pub window: Window = "window" or default,
+        /// The tools that may be called, unless all may.
+        pub allowed: Option<Allowed> = "allowed" or default,
+        /// The tokens that repeat the start of the request before.
+        pub reused: u64 = "reused" or default,
+        pub broke: Option<PrefixBreak> = "broke" or default,
+        /// In the order served.
+        pub included: Vec<Included> = "included",
+        /// The first 50 only.
+        pub left_out: Vec<LeftOut> = "left_out" or default,
+        pub left_out_counts: BTreeMap<Omission, u64> = "left_out_counts" or default,
+    }
+
+    /// Some of a session's tools. A tool keeps its place in every later set.
+    pub struct Allowed {
+        /// The event that defined them.
+        pub tools: EventId = "tools",
+        /// Their places among its definitions, from 0.
+        pub places: Vec<u64> = "places",
+    }
+
+    /// Which stretch of its session a context shows. The next build goes on from here.
+    #[derive(Copy, Default)]
+    #[serde(default)]
+    pub struct Window {
+        /// How many compactions led to it.
+        pub number: u64 = "number" or default,
+        /// The entries before this are archived.
+        pub start: u64 = "start" or default,
+        pub end: u64 = "end",
+        /// The budget that it was laid out for.
+        pub budget: u64 = "budget",
+        /// The entries before this lose their thinking blocks, whose signatures bind an earlier prefix.
+        pub signed: u64 = "signed" or default,
+    }
+
+    /// A part of a context.
+    pub enum Part {
+        /// The event that defined the tools.
+        Tools(EventId) = "tools",
+        /// The entries that are the system prompt.
+        Prompt(Range<u64>) = "prompt",
+        /// One revision of an element.
+        Element { subject: EventId = "subject", body: EventId = "body" } = "element",
+        Frame(FramePart) = "frame",
+        /// Entries of the conversation.
+        Entries(Range<u64>) = "entries",
+        /// The start of a result that is too large.
+        Preview { index: u64 = "index", bytes: u64 = "bytes" } = "preview",
+        /// A pointer to entries that are not shown.
+        Archive(Range<u64>) = "archive",
+        /// The start of a summary of those.
+        Summary { summary: EventId = "summary", bytes: u64 = "bytes" } = "summary",
+        /// An archived error that is unresolved, and the entry with its call.
+        Error { index: u64 = "index", call: Option<u64> = "call" } = "error",
+        /// Entries that were brought back.
+        Restored(Range<u64>) = "restored",
+        /// The event that set the goals.
+        Goals(EventId) = "goals",
+        /// Says which tools may be called from here on. None means all.
+        Mask(Option<Allowed>) = "mask",
+        /// Says that an element or a frame before it holds no more.
+        Correction { of: Box<Part> = "of", why: Omission = "why" } = "correction",
+        /// A line of the context tree.
+        Fact(Fact) = "fact",
+        /// A user's turn, where a provider needs one and the session has none.
+        Nudge = "nudge",
+        /// One of the receipt's `paths`, by its place. It is only ever left out.
+        Path(u64) = "path",
+    }
+
+    /// A frame, with how it stood to the disk when it was served.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct FramePart {
+        pub frame: EventId = "frame",
+        pub stale: bool = "stale" or default,
+        pub missing: bool = "missing" or default,
+        pub renamed_to: Option<String> = "renamed_to" or default,
+        /// The lines that were served, unless all were.
+        pub lines: Vec<Range<u64>> = "lines" or default,
+    }
+
+    pub struct Included {
+        pub part: Part = "part",
+        pub tokens: u64 = "tokens",
+        pub why: Why = "why" or default,
+        /// It shares no message with the part before it, which an earlier request ended with.
+        pub opens: bool = "opens" or default,
+    }
+
+    /// Why an element was chosen.
+    #[derive(Copy, Default)]
+    pub enum Why {
+        #[default]
+        InScope = "in_scope",
+        Pinned = "pinned",
+        /// The request named its path.
+        Asked = "asked",
+        /// With its relevance, in hundredths.
+        Matched(u64) = "matched",
+        /// It stands next to a match in its source.
+        BesideMatch(u64) = "beside_match",
+        /// This revision of another element links to it.
+        LinkedFrom(EventId) = "linked_from",
+        /// It takes the place of what the part before it corrects.
+        Successor = "successor",
+    }
+
+    pub struct LeftOut {
+        pub part: Part = "part",
+        pub why: Omission = "why",
+    }
+
+    /// The hash of a context's result. It follows its receipt as an event of its own, so that it can
+    /// be erased with anything that the context held while the receipt stays.
+    pub struct Seal {
+        pub hash: Hash = "hash",
+    }
 }
 
 impl Receipt {
@@ -130,85 +224,6 @@ impl Receipt {
             || !self.paths.is_empty()
             || self.included.iter().any(|included| included.part.is_from_template())
     }
-}
-
-/// Some of a session's tools. A tool keeps its place in every later set.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Allowed {
-    /// The event that defined them.
-    pub tools: EventId,
-    /// Their places among its definitions, from 0.
-    pub places: Vec<u64>,
-}
-
-/// Which stretch of its session a context shows. The next build goes on from here.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Window {
-    /// How many compactions led to it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub number: u64,
-    /// The entries before this are archived.
-    #[serde(skip_serializing_if = "is_default")]
-    pub start: u64,
-    pub end: u64,
-    /// The budget that it was laid out for.
-    pub budget: u64,
-    /// The entries before this lose their thinking blocks, whose signatures bind an earlier prefix.
-    #[serde(skip_serializing_if = "is_default")]
-    pub signed: u64,
-}
-
-/// A part of a context.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Part {
-    /// The event that defined the tools.
-    Tools(EventId),
-    /// The entries that are the system prompt.
-    Prompt(Range<u64>),
-    /// One revision of an element.
-    Element {
-        subject: EventId,
-        body: EventId,
-    },
-    Frame(FramePart),
-    /// Entries of the conversation.
-    Entries(Range<u64>),
-    /// The start of a result that is too large.
-    Preview {
-        index: u64,
-        bytes: u64,
-    },
-    /// A pointer to entries that are not shown.
-    Archive(Range<u64>),
-    /// The start of a summary of those.
-    Summary {
-        summary: EventId,
-        bytes: u64,
-    },
-    /// An archived error that is unresolved, and the entry with its call.
-    Error {
-        index: u64,
-        call: Option<u64>,
-    },
-    /// Entries that were brought back.
-    Restored(Range<u64>),
-    /// The event that set the goals.
-    Goals(EventId),
-    /// Says which tools may be called from here on. None means all.
-    Mask(Option<Allowed>),
-    /// Says that an element or a frame before it holds no more.
-    Correction {
-        of: Box<Part>,
-        why: Omission,
-    },
-    /// A line of the context tree.
-    Fact(Fact),
-    /// A user's turn, where a provider needs one and the session has none.
-    Nudge,
-    /// One of the receipt's `paths`, by its place. It is only ever left out.
-    Path(u64),
 }
 
 impl Part {
@@ -259,67 +274,8 @@ impl Part {
     }
 }
 
-/// A frame, with how it stood to the disk when it was served.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct FramePart {
-    pub frame: EventId,
-    #[serde(skip_serializing_if = "is_default")]
-    pub stale: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    pub missing: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    pub renamed_to: Option<String>,
-    /// The lines that were served, unless all were.
-    #[serde(skip_serializing_if = "is_default")]
-    pub lines: Vec<Range<u64>>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Included {
-    pub part: Part,
-    pub tokens: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub why: Why,
-    /// It shares no message with the part before it, which an earlier request ended with.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub opens: bool,
-}
-
 impl From<Part> for Included {
     fn from(part: Part) -> Self {
         Self { part, tokens: 0, why: Why::default(), opens: false }
     }
-}
-
-/// Why an element was chosen.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Why {
-    #[default]
-    InScope,
-    Pinned,
-    /// The request named its path.
-    Asked,
-    /// With its relevance, in hundredths.
-    Matched(u64),
-    /// It stands next to a match in its source.
-    BesideMatch(u64),
-    /// This revision of another element links to it.
-    LinkedFrom(EventId),
-    /// It takes the place of what the part before it corrects.
-    Successor,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct LeftOut {
-    pub part: Part,
-    pub why: Omission,
-}
-
-/// The hash of a context's result. It follows its receipt as an event of its own, so that it can
-/// be erased with anything that the context held while the receipt stays.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Seal {
-    pub hash: Hash,
 }

@@ -3,7 +3,6 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
 use crate::{EventId, Json, time, words};
 
 words! {
@@ -13,17 +12,17 @@ words! {
     pub enum ElementType as "element type" {
         /// Something to remember. Only memories have a scope.
         #[default]
-        Memory = "memory",
+        Memory = "memory" as 0,
         /// A character for an agent to take on.
-        Persona = "persona",
+        Persona = "persona" as 1,
         /// Something that an agent can do.
-        Skill = "skill",
+        Skill = "skill" as 2,
         /// The definition of an agent.
-        Agent = "agent",
+        Agent = "agent" as 3,
         /// A reusable text.
-        Template = "template",
+        Template = "template" as 4,
         /// A group of elements that work together.
-        Ensemble = "ensemble",
+        Ensemble = "ensemble" as 5,
     }
 }
 
@@ -31,105 +30,82 @@ words! {
     /// Whom a memory is served to.
     pub enum Scope as "scope" {
         /// Every request.
-        Global = "global",
+        Global = "global" as 0,
         /// Requests in its project.
-        Project = "project",
+        Project = "project" as 1,
         /// Requests in its project that do not name another repo.
-        Repo = "repo",
+        Repo = "repo" as 2,
         /// Requests for its task.
-        Task = "task",
+        Task = "task" as 3,
         /// Requests by its agent, or by any agent if it names none.
-        Agent = "agent",
+        Agent = "agent" as 4,
     }
 }
 
-/// Which element a body is a revision of, and what that does to other memories.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Revision {
-    /// The event that first added the element.
-    pub subject: EventId,
-    pub revision: u64,
-    /// The memory that held this one's key until now.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub supersedes: Option<EventId>,
-    /// The memory that keeps the key, when an older fact is imported after it.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub superseded_by: Option<EventId>,
-    /// It came from a file.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub imported: bool,
-}
+stored! {
+    /// Which element a body is a revision of, and what that does to other memories.
+    pub struct Revision {
+        /// The event that first added the element.
+        pub subject: EventId = "subject",
+        pub revision: u64 = "revision",
+        /// The memory that held this one's key until now.
+        pub supersedes: Option<EventId> = "supersedes" or default,
+        /// The memory that keeps the key, when an older fact is imported after it.
+        pub superseded_by: Option<EventId> = "superseded_by" or default,
+        /// It came from a file.
+        pub imported: bool = "imported" or default,
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Removal {
-    pub subject: EventId,
-    pub revision: u64,
-}
+    pub struct Removal {
+        pub subject: EventId = "subject",
+        pub revision: u64 = "revision",
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Subject {
-    pub subject: EventId,
-}
+    pub struct Subject {
+        pub subject: EventId = "subject",
+    }
 
-/// The whole of one revision of an element. Its project is its record's.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ElementBody {
-    pub id: String,
-    #[serde(rename = "type", skip_serializing_if = "is_default")]
-    pub element_type: ElementType,
-    #[serde(skip_serializing_if = "is_default")]
-    pub name: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub description: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub version: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub author: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub tags: Vec<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub inactive: bool,
-    #[serde(with = "time")]
-    pub created: Timestamp,
-    #[serde(with = "time")]
-    pub updated: Timestamp,
-    pub content: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub search_index: Vec<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub metadata: BTreeMap<String, Json>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub data: Option<Json>,
-    /// Declared links besides those of `metadata.related_to`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub links: Vec<DeclaredLink>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub memory: Option<MemoryFields>,
-    pub tokens: u64,
-    pub tokenizer: String,
-}
+    /// The whole of one revision of an element. Its project is its record's.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct ElementBody {
+        pub id: String = "id",
+        pub element_type: ElementType = "type" or default,
+        pub name: String = "name" or default,
+        pub description: String = "description" or default,
+        pub version: String = "version" or default,
+        pub author: String = "author" or default,
+        pub tags: Vec<String> = "tags" or default,
+        pub inactive: bool = "inactive" or default,
+        #[serde(with = "time")]
+        pub created: Timestamp = "created",
+        #[serde(with = "time")]
+        pub updated: Timestamp = "updated",
+        pub content: String = "content",
+        pub search_index: Vec<String> = "search_index" or default,
+        pub metadata: BTreeMap<String, Json> = "metadata" or default,
+        pub data: Option<Json> = "data" or default,
+        /// Declared links besides those of `metadata.related_to`.
+        pub links: Vec<DeclaredLink> = "links" or default,
+        pub memory: Option<MemoryFields> = "memory" or default,
+        pub tokens: u64 = "tokens",
+        pub tokenizer: String = "tokenizer",
+    }
 
-/// What only a memory has.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct MemoryFields {
-    pub scope: Scope,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub repo: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub task: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub agent: Option<String>,
-    pub kind: String,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub details: String,
-    pub confidence: f64,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub key: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub source: Option<String>,
-    #[serde(default, with = "time::optional", skip_serializing_if = "is_default")]
-    pub expires: Option<Timestamp>,
+    /// What only a memory has.
+    pub struct MemoryFields {
+        pub scope: Scope = "scope",
+        pub repo: Option<String> = "repo" or default,
+        pub task: Option<String> = "task" or default,
+        pub agent: Option<String> = "agent" or default,
+        pub kind: String = "kind",
+        pub details: String = "details" or default,
+        pub confidence: f64 = "confidence",
+        pub key: Option<String> = "key" or default,
+        pub source: Option<String> = "source" or default,
+        #[serde(with = "time::optional")]
+        pub expires: Option<Timestamp> = "expires" or default,
+    }
 }
 
 /// A link that an element states as part of itself. Its target need not exist.

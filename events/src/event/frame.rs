@@ -1,7 +1,6 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
 use crate::{EventId, Hash, time, words};
 
 words! {
@@ -11,59 +10,84 @@ words! {
     pub enum NodeKind as "node kind" {
         /// A file of text.
         #[default]
-        Text = "text",
+        Text = "text" as 0,
         /// Any other file. It is never sent to a provider.
-        Binary = "binary",
+        Binary = "binary" as 1,
         /// A file that probably holds a credential. It is never sent to a provider.
-        Secret = "secret",
+        Secret = "secret" as 2,
         /// A folder.
-        Folder = "folder",
+        Folder = "folder" as 3,
     }
 }
 
-/// A file or a folder at one moment.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Node {
-    /// The hash of its path with its content, or for a folder with its children's ids.
-    pub id: Hash,
-    /// The same without the path, which is how a rename is recognised.
-    pub content: Hash,
-    pub kind: NodeKind,
-    /// For a folder, that of all the files in it.
-    pub size: u64,
-}
+stored! {
+    /// A file or a folder at one moment.
+    #[derive(Copy, Default)]
+    pub struct Node {
+        /// The hash of its path with its content, or for a folder with its children's ids.
+        pub id: Hash = "id",
+        /// The same without the path, which is how a rename is recognised.
+        pub content: Hash = "content",
+        pub kind: NodeKind = "kind",
+        /// For a folder, that of all the files in it.
+        pub size: u64 = "size",
+    }
 
-/// The workspace that a tree is of. Its project is its record's.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct TreeRoot {
-    pub root: String,
-}
+    /// The workspace that a tree is of. Its project is its record's.
+    pub struct TreeRoot {
+        pub root: String = "root",
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct TreeId {
-    /// The event that started the tree.
-    pub tree: EventId,
-}
+    pub struct TreeId {
+        /// The event that started the tree.
+        pub tree: EventId = "tree",
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct TreeChanges {
-    /// Each path with what it is now, or with nothing if it is gone.
-    pub changes: Vec<(String, Option<Node>)>,
-}
+    pub struct TreeChanges {
+        /// Each path with what it is now, or with nothing if it is gone.
+        pub changes: Vec<(String, Option<Node>)> = "changes",
+    }
 
-/// What a frame answers, and what it was made from.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct FrameLinks {
-    /// The job that it completes.
-    #[serde(skip_serializing_if = "is_default")]
-    pub job: Option<EventId>,
-    /// The tokens that the call used, which replace the job's estimate in the provider's limits.
-    #[serde(skip_serializing_if = "is_default")]
-    pub used: Option<u64>,
-    /// For a folder, its children's frames.
-    #[serde(skip_serializing_if = "is_default")]
-    pub sources: Vec<EventId>,
+    /// What a frame answers, and what it was made from.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct FrameLinks {
+        /// The job that it completes.
+        pub job: Option<EventId> = "job" or default,
+        /// The tokens that the call used, which replace the job's estimate in the provider's limits.
+        pub used: Option<u64> = "used" or default,
+        /// For a folder, its children's frames.
+        pub sources: Vec<EventId> = "sources" or default,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct FrameBody {
+        pub id: String = "id",
+        pub path: String = "path",
+        pub node: Node = "node",
+        /// Its workspace's root, if it has no project to belong to.
+        pub root: Option<String> = "root" or default,
+        pub frame_type: String = "type",
+        pub writer: String = "writer",
+        pub provider: Option<String> = "provider" or default,
+        pub model: Option<String> = "model" or default,
+        pub prompt_hash: Option<Hash> = "prompt_hash" or default,
+        pub usage: Option<Usage> = "usage" or default,
+        pub input_cut: bool = "input_cut" or default,
+        pub output_cut: bool = "output_cut" or default,
+        #[serde(with = "time")]
+        pub created: Timestamp = "created",
+        pub content: String = "content",
+    }
+
+    pub struct ErasedFrames {
+        /// The one that was asked for, then those that were made from it.
+        pub frames: Vec<EventId> = "frames",
+        /// For each of their paths and types, the oldest frame before this and after it. The search
+        /// index knows a path's frames by that one.
+        pub series: Vec<EventId> = "series",
+    }
 }
 
 /// The tokens of one call, as its provider reported them.
@@ -85,42 +109,4 @@ impl Usage {
     pub fn new(input_tokens: u64, output_tokens: u64, cached_tokens: u64) -> Self {
         Self { input_tokens, output_tokens, cached_tokens }
     }
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct FrameBody {
-    pub id: String,
-    pub path: String,
-    pub node: Node,
-    /// Its workspace's root, if it has no project to belong to.
-    #[serde(skip_serializing_if = "is_default")]
-    pub root: Option<String>,
-    #[serde(rename = "type")]
-    pub frame_type: String,
-    pub writer: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub provider: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub model: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub prompt_hash: Option<Hash>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub usage: Option<Usage>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub input_cut: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    pub output_cut: bool,
-    #[serde(with = "time")]
-    pub created: Timestamp,
-    pub content: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ErasedFrames {
-    /// The one that was asked for, then those that were made from it.
-    pub frames: Vec<EventId>,
-    /// For each of their paths and types, the oldest frame before this and after it. The search
-    /// index knows a path's frames by that one.
-    pub series: Vec<EventId>,
 }

@@ -1,8 +1,7 @@
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Node, Span, is_default};
+use super::{Node, Span};
 use crate::{EventId, time, words};
 
 words! {
@@ -10,14 +9,14 @@ words! {
     #[derive(Default)]
     pub enum Priority as "priority" {
         /// After all else.
-        Low = "low",
+        Low = "low" as 0,
         /// The default.
         #[default]
-        Normal = "normal",
+        Normal = "normal" as 1,
         /// Someone is waiting.
-        High = "high",
+        High = "high" as 2,
         /// Before all else.
-        Urgent = "urgent",
+        Urgent = "urgent" as 3,
     }
 }
 
@@ -26,46 +25,97 @@ words! {
     #[non_exhaustive]
     pub enum FailureKind as "failure" {
         /// It may pass: a timeout, a server's error, an empty or malformed reply.
-        Transient = "transient",
+        Transient = "transient" as 0,
         /// The provider asks for fewer calls.
-        RateLimited = "rate_limited",
+        RateLimited = "rate_limited" as 1,
         /// This request will never succeed.
-        Permanent = "permanent",
+        Permanent = "permanent" as 2,
         /// The key was refused, so no request will. The provider is paused.
-        Unauthorized = "unauthorized",
+        Unauthorized = "unauthorized" as 3,
         /// The account's quota is spent. The provider is paused.
-        OutOfQuota = "out_of_quota",
+        OutOfQuota = "out_of_quota" as 4,
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct JobPlace {
-    pub priority: Priority,
-    /// An estimate of the call's input and output.
-    pub tokens: u64,
-    /// The jobs that have to end first.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub after: Vec<EventId>,
-}
+stored! {
+    pub struct JobPlace {
+        pub priority: Priority = "priority",
+        /// An estimate of the call's input and output.
+        pub tokens: u64 = "tokens",
+        /// The jobs that have to end first.
+        pub after: Vec<EventId> = "after" or default,
+    }
 
-/// All that a worker in another process needs, apart from the provider itself.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct JobSpec {
-    pub writer: String,
-    pub provider: String,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub system: String,
-    /// With its placeholders filled.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub instruction: String,
-    pub task: Task,
-}
+    /// All that a worker in another process needs, apart from the provider itself.
+    pub struct JobSpec {
+        pub writer: String = "writer",
+        pub provider: String = "provider",
+        pub system: String = "system" or default,
+        /// With its placeholders filled.
+        pub instruction: String = "instruction" or default,
+        pub task: Task = "task",
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Task {
-    Frame(FrameTask),
-    Summary(Span),
+    pub enum Task {
+        Frame(FrameTask) = "frame",
+        Summary(Span) = "summary",
+    }
+
+    pub struct FrameTask {
+        pub root: String = "root",
+        pub path: String = "path",
+        pub node: Node = "node",
+        pub frame_type: String = "type",
+        /// Generate even if the node has a head by then.
+        pub force: bool = "force" or default,
+    }
+
+    /// One attempt at a job. The event's id is its fencing token.
+    pub struct Claim {
+        pub job: EventId = "job",
+        pub worker: Uuid = "worker",
+        /// The place that it reserves in its provider's limits: the call starts no sooner.
+        #[serde(with = "time")]
+        pub start: Timestamp = "start",
+        /// When another worker may take the job over, even from one that is alive.
+        #[serde(with = "time")]
+        pub until: Timestamp = "until",
+    }
+
+    pub struct Failure {
+        pub job: EventId = "job",
+        pub kind: FailureKind = "kind",
+        /// When to try again. Without it, the job has failed.
+        #[serde(with = "time::optional")]
+        pub retry: Option<Timestamp> = "retry" or default,
+    }
+
+    pub struct FailureMessage {
+        pub message: String = "message",
+    }
+
+    pub struct JobMove {
+        pub job: EventId = "job",
+        pub how: Move = "how",
+    }
+
+    #[derive(Copy)]
+    pub enum Move {
+        /// An equal request came with this higher priority.
+        Raised(Priority) = "raised",
+        /// Its worker stopped in good order, so the attempt does not count.
+        Released = "released",
+        /// It is queued again with a new budget of attempts.
+        Retried = "retried",
+        Cancelled = "cancelled",
+        /// Its content has changed, or its result is there already.
+        Dropped = "dropped",
+    }
+
+    pub struct Resumption {
+        /// The job whose failure paused the provider.
+        pub paused_by: EventId = "paused_by",
+    }
 }
 
 impl Task {
@@ -76,69 +126,4 @@ impl Task {
             Self::Summary(_) => "",
         }
     }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct FrameTask {
-    pub root: String,
-    pub path: String,
-    pub node: Node,
-    #[serde(rename = "type")]
-    pub frame_type: String,
-    /// Generate even if the node has a head by then.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub force: bool,
-}
-
-/// One attempt at a job. The event's id is its fencing token.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Claim {
-    pub job: EventId,
-    pub worker: Uuid,
-    /// The place that it reserves in its provider's limits: the call starts no sooner.
-    #[serde(with = "time")]
-    pub start: Timestamp,
-    /// When another worker may take the job over, even from one that is alive.
-    #[serde(with = "time")]
-    pub until: Timestamp,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Failure {
-    pub job: EventId,
-    pub kind: FailureKind,
-    /// When to try again. Without it, the job has failed.
-    #[serde(default, with = "time::optional", skip_serializing_if = "is_default")]
-    pub retry: Option<Timestamp>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct FailureMessage {
-    pub message: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct JobMove {
-    pub job: EventId,
-    pub how: Move,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Move {
-    /// An equal request came with this higher priority.
-    Raised(Priority),
-    /// Its worker stopped in good order, so the attempt does not count.
-    Released,
-    /// It is queued again with a new budget of attempts.
-    Retried,
-    Cancelled,
-    /// Its content has changed, or its result is there already.
-    Dropped,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Resumption {
-    /// The job whose failure paused the provider.
-    pub paused_by: EventId,
 }

@@ -1,5 +1,3 @@
-use serde::{Deserialize, Serialize};
-
 use crate::{EventId, words};
 
 words! {
@@ -7,31 +5,28 @@ words! {
     #[non_exhaustive]
     pub enum LinkOrigin as "origin" {
         /// An element states it as part of itself.
-        Declared = "declared",
+        Declared = "declared" as 0,
         /// A caller linked two elements.
-        Explicit = "explicit",
+        Explicit = "explicit" as 1,
         /// It was inferred from a mention, and then applied.
-        Inferred = "inferred",
+        Inferred = "inferred" as 2,
     }
 }
 
-/// The subjects that a link joins. Its project is its record's.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct LinkEnds {
-    pub from: EventId,
-    pub to: EventId,
-}
+stored! {
+    /// The subjects that a link joins. Its project is its record's.
+    pub struct LinkEnds {
+        pub from: EventId = "from",
+        pub to: EventId = "to",
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct LinkBody {
-    #[serde(rename = "type")]
-    pub link_type: String,
-    pub strength: f64,
-    pub origin: LinkOrigin,
-}
+    pub struct LinkBody {
+        pub link_type: String = "type",
+        pub strength: f64 = "strength",
+        pub origin: LinkOrigin = "origin",
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct LinkType {
-    #[serde(rename = "type")]
-    pub link_type: String,
+    pub struct LinkType {
+        pub link_type: String = "type",
+    }
 }

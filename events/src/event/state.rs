@@ -1,6 +1,3 @@
-use serde::{Deserialize, Serialize};
-
-use super::is_default;
 use crate::{EventId, Json, words};
 
 words! {
@@ -10,11 +7,11 @@ words! {
     pub enum Section as "section" {
         /// What is being worked on.
         #[default]
-        Task = "task",
+        Task = "task" as 0,
         /// How the user likes things done.
-        Preferences = "preferences",
+        Preferences = "preferences" as 1,
         /// Facts about the user.
-        UserData = "user_data",
+        UserData = "user_data" as 2,
     }
 }
 
@@ -24,92 +21,73 @@ words! {
     #[non_exhaustive]
     pub enum RunStatus as "status" {
         /// It has started.
-        Running = "running",
+        Running = "running" as 0,
         /// It ended well.
         #[default]
-        Succeeded = "succeeded",
+        Succeeded = "succeeded" as 1,
         /// It ended badly.
-        Failed = "failed",
+        Failed = "failed" as 2,
         /// It was given up.
-        Cancelled = "cancelled",
+        Cancelled = "cancelled" as 3,
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct SessionValue {
-    pub section: Section,
-    /// The task has none.
-    #[serde(skip_serializing_if = "is_default")]
-    pub key: String,
-    /// None unsets it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub value: Option<Json>,
-}
+stored! {
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct SessionValue {
+        pub section: Section = "section",
+        /// The task has none.
+        pub key: String = "key" or default,
+        /// None unsets it.
+        pub value: Option<Json> = "value" or default,
+    }
 
-/// A tool's execution, or without a `tool` a workflow or one of its steps.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Activity {
-    #[serde(skip_serializing_if = "is_default")]
-    pub tool: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub workflow: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub step: Option<String>,
-    pub status: RunStatus,
-    #[serde(skip_serializing_if = "is_default")]
-    pub duration_ms: Option<u64>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub detail: Option<String>,
-}
+    /// A tool's execution, or without a `tool` a workflow or one of its steps.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Activity {
+        pub tool: Option<String> = "tool" or default,
+        pub workflow: Option<String> = "workflow" or default,
+        pub step: Option<String> = "step" or default,
+        pub status: RunStatus = "status",
+        pub duration_ms: Option<u64> = "duration_ms" or default,
+        pub detail: Option<String> = "detail" or default,
+    }
 
-/// Where the words of one node of a context tree come from. Whatever the log has is referred to
-/// and not copied, so that erasing it there erases it from every receipt.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fact {
-    Value(EventId),
-    Activity(EventId),
-    /// An entry, which of its calls, and the entry that answers that.
-    Call {
-        entry: u64,
-        number: u64,
-        result: Option<u64>,
-    },
-    /// The workflow that this record is of, as its steps leave it.
-    Workflow {
-        record: EventId,
-        status: RunStatus,
-    },
-    /// One revision of a pattern, and what its outcomes had made of it.
-    Learned {
-        pattern: EventId,
-        confidence: f64,
-        successes: u64,
-        failures: u64,
-    },
-    /// The event that started the session.
-    Session(EventId),
-    /// The project's id, which is never erased.
-    Project(String),
-    /// A node of the request's template. Like its query, the log has it nowhere else.
-    Template {
-        title: String,
-        description: String,
-    },
-    /// A template's line in the receipt of a fork's ancestor, by its place among the parts.
-    Inherited {
-        receipt: EventId,
-        part: u64,
-    },
-    /// The start of a description.
-    Cut {
-        of: Box<Fact>,
-        bytes: u64,
-    },
-    /// Says that a step is no longer current.
-    Lapsed(Box<Fact>),
+    /// Where the words of one node of a context tree come from. Whatever the log has is referred to
+    /// and not copied, so that erasing it there erases it from every receipt.
+    pub enum Fact {
+        Value(EventId) = "value",
+        Activity(EventId) = "activity",
+        /// An entry, which of its calls, and the entry that answers that.
+        Call {
+            entry: u64 = "entry",
+            number: u64 = "number",
+            result: Option<u64> = "result",
+        } = "call",
+        /// The workflow that this record is of, as its steps leave it.
+        Workflow { record: EventId = "record", status: RunStatus = "status" } = "workflow",
+        /// One revision of a pattern, and what its outcomes had made of it.
+        Learned {
+            pattern: EventId = "pattern",
+            confidence: f64 = "confidence",
+            successes: u64 = "successes",
+            failures: u64 = "failures",
+        } = "learned",
+        /// The event that started the session.
+        Session(EventId) = "session",
+        /// The project's id, which is never erased.
+        Project(String) = "project",
+        /// A node of the request's template. Like its query, the log has it nowhere else.
+        Template { title: String = "title", description: String = "description" } = "template",
+        /// A template's line in the receipt of a fork's ancestor, by its place among the parts.
+        Inherited { receipt: EventId = "receipt", part: u64 = "part" } = "inherited",
+        /// The start of a description.
+        Cut { of: Box<Fact> = "of", bytes: u64 = "bytes" } = "cut",
+        /// Says that a step is no longer current.
+        Lapsed(Box<Fact>) = "lapsed",
+    }
 }
 
 impl Fact {

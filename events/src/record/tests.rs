@@ -42,6 +42,30 @@ fn every_kind_of_event_has_golden_bytes_that_read_back() {
     insta::assert_snapshot!(golden);
 }
 
+/// Unlike the snapshot above, a release's copy of it cannot be accepted anew.
+#[test]
+fn the_golden_bytes_of_each_release_read_back_and_are_written_again_as_they_were() {
+    let released = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/released"));
+    let folders = released.unwrap().map(|entry| entry.unwrap().path()).filter(|it| it.is_dir());
+    let read = |folder: std::path::PathBuf| std::fs::read_to_string(folder.join("events.txt"));
+    let golden: String = folders.map(|folder| read(folder).unwrap()).collect();
+    let unhex = |hex: &str| -> Vec<u8> {
+        let byte = |at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
+        (0..hex.len()).step_by(2).map(byte).collect()
+    };
+    let records: Vec<_> = golden.split("  header  ").skip(1).collect();
+    assert!(records.len() >= 43);
+    for mut lines in records.into_iter().map(str::lines) {
+        let row = unhex(lines.next().unwrap());
+        let payload = lines.next().and_then(|line| line.strip_prefix("  payload ")).map(unhex);
+        let (_, header) = Header::decode(7, &row).unwrap();
+        let EventHeader { kind, version, skeleton, .. } = &header.events[0];
+        let event = Event::decode(kind, *version, skeleton, payload.as_deref()).unwrap();
+        let body = payload.map(|row| row[1 + size_of::<Salt>()..].to_vec());
+        assert_eq!(event.encode().unwrap(), (skeleton.to_vec(), body), "{kind}");
+    }
+}
+
 #[test]
 fn the_format_page_lists_every_kind() {
     let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/format.md"));
@@ -66,6 +90,46 @@ fn an_unknown_kind_or_version_is_refused_as_newer() {
     assert!(matches!(unknown_kind, Err(StoreError::Newer(_))));
     let unknown_version = Event::decode("session.started", 2, &[0x80], None);
     assert!(matches!(unknown_version, Err(StoreError::Newer(_))));
+}
+
+/// A later release, in which one kind has moved on.
+#[allow(dead_code)]
+mod later {
+    use crate::event::{Goals, Mask, OfSession};
+    use crate::record::{decode_part, decode_payload};
+    use crate::{Json, JsonError, Result, StoreError};
+
+    events! {
+        with_payload {
+            GoalsSet(OfSession, Goals) = "session.goals_set" version 2,
+            MaskSet(OfSession, Mask) = "session.mask_set" version 1,
+        }
+        without {
+            SessionErased(OfSession) = "session.erased" version 1,
+        }
+    }
+}
+
+#[test]
+fn each_kind_reads_its_own_older_versions_and_refuses_its_own_newer_ones() {
+    use crate::event::{Goals, Mask, OfSession};
+    let session = OfSession { session: EventId::new(5, 0) };
+    let event = later::Event::GoalsSet(session, Some(Box::default()));
+    let (skeleton, body) = event.encode().unwrap();
+    let row = |version: u8| [&[version][..], &[9; 16], body.as_ref().unwrap()].concat();
+    let reads =
+        |kind, version| match later::Event::decode(kind, version, &skeleton, Some(&row(version))) {
+            Ok(_) => true,
+            Err(StoreError::Newer(_)) => false,
+            Err(other) => panic!("{other}"),
+        };
+    assert_eq!(event.version(), 2);
+    assert_eq!([0, 1, 2, 3].map(|it| reads("session.goals_set", it)), [false, true, true, false]);
+    assert_eq!([1, 2].map(|it| reads("session.mask_set", it)), [true, false]);
+    assert_eq!([1, 2].map(|it| reads("session.erased", it)), [true, false]);
+    assert_eq!(later::Event::payload_version::<Goals>(), 2);
+    assert_eq!(later::Event::payload_version::<Mask>(), 1);
+    assert_eq!(later::Event::payload_version::<serde::de::IgnoredAny>(), 2);
 }
 
 proptest! {

@@ -24,7 +24,7 @@ impl Replica {
     ///
     /// It goes on while a record has come without a payload and the record that erased that has not.
     /// So a replica commits only states that the upstream has had, less what has been erased.
-    pub(super) fn absorb(
+    pub(super) fn apply_records(
         &self,
         session: &mut dyn Session,
         txn: &mut Transaction<'_>,
@@ -36,10 +36,12 @@ impl Replica {
             let page = session.page(chain.head.position, PAGE)?;
             if page.is_empty() {
                 let gap = chain.check_end().err().unwrap_or(missing(chain.head.position + 1));
-                return Err(self.blame(gap));
+                return Err(self.blame_upstream(gap));
             }
             for stored in page {
-                let record = self.admit(&mut chain, &stored).map_err(|error| self.blame(error))?;
+                let record = self
+                    .check_next(&mut chain, &stored)
+                    .map_err(|error| self.blame_upstream(error))?;
                 txn.apply(&stored, &record)?;
             }
             report(chain.head.position);
@@ -47,7 +49,7 @@ impl Replica {
         Ok(())
     }
 
-    fn admit(&self, chain: &mut Chain, stored: &StoredRecord) -> Result<Record> {
+    fn check_next(&self, chain: &mut Chain, stored: &StoredRecord) -> Result<Record> {
         let (record, head) = (stored.open()?, chain.head);
         if record.position == head.position + 1 && record.previous != head.hash {
             return Err(self.forked_by(head.position));
@@ -56,7 +58,7 @@ impl Replica {
     }
 
     /// A bad record that has just arrived is no damage to this store.
-    fn blame(&self, error: StoreError) -> StoreError {
+    fn blame_upstream(&self, error: StoreError) -> StoreError {
         match error {
             StoreError::BadRecord { .. } => self.diverged(error),
             other => other,
@@ -74,7 +76,7 @@ impl Store {
         let outcome = self.own_head(replica).and_then(|_| {
             replica.with_session(|session| self.follow(replica, &mut **session, report))
         });
-        replica.note(start, outcome)
+        replica.record_outcome(start, outcome)
     }
 
     /// The store's id and head, if it exists. It has to be this upstream's replica.
@@ -108,11 +110,11 @@ impl Store {
         report: Report<'_>,
     ) -> Result<()> {
         let Some((store_id, own)) = self.own_head(replica)? else {
-            let Some(tip) = replica.ask(|| session.tip())? else { return Ok(()) };
+            let Some(tip) = replica.read_tip(|| session.tip())? else { return Ok(()) };
             self.create_replica(replica, tip.store_id)?;
             return self.follow(replica, session, report);
         };
-        let last = replica.check(store_id, own, replica.ask(|| session.tip())?)?.position;
+        let last = replica.check(store_id, own, replica.read_tip(|| session.tip())?)?.position;
         let mut position = own.position;
         // A page a transaction, so that writers get their turn and an interrupted run is kept.
         while position < last {
@@ -120,11 +122,13 @@ impl Store {
                 check_binding(connection::binding(txn)?, Some(replica))?;
                 let mut txn = Transaction::new(txn, store_id, self.schema)?;
                 let goal = last.min(txn.head().position + 1);
-                replica.absorb(session, &mut txn, goal, &|at| report(at.min(last), Some(last)))?;
+                replica.apply_records(session, &mut txn, goal, &|at| {
+                    report(at.min(last), Some(last))
+                })?;
                 position = txn.head().position;
                 Ok(txn.appends > 0)
             })?;
-            replica.reach(position);
+            replica.advance_to(position);
         }
         let _ = std::fs::remove_file(self.dir().join(JOINING));
         Ok(())
@@ -158,7 +162,7 @@ impl Follower {
                     if !std::mem::replace(&mut has_warned, true) {
                         tracing::warn!("reads may be stale: {error}");
                     }
-                    let _ = replica.note::<()>(Timestamp::MIN, Err(error));
+                    let _ = replica.record_outcome::<()>(Timestamp::MIN, Err(error));
                     std::thread::park_timeout(POLL);
                 }
             })?;
@@ -176,7 +180,7 @@ impl Follower {
             session.wait(POLL)?;
             let start = Timestamp::now();
             store.follow(replica, session, &|_, _| {})?;
-            replica.note(start, Ok(()))?;
+            replica.record_outcome(start, Ok(()))?;
             *has_warned = false;
             let reached = store.standing().map_or(0, |standing| standing.position);
             position.send_if_modified(|known| std::mem::replace(known, reached) != reached);

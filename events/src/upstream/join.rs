@@ -51,18 +51,20 @@ impl Store {
         log: &Log<'_>,
         report: Report<'_>,
     ) -> Result<u64> {
-        let (own, patience) = (log.position()?, self.options.lock_timeout);
+        let (own, timeout) = (log.position()?, self.options.lock_timeout);
         session.create(log.store_id)?;
-        let tip = replica.lock(&mut **session, patience)?;
-        let last =
-            tip.filter(|it| it.store_id == log.store_id).ok_or_else(|| replica.foreign())?.position;
+        let tip = replica.lock(&mut **session, timeout)?;
+        let last = tip
+            .filter(|it| it.store_id == log.store_id)
+            .ok_or_else(|| replica.wrong_upstream())?
+            .position;
         let shared = last.min(own);
         let hash = log.head_at(shared)?.map(|head| head.hash);
         if shared > 0 && hash_at(&mut **session, shared)? != hash {
             return Err(replica.forked_by(shared));
         }
         match own > last {
-            true => replica.publish(session, log, last, patience, report)?,
+            true => replica.publish(session, log, last, timeout, report)?,
             false => session.unlock()?,
         }
         Ok(own - shared)

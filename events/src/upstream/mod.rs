@@ -87,6 +87,6 @@ pub trait Session: Send {
     /// Ends the transaction without a change.
     fn unlock(&mut self) -> Result<()>;
 
-    /// Returns when another process may have committed, and at the latest after `patience`.
-    fn wait(&mut self, patience: Duration) -> Result<()>;
+    /// Returns when another process may have committed, and at the latest after `timeout`.
+    fn wait(&mut self, timeout: Duration) -> Result<()>;
 }

@@ -34,7 +34,7 @@ pub(crate) struct Replica {
     skew: AtomicI64,
 }
 
-fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -62,27 +62,30 @@ impl Replica {
     ) -> Result<T> {
         let mut tries = 0;
         loop {
-            let idle = hold(&self.idle).pop();
+            let idle = locked(&self.idle).pop();
             let mut session = idle.map_or_else(|| self.connect(), Ok)?;
             tries += 1;
             match work(&mut session) {
                 Ok(value) => {
-                    hold(&self.idle).push(session);
+                    locked(&self.idle).push(session);
                     return Ok(value);
                 }
-                Err(StoreError::Unavailable(_)) if tries < 3 => self.hang_up(),
+                Err(StoreError::Unavailable(_)) if tries < 3 => self.close_idle_sessions(),
                 Err(error) => return Err(error),
             }
         }
     }
 
-    pub(crate) fn hang_up(&self) {
-        hold(&self.idle).clear();
+    pub(crate) fn close_idle_sessions(&self) {
+        locked(&self.idle).clear();
     }
 
     /// Reads the head row with `read`, and corrects the clock by as little as its answer demands.
     /// Leases and rate limits are times in the log, so all nodes have to agree on the time.
-    pub(super) fn ask(&self, read: impl FnOnce() -> Result<Option<Tip>>) -> Result<Option<Tip>> {
+    pub(super) fn read_tip(
+        &self,
+        read: impl FnOnce() -> Result<Option<Tip>>,
+    ) -> Result<Option<Tip>> {
         let before = Timestamp::now().as_microsecond();
         let tip = read()?;
         let after = Timestamp::now().as_microsecond().max(before);
@@ -90,12 +93,12 @@ impl Replica {
             let server = tip.now.as_microsecond();
             let skew = self.skew.load(Ordering::Relaxed).clamp(server - after, server - before);
             self.skew.store(skew, Ordering::Relaxed);
-            hold(&self.standing).upstream_position = Some(tip.position);
+            locked(&self.standing).upstream_position = Some(tip.position);
         }
         Ok(tip)
     }
 
-    pub(crate) fn corrected(&self, time: Timestamp) -> Timestamp {
+    pub(crate) fn server_time(&self, time: Timestamp) -> Timestamp {
         let skew = SignedDuration::from_micros(self.skew.load(Ordering::Relaxed));
         time.checked_add(skew).unwrap_or(time)
     }
@@ -105,7 +108,7 @@ impl Replica {
     pub(super) fn check(&self, store_id: Hash, own: Head, tip: Option<Tip>) -> Result<Tip> {
         match tip {
             None => Err(self.diverged("there is no such log any more")),
-            Some(tip) if tip.store_id != store_id => Err(self.foreign()),
+            Some(tip) if tip.store_id != store_id => Err(self.wrong_upstream()),
             Some(tip) if tip.position < own.position => Err(self.diverged(format!(
                 "it ends at position {}, and this store has {}",
                 tip.position, own.position
@@ -125,23 +128,23 @@ impl Replica {
         self.diverged(format!("its record {position} is not this store's"))
     }
 
-    pub(super) fn foreign(&self) -> StoreError {
+    pub(super) fn wrong_upstream(&self) -> StoreError {
         StoreError::WrongUpstream(format!("{} belongs to another store", self.upstream.binding()))
     }
 
-    pub(crate) fn reach(&self, position: u64) {
+    pub(crate) fn advance_to(&self, position: u64) {
         self.position.fetch_max(position, Ordering::AcqRel);
     }
 
     pub(super) fn was_current_at(&self, time: Timestamp) {
-        let mut standing = hold(&self.standing);
+        let mut standing = locked(&self.standing);
         standing.current_at = standing.current_at.max(time);
     }
 
     /// Keeps how an exchange that began at `start` went, and logs a change.
-    pub(super) fn note<T>(&self, start: Timestamp, outcome: Result<T>) -> Result<T> {
+    pub(super) fn record_outcome<T>(&self, start: Timestamp, outcome: Result<T>) -> Result<T> {
         let error = outcome.as_ref().err();
-        let before = std::mem::replace(&mut hold(&self.standing).error, error.cloned());
+        let before = std::mem::replace(&mut locked(&self.standing).error, error.cloned());
         match error {
             _ if before.as_ref().map(discriminant) == error.map(discriminant) => {}
             Some(StoreError::Closed) => {}
@@ -157,7 +160,7 @@ impl Store {
     pub fn standing(&self) -> Option<Standing> {
         let replica = self.replica.as_ref()?;
         let position = replica.position.load(Ordering::Acquire);
-        let mut standing = Standing { position, ..hold(&replica.standing).clone() };
+        let mut standing = Standing { position, ..locked(&replica.standing).clone() };
         // This process's own writes have moved the upstream since it answered.
         if standing.error.is_none() {
             standing.upstream_position = standing.upstream_position.map(|it| it.max(position));

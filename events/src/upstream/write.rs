@@ -12,15 +12,11 @@ use crate::transaction::{Decide, random};
 use crate::{Hash, Head, Log, Report, Result, Store, StoreError, Transaction, connection};
 
 /// How long to look for a server after one has gone silent at a commit.
-const SETTLING: Duration = Duration::from_secs(5);
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Replica {
-    pub(super) fn lock(
-        &self,
-        session: &mut dyn Session,
-        patience: Duration,
-    ) -> Result<Option<Tip>> {
-        let locked = poll(patience, || match self.ask(|| session.lock()) {
+    pub(super) fn lock(&self, session: &mut dyn Session, timeout: Duration) -> Result<Option<Tip>> {
+        let locked = poll(timeout, || match self.read_tip(|| session.lock()) {
             Err(StoreError::Locked) => Ok(None),
             outcome => outcome.map(Some),
         });
@@ -34,7 +30,7 @@ impl Replica {
         session: &mut Box<dyn Session>,
         log: &Log<'_>,
         after: u64,
-        patience: Duration,
+        timeout: Duration,
         report: Report<'_>,
     ) -> Result<()> {
         let head = log.head()?;
@@ -47,12 +43,14 @@ impl Replica {
             // Replacing the session also closes the old one, which may still hold the lock.
             let has_landed = self.connect().and_then(|new| {
                 *session = new;
-                self.has_landed(&mut **session, head, patience)
+                self.has_landed(&mut **session, head, timeout)
             });
             match has_landed {
                 Ok(true) => return Ok(()),
                 Ok(false) => return Err(StoreError::Unavailable(cause)),
-                Err(_) if start.elapsed() < SETTLING => std::thread::sleep(SETTLING / 50),
+                Err(_) if start.elapsed() < RECONNECT_TIMEOUT => {
+                    std::thread::sleep(RECONNECT_TIMEOUT / 50)
+                }
                 Err(_) => return Err(StoreError::OutcomeUnknown(cause)),
             }
         }
@@ -60,13 +58,8 @@ impl Replica {
 
     /// Getting the lock proves that the transaction in doubt has ended, one way or the other. It is
     /// given back with a commit, so that a write is not acknowledged before its standbys have it.
-    fn has_landed(
-        &self,
-        session: &mut dyn Session,
-        head: Head,
-        patience: Duration,
-    ) -> Result<bool> {
-        self.lock(session, patience)?;
+    fn has_landed(&self, session: &mut dyn Session, head: Head, timeout: Duration) -> Result<bool> {
+        self.lock(session, timeout)?;
         let has_landed = hash_at(session, head.position)? == Some(head.hash);
         session.commit(&Batch::default())?;
         Ok(has_landed)
@@ -117,7 +110,7 @@ impl Store {
         });
         match outcome {
             Err(StoreError::Busy | StoreError::Locked) => outcome,
-            _ => replica.note(start, outcome),
+            _ => replica.record_outcome(start, outcome),
         }
     }
 
@@ -133,20 +126,20 @@ impl Store {
         if !self.exists() {
             return Err(replica.diverged("it was removed just as it was made"));
         }
-        let (patience, mut is_near, mut reached) = (self.options.lock_timeout, true, 0);
+        let (timeout, mut is_near, mut reached) = (self.options.lock_timeout, true, 0);
         self.write(|txn, store_id| {
             check_binding(connection::binding(txn)?, Some(replica))?;
             let mut txn = Transaction::new(txn, store_id, self.schema)?;
             let own = txn.head();
             let last =
-                replica.check(store_id, own, replica.lock(&mut **session, patience)?)?.position;
+                replica.check(store_id, own, replica.lock(&mut **session, timeout)?)?.position;
             is_near = last - own.position <= PAGE as u64;
             if is_near {
-                replica.absorb(&mut **session, &mut txn, last, &|_| {})?;
+                replica.apply_records(&mut **session, &mut txn, last, &|_| {})?;
             }
             let is_kept = is_near && decide(&mut txn);
             if is_kept && txn.head().position > last {
-                replica.publish(session, txn.views().log(), last, patience, &|_, _| {})?;
+                replica.publish(session, txn.views().log(), last, timeout, &|_, _| {})?;
             } else if is_kept {
                 // A repeat is answered from records that the standbys may still lack.
                 session.commit(&Batch::default())?;
@@ -156,7 +149,7 @@ impl Store {
             reached = if is_kept { txn.head().position } else { 0 };
             Ok(is_kept && txn.appends > 0)
         })?;
-        replica.reach(reached);
+        replica.advance_to(reached);
         Ok(is_near)
     }
 }

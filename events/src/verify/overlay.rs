@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use redb::{BackendError, Builder, StorageBackend};
 
-use crate::backend::{Impatient, backend};
+use crate::backend::{TimeoutBackend, backend};
 use crate::{Result, StoreError, StoreOptions, catch_panic};
 
 /// The bytes of redb's header, which every commit changes.
@@ -18,7 +18,7 @@ const HEADER: u64 = 320;
 /// Reads from the file, and keeps what is written in memory.
 #[derive(Debug)]
 struct Overlay {
-    file: Impatient,
+    file: TimeoutBackend,
     file_len: u64,
     changes: Mutex<Changes>,
 }

@@ -234,13 +234,9 @@ impl Write {
     }
 }
 
-/// The first `N` items of a stored outcome.
-pub(crate) fn unpack<T: Copy, const N: usize>(items: &[T]) -> Result<[T; N]> {
-    let short = || StoreError::Damaged("a stored outcome is incomplete".into()).into();
-    items.first_chunk().copied().ok_or_else(short)
-}
-
-/// The first count of a stored outcome.
-pub(crate) fn count(outcome: &Outcome) -> Result<u64> {
-    unpack(&outcome.counts).map(|[count]| count)
+/// The first of a stored outcome's events or counts.
+pub(crate) fn first<T: Copy>(items: &[T]) -> Result<T> {
+    Ok(*items
+        .first()
+        .ok_or_else(|| StoreError::Damaged("a stored outcome is incomplete".into()))?)
 }

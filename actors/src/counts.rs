@@ -1,13 +1,28 @@
-//! The replies that several aggregates share.
+//! Counts in stored outcomes, and the replies of that kind that several aggregates share.
 
 use std::ops::AddAssign;
 
-use annal_events::Views;
-use annal_events::event::Outcome;
 use serde::Serialize;
 
-use crate::Result;
-use crate::command::unpack;
+/// Gives each field of a struct its place among an outcome's counts. Idempotency keys store those,
+/// so a place never changes.
+macro_rules! stored_counts {
+    ($name:ident { $($field:ident = $place:literal),* $(,)? }) => {
+        impl $name {
+            pub(crate) fn to_counts(&self) -> Vec<u64> {
+                let mut counts = vec![0; [$($place),*].into_iter().fold(0, usize::max) + 1];
+                $(counts[$place] = self.$field;)*
+                counts
+            }
+
+            pub(crate) fn from_counts(counts: &[u64]) -> $crate::Result<Self> {
+                let at = |place| $crate::command::first(counts.get(place..).unwrap_or_default());
+                Ok(Self { $($field: at($place)?,)* })
+            }
+        }
+    };
+}
+pub(crate) use stored_counts;
 
 /// What an erasure has dropped.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -20,12 +35,7 @@ pub struct Erased {
     pub receipts: u64,
 }
 
-impl Erased {
-    pub(crate) fn from_outcome(_: &Views<'_>, outcome: &Outcome) -> Result<Self> {
-        let [payloads, receipts] = unpack(&outcome.counts)?;
-        Ok(Self { payloads, receipts })
-    }
-}
+stored_counts!(Erased { payloads = 0, receipts = 1 });
 
 /// What an import did.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -40,12 +50,7 @@ pub struct ImportCounts {
     pub skipped: u64,
 }
 
-impl ImportCounts {
-    pub(crate) fn from_outcome(_: &Views<'_>, outcome: &Outcome) -> Result<Self> {
-        let [created, updated, skipped] = unpack(&outcome.counts)?;
-        Ok(Self { created, updated, skipped })
-    }
-}
+stored_counts!(ImportCounts { created = 0, updated = 1, skipped = 2 });
 
 impl AddAssign for ImportCounts {
     fn add_assign(&mut self, more: Self) {

@@ -29,7 +29,7 @@ use tokio::sync::oneshot;
 pub use transcript::{Transcript, export};
 pub use tree::{ContextNode, ContextTree, NodeType};
 
-use crate::command::{Reply, Write, blocking, commands, unpack};
+use crate::command::{Reply, Write, blocking, commands, first};
 use crate::index::Index;
 use crate::session::Summarise;
 use crate::session::view::{self, VIEW};
@@ -121,7 +121,7 @@ async fn attempt(
         };
     let (id, offered) = (uuid::Uuid::now_v7(), chosen.clone());
     let first_reply = move |views: &Views<'_>, outcome: &Outcome| {
-        let [event] = unpack(&outcome.events)?;
+        let event = first(&outcome.events)?;
         let filed = views.table(&VIEW)?.get::<view::ReceiptRow>(&view::by_receipt(id))?;
         let is_ours = filed.is_some_and(|filed| filed.event == event);
         (!is_ours).then(|| replay::replay(views, event)).transpose()

@@ -12,18 +12,28 @@ use jiff::Timestamp;
 use super::query::{self, Tree};
 use super::view::{self, ErasureRow, VIEW};
 use crate::command::Decision;
+use crate::counts::stored_counts;
 use crate::workspace::site::{self, ROOT};
 use crate::{Access, Error, Result};
 
 pub(super) type Changes = Vec<(String, Option<Node>)>;
 
-/// What has to change for the stored tree to be `nodes`, and how many files change and go by that.
+/// How many files a scan finds new, edited or gone, and how many of those are gone.
+#[derive(Default)]
+pub(super) struct ScanCounts {
+    pub changed: u64,
+    pub removed: u64,
+}
+
+stored_counts!(ScanCounts { changed = 0, removed = 1 });
+
+/// What has to change for the stored tree to be `nodes`.
 pub(super) fn difference(
     tree: &Tree<'_, '_>,
     nodes: &BTreeMap<String, Node>,
-) -> Result<(Changes, [u64; 2])> {
+) -> Result<(Changes, ScanCounts)> {
     if tree.node(ROOT)?.as_ref() == nodes.get(ROOT) {
-        return Ok((Vec::new(), [0, 0]));
+        return Ok((Vec::new(), ScanCounts::default()));
     }
     // A folder that has kept its id has kept all that is in it.
     let mut old = BTreeMap::from_iter(tree.node(ROOT)?.map(|root| (ROOT.to_owned(), root)));
@@ -48,7 +58,7 @@ pub(super) fn difference(
     }
     let removed = old.values().filter(|node| is_file(node)).count() as u64;
     changes.extend(old.into_keys().map(|path| (path, None)));
-    Ok((changes, [changed + removed, removed]))
+    Ok((changes, ScanCounts { changed: changed + removed, removed }))
 }
 
 pub(super) fn scan(
@@ -69,7 +79,7 @@ pub(super) fn scan(
         Event::TreeChanged(TreeId { tree }, Some(Box::new(TreeChanges { changes: chunk.to_vec() })))
     };
     events.extend(changes.chunks(1024).map(changed));
-    let outcome = Outcome { events: Vec::new(), counts: counts.into() };
+    let outcome = Outcome { events: Vec::new(), counts: counts.to_counts() };
     Ok(Decision {
         project: access.project().map(str::to_owned),
         events,

@@ -13,7 +13,7 @@ use super::request::{check, default_type};
 use super::view::{self, VIEW};
 use crate::command::Decision;
 use crate::workspace::site::{self, Site};
-use crate::{Access, Error, ErrorCode, Result};
+use crate::{Access, Error, ErrorCode, ImportCounts, Result};
 
 /// A frame as it is exported. Only `path` and `content` are required.
 #[derive(Debug, Clone, Serialize)]
@@ -156,6 +156,8 @@ pub(super) fn apply(
             txn.append(access.name(), project.as_deref(), events)?;
         }
     }
-    let counts = [created.len(), 0, import.frames.len() - created.len()];
-    Ok(Decision::counted(access, counts.map(|count| count as u64).into(), created))
+    let new = created.len() as u64;
+    let counts =
+        ImportCounts { created: new, updated: 0, skipped: import.frames.len() as u64 - new };
+    Ok(Decision::counted(access, counts.to_counts(), created))
 }

@@ -31,7 +31,7 @@ pub use survey::{Coverage, TreeStatus, status};
 pub(crate) use view::VIEW;
 
 use crate::ImportCounts;
-use crate::command::{Mailbox, Reply, Write, blocking, commands, prepare, unpack};
+use crate::command::{Mailbox, Reply, Write, blocking, commands, first, prepare};
 use crate::workspace::{last_scan, site, stamps, walk};
 
 pub struct FrameLog {
@@ -57,14 +57,16 @@ impl FrameLog {
             let (mut scanned, stamps) = (Scanned::of(&mut listing), listing.stamps.take());
             let folders = std::mem::take(&mut listing.folders);
             let (workspace, tree, store) = (root.clone(), scanned.root, write.store().clone());
-            [scanned.changed, scanned.removed] = write
+            let decide::ScanCounts { changed, removed } = write
                 .commit(
                     move |views, access, moment| {
                         decide::scan(views, access, &root, &listing.nodes, moment)
                     },
-                    |_, outcome| unpack(&outcome.counts),
+                    |_, outcome| decide::ScanCounts::from_counts(&outcome.counts),
                 )
                 .await?;
+            scanned.changed = changed;
+            scanned.removed = removed;
             // Only now is the store sure to exist.
             let save = move || {
                 stamps.into_iter().for_each(stamps::Stamps::save);
@@ -91,9 +93,7 @@ impl FrameLog {
             let body = prepare(put.request.content.len(), move || put.into_body(&access)).await?;
             let stored = write.commit(
                 move |_, access, moment| Ok(decide::put(access, body.clone(), moment)),
-                |views, outcome| {
-                    unpack(&outcome.events).and_then(|[frame]| query::body(views, frame))
-                },
+                |views, outcome| query::body(views, first(&outcome.events)?),
             );
             Ok(Frame::new(stored.await?, state, true, None))
         })
@@ -102,7 +102,7 @@ impl FrameLog {
     fn import(&mut self, write: Write, import: ImportFrames) -> Reply<ImportCounts> {
         write.transact(
             move |txn, access| import::apply(txn, access, &import),
-            ImportCounts::from_outcome,
+            |_, outcome| ImportCounts::from_counts(&outcome.counts),
         )
     }
 }

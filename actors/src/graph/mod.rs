@@ -27,7 +27,7 @@ pub use request::{ApplyInference, CleanGraph, Cleaned, NewLink, Unlink, Unlinked
 pub use survey::{Graph, GraphCheck, GraphNode, GraphStats, Hub, load};
 pub(crate) use view::VIEW;
 
-use crate::command::{Reply, Write, commands, count};
+use crate::command::{Reply, Write, commands, first};
 use crate::limits::{check_fraction, check_name};
 
 pub struct RelationshipIndex {
@@ -67,7 +67,7 @@ impl RelationshipIndex {
     fn unlink(&mut self, write: Write, unlink: Unlink) -> Reply<Unlinked> {
         write.transact(
             move |txn, access| decide::unlink(txn, access, &unlink),
-            |_, outcome| Ok(Unlinked { removed: count(outcome)? }),
+            |_, outcome| Ok(Unlinked { removed: first(&outcome.counts)? }),
         )
     }
 
@@ -82,7 +82,7 @@ impl RelationshipIndex {
             write
                 .transact(
                     move |txn, access| decide::clean(txn, access, &sources),
-                    |_, outcome| Ok(Cleaned { removed: count(outcome)? }),
+                    |_, outcome| Ok(Cleaned { removed: first(&outcome.counts)? }),
                 )
                 .await
         })
@@ -98,7 +98,7 @@ impl RelationshipIndex {
             let links: Vec<_> = found.proposals.iter().map(|it| it.link.clone()).collect();
             let applied = write.transact(
                 move |txn, access| decide::link_all(txn, access, &links),
-                |_, outcome| count(outcome),
+                |_, outcome| first(&outcome.counts),
             );
             Ok(Inference { applied: applied.await?, ..found })
         })

@@ -8,12 +8,12 @@ use serde::Serialize;
 use super::query::{Found, find, not_found};
 use super::view::{self, FilterRow, Lifecycle, State, VIEW};
 use super::{Element, Status};
-use crate::command::unpack;
+use crate::command::first;
 use crate::{Access, Error, ErrorCode, Result};
 
 /// The reply to a write: the revision that it made or found, as it was when it was made.
 pub(super) fn written(views: &Views<'_>, outcome: &Outcome) -> Result<Element> {
-    let [event] = unpack(&outcome.events)?;
+    let event = first(&outcome.events)?;
     let erased = || Error::new(ErrorCode::Erased, "the element has been erased");
     history_entry(views, event)?.element.ok_or_else(erased)
 }

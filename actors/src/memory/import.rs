@@ -33,10 +33,13 @@ pub struct Imported {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub enum Coverage {
     #[default]
+    #[serde(rename = "Whole")]
     Whole,
     /// The fields of a MemoryPack.
+    #[serde(rename = "Pack")]
     Pack,
     /// Only some links to add.
+    #[serde(rename = "Links")]
     Links,
 }
 
@@ -184,7 +187,7 @@ pub(super) fn apply(
         about.extend(decision.about);
         txn.append(access.name(), decision.project.as_deref(), decision.events)?;
     }
-    Ok(Decision::counted(access, vec![counts.created, counts.updated, counts.skipped], about))
+    Ok(Decision::counted(access, counts.to_counts(), about))
 }
 
 fn skip(subject: EventId) -> Result<Decision> {

@@ -122,7 +122,7 @@ impl MemoryStore {
             let counts = write
                 .transact(
                     move |txn, access| import::apply(txn, access, &items),
-                    ImportCounts::from_outcome,
+                    |_, outcome| ImportCounts::from_counts(&outcome.counts),
                 )
                 .await?;
             due.iter().for_each(Index::catch_up_in_background);

@@ -85,8 +85,11 @@ pub(super) fn tallies(project: Option<&str>) -> Key {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Lifecycle {
+    #[serde(rename = "Live")]
     Live,
+    #[serde(rename = "Superseded")]
     Superseded,
+    #[serde(rename = "Forgotten")]
     Forgotten,
 }
 

@@ -9,7 +9,8 @@ use super::prepare::{self, Checked};
 use super::query::{self, VisiblePatterns};
 use super::view::{self, VIEW};
 use super::{PatternOutcome, UpdatePattern, tools};
-use crate::command::{Decision, unpack};
+use crate::command::{Decision, first};
+use crate::counts::stored_counts;
 use crate::limits::check_revision;
 use crate::{Access, Error, ErrorCode, Result};
 
@@ -68,18 +69,32 @@ fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<(Entry, Stored)>
     Ok((entry, stored))
 }
 
+/// What a reply says of a pattern beside its body.
+struct PatternCounts {
+    change: u64,
+    revision: u64,
+    successes: u64,
+    failures: u64,
+    timed: u64,
+    latency_ms: u64,
+    last_used: u64,
+}
+
+stored_counts!(PatternCounts { change = 0, revision = 1, successes = 2, failures = 3, timed = 4, latency_ms = 5, last_used = 6 });
+
 /// A decision from whose outcome [`changed`] makes the same reply at any later time.
 fn decision(entry: Entry, stored: Stored, change: PatternChange, events: Vec<Event>) -> Decision {
     let Outcomes { successes, failures, timed, latency_ms, last_used } = entry.outcomes;
-    let counts = vec![
-        change as u64,
-        entry.revision,
+    let counts = PatternCounts {
+        change: change as u64,
+        revision: entry.revision,
         successes,
         failures,
         timed,
         latency_ms,
-        last_used.cast_unsigned(),
-    ];
+        last_used: last_used.cast_unsigned(),
+    }
+    .to_counts();
     Decision {
         project: entry.project,
         events,
@@ -89,9 +104,9 @@ fn decision(entry: Entry, stored: Stored, change: PatternChange, events: Vec<Eve
 }
 
 pub(super) fn changed(views: &Views<'_>, outcome: &Outcome) -> Result<Changed> {
-    let [event] = unpack(&outcome.events)?;
-    let [change, revision, successes, failures, timed, latency_ms, last_used] =
-        unpack(&outcome.counts)?;
+    let event = first(&outcome.events)?;
+    let PatternCounts { change, revision, successes, failures, timed, latency_ms, last_used } =
+        PatternCounts::from_counts(&outcome.counts)?;
     let damaged = || StoreError::Damaged("a stored outcome names no pattern".into());
     let subject = views.table(&VIEW)?.get(&view::by_event(event))?.ok_or_else(damaged)?;
     let entry = query::entry(views, query::state(views, subject)?, event)?;
@@ -148,7 +163,7 @@ pub(super) fn put_all(
     for new in all {
         match put(txn.views(), access, new, IfPresent::Update, find_session, txn.moment()) {
             Ok(decision) => {
-                codes.extend(unpack::<_, 1>(&decision.outcome.counts)?);
+                codes.push(PatternCounts::from_counts(&decision.outcome.counts)?.change);
                 about.extend(decision.about);
                 txn.append(access.name(), access.project(), decision.events)?;
             }
@@ -227,7 +242,7 @@ fn about_tool(project: Option<String>, event: EventId, events: Vec<Event>) -> De
 }
 
 pub(super) fn tool(views: &Views<'_>, access: &Access, outcome: &Outcome) -> Result<tools::Tool> {
-    let ([event], [has_project]) = (unpack(&outcome.events)?, unpack(&outcome.counts)?);
+    let (event, has_project) = (first(&outcome.events)?, first(&outcome.counts)?);
     tools::at(views, access.project().filter(|_| has_project == 1), event)
 }
 

@@ -28,11 +28,11 @@ words! {
     #[non_exhaustive]
     pub enum PatternChange as "change" {
         /// It is new.
-        Created = "created",
+        Created = "created" as 0,
         /// It has a new revision.
-        Updated = "updated",
+        Updated = "updated" as 1,
         /// It was already as asked.
-        Unchanged = "unchanged",
+        Unchanged = "unchanged" as 2,
     }
 }
 

@@ -11,7 +11,7 @@ use super::decide::{self, Ending};
 use super::schedule::LOOKAHEAD;
 use super::view::Row;
 use super::{Answer, Calls};
-use crate::command::{Write, count};
+use crate::command::{Write, first};
 use crate::{Access, Completion, ErrorCode, Material, Prompt, ProviderError, Registered, Result};
 
 pub(super) struct Attempt {
@@ -167,7 +167,7 @@ impl Attempt {
             .write
             .commit(
                 move |views, _, moment| decide::end(views, job, claim, &ending, moment),
-                |_, outcome| count(outcome),
+                |_, outcome| first(&outcome.counts),
             )
             .await?;
         Ok(if failed == 1 { AttemptOutcome::Failed } else { AttemptOutcome::Open })

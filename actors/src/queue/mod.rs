@@ -33,7 +33,7 @@ pub(crate) use runner::{Answer, TaskRunner};
 pub(crate) use view::VIEW;
 pub use worker_lock::has_worker;
 
-use crate::command::{Reply, Write, commands, count};
+use crate::command::{Reply, Write, commands, first};
 use crate::{Providers, Tokenizer};
 
 pub struct GenerationQueue {
@@ -71,7 +71,7 @@ impl GenerationQueue {
     fn change(&mut self, write: Write, change: ChangeJobs) -> Reply<JobsChanged> {
         write.transact(
             move |txn, access| decide::change(txn, access, &change),
-            |_, outcome| Ok(JobsChanged { jobs: count(outcome)? }),
+            |_, outcome| Ok(JobsChanged { jobs: first(&outcome.counts)? }),
         )
     }
 

@@ -15,7 +15,7 @@ use super::schedule::{Schedule, WorkerCapacity, schedule};
 use super::view::{self, VIEW};
 use super::worker_lock::WorkerLock;
 use super::{Calls, Work, Worked, decide, query};
-use crate::command::{Write, unpack};
+use crate::command::{Write, first};
 use crate::{Access, Error, ErrorCode, Result};
 
 /// How often to look for other processes' jobs, and for times that have come.
@@ -182,9 +182,9 @@ impl Worker {
                 .events
                 .iter()
                 .map(|&job| Ok((query::row(views, job)?, query::spec(views, job)?)));
-            Ok((claimed.collect::<Result<Vec<_>>>()?, unpack(&outcome.counts)?))
+            Ok((claimed.collect::<Result<Vec<_>>>()?, first(&outcome.counts)?))
         };
-        let (claimed, [failed]) =
+        let (claimed, failed) =
             self.write.transact(move |txn, _| decide::claim(txn, &capacity, worker), reply).await?;
         self.worked.failed += failed;
         for (job, spec) in claimed {

@@ -14,8 +14,30 @@ use super::{
     overview, query, state, tools,
 };
 use crate::command::Decision;
+use crate::counts::stored_counts;
 use crate::limits::{check_name, check_revision};
 use crate::{Access, Error, ErrorCode, Result};
+
+/// How many entries a write left a session with, and when it last changed, in microseconds.
+pub(super) struct SessionCounts {
+    pub entries: u64,
+    pub updated: u64,
+}
+
+stored_counts!(SessionCounts { entries = 0, updated = 1 });
+
+/// What an outcome has after its [`SessionCounts`]: the entries that a restoration brought back.
+pub(super) struct RestoredCounts {
+    pub first: u64,
+    pub end: u64,
+}
+
+stored_counts!(RestoredCounts { first = 0, end = 1 });
+
+/// The counts that follow the [`SessionCounts`].
+pub(super) fn more_counts(outcome: &Outcome) -> &[u64] {
+    outcome.counts.get(2..).unwrap_or_default()
+}
 
 /// A session that a command writes to, and the events so far.
 struct SessionChange {
@@ -53,14 +75,14 @@ impl SessionChange {
         Ok(Self { session, state, events: Vec::new() })
     }
 
-    /// The outcome is the session, and its number of entries and time of change, then `more`.
+    /// The outcome has the session and its [`SessionCounts`], then `more`.
     fn end(self, moment: Moment, more: &[u64]) -> Result<Decision> {
         let updated =
             if self.events.is_empty() { self.state.updated } else { moment.now.as_microsecond() };
-        let outcome = Outcome {
-            events: vec![self.session],
-            counts: [&[self.state.entries, updated.cast_unsigned()], more].concat(),
-        };
+        let counts =
+            SessionCounts { entries: self.state.entries, updated: updated.cast_unsigned() };
+        let outcome =
+            Outcome { events: vec![self.session], counts: [&counts.to_counts(), more].concat() };
         Ok(Decision {
             project: self.state.project,
             events: self.events,
@@ -243,7 +265,6 @@ pub(crate) fn archive(
     change.end(moment, &[before.unwrap_or(0)])
 }
 
-/// The outcome also counts the first entry and the end.
 pub(crate) fn restore(
     views: &Views<'_>,
     access: &Access,
@@ -255,5 +276,5 @@ pub(crate) fn restore(
     change
         .events
         .push(Event::EntriesRestored(Span { session: change.session, entries: entries.clone() }));
-    change.end(moment, &[entries.start, entries.end])
+    change.end(moment, &RestoredCounts { first: entries.start, end: entries.end }.to_counts())
 }

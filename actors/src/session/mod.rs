@@ -34,7 +34,7 @@ pub use state::{RecordActivity, SetState};
 pub use tools::check_tools;
 pub(crate) use view::VIEW;
 
-use crate::command::{Decision, Reply, Write, commands, prepare, unpack};
+use crate::command::{Decision, Reply, Write, commands, first, prepare};
 use crate::{Access, Result, Tokenizer};
 
 /// A compaction keeps this many of the newest entries, as long as they leave some room to grow.
@@ -144,7 +144,7 @@ impl SessionContext {
         );
         Box::pin(async move {
             let outcome = committed.await?;
-            let ([session], [_, _, end]) = (unpack(&outcome.events)?, unpack(&outcome.counts)?);
+            let (session, end) = (first(&outcome.events)?, first(decide::more_counts(&outcome))?);
             let reply = Session::written(id, write.access(), &outcome)?;
             if let Some(writer) = writer {
                 let _ = summaries.send(Summarise { write, writer, session, end }).await;
@@ -160,9 +160,11 @@ impl SessionContext {
         );
         Box::pin(async move {
             let outcome = committed.await?;
-            let ([session], [_, _, first, end]) =
-                (unpack(&outcome.events)?, unpack(&outcome.counts)?);
-            write.read(move |_, views, _| query::entries(views, session, first..end)).await
+            let session = first(&outcome.events)?;
+            let range = decide::RestoredCounts::from_counts(decide::more_counts(&outcome))?;
+            write
+                .read(move |_, views, _| query::entries(views, session, range.first..range.end))
+                .await
         })
     }
 }

@@ -7,10 +7,10 @@ use annal_events::{EventId, Json, Views};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::decide::SessionCounts;
 use super::history::{Entry, History};
 use super::view::{self, State, VIEW};
 use super::{ListSessions, tools};
-use crate::command::unpack;
 use crate::{Access, Error, ErrorCode, Result};
 
 /// A session, after a write or in a list.
@@ -35,7 +35,7 @@ pub struct Session {
 impl Session {
     /// The reply to a write, which goes to the session of exactly the request's project.
     pub(crate) fn written(id: String, access: &Access, outcome: &Outcome) -> Result<Self> {
-        let [entries, updated] = unpack(&outcome.counts)?;
+        let SessionCounts { entries, updated } = SessionCounts::from_counts(&outcome.counts)?;
         let updated_at = Timestamp::from_microsecond(updated.cast_signed()).unwrap_or_default();
         Ok(Self {
             id,

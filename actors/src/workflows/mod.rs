@@ -17,7 +17,7 @@ pub use generated::conclude;
 pub use plan::Planning;
 pub(crate) use summary::EnqueueSummary;
 
-use crate::command::{Reply, Write, commands, count};
+use crate::command::{Reply, Write, commands, first};
 use crate::frames::{Enqueue, Enqueued, EraseFrame, GenerateFrames};
 use crate::memory::{RemoveElement, Removed};
 use crate::queue::{self, JobOptions, TaskRunner};
@@ -90,21 +90,23 @@ impl Workflows {
         let (id, erased) = (removal.id.clone(), removal.erase);
         write.commit(
             move |views, access, _| erasure::element(views, access, &removal),
-            move |_, outcome| Ok(Removed { id: id.clone(), revision: count(outcome)?, erased }),
+            move |_, outcome| {
+                Ok(Removed { id: id.clone(), revision: first(&outcome.counts)?, erased })
+            },
         )
     }
 
     fn erase_frame(&mut self, write: Write, EraseFrame(id): EraseFrame) -> Reply<Erased> {
         write.commit(
             move |views, access, _| erasure::frame(views, access, &id),
-            Erased::from_outcome,
+            |_, outcome| Erased::from_counts(&outcome.counts),
         )
     }
 
     fn erase_session(&mut self, write: Write, request: EraseSession) -> Reply<Erased> {
         write.commit(
             move |views, access, _| erasure::session::decide(views, access, &request),
-            Erased::from_outcome,
+            |_, outcome| Erased::from_counts(&outcome.counts),
         )
     }
 }

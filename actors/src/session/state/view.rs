@@ -35,10 +35,10 @@ pub(crate) fn values(session: EventId, section: Section) -> Key {
 #[derive(Clone, Copy)]
 pub(crate) enum ExecutionState {
     /// It is a start, and its tool's last record.
-    Running,
+    Running = 0,
     /// It failed, and its tool has not succeeded since.
-    Unresolved,
-    Past,
+    Unresolved = 1,
+    Past = 2,
 }
 
 /// Then each execution that stands so.

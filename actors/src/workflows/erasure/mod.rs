@@ -18,7 +18,7 @@ use annal_events::{Event, EventId, Views};
 
 use crate::command::Decision;
 use crate::memory::{self, RemoveElement};
-use crate::{Access, Result, frames, idempotency};
+use crate::{Access, Erased, Result, frames, idempotency};
 
 /// Forgets or erases an element. Either way the outcome counts the revision that this is.
 pub(super) fn element(
@@ -65,7 +65,7 @@ fn decide(
         all.extend(idempotency::requests_about(views, event)?);
     }
     let events = Vec::from_iter(present(views, all)?);
-    let counts = vec![events.len() as u64, seals.len() as u64];
+    let counts = Erased { payloads: events.len() as u64, receipts: seals.len() as u64 }.to_counts();
     Ok(Decision {
         project: access.project().map(str::to_owned),
         events: if events.is_empty() {

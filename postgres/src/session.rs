@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use annal_events::upstream::{Batch, Session, StoredRecord, Tip};
+use annal_events::upstream::{Batch, Session, StoredRecord, UpstreamHead};
 use annal_events::{EventId, FORMAT_VERSION, Hash, Result, StoreError};
 use tokio::sync::{Notify, watch};
 use tokio_postgres::{AsyncMessage, Client, Error, Row};
@@ -68,7 +68,7 @@ impl Connection {
         })
     }
 
-    fn read_tip(&self, row: &Row) -> Result<Tip> {
+    fn read_tip(&self, row: &Row) -> Result<UpstreamHead> {
         let failed = |error| self.wire.explain(&error);
         let format: i16 = row.try_get(0).map_err(failed)?;
         if format > FORMAT_VERSION.into() {
@@ -79,7 +79,7 @@ impl Connection {
             let bytes: &[u8] = row.try_get(column).map_err(failed)?;
             <[u8; 32]>::try_from(bytes).map(Hash::from).map_err(|_| bad())
         };
-        Ok(Tip {
+        Ok(UpstreamHead {
             store_id: hash(1)?,
             position: row.try_get::<_, i64>(2).map_err(failed)?.try_into().map_err(|_| bad())?,
             hash: hash(3)?,
@@ -135,8 +135,9 @@ impl Session for Connection {
         self.wire.run(self.patience * 2, create)
     }
 
-    fn tip(&mut self) -> Result<Option<Tip>> {
-        let query = async { self.client.query_opt(&self.statements.tip, &[&self.log]).await };
+    fn upstream_head(&mut self) -> Result<Option<UpstreamHead>> {
+        let query =
+            async { self.client.query_opt(&self.statements.upstream_head, &[&self.log]).await };
         self.wire.run(self.patience, query)?.map(|row| self.read_tip(&row)).transpose()
     }
 
@@ -167,7 +168,7 @@ impl Session for Connection {
         self.wire.run(self.patience * 5, query)
     }
 
-    fn lock(&mut self) -> Result<Option<Tip>> {
+    fn lock(&mut self) -> Result<Option<UpstreamHead>> {
         let locked = self.wire.run(self.patience, async {
             tokio::try_join!(
                 biased;

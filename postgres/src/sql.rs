@@ -57,7 +57,7 @@ pub(crate) const ERASE: &str = "
 
 /// The statements of every write, prepared once for each connection.
 pub(crate) struct Statements {
-    pub tip: Statement,
+    pub upstream_head: Statement,
     pub lock: Statement,
     pub page: Statement,
     pub append: Statement,
@@ -77,13 +77,13 @@ impl Statements {
     }
 
     async fn prepare_each(client: &Client) -> Result<Self, Error> {
-        let (tip, lock, page, append, notify) = tokio::try_join!(
+        let (upstream_head, lock, page, append, notify) = tokio::try_join!(
             client.prepare(TIP),
             client.prepare(LOCK),
             client.prepare(PAGE),
             client.prepare(APPEND),
             client.prepare("SELECT pg_notify($1, $2)"),
         )?;
-        Ok(Self { tip, lock, page, append, notify })
+        Ok(Self { upstream_head, lock, page, append, notify })
     }
 }

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use annal_events::event::{
-    Activity, ElementBody, LinkEnds, Move, PatternBody, Receipt, Revision, Section, SessionValue,
-    Task, TreeChanges, Trials,
+    Activity, ElementBody, LinkEnds, Move, PatternBody, PatternOutcomes, Receipt, Revision,
+    Section, SessionValue, Task, TreeChanges,
 };
 use annal_events::{Event, EventId};
 use serde_json::Value;
@@ -144,7 +144,7 @@ impl Names<'_, '_> {
         )
     }
 
-    fn trials(&self, it: &Trials) -> String {
+    fn outcomes(&self, it: &PatternOutcomes) -> String {
         let counts = [(it.successes, "success", "successes"), (it.failures, "failure", "failures")];
         let counts =
             counts.into_iter().filter(|(n, ..)| *n > 0).map(|(n, one, many)| count(n, one, many));
@@ -219,7 +219,7 @@ impl Names<'_, '_> {
             Event::PatternUpdated(it, body) => {
                 format!("updated pattern {}{}", name(it.subject), detail(body, pattern))
             }
-            Event::PatternTried(it) => self.trials(it),
+            Event::PatternTried(it) => self.outcomes(it),
             Event::PatternRemoved(it) => format!("removed pattern {}", name(it.subject)),
             Event::ToolRegistered(it, _) if it.replaces.is_some() => {
                 format!("redefined tool {}", name(id))

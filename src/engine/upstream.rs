@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use annal_events::upstream::Standing;
+use annal_events::upstream::ReplicaStatus;
 use annal_events::{Store, StoreError, upstream};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -108,9 +108,9 @@ pub struct Freshness {
 }
 
 impl Freshness {
-    fn of(standing: &Standing) -> Self {
-        let lag = Timestamp::now().duration_since(standing.current_at);
-        Self { position: standing.position, lag_ms: lag.as_millis().try_into().unwrap_or(0) }
+    fn of(replica_status: &ReplicaStatus) -> Self {
+        let lag = Timestamp::now().duration_since(replica_status.current_at);
+        Self { position: replica_status.position, lag_ms: lag.as_millis().try_into().unwrap_or(0) }
     }
 }
 
@@ -201,7 +201,10 @@ impl Engine {
     }
 
     fn has_diverged(&self) -> bool {
-        matches!(self.store().standing().and_then(|it| it.error), Some(StoreError::Diverged(_)))
+        matches!(
+            self.store().replica_status().and_then(|it| it.error),
+            Some(StoreError::Diverged(_))
+        )
     }
 
     /// Callers share a request that began after they came. So an upstream that hangs holds up one
@@ -228,7 +231,7 @@ impl Engine {
     /// The position and the lag that go with the replies so far, or `None` without an upstream. It
     /// reads nothing, so it can follow every request.
     pub fn freshness(&self) -> Option<Freshness> {
-        self.store().standing().as_ref().map(Freshness::of)
+        self.store().replica_status().as_ref().map(Freshness::of)
     }
 
     /// How the store stands to its upstream, as last seen. It does not wait for the upstream.
@@ -237,10 +240,11 @@ impl Engine {
         self.access()?.check_unbound("read the upstream's status")?;
         let given = self.runtime.options.store.upstream.as_ref().map(|it| it.binding().clone());
         self.blocking(move |store, _| {
-            let (head, standing) = (store.read(|views| views.log().head())?, store.standing());
-            let binding = given.filter(|_| standing.is_some()).or(store.binding()?);
-            let failure = match &standing {
-                Some(standing) => standing.error.clone(),
+            let (head, replica_status) =
+                (store.read(|views| views.log().head())?, store.replica_status());
+            let binding = given.filter(|_| replica_status.is_some()).or(store.binding()?);
+            let failure = match &replica_status {
+                Some(replica_status) => replica_status.error.clone(),
                 None => binding.as_ref().map(|it| StoreError::NeedsUpstream(it.to_string())),
             };
             let (log, address) = binding.map(|it| (it.log, it.address)).unzip();
@@ -249,8 +253,8 @@ impl Engine {
                 address,
                 position: head.position,
                 hash: head.hash,
-                upstream_position: standing.as_ref().and_then(|it| it.upstream_position),
-                lag_ms: standing.as_ref().map(|it| Freshness::of(it).lag_ms),
+                upstream_position: replica_status.as_ref().and_then(|it| it.upstream_position),
+                lag_ms: replica_status.as_ref().map(|it| Freshness::of(it).lag_ms),
                 failure: failure.map(Error::from),
             })
         })

@@ -1,6 +1,6 @@
 //! Command + views → events, or a refusal.
 
-use annal_events::event::{Outcome, PatternBody, PatternRevision, Subject, ToolBody, ToolPlace};
+use annal_events::event::{Outcome, PatternBody, PatternRevision, Subject, ToolBody, ToolRevision};
 use annal_events::{Event, EventId, Moment, StoreError, Transaction, Views};
 
 use super::learning::Outcomes;
@@ -195,9 +195,9 @@ pub(super) fn persist(
     }
     let mut entry = entry.clone();
     entry.outcomes.last_used = moment.now.as_microsecond();
-    let trials = (!entry.outcomes.is_empty()).then(|| entry.outcomes.as_trials(moment.event(0)));
+    let outcomes = (!entry.outcomes.is_empty()).then(|| entry.outcomes.as_event(moment.event(0)));
     let mut decision = define((entry, PatternChange::Created), None, moment);
-    decision.events.extend(trials.map(Event::PatternTried));
+    decision.events.extend(outcomes.map(Event::PatternTried));
     Ok(decision)
 }
 
@@ -230,9 +230,9 @@ pub(super) fn record(
     moment: Moment,
 ) -> Result<Decision> {
     let (mut entry, stored) = find(views, access, &outcome.id)?;
-    let trials = outcome.as_trials(stored.subject);
-    entry.outcomes.add(&trials, moment.now.as_microsecond());
-    Ok(decision(entry, stored, PatternChange::Unchanged, vec![Event::PatternTried(trials)]))
+    let outcomes = outcome.as_event(stored.subject);
+    entry.outcomes.add(&outcomes, moment.now.as_microsecond());
+    Ok(decision(entry, stored, PatternChange::Unchanged, vec![Event::PatternTried(outcomes)]))
 }
 
 /// The outcome has the tool's registration, and whether it has a project.
@@ -260,7 +260,7 @@ pub(super) fn register(
             about_tool(project, event, Vec::new())
         }
         present => {
-            let place = ToolPlace { replaces: present.map(|(event, _)| event) };
+            let place = ToolRevision { replaces: present.map(|(event, _)| event) };
             let event = Event::ToolRegistered(place, Some(Box::new(body.clone())));
             about_tool(project, moment.event(0), vec![event])
         }

@@ -149,7 +149,7 @@ impl Edit {
         let (entry, _) = match self.runtime(&outcome.id).await? {
             Some((mut entry, _guard)) => {
                 let now = self.write.store().now().as_microsecond();
-                entry.outcomes.add(&outcome.as_trials(EventId::default()), now);
+                entry.outcomes.add(&outcome.as_event(EventId::default()), now);
                 self.keep((entry, PatternChange::Unchanged))?
             }
             None => {

@@ -1,7 +1,7 @@
 //! Outcomes, and the confidence that follows from them.
 
 use annal_events::EventId;
-use annal_events::event::Trials;
+use annal_events::event::PatternOutcomes;
 use serde::{Deserialize, Serialize};
 
 /// How many outcomes the declared confidence weighs as much as.
@@ -23,17 +23,17 @@ impl Outcomes {
         (self.successes, self.failures) == (0, 0)
     }
 
-    pub(super) fn add(&mut self, trials: &Trials, time: i64) {
-        self.successes = self.successes.saturating_add(trials.successes);
-        self.failures = self.failures.saturating_add(trials.failures);
-        self.timed = self.timed.saturating_add(trials.timed);
-        self.latency_ms = self.latency_ms.saturating_add(trials.latency_ms);
+    pub(super) fn add(&mut self, outcomes: &PatternOutcomes, time: i64) {
+        self.successes = self.successes.saturating_add(outcomes.successes);
+        self.failures = self.failures.saturating_add(outcomes.failures);
+        self.timed = self.timed.saturating_add(outcomes.timed);
+        self.latency_ms = self.latency_ms.saturating_add(outcomes.latency_ms);
         self.last_used = time;
     }
 
-    pub(super) fn as_trials(self, subject: EventId) -> Trials {
+    pub(super) fn as_event(self, subject: EventId) -> PatternOutcomes {
         let Self { successes, failures, timed, latency_ms, .. } = self;
-        Trials { subject, successes, failures, timed, latency_ms }
+        PatternOutcomes { subject, successes, failures, timed, latency_ms }
     }
 
     /// The mean of the Beta posterior. It is exactly `declared` until there is an outcome.

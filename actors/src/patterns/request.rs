@@ -1,6 +1,6 @@
 //! The commands of the `CommandMap`.
 
-use annal_events::event::{PastUsage, Trials};
+use annal_events::event::{PastUsage, PatternOutcomes};
 use annal_events::{EventId, Json};
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
@@ -134,8 +134,8 @@ impl PatternOutcome {
         Self { id: id.into(), success, latency_ms: None }
     }
 
-    pub(super) fn as_trials(&self, subject: EventId) -> Trials {
-        Trials {
+    pub(super) fn as_event(&self, subject: EventId) -> PatternOutcomes {
+        PatternOutcomes {
             subject,
             successes: self.success.into(),
             failures: (!self.success).into(),

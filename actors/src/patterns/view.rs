@@ -206,11 +206,13 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
             Event::PatternAdded(revision, body) | Event::PatternUpdated(revision, body) => {
                 define(table, record, id, revision, body.as_deref())?
             }
-            Event::PatternTried(trials) => change(table, record, trials.subject, |_, state| {
-                state.outcomes.add(trials, record.time.as_microsecond());
-                state.last_outcome = id;
-                Ok(())
-            })?,
+            Event::PatternTried(outcomes) => {
+                change(table, record, outcomes.subject, |_, state| {
+                    state.outcomes.add(outcomes, record.time.as_microsecond());
+                    state.last_outcome = id;
+                    Ok(())
+                })?
+            }
             Event::PatternRemoved(removed) => {
                 change(table, record, removed.subject, |table, state| state.relist(table, None))?
             }

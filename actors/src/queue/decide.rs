@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use annal_events::event::{
-    Claim, Failure, FailureKind, FailureMessage, JobMove, JobPlace, Move, Outcome, Priority,
+    Claim, Failure, FailureKind, FailureMessage, JobMove, JobSchedule, Move, Outcome, Priority,
     Resumption,
 };
 use annal_events::{Event, EventId, Moment, Transaction, Views};
@@ -70,7 +70,7 @@ pub(crate) fn enqueue(
                 events.extend((job.priority < priority).then(|| moved(id, Move::Raised(priority))));
                 jobs.push(id);
             } else {
-                let place = JobPlace {
+                let place = JobSchedule {
                     priority,
                     tokens: tokens + output_tokens,
                     after: after.iter().map(|&index| jobs[index]).collect(),

@@ -1,6 +1,6 @@
 //! The `queue` view: jobs by state, and what each provider's limits have been spent on.
 
-use annal_events::event::{Claim, Failure, FailureKind, JobPlace, JobSpec, Move, Priority};
+use annal_events::event::{Claim, Failure, FailureKind, JobSchedule, JobSpec, Move, Priority};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -192,7 +192,7 @@ fn queue(
     table: &mut Table<'_>,
     record: &Record,
     id: EventId,
-    place: &JobPlace,
+    place: &JobSchedule,
     spec: &JobSpec,
 ) -> Result<()> {
     table.put(&of_project(record.project.as_deref()).event(id), &())?;

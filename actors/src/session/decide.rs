@@ -1,7 +1,7 @@
 //! Command + views → events, or a refusal.
 
 use annal_events::event::{
-    Activity, Archival, EntryPlace, Fork, Goals, Mask, OfSession, Origin, Outcome, Role,
+    Activity, Archival, EntryHeader, Fork, Goals, Mask, OfSession, Origin, Outcome, Role,
     SessionName, SessionValue, Span,
 };
 use annal_events::{Event, EventId, Json, Moment, Views};
@@ -134,7 +134,7 @@ pub(crate) fn append(
         let repeats_prompt = matches!(&prompt[..], [only] if *only == entry.body.message);
         let prompt_from = opened.or(repeats_prompt.then_some(index));
         let place =
-            EntryPlace { session, index, role: entry.role, prompt_from, aside: entry.aside };
+            EntryHeader { session, index, role: entry.role, prompt_from, aside: entry.aside };
         change.events.push(Event::EntryAppended(place, Some(Box::new(entry.body.clone()))));
         change.state.entries += 1;
     }

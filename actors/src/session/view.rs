@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annal_events::event::{EntryPlace, Fork, Receipt, Role};
+use annal_events::event::{EntryHeader, Fork, Receipt, Role};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -249,7 +249,7 @@ fn erase(table: &mut Table<'_>, project: Option<&str>, session: EventId) -> Resu
     table.delete_all(&all_windows(session))
 }
 
-fn append(state: &mut State, place: &EntryPlace) {
+fn append(state: &mut State, place: &EntryHeader) {
     state.entries = place.index + 1;
     match place.prompt_from {
         Some(first) => state.settings.prompt = first..state.entries,

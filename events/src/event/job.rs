@@ -38,7 +38,7 @@ words! {
 }
 
 stored! {
-    pub struct JobPlace {
+    pub struct JobSchedule {
         pub priority: Priority = "priority",
         /// An estimate of the call's input and output.
         pub tokens: u64 = "tokens",

@@ -43,7 +43,7 @@ stored! {
 
     /// Outcomes of a pattern's calls: one, or all that it had gathered when it was persisted.
     #[derive(Copy)]
-    pub struct Trials {
+    pub struct PatternOutcomes {
         pub subject: EventId = "subject",
         pub successes: u64 = "successes" or default,
         pub failures: u64 = "failures" or default,
@@ -53,7 +53,7 @@ stored! {
         pub latency_ms: u64 = "latency_ms" or default,
     }
 
-    pub struct ToolPlace {
+    pub struct ToolRevision {
         /// The earlier registration of the same name.
         pub replaces: Option<EventId> = "replaces" or default,
     }

@@ -142,7 +142,7 @@ fn frames() -> Vec<Event> {
             payload(frame),
         ),
         Event::JobQueued(
-            JobPlace { priority: Priority::Urgent, tokens: 40, after: vec![id(3)] },
+            JobSchedule { priority: Priority::Urgent, tokens: 40, after: vec![id(3)] },
             payload(spec),
         ),
         Event::JobClaimed(Claim {
@@ -275,7 +275,7 @@ fn sessions() -> Vec<Event> {
         Event::EntriesArchived(Archival { session: id(5), before: 4, clear: true }),
         Event::EntriesRestored(span),
         Event::EntryAppended(
-            EntryPlace {
+            EntryHeader {
                 session: id(5),
                 index: 1,
                 role: Role::System,
@@ -342,7 +342,7 @@ fn patterns() -> Vec<Event> {
     vec![
         Event::PatternAdded(revision(1), payload(body.clone())),
         Event::PatternUpdated(revision(2), payload(body)),
-        Event::PatternTried(Trials {
+        Event::PatternTried(PatternOutcomes {
             subject: id(7),
             successes: 2,
             failures: 1,
@@ -350,7 +350,7 @@ fn patterns() -> Vec<Event> {
             latency_ms: 90,
         }),
         Event::PatternRemoved(Subject { subject: id(7) }),
-        Event::ToolRegistered(ToolPlace { replaces: Some(id(6)) }, payload(tool)),
+        Event::ToolRegistered(ToolRevision { replaces: Some(id(6)) }, payload(tool)),
         Event::ToolRemoved(Subject { subject: id(6) }),
     ]
 }
@@ -364,7 +364,7 @@ fn other_variants() -> Vec<Event> {
         instruction: String::new(),
         task: Task::Summary(Span { session: id(5), entries: 1..4 }),
     };
-    let place = JobPlace { priority: Priority::Low, tokens: 40, after: Vec::new() };
+    let place = JobSchedule { priority: Priority::Low, tokens: 40, after: Vec::new() };
     let receipt = Receipt {
         left_out_counts: Omission::ALL.iter().map(|&why| (why, 1)).collect(),
         ..Receipt::default()

@@ -40,7 +40,7 @@ stored! {
         pub id: String = "id",
     }
 
-    pub struct EntryPlace {
+    pub struct EntryHeader {
         /// The event that started the session.
         pub session: EventId = "session",
         /// The entry's place in the session, from 0.
@@ -114,7 +114,7 @@ stored! {
     }
 }
 
-impl EntryPlace {
+impl EntryHeader {
     /// Whether it becomes the request that is being worked on.
     pub fn is_request(&self) -> bool {
         self.role == Role::User && !self.aside

@@ -110,11 +110,14 @@ impl Store {
         report: Report<'_>,
     ) -> Result<()> {
         let Some((store_id, own)) = self.own_head(replica)? else {
-            let Some(tip) = replica.read_tip(|| session.tip())? else { return Ok(()) };
-            self.create_replica(replica, tip.store_id)?;
+            let Some(upstream_head) = replica.read_tip(|| session.upstream_head())? else {
+                return Ok(());
+            };
+            self.create_replica(replica, upstream_head.store_id)?;
             return self.follow(replica, session, report);
         };
-        let last = replica.check(store_id, own, replica.read_tip(|| session.tip())?)?.position;
+        let last =
+            replica.check(store_id, own, replica.read_tip(|| session.upstream_head())?)?.position;
         let mut position = own.position;
         // A page a transaction, so that writers get their turn and an interrupted run is kept.
         while position < last {
@@ -182,7 +185,8 @@ impl Follower {
             store.follow(replica, session, &|_, _| {})?;
             replica.record_outcome(start, Ok(()))?;
             *has_warned = false;
-            let reached = store.standing().map_or(0, |standing| standing.position);
+            let reached =
+                store.replica_status().map_or(0, |replica_status| replica_status.position);
             position.send_if_modified(|known| std::mem::replace(known, reached) != reached);
         }
     }

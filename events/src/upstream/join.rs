@@ -53,8 +53,8 @@ impl Store {
     ) -> Result<u64> {
         let (own, timeout) = (log.position()?, self.options.lock_timeout);
         session.create(log.store_id)?;
-        let tip = replica.lock(&mut **session, timeout)?;
-        let last = tip
+        let upstream_head = replica.lock(&mut **session, timeout)?;
+        let last = upstream_head
             .filter(|it| it.store_id == log.store_id)
             .ok_or_else(|| replica.wrong_upstream())?
             .position;

@@ -16,7 +16,7 @@ use tokio::sync::watch;
 pub(crate) use follow::Follower;
 pub(crate) use join::check_binding;
 pub(crate) use replica::Replica;
-pub use replica::Standing;
+pub use replica::ReplicaStatus;
 
 pub use crate::record::StoredRecord;
 use crate::{EventId, Hash, Result};
@@ -46,7 +46,7 @@ pub trait Upstream: Send + Sync {
 
 /// The upstream's head row.
 #[derive(Debug, Clone, Copy)]
-pub struct Tip {
+pub struct UpstreamHead {
     pub store_id: Hash,
     pub position: u64,
     pub hash: Hash,
@@ -68,14 +68,14 @@ pub trait Session: Send {
     fn create(&mut self, store_id: Hash) -> Result<()>;
 
     /// `None` if there is no such log.
-    fn tip(&mut self) -> Result<Option<Tip>>;
+    fn upstream_head(&mut self) -> Result<Option<UpstreamHead>>;
 
     /// Up to `limit` records after a position, from one snapshot, and at most a few megabytes
     /// beyond the first.
     fn page(&mut self, after: u64, limit: usize) -> Result<Vec<StoredRecord>>;
 
     /// Begins a transaction that no other writer of the log runs beside. `Locked` after a short wait.
-    fn lock(&mut self) -> Result<Option<Tip>>;
+    fn lock(&mut self) -> Result<Option<UpstreamHead>>;
 
     /// Adds a batch to the transaction, and moves the head.
     fn append(&mut self, batch: &Batch) -> Result<()>;

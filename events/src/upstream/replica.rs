@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::watch;
 
-use super::{Session, Tip, Upstream};
+use super::{Session, Upstream, UpstreamHead};
 use crate::{Hash, Head, Result, Store, StoreError};
 
 /// How a replica stands to its upstream, as far as this process knows.
 #[derive(Debug, Clone, Default)]
-pub struct Standing {
+pub struct ReplicaStatus {
     /// The newest position that this process has read or written.
     pub position: u64,
     /// The upstream's, when it last answered.
@@ -28,7 +28,7 @@ pub(crate) struct Replica {
     idle: Mutex<Vec<Box<dyn Session>>>,
     /// Writes are finished at shutdown, not stopped.
     never_stop: watch::Sender<bool>,
-    standing: Mutex<Standing>,
+    replica_status: Mutex<ReplicaStatus>,
     position: AtomicU64,
     /// How many microseconds the server's clock is ahead of this machine's.
     skew: AtomicI64,
@@ -44,7 +44,7 @@ impl Replica {
             upstream,
             idle: Mutex::default(),
             never_stop: watch::Sender::new(false),
-            standing: Mutex::default(),
+            replica_status: Mutex::default(),
             position: AtomicU64::new(0),
             skew: AtomicI64::new(0),
         }
@@ -84,18 +84,18 @@ impl Replica {
     /// Leases and rate limits are times in the log, so all nodes have to agree on the time.
     pub(super) fn read_tip(
         &self,
-        read: impl FnOnce() -> Result<Option<Tip>>,
-    ) -> Result<Option<Tip>> {
+        read: impl FnOnce() -> Result<Option<UpstreamHead>>,
+    ) -> Result<Option<UpstreamHead>> {
         let before = Timestamp::now().as_microsecond();
-        let tip = read()?;
+        let upstream_head = read()?;
         let after = Timestamp::now().as_microsecond().max(before);
-        if let Some(tip) = tip {
-            let server = tip.now.as_microsecond();
+        if let Some(upstream_head) = upstream_head {
+            let server = upstream_head.now.as_microsecond();
             let skew = self.skew.load(Ordering::Relaxed).clamp(server - after, server - before);
             self.skew.store(skew, Ordering::Relaxed);
-            locked(&self.standing).upstream_position = Some(tip.position);
+            locked(&self.replica_status).upstream_position = Some(upstream_head.position);
         }
-        Ok(tip)
+        Ok(upstream_head)
     }
 
     pub(crate) fn server_time(&self, time: Timestamp) -> Timestamp {
@@ -103,20 +103,29 @@ impl Replica {
         time.checked_add(skew).unwrap_or(time)
     }
 
-    /// Refuses an upstream that cannot be a continuation of `own`, which was read before `tip`.
+    /// Refuses an upstream that cannot be a continuation of `own`, which was read before `upstream_head`.
     /// Whether a longer one is, its next record shows.
-    pub(super) fn check(&self, store_id: Hash, own: Head, tip: Option<Tip>) -> Result<Tip> {
-        match tip {
+    pub(super) fn check(
+        &self,
+        store_id: Hash,
+        own: Head,
+        upstream_head: Option<UpstreamHead>,
+    ) -> Result<UpstreamHead> {
+        match upstream_head {
             None => Err(self.diverged("there is no such log any more")),
-            Some(tip) if tip.store_id != store_id => Err(self.wrong_upstream()),
-            Some(tip) if tip.position < own.position => Err(self.diverged(format!(
-                "it ends at position {}, and this store has {}",
-                tip.position, own.position
-            ))),
-            Some(tip) if tip.position == own.position && tip.hash != own.hash => {
+            Some(upstream_head) if upstream_head.store_id != store_id => Err(self.wrong_upstream()),
+            Some(upstream_head) if upstream_head.position < own.position => {
+                Err(self.diverged(format!(
+                    "it ends at position {}, and this store has {}",
+                    upstream_head.position, own.position
+                )))
+            }
+            Some(upstream_head)
+                if upstream_head.position == own.position && upstream_head.hash != own.hash =>
+            {
                 Err(self.forked_by(own.position))
             }
-            Some(tip) => Ok(tip),
+            Some(upstream_head) => Ok(upstream_head),
         }
     }
 
@@ -137,14 +146,14 @@ impl Replica {
     }
 
     pub(super) fn was_current_at(&self, time: Timestamp) {
-        let mut standing = locked(&self.standing);
-        standing.current_at = standing.current_at.max(time);
+        let mut replica_status = locked(&self.replica_status);
+        replica_status.current_at = replica_status.current_at.max(time);
     }
 
     /// Keeps how an exchange that began at `start` went, and logs a change.
     pub(super) fn record_outcome<T>(&self, start: Timestamp, outcome: Result<T>) -> Result<T> {
         let error = outcome.as_ref().err();
-        let before = std::mem::replace(&mut locked(&self.standing).error, error.cloned());
+        let before = std::mem::replace(&mut locked(&self.replica_status).error, error.cloned());
         match error {
             _ if before.as_ref().map(discriminant) == error.map(discriminant) => {}
             Some(StoreError::Closed) => {}
@@ -157,15 +166,17 @@ impl Replica {
 
 impl Store {
     /// `None` unless the store was opened with an upstream. It reads nothing.
-    pub fn standing(&self) -> Option<Standing> {
+    pub fn replica_status(&self) -> Option<ReplicaStatus> {
         let replica = self.replica.as_ref()?;
         let position = replica.position.load(Ordering::Acquire);
-        let mut standing = Standing { position, ..locked(&replica.standing).clone() };
+        let mut replica_status =
+            ReplicaStatus { position, ..locked(&replica.replica_status).clone() };
         // This process's own writes have moved the upstream since it answered.
-        if standing.error.is_none() {
-            standing.upstream_position = standing.upstream_position.map(|it| it.max(position));
+        if replica_status.error.is_none() {
+            replica_status.upstream_position =
+                replica_status.upstream_position.map(|it| it.max(position));
         }
-        Some(standing)
+        Some(replica_status)
     }
 
     /// Whether it was opened with an upstream.

@@ -93,7 +93,7 @@ fn a_write_catches_up_first_and_nothing_exists_before_the_first() {
     a.add("5").unwrap();
     b.pull().unwrap();
     assert_eq!((a.names(), a.head()), ("1 2 3 4 5".into(), b.head()));
-    assert_eq!(b.standing().unwrap().position, 5);
+    assert_eq!(b.replica_status().unwrap().position, 5);
 }
 
 #[test]

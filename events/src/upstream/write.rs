@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::{Batch, Replica, Session, Tip, check_binding};
+use super::{Batch, Replica, Session, UpstreamHead, check_binding};
 use crate::chain::PAGE;
 use crate::lock::poll;
 use crate::log::missing;
@@ -15,7 +15,11 @@ use crate::{Hash, Head, Log, Report, Result, Store, StoreError, Transaction, con
 const RECONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Replica {
-    pub(super) fn lock(&self, session: &mut dyn Session, timeout: Duration) -> Result<Option<Tip>> {
+    pub(super) fn lock(
+        &self,
+        session: &mut dyn Session,
+        timeout: Duration,
+    ) -> Result<Option<UpstreamHead>> {
         let locked = poll(timeout, || match self.read_tip(|| session.lock()) {
             Err(StoreError::Locked) => Ok(None),
             outcome => outcome.map(Some),

@@ -8,6 +8,7 @@ mod forks;
 mod forms;
 mod growth;
 mod histories;
+mod order;
 mod prefix;
 mod tools;
 mod tree;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::watch;
 
-use crate::upstream::{Batch, Binding, Session, StoredRecord, Tip, Upstream};
+use crate::upstream::{Batch, Binding, Session, StoredRecord, Upstream, UpstreamHead};
 use crate::{Hash, Result, StoreError};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,12 +77,12 @@ impl Session for Link {
         Ok(())
     }
 
-    fn tip(&mut self) -> Result<Option<Tip>> {
+    fn upstream_head(&mut self) -> Result<Option<UpstreamHead>> {
         let database = self.memory.database();
         if database.is_down {
             return lost();
         }
-        Ok(database.store_id.map(|store_id| Tip {
+        Ok(database.store_id.map(|store_id| UpstreamHead {
             store_id,
             position: database.records.len() as u64,
             hash: database.records.last().map_or(store_id, StoredRecord::hash),
@@ -99,12 +99,12 @@ impl Session for Link {
         Ok(database.records.iter().skip(after as usize).take(limit.min(2)).cloned().collect())
     }
 
-    fn lock(&mut self) -> Result<Option<Tip>> {
+    fn lock(&mut self) -> Result<Option<UpstreamHead>> {
         if std::mem::replace(&mut self.memory.database().is_locked, true) {
             return Err(StoreError::Locked);
         }
         self.open = Some(Batch::default());
-        self.tip()
+        self.upstream_head()
     }
 
     fn append(&mut self, batch: &Batch) -> Result<()> {

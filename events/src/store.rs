@@ -227,7 +227,7 @@ impl Store {
     /// Lets go of the file. Snapshots that are open keep it until they end.
     pub fn close(&self) {
         let _connection = std::mem::replace(&mut *self.state(), State::Closed);
-        self.replica.iter().for_each(Replica::hang_up);
+        self.replica.iter().for_each(Replica::close_idle_sessions);
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

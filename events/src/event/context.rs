@@ -4,7 +4,7 @@ use std::ops::Range;
 use uuid::Uuid;
 
 use super::Fact;
-use crate::{EventId, Hash, words};
+use crate::{EventId, Hash};
 
 words! {
     /// The shape of a built context.

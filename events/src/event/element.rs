@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{EventId, Json, time, words};
+use crate::{EventId, Json, time};
 
 words! {
     /// What an element is.

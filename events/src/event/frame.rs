@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{EventId, Hash, time, words};
+use crate::{EventId, Hash, time};
 
 words! {
     /// What a node of a tree is.

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::{Node, Span};
-use crate::{EventId, time, words};
+use crate::{EventId, time};
 
 words! {
     /// How soon a job runs. Within one priority, jobs run in the order that they came.

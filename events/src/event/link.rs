@@ -1,4 +1,4 @@
-use crate::{EventId, words};
+use crate::EventId;
 
 words! {
     /// How a link came to be.

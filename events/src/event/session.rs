@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use super::Usage;
-use crate::{EventId, Json, words};
+use crate::{EventId, Json};
 
 words! {
     /// Who an entry of a session comes from.

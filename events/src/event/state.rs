@@ -1,4 +1,4 @@
-use crate::{EventId, Json, words};
+use crate::{EventId, Json};
 
 words! {
     /// Which part of a session's state a value belongs to.

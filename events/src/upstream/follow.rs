@@ -110,14 +110,14 @@ impl Store {
         report: Report<'_>,
     ) -> Result<()> {
         let Some((store_id, own)) = self.own_head(replica)? else {
-            let Some(upstream_head) = replica.read_tip(|| session.upstream_head())? else {
+            let Some(upstream_head) = replica.read_head(|| session.upstream_head())? else {
                 return Ok(());
             };
             self.create_replica(replica, upstream_head.store_id)?;
             return self.follow(replica, session, report);
         };
         let last =
-            replica.check(store_id, own, replica.read_tip(|| session.upstream_head())?)?.position;
+            replica.check(store_id, own, replica.read_head(|| session.upstream_head())?)?.position;
         let mut position = own.position;
         // A page a transaction, so that writers get their turn and an interrupted run is kept.
         while position < last {

@@ -82,7 +82,7 @@ impl Replica {
 
     /// Reads the head row with `read`, and corrects the clock by as little as its answer demands.
     /// Leases and rate limits are times in the log, so all nodes have to agree on the time.
-    pub(super) fn read_tip(
+    pub(super) fn read_head(
         &self,
         read: impl FnOnce() -> Result<Option<UpstreamHead>>,
     ) -> Result<Option<UpstreamHead>> {

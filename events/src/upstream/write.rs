@@ -20,7 +20,7 @@ impl Replica {
         session: &mut dyn Session,
         timeout: Duration,
     ) -> Result<Option<UpstreamHead>> {
-        let locked = poll(timeout, || match self.read_tip(|| session.lock()) {
+        let locked = poll(timeout, || match self.read_head(|| session.lock()) {
             Err(StoreError::Locked) => Ok(None),
             outcome => outcome.map(Some),
         });

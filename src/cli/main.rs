@@ -8,17 +8,15 @@ mod fields;
 mod frames;
 mod global;
 mod graph;
-mod hints;
 mod hyphen;
-mod inspector;
 mod log;
 mod lookup;
-mod mcp;
 mod memory;
 mod output;
 mod progress;
 mod queue;
-mod serve;
+#[path = "../server/mod.rs"]
+mod server;
 mod session;
 mod setup;
 mod state;
@@ -37,6 +35,7 @@ use tracing_subscriber::EnvFilter;
 
 use global::{Global, Needs};
 use output::Output;
+use server::{http as serve, mcp};
 
 /// Decides what a model should see on each call, and proves afterwards what it served
 #[derive(Parser)]

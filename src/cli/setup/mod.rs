@@ -12,7 +12,7 @@ use annal::{Error, ErrorCode, Result};
 use serde_json::json;
 
 use crate::App;
-use crate::mcp::ToolSet;
+use crate::server::mcp::ToolSet;
 use client::{Client, Entry};
 use file::ConfigFile;
 

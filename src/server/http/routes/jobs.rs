@@ -1,7 +1,7 @@
 //! The queue of calls to providers.
 
 use super::{Id, Nothing};
-use crate::serve::operation::{Operation, operation};
+use crate::server::http::operation::{Operation, operation};
 
 pub fn operations() -> Vec<Operation> {
     vec![

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Id, ImportOptions, Nothing};
-use crate::serve::operation::{Operation, operation};
+use crate::server::http::operation::{Operation, operation};
 
 #[derive(Deserialize, JsonSchema)]
 struct Name {

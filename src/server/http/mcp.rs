@@ -12,7 +12,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::failure::Failure;
 use super::{Server, dispatch};
-use crate::mcp::{self, ToolSet};
+use crate::server::mcp::{self, ToolSet};
 
 pub fn route(server: &Arc<Server>, tools: ToolSet) -> MethodRouter {
     let server = server.clone();

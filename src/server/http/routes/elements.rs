@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Id, ImportOptions};
 use crate::memory;
-use crate::serve::operation::{Operation, operation};
+use crate::server::http::operation::{Operation, operation};
 
 /// Memories, newest first.
 #[derive(Serialize, JsonSchema)]

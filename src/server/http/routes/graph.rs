@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Nothing;
-use crate::serve::operation::{Call, Operation, operation};
+use crate::server::http::operation::{Call, Operation, operation};
 
 #[derive(Deserialize, JsonSchema)]
 struct Ends {

@@ -4,8 +4,8 @@ use annal::BuildContext;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::serve::dispatch::check_workspace;
-use crate::serve::operation::{Operation, operation};
+use crate::server::http::dispatch::check_workspace;
+use crate::server::http::operation::{Operation, operation};
 
 #[derive(Deserialize, JsonSchema)]
 struct Receipt {

@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::shape;
-use crate::mcp::paging::{Reply, to_value};
-use crate::mcp::schema::{Parsed, parsed};
-use crate::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::paging::{Reply, to_value};
+use crate::server::mcp::schema::{Parsed, parsed};
+use crate::server::mcp::tool::{At, Call, Effect};
 
 /// Add an entry to a session, which starts if it does not exist. Give role and text, or message.
 #[derive(Deserialize, JsonSchema)]

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::shape;
-use crate::mcp::paging::{Reply, Window, cost, page_size};
-use crate::mcp::schema::{Parsed, all_parsed, parsed};
-use crate::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::paging::{Reply, Window, cost, page_size};
+use crate::server::mcp::schema::{Parsed, all_parsed, parsed};
+use crate::server::mcp::tool::{At, Call, Effect};
 
 /// Link two elements, so that recalling the first brings the second.
 #[derive(Deserialize, JsonSchema)]

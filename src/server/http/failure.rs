@@ -44,7 +44,7 @@ impl From<Error> for Failure {
             Timeout => StatusCode::GATEWAY_TIMEOUT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        let hint = crate::hints::for_http(&error);
+        let hint = crate::server::hints::for_http(&error);
         Self(status, error.with_hint(hint))
     }
 }

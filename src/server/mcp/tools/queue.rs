@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{notes, shape};
-use crate::mcp::paging::{Reply, to_value};
-use crate::mcp::schema::{Parsed, all_parsed};
-use crate::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::paging::{Reply, to_value};
+use crate::server::mcp::schema::{Parsed, all_parsed};
+use crate::server::mcp::tool::{At, Call, Effect};
 
 /// Generate the notes that a file or folder lacks. A writer that the user has configured sends the
 /// files to its model; the writer `outline` is local and free.

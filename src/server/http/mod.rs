@@ -26,7 +26,7 @@ use serde::Serialize;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-use crate::mcp::ToolSet;
+use crate::server::mcp::ToolSet;
 use crate::{App, progress};
 use connections::Connections;
 use tokens::{Grant, Tokens};
@@ -165,7 +165,7 @@ fn router(operations: Vec<operation::Operation>, tools: ToolSet, server: &Arc<Se
     dispatch::router(operations, server)
         .route("/mcp", mcp::route(server, tools))
         .layer(middleware::from_fn_with_state(server.clone(), freshness::keep))
-        .merge(crate::inspector::routes())
+        .merge(crate::server::inspector::routes())
         .fallback(failure::no_route)
         .method_not_allowed_fallback(failure::no_method)
         .layer(middleware::from_fn_with_state(server.clone(), origin::check))

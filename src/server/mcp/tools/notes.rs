@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::shape;
-use crate::mcp::paging::Reply;
-use crate::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::paging::Reply;
+use crate::server::mcp::tool::{At, Call, Effect};
 
 /// Tries a write again after a scan if its path is not in the tree, as a model cannot run one.
 pub async fn scanned<T, F>(at: &At, write: impl Fn() -> F) -> Result<T>

@@ -9,8 +9,8 @@ use serde_json::json;
 
 use super::memories::audience;
 use super::shape;
-use crate::mcp::paging::Reply;
-use crate::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::paging::Reply;
+use crate::server::mcp::tool::{At, Call, Effect};
 
 /// Further parts are read from the receipt, so that one call is one build.
 fn shown(context: &Context) -> Result<Reply> {

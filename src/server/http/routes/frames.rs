@@ -1,7 +1,7 @@
 //! The workspace's tree, and frames on it.
 
 use super::Nothing;
-use crate::serve::operation::{Operation, Reach, operation};
+use crate::server::http::operation::{Operation, Reach, operation};
 
 pub fn operations() -> Vec<Operation> {
     let operations = [

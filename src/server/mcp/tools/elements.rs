@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::shape;
-use crate::mcp::paging::{Reply, page_size, to_value};
-use crate::mcp::schema::{Parsed, all_parsed, parsed};
-use crate::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::paging::{Reply, page_size, to_value};
+use crate::server::mcp::schema::{Parsed, all_parsed, parsed};
+use crate::server::mcp::tool::{At, Call, Effect};
 
 /// Get a memory, persona, skill, agent, template or ensemble in full, with its links.
 #[derive(Deserialize, JsonSchema)]

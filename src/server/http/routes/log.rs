@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Nothing;
-use crate::serve::Server;
-use crate::serve::operation::{Call, Operation, Reach, Reply, operation};
+use crate::server::http::Server;
+use crate::server::http::operation::{Call, Operation, Reach, Reply, operation};
 
 #[derive(Deserialize, JsonSchema)]
 struct Page {

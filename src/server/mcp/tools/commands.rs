@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::shape;
-use crate::mcp::paging::Reply;
-use crate::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::paging::Reply;
+use crate::server::mcp::tool::{At, Call, Effect};
 
 /// Find the tool call that a request stands for, among the saved patterns. Nothing is run.
 #[derive(Deserialize, JsonSchema)]

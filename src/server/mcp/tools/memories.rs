@@ -11,9 +11,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::shape;
-use crate::mcp::paging::Reply;
-use crate::mcp::schema::{Parsed, parsed};
-use crate::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::paging::Reply;
+use crate::server::mcp::schema::{Parsed, parsed};
+use crate::server::mcp::tool::{At, Call, Effect};
 
 pub fn audience(repo: Option<String>, task: Option<String>, agent: Option<String>) -> Audience {
     let mut audience = Audience::default();

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Nothing;
-use crate::serve::metrics;
-use crate::serve::operation::{Call, Operation, Reach, operation};
+use crate::server::http::metrics;
+use crate::server::http::operation::{Call, Operation, Reach, operation};
 
 /// What a token may do.
 #[derive(Serialize, JsonSchema)]

@@ -4,7 +4,7 @@ use annal::{Element, Json, Result};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::mcp::paging::{Reply, to_value};
+use crate::server::mcp::paging::{Reply, to_value};
 
 /// How much of a text an item of a list shows.
 const PREVIEW_CHARS: usize = 2000;

@@ -4,7 +4,7 @@ use annal::{Json, SessionSummary, TreeOptions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::serve::operation::{Operation, operation};
+use crate::server::http::operation::{Operation, operation};
 
 #[derive(Deserialize, JsonSchema)]
 struct Session {

@@ -31,6 +31,10 @@ mod config;
 mod engine;
 mod import;
 mod input;
+#[cfg(feature = "schema")]
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod operations;
 mod providers;
 mod session_files;
 mod workspace;

@@ -14,7 +14,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  annal verify --json")]
     Verify {
         /// A head that was printed earlier, to detect a cut or rewritten log
-        #[arg(long, value_name = "POSITION:HASH", value_parser = head)]
+        #[arg(long, value_name = "POSITION:HASH", value_parser = annal::operations::parse_head)]
         head: Option<(u64, Hash)>,
     },
     /// Make views again from the log
@@ -29,11 +29,6 @@ pub enum Command {
     /// Count what the store holds
     #[command(after_help = "Example:\n  annal stats")]
     Stats,
-}
-
-pub fn head(argument: &str) -> Result<(u64, Hash), String> {
-    let (position, hash) = argument.split_once(':').ok_or("expected POSITION:HASH")?;
-    Ok((position.parse().map_err(|_| "the position is not a number")?, hash.parse()?))
 }
 
 pub fn init(global: &Global, out: Output) -> Result<()> {

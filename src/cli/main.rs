@@ -11,10 +11,12 @@ mod graph;
 mod hyphen;
 mod log;
 mod lookup;
+mod mcp;
 mod memory;
 mod output;
 mod progress;
 mod queue;
+mod serve;
 #[path = "../server/mod.rs"]
 mod server;
 mod session;
@@ -35,7 +37,6 @@ use tracing_subscriber::EnvFilter;
 
 use global::{Global, Needs};
 use output::Output;
-use server::{http as serve, mcp};
 
 /// Decides what a model should see on each call, and proves afterwards what it served
 #[derive(Parser)]

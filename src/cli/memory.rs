@@ -1,6 +1,6 @@
 //! `annal memory`.
 
-use annal::{Element, ElementType, Engine, Error, History, Import, PackRequest, Result, Scope};
+use annal::{Element, ElementType, Import, PackRequest, Result, Scope};
 use serde::Serialize;
 
 use crate::element::flags;
@@ -108,10 +108,12 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             );
             element::add(request, app).await
         }
-        Command::Get { id } => element::print(&get(&app.engine, &id).await?, app),
+        Command::Get { id } => element::print(&app.engine.get_memory(&id).await?, app),
         Command::Update(fields) => element::update(fields.into_request(only_memories)?, app).await,
         Command::Forget(fields) => element::remove(fields.into_request(only_memories), app).await,
-        Command::History { id } => element::print_history(&history(&app.engine, &id).await?, app),
+        Command::History { id } => {
+            element::print_history(&app.engine.memory_history(&id).await?, app)
+        }
         Command::List(filter) => {
             let in_force = filter.in_force();
             let page = app.engine.list_elements(filter.into_request(only_memories)).await?;
@@ -132,27 +134,6 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             app.out.reply(&app.engine.import_memories(import).await?, fields::counts)
         }
     }
-}
-
-/// Refuses another type, as an update or a removal of a memory does.
-fn check_type(Element { id, element_type, .. }: &Element) -> Result<()> {
-    match element_type {
-        ElementType::Memory => Ok(()),
-        other => Err(Error::invalid(format!("element {id} is not a memory (type: {other})"))
-            .with_hint("use the `annal element` commands for other types")),
-    }
-}
-
-pub async fn get(engine: &Engine, id: &str) -> Result<Element> {
-    let element = engine.get_element(id).await?;
-    check_type(&element).map(|()| element)
-}
-
-/// An id that was used again has the type of its newest element.
-pub async fn history(engine: &Engine, id: &str) -> Result<History> {
-    let history = engine.element_history(id).await?;
-    let newest = history.revisions.iter().rev().find_map(|step| step.element.as_ref());
-    newest.map_or(Ok(()), check_type).map(|()| history)
 }
 
 async fn pack(args: Pack, app: &App) -> Result<()> {

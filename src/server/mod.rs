@@ -5,3 +5,4 @@ mod hints;
 pub mod http;
 mod inspector;
 pub mod mcp;
+pub mod text;

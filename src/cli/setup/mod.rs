@@ -12,7 +12,7 @@ use annal::{Error, ErrorCode, Result};
 use serde_json::json;
 
 use crate::App;
-use crate::server::mcp::ToolSet;
+use crate::mcp::Tools;
 use client::{Client, Entry};
 use file::ConfigFile;
 
@@ -30,7 +30,7 @@ pub struct Args {
     remove: bool,
     /// Which tools the server offers [default: core]
     #[arg(long, value_name = "SET")]
-    tools: Option<ToolSet>,
+    tools: Option<Tools>,
     /// Have the server offer no tool that writes
     #[arg(long)]
     read_only: bool,
@@ -119,7 +119,7 @@ fn with_options(
     usual_store: Option<PathBuf>,
 ) -> Result<Vec<String>> {
     if let Some(tools) = args.tools {
-        set(&mut list, "--tools", if tools == ToolSet::All { "all" } else { "core" });
+        set(&mut list, "--tools", if tools == Tools::All { "all" } else { "core" });
     }
     if let Some(store) = app.global.store.clone().or(usual_store) {
         set(&mut list, "--store", &spelt(&std::path::absolute(store)?)?);

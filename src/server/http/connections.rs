@@ -83,9 +83,9 @@ async fn serve(
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
-            .header_read_timeout(server.timeout)
+            .header_read_timeout(server.settings.timeout)
             .max_buf_size(HEADER_BYTES)
-            .serve_connection(TokioIo::new(Socket::new(stream, server.timeout)), service)
+            .serve_connection(TokioIo::new(Socket::new(stream, server.settings.timeout)), service)
     );
     let outcome = tokio::select! {
         biased;

@@ -2,76 +2,77 @@
 
 use std::sync::Arc;
 
-use annal::{Error, ErrorCode, Result};
+use annal::operations::{Call, Reach, Signature};
+use annal::{Error, ErrorCode, Json, Result};
 use axum::Router;
-use axum::body::{Body, Bytes, HttpBody};
+use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequestParts, RawPathParams, Request};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use futures_util::StreamExt;
-use percent_encoding::percent_decode_str;
 use tokio::time::timeout;
 
+use super::Server;
 use super::failure::Failure;
-use super::operation::{Call, Operation, Reach};
+use super::request::{self, Query, parse_query, take};
+use super::routes::{Context, Route};
 use super::tokens::Grant;
-use super::{Server, fields};
 
 pub const BODY_BYTES: usize = 16 << 20;
 
-type Query = Vec<(String, String)>;
-
-pub fn router(operations: Vec<Operation>, server: &Arc<Server>) -> Router {
-    operations.into_iter().fold(Router::new(), |router, operation| {
-        let method = MethodFilter::try_from(operation.method.clone()).expect("a usual method");
-        let (path, operation, server) =
-            (operation.path.clone(), Arc::new(operation), server.clone());
+pub fn router(routes: Vec<Route>, server: &Arc<Server>) -> Router {
+    routes.into_iter().fold(Router::new(), |router, route| {
+        let Signature { name, method, path, .. } = route.signature;
+        let method = method.parse::<Method>().ok().and_then(|it| MethodFilter::try_from(it).ok());
+        let (route, server) = (Arc::new(route), server.clone());
         let handler = move |request| async move {
-            let response = answer(&operation, &server, request).await.into_response();
-            server.requests.count(&operation.id, response.status());
+            let response = answer(&route, &server, request).await.into_response();
+            server.requests.count(name, response.status());
             response
         };
-        router.route(&path, on(method, handler))
+        router.route(path, on(method.expect("a usual method"), handler))
     })
 }
 
 async fn answer(
-    operation: &Operation,
+    route: &Route,
     server: &Arc<Server>,
     request: Request,
 ) -> Result<Response, Failure> {
-    let (mut parts, body) = request.into_parts();
-    let grant = match operation.reach {
+    let (signature, (mut parts, body)) = (&route.signature, request.into_parts());
+    let grant = match signature.reach {
         Reach::Public => &Grant { name: "public".into(), project: None, read_only: true },
-        _ => server.tokens.grant(&parts.headers)?,
+        _ => server.settings.tokens.grant(&parts.headers)?,
     };
     let (mut call, query) = call(server, grant, &parts)?;
-    check_rights(operation, &call)?;
-    if let Some(key) = parts.headers.get("idempotency-key").filter(|_| operation.writes()) {
+    check_rights(signature, grant, &call)?;
+    if let Some(key) = parts.headers.get("idempotency-key").filter(|_| signature.writes()) {
         let key = str::from_utf8(key.as_bytes())
             .map_err(|_| Error::invalid("the idempotency key is not UTF-8"))?;
         call.engine = call.with_idempotency_key(key);
     }
     let path = RawPathParams::from_request_parts(&mut parts, &()).await.map_err(Error::invalid)?;
-    let path = path.iter().map(|(name, text)| (name.into(), text.into())).collect();
+    let path = path.iter().map(|(name, text)| (name.into(), Json::string(text))).collect();
     let mut body = read_body(body, server).await?;
-    if operation.takes_file {
-        call.file = std::mem::take(&mut body);
+    if signature.takes_file {
+        call.file = std::mem::take(&mut body).into();
     }
-    let request = operation.fields.gather(path, query, &body)?;
+    let request = request::gather(&signature.request, path, query, &body)?;
     drop(body);
-    Ok(in_time(server, (operation.handler)(call, request)).await??)
+    let context =
+        Context { call, server: server.clone(), grant: grant.clone(), headers: parts.headers };
+    Ok(in_time(server, (route.handler)(context, request)).await??)
 }
 
 /// The engine as a token may use it, in the project that the query chooses, and the rest of the
 /// query.
-pub fn call(server: &Arc<Server>, grant: &Grant, parts: &Parts) -> Result<(Call, Query)> {
+pub fn call(server: &Server, grant: &Grant, parts: &Parts) -> Result<(Call, Query)> {
     let mut query = parse_query(parts.uri.query().unwrap_or_default())?;
     let named_project = take(&mut query, "project")?;
     let no_project = take(&mut query, "no_project")?
-        .map_or(Ok(false), |text| fields::boolean(&text).map_err(|it| it.at("no_project")))?;
+        .map_or(Ok(false), |text| request::boolean(&text).map_err(|it| it.at("no_project")))?;
 
     // The workspace's files are its own project's, so they are closed to any other's token.
     // Every token could read what was made of them in no project.
@@ -87,29 +88,22 @@ pub fn call(server: &Arc<Server>, grant: &Grant, parts: &Parts) -> Result<(Call,
         (Some(_), true) => return Err(Error::invalid("no_project cannot be used with project")),
     };
     engine.check_project()?;
-    let (server, grant, headers) = (server.clone(), grant.clone(), parts.headers.clone());
-    let file = Bytes::new();
-    Ok((Call { engine, server, grant, named_project, has_workspace, headers, file }, query))
+    let workspace_refusal =
+        (!has_workspace).then(|| forbidden("the server's workspace belongs to another project"));
+    Ok((Call { named_project, workspace_refusal, ..Call::new(engine) }, query))
 }
 
 /// The library enforces the token's limits. This refuses early, before a body is read.
-fn check_rights(operation: &Operation, call: &Call) -> Result<()> {
-    if call.grant.read_only && operation.writes() && !operation.has_dry_run {
+fn check_rights(signature: &Signature, grant: &Grant, call: &Call) -> Result<()> {
+    if grant.read_only && signature.writes() && !signature.has_dry_run() {
         return Err(forbidden("this token may only read"));
     }
-    match operation.reach {
-        Reach::Workspace => check_workspace(call),
-        Reach::Store if call.grant.project.is_some() => {
+    match signature.reach {
+        Reach::Workspace => call.check_workspace(),
+        Reach::Store if grant.project.is_some() => {
             Err(forbidden("this token is bound to a project, and the route covers the whole store"))
         }
         _ => Ok(()),
-    }
-}
-
-pub fn check_workspace(call: &Call) -> Result<()> {
-    match call.has_workspace {
-        true => Ok(()),
-        false => Err(forbidden("the server's workspace belongs to another project")),
     }
 }
 
@@ -117,42 +111,20 @@ fn forbidden(message: &str) -> Error {
     Error::new(ErrorCode::Forbidden, message).with_hint("`GET /v1/token` shows what it may do")
 }
 
-/// Bytes that are not UTF-8 are refused, where a form's decoder would replace them.
-fn parse_query(query: &str) -> Result<Query> {
-    let decode = |text: &str| {
-        let text = text.replace('+', " ");
-        let decoded = percent_decode_str(&text).decode_utf8();
-        decoded.map(String::from).map_err(|_| Error::invalid("the query is not UTF-8"))
-    };
-    let pairs = query.split('&').filter(|pair| !pair.is_empty());
-    pairs
-        .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
-        .map(|(name, value)| Ok((decode(name)?, decode(value)?)))
-        .collect()
-}
-
-fn take(query: &mut Query, name: &str) -> Result<Option<String>> {
-    let mut values = query.extract_if(.., |(own, _)| own == name).map(|(_, value)| value);
-    match (values.next(), values.next()) {
-        (value, None) => Ok(value),
-        _ => Err(fields::repeated().at(name)),
-    }
-}
-
-pub async fn read_body(body: Body, server: &Server) -> Result<Bytes, Failure> {
+pub async fn read_body(body: Body, server: &Server) -> Result<Vec<u8>, Failure> {
     let read = async {
         let (declared, mut bytes) = (body.size_hint().lower(), Vec::new());
         let mut chunks = body.into_data_stream();
         while declared.max(bytes.len() as u64) <= BODY_BYTES as u64 {
-            let Some(chunk) = chunks.next().await else { return Ok(bytes.into()) };
+            let Some(chunk) = chunks.next().await else { return Ok(bytes) };
             let cut = |error| Error::invalid(format!("the body could not be read: {error}"));
             bytes.extend_from_slice(&chunk.map_err(cut)?);
         }
         let message = format!("the body is over the limit of {} MiB", BODY_BYTES >> 20);
         Err(Error::new(ErrorCode::LimitExceeded, message).into())
     };
-    timeout(server.timeout, read).await.map_err(|_| {
-        let message = format!("the body did not arrive within {:?}", server.timeout);
+    timeout(server.settings.timeout, read).await.map_err(|_| {
+        let message = format!("the body did not arrive within {:?}", server.settings.timeout);
         let error =
             Error::new(ErrorCode::Timeout, message).with_hint("nothing was written; send it again");
         Failure(StatusCode::REQUEST_TIMEOUT, error)
@@ -160,8 +132,8 @@ pub async fn read_body(body: Body, server: &Server) -> Result<Bytes, Failure> {
 }
 
 pub async fn in_time<T>(server: &Server, work: impl Future<Output = T>) -> Result<T> {
-    timeout(server.timeout, work).await.map_err(|_| {
-        Error::new(ErrorCode::Timeout, format!("the request took over {:?}", server.timeout))
+    timeout(server.settings.timeout, work).await.map_err(|_| {
+        Error::new(ErrorCode::Timeout, format!("the request took over {:?}", server.settings.timeout))
             .with_hint("ask for less, or raise --timeout; a write may still have been made, so repeat it with the same Idempotency-Key")
     })
 }

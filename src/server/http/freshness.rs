@@ -19,7 +19,7 @@ pub const LAG: &str = "annal-lag-ms";
 /// Waits until the store has what a request demands, and says how recent a replica's reply is. A
 /// request without a token can neither learn that nor make the server ask its upstream.
 pub async fn keep(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
-    if server.tokens.grant(request.headers()).is_err() {
+    if server.settings.tokens.grant(request.headers()).is_err() {
         return next.run(request).await;
     }
     let wanted = request.headers().get(MIN_POSITION).cloned();

@@ -30,7 +30,7 @@ async fn answer(
     request: Request,
 ) -> Result<Response, Failure> {
     let (parts, body) = request.into_parts();
-    let grant = server.tokens.grant(&parts.headers)?;
+    let grant = server.settings.tokens.grant(&parts.headers)?;
     let (call, query) = dispatch::call(server, grant, &parts)?;
     if let Some((name, _)) = query.first() {
         let error = Error::invalid(format!("unknown parameter: {name}"));

@@ -4,25 +4,25 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use annal::operations::Nothing;
 use annal::{Histogram, JobState, ListJobs, Result};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use schemars::SchemaGenerator;
-use serde_json::{Value, json};
+use schemars::{Schema, SchemaGenerator, json_schema};
 
-use super::operation::{Call, Reply};
+use super::routes::{Context, Reply};
 
 /// Replies, by operation and status.
 #[derive(Default)]
-pub struct Requests(Mutex<BTreeMap<(String, u16), u64>>);
+pub struct Requests(Mutex<BTreeMap<(&'static str, u16), u64>>);
 
 impl Requests {
-    pub fn count(&self, operation: &str, status: StatusCode) {
+    pub fn count(&self, operation: &'static str, status: StatusCode) {
         tracing::info!(operation, status = status.as_u16(), "answered");
-        *self.counts().entry((operation.into(), status.as_u16())).or_default() += 1;
+        *self.counts().entry((operation, status.as_u16())).or_default() += 1;
     }
 
-    fn counts(&self) -> MutexGuard<'_, BTreeMap<(String, u16), u64>> {
+    fn counts(&self) -> MutexGuard<'_, BTreeMap<(&'static str, u16), u64>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -62,8 +62,10 @@ impl Exposition {
 }
 
 impl Reply for Exposition {
-    fn content(_: &mut SchemaGenerator) -> Value {
-        json!({"text/plain": {"schema": {"type": "string"}}})
+    const MEDIA_TYPE: &str = "text/plain";
+
+    fn schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string"})
     }
 
     fn respond(self) -> Response {
@@ -72,7 +74,7 @@ impl Reply for Exposition {
     }
 }
 
-pub async fn expose(call: &Call) -> Result<Exposition> {
+pub async fn expose(Context { call, server, .. }: Context, _: Nothing) -> Result<Exposition> {
     let jobs = call.list_jobs(ListJobs::default().all_projects(true).limit(1_usize)).await?.counts;
     let (log, it) = (call.upstream_status().await?, call.metrics()?);
     let mut out = Exposition::default();
@@ -123,9 +125,9 @@ pub async fn expose(call: &Call) -> Result<Exposition> {
             .sample("", u8::from(log.failure.is_none()));
     }
     out.family("gauge", "http_connections", "Open connections.")
-        .sample("", call.server.connections.open());
+        .sample("", server.connections.open());
     out.family("counter", "http_requests_total", "Requests that were answered.");
-    for ((operation, status), count) in call.server.requests.counts().iter() {
+    for ((operation, status), count) in server.requests.counts().iter() {
         out.sample(&format!("{{operation=\"{operation}\",status=\"{status}\"}}"), count);
     }
     Ok(out)

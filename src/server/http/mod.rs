@@ -1,77 +1,50 @@
-//! `annal serve`: the engine over HTTP.
+//! The engine over HTTP.
 
 mod connections;
 mod dispatch;
+mod events;
 mod failure;
-mod fields;
 mod freshness;
 mod mcp;
 mod metrics;
 mod openapi;
-mod operation;
 mod origin;
+mod request;
 mod routes;
 mod socket;
 mod tokens;
 
-use std::io::IsTerminal;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use annal::{Engine, Error, Result, WorkQueue};
+use annal::Engine;
 use axum::{Router, middleware};
-use serde::Serialize;
-use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-use crate::server::mcp::ToolSet;
-use crate::{App, progress};
+use super::inspector;
+use super::mcp::ToolSet;
 use connections::Connections;
-use tokens::{Grant, Tokens};
+pub use connections::accept;
+pub use origin::host_name;
+pub use tokens::{Grant, Tokens};
 
-/// Serve the HTTP API, MCP and the inspector, and print a link that logs you in
-#[derive(clap::Args)]
-#[command(after_help = "Example:
-  annal serve --token-file tokens
-  curl -H \"Authorization: Bearer TOKEN\" http://127.0.0.1:7411/v1/memories")]
-pub struct Args {
-    /// Where to listen; port 0 takes a free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7411")]
-    listen: String,
-    /// A line for each token: TOKEN [name=NAME] [project=ID] [read-only]. A missing file is
-    /// created with a new token [default: a new token for this run]
-    #[arg(long, value_name = "FILE")]
-    token_file: Option<PathBuf>,
-    /// Make every token read-only
-    #[arg(long)]
-    read_only: bool,
-    /// Also answer to this host name, such as a proxy's; repeat it for more
-    #[arg(long = "allow-host", value_name = "NAME", value_parser = origin::host_name)]
-    hosts: Vec<String>,
-    /// Which tools to offer at /mcp
-    #[arg(long, value_name = "SET", default_value = "core")]
-    tools: ToolSet,
-    /// Also work on the queued jobs of all projects
-    #[arg(long, conflicts_with = "read_only")]
-    run_queue: bool,
-    /// How long a request, a silent client or the shutdown may take
-    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
-    timeout: u32,
-    /// The most connections at a time
-    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u16).range(1..))]
-    max_connections: u16,
+pub struct Settings {
+    /// The root of the engine's workspace.
+    pub workspace: PathBuf,
+    pub tokens: Tokens,
+    /// The names that it answers to, besides its addresses.
+    pub hosts: Vec<String>,
+    /// For a request, a silent client and the shutdown.
+    pub timeout: Duration,
+    pub max_connections: u16,
 }
 
 /// What all requests share.
-struct Server {
+pub struct Server {
     /// In the server's project and workspace, with every right.
     engine: Engine,
-    workspace: PathBuf,
-    tokens: Tokens,
-    hosts: Vec<String>,
-    timeout: Duration,
+    settings: Settings,
     connections: Connections,
     requests: metrics::Requests,
     stopping: watch::Sender<bool>,
@@ -79,105 +52,39 @@ struct Server {
 }
 
 impl Server {
+    /// A server, and the router to [`accept`] its connections with.
+    pub fn new(engine: Engine, tools: ToolSet, settings: Settings) -> (Arc<Self>, Router) {
+        let routes = routes::all();
+        let server = Arc::new(Self {
+            engine,
+            connections: Connections::new(settings.max_connections.into()),
+            settings,
+            requests: metrics::Requests::default(),
+            stopping: watch::Sender::new(false),
+            document: openapi::document(&routes),
+        });
+        let router = dispatch::router(routes, &server)
+            .route("/mcp", mcp::route(&server, tools))
+            .layer(middleware::from_fn_with_state(server.clone(), freshness::keep))
+            .merge(inspector::routes())
+            .fallback(failure::no_route)
+            .method_not_allowed_fallback(failure::no_method)
+            .layer(middleware::from_fn_with_state(server.clone(), origin::check));
+        (server, router)
+    }
+
+    /// Ends the event streams, and says whether the requests that had begun finished in time.
+    pub async fn stop(&self) -> bool {
+        self.stopping.send_replace(true);
+        tokio::time::timeout(self.settings.timeout, self.connections.all_closed()).await.is_ok()
+    }
+
+    pub fn open_connections(&self) -> usize {
+        self.connections.open()
+    }
+
     /// Waits for the signal to stop.
     async fn stopped(&self) {
         let _ = self.stopping.subscribe().wait_for(|stopping| *stopping).await;
     }
-}
-
-/// What is printed once the server listens.
-#[derive(Serialize)]
-struct Listening {
-    url: String,
-    link: String,
-    token: Option<String>,
-}
-
-pub async fn run(args: Args, app: &App) -> Result<()> {
-    if app.global.idempotency_key.is_some() {
-        return Err(Error::invalid("an idempotency key is for one write, and a server makes many")
-            .with_hint("send an Idempotency-Key header with each request instead"));
-    }
-    let name = if app.global.caller == "cli" { "http" } else { &app.global.caller };
-    let grant = Grant { name: name.into(), project: None, read_only: args.read_only };
-    let tokens = match &args.token_file {
-        Some(path) => Tokens::from_file(path, &grant)?,
-        None => Tokens::generated(grant),
-    };
-    let listener = TcpListener::bind(&args.listen).await.map_err(|error| {
-        let is_malformed = error.kind() == std::io::ErrorKind::InvalidInput;
-        if is_malformed { Error::invalid(error) } else { Error::from(error) }
-            .at(format!("cannot listen on {}", args.listen))
-            .with_hint("pass --listen with a free address, such as 127.0.0.1:0")
-    })?;
-    let address = listener.local_addr()?;
-    if !address.ip().is_loopback() {
-        tracing::warn!("{address} is not loopback: tokens travel in clear unless a proxy adds TLS");
-    }
-
-    // A token that is kept in a file stays out of whatever collects the server's output.
-    let is_shown = args.token_file.is_none() || std::io::stdout().is_terminal();
-    let token = is_shown.then(|| tokens.first().to_owned());
-    let url = format!("http://{}", reachable(address));
-    let fragment = token.as_ref().map_or(String::new(), |token| {
-        format!("#token={}", token.replace('+', "%2B").replace('=', "%3D"))
-    });
-    let listening = Listening { link: format!("{url}/{fragment}"), url, token };
-
-    let operations = routes::all();
-    let server = Arc::new(Server {
-        engine: app.engine.clone(),
-        workspace: app.global.workspace()?.root().to_owned(),
-        tokens,
-        hosts: args.hosts,
-        timeout: Duration::from_secs(args.timeout.into()),
-        connections: Connections::new(args.max_connections.into()),
-        requests: metrics::Requests::default(),
-        stopping: watch::Sender::new(false),
-        document: openapi::document(&operations),
-    });
-    let router = router(operations, args.tools, &server);
-    let work = async {
-        match args.run_queue {
-            true => app.engine.work_queue(WorkQueue::default().follow(true)).await.map(drop),
-            false => std::future::pending().await,
-        }
-    };
-    let served = progress::until_stopped(async {
-        app.out.reply(&listening, |it| vec![it.link.clone()])?;
-        tokio::select! {
-            outcome = connections::accept(listener, router, &server) => outcome,
-            outcome = work => outcome,
-        }
-    })
-    .await;
-
-    server.stopping.send_replace(true);
-    // A second signal cuts the wait short.
-    let drained = tokio::time::timeout(server.timeout, server.connections.all_closed());
-    if progress::until_stopped(async { Ok(drained.await.is_ok()) }).await? != Some(true) {
-        tracing::warn!("stopped with {} connections open", server.connections.open());
-    }
-    served.map(drop)
-}
-
-fn router(operations: Vec<operation::Operation>, tools: ToolSet, server: &Arc<Server>) -> Router {
-    dispatch::router(operations, server)
-        .route("/mcp", mcp::route(server, tools))
-        .layer(middleware::from_fn_with_state(server.clone(), freshness::keep))
-        .merge(crate::server::inspector::routes())
-        .fallback(failure::no_route)
-        .method_not_allowed_fallback(failure::no_method)
-        .layer(middleware::from_fn_with_state(server.clone(), origin::check))
-}
-
-/// An address to connect to, which a wildcard is not.
-fn reachable(mut address: SocketAddr) -> SocketAddr {
-    if address.ip().is_unspecified() {
-        address.set_ip(match address {
-            SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
-            SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
-        });
-    }
-    address
 }

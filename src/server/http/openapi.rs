@@ -1,28 +1,28 @@
 //! The OpenAPI document, from the table of operations and their types.
 
 use annal::Error;
+use annal::operations::{Field, Place, Reach, Signature};
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use super::failure::STATUSES;
-use super::fields::{Field, Place};
 use super::freshness::{LAG, MIN_POSITION, POSITION};
-use super::operation::{Operation, Reach, Reply};
+use super::routes::{JSON, Route};
 
-pub fn document(operations: &[Operation]) -> Value {
+pub fn document(routes: &[Route]) -> Value {
     let settings = SchemaSettings::draft2020_12().for_serialize();
     let mut schemas =
         settings.with(|it| it.definitions_path = "/components/schemas".into()).into_generator();
     let mut paths = json!({});
-    for operation in operations {
-        let method = operation.method.as_str().to_lowercase();
-        paths[&operation.path][method] = describe(operation, &mut schemas);
+    for route in routes {
+        let Signature { path, method, .. } = route.signature;
+        paths[path][method.to_lowercase()] = describe(route, &mut schemas);
     }
     let failure = |(status, meaning): &(u16, &str)| {
         (
             status.to_string(),
-            json!({"description": meaning, "content": Error::content(&mut schemas)}),
+            json!({"description": meaning, "content": {JSON: {"schema": schemas.subschema_for::<Error>()}}}),
         )
     };
     let responses: Map<_, _> = STATUSES.iter().map(failure).collect();
@@ -72,16 +72,17 @@ fn shared_parameters() -> Value {
     })
 }
 
-fn describe(operation: &Operation, schemas: &mut SchemaGenerator) -> Value {
+fn describe(route: &Route, schemas: &mut SchemaGenerator) -> Value {
+    let operation = &route.signature;
     let shared = |name| json!({"$ref": format!("#/components/parameters/{name}")});
-    let mut parameters: Vec<_> = operation.fields.iter().filter_map(parameter).collect();
+    let mut parameters: Vec<_> = operation.request.iter().filter_map(parameter).collect();
     if matches!(operation.reach, Reach::Project | Reach::Workspace) {
         parameters.extend(["project", "no_project"].map(shared));
     }
     parameters.extend((operation.reach != Reach::Public).then(|| shared("min_position")));
     parameters.extend(operation.writes().then(|| shared("idempotency_key")));
 
-    let content = (operation.content)(schemas);
+    let content = json!({route.media_type: {"schema": (operation.reply)(schemas)}});
     let header = |name| json!({"$ref": format!("#/components/headers/{name}")});
     let headers = json!({POSITION: header("position"), LAG: header("lag")});
     let mut responses =
@@ -90,7 +91,7 @@ fn describe(operation: &Operation, schemas: &mut SchemaGenerator) -> Value {
         responses[status.to_string()] = json!({"$ref": format!("#/components/responses/{status}")});
     }
     let mut described = json!({
-        "operationId": operation.id,
+        "operationId": operation.name,
         "summary": operation.summary,
         "tags": [operation.tag],
         "x-reach": operation.reach,
@@ -124,14 +125,14 @@ fn parameter((name, field): (&str, &Field)) -> Option<Value> {
     Some(parameter)
 }
 
-fn body(operation: &Operation) -> Option<Value> {
+fn body(operation: &Signature) -> Option<Value> {
     if operation.takes_file {
         let file = json!({"schema": {"type": "string", "format": "binary"}});
         return Some(
             json!({"description": "The file.", "content": {"application/octet-stream": file}}),
         );
     }
-    let fields = || operation.fields.iter().filter(|(_, field)| field.place == Place::Body);
+    let fields = || operation.request.iter().filter(|(_, field)| field.place == Place::Body);
     let properties: Map<_, _> = fields().map(|(name, it)| (name.into(), it.schema())).collect();
     let required: Vec<_> =
         fields().filter(|(_, it)| it.is_required).map(|(name, _)| name).collect();

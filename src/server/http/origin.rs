@@ -26,7 +26,7 @@ pub fn host_name(host: &str) -> Result<String, &'static str> {
 }
 
 pub async fn check(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
-    let mut response = match admit(&request, &server.hosts) {
+    let mut response = match admit(&request, &server.settings.hosts) {
         Ok(()) => next.run(request).await,
         Err(error) => Failure::from(error).into_response(),
     };

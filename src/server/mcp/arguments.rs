@@ -4,7 +4,7 @@ use annal::{Error, Result};
 use rmcp::model::JsonObject;
 use serde_json::Value;
 
-use crate::output::brief;
+use crate::server::text::brief;
 
 /// The optional arguments in which the word `null` can be meant.
 const FREE_TEXTS: &[&str] = &["content", "query"];

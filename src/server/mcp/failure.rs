@@ -3,8 +3,8 @@
 use annal::Error;
 use serde_json::{Value, json};
 
-use crate::output::brief;
 use crate::server::hints;
+use crate::server::text::brief;
 
 pub fn explain(error: &Error) -> Value {
     // A message may quote an argument, of any length.

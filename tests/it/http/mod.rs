@@ -2,10 +2,12 @@
 
 mod connections;
 mod events;
+mod manual;
 mod mcp;
 mod requests;
 mod rights;
 mod samples;
+mod table;
 mod tokens;
 
 use std::io::{BufRead, BufReader};

@@ -1,7 +1,5 @@
 //! Each token's limits, on every route of the OpenAPI document.
 
-use std::collections::BTreeSet;
-
 use serde_json::json;
 
 use super::samples::{MARK, samples};
@@ -172,20 +170,4 @@ async fn a_token_of_another_project_neither_sees_nor_changes_this_one() {
         json!([rights["bound_to"], rights["project"], rights["workspace"], rights["read_only"]]),
         json!(["shop2", "shop2", null, false])
     );
-}
-
-#[tokio::test]
-async fn the_manual_lists_exactly_the_routes_with_their_reach() {
-    let row = regex::Regex::new(r"(?m)^\| `([A-Z]+ /\S*)` \|([^|]*)\|").unwrap();
-    let listed: BTreeSet<_> = row
-        .captures_iter(include_str!("../../../docs/http.md"))
-        .map(|row| {
-            (row[1].to_owned(), row[2].contains("(*store*)"), row[2].contains("(*workspace*)"))
-        })
-        .collect();
-    let offered = samples(&Served::start("")).await;
-    let offered = offered
-        .iter()
-        .map(|it| (it.route.clone(), it.reach() == "store", it.reach() == "workspace"));
-    assert_eq!(listed, offered.collect());
 }

@@ -23,53 +23,31 @@ POST /v1/commands {"id": "p2", "trigger": "close orders", "tool": "zanzibar", "r
 POST /v1/tools {"name": "t1", "description": "zanzibar"}
 "#;
 
-/// In an order in which each succeeds.
+/// What a path's placeholder stands for, by the word before it.
+const IDS: &[(&str, &str)] = &[
+    ("memories", "m1"),
+    ("elements", "s1"),
+    ("sessions", "chat"),
+    ("entries", "0"),
+    ("receipts", "RECEIPT"),
+    ("jobs", "JOB"),
+    ("commands", "p1"),
+];
+
+/// In an order in which each succeeds. An operation that is not here is called with nothing but
+/// [`IDS`], before these if it reads and after them if it writes.
 const SAMPLES: &str = r#"
-GET /healthz
-GET /openapi.json
-GET /metrics
-GET /v1/token
-GET /v1/stats
-GET /v1/upstream
-GET /v1/chain
-GET /v1/chain/verification
-GET /v1/log
 GET /v1/events?to=LAST
-GET /v1/memories
-GET /v1/memories/m1
-GET /v1/memories/m1/history
 GET /v1/memories/shared/links
-GET /v1/memories/m1/expansion
 GET /v1/search?query=orders
-GET /v1/pack
-GET /v1/elements
-GET /v1/elements/s1
-GET /v1/elements/s1/history
-GET /v1/elements/s1/links
 GET /v1/elements/shared/memories
-GET /v1/graph
 GET /v1/graph/drawing?format=mermaid
-GET /v1/graph/check
-GET /v1/graph/stats
-GET /v1/graph/proposals
 GET /v1/receipts?served=shared
-GET /v1/receipts/RECEIPT
 GET /v1/receipts/RECEIPT/diff?to=RECEIPT
-GET /v1/sessions
-GET /v1/sessions/chat
-GET /v1/sessions/chat/entries/0
-GET /v1/sessions/chat/transcript
 GET /v1/sessions/chat/tree?template=%5B%7B%22title%22:%22Base%22%7D%5D
-GET /v1/workspace
-GET /v1/frames
 GET /v1/frames/history?path=lib.rs
 GET /v1/frames/diff?path=lib.rs
-GET /v1/jobs
-GET /v1/jobs/JOB
 GET /v1/match?text=open+orders
-GET /v1/commands
-GET /v1/commands/p1
-GET /v1/tools
 POST /v1/memories {"content": "new"}
 PATCH /v1/memories/m1 {"add_tags": ["new"]}
 POST /v1/imports/memories {"id": "m3", "content": "imported"}
@@ -105,7 +83,6 @@ PUT /v1/commands {"trigger": "new two", "tool": "new"}
 PATCH /v1/commands/p1 {"confidence": 0.5}
 POST /v1/commands/p1/outcomes {"success": true}
 POST /v1/commands/p2/persist
-DELETE /v1/commands/p1
 POST /v1/imports/commands [{"id": "p3", "toolName": "new", "nlpPattern": "new three"}]
 POST /v1/tools {"name": "t2"}
 DELETE /v1/tools/t1
@@ -167,7 +144,8 @@ pub async fn samples(served: &Served) -> Vec<Sample> {
         }
     }
     let placeholder = regex::Regex::new(r"\{\w+\}").unwrap();
-    let lines = SAMPLES.replace("RECEIPT", &receipt).replace("JOB", &job).replace("LAST", &last);
+    let with_ids =
+        |line: &str| line.replace("RECEIPT", &receipt).replace("JOB", &job).replace("LAST", &last);
     let sample = |line: &str| {
         let asked = line.splitn(3, ' ').take(2).collect::<Vec<_>>().join(" ");
         let asked: Vec<_> = asked.split('?').next().unwrap().split('/').collect();
@@ -180,10 +158,17 @@ pub async fn samples(served: &Served) -> Vec<Sample> {
         };
         let found = untried.iter().position(fits).unwrap_or_else(|| panic!("no route for {line}"));
         let (route, operation) = untried.swap_remove(found);
-        Sample { line: line.into(), route, operation }
+        Sample { line: with_ids(line), route, operation }
     };
-    let samples = lines.trim().lines().map(sample).collect();
-    let untried: Vec<_> = untried.into_iter().map(|(route, _)| route).collect();
-    assert!(untried.is_empty(), "these routes need a sample: {untried:?}");
-    samples
+    let listed: Vec<_> = SAMPLES.trim().lines().map(sample).collect();
+    let bare = |(route, operation): (String, Value)| {
+        let line = IDS.iter().fold(route.clone(), |line, (word, id)| {
+            let named = regex::Regex::new(&format!(r"/{word}/\{{\w+\}}")).unwrap();
+            named.replace(&line, format!("/{word}/{id}")).into()
+        });
+        assert!(!placeholder.is_match(&line), "{route} needs a sample");
+        Sample { line: with_ids(&line), route, operation }
+    };
+    let (writes, reads): (Vec<_>, Vec<_>) = untried.into_iter().map(bare).partition(Sample::writes);
+    reads.into_iter().chain(listed).chain(writes).collect()
 }

@@ -15,11 +15,9 @@ use std::sync::LazyLock;
 use super::tool::Tool;
 
 /// Which tools a server offers.
-#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum ToolSet {
-    /// Memories, links, contexts and notes on files
     Core,
-    /// Also sessions, elements, the queue and the command map
     All,
 }
 

@@ -1,16 +1,21 @@
-//! From a path, a query and a body to a request of the library, by that request's schema.
+//! The fields of a request, by its type's schema, and the way from JSON to that type.
 
 use std::collections::BTreeMap;
 
-use annal::{Error, Json, Period, Result};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::{Error, Json, Period, Result};
+
+/// The members of a JSON object, each as it was written.
+pub type Members = Vec<(String, Json)>;
+
 /// The times for which a bare date means that day's end.
 const ENDS: &[&str] = &["to", "until", "expires_at"];
 
+/// Where a field travels over HTTP.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
     Path,
@@ -18,6 +23,7 @@ pub enum Place {
     Body,
 }
 
+#[derive(Clone)]
 pub struct Field {
     pub place: Place,
     pub is_required: bool,
@@ -26,14 +32,15 @@ pub struct Field {
 }
 
 /// All that a caller can set. Whatever the schema leaves out is refused.
+#[derive(Clone)]
 pub struct Fields {
     fields: BTreeMap<String, Field>,
-    fixed: Vec<(String, Json)>,
+    fixed: Members,
 }
 
 impl Fields {
     /// The fields of `R`. Those that `path` does not name are in `rest`.
-    pub fn of<R: JsonSchema>(path: &str, rest: Place) -> Self {
+    pub(super) fn of<R: JsonSchema>(path: &str, rest: Place) -> Self {
         let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
         let schema = settings.into_generator().into_root_schema_for::<R>().to_value();
         let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
@@ -51,38 +58,31 @@ impl Fields {
         self.fields.iter().map(|(name, field)| (name.as_str(), field))
     }
 
-    pub fn require(&mut self, name: &str) {
+    pub fn get(&self, name: &str) -> Option<&Field> {
+        self.fields.get(name)
+    }
+
+    pub(super) fn require(&mut self, name: &str) {
         self.fields.get_mut(name).expect("the request has this field").is_required = true;
     }
 
-    pub fn fix(&mut self, name: &str, value: &str) {
+    pub(super) fn fix(&mut self, name: &str, value: &str) {
         self.fields.remove(name).expect("the request has this field");
         self.fixed.push((name.into(), Json::string(value)));
     }
 
-    pub fn move_to_query(&mut self) {
+    pub(super) fn move_to_query(&mut self) {
         for field in self.fields.values_mut().filter(|field| field.place == Place::Body) {
             field.place = Place::Query;
         }
     }
 
-    /// The request as one JSON object. What the body holds is kept as it was written.
-    pub fn gather(
-        &self,
-        path: Vec<(String, String)>,
-        query: Vec<(String, String)>,
-        body: &[u8],
-    ) -> Result<Json> {
+    /// The request that these members make. An error names its field.
+    pub fn decode<R: DeserializeOwned>(&self, members: Members) -> Result<R> {
         let mut given: BTreeMap<String, Json> = self.fixed.iter().cloned().collect();
-        given.extend(path.into_iter().map(|(name, text)| (name, Json::string(&text))));
-        let mut parameters = BTreeMap::<_, Vec<_>>::new();
-        query.into_iter().for_each(|(name, text)| parameters.entry(name).or_default().push(text));
-        for (name, texts) in parameters {
-            let value = self.find(&name, Place::Query)?.read(&texts).map_err(|it| it.at(&name))?;
-            given.insert(name, value);
-        }
-        for (name, value) in members(body)? {
-            check(&self.find(&name, Place::Body)?.schema, &value).map_err(|it| it.at(&name))?;
+        for (name, value) in members {
+            let field = self.get(&name).ok_or_else(|| unknown(&name, self.fields.keys()))?;
+            check(&field.schema, &value).map_err(|it| it.at(&name))?;
             if given.insert(name.clone(), value).is_some() {
                 return Err(repeated().at(name));
             }
@@ -98,25 +98,7 @@ impl Fields {
                 _ => {}
             }
         }
-        Ok(Json::object(given.iter().map(|(name, value)| (name.as_str(), value.clone()))))
-    }
-
-    fn find(&self, name: &str, place: Place) -> Result<&Field> {
-        let known = self.fields.get(name);
-        known.filter(|field| field.place == place).ok_or_else(|| {
-            let names: Vec<_> =
-                self.iter().filter(|(_, it)| it.place == place).map(|(name, _)| name).collect();
-            let what = if place == Place::Body { "field" } else { "parameter" };
-            let is_global = ["project", "no_project"].contains(&name).then_some(Place::Query);
-            let hint = match known.map(|field| field.place).or(is_global) {
-                Some(Place::Path) => "the path gives it".into(),
-                Some(Place::Query) => "it belongs in the query".into(),
-                Some(Place::Body) => "it belongs in the JSON body".into(),
-                None if names.is_empty() => format!("this route has no {what}s of its own"),
-                None => format!("the {what}s are {}", names.join(", ")),
-            };
-            Error::invalid(format!("unknown {what}: {name}")).with_hint(hint)
-        })
+        parse(&Json::object(given.iter().map(|(name, value)| (name.as_str(), value.clone()))))
     }
 }
 
@@ -147,25 +129,6 @@ impl Field {
         }
         schema.into()
     }
-
-    /// The value that a parameter's texts stand for.
-    fn read(&self, texts: &[String]) -> Result<Json> {
-        let wrong = |what| Error::invalid(format!("expected {what}"));
-        match (self.kind(), texts) {
-            (Some("array"), _) => Ok(Json::array(texts.iter().map(|text| Json::string(text)))),
-            (Some("string"), [text]) => Ok(Json::string(text)),
-            (Some("boolean"), [text]) => Ok(Json::encode(&boolean(text)?)?),
-            (Some("integer"), [text]) => {
-                Ok(Json::encode(&text.parse::<u64>().map_err(|_| wrong("a whole number from 0"))?)?)
-            }
-            (Some("number"), [text]) => {
-                let number = text.parse::<f64>().ok().filter(|number| number.is_finite());
-                Ok(Json::encode(&number.ok_or_else(|| wrong("a number"))?)?)
-            }
-            (_, [text]) => Ok(text.parse()?),
-            _ => Err(repeated()),
-        }
-    }
 }
 
 fn kind(schema: &Value) -> Option<&str> {
@@ -185,11 +148,7 @@ fn check(schema: &Value, value: &Json) -> Result<()> {
             let fields = value.fields().map_err(|_| Error::invalid("expected an object"))?;
             fields.iter().try_for_each(|(name, value)| match known.get(name) {
                 Some(schema) => check(schema, value).map_err(|it| it.at(name)),
-                None => {
-                    let names: Vec<_> = known.keys().map(String::as_str).collect();
-                    Err(Error::invalid(format!("unknown field: {name}"))
-                        .with_hint(format!("the fields are {}", names.join(", "))))
-                }
+                None => Err(unknown(name, known.keys())),
             })
         }
         _ => Ok(()),
@@ -200,8 +159,12 @@ pub fn repeated() -> Error {
     Error::invalid("it is given more than once")
 }
 
-pub fn boolean(text: &str) -> Result<bool> {
-    text.to_ascii_lowercase().parse().map_err(|_| Error::invalid("expected true or false"))
+fn unknown<'a>(name: &str, known: impl Iterator<Item = &'a String>) -> Error {
+    let names: Vec<_> = known.map(String::as_str).collect();
+    Error::invalid(format!("unknown field: {name}")).with_hint(match names.is_empty() {
+        true => "it has no fields".into(),
+        false => format!("the fields are {}", names.join(", ")),
+    })
 }
 
 fn time(name: &str, value: &Json) -> Result<Json> {
@@ -210,17 +173,7 @@ fn time(name: &str, value: &Json) -> Result<Json> {
     Ok(Json::encode(&if ENDS.contains(&name) { period.end() } else { period.start() })?)
 }
 
-fn members(body: &[u8]) -> Result<Vec<(String, Json)>> {
-    let text = str::from_utf8(body).map_err(|_| Error::invalid("the body is not UTF-8"))?;
-    let text = text.trim_start_matches('\u{feff}');
-    if text.is_empty() {
-        return Ok(Vec::new());
-    }
-    text.parse::<Json>()?.fields().map_err(|_| Error::invalid("the body is not a JSON object"))
-}
-
-/// The request that [`Fields::gather`] gave. An error names its field.
-pub fn decode<R: DeserializeOwned>(request: &Json) -> Result<R> {
+fn parse<R: DeserializeOwned>(request: &Json) -> Result<R> {
     let mut text = serde_json::Deserializer::from_str(request.as_str());
     serde_path_to_error::deserialize(&mut text).map_err(|error| {
         // The column would be one of the gathered text, which the caller has not seen.

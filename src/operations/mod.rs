@@ -1,0 +1,252 @@
+//! The table of operations: what the engine offers to callers that speak JSON.
+//!
+//! A row declares an operation once: its name, its route, its summary, what a caller has to reach,
+//! and a call of the [`Engine`], whose types are its request and its reply. The HTTP router, the
+//! OpenAPI document and the manual's list of routes follow from the rows, and [`call`] runs one by
+//! its name.
+//!
+//! This is for annal's own front ends, and promises nothing to other crates.
+
+mod admin;
+mod context;
+mod fields;
+mod frames;
+mod graph;
+mod log;
+mod memory;
+mod patterns;
+mod queue;
+mod session;
+mod upstream;
+
+use std::io::Cursor;
+use std::ops::Deref;
+use std::pin::Pin;
+use std::sync::{Arc, LazyLock};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Engine, Error, ErrorCode, Import, Input, Json, Result};
+pub use admin::parse_head;
+pub use fields::{Field, Fields, Members, Place, repeated};
+
+/// Every operation.
+pub fn all() -> &'static [Operation] {
+    static ALL: LazyLock<Vec<Operation>> = LazyLock::new(|| {
+        [
+            memory::rows,
+            graph::rows,
+            context::rows,
+            session::rows,
+            frames::rows,
+            queue::rows,
+            patterns::rows,
+            log::rows,
+            admin::rows,
+            upstream::rows,
+        ]
+        .iter()
+        .flat_map(|rows| rows())
+        .collect()
+    });
+    &ALL
+}
+
+/// Runs the operation of this name. The request is a JSON object with all its fields.
+pub async fn call(name: &str, call: Call, request: &Json) -> Result<Json> {
+    let operation = all().iter().find(|it| it.signature.name == name);
+    let operation = operation
+        .ok_or_else(|| Error::new(ErrorCode::NotFound, format!("there is no operation {name}")))?;
+    let members = request.fields().map_err(|_| Error::invalid("the request is not an object"))?;
+    operation.run(call, members).await
+}
+
+/// Rows, in groups under their tags. A row is:
+///
+/// ```text
+/// name, "METHOD /path", "Summary" .options() => |call, request| reply;
+/// ```
+///
+/// The options are methods of [`Signature`], and most rows have none.
+macro_rules! table {
+    ($($tag:literal {$(
+        $name:ident, $route:literal, $summary:literal $(.$option:ident($($value:expr),*))*
+            => |$call:ident, $request:pat_param| $reply:expr;
+    )*})*) => {
+        pub(crate) fn rows() -> Vec<$crate::operations::Operation> {
+            vec![$($($crate::operations::Operation::new(
+                ($tag, stringify!($name), $route, $summary),
+                |signature| signature$(.$option($($value),*))*,
+                |$call, $request| async move { $reply },
+            )),*),*]
+        }
+    };
+}
+pub(crate) use table;
+
+/// What a caller has to reach.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reach {
+    /// Nothing: anyone may call.
+    Public,
+    /// The project that the request is made in.
+    Project,
+    /// That project, and the files of the engine's workspace.
+    Workspace,
+    /// Every project.
+    Store,
+}
+
+/// An operation's tag, name, route and summary.
+pub type Heading = (&'static str, &'static str, &'static str, &'static str);
+
+/// All that a caller is told about an operation.
+#[derive(Clone)]
+pub struct Signature {
+    /// The group that it is listed in.
+    pub tag: &'static str,
+    pub name: &'static str,
+    pub method: &'static str,
+    /// Such as `/v1/memories/{id}`, where `id` is a field of the request.
+    pub path: &'static str,
+    pub summary: &'static str,
+    pub reach: Reach,
+    /// Whether it reads [`Call::file`].
+    pub takes_file: bool,
+    pub request: Fields,
+    pub reply: fn(&mut SchemaGenerator) -> Schema,
+}
+
+impl Signature {
+    /// That of an operation within a project, whose request is `R`.
+    pub fn new<R: JsonSchema>(heading: Heading, reply: fn(&mut SchemaGenerator) -> Schema) -> Self {
+        let (tag, name, route, summary) = heading;
+        let (method, path) = route.split_once(' ').expect("a route is a method and a path");
+        let place = if matches!(method, "GET" | "DELETE") { Place::Query } else { Place::Body };
+        let request = Fields::of::<R>(path, place);
+        let reach = Reach::Project;
+        Self { tag, name, method, path, summary, reach, takes_file: false, request, reply }
+    }
+
+    pub fn reach(self, reach: Reach) -> Self {
+        Self { reach, ..self }
+    }
+
+    /// A field that the request's type would default to empty, and that a caller has to give.
+    pub(crate) fn requires(mut self, name: &str) -> Self {
+        self.request.require(name);
+        self
+    }
+
+    /// Sets a field that the operation implies, so that a caller cannot.
+    pub(crate) fn fixes(mut self, name: &str, value: &str) -> Self {
+        self.request.fix(name, value);
+        self
+    }
+
+    /// Over HTTP the file is the body, so the fields are in the query.
+    pub(crate) fn takes_file(mut self) -> Self {
+        self.request.move_to_query();
+        Self { takes_file: true, ..self }
+    }
+
+    pub fn writes(&self) -> bool {
+        self.method != "GET"
+    }
+
+    /// Whether a request can make it a read, which is the engine's to judge.
+    pub fn has_dry_run(&self) -> bool {
+        self.request.get("dry_run").is_some()
+    }
+}
+
+type Running = Pin<Box<dyn Future<Output = Result<Json>> + Send>>;
+
+/// One row of the table.
+pub struct Operation {
+    pub signature: Signature,
+    start: Box<dyn Fn(Call, &Fields, Members) -> Result<Running> + Send + Sync>,
+}
+
+impl Operation {
+    pub(crate) fn new<R, T, F>(
+        heading: Heading,
+        options: fn(Signature) -> Signature,
+        handler: fn(Call, R) -> F,
+    ) -> Self
+    where
+        R: DeserializeOwned + JsonSchema + 'static,
+        T: Serialize + JsonSchema,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        Self {
+            signature: options(Signature::new::<R>(heading, SchemaGenerator::subschema_for::<T>)),
+            start: Box::new(move |call, fields, members| {
+                let reply = handler(call, fields.decode(members)?);
+                Ok(Box::pin(async move { Ok(Json::encode(&reply.await?)?) }))
+            }),
+        }
+    }
+
+    /// Checks the request against the signature, and answers it.
+    pub async fn run(&self, call: Call, request: Members) -> Result<Json> {
+        (self.start)(call, &self.signature.request, request)?.await
+    }
+}
+
+/// What an operation works with. It stands for the engine, whose caller's rights apply.
+pub struct Call {
+    pub engine: Engine,
+    /// The bytes of the file, for an operation that takes one.
+    pub file: Arc<[u8]>,
+    /// The project that the request itself names. The log is narrowed to it.
+    pub named_project: Option<String>,
+    /// Why the caller may not use the workspace, if it has been withheld.
+    pub workspace_refusal: Option<Error>,
+}
+
+impl Call {
+    pub fn new(engine: Engine) -> Self {
+        Self { engine, file: Arc::default(), named_project: None, workspace_refusal: None }
+    }
+
+    pub fn check_workspace(&self) -> Result<()> {
+        self.workspace_refusal.clone().map_or(Ok(()), Err)
+    }
+
+    /// A stream, so that an import never reads a path.
+    pub(crate) fn input(&self) -> Input {
+        Input::stream("the body", Cursor::new(self.file.clone()))
+    }
+
+    pub(crate) fn import(&self, options: ImportOptions) -> Import {
+        Import::new(self.input()).allow_secrets(options.allow_secrets)
+    }
+}
+
+impl Deref for Call {
+    type Target = Engine;
+
+    fn deref(&self) -> &Engine {
+        &self.engine
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Nothing {}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Id {
+    /// Its id.
+    pub id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ImportOptions {
+    /// Import text even if it holds what looks like a credential.
+    #[serde(default)]
+    pub allow_secrets: bool,
+}

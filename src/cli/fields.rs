@@ -46,11 +46,11 @@ pub fn trimmed(items: Vec<String>) -> Vec<String> {
     items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
 }
 
-/// The filters of a call, to follow the word "none". Most take any text, so a slip is no error.
+/// The filters of a call, to follow the word "none". Most take any text, so a typo is no error.
 #[derive(Default)]
-pub struct InForce(String);
+pub struct ActiveFilters(String);
 
-impl InForce {
+impl ActiveFilters {
     pub fn with(mut self, flag: &str, values: impl IntoIterator<Item: Display>) -> Self {
         let values: Vec<_> = values.into_iter().map(|value| value.to_string()).collect();
         if !values.is_empty() {
@@ -75,7 +75,7 @@ impl InForce {
     }
 }
 
-impl Display for InForce {
+impl Display for ActiveFilters {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_empty() { Ok(()) } else { write!(f, " with{}", self.0) }
     }

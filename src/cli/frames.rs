@@ -29,7 +29,7 @@ pub enum Command {
     )]
     Put {
         #[command(flatten)]
-        target: Which,
+        target: TargetArgs,
         /// The note, or - for stdin
         #[arg(allow_hyphen_values = hyphen::is_text_given(), value_parser = hyphen::not_a_flag)]
         text: String,
@@ -68,7 +68,7 @@ pub enum Command {
         #[arg(num_args = 2, action = clap::ArgAction::Set, value_name = "RECEIPT", conflicts_with_all = ["frame_type", "from", "to"])]
         receipts: Vec<String>,
         #[command(flatten)]
-        target: Which,
+        target: TargetArgs,
         /// Only frames of this type
         #[arg(long, value_name = "TYPE")]
         frame_type: Option<String>,
@@ -94,7 +94,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
-pub struct Which {
+pub struct TargetArgs {
     /// A file or folder: absolute, or relative to the workspace's root
     #[arg(long)]
     path: Option<PathBuf>,
@@ -103,9 +103,9 @@ pub struct Which {
     node: Option<Hash>,
 }
 
-impl From<Which> for Target {
-    fn from(which: Which) -> Self {
-        which.node.map_or_else(|| Self::Path(which.path.unwrap_or_default()), Self::Node)
+impl From<TargetArgs> for Target {
+    fn from(target: TargetArgs) -> Self {
+        target.node.map_or_else(|| Self::Path(target.path.unwrap_or_default()), Self::Node)
     }
 }
 
@@ -143,7 +143,7 @@ impl From<Filter> for ListFrames {
 #[derive(clap::Args)]
 pub struct Generate {
     #[command(flatten)]
-    target: Which,
+    target: TargetArgs,
     #[command(flatten)]
     labels: Labels,
     /// Generate even if there is a head, and move the head
@@ -166,7 +166,7 @@ pub struct Generate {
 #[derive(clap::Args)]
 pub struct Get {
     #[command(flatten)]
-    target: Which,
+    target: TargetArgs,
     #[command(flatten)]
     labels: Labels,
     /// The most frames

@@ -4,8 +4,8 @@ use annal::{
     ElementType, ExpandMemory, FindRelated, Period, Result, SearchMemories, SortBy, SortOrder,
 };
 
-use crate::element::flags::Narrowing;
-use crate::fields::{self, InForce, trimmed};
+use crate::element::flags::MemoryFilters;
+use crate::fields::{self, ActiveFilters, trimmed};
 use crate::hyphen;
 use crate::output::line;
 use crate::{App, element};
@@ -20,7 +20,7 @@ pub struct Search {
     #[command(flatten)]
     owners: fields::Owners,
     #[command(flatten)]
-    only: Narrowing,
+    only: MemoryFilters,
     /// The most results [default: 10]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -28,7 +28,7 @@ pub struct Search {
 
 pub async fn search(args: Search, app: &App) -> Result<()> {
     let Search { query, owners, only, limit } = args;
-    let in_force = only.in_force().with_owners(&owners);
+    let active_filters = only.active_filters().with_owners(&owners);
     let mut request = SearchMemories::new(query).audience(owners).tags(trimmed(only.tags));
     (request.scope, request.kind, request.source) = (only.scope, only.kind, only.source);
     (request.from, request.to) = (only.from_date.map(Period::start), only.to_date.map(Period::end));
@@ -38,7 +38,7 @@ pub async fn search(args: Search, app: &App) -> Result<()> {
         found.memories.iter().map(|hit| element::row(&hit.memory)).collect()
     })?;
     match found.total {
-        0 => element::note_none(&in_force, app),
+        0 => element::note_none(&active_filters, app),
         total => app.out.note(format!("{} of {total}", found.memories.len())),
     }
     Ok(())
@@ -82,7 +82,7 @@ pub struct Expand {
 }
 
 pub async fn expand(args: Expand, app: &App) -> Result<()> {
-    let in_force = InForce::default()
+    let active_filters = ActiveFilters::default()
         .with("include-types", &args.include_types)
         .with("exclude-types", &args.exclude_types)
         .with("link-types", &args.link_types)
@@ -115,8 +115,8 @@ pub async fn expand(args: Expand, app: &App) -> Result<()> {
     found.cycles.iter().for_each(|ids| app.out.note(format!("cycle: {}", ids.join(", "))));
     if found.truncated {
         app.out.note("cut short; raise --max-elements or --max-tokens for more");
-    } else if found.related_elements.is_empty() && !in_force.is_empty() {
-        app.out.note(format!("no linked element{in_force}"));
+    } else if found.related_elements.is_empty() && !active_filters.is_empty() {
+        app.out.note(format!("no linked element{active_filters}"));
     }
     Ok(())
 }
@@ -159,7 +159,7 @@ pub struct Related {
 }
 
 pub async fn related(args: Related, app: &App) -> Result<()> {
-    let in_force = InForce::default()
+    let active_filters = ActiveFilters::default()
         .with("include-tags", &args.include_tags)
         .with("exclude-tags", &args.exclude_tags)
         .with("author", &args.author)
@@ -184,7 +184,7 @@ pub async fn related(args: Related, app: &App) -> Result<()> {
     let more =
         found.next_cursor.map_or(String::new(), |cursor| format!("; {}", fields::more(&cursor)));
     match found.total_memories {
-        0 => element::note_none(&in_force, app),
+        0 => element::note_none(&active_filters, app),
         total => app.out.note(format!("{} of {total}{more}", found.memories.len())),
     }
     Ok(())

@@ -115,14 +115,14 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             element::print_history(&app.engine.memory_history(&id).await?, app)
         }
         Command::List(filter) => {
-            let in_force = filter.in_force();
+            let active_filters = filter.active_filters();
             let page = app.engine.list_elements(filter.into_request(only_memories)).await?;
             let reply = MemoryPage {
                 memories: &page.elements,
                 total: page.total,
                 next_cursor: &page.next_cursor,
             };
-            app.out.reply(&reply, |_| element::rows(&page, &in_force, app))
+            app.out.reply(&reply, |_| element::rows(&page, &active_filters, app))
         }
         Command::Search(args) => lookup::search(args, app).await,
         Command::Expand(args) => lookup::expand(args, app).await,

@@ -17,7 +17,7 @@ const ENDS: &[&str] = &["to", "until", "expires_at"];
 
 /// Where a field travels over HTTP.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Place {
+pub enum Location {
     Path,
     Query,
     Body,
@@ -25,7 +25,7 @@ pub enum Place {
 
 #[derive(Clone)]
 pub struct Field {
-    pub place: Place,
+    pub location: Location,
     pub is_required: bool,
     is_time: bool,
     schema: Value,
@@ -40,15 +40,16 @@ pub struct Fields {
 
 impl Fields {
     /// The fields of `R`. Those that `path` does not name are in `rest`.
-    pub(super) fn of<R: JsonSchema>(path: &str, rest: Place) -> Self {
+    pub(super) fn of<R: JsonSchema>(path: &str, rest: Location) -> Self {
         let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
         let schema = settings.into_generator().into_root_schema_for::<R>().to_value();
         let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
         let field = |(name, schema): (&String, &Value)| {
-            let place = if path.contains(&format!("{{{name}}}")) { Place::Path } else { rest };
-            let is_required = place == Place::Path || required.iter().any(|it| it == name);
+            let location =
+                if path.contains(&format!("{{{name}}}")) { Location::Path } else { rest };
+            let is_required = location == Location::Path || required.iter().any(|it| it == name);
             let is_time = schema["format"] == "date-time";
-            (name.clone(), Field { place, is_required, is_time, schema: schema.clone() })
+            (name.clone(), Field { location, is_required, is_time, schema: schema.clone() })
         };
         let fields = schema["properties"].as_object().into_iter().flatten().map(field).collect();
         Self { fields, fixed: Vec::new() }
@@ -72,8 +73,8 @@ impl Fields {
     }
 
     pub(super) fn move_to_query(&mut self) {
-        for field in self.fields.values_mut().filter(|field| field.place == Place::Body) {
-            field.place = Place::Query;
+        for field in self.fields.values_mut().filter(|field| field.location == Location::Body) {
+            field.location = Location::Query;
         }
     }
 
@@ -118,10 +119,10 @@ impl Field {
             schema.remove("format");
             schema.insert("anyOf".into(), json!([{"format": "date-time"}, {"format": "date"}]));
         }
-        if self.place == Place::Path {
+        if self.location == Location::Path {
             schema.insert("minLength".into(), 1.into());
         }
-        if self.place != Place::Body {
+        if self.location != Location::Body {
             schema.extend(self.kind().map(|kind| ("type".into(), kind.into())));
             if let Some(Value::Array(words)) = schema.get_mut("enum") {
                 words.retain(|word| !word.is_null());

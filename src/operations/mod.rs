@@ -30,7 +30,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Engine, Error, ErrorCode, Import, Input, Json, Result};
 pub use admin::parse_head;
-pub use fields::{Field, Fields, Members, Place, repeated};
+pub use fields::{Field, Fields, Location, Members, repeated};
 
 /// Every operation.
 pub fn all() -> &'static [Operation] {
@@ -125,8 +125,9 @@ impl Signature {
     pub fn new<R: JsonSchema>(heading: Heading, reply: fn(&mut SchemaGenerator) -> Schema) -> Self {
         let (tag, name, route, summary) = heading;
         let (method, path) = route.split_once(' ').expect("a route is a method and a path");
-        let place = if matches!(method, "GET" | "DELETE") { Place::Query } else { Place::Body };
-        let request = Fields::of::<R>(path, place);
+        let location =
+            if matches!(method, "GET" | "DELETE") { Location::Query } else { Location::Body };
+        let request = Fields::of::<R>(path, location);
         let reach = Reach::Project;
         Self { tag, name, method, path, summary, reach, takes_file: false, request, reply }
     }

@@ -5,7 +5,7 @@ use annal::{
     UpdateElement,
 };
 
-use crate::fields::{InForce, Owners, Secrets, content, pair, trimmed};
+use crate::fields::{ActiveFilters, Owners, Secrets, content, pair, trimmed};
 
 fn json_strings(pairs: Vec<(String, String)>) -> impl Iterator<Item = (String, Json)> {
     pairs.into_iter().map(|(key, value)| (key, Json::string(&value)))
@@ -13,7 +13,7 @@ fn json_strings(pairs: Vec<(String, String)>) -> impl Iterator<Item = (String, J
 
 /// The fields that both adding and updating take.
 #[derive(clap::Args)]
-pub struct Described {
+pub struct SharedFields {
     /// Its name
     #[arg(long)]
     name: Option<String>,
@@ -77,7 +77,7 @@ pub struct Add {
     #[command(flatten)]
     owners: Owners,
     #[command(flatten)]
-    described: Described,
+    shared: SharedFields,
     /// Metadata; repeat it for more
     #[arg(long, alias = "metadata-set", value_name = "KEY=VALUE", value_parser = pair)]
     metadata: Vec<(String, String)>,
@@ -90,7 +90,7 @@ impl Add {
         content: String,
         project: Option<String>,
     ) -> NewElement {
-        let (given, mut new) = (self.described, NewElement::memory(content));
+        let (given, mut new) = (self.shared, NewElement::memory(content));
         new.element_type = element_type;
         (new.id, new.scope, new.project_id) = (self.id, self.scope, project);
         (new.repo_id, new.task_id, new.agent_id) =
@@ -118,7 +118,7 @@ pub struct Update {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     content: Option<String>,
     #[command(flatten)]
-    described: Described,
+    shared: SharedFields,
     /// A tag to take off
     #[arg(long, value_name = "TAG", value_delimiter = ',')]
     remove_tag: Vec<String>,
@@ -141,7 +141,7 @@ pub struct Update {
 
 impl Update {
     pub fn into_request(self, element_type: Option<ElementType>) -> Result<UpdateElement> {
-        let (given, mut update) = (self.described, UpdateElement::new(self.id));
+        let (given, mut update) = (self.shared, UpdateElement::new(self.id));
         update.element_type = element_type;
         update.content = self.content.map(content).transpose()?;
         (update.name, update.description, update.version) =
@@ -185,7 +185,7 @@ impl Remove {
 
 /// What narrows both a list and a search.
 #[derive(clap::Args)]
-pub struct Narrowing {
+pub struct MemoryFilters {
     /// Only memories of this scope
     #[arg(long)]
     pub scope: Option<Scope>,
@@ -206,9 +206,9 @@ pub struct Narrowing {
     pub to_date: Option<Period>,
 }
 
-impl Narrowing {
-    pub fn in_force(&self) -> InForce {
-        InForce::default()
+impl MemoryFilters {
+    pub fn active_filters(&self) -> ActiveFilters {
+        ActiveFilters::default()
             .with("scope", self.scope)
             .with("kind", &self.kind)
             .with("source", &self.source)
@@ -226,7 +226,7 @@ impl Narrowing {
 )]
 pub struct Filter {
     #[command(flatten)]
-    only: Narrowing,
+    only: MemoryFilters,
     /// Only memories with this key
     #[arg(long)]
     key: Option<String>,
@@ -253,9 +253,9 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn in_force(&self) -> InForce {
+    pub fn active_filters(&self) -> ActiveFilters {
         self.only
-            .in_force()
+            .active_filters()
             .with_owners(&self.owners)
             .with("key", &self.key)
             .with("author", &self.author)

@@ -9,7 +9,7 @@ use annal::{
     RemoveElement, Result, Status, UpdateElement,
 };
 
-use crate::fields::InForce;
+use crate::fields::ActiveFilters;
 use crate::output::{brief, line};
 use crate::{App, fields, graph};
 
@@ -77,9 +77,9 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         }
         Command::Get { id } => print(&app.engine.get_element(&id).await?, app),
         Command::List { element_type, filter } => {
-            let in_force = filter.in_force().with("type", element_type);
+            let active_filters = filter.active_filters().with("type", element_type);
             let page = app.engine.list_elements(filter.into_request(element_type)).await?;
-            app.out.reply(&page, |page| rows(page, &in_force, app))
+            app.out.reply(&page, |page| rows(page, &active_filters, app))
         }
         Command::Update(fields) => update(fields.into_request(None)?, app).await,
         Command::Remove(fields) => remove(fields.into_request(None), app).await,
@@ -211,7 +211,7 @@ pub fn row(element: &Element) -> String {
     format!("{}  {class:<8} {state}{}", line(&element.id), summary(element))
 }
 
-pub fn rows(page: &ElementPage, in_force: &InForce, app: &App) -> Vec<String> {
+pub fn rows(page: &ElementPage, active_filters: &ActiveFilters, app: &App) -> Vec<String> {
     if let Some(cursor) = &page.next_cursor {
         app.out.note(format!(
             "{} of {}; {}",
@@ -220,18 +220,18 @@ pub fn rows(page: &ElementPage, in_force: &InForce, app: &App) -> Vec<String> {
             fields::more(cursor)
         ));
     } else if page.total == 0 {
-        note_none(in_force, app);
+        note_none(active_filters, app);
     }
     page.elements.iter().map(row).collect()
 }
 
 /// Names the project, the filters and a missing store, since a wrong one is the usual cause.
-pub fn note_none(in_force: &InForce, app: &App) {
+pub fn note_none(active_filters: &ActiveFilters, app: &App) {
     let project = app.engine.project().map(|project| format!(" in project {project}"));
     let missing = app.global.store().ok().filter(|store| !store.join("annal.redb").exists());
     let missing = missing.map(|store| format!("; there is no store in {} yet", store.display()));
     app.out.note(format!(
-        "none{}{in_force}{}",
+        "none{}{active_filters}{}",
         project.unwrap_or_default(),
         missing.unwrap_or_default()
     ));

@@ -25,20 +25,20 @@ const HEADER_BYTES: usize = 64 << 10;
 
 pub struct Connections {
     limit: u32,
-    places: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 impl Connections {
     pub fn new(limit: u32) -> Self {
-        Self { limit, places: Arc::new(Semaphore::new(limit as usize)) }
+        Self { limit, permits: Arc::new(Semaphore::new(limit as usize)) }
     }
 
     pub fn open(&self) -> usize {
-        self.limit as usize - self.places.available_permits()
+        self.limit as usize - self.permits.available_permits()
     }
 
     pub async fn all_closed(&self) {
-        let _all = self.places.acquire_many(self.limit).await;
+        let _all = self.permits.acquire_many(self.limit).await;
     }
 }
 
@@ -60,10 +60,10 @@ pub async fn accept(listener: TcpListener, router: Router, server: &Arc<Server>)
                 continue;
             }
         };
-        if let Ok(place) = server.connections.places.clone().try_acquire_owned() {
-            tokio::spawn(serve(stream, router.clone(), server.clone(), place));
-        } else if let Ok(place) = refusals.clone().try_acquire_owned() {
-            tokio::spawn(serve(stream, refusal.clone(), server.clone(), place));
+        if let Ok(permit) = server.connections.permits.clone().try_acquire_owned() {
+            tokio::spawn(serve(stream, router.clone(), server.clone(), permit));
+        } else if let Ok(permit) = refusals.clone().try_acquire_owned() {
+            tokio::spawn(serve(stream, refusal.clone(), server.clone(), permit));
         }
     }
 }
@@ -72,7 +72,7 @@ async fn serve(
     stream: TcpStream,
     router: Router,
     server: Arc<Server>,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 ) {
     let Ok(local) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else { return };
     let router = TowerToHyperService::new(router);

@@ -1,7 +1,7 @@
 //! The OpenAPI document, from the table of operations and their types.
 
 use annal::Error;
-use annal::operations::{Field, Place, Reach, Signature};
+use annal::operations::{Field, Location, Reach, Signature};
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
@@ -108,13 +108,13 @@ fn describe(route: &Route, schemas: &mut SchemaGenerator) -> Value {
 }
 
 fn parameter((name, field): (&str, &Field)) -> Option<Value> {
-    let place = match field.place {
-        Place::Path => "path",
-        Place::Query => "query",
-        Place::Body => return None,
+    let location = match field.location {
+        Location::Path => "path",
+        Location::Query => "query",
+        Location::Body => return None,
     };
     let mut schema = field.schema();
-    let mut parameter = json!({"name": name, "in": place, "required": field.is_required});
+    let mut parameter = json!({"name": name, "in": location, "required": field.is_required});
     if let Some(description) = schema.as_object_mut().and_then(|it| it.remove("description")) {
         parameter["description"] = description;
     }
@@ -132,7 +132,7 @@ fn body(operation: &Signature) -> Option<Value> {
             json!({"description": "The file.", "content": {"application/octet-stream": file}}),
         );
     }
-    let fields = || operation.request.iter().filter(|(_, field)| field.place == Place::Body);
+    let fields = || operation.request.iter().filter(|(_, field)| field.location == Location::Body);
     let properties: Map<_, _> = fields().map(|(name, it)| (name.into(), it.schema())).collect();
     let required: Vec<_> =
         fields().filter(|(_, it)| it.is_required).map(|(name, _)| name).collect();

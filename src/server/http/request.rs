@@ -2,39 +2,40 @@
 
 use std::collections::BTreeMap;
 
-use annal::operations::{Field, Fields, Members, Place, repeated};
+use annal::operations::{Field, Fields, Location, Members, repeated};
 use annal::{Error, Json, Result};
 use percent_encoding::percent_decode_str;
 
 pub type Query = Vec<(String, String)>;
 
-/// Each field has to come in its own place. What the body holds is kept as it was written.
+/// Each field has to come in its own location. What the body holds is kept as it was written.
 pub fn gather(fields: &Fields, path: Members, query: Query, body: &[u8]) -> Result<Members> {
     let mut parameters = BTreeMap::<_, Vec<_>>::new();
     query.into_iter().for_each(|(name, text)| parameters.entry(name).or_default().push(text));
     let mut given = path;
     for (name, texts) in parameters {
-        let value = read(find(fields, &name, Place::Query)?, &texts).map_err(|it| it.at(&name))?;
+        let value =
+            read(find(fields, &name, Location::Query)?, &texts).map_err(|it| it.at(&name))?;
         given.push((name, value));
     }
     for (name, value) in members(body)? {
-        find(fields, &name, Place::Body)?;
+        find(fields, &name, Location::Body)?;
         given.push((name, value));
     }
     Ok(given)
 }
 
-fn find<'a>(fields: &'a Fields, name: &str, place: Place) -> Result<&'a Field> {
+fn find<'a>(fields: &'a Fields, name: &str, location: Location) -> Result<&'a Field> {
     let known = fields.get(name);
-    known.filter(|field| field.place == place).ok_or_else(|| {
+    known.filter(|field| field.location == location).ok_or_else(|| {
         let names: Vec<_> =
-            fields.iter().filter(|(_, it)| it.place == place).map(|(name, _)| name).collect();
-        let what = if place == Place::Body { "field" } else { "parameter" };
-        let is_global = ["project", "no_project"].contains(&name).then_some(Place::Query);
-        let hint = match known.map(|field| field.place).or(is_global) {
-            Some(Place::Path) => "the path gives it".into(),
-            Some(Place::Query) => "it belongs in the query".into(),
-            Some(Place::Body) => "it belongs in the JSON body".into(),
+            fields.iter().filter(|(_, it)| it.location == location).map(|(name, _)| name).collect();
+        let what = if location == Location::Body { "field" } else { "parameter" };
+        let is_global = ["project", "no_project"].contains(&name).then_some(Location::Query);
+        let hint = match known.map(|field| field.location).or(is_global) {
+            Some(Location::Path) => "the path gives it".into(),
+            Some(Location::Query) => "it belongs in the query".into(),
+            Some(Location::Body) => "it belongs in the JSON body".into(),
             None if names.is_empty() => format!("this route has no {what}s of its own"),
             None => format!("the {what}s are {}", names.join(", ")),
         };

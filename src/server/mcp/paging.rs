@@ -1,7 +1,7 @@
 //! Keeping every reply under a limit, and leading on to the rest.
 //!
-//! A tool gives a page, and the place of the next. A page that is too long is cut into parts here.
-//! A cursor holds both the page's place and a path into it, so nothing is kept between calls.
+//! A tool gives a page, and the id of the next. A page that is too long is cut into parts here.
+//! A cursor holds both the page's id and a path into it, so nothing is kept between calls.
 
 use std::fmt;
 use std::str::FromStr;
@@ -23,9 +23,9 @@ const ALL_LABELS_BYTES: usize = 1200;
 /// One page of a tool's answer.
 pub struct Reply {
     pub value: Value,
-    /// The place that gives this page again, if not the one that it was asked with.
+    /// The id that gives this page again, if not the one that it was asked with.
     pub again: Option<String>,
-    /// The place of the next page.
+    /// The id of the next page.
     pub next: Option<String>,
 }
 
@@ -47,16 +47,16 @@ pub fn to_value(value: &impl Serialize) -> Result<Value> {
     })
 }
 
-/// A stretch of a list that the library gives only from its start.
+/// A page of a list that the library gives only from its start.
 #[derive(Clone, Copy)]
-pub struct Window {
+pub struct PageRange {
     pub skip: usize,
     pub size: usize,
 }
 
-impl Window {
-    pub fn new(place: Option<&str>, size: usize) -> Result<Self> {
-        let skip = place.map_or(Ok(0), str::parse::<u32>).map_err(|_| bad_cursor())?;
+impl PageRange {
+    pub fn new(page_id: Option<&str>, size: usize) -> Result<Self> {
+        let skip = page_id.map_or(Ok(0), str::parse::<u32>).map_err(|_| bad_cursor())?;
         Ok(Self { skip: skip as usize, size: page_size(size) })
     }
 
@@ -80,7 +80,7 @@ pub fn page_size(asked: usize) -> usize {
 
 #[derive(Default)]
 pub struct Cursor {
-    pub place: Option<String>,
+    pub page_id: Option<String>,
     /// Indexes of fields and items, and last maybe of a byte of a text.
     path: Vec<usize>,
 }
@@ -96,33 +96,33 @@ impl FromStr for Cursor {
 
     fn from_str(text: &str) -> Result<Self> {
         let parts = text.strip_prefix('p').and_then(|rest| rest.split_once('-'));
-        let (path, place) = parts.filter(|_| text.len() <= 16 << 10).ok_or_else(bad_cursor)?;
+        let (path, page_id) = parts.filter(|_| text.len() <= 16 << 10).ok_or_else(bad_cursor)?;
         let path = path.split_terminator('.').map(|index| index.parse().map_err(|_| bad_cursor()));
-        let place = (!place.is_empty()).then(|| place.into());
-        Ok(Self { place, path: path.collect::<Result<_>>()? })
+        let page_id = (!page_id.is_empty()).then(|| page_id.into());
+        Ok(Self { page_id, path: path.collect::<Result<_>>()? })
     }
 }
 
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path: Vec<_> = self.path.iter().map(usize::to_string).collect();
-        write!(f, "p{}-{}", path.join("."), self.place.as_deref().unwrap_or_default())
+        write!(f, "p{}-{}", path.join("."), self.page_id.as_deref().unwrap_or_default())
     }
 }
 
 /// The part of a page that a cursor names, with `next_cursor` if anything follows.
 pub fn part(reply: Reply, cursor: Cursor) -> Result<Value> {
     let Reply { value, again, next } = reply;
-    let place = again.or(cursor.place);
-    let longest = [&place, &next].into_iter().flatten().map(String::len).max().unwrap_or(0);
+    let page_id = again.or(cursor.page_id);
+    let longest = [&page_id, &next].into_iter().flatten().map(String::len).max().unwrap_or(0);
     let room = MAX_TOKENS - longest.min(MAX_TOKENS / 2);
     // A token is at least a byte, so most replies need not load the tokenizer.
     let is_short = cursor.path.is_empty() && value.to_string().len() <= room;
     let (mut part, rest) =
         if is_short { (value, None) } else { take(&value, &cursor.path, room, 0)? };
     let next = match rest {
-        Some(path) => Some(Cursor { place, path }),
-        None => next.map(|place| Cursor { place: Some(place), path: Vec::new() }),
+        Some(path) => Some(Cursor { page_id, path }),
+        None => next.map(|page_id| Cursor { page_id: Some(page_id), path: Vec::new() }),
     };
     if let Some((fields, next)) = part.as_object_mut().zip(next) {
         fields.insert("next_cursor".into(), next.to_string().into());

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::paging::{self, Cursor, Reply, Window};
+use super::paging::{self, Cursor, PageRange, Reply};
 use super::{arguments, schema};
 
 /// What a call does to the store.
@@ -31,21 +31,21 @@ pub trait Call: DeserializeOwned + JsonSchema + Send + 'static {
     const EFFECT: Effect;
 
     /// A tool that writes takes no cursor, so its reply has to be short whatever it was given.
-    fn run(self, at: At) -> impl Future<Output = Result<Reply>> + Send;
+    fn run(self, cx: ToolContext) -> impl Future<Output = Result<Reply>> + Send;
 }
 
 /// What a call works with.
-pub struct At {
+pub struct ToolContext {
     pub engine: Engine,
     pub read_only: bool,
-    /// What the tool gave as the place of this page.
-    pub place: Option<String>,
+    /// What the tool gave as the id of this page.
+    pub page_id: Option<String>,
 }
 
-impl At {
-    /// The page of a list whose place is a count of items.
-    pub fn window(&self, size: usize) -> Result<Window> {
-        Window::new(self.place.as_deref(), size)
+impl ToolContext {
+    /// The page of a list whose id is a count of items.
+    pub fn range(&self, size: usize) -> Result<PageRange> {
+        PageRange::new(self.page_id.as_deref(), size)
     }
 }
 
@@ -56,7 +56,7 @@ pub struct Tool {
     effect: Effect,
     description: String,
     schema: Arc<JsonObject>,
-    start: fn(JsonObject, At) -> Result<Running>,
+    start: fn(JsonObject, ToolContext) -> Result<Running>,
 }
 
 impl Tool {
@@ -66,9 +66,9 @@ impl Tool {
             schema["properties"]["cursor"] =
                 json!({"type": "string", "description": "The last reply's next_cursor"});
         }
-        let start = |given: JsonObject, at| {
+        let start = |given: JsonObject, cx| {
             let call: C = serde_json::from_value(given.into()).map_err(Error::invalid)?;
-            Ok(Box::pin(call.run(at)) as Running)
+            Ok(Box::pin(call.run(cx)) as Running)
         };
         Self { name: C::NAME, effect: C::EFFECT, description, schema: schema.into(), start }
     }
@@ -91,8 +91,8 @@ impl Tool {
         let cursor = given.remove("cursor");
         let cursor = cursor.as_ref().and_then(Value::as_str).map(str::parse).transpose()?;
         let cursor: Cursor = cursor.unwrap_or_default();
-        let at = At { engine, read_only, place: cursor.place.clone() };
-        let reply = (self.start)(given, at)?.await?;
+        let cx = ToolContext { engine, read_only, page_id: cursor.page_id.clone() };
+        let reply = (self.start)(given, cx)?.await?;
         // Counting tokens would hold up the other requests.
         tokio::task::spawn_blocking(|| paging::part(reply, cursor))
             .await

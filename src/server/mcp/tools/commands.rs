@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::shape;
 use crate::server::mcp::paging::Reply;
-use crate::server::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::tool::{Call, Effect, ToolContext};
 
 /// Find the tool call that a request stands for, among the saved patterns. Nothing is run.
 #[derive(Deserialize, JsonSchema)]
@@ -21,10 +21,10 @@ impl Call for Match {
     const NAME: &str = "match_command";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut request = MatchCommand::new(self.text);
         request.session = self.session;
-        Reply::of(at.engine.match_command(request).await?)
+        Reply::of(cx.engine.match_command(request).await?)
     }
 }
 
@@ -50,12 +50,12 @@ impl Call for Save {
     const NAME: &str = "save_pattern";
     const EFFECT: Effect = Effect::Changes;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut new = NewPattern::new(self.trigger, self.tool);
         new.parameters = self.parameters.as_deref().map(str::parse::<Json>).transpose()?;
         (new.id, new.confidence) = (self.id, self.confidence);
         (new.active, new.session) = (self.active, self.session);
-        let saved = at.engine.ensure_pattern(new).await?;
+        let saved = cx.engine.ensure_pattern(new).await?;
         Reply::of(shape::only(&saved, "id change revision confidence")?)
     }
 }
@@ -73,17 +73,17 @@ impl Call for List {
     const NAME: &str = "list_patterns";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        let window = at.window(self.limit.unwrap_or(50))?;
-        let mut filter = ListPatterns::default().limit(window.end());
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        let range = cx.range(self.limit.unwrap_or(50))?;
+        let mut filter = ListPatterns::default().limit(range.end());
         filter.tool = self.tool;
-        let page = at.engine.list_patterns(filter).await?;
-        let patterns = shape::each(window.of(&page.patterns), |pattern| {
+        let page = cx.engine.list_patterns(filter).await?;
+        let patterns = shape::each(range.of(&page.patterns), |pattern| {
             let names = "id trigger tool parameters confidence active session successes failures";
             Ok(shape::filled(shape::only(pattern, names)?))
         })?;
         let reply = Reply::of(json!({"patterns": patterns, "total": page.total}))?;
-        Ok(reply.followed_by(window.next(page.total)))
+        Ok(reply.followed_by(range.next(page.total)))
     }
 }
 
@@ -97,8 +97,8 @@ impl Call for Remove {
     const NAME: &str = "remove_pattern";
     const EFFECT: Effect = Effect::Changes;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        Reply::of(json!({"id": at.engine.remove_pattern(&self.id).await?.id, "removed": true}))
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        Reply::of(json!({"id": cx.engine.remove_pattern(&self.id).await?.id, "removed": true}))
     }
 }
 
@@ -115,10 +115,10 @@ impl Call for Outcome {
     const NAME: &str = "record_outcome";
     const EFFECT: Effect = Effect::Adds;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut outcome = PatternOutcome::new(self.id, self.success);
         outcome.latency_ms = self.latency_ms;
-        let pattern = at.engine.record_outcome(outcome).await?;
+        let pattern = cx.engine.record_outcome(outcome).await?;
         Reply::of(shape::only(&pattern, "id confidence successes failures")?)
     }
 }

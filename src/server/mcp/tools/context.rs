@@ -10,7 +10,7 @@ use serde_json::json;
 use super::memories::audience;
 use super::shape;
 use crate::server::mcp::paging::Reply;
-use crate::server::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::tool::{Call, Effect, ToolContext};
 
 /// Further parts are read from the receipt, so that one call is one build.
 fn shown(context: &Context) -> Result<Reply> {
@@ -54,20 +54,20 @@ impl Call for Build {
     const NAME: &str = "build_context";
     const EFFECT: Effect = Effect::Logs;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        if let Some(receipt) = &at.place {
-            return shown(&at.engine.show_context(receipt).await?);
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        if let Some(receipt) = &cx.page_id {
+            return shown(&cx.engine.show_context(receipt).await?);
         }
         let mut request = BuildContext::default()
             .budget(self.budget.unwrap_or(4000))
             .paths(self.paths.into_iter().map(PathBuf::from).collect::<Vec<_>>())
             .scan(self.scan.unwrap_or(false))
             .audience(audience(self.repo, self.task, self.agent))
-            .dry_run(at.read_only);
+            .dry_run(cx.read_only);
         (request.query, request.session) = (self.query, self.session);
-        let may_rescan = !request.paths.is_empty() && !at.read_only;
-        let build = || at.engine.build_context(request.clone());
-        shown(&if may_rescan { super::notes::scanned(&at, build).await } else { build().await }?)
+        let may_rescan = !request.paths.is_empty() && !cx.read_only;
+        let build = || cx.engine.build_context(request.clone());
+        shown(&if may_rescan { super::notes::scanned(&cx, build).await } else { build().await }?)
     }
 }
 
@@ -82,8 +82,8 @@ impl Call for Show {
     const NAME: &str = "show_context";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        let context = at.engine.show_context(&self.receipt).await?;
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        let context = cx.engine.show_context(&self.receipt).await?;
         let mut reply = shown(&context)?;
         reply.value["verified"] = context.verified.into();
         Ok(reply)

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::shape;
 use crate::server::mcp::paging::{Reply, page_size, to_value};
 use crate::server::mcp::schema::{Parsed, all_parsed, parsed};
-use crate::server::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::tool::{Call, Effect, ToolContext};
 
 /// Get a memory, persona, skill, agent, template or ensemble in full, with its links.
 #[derive(Deserialize, JsonSchema)]
@@ -22,9 +22,9 @@ impl Call for Get {
     const NAME: &str = "get_element";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        let mut element = at.engine.get_element(&self.id).await?;
-        let links = at.engine.element_links(&self.id).await?;
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        let mut element = cx.engine.get_element(&self.id).await?;
+        let links = cx.engine.element_links(&self.id).await?;
         // The outgoing links include the declared ones.
         (element.links, element.related_to) = Default::default();
         let mut shown = to_value(&element)?;
@@ -72,13 +72,13 @@ impl Call for Add {
     const NAME: &str = "add_element";
     const EFFECT: Effect = Effect::Adds;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut new = NewElement::new(self.element_type.0, self.name)
             .content(self.content.unwrap_or_default())
             .description(self.description.unwrap_or_default());
         (new.id, new.data) = (self.id, data(self.data)?);
         (new.tags, new.related_to) = (self.tags, self.related_to);
-        shape::written(&at.engine.add_element(new).await?)
+        shape::written(&cx.engine.add_element(new).await?)
     }
 }
 
@@ -108,14 +108,14 @@ impl Call for Update {
     const NAME: &str = "update_element";
     const EFFECT: Effect = Effect::Changes;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut update =
             UpdateElement::new(self.id).add_tags(self.add_tags).remove_tags(self.remove_tags);
         (update.name, update.content, update.related_to) =
             (self.name, self.content, self.related_to);
         (update.description, update.data) = (self.description, data(self.data)?);
         (update.is_active, update.if_revision) = (self.is_active, self.if_revision);
-        shape::written(&at.engine.update_element(update).await?)
+        shape::written(&cx.engine.update_element(update).await?)
     }
 }
 
@@ -129,8 +129,8 @@ impl Call for Remove {
     const NAME: &str = "remove_element";
     const EFFECT: Effect = Effect::Changes;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        let removed = at.engine.remove_element(RemoveElement::new(self.id)).await?;
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        let removed = cx.engine.remove_element(RemoveElement::new(self.id)).await?;
         Reply::of(json!({"id": removed.id, "revision": removed.revision, "status": "forgotten"}))
     }
 }
@@ -156,14 +156,14 @@ impl Call for List {
     const NAME: &str = "list_elements";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut filter = ListElements::default()
             .statuses(all_parsed(self.statuses))
             .tags(self.tags)
             .limit(page_size(self.limit.unwrap_or(20)));
-        (filter.element_type, filter.cursor) = (parsed(self.element_type), at.place);
+        (filter.element_type, filter.cursor) = (parsed(self.element_type), cx.page_id);
         (filter.kind, filter.author) = (self.kind, self.author);
-        let page = at.engine.list_elements(filter).await?;
+        let page = cx.engine.list_elements(filter).await?;
         let elements = shape::each(&page.elements, |element| {
             let mut shown = shape::preview(element)?;
             (shown["status"], shown["is_active"]) =
@@ -185,8 +185,8 @@ impl Call for History {
     const NAME: &str = "get_history";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        let history = at.engine.element_history(&self.id).await?;
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        let history = cx.engine.element_history(&self.id).await?;
         let revisions = shape::each(&history.revisions, |step| {
             let mut shown = shape::only(step, "revision change time by supersedes")?;
             let names = "name content description details tags kind key confidence is_active data";

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::shape;
-use crate::server::mcp::paging::{Reply, Window, cost, page_size};
+use crate::server::mcp::paging::{PageRange, Reply, cost, page_size};
 use crate::server::mcp::schema::{Parsed, all_parsed, parsed};
-use crate::server::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::tool::{Call, Effect, ToolContext};
 
 /// Link two elements, so that recalling the first brings the second.
 #[derive(Deserialize, JsonSchema)]
@@ -26,10 +26,10 @@ impl Call for Link {
     const NAME: &str = "link";
     const EFFECT: Effect = Effect::Adds;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let link_type = self.link_type.as_deref().unwrap_or("related_to");
         let link = NewLink::new(self.from, link_type, self.to);
-        Reply::of(at.engine.link(link.strength(self.strength.unwrap_or(1.0))).await?)
+        Reply::of(cx.engine.link(link.strength(self.strength.unwrap_or(1.0))).await?)
     }
 }
 
@@ -47,9 +47,9 @@ impl Call for Unlink {
     const NAME: &str = "unlink";
     const EFFECT: Effect = Effect::Changes;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let link_type = self.link_type.as_deref().unwrap_or("related_to");
-        Reply::of(at.engine.unlink(&self.from, link_type, &self.to).await?)
+        Reply::of(cx.engine.unlink(&self.from, link_type, &self.to).await?)
     }
 }
 
@@ -89,7 +89,7 @@ impl Call for Expand {
     const NAME: &str = "expand_memory_context";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut request = ExpandMemory::new(self.memory_id)
             .link_types(self.link_types)
             .exclude_link_types(self.exclude_link_types)
@@ -98,15 +98,15 @@ impl Call for Expand {
             .exclude_types(all_parsed(self.exclude_types))
             .max_depth(self.max_depth.unwrap_or(0))
             .ignore_errors(self.ignore_errors.unwrap_or(false));
-        let window = at.window(self.max_elements.unwrap_or(request.max_elements))?;
+        let range = cx.range(self.max_elements.unwrap_or(request.max_elements))?;
         // A longer walk would drop other elements, so under a limit on tokens all pages share one.
         let is_bounded = self.max_tokens.is_some();
         request.max_tokens = self.max_tokens;
-        request.max_elements = if is_bounded { window.size } else { window.end() };
-        let found = at.engine.expand_memory(request).await?;
+        request.max_elements = if is_bounded { range.size } else { range.end() };
+        let found = cx.engine.expand_memory(request).await?;
 
         let (mut elements, mut map, mut room) = (Vec::new(), json!({}), RELATED_TOKENS);
-        for element in window.of(&found.related_elements) {
+        for element in range.of(&found.related_elements) {
             let (id, shown) = (&element.id, shape::only(element, RELATED)?);
             let types = json!(found.relationship_map.get(id));
             room = match cost(&format!("{shown},{id:?}:{types}"), room) {
@@ -117,7 +117,7 @@ impl Call for Expand {
             map[id] = types;
             elements.push(shown);
         }
-        let (count, is_first) = (elements.len(), window.skip == 0);
+        let (count, is_first) = (elements.len(), range.skip == 0);
         let mut reply = json!({
             "memory": shape::only(&found.memory, if is_first { MEMORY } else { "id" })?,
             "related_elements": Value::from(elements),
@@ -133,7 +133,7 @@ impl Call for Expand {
             reply["truncated"] = true.into();
         }
         let at_least = found.total_elements + usize::from(found.truncated && !is_bounded);
-        Ok(Reply::of(reply)?.followed_by(Window { size: count, ..window }.next(at_least)))
+        Ok(Reply::of(reply)?.followed_by(PageRange { size: count, ..range }.next(at_least)))
     }
 }
 
@@ -164,16 +164,16 @@ impl Call for Related {
     const NAME: &str = "find_related_memories";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut request = FindRelated::new(self.element_id)
             .include_tags(self.include_tags)
             .exclude_tags(self.exclude_tags)
             .sort_by(parsed(self.sort_by).unwrap_or_default())
             .sort_order(parsed(self.sort_order).unwrap_or_default());
         (request.from_date, request.to_date) = (self.from_date, self.to_date);
-        (request.author, request.cursor) = (self.author, at.place);
+        (request.author, request.cursor) = (self.author, cx.page_id);
         request.limit = self.limit.map(page_size);
-        let found = at.engine.related_memories(request).await?;
+        let found = cx.engine.related_memories(request).await?;
         let names = "element_id element_type element_name total_memories memories index_stats \
             search_duration";
         Ok(Reply::of(shape::only(&found, names)?)?.followed_by(found.next_cursor))

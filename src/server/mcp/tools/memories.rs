@@ -13,7 +13,7 @@ use serde_json::json;
 use super::shape;
 use crate::server::mcp::paging::Reply;
 use crate::server::mcp::schema::{Parsed, parsed};
-use crate::server::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::tool::{Call, Effect, ToolContext};
 
 pub fn audience(repo: Option<String>, task: Option<String>, agent: Option<String>) -> Audience {
     let mut audience = Audience::default();
@@ -63,7 +63,7 @@ impl Call for Remember {
     const NAME: &str = "remember";
     const EFFECT: Effect = Effect::Adds;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut new = NewElement::memory(self.content);
         (new.id, new.key, new.kind, new.details) = (self.id, self.key, self.kind, self.details);
         (new.tags, new.related_to, new.confidence) = (self.tags, self.related_to, self.confidence);
@@ -71,7 +71,7 @@ impl Call for Remember {
         (new.repo_id, new.task_id, new.agent_id) = (self.repo, self.task, self.agent);
         (new.name, new.description) = (self.name, self.description.unwrap_or_default());
         new.metadata = self.metadata.as_deref().map(metadata).transpose()?.unwrap_or_default();
-        shape::written(&at.engine.add_element(new).await?)
+        shape::written(&cx.engine.add_element(new).await?)
     }
 }
 
@@ -114,7 +114,7 @@ impl Call for Update {
     const NAME: &str = "update_memory";
     const EFFECT: Effect = Effect::Changes;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut update = UpdateElement::new(self.id).element_type(ElementType::Memory);
         (update.content, update.details) = (self.content, self.details);
         (update.kind, update.key, update.confidence) = (self.kind, self.key, self.confidence);
@@ -133,7 +133,7 @@ impl Call for Update {
                 }
             }
         }
-        shape::written(&at.engine.update_element(update).await?)
+        shape::written(&cx.engine.update_element(update).await?)
     }
 }
 
@@ -147,9 +147,9 @@ impl Call for Forget {
     const NAME: &str = "forget";
     const EFFECT: Effect = Effect::Changes;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let removal = RemoveElement::new(self.id).element_type(ElementType::Memory);
-        let removed = at.engine.remove_element(removal).await?;
+        let removed = cx.engine.remove_element(removal).await?;
         Reply::of(json!({"id": removed.id, "revision": removed.revision, "status": "forgotten"}))
     }
 }
@@ -178,16 +178,16 @@ impl Call for Search {
     const NAME: &str = "search_memories";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        let window = at.window(self.limit.unwrap_or(10))?;
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        let range = cx.range(self.limit.unwrap_or(10))?;
         let mut request = SearchMemories::new(self.query)
             .audience(audience(self.repo, self.task, self.agent))
             .tags(self.tags)
-            .limit(window.end());
+            .limit(range.end());
         request.kind = self.kind;
-        let found = at.engine.search_memories(request).await?;
-        let memories = shape::each(window.of(&found.memories), |hit| shape::preview(&hit.memory))?;
+        let found = cx.engine.search_memories(request).await?;
+        let memories = shape::each(range.of(&found.memories), |hit| shape::preview(&hit.memory))?;
         let page = Reply::of(json!({"memories": memories, "total": found.total}))?;
-        Ok(page.followed_by(window.next(found.total)))
+        Ok(page.followed_by(range.next(found.total)))
     }
 }

@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::shape;
 use crate::server::mcp::paging::Reply;
-use crate::server::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::tool::{Call, Effect, ToolContext};
 
 /// Tries a write again after a scan if its path is not in the tree, as a model cannot run one.
-pub async fn scanned<T, F>(at: &At, write: impl Fn() -> F) -> Result<T>
+pub async fn scanned<T, F>(cx: &ToolContext, write: impl Fn() -> F) -> Result<T>
 where
     F: Future<Output = Result<T>>,
 {
@@ -18,7 +18,7 @@ where
         Err(error) if error.code() == ErrorCode::PathNotInTree => {}
         outcome => return outcome,
     }
-    at.engine.scan().await?;
+    cx.engine.scan().await?;
     write().await
 }
 
@@ -36,23 +36,23 @@ impl Call for Read {
     const NAME: &str = "read_notes";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        let window = at.window(self.limit.unwrap_or(10))?;
-        let request = GetFrames::new(self.path.as_str()).max_frames(window.end());
-        let found = match at.engine.get_frames(request).await {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        let range = cx.range(self.limit.unwrap_or(10))?;
+        let request = GetFrames::new(self.path.as_str()).max_frames(range.end());
+        let found = match cx.engine.get_frames(request).await {
             Err(error) if error.code() == ErrorCode::PathNotInTree => {
                 // A listing refuses only a path that is outside the workspace.
-                at.engine.list_frames(ListFrames::default().under(&self.path).limit(0)).await?;
+                cx.engine.list_frames(ListFrames::default().under(&self.path).limit(0)).await?;
                 return Reply::of(json!({"in_tree": false, "notes": [], "total": 0}));
             }
             found => found?,
         };
-        let notes = shape::each(window.of(&found.frames), |frame| {
+        let notes = shape::each(range.of(&found.frames), |frame| {
             let names = "frame_id content state head writer created_at renamed_from";
             Ok(shape::filled(shape::only(frame, names)?))
         })?;
         let page = Reply::of(json!({"path": found.path, "notes": notes, "total": found.total}))?;
-        Ok(page.followed_by(window.next(found.total)))
+        Ok(page.followed_by(range.next(found.total)))
     }
 }
 
@@ -69,9 +69,9 @@ impl Call for Write {
     const NAME: &str = "write_note";
     const EFFECT: Effect = Effect::Adds;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let request = PutFrame::new(self.path.as_str(), self.content);
-        let frame = scanned(&at, || at.engine.put_frame(request.clone())).await?;
+        let frame = scanned(&cx, || cx.engine.put_frame(request.clone())).await?;
         Reply::of(shape::only(&frame, "frame_id path state writer")?)
     }
 }

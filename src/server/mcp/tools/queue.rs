@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{notes, shape};
 use crate::server::mcp::paging::{Reply, to_value};
 use crate::server::mcp::schema::{Parsed, all_parsed};
-use crate::server::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::tool::{Call, Effect, ToolContext};
 
 /// Generate the notes that a file or folder lacks. A writer that the user has configured sends the
 /// files to its model; the writer `outline` is local and free.
@@ -28,12 +28,12 @@ impl Call for Generate {
     const NAME: &str = "generate_notes";
     const EFFECT: Effect = Effect::Generates;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut request = GenerateFrames::new(self.path.as_str())
             .force(self.force.unwrap_or(false))
             .background(self.background.unwrap_or(false));
         request.writer = self.writer;
-        let generated = notes::scanned(&at, || at.engine.generate_frames(request.clone())).await?;
+        let generated = notes::scanned(&cx, || cx.engine.generate_frames(request.clone())).await?;
         let names = "path frame_id job_id skipped calls worker_running";
         Reply::of(shape::filled(shape::only(&generated, names)?))
     }
@@ -53,11 +53,11 @@ impl Call for List {
     const NAME: &str = "list_jobs";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        let window = at.window(self.limit.unwrap_or(20))?;
-        let request = ListJobs::default().states(all_parsed(self.states)).limit(window.end() + 1);
-        let page = at.engine.list_jobs(request).await?;
-        let jobs = shape::each(window.of(&page.jobs), |job| {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        let range = cx.range(self.limit.unwrap_or(20))?;
+        let request = ListJobs::default().states(all_parsed(self.states)).limit(range.end() + 1);
+        let page = cx.engine.list_jobs(request).await?;
+        let jobs = shape::each(range.of(&page.jobs), |job| {
             Ok(shape::filled(shape::only(job, "id state attempts path session writer error")?))
         })?;
         // A provider is paused for the whole store, and its error may be about another project.
@@ -68,7 +68,7 @@ impl Call for List {
             "paused": paused,
             "worker_running": page.worker_running,
         }))?;
-        Ok(reply.followed_by(window.next(page.jobs.len())))
+        Ok(reply.followed_by(range.next(page.jobs.len())))
     }
 }
 
@@ -82,8 +82,8 @@ impl Call for Get {
     const NAME: &str = "get_job";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        Reply::of(shape::filled(to_value(&at.engine.get_job(&self.id).await?)?))
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        Reply::of(shape::filled(to_value(&cx.engine.get_job(&self.id).await?)?))
     }
 }
 
@@ -98,8 +98,8 @@ impl Call for Retry {
     const NAME: &str = "retry_jobs";
     const EFFECT: Effect = Effect::Generates;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        Reply::of(at.engine.retry_jobs(self.id.as_deref()).await?)
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        Reply::of(cx.engine.retry_jobs(self.id.as_deref()).await?)
     }
 }
 
@@ -113,7 +113,7 @@ impl Call for Cancel {
     const NAME: &str = "cancel_job";
     const EFFECT: Effect = Effect::Changes;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        Reply::of(at.engine.cancel_jobs(Some(&self.id)).await?)
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        Reply::of(cx.engine.cancel_jobs(Some(&self.id)).await?)
     }
 }

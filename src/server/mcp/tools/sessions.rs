@@ -11,7 +11,7 @@ use serde_json::json;
 use super::shape;
 use crate::server::mcp::paging::{Reply, to_value};
 use crate::server::mcp::schema::{Parsed, parsed};
-use crate::server::mcp::tool::{At, Call, Effect};
+use crate::server::mcp::tool::{Call, Effect, ToolContext};
 
 /// Add an entry to a session, which starts if it does not exist. Give role and text, or message.
 #[derive(Deserialize, JsonSchema)]
@@ -33,7 +33,7 @@ impl Call for Append {
     const NAME: &str = "append_entry";
     const EFFECT: Effect = Effect::Adds;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut entries = AppendEntries::new(self.session);
         entries.if_revision = self.if_revision;
         let tool = self.tool.filter(|tool| !tool.is_empty());
@@ -58,7 +58,7 @@ impl Call for Append {
                 ));
             }
         };
-        Reply::of(at.engine.append_entries(entries).await?)
+        Reply::of(cx.engine.append_entries(entries).await?)
     }
 }
 
@@ -72,8 +72,8 @@ impl Call for Get {
     const NAME: &str = "get_session";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        let summary = at.engine.session_summary(&self.session).await?;
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        let summary = cx.engine.session_summary(&self.session).await?;
         let mut shown = to_value(&summary)?;
         shown["unresolved_errors"] =
             shape::each(&summary.unresolved_errors, |it| shape::only(it, "index tool text"))?
@@ -93,11 +93,11 @@ impl Call for List {
     const NAME: &str = "list_sessions";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        let window = at.window(self.limit.unwrap_or(50))?;
-        let page = at.engine.list_sessions(ListSessions::default().limit(window.end())).await?;
-        let reply = Reply::of(json!({"sessions": window.of(&page.sessions), "total": page.total}))?;
-        Ok(reply.followed_by(window.next(page.total)))
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        let range = cx.range(self.limit.unwrap_or(50))?;
+        let page = cx.engine.list_sessions(ListSessions::default().limit(range.end())).await?;
+        let reply = Reply::of(json!({"sessions": range.of(&page.sessions), "total": page.total}))?;
+        Ok(reply.followed_by(range.next(page.total)))
     }
 }
 
@@ -113,8 +113,8 @@ impl Call for Entries {
     const NAME: &str = "restore_entries";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        let restored = at.engine.restore_entries(&self.session, &self.handle).await?;
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        let restored = cx.engine.restore_entries(&self.session, &self.handle).await?;
         let entries = shape::each(&restored.entries, |it| shape::only(it, "index role message"))?;
         Reply::of(json!({ "entries": entries }))
     }
@@ -132,8 +132,8 @@ impl Call for Goals {
     const NAME: &str = "set_goals";
     const EFFECT: Effect = Effect::Changes;
 
-    async fn run(self, at: At) -> Result<Reply> {
-        Reply::of(at.engine.set_goals(&self.session, self.goals).await?)
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        Reply::of(cx.engine.set_goals(&self.session, self.goals).await?)
     }
 }
 
@@ -149,11 +149,11 @@ impl Call for Compact {
     const NAME: &str = "compact_session";
     const EFFECT: Effect = Effect::Changes;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut request = CompactSession::new(&self.session);
         request.keep = self.keep;
-        at.engine.compact_session(request).await?;
-        let summary = at.engine.session_summary(&self.session).await?;
+        cx.engine.compact_session(request).await?;
+        let summary = cx.engine.session_summary(&self.session).await?;
         Reply::of(shape::only(&summary, "id entries window_start archived")?)
     }
 }
@@ -172,10 +172,10 @@ impl Call for Fork {
     const NAME: &str = "fork_session";
     const EFFECT: Effect = Effect::Adds;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut request = ForkSession::new(self.session, self.id);
         request.through = self.through;
-        Reply::of(at.engine.fork_session(request).await?)
+        Reply::of(cx.engine.fork_session(request).await?)
     }
 }
 
@@ -197,12 +197,12 @@ impl Call for Record {
     const NAME: &str = "record_activity";
     const EFFECT: Effect = Effect::Adds;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut run = RecordActivity::new(self.session);
         (run.tool, run.workflow, run.step) = (self.tool, self.workflow, self.step);
         (run.duration_ms, run.detail) = (self.duration_ms, self.detail);
         run.status = parsed(self.status).unwrap_or(run.status);
-        Reply::of(at.engine.record_activity(run).await?)
+        Reply::of(cx.engine.record_activity(run).await?)
     }
 }
 
@@ -220,11 +220,11 @@ impl Call for Tree {
     const NAME: &str = "get_context_tree";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, at: At) -> Result<Reply> {
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
         let mut options = TreeOptions::default();
         options.query = self.query;
         options.max_tokens = self.max_tokens.unwrap_or(options.max_tokens);
-        let tree = at.engine.context_tree(&self.session, options).await?;
+        let tree = cx.engine.context_tree(&self.session, options).await?;
         Reply::of(json!({"session": tree.session, "prompt": tree.prompt}))
     }
 }

@@ -61,7 +61,7 @@ pub enum Command {
     /// Compare the contexts of two receipts, or two frames of a path: by default the newest two
     #[command(
         after_help = "Example:\n  annal context diff RECEIPT last\n  annal context diff --path src/lib.rs",
-        mut_group("Which", |group| group.arg("receipts"))
+        mut_group("TargetArgs", |group| group.arg("receipts"))
     )]
     Diff {
         /// Two receipts; `last` is the newest

@@ -165,11 +165,12 @@ impl Signature {
 }
 
 type Running = Pin<Box<dyn Future<Output = Result<Json>> + Send>>;
+type Start = dyn Fn(Call, &Fields, Members) -> Result<Running> + Send + Sync;
 
 /// One row of the table.
 pub struct Operation {
     pub signature: Signature,
-    start: Box<dyn Fn(Call, &Fields, Members) -> Result<Running> + Send + Sync>,
+    start: Box<Start>,
 }
 
 impl Operation {

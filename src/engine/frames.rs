@@ -1,6 +1,6 @@
-use annal_actors::Writer;
-use annal_actors::frames::{self, Destination, EraseFrame, PlaceFrame, Scan, Site};
-use annal_actors::queue::{self, Enqueue};
+use annal_actors::frames::{self, Destination, Enqueue, EraseFrame, PlaceFrame, Scan};
+use annal_actors::workspace::Site;
+use annal_actors::{Writer, workflows};
 use tracing::instrument;
 
 use crate::providers::OUTLINE;
@@ -23,28 +23,30 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn tree_status(&self) -> Result<TreeStatus> {
         let site = self.site()?;
-        self.read(move |at| frames::status(at.views, at.access, &site, at.store())).await
+        self.read(move |at| frames::status(at.views, at.access, &site, at.store.dir())).await
     }
 
     /// The frames of a file or a folder, each judged against the disk as it is now.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn get_frames(&self, request: GetFrames) -> Result<NodeFrames> {
         let site = self.site()?;
-        self.read(move |at| frames::get(at.views, at.access, &site, at.store(), &request)).await
+        self.read(move |at| frames::get(at.views, at.access, &site, at.store.dir(), &request)).await
     }
 
     /// A page of the project's frames.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn list_frames(&self, request: ListFrames) -> Result<FramePage> {
         let site = self.site()?;
-        self.read(move |at| frames::list(at.views, at.access, &site, at.store(), &request)).await
+        self.read(move |at| frames::list(at.views, at.access, &site, at.store.dir(), &request))
+            .await
     }
 
     /// How two frames of a file or a folder differ.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn diff_frames(&self, request: DiffFrames) -> Result<FrameDiff> {
         let site = self.site()?;
-        self.read(move |at| frames::diff(at.views, at.access, &site, at.store(), &request)).await
+        self.read(move |at| frames::diff(at.views, at.access, &site, at.store.dir(), &request))
+            .await
     }
 
     /// Stores a note that the caller has written, as the new head of its type.
@@ -97,7 +99,9 @@ impl Engine {
         };
         if enqueue.request.dry_run {
             return self
-                .read(move |at| queue::preview(at.services, at.views, at.access, &enqueue))
+                .read(move |at| {
+                    at.actors.planning.preview(at.views, at.access, at.store.dir(), &enqueue)
+                })
                 .await;
         }
         self.destination(&enqueue.request.target).await?;
@@ -105,8 +109,10 @@ impl Engine {
         if !background && !enqueued.jobs.is_empty() {
             self.work(WorkQueue::default().progress(progress), Some(enqueued.jobs.clone())).await?;
         }
-        self.read(move |at| queue::conclude(at.views, at.access, at.store(), &enqueued, background))
-            .await
+        self.read(move |at| {
+            workflows::conclude(at.views, at.access, at.store.dir(), &enqueued, background)
+        })
+        .await
     }
 
     pub(super) fn site(&self) -> Result<Site> {
@@ -123,7 +129,7 @@ impl Engine {
         let look = async || {
             let (site, target) = (self.site()?, target.clone());
             self.read(move |at| {
-                frames::destination(at.views, at.access, &site, at.store(), &target)
+                frames::destination(at.views, at.access, &site, at.store.dir(), &target)
             })
             .await
         };

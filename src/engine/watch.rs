@@ -3,7 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use annal_actors::frames::{Scan, ScanReport, Watcher};
+use annal_actors::frames::{Scan, ScanReport};
+use annal_actors::workspace::Watcher;
 use annal_events::StoreError;
 use derive_setters::Setters;
 
@@ -87,7 +88,7 @@ impl Watch {
     async fn wait(&self) -> Result<()> {
         let runtime = &self.engine.runtime;
         let pause = if self.is_retrying { RETRY } else { self.options.debounce };
-        let mut closing = runtime.services.closing.subscribe();
+        let mut closing = runtime.closing.subscribe();
         let settled = async {
             if !self.is_retrying {
                 self.watcher.changed().await;

@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use annal_actors::frames::{ImportFrames, ImportedFrame, Site};
+use annal_actors::frames::{ImportFrames, ImportedFrame};
 use annal_actors::limits::ELEMENT_BYTES;
+use annal_actors::workspace::Site;
 
 use super::fields::Fields;
 use crate::input::{Item, Piece, Shape, Spool, split};
@@ -65,11 +66,9 @@ pub(crate) async fn frames(engine: &Engine, site: Site, request: Import) -> Resu
     let chunk =
         move |frames, input| ImportFrames { site: site.clone(), frames, allow_secrets, input };
     let checker = chunk(Vec::new(), Hash::default());
-    let fill = move |services: &annal_actors::Services| {
+    let fill = move |store: &annal_events::Store, _: &_| {
         let check = |piece: Piece<'_>| match piece {
-            Piece::Item(item) => {
-                services.journal.store().read(|views| checker.check(views, &access, &frame(item)?))
-            }
+            Piece::Item(item) => store.read(|views| checker.check(views, &access, &frame(item)?)),
             Piece::Envelope(_) => Ok(()),
         };
         Spool::fill(input, |input, emit| split(input, &SHAPE, emit), check)
@@ -78,7 +77,7 @@ pub(crate) async fn frames(engine: &Engine, site: Site, request: Import) -> Resu
     for part in 0.. {
         let frames: Vec<_>;
         (frames, spool) = engine
-            .blocking(move |_| {
+            .blocking(move |_, _| {
                 Ok((spool.next_chunk()?.iter().map(frame).collect::<Result<_>>()?, spool))
             })
             .await?;

@@ -7,8 +7,9 @@ use annal_events::{Hash, Views};
 use serde::Serialize;
 
 use super::query::Tree;
-use super::site::ROOT;
-use super::{FrameState, Scanned, Site, decide, walk};
+use super::{FrameState, Scanned, decide};
+use crate::workspace::site::ROOT;
+use crate::workspace::{Site, walk};
 use crate::{Access, Result};
 
 /// A workspace as it is on disk, beside its last scan and its frames.
@@ -63,7 +64,7 @@ pub fn status(views: &Views<'_>, access: &Access, site: &Site, store: &Path) -> 
                 continue;
             }
         };
-        *match tree.bearing_on(path, Some(node))?.iter().map(|frame| frame.state).min() {
+        *match tree.frames_at(path, Some(node))?.iter().map(|frame| frame.state).min() {
             Some(FrameState::Fresh) => &mut counts.fresh,
             Some(_) => &mut counts.stale,
             None => &mut counts.none,

@@ -1,9 +1,10 @@
 //! Searching memories.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use annal_events::event::Scope;
-use annal_events::{EventId, Views};
+use annal_events::{EventId, Store, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -12,9 +13,9 @@ use super::corpus::Indexed;
 use super::query::{self, Found};
 use super::view::{self, VIEW};
 use super::{Audience, Element};
+use crate::index::text::{Facts, Index, Match, Query, Searcher};
 use crate::limits::{ELEMENT_BYTES, check_size};
-use crate::search::{Facts, Match, Query, Searcher};
-use crate::{Access, Error, Result, Services};
+use crate::{Access, Error, Result};
 
 /// The share of a memory's score that goes to those next to it in its source, and next but one. In
 /// a conversation the words of a question are often in the turn before its answer.
@@ -87,7 +88,7 @@ pub struct SearchHit {
 }
 
 /// A memory's place in a ranking.
-pub(super) struct Ranked {
+pub(crate) struct Ranked {
     pub found: Found,
     pub score: f64,
     pub matched: bool,
@@ -119,7 +120,7 @@ fn split_best(ranking: &mut [Scored], count: usize) -> (&mut [Scored], &mut [Sco
 }
 
 /// One search of one snapshot.
-pub(super) struct Search<'a, 't> {
+pub(crate) struct Search<'a, 't> {
     pub views: &'a Views<'t>,
     pub searcher: &'a Searcher<'a>,
     pub access: &'a Access,
@@ -151,11 +152,12 @@ impl Search<'_, '_> {
 
     /// The best `limit` memories, and how many there are. Without `text` all match alike, and
     /// of two with one weight the newer is better.
-    pub(super) fn best(&self, text: Option<&str>, limit: usize) -> Result<(Vec<Ranked>, usize)> {
+    pub(crate) fn best(&self, text: Option<&str>, limit: usize) -> Result<(Vec<Ranked>, usize)> {
         self.request.audience.check()?;
         let admits = self.filter();
-        let (homes, labels) = (self.access.homes().collect(), &self.request.tags);
-        let query = Query { text, homes, labels, unread: &self.unread() };
+        let (visible_projects, labels) =
+            (self.access.visible_projects().collect(), &self.request.tags);
+        let query = Query { text, visible_projects, labels, unread: &self.unread() };
         let mut ranking = self.searcher.matches(self.views, &query, |Match { facts, score }| {
             let memory = Some(Indexed::unpack(&facts)).filter(&admits)?;
             Some(self.scored(facts.subject, &memory, score, true))
@@ -198,7 +200,7 @@ impl Search<'_, '_> {
         admits: &dyn Fn(&Indexed) -> bool,
     ) -> Result<Option<(Found, Indexed)>> {
         let found = query::by_subject(self.views, subject)?.filter(|found| {
-            self.access.homes().any(|home| home == found.state.project.as_deref())
+            self.access.visible_projects().any(|home| home == found.state.project.as_deref())
                 && self.request.tags.iter().all(|tag| found.body.tags.contains(tag))
         });
         Ok(found.and_then(|found| Indexed::of(&found).filter(admits).map(|memory| (found, memory))))
@@ -243,7 +245,7 @@ impl Search<'_, '_> {
     }
 }
 
-pub(super) fn check_query(query: &str) -> Result<()> {
+pub(crate) fn check_query(query: &str) -> Result<()> {
     if query.trim().is_empty() {
         return Err(Error::invalid("the query is empty")
             .with_hint("give some words, or list the memories instead"));
@@ -252,13 +254,14 @@ pub(super) fn check_query(query: &str) -> Result<()> {
 }
 
 pub fn search(
-    services: &Services,
+    store: &Store,
+    index: &Arc<Index>,
     access: &Access,
     request: &SearchMemories,
 ) -> Result<SearchResults> {
     check_query(&request.query)?;
     super::check_range(request.from, request.to)?;
-    let (store, searcher) = (services.journal.store(), services.memory_index.searcher()?);
+    let searcher = index.searcher()?;
     store.read(|views| {
         let weigh = &|_, _| Some(1.0);
         let search =

@@ -1,111 +1,101 @@
 //! The `GenerationQueue` actor: jobs that survive any crash, and the workers that run them.
+//!
+//! Workers of any number of processes share the jobs, and are kept apart by *fencing*. Before it
+//! calls a provider, a worker logs a claim on the job, with a lease. If the worker dies or its lease
+//! runs out, another takes the job over with a claim of its own. The first may only have stalled,
+//! and may still come back with an answer. So whatever ends an attempt names its claim, and is
+//! refused inside the transaction unless that is still the job's. A job can thus be called for
+//! twice, but never gets two results.
 
-mod at_hand;
 mod attempt;
 mod decide;
 mod limiter;
-mod presence;
-mod query;
+mod local_jobs;
+pub(crate) mod query;
 mod request;
+mod runner;
 mod schedule;
 mod view;
 mod worker;
+mod worker_lock;
 
 use std::sync::Arc;
 
-use annal_events::event::Outcome;
-use annal_events::{Transaction, Views};
+use annal_events::{Journal, StoreError};
+use tokio::sync::watch;
 
-pub(crate) use decide::check_claim;
-pub use presence::has_worker;
+pub(crate) use decide::{JobOptions, check_claim, enqueue};
 pub(crate) use query::has_job;
-pub use query::{Job, JobPage, JobState, PausedProvider, conclude, list, preview, show};
-pub(crate) use request::EnqueueSummary;
-pub use request::{
-    ChangeJobs, Enqueue, Enqueued, GenerateFrames, Generated, JobsChanged, ListJobs, PlannedCall,
-    Progress, Work, WorkQueue, Worked,
-};
+pub use query::{Job, JobPage, JobState, PausedProvider, list, show};
+pub(crate) use request::Planned;
+pub use request::{ChangeJobs, JobsChanged, ListJobs, Work, WorkQueue, Worked};
+pub(crate) use runner::{Answer, TaskRunner};
 pub(crate) use view::VIEW;
+pub use worker_lock::has_worker;
 
-use crate::command::{Stamped, commands, unpack};
-use crate::{Access, Result, Services, frames};
+use crate::command::{Reply, Write, commands, count};
+use crate::{Providers, Tokenizer};
 
-#[derive(Clone)]
-pub(crate) struct GenerationQueue {
-    services: Services,
-    limiters: Arc<limiter::Limiters>,
+pub struct GenerationQueue {
+    journal: Journal,
+    calls: Arc<Calls>,
+    /// Set when the engine closes. Each running worker holds a receiver.
+    closing: watch::Sender<bool>,
 }
 
-impl actix::Actor for GenerationQueue {
-    type Context = actix::Context<Self>;
+/// What the queue's workers share to make their calls.
+struct Calls {
+    providers: Providers,
+    limiters: limiter::Limiters,
+    tokenizer: Arc<dyn Tokenizer>,
+    runner: TaskRunner,
 }
 
-commands!(GenerationQueue at queue {
-    Enqueue => enqueue -> Enqueued,
-    EnqueueSummary => enqueue_summary -> (),
-    ChangeJobs => change_jobs -> JobsChanged,
-    Work => work -> Worked,
+commands!(GenerationQueue {
+    "change_jobs": ChangeJobs => JobsChanged = Self::change,
+    "work": Work => Worked = Self::work,
 });
 
 impl GenerationQueue {
-    pub(crate) fn new(services: Services) -> Self {
-        Self { limiters: Arc::new(limiter::Limiters::new(&services.providers)), services }
+    pub(crate) fn new(
+        journal: Journal,
+        providers: Providers,
+        tokenizer: Arc<dyn Tokenizer>,
+        runner: TaskRunner,
+    ) -> Self {
+        let limiters = limiter::Limiters::new(&providers);
+        let calls = Arc::new(Calls { providers, limiters, tokenizer, runner });
+        Self { journal, calls, closing: watch::Sender::new(false) }
     }
 
-    async fn enqueue(
-        self,
-        ticket: Stamped,
-        Enqueue { site, writer, request }: Enqueue,
-    ) -> Result<Enqueued> {
-        let (access, asked) = (ticket.access().clone(), request.clone());
-        let plan = move |services: &Services| {
-            let (_, provider) = services.provider_of(&writer)?;
-            let output = if provider.is_local { 0 } else { provider.limits.per_call().1 };
-            Ok((
-                services
-                    .journal
-                    .store()
-                    .read(|views| frames::plan(services, views, &access, &site, &writer, &asked))?,
-                output,
-            ))
-        };
-        let ((task, plan), output) = self.services.prepare(usize::MAX, plan).await?;
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            decide::enqueue(txn, access, &plan, output, (&request).into())
-        };
-        let reply = move |_: &Views<'_>, outcome: &Outcome| {
-            Ok(Enqueued { task: task.clone(), jobs: outcome.events.clone() })
-        };
-        self.services.commit(ticket, decide, reply).await
+    fn change(&mut self, write: Write, change: ChangeJobs) -> Reply<JobsChanged> {
+        write.transact(
+            move |txn, access| decide::change(txn, access, &change),
+            |_, outcome| Ok(JobsChanged { jobs: count(outcome)? }),
+        )
     }
 
-    /// How long its material is becomes known only when it runs, so it reserves a whole call.
-    async fn enqueue_summary(
-        self,
-        ticket: Stamped,
-        EnqueueSummary(spec): EnqueueSummary,
-    ) -> Result<()> {
-        let provider =
-            self.services.providers.get(&spec.provider).filter(|provider| !provider.is_local);
-        let (tokens, output) = provider.map_or((0, 0), |provider| provider.limits.per_call());
-        let plan = [frames::Planned { spec, tokens, after: Vec::new() }];
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            decide::enqueue(txn, access, &plan, output, decide::Terms::default())
-        };
-        self.services.commit(ticket, decide, |_, _| Ok(())).await
+    fn work(&mut self, write: Write, work: Work) -> Reply<Worked> {
+        if *self.closing.borrow() {
+            return Box::pin(async { Err(StoreError::Closed.into()) });
+        }
+        Box::pin(worker::run(self.calls.clone(), write, work, self.closing.subscribe()))
     }
+}
 
-    async fn change_jobs(self, ticket: Stamped, change: ChangeJobs) -> Result<JobsChanged> {
-        let decide =
-            move |txn: &mut Transaction<'_>, access: &Access| decide::change(txn, access, &change);
-        self.services
-            .commit(ticket, decide, |_, outcome| {
-                unpack(&outcome.counts).map(|[jobs]| JobsChanged { jobs })
-            })
-            .await
-    }
+/// Stops the workers and admits no more. It is answered once they have released their jobs.
+pub(crate) struct StopWorkers;
 
-    async fn work(self, ticket: Stamped, work: Work) -> Result<Worked> {
-        worker::run(self, ticket, work).await
+impl actix::Message for StopWorkers {
+    type Result = ();
+}
+
+impl actix::Handler<StopWorkers> for GenerationQueue {
+    type Result = actix::ResponseFuture<()>;
+
+    fn handle(&mut self, _: StopWorkers, _: &mut Self::Context) -> Self::Result {
+        let closing = self.closing.clone();
+        closing.send_replace(true);
+        Box::pin(async move { closing.closed().await })
     }
 }

@@ -1,282 +1,168 @@
 //! The `SessionContext` actor: conversations, the contexts built from them, and their receipts.
 
-mod audit;
-mod context;
 mod decide;
 mod entry;
-mod erase;
-mod failures;
-mod history;
-mod layout;
-mod overview;
-mod query;
-mod receipt;
+pub(crate) mod failures;
+pub(crate) mod history;
+pub(crate) mod message;
+pub(crate) mod overview;
+pub(crate) mod query;
+pub(crate) mod receipt;
 mod request;
-mod scales;
-mod select;
-mod summary;
-mod tools;
-mod tree;
-mod view;
+pub(crate) mod state;
+pub(crate) mod tokens;
+pub(crate) mod tools;
+pub(crate) mod view;
 
 use std::sync::Arc;
 
 use annal_events::event::Outcome;
-use annal_events::{EventId, Moment, Transaction, Views};
-pub use audit::{ContextDiff, ListReceipts, ReceiptPage, ReceiptSummary, compare, receipts};
-pub use context::{Context, ContextItem, ItemKind};
+use annal_events::{Journal, Moment, Views};
 pub use entry::check_message;
-pub(crate) use erase::follow_erasure;
 pub use overview::{Build, SessionSummary, summarise};
+pub(crate) use query::subject_of;
 pub use query::{
-    Restored, Session, SessionEntry, SessionPage, Transcript, count_sessions_and_receipts,
-    definitions, export, list, prompt_changes, restore,
+    Restored, Session, SessionEntry, SessionPage, count_sessions_and_receipts, definitions, list,
+    prompt_changes, restore,
 };
-pub(crate) use query::{id_of, subject_of};
-pub use receipt::{preview, show};
-pub(crate) use request::FinishSummary;
+pub(crate) use request::Summarise;
 pub use request::{
-    AppendEntries, Archive, BuildContext, CompactSession, Compose, EraseSession, ForkSession,
-    ImportEntries, ListSessions, Reinstate, SetGoals, SetTools,
+    AppendEntries, ArchiveEntries, CompactSession, EraseSession, ForkSession, ImportEntries,
+    ListSessions, RestoreEntries, SetGoals, SetTools,
 };
-pub(crate) use scales::Counts;
-pub(crate) use summary::gather;
+pub use state::{RecordActivity, SetState};
 pub use tools::check_tools;
-pub use tree::{ContextNode, ContextTree, NodeType, RecordActivity, SetState, TreeOptions, tree};
-pub(crate) use tree::{Trees, VIEW as STATES};
 pub(crate) use view::VIEW;
 
-use crate::command::{Decision, Stamped, commands, unpack};
-use crate::queue::EnqueueSummary;
-use crate::{Access, Command, Erased, ErrorCode, Result, Services, Ticket, Writer};
+use crate::command::{Decision, Reply, Write, commands, prepare, unpack};
+use crate::{Access, Result, Tokenizer};
 
-#[derive(Clone)]
-pub(crate) struct SessionContext {
-    services: Services,
+/// A compaction keeps this many of the newest entries, as long as they leave some room to grow.
+pub(crate) const KEPT_ENTRIES: u64 = 10;
+
+pub struct SessionContext {
+    pub(crate) journal: Journal,
+    pub(crate) tokenizer: Arc<dyn Tokenizer>,
+    /// Is told of what a compaction has archived.
+    pub(crate) summaries: actix::Recipient<Summarise>,
 }
 
-impl actix::Actor for SessionContext {
-    type Context = actix::Context<Self>;
-}
-
-commands!(SessionContext at session {
-    AppendEntries => append_entries -> Session,
-    ImportEntries => import_entries -> Session,
-    SetGoals => set_goals -> Session,
-    SetTools => set_tools -> Session,
-    SetState => set_state -> Session,
-    RecordActivity => record_activity -> Session,
-    ForkSession => fork_session -> Session,
-    Archive => compact_session -> Session,
-    Reinstate => reinstate -> Restored,
-    EraseSession => erase_session -> Erased,
-    Compose => build_context -> Context,
-    FinishSummary => finish_summary -> (),
+commands!(SessionContext {
+    "append_entries": AppendEntries => Session = Self::append,
+    "import_entries": ImportEntries => Session = Self::import,
+    "set_goals": SetGoals => Session = Self::set_goals,
+    "set_tools": SetTools => Session = Self::set_tools,
+    "set_state": SetState => Session = Self::set_state,
+    "record_activity": RecordActivity => Session = Self::record_activity,
+    "fork_session": ForkSession => Session = Self::fork,
+    "compact_session": ArchiveEntries => Session = Self::archive,
+    "reinstate": RestoreEntries => Restored = Self::restore,
 });
 
+fn outcome(_: &Views<'_>, outcome: &Outcome) -> Result<Outcome> {
+    Ok(outcome.clone())
+}
+
+/// Commits a change to the session of this id, and replies with it as that left it.
+fn change(
+    write: &Write,
+    id: String,
+    decide: impl Fn(&Views<'_>, &Access, Moment) -> Result<Decision> + Send + 'static,
+) -> Reply<Session> {
+    let access = write.access().clone();
+    write.commit(decide, move |_, outcome| Session::written(id.clone(), &access, outcome))
+}
+
 impl SessionContext {
-    pub(crate) fn new(services: Services) -> Self {
-        Self { services }
+    fn append(&mut self, write: Write, request: AppendEntries) -> Reply<Session> {
+        self.import(write, ImportEntries { request, ..ImportEntries::default() })
     }
 
-    async fn commit(
-        &self,
-        ticket: Stamped,
-        decide: impl Fn(&Views<'_>, &Access, Moment) -> Result<Decision> + Send + 'static,
-    ) -> Result<Outcome> {
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            decide(txn.views(), access, txn.moment())
-        };
-        self.services.commit(ticket, decide, |_, outcome| Ok(outcome.clone())).await
-    }
-
-    /// Commits a change to the session of this id, and replies with it as that left it.
-    async fn change(
-        &self,
-        ticket: Stamped,
-        id: String,
-        decide: impl Fn(&Views<'_>, &Access, Moment) -> Result<Decision> + Send + 'static,
-    ) -> Result<Session> {
-        let access = ticket.access().clone();
-        Session::written(id, &access, &self.commit(ticket, decide).await?)
-    }
-
-    async fn append_entries(self, ticket: Stamped, request: AppendEntries) -> Result<Session> {
-        self.import_entries(ticket, ImportEntries { request, ..ImportEntries::default() }).await
-    }
-
-    async fn import_entries(self, ticket: Stamped, chunk: ImportEntries) -> Result<Session> {
+    fn import(&mut self, write: Write, chunk: ImportEntries) -> Reply<Session> {
         let ImportEntries { mut request, continues, prompt_changes, .. } = chunk;
-        let messages = std::mem::take(&mut request.messages);
+        let (messages, tokenizer) = (std::mem::take(&mut request.messages), self.tokenizer.clone());
         let size = messages.iter().map(|message| message.as_str().len()).sum();
-        let prepare = move |services: &Services| {
-            entry::prepare_all(messages, &prompt_changes, &*services.tokenizer)
-        };
-        let entries = self.services.prepare(size, prepare).await?;
-        self.change(ticket, request.session.clone(), move |views, access, moment| {
-            decide::append(views, access, &request, &entries, continues, moment)
+        let entries =
+            prepare(size, move || entry::prepare_all(messages, &prompt_changes, &*tokenizer));
+        Box::pin(async move {
+            let entries = entries.await?;
+            change(&write, request.session.clone(), move |views, access, moment| {
+                decide::append(views, access, &request, &entries, continues, moment)
+            })
+            .await
         })
-        .await
     }
 
-    async fn set_goals(self, ticket: Stamped, request: SetGoals) -> Result<Session> {
-        request.check()?;
-        self.change(ticket, request.session.clone(), move |views, access, moment| {
-            decide::set_goals(views, access, &request, moment)
+    fn set_goals(&mut self, write: Write, request: SetGoals) -> Reply<Session> {
+        Box::pin(async move {
+            request.check()?;
+            change(&write, request.session.clone(), move |views, access, moment| {
+                decide::set_goals(views, access, &request, moment)
+            })
+            .await
         })
-        .await
     }
 
-    async fn set_tools(self, ticket: Stamped, request: SetTools) -> Result<Session> {
-        self.change(ticket, request.session.clone(), move |views, access, moment| {
+    fn set_tools(&mut self, write: Write, request: SetTools) -> Reply<Session> {
+        change(&write, request.session.clone(), move |views, access, moment| {
             decide::set_tools(views, access, &request, moment)
         })
-        .await
     }
 
-    async fn set_state(self, ticket: Stamped, request: SetState) -> Result<Session> {
-        let values = request.values()?;
-        self.change(ticket, request.session.clone(), move |views, access, moment| {
-            decide::set_state(views, access, &request.session, &values, moment)
+    fn set_state(&mut self, write: Write, request: SetState) -> Reply<Session> {
+        Box::pin(async move {
+            let values = request.values()?;
+            change(&write, request.session.clone(), move |views, access, moment| {
+                decide::set_state(views, access, &request.session, &values, moment)
+            })
+            .await
         })
-        .await
     }
 
-    async fn record_activity(self, ticket: Stamped, request: RecordActivity) -> Result<Session> {
-        let activity = request.activity()?;
-        self.change(ticket, request.session.clone(), move |views, access, moment| {
-            decide::record_activity(views, access, &request.session, &activity, moment)
+    fn record_activity(&mut self, write: Write, request: RecordActivity) -> Reply<Session> {
+        Box::pin(async move {
+            let activity = request.activity()?;
+            change(&write, request.session.clone(), move |views, access, moment| {
+                decide::record_activity(views, access, &request.session, &activity, moment)
+            })
+            .await
         })
-        .await
     }
 
-    async fn fork_session(self, ticket: Stamped, request: ForkSession) -> Result<Session> {
-        self.change(ticket, request.id.clone(), move |views, access, moment| {
+    fn fork(&mut self, write: Write, request: ForkSession) -> Reply<Session> {
+        change(&write, request.id.clone(), move |views, access, moment| {
             decide::fork(views, access, &request, moment)
         })
-        .await
     }
 
-    async fn compact_session(self, ticket: Stamped, archive: Archive) -> Result<Session> {
+    fn archive(&mut self, write: Write, archive: ArchiveEntries) -> Reply<Session> {
         let (id, writer) = (archive.request.session.clone(), archive.summariser.clone());
-        let follow_up = ticket.unkeyed();
-        let outcome = self
-            .commit(ticket, move |views, access, moment| {
-                decide::archive(views, access, &archive, moment)
-            })
-            .await?;
-        let ([subject], [_, _, before]) = (unpack(&outcome.events)?, unpack(&outcome.counts)?);
-        let session = Session::written(id, &follow_up.access, &outcome)?;
-        self.ask_for_summary(follow_up, writer, subject, before).await;
-        Ok(session)
-    }
-
-    async fn reinstate(self, ticket: Stamped, request: Reinstate) -> Result<Restored> {
-        let outcome = self
-            .commit(ticket, move |views, access, moment| {
-                decide::reinstate(views, access, &request, moment)
-            })
-            .await?;
-        let ([session], [_, _, first, end]) = (unpack(&outcome.events)?, unpack(&outcome.counts)?);
-        let read = move |services: &Services| {
-            services.journal.store().read(|views| query::entries(views, session, first..end))
-        };
-        self.services.prepare(usize::MAX, read).await
-    }
-
-    async fn erase_session(self, ticket: Stamped, request: EraseSession) -> Result<Erased> {
-        let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-            erase::decide(txn.views(), access, &request)
-        };
-        self.services.commit(ticket, decide, |_, outcome| Erased::from_outcome(outcome)).await
-    }
-
-    async fn finish_summary(self, ticket: Stamped, finish: FinishSummary) -> Result<()> {
-        let decide = move |txn: &mut Transaction<'_>, _: &Access| {
-            decide::finish_summary(txn.views(), &finish)
-        };
-        self.services.commit(ticket, decide, |_, _| Ok(())).await
-    }
-
-    /// Queues a summary of the entries before `end`. Nothing depends on it, so a failure is only logged.
-    async fn ask_for_summary(
-        &self,
-        ticket: Ticket,
-        writer: Option<Writer>,
-        session: EventId,
-        end: u64,
-    ) {
-        let Some(writer) = writer else { return };
-        let ask = async {
-            let state = self.services.journal.store().read(|views| query::state(views, session))?;
-            match summary::job(
-                session,
-                &state,
-                end,
-                &writer.id,
-                self.services.provider_of(&writer)?.0,
-            ) {
-                Some(spec) => EnqueueSummary(spec).send(self.services.actors()?, ticket).await,
-                None => Ok(()),
+        let summaries = self.summaries.clone();
+        let committed = write.commit(
+            move |views, access, moment| decide::archive(views, access, &archive, moment),
+            outcome,
+        );
+        Box::pin(async move {
+            let outcome = committed.await?;
+            let ([session], [_, _, end]) = (unpack(&outcome.events)?, unpack(&outcome.counts)?);
+            let reply = Session::written(id, write.access(), &outcome)?;
+            if let Some(writer) = writer {
+                let _ = summaries.send(Summarise { write, writer, session, end }).await;
             }
-        };
-        if let Err(error) = ask.await {
-            tracing::warn!(%error, "the archived entries get no summary");
-        }
+            Ok(reply)
+        })
     }
 
-    /// The context is chosen from a snapshot, so that no writer waits for it. If that is outdated
-    /// by the time its receipt is logged, it is chosen again.
-    async fn build_context(self, ticket: Stamped, request: Compose) -> Result<Context> {
-        let request = Arc::new(request);
-        loop {
-            let (access, asked) = (ticket.access().clone(), request.clone());
-            // A repeat under an idempotency key is answered even if it could not be built now.
-            let chosen = match self
-                .services
-                .prepare(usize::MAX, move |services| select::choose(services, &access, &asked))
-                .await
-            {
-                Err(error) if !ticket.is_keyed() => return Err(error),
-                chosen => Arc::new(chosen),
-            };
-            let (id, offered) = (uuid::Uuid::now_v7(), chosen.clone());
-            let decide = move |txn: &mut Transaction<'_>, access: &Access| {
-                decide::record(
-                    txn.views(),
-                    access,
-                    id,
-                    offered.as_ref().as_ref().map_err(Clone::clone)?,
-                    txn.moment(),
-                )
-            };
-            let first_reply = move |views: &Views<'_>, outcome: &Outcome| {
-                let [event] = unpack(&outcome.events)?;
-                let filed = views.table(&VIEW)?.get::<view::Filing>(&view::by_receipt(id))?;
-                let is_ours = filed.is_some_and(|filed| filed.event == event);
-                (!is_ours).then(|| receipt::replay(views, event)).transpose()
-            };
-            match self.services.commit(ticket.clone(), decide, first_reply).await {
-                Err(error) if error.code() == ErrorCode::Conflict => continue,
-                replayed => {
-                    if let Some(context) = replayed? {
-                        return Ok(context);
-                    }
-                }
-            }
-            let select::Chosen { mut context, receipt, has_compacted, .. } =
-                Arc::unwrap_or_clone(chosen)?;
-            if let Some(session) = receipt.session.filter(|_| has_compacted) {
-                self.ask_for_summary(
-                    ticket.unkeyed(),
-                    request.summariser.clone(),
-                    session,
-                    receipt.window.start,
-                )
-                .await;
-            }
-            context.receipt = Some(id.to_string());
-            return Ok(context);
-        }
+    fn restore(&mut self, write: Write, request: RestoreEntries) -> Reply<Restored> {
+        let committed = write.commit(
+            move |views, access, moment| decide::restore(views, access, &request, moment),
+            outcome,
+        );
+        Box::pin(async move {
+            let outcome = committed.await?;
+            let ([session], [_, _, first, end]) =
+                (unpack(&outcome.events)?, unpack(&outcome.counts)?);
+            write.read(move |_, views, _| query::entries(views, session, first..end)).await
+        })
     }
 }

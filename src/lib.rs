@@ -52,6 +52,8 @@ pub use annal_actors::graph::{
     GraphNode, GraphStats, Hub, IndexStats, Inference, Link, NewLink, Proposal, RelatedElement,
     RelatedMemories, RelatedMemory, SkippedElement, SortBy, SortOrder, Unlinked,
 };
+#[doc(hidden)]
+pub use annal_actors::hint;
 pub use annal_actors::memory::{
     Audience, Change, Element, ElementPage, History, HistoryEntry, ListElements, MemoryPack,
     NewElement, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary,

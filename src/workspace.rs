@@ -9,6 +9,7 @@ use annal_actors::workspace::Site;
 use serde::Deserialize;
 
 use crate::config::agents::{self, Agent};
+use crate::hint::Hint;
 use crate::{Error, ErrorCode, Hash, Input, Result, Writer, config};
 
 const FILE_NAME: &str = "annal.toml";
@@ -27,12 +28,12 @@ impl Settings {
         // A link to a pipe or to stdin would hang each command, or take its input.
         if path.exists() && !path.is_file() {
             let refusal = Error::invalid(format!("{} is not a regular file", path.display()));
-            return Err(refusal.with_hint("remove it; `annal init` writes a new one"));
+            return Err(refusal.suggest(Hint::InitWorkspace));
         }
         config::read(path).map_err(|error| {
             let names = |key: &&str| error.to_string().contains(&format!("unknown field `{key}`"));
             match ["providers", "upstream"].into_iter().find(names) {
-                Some(key) => error.with_hint(format!("move `{key}` to config.toml in the store")),
+                Some(key) => error.suggest(Hint::MoveSetting(key.into())),
                 None => error,
             }
         })

@@ -3,6 +3,8 @@ use std::fmt;
 use annal_events::{JsonError, StoreError};
 use serde::Serialize;
 
+use crate::hint::{FrontEnd, Hint};
+
 /// The result of any operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -82,74 +84,68 @@ impl ErrorCode {
         matches!(self, Self::Unavailable | Self::Busy | Self::OutcomeUnknown)
     }
 
-    fn usual_hint(self) -> &'static str {
+    fn usual_hint(self) -> Hint {
         match self {
-            Self::InvalidInput => "correct the input and try again",
-            Self::LimitExceeded => "shorten the input, or split it into parts",
-            Self::SecretDetected => {
-                "leave the credential out, or pass --allow-secrets if it is not a real one"
-            }
-            Self::NotFound => "check the id and the project",
-            Self::PathNotInTree | Self::NodeNotFound => {
-                "run `annal scan`, or keep `annal watch` running"
-            }
-            Self::ProviderNotConfigured => {
-                "add it under [providers] in the store's config.toml, and name it in the writer's `provider`"
-            }
-            Self::MissingPrompts => {
-                "give the writer a `system_prompt`, and `user_prompt_file` and `user_prompt_directory` in its `metadata`"
-            }
-            Self::Unauthorized => {
-                "check the provider's key, then ask again or run `annal queue retry`"
-            }
-            Self::RateLimited => {
-                "wait, or lower the provider's limits, then run `annal queue retry`"
-            }
-            Self::ProviderFailed => {
-                "`annal queue list` shows the failures, and `annal queue retry` queues them again"
-            }
-            Self::AlreadyExists => "update it, or choose another id",
-            Self::Conflict => "read it again, and retry from its current revision",
-            Self::KeyReused => "use a new idempotency key for each distinct request",
-            Self::Erased => "erasure cannot be undone; write it anew if it is wanted",
-            Self::Forbidden => "use a caller that has the right",
-            Self::CannotFit => "raise the budget",
-            Self::Busy => "try again; if it persists, look for a stopped annal process",
-            Self::Timeout => "allow more time, or ask for less",
-            Self::OutcomeUnknown => {
-                "check whether it was written, or repeat it with the same idempotency key"
-            }
-            Self::Damaged => "run `annal verify` to find the damage",
-            Self::NewerStore => "upgrade annal, and restart whatever has the store open",
-            Self::Unavailable => {
-                "nothing was written; check the upstream and its URL, and try again"
-            }
-            Self::Diverged => {
-                "nothing was overwritten; `annal upstream push` sends what the upstream has lost, `annal upstream detach` keeps this history as a store of its own, and a new store folder takes the upstream's"
-            }
-            Self::WrongUpstream => {
-                "give each log a store folder of its own; `annal upstream push` gives a store's records to an empty log"
-            }
-            Self::Io => "check the path, its permissions and the free space",
-            Self::Closed => "open a new engine",
+            Self::InvalidInput => "correct the input and try again".into(),
+            Self::LimitExceeded => "shorten the input, or split it into parts".into(),
+            Self::SecretDetected => Hint::AllowSecrets,
+            Self::NotFound => "check the id and the project".into(),
+            Self::PathNotInTree | Self::NodeNotFound => Hint::Scan,
+            Self::ProviderNotConfigured => Hint::ConfigureProvider,
+            Self::MissingPrompts => "give the writer a `system_prompt`, and `user_prompt_file` and `user_prompt_directory` in its `metadata`".into(),
+            Self::Unauthorized => Hint::CheckKeyAndRetry,
+            Self::RateLimited => Hint::WaitAndRetry,
+            Self::ProviderFailed => Hint::RetryFailedJobs,
+            Self::AlreadyExists => "update it, or choose another id".into(),
+            Self::Conflict => "read it again, and retry from its current revision".into(),
+            Self::KeyReused => "use a new idempotency key for each distinct request".into(),
+            Self::Erased => "erasure cannot be undone; write it anew if it is wanted".into(),
+            Self::Forbidden => Hint::LacksRight,
+            Self::CannotFit => "raise the budget".into(),
+            Self::Busy => "try again; if it persists, look for a stopped annal process".into(),
+            Self::Timeout => "allow more time, or ask for less".into(),
+            Self::OutcomeUnknown => Hint::CheckOutcome,
+            Self::Damaged => Hint::Verify,
+            Self::NewerStore => "upgrade annal, and restart whatever has the store open".into(),
+            Self::Unavailable => "nothing was written; check the upstream and its URL, and try again".into(),
+            Self::Diverged => Hint::ChooseHistory,
+            Self::WrongUpstream => Hint::OneStoreForEachLog,
+            Self::Io => "check the path, its permissions and the free space".into(),
+            Self::Closed => Hint::EngineClosed,
         }
     }
 }
 
 /// Why an operation was refused or failed, and what to do about it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Eq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Error {
     #[serde(rename = "error")]
     message: String,
     code: ErrorCode,
     hint: String,
+    /// What `hint` is a wording of.
+    #[serde(skip)]
+    suggestion: Box<Hint>,
+}
+
+/// Errors that read the same are equal, however their hints were given.
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.message, self.code, &self.hint) == (&other.message, other.code, &other.hint)
+    }
 }
 
 impl Error {
     /// An error with the usual hint for its code.
     pub fn new(code: ErrorCode, message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), code, hint: code.usual_hint().into() }
+        let suggestion = Box::new(code.usual_hint());
+        Self {
+            message: message.to_string(),
+            code,
+            hint: suggestion.wording(FrontEnd::Cli),
+            suggestion,
+        }
     }
 
     /// An [`ErrorCode::InvalidInput`].
@@ -169,7 +165,20 @@ impl Error {
     /// Replaces the hint.
     #[must_use]
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: hint.into(), ..self }
+        self.suggest(Hint::Text(hint.into()))
+    }
+
+    /// Replaces the hint with one that each front end words in its own terms.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn suggest(self, hint: Hint) -> Self {
+        Self { suggestion: Box::new(hint), ..self }.worded_for(FrontEnd::Cli)
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn worded_for(self, front_end: FrontEnd) -> Self {
+        Self { hint: self.suggestion.wording(front_end), ..self }
     }
 
     /// Puts a place, such as a file's line, before the message.
@@ -216,7 +225,7 @@ impl From<StoreError> for Error {
             StoreError::Diverged(_) => ErrorCode::Diverged,
             StoreError::WrongUpstream(_) => ErrorCode::WrongUpstream,
             StoreError::NeedsUpstream(_) => {
-                return Self::new(ErrorCode::WrongUpstream, error).with_hint("set `upstream` in the store's config.toml, or run `annal upstream detach` to make it a store of its own");
+                return Self::new(ErrorCode::WrongUpstream, error).suggest(Hint::SetUpstream);
             }
         };
         Self::new(code, error)

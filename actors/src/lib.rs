@@ -13,6 +13,7 @@ mod digests;
 mod error;
 pub mod frames;
 pub mod graph;
+pub mod hint;
 mod idempotency;
 pub mod index;
 pub mod limits;
@@ -34,6 +35,7 @@ pub use actors::Actors;
 pub use command::{Command, Ticket};
 pub use counts::{Erased, ImportCounts};
 pub use error::{Error, ErrorCode, Result};
+use hint::Hint;
 pub use progress::Progress;
 pub(crate) use provider::Material;
 pub use provider::{

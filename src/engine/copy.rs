@@ -8,6 +8,7 @@ use serde::Serialize;
 use tracing::instrument;
 
 use super::admin::size_on_disk;
+use crate::hint::Hint;
 use crate::{At, Engine, Error, ErrorCode, Hash, Progress, Result};
 
 /// A backup, or a replay up to some moment.
@@ -75,7 +76,7 @@ pub struct Purged {
 /// A mistyped folder must not pass for a store with nothing in it.
 pub(super) fn no_store(store: &Store) -> Error {
     Error::new(ErrorCode::NotFound, format!("there is no store in {}", store.dir().display()))
-        .with_hint("check --store and ANNAL_STORE")
+        .suggest(Hint::CheckStore)
 }
 
 /// The error of work that needs the store to itself.

@@ -10,6 +10,7 @@ use derive_setters::Setters;
 use tracing::instrument;
 
 use super::copy::{naming_holders, no_store};
+use crate::hint::Hint;
 use crate::input::place;
 use crate::{Copied, Engine, Error, ErrorCode, Input, Progress, Result};
 
@@ -100,7 +101,7 @@ impl Engine {
                 ErrorCode::WrongUpstream,
                 "a log cannot be imported into a replica",
             )
-            .with_hint("import it without an upstream, and then run `annal upstream push`"));
+            .suggest(Hint::ImportThenPush));
         }
         self.blocking(move |store, _| {
             let ImportLog { input, partial, progress } = request;
@@ -137,9 +138,9 @@ fn write(
 fn conclude((head, damage): Written, name: impl fmt::Display) -> Result<Copied> {
     let Head { position, hash, .. } = head;
     damage.map_or(Ok(Copied { position, hash, records: position }), |damage| {
-        Err(Error::from(damage).at(format!("{name} stops after record {position}")).with_hint(
-            "keep the store as it is; `annal --store NEW import --partial FILE` makes one of what was saved",
-        ))
+        Err(Error::from(damage)
+            .at(format!("{name} stops after record {position}"))
+            .suggest(Hint::ImportWhatWasSaved))
     })
 }
 
@@ -148,8 +149,7 @@ fn to_file(store: &Store, given: &Path, report: Report<'_>) -> Result<Copied> {
     let name = given.display();
     let failed = |error: io::Error| unwritable(&name, error);
     if given.is_dir() {
-        return Err(Error::invalid(format!("{name} is a folder"))
-            .with_hint("name a file; `annal backup` writes to a folder"));
+        return Err(Error::invalid(format!("{name} is a folder")).suggest(Hint::ExportToFile));
     }
     // A pipe or a device cannot be replaced.
     if given.exists() && !given.is_file() {
@@ -186,28 +186,21 @@ fn to_file(store: &Store, given: &Path, report: Report<'_>) -> Result<Copied> {
 
 fn refusal(store: &Store, name: &str, error: ImportError) -> Error {
     let at_line =
-        |line, reason: &str, hint| Error::invalid(reason).at(place(name, line)).with_hint(hint);
+        |line, reason: &str, hint| Error::invalid(reason).at(place(name, line)).suggest(hint);
     match error {
         ImportError::NotEmpty => {
             let message = format!("the store in {} has records already", store.dir().display());
-            Error::new(ErrorCode::AlreadyExists, message)
-                .with_hint("two logs cannot be merged; import into a new folder with --store")
+            Error::new(ErrorCode::AlreadyExists, message).suggest(Hint::ImportIntoNewStore)
         }
-        ImportError::NotAnExport { line } => at_line(
-            line,
-            "this is not the first line of an exported log",
-            "import what `annal export` wrote, as it wrote it; for memories, use `annal memory import`",
-        ),
+        ImportError::NotAnExport { line } => {
+            at_line(line, "this is not the first line of an exported log", Hint::ImportAnExport)
+        }
         ImportError::Altered { line, reason } => at_line(
             line,
             &reason,
-            "nothing was imported; an export cannot be edited, so make it again",
+            "nothing was imported; an export cannot be edited, so make it again".into(),
         ),
-        ImportError::Incomplete { line, reason } => at_line(
-            line,
-            &reason,
-            "nothing was imported; pass --partial to take the records that it has",
-        ),
+        ImportError::Incomplete { line, reason } => at_line(line, &reason, Hint::ImportPartly),
         ImportError::Store(error) => naming_holders(store, error),
     }
 }

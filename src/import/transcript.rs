@@ -10,6 +10,7 @@ use annal_actors::session::{ImportEntries, SetGoals, check_message, check_tools}
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::hint::Hint;
 use crate::input::{Item, Piece, Shape, Spool, split, too_many};
 use crate::{AppendEntries, CompactSession, Engine, Error, Input, Json, Result, Session, SetTools};
 
@@ -84,9 +85,9 @@ impl Input {
             if tools.len() > LIST_ITEMS { check_tools(&tools) } else { Ok(()) }
         })?;
         if tools.is_empty() {
-            return Err(Error::invalid(format!("{name} holds no tools")).with_hint(
-                "to mask all of a session's tools, pass --allow-tools without a value",
-            ));
+            return Err(
+                Error::invalid(format!("{name} holds no tools")).suggest(Hint::MaskAllTools)
+            );
         }
         Ok(tools)
     }

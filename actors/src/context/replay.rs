@@ -8,11 +8,10 @@ use super::{Context, layout};
 use crate::session::history::History;
 use crate::session::receipt::{read, seal_of};
 use crate::session::view::{self, ReceiptRow, VIEW};
-use crate::{Access, Error, Result};
+use crate::{Access, Error, Hint, Result};
 
 pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
-    let missing =
-        || Error::not_found("receipt", id).with_hint("`annal context receipts` lists them");
+    let missing = || Error::not_found("receipt", id).suggest(Hint::ListReceipts);
     let uuid: Uuid = id.parse().map_err(|_| missing())?;
     let filed = views.table(&VIEW)?.get::<ReceiptRow>(&view::by_receipt(uuid))?;
     let filed = filed

@@ -13,7 +13,7 @@ use super::query::{self, Tree};
 use super::view::{self, ErasureRow, VIEW};
 use crate::command::Decision;
 use crate::workspace::site::{self, ROOT};
-use crate::{Access, Error, Result};
+use crate::{Access, Error, Hint, Result};
 
 pub(super) type Changes = Vec<(String, Option<Node>)>;
 
@@ -102,9 +102,8 @@ pub(super) fn put(access: &Access, body: FrameBody, moment: Moment) -> Decision 
 
 /// What erasing a frame takes: it, and the folders' frames that were made from it, all the way up.
 pub(crate) fn to_erase(views: &Views<'_>, access: &Access, id: &str) -> Result<ErasedFrames> {
-    let asked = query::subject_of(views, access, id)?.ok_or_else(|| {
-        Error::not_found("frame", id).with_hint("`annal context list` shows the ids")
-    })?;
+    let asked = query::subject_of(views, access, id)?
+        .ok_or_else(|| Error::not_found("frame", id).suggest(Hint::ListFrames))?;
     let (table, mut paths) = (views.table(&VIEW)?, BTreeMap::new());
     let own = query::body(views, asked)?;
     for row in table.scan(&view::erasure_rows())? {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::workspace::site::{self, ROOT};
 use crate::workspace::{Site, Target, walk};
-use crate::{Access, Error, ErrorCode, Result};
+use crate::{Access, Error, ErrorCode, Hint, Result};
 
 /// How many of the newest frames on the same content are looked at for a rename. Without a bound,
 /// a tree with thousands of copies of one file would take quadratic time.
@@ -301,7 +301,7 @@ pub fn diff(
     };
     let too_few = || {
         Error::new(ErrorCode::NotFound, format!("{path} has no two frames of one type to compare"))
-            .with_hint("`annal context get` shows its frames")
+            .suggest(Hint::GetFrames)
     };
     let newer = request.to.as_ref().map_or(Ok(0), named)?;
     let to = frames.get(newer).ok_or_else(too_few)?;

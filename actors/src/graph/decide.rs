@@ -9,7 +9,7 @@ use super::view::{self, VIEW};
 use super::{Link, Unlink, query};
 use crate::command::Decision;
 use crate::memory::{self, Status};
-use crate::{Access, Error, ErrorCode, Result};
+use crate::{Access, Error, ErrorCode, Hint, Result};
 
 /// A link belongs to the project of whichever end has one.
 pub(super) fn link(
@@ -100,8 +100,9 @@ pub(super) fn unlink(
             && access.visible_projects().any(|home| home == edge.home.as_deref())
     });
     if edges.is_empty() {
-        return Err(Error::not_found("link", &format!("{id} {link_type} {to}"))
-            .with_hint("`annal element links` shows an element's links"));
+        return Err(
+            Error::not_found("link", &format!("{id} {link_type} {to}")).suggest(Hint::ListLinks)
+        );
     }
     for edge in &edges {
         let decision = match edge.target {

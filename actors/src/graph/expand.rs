@@ -13,7 +13,7 @@ use super::{
 };
 use crate::limits::check_fraction;
 use crate::memory::{self, Element, ElementHeader, Status};
-use crate::{Access, Error, ErrorCode, Result, Tokenizer};
+use crate::{Access, Error, ErrorCode, Hint, Result, Tokenizer};
 
 /// A lookup costs a few microseconds and a thread some fifty, so each thread gets at least this many.
 const LOOKUPS_PER_THREAD: usize = 256;
@@ -112,8 +112,9 @@ impl Walk<'_, '_> {
                     trail.arrive(request, from, edge, element, depth);
                     continue;
                 }
-                Fetched::Missing => Error::not_found("element", &edge.to)
-                    .with_hint("pass --ignore-errors, or run `annal graph clean`"),
+                Fetched::Missing => {
+                    Error::not_found("element", &edge.to).suggest(Hint::IgnoreDanglingLinks)
+                }
                 Fetched::TimedOut => {
                     Error::new(ErrorCode::Timeout, format!("failed to fetch {}: timeout", edge.to))
                 }

@@ -10,7 +10,7 @@ use super::{RELATED_TO, RemoveElement, UpdateElement, related_ids};
 use super::{history, repeat};
 use crate::command::Decision;
 use crate::limits::check_revision;
-use crate::{Access, Error, ErrorCode, Result, Tokenizer};
+use crate::{Access, Error, ErrorCode, Hint, Result, Tokenizer};
 
 pub(super) fn add(
     views: &Views<'_>,
@@ -209,7 +209,7 @@ pub(crate) fn removable(
     // Or a repeated erasure would go on from the project's element to the one that all share.
     if removal.erase && found.state.project.as_deref() != access.project() {
         return Err(Error::not_found("element in this project", &removal.id)
-            .with_hint("one without a project has this id; pass --no-project to erase that"));
+            .suggest(Hint::EraseElementInNoProject));
     }
     Ok(found)
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::view::{self, FilterRow, Lifecycle, State, VIEW};
 use super::{Element, Status};
-use crate::{Access, Error, Result};
+use crate::{Access, Error, Hint, Result};
 
 /// An element as the store has it.
 pub(crate) struct Found {
@@ -36,7 +36,7 @@ impl Found {
         match wanted {
             Some(wanted) if wanted != actual => {
                 Err(Error::invalid(format!("element {id} is not a {wanted} (type: {actual})"))
-                    .with_hint("use the `annal element` commands for other types"))
+                    .suggest(Hint::NotAMemory))
             }
             _ => Ok(()),
         }
@@ -45,11 +45,10 @@ impl Found {
 
 pub(crate) fn not_found(wanted: Option<ElementType>, id: &str) -> Error {
     let hint = match wanted {
-        None | Some(ElementType::Memory) => "; if this is a memory's key, give it as --key there",
-        Some(_) => "",
+        None | Some(ElementType::Memory) => Hint::ListElementsOrKey,
+        Some(_) => Hint::ListElements,
     };
-    Error::not_found(wanted.map_or("element", ElementType::as_str), id)
-        .with_hint(format!("`annal element list` shows the ids in this project{hint}"))
+    Error::not_found(wanted.map_or("element", ElementType::as_str), id).suggest(hint)
 }
 
 /// A body that a view points at.

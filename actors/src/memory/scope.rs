@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::view::{self, FilterRow, MemoryFilterRow, VIEW};
 use super::{Recall, Status, prepare, query};
 use crate::limits::{check_fraction, check_optional_name};
-use crate::{Access, Error, Result, Tokenizer};
+use crate::{Access, Error, Hint, Result, Tokenizer};
 
 pub(crate) const DEFAULT_THRESHOLD: f64 = 0.3;
 
@@ -70,18 +70,19 @@ pub(super) fn is_in_scope<T: PartialEq>(
 /// its repo, and is then served in every project.
 pub(super) fn check_owners(memory: &MemoryFields, has_project: bool, is_new: bool) -> Result<()> {
     let scope = memory.scope;
-    let missing = match scope {
+    let (missing, hint) = match scope {
         Scope::Global if has_project => {
             return Err(Error::invalid("a global memory cannot have a project")
                 .with_hint("leave the project out, or use the scope `project`"));
         }
-        Scope::Task if memory.task.is_none() => "task",
-        Scope::Repo if is_new && memory.repo.is_none() => "repo",
-        Scope::Project | Scope::Repo | Scope::Task if is_new && !has_project => "project",
+        Scope::Task if memory.task.is_none() => ("task", Hint::GiveTask),
+        Scope::Repo if is_new && memory.repo.is_none() => ("repo", Hint::GiveRepo),
+        Scope::Project | Scope::Repo | Scope::Task if is_new && !has_project => {
+            ("project", Hint::GiveProject)
+        }
         _ => return Ok(()),
     };
-    Err(Error::invalid(format!("a {scope} memory needs a {missing}"))
-        .with_hint(format!("pass --{missing}, or choose another scope")))
+    Err(Error::invalid(format!("a {scope} memory needs a {missing}")).suggest(hint))
 }
 
 pub(crate) fn weight(scope: Scope) -> f64 {

@@ -11,7 +11,7 @@ use super::view::{self, VIEW};
 use super::{PatternOutcome, UpdatePattern, tools};
 use crate::command::{Decision, unpack};
 use crate::limits::check_revision;
-use crate::{Access, Error, ErrorCode, Result};
+use crate::{Access, Error, ErrorCode, Hint, Result};
 
 /// What to do about a pattern that is there already.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,8 +33,7 @@ fn change_of(code: u64) -> Option<PatternChange> {
 pub(super) fn taken(present: &Entry) -> Error {
     let lifetime = present.lifetime();
     let message = format!("the {lifetime} pattern {} already exists", present.body.id);
-    Error::new(ErrorCode::AlreadyExists, message)
-        .with_hint("change it with `annal command update` or `ensure`, or choose another id")
+    Error::new(ErrorCode::AlreadyExists, message).suggest(Hint::UpdatePattern)
 }
 
 pub(super) fn revised(present: Entry, body: PatternBody) -> Changed {
@@ -253,8 +252,7 @@ pub(super) fn register(
 }
 
 pub(super) fn unregister(views: &Views<'_>, access: &Access, name: &str) -> Result<Decision> {
-    let (subject, tool) = tools::find(views, access, name)?.ok_or_else(|| {
-        Error::not_found("tool", name).with_hint("`annal command tool list` shows the tools")
-    })?;
+    let (subject, tool) = tools::find(views, access, name)?
+        .ok_or_else(|| Error::not_found("tool", name).suggest(Hint::ListTools))?;
     Ok(about_tool(tool.project_id, subject, vec![Event::ToolRemoved(Subject { subject })]))
 }

@@ -15,7 +15,7 @@ use super::runtime::{RuntimeSource, RuntimeSources};
 use super::source::{PatternSource, StoredSource};
 use super::view::{self, Namespace, State, VIEW};
 use super::{FindSession, Patterns};
-use crate::{Access, Error, ErrorCode, Result};
+use crate::{Access, Error, ErrorCode, Hint, Result};
 
 /// Which patterns to list. By default, all of the project's and those that have no project.
 #[derive(Debug, Clone, Default, Deserialize, Setters)]
@@ -58,7 +58,7 @@ pub(crate) struct Learned {
 }
 
 pub(super) fn not_found(id: &str) -> Error {
-    Error::not_found("pattern", id).with_hint("`annal command list` shows the patterns")
+    Error::not_found("pattern", id).suggest(Hint::ListPatterns)
 }
 
 pub(super) fn state(views: &Views<'_>, subject: EventId) -> Result<State> {

@@ -14,7 +14,7 @@ use super::schedule::{WorkerCapacity, schedule};
 use super::view::{self, ProviderState, Row, VIEW};
 use super::{ChangeJobs, JobState, Planned, query};
 use crate::command::Decision;
-use crate::{Access, Error, ErrorCode, ProviderError, ProviderLimits, Result};
+use crate::{Access, Error, ErrorCode, Hint, ProviderError, ProviderLimits, Result};
 
 /// What a worker has beyond its call's timeout, before its job may be taken over.
 const GRACE: Duration = Duration::from_secs(10);
@@ -107,7 +107,7 @@ pub(super) fn change(
             ErrorCode::Conflict,
             format!("job {id} is {}, and cannot be {verb}", job.state),
         )
-        .with_hint("`annal queue list` shows the states"));
+        .suggest(Hint::ListJobs("states".into())));
     }
     let mut count = 0;
     for job in

@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use super::view::{self, ProviderState, Row, VIEW};
 use super::{ListJobs, has_worker};
-use crate::{Access, Error, Result};
+use crate::{Access, Error, Hint, Result};
 
 words! {
     /// Where a job stands.
@@ -148,7 +148,7 @@ pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<Row> 
     let is_visible =
         |row: &Row| access.visible_projects().any(|home| home == row.project.as_deref());
     row.filter(is_visible)
-        .ok_or_else(|| Error::not_found("job", id).with_hint("`annal queue list` shows the ids"))
+        .ok_or_else(|| Error::not_found("job", id).suggest(Hint::ListJobs("ids".into())))
 }
 
 /// The workers that hold claims.

@@ -16,7 +16,7 @@ use super::view::{self, VIEW};
 use super::worker_lock::WorkerLock;
 use super::{Calls, Work, Worked, decide, query};
 use crate::command::{Write, unpack};
-use crate::{Access, Error, ErrorCode, Result};
+use crate::{Access, Error, ErrorCode, Hint, Result};
 
 /// How often to look for other processes' jobs, and for times that have come.
 const POLL: Duration = Duration::from_millis(50);
@@ -70,7 +70,10 @@ pub(super) async fn run(
         }
         if request.follow && worker.worked.failed > known_failures {
             known_failures = worker.worked.failed;
-            tracing::warn!("jobs have failed; `annal queue list --state failed` says why");
+            tracing::warn!(
+                "jobs have failed; {}",
+                Hint::RetryFailedJobs.wording(crate::hint::FrontEnd::Cli)
+            );
         }
         request
             .progress

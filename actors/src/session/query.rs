@@ -11,7 +11,7 @@ use super::history::{Entry, History};
 use super::view::{self, State, VIEW};
 use super::{ListSessions, tools};
 use crate::command::unpack;
-use crate::{Access, Error, ErrorCode, Result};
+use crate::{Access, Error, ErrorCode, Hint, Result};
 
 /// A session, after a write or in a list.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -122,8 +122,7 @@ pub(crate) fn find_in(
 }
 
 pub(crate) fn not_found(id: &str) -> Error {
-    Error::not_found("session", id)
-        .with_hint("`annal session list` shows the sessions, and `annal session append` starts one")
+    Error::not_found("session", id).suggest(Hint::ListSessions)
 }
 
 /// Looks in the request's project, then among what has no project.

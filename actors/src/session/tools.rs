@@ -6,7 +6,7 @@ use annal_events::{EventId, Json, Views};
 use super::message::Tool;
 use super::view::Settings;
 use crate::limits::{ENTRY_BYTES, LIST_ITEMS, check_count, check_size};
-use crate::{Error, Result};
+use crate::{Error, Hint, Result};
 
 pub(crate) fn defined_by(views: &Views<'_>, event: Option<EventId>) -> Result<Tools> {
     Ok(event.map(|event| views.log().payload(event)).transpose()?.flatten().unwrap_or_default())
@@ -71,7 +71,7 @@ pub(crate) fn check_mask(tools: &Tools, allow: &[String]) -> Result<()> {
     let names = names(&tools.definitions)?;
     match allow.iter().find(|pattern| !names.iter().any(|name| matches(pattern, name))) {
         Some(pattern) => Err(Error::invalid(format!("no tool of the session matches {pattern}"))
-            .with_hint("`annal session tools` lists them; a prefix ends in *")),
+            .suggest(Hint::ListSessionTools)),
         None => Ok(()),
     }
 }

@@ -9,7 +9,7 @@ use super::Planning;
 use crate::frames::{self, Enqueue, Enqueued, Generated, PlannedCall};
 use crate::queue::query::{job, paused, public_id, row};
 use crate::queue::{JobState, Planned, has_worker};
-use crate::{Access, Error, ErrorCode, Result};
+use crate::{Access, Error, ErrorCode, Hint, Result};
 
 fn generated(
     views: &Views<'_>,
@@ -100,7 +100,7 @@ pub fn conclude(
                     ErrorCode::Conflict,
                     format!("the job for {path} is {state}"),
                 )
-                .with_hint("`annal queue list` shows the jobs"));
+                .suggest(Hint::ListJobs("jobs".into())));
             }
         };
         let code = match kind {

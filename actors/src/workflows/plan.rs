@@ -12,7 +12,7 @@ use crate::frames::{Enqueue, default_type, scanned};
 use crate::limits::check_name;
 use crate::queue::{self, Planned};
 use crate::workspace::{Site, Target, classify, site, walk};
-use crate::{Access, Error, ErrorCode, Providers, Registered, Result, Tokenizer, Writer};
+use crate::{Access, Error, ErrorCode, Hint, Providers, Registered, Result, Tokenizer, Writer};
 
 /// What calls are planned with. A dry run uses it too, and passes no mailbox.
 pub struct Planning {
@@ -162,7 +162,7 @@ impl Planning {
                 "is binary"
             };
             return Err(Error::invalid(format!("{path} {what}, so it is never sent or outlined"))
-                .with_hint("write a note yourself with `annal context put`"));
+                .suggest(Hint::PutFrame));
         }
         let task = FrameTask {
             root: site.name()?.into(),

@@ -108,7 +108,7 @@ fn check_rights(signature: &Signature, grant: &Grant, call: &Call) -> Result<()>
 }
 
 fn forbidden(message: &str) -> Error {
-    Error::new(ErrorCode::Forbidden, message).with_hint("`GET /v1/token` shows what it may do")
+    Error::new(ErrorCode::Forbidden, message)
 }
 
 pub async fn read_body(body: Body, server: &Server) -> Result<Vec<u8>, Failure> {

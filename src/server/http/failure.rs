@@ -1,5 +1,6 @@
 //! Errors as HTTP replies.
 
+use annal::hint::FrontEnd;
 use annal::{Error, ErrorCode};
 use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
@@ -44,8 +45,7 @@ impl From<Error> for Failure {
             Timeout => StatusCode::GATEWAY_TIMEOUT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        let hint = crate::server::hints::for_http(&error);
-        Self(status, error.with_hint(hint))
+        Self(status, error.worded_for(FrontEnd::Http))
     }
 }
 

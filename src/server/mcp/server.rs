@@ -103,7 +103,7 @@ impl ServerHandler for Server {
         // Some clients show a model only the text and others only the structure, so both are whole.
         let mut result = match outcome {
             Ok(reply) => CallToolResult::structured(reply),
-            Err(error) => CallToolResult::structured_error(failure::explain(&error)),
+            Err(error) => CallToolResult::structured_error(failure::explain(error)),
         };
         if let Some(freshness) = self.engine.freshness() {
             let meta = &mut result.meta.get_or_insert_default().0;

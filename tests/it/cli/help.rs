@@ -7,10 +7,10 @@ use regex::Regex;
 
 use super::Home;
 
-struct Page {
+pub struct Page {
     /// Such as `memory add`.
-    command: String,
-    text: String,
+    pub command: String,
+    pub text: String,
 }
 
 impl Page {
@@ -20,13 +20,13 @@ impl Page {
         lines.take_while(|line| line.starts_with("  "))
     }
 
-    fn subcommands(&self) -> Vec<&str> {
+    pub fn subcommands(&self) -> Vec<&str> {
         let names = self.section("Commands:").filter_map(|line| line[2..].split(' ').next());
         names.filter(|name| !["", "help"].contains(name)).collect()
     }
 }
 
-static PAGES: LazyLock<Vec<Page>> = LazyLock::new(|| {
+pub static PAGES: LazyLock<Vec<Page>> = LazyLock::new(|| {
     let (home, mut unread, mut pages) = (Home::new(), vec![String::new()], Vec::new());
     while let Some(command) = unread.pop() {
         let text = String::from_utf8(home.run(&format!("{command} --help")).stdout).unwrap();

@@ -5,6 +5,7 @@ mod basics;
 mod docs;
 mod frames;
 mod help;
+pub mod hints;
 mod projects;
 mod queue;
 mod receipts;

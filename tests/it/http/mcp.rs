@@ -48,7 +48,7 @@ record_outcome {"id": "p1", "success": true}
 remove_pattern {"id": "p1"}
 "#;
 
-async fn rpc(served: &Served, token: &str, query: &str, method: &str, params: Value) -> Value {
+pub async fn rpc(served: &Served, token: &str, query: &str, method: &str, params: Value) -> Value {
     let message = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
     let request = served
         .request(&format!("POST /mcp?{query} {message}"))

@@ -2,6 +2,7 @@
 
 mod connections;
 mod events;
+mod hints;
 mod manual;
 mod mcp;
 mod requests;

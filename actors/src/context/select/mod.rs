@@ -20,7 +20,7 @@ use crate::session::history::History;
 use crate::session::message::ERASED;
 use crate::session::view::{self, State, VIEW};
 use crate::session::{query, receipt, tools};
-use crate::{Access, Error, Result, frames};
+use crate::{Access, Error, Hint, Result, frames};
 use compact::Start;
 use draft::{BuildInputs, Draft};
 use recalled::{Candidates, RecallBudget};
@@ -168,7 +168,7 @@ fn base_receipt(
 ) -> Result<Receipt> {
     if session.is_none() && (request.allow_tools.is_some() || request.tree.is_some()) {
         return Err(Error::invalid("tools and the context tree belong to a session")
-            .with_hint("pass --session"));
+            .suggest(Hint::GiveSession));
     }
     let allowed = session
         .map(|(_, state)| tools::allowed(views, &state.settings, request.allow_tools.as_deref()))

@@ -15,7 +15,7 @@ use tantivy::{DocSet, IndexMeta, IndexWriter, SegmentReader, TERMINATED, Tantivy
 
 use super::document::EVERYTHING;
 use super::{Corpus, Document, Facts, end_of};
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, ErrorCode, Hint, Result};
 
 /// Of the fields and the analysis. It is in the folder's name, so releases never share an index.
 const VERSION: u32 = 3;
@@ -46,7 +46,7 @@ fn schema() -> Schema {
 
 fn failed(error: impl std::fmt::Display) -> Error {
     Error::new(ErrorCode::Io, format!("the search index failed: {error}"))
-        .with_hint("run `annal rebuild search`")
+        .suggest(Hint::RebuildSearch)
 }
 
 fn folder(store: &Store, corpus: &Corpus) -> PathBuf {

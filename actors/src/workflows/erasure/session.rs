@@ -10,7 +10,7 @@ use crate::command::Decision;
 use crate::session::history::History;
 use crate::session::view::{self, ReceiptRow, VIEW};
 use crate::session::{EraseSession, query, receipt};
-use crate::{Access, Error, Result, idempotency, patterns};
+use crate::{Access, Error, Hint, Result, idempotency, patterns};
 
 /// Which of each session's entries are among some events, its ancestors' included.
 struct ErasedEntries<'a, 't> {
@@ -136,7 +136,7 @@ fn payloads_at(
                 "entry {} belongs to a session without a project",
                 indexes.start
             ))
-            .with_hint("erase it there, with --no-project"));
+            .suggest(Hint::EraseSessionInNoProject));
         }
         let mut positions = BTreeSet::new();
         for index in indexes {

@@ -1,0 +1,269 @@
+//! The hints that name something to call, in the words of each front end.
+//!
+//! Most hints, such as "give each parameter once", suit every caller, and are plain text given to
+//! [`Error::with_hint`](crate::Error::with_hint). One that names a command, a flag, a route or a
+//! tool is a row of the table below, given to [`Error::suggest`](crate::Error::suggest). The error
+//! carries it as a value, and each front end asks for its own wording. A row has to word it for all.
+
+use Wording::{Each, Operator, Same};
+
+/// Whose terms a hint is put in.
+#[derive(Debug, Clone, Copy)]
+pub enum FrontEnd {
+    /// Commands and flags. The library's own callers get these too.
+    Cli,
+    /// Routes and fields.
+    Http,
+    /// Tools and arguments, for a model.
+    Mcp,
+}
+
+enum Wording<'a> {
+    Same(&'a str),
+    Each {
+        cli: &'a str,
+        http: &'a str,
+        mcp: &'a str,
+    },
+    /// Only someone at the command line can do it, so a server's caller is told to pass it on.
+    Operator(&'a str),
+}
+
+impl Wording<'_> {
+    fn for_front_end(self, front_end: FrontEnd) -> String {
+        match (self, front_end) {
+            (Operator(text), FrontEnd::Http) => format!("for whoever runs the server: {text}"),
+            (Operator(text), FrontEnd::Mcp) => format!("tell the user: {text}"),
+            (Same(text), _)
+            | (Operator(text) | Each { cli: text, .. }, FrontEnd::Cli)
+            | (Each { http: text, .. }, FrontEnd::Http)
+            | (Each { mcp: text, .. }, FrontEnd::Mcp) => text.into(),
+        }
+    }
+}
+
+/// A row is `Name => wording,` or, with a text that the wording uses, `Name(text: String) => ...`.
+macro_rules! hints {
+    ($($name:ident $(($text:ident: $type:ty))? => $wording:expr,)*) => {
+        /// What to do about an error.
+        #[derive(Debug, Clone)]
+        pub enum Hint {
+            $($name $(($type))?,)*
+        }
+
+        impl Hint {
+            /// One of each, for the tests that look up what they name.
+            pub fn all() -> Vec<Self> {
+                vec![$(Self::$name $((<$type>::default()))?,)*]
+            }
+
+            pub fn wording(&self, front_end: FrontEnd) -> String {
+                match self {
+                    $(Self::$name $(($text))? => $wording.for_front_end(front_end),)*
+                }
+            }
+        }
+    };
+}
+
+impl From<&str> for Hint {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+const IN_TREE_HTTP: &str = "give a path within the workspace, relative to its root; ignored files \
+    and symlinks are left out; if the file is new, `POST /v1/scans` first";
+const IN_TREE_MCP: &str = "give an existing path within the workspace, relative to its root; \
+    ignored files and symlinks are left out; if the file is new, call build_context with scan: true";
+
+hints! {
+    Text(text: String) => Same(text),
+
+    // Any request.
+    AllowSecrets => Each {
+        cli: "leave the credential out, or pass --allow-secrets if it is not a real one",
+        http: "leave the credential out, or set `allow_secrets` if it is not a real one",
+        mcp: "leave the credential out, and say where it is kept",
+    },
+    LacksRight => Each {
+        cli: "use a caller that has the right",
+        http: "`GET /v1/token` shows what the token may do",
+        mcp: "this server was not given that right; tell the user",
+    },
+    CheckOutcome => Each {
+        cli: "check whether it was written, or repeat it with the same idempotency key",
+        http: "check whether it was written, or repeat it with the same Idempotency-Key",
+        mcp: "check whether it was written before you repeat it",
+    },
+    EngineClosed => Each {
+        cli: "open a new engine",
+        http: "the server is stopping; try again once it is back",
+        mcp: "the server is stopping; tell the user",
+    },
+
+    // Elements and links.
+    ListElements => Each {
+        cli: "`annal element list` shows the ids in this project",
+        http: "`GET /v1/elements` shows the ids in this project",
+        mcp: "check the id; search_memories finds memories by their words",
+    },
+    ListElementsOrKey => Each {
+        cli: "`annal element list` shows the ids in this project; if this is a memory's key, give it as --key there",
+        http: "`GET /v1/elements` shows the ids in this project; if this is a memory's key, give it as `key` there",
+        mcp: "check the id; search_memories finds memories by their words",
+    },
+    NotAMemory => Each {
+        cli: "use the `annal element` commands for other types",
+        http: "use the routes under /v1/elements for other types",
+        mcp: "this tool is for memories; get_element reads an element of any type",
+    },
+    GiveRepo => Each {
+        cli: "pass --repo, or choose another scope",
+        http: "give `repo_id`, or choose another scope",
+        mcp: "give `repo`, or choose another scope",
+    },
+    GiveTask => Each {
+        cli: "pass --task, or choose another scope",
+        http: "give `task_id`, or choose another scope",
+        mcp: "give `task`, or choose another scope",
+    },
+    GiveProject => Each {
+        cli: "pass --project, or choose another scope",
+        http: "give `project` in the query, or choose another scope",
+        mcp: "this workspace has no project; use the scope `global`",
+    },
+    ListLinks => Each {
+        cli: "`annal element links` shows an element's links",
+        http: "`GET /v1/elements/{id}/links` shows an element's links",
+        mcp: "get_element shows an element's links",
+    },
+    IgnoreDanglingLinks => Each {
+        cli: "pass --ignore-errors, or run `annal graph clean`",
+        http: "set `ignore_errors`, or `POST /v1/graph/clean`",
+        mcp: "call again with ignore_errors: true",
+    },
+    EraseElementInNoProject => Operator("one without a project has this id; pass --no-project to erase that"),
+
+    // Sessions and contexts.
+    GiveSession => Each { cli: "pass --session", http: "give `session`", mcp: "give `session`" },
+    ListSessions => Each {
+        cli: "`annal session list` shows the sessions, and `annal session append` starts one",
+        http: "`GET /v1/sessions` shows the sessions, and `POST /v1/sessions/{session}/entries` starts one",
+        mcp: "check the id; list_sessions shows them, if this server offers it",
+    },
+    ListSessionTools => Each {
+        cli: "`annal session tools` lists them; a prefix ends in *",
+        http: "`GET /v1/sessions/{session}` lists the tools; a prefix ends in *",
+        mcp: "get_session lists the tools; a prefix ends in *",
+    },
+    MaskAllTools => Each {
+        cli: "to mask all of a session's tools, pass --allow-tools without a value",
+        http: "to mask all of a session's tools, give an empty `allow`",
+        mcp: "give at least one tool",
+    },
+    ListReceipts => Each {
+        cli: "`annal context receipts` lists them",
+        http: "`GET /v1/receipts` lists them",
+        mcp: "pass the `receipt` that build_context gave",
+    },
+    EraseSessionInNoProject => Operator("erase it there, with --no-project"),
+
+    // The workspace and its frames.
+    GiveWorkspace => Each {
+        cli: "get one from `Engine::in_workspace`",
+        http: "the server's files are open only to its own project; `GET /v1/token` names it",
+        mcp: "this server's files are not open to this project",
+    },
+    Scan => Each {
+        cli: "run `annal scan`, or keep `annal watch` running",
+        http: IN_TREE_HTTP,
+        mcp: IN_TREE_MCP,
+    },
+    ScanNewFile => Each {
+        cli: "it exists on disk; run `annal scan`, or keep `annal watch` running; ignored files and symlinks are never in the tree",
+        http: IN_TREE_HTTP,
+        mcp: IN_TREE_MCP,
+    },
+    CheckPathOrScan => Each {
+        cli: "paths are relative to the workspace's root; if the tree is outdated, run `annal scan`",
+        http: IN_TREE_HTTP,
+        mcp: IN_TREE_MCP,
+    },
+    GivePathWithin(root: String) => Each {
+        cli: &format!("give a path within {root}"),
+        http: &format!("give a path within {root}"),
+        mcp: IN_TREE_MCP,
+    },
+    ListFrames => Each {
+        cli: "`annal context list` shows the ids",
+        http: "`GET /v1/frames` shows the ids",
+        mcp: "read_notes shows the notes on a path",
+    },
+    GetFrames => Each {
+        cli: "`annal context get` shows its frames",
+        http: "`GET /v1/frames/history` shows its frames",
+        mcp: "read_notes shows its notes",
+    },
+    PutFrame => Each {
+        cli: "write a note yourself with `annal context put`",
+        http: "write a note yourself with `POST /v1/frames`",
+        mcp: "write a note yourself with write_note",
+    },
+    InitWorkspace => Operator("remove it; `annal init` writes a new one"),
+    MoveSetting(key: String) => Operator(&format!("move `{key}` to config.toml in the store")),
+
+    // Providers and the queue.
+    ConfigureProvider => Operator("add it under [providers] in the store's config.toml, and name it in the writer's `provider`"),
+    CheckKeyAndRetry => Each {
+        cli: "check the provider's key, then ask again or run `annal queue retry`",
+        http: "whoever runs the server has to check the provider's key; then ask again, or `POST /v1/queue/retry`",
+        mcp: "tell the user to check the provider's key; then call again, or call retry_jobs",
+    },
+    WaitAndRetry => Each {
+        cli: "wait, or lower the provider's limits, then run `annal queue retry`",
+        http: "wait, or have the provider's limits lowered, then `POST /v1/queue/retry`",
+        mcp: "wait, then call retry_jobs; if it persists, tell the user to lower the provider's limits",
+    },
+    RetryFailedJobs => Each {
+        cli: "`annal queue list` shows the failures, and `annal queue retry` queues them again",
+        http: "`GET /v1/jobs` shows the failures, and `POST /v1/queue/retry` queues them again",
+        mcp: "list_jobs shows the failures, and retry_jobs queues them again",
+    },
+    ListJobs(what: String) => Each {
+        cli: &format!("`annal queue list` shows the {what}"),
+        http: &format!("`GET /v1/jobs` shows the {what}"),
+        mcp: "list_jobs shows the jobs, with their states and errors",
+    },
+
+    // The command map.
+    ListPatterns => Each {
+        cli: "`annal command list` shows the patterns",
+        http: "`GET /v1/commands` shows the patterns",
+        mcp: "list_patterns shows the ids",
+    },
+    UpdatePattern => Each {
+        cli: "change it with `annal command update` or `ensure`, or choose another id",
+        http: "change it with `PUT /v1/commands`, or choose another id",
+        mcp: "change it with save_pattern, or choose another id",
+    },
+    ListTools => Each {
+        cli: "`annal command tool list` shows the tools",
+        http: "`GET /v1/tools` shows the tools",
+        mcp: "check the tool's name",
+    },
+
+    // The store and its upstream.
+    Verify => Operator("run `annal verify` to find the damage"),
+    RebuildSearch => Operator("run `annal rebuild search`"),
+    CheckStore => Operator("check --store and ANNAL_STORE"),
+    ImportIntoNewStore => Operator("two logs cannot be merged; import into a new folder with --store"),
+    ImportAnExport => Operator("import what `annal export` wrote, as it wrote it; for memories, use `annal memory import`"),
+    ImportPartly => Operator("nothing was imported; pass --partial to take the records that it has"),
+    ImportThenPush => Operator("import it without an upstream, and then run `annal upstream push`"),
+    ImportWhatWasSaved => Operator("keep the store as it is; `annal --store NEW import --partial FILE` makes one of what was saved"),
+    ExportToFile => Operator("name a file; `annal backup` writes to a folder"),
+    SetUpstream => Operator("set `upstream` in the store's config.toml, or run `annal upstream detach` to make it a store of its own"),
+    OneStoreForEachLog => Operator("give each log a store folder of its own; `annal upstream push` gives a store's records to an empty log"),
+    ChooseHistory => Operator("nothing was overwritten; `annal upstream push` sends what the upstream has lost, `annal upstream detach` keeps this history as a store of its own, and a new store folder takes the upstream's"),
+}

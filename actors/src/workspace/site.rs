@@ -104,20 +104,16 @@ impl Site {
                 ErrorCode::PathNotInTree,
                 format!("{} is outside the workspace", given.display()),
             )
-            .with_hint(format!("give a path within {}", self.root.display()))
+            .suggest(crate::Hint::GivePathWithin(self.root.display().to_string()))
         })
     }
 
     pub(crate) fn not_in_tree(&self, path: &str) -> Error {
         let hint = match self.has(path) {
-            true => {
-                "it exists on disk; run `annal scan`, or keep `annal watch` running; ignored files and symlinks are never in the tree"
-            }
-            false => {
-                "paths are relative to the workspace's root; if the tree is outdated, run `annal scan`"
-            }
+            true => crate::Hint::ScanNewFile,
+            false => crate::Hint::CheckPathOrScan,
         };
         Error::new(ErrorCode::PathNotInTree, format!("{path} is not in the scanned tree"))
-            .with_hint(hint)
+            .suggest(hint)
     }
 }

@@ -84,3 +84,99 @@ impl Engine {
         self.write(ApplyInference { min_strength }).await
     }
 }
+
+#[cfg(feature = "schema")]
+pub(super) mod operations {
+    use schemars::JsonSchema;
+    use serde::{Deserialize, Serialize};
+
+    use crate::operations::{Id, Nothing, table};
+    use crate::{Engine, Graph, Result};
+
+    #[derive(Deserialize, JsonSchema)]
+    struct Ends {
+        /// The id that it starts from.
+        from: String,
+        /// Its type.
+        #[serde(rename = "type")]
+        link_type: String,
+        /// The id that it points at.
+        to: String,
+    }
+
+    #[derive(Deserialize, JsonSchema)]
+    struct Infer {
+        /// 0.9 for an id such as `db-main`, 0.7 for a name of several words, 0.5 for a plain word.
+        #[serde(default)]
+        min_strength: f64,
+    }
+
+    #[derive(Deserialize, JsonSchema)]
+    struct Draw {
+        /// The drawing's language.
+        #[serde(default)]
+        format: Language,
+    }
+
+    #[derive(Default, Serialize, Deserialize, JsonSchema)]
+    #[serde(rename_all = "lowercase")]
+    enum Language {
+        #[default]
+        Dot,
+        Mermaid,
+    }
+
+    /// The graph in DOT or Mermaid.
+    #[derive(Serialize, JsonSchema)]
+    struct Drawing {
+        /// Its source.
+        text: String,
+    }
+
+    table! {
+        "memories" {
+            get_memory_links, "GET /v1/memories/{id}/links", "Get the links from it and to it"
+                => |call, Id { id }| call.element_links(&call.get_memory(&id).await?.id).await;
+            expand_memory, "GET /v1/memories/{id}/expansion", "Get a memory with the elements that it links to"
+                => |call, request| call.expand_memory(request).await;
+        }
+        "elements" {
+            get_element_links, "GET /v1/elements/{id}/links", "Get the links from it and to it"
+                => |call, Id { id }| call.element_links(&id).await;
+            find_related_memories, "GET /v1/elements/{id}/memories", "Find the memories that link to an element"
+                => |call, request| call.related_memories(request).await;
+        }
+        "graph" {
+            link, "POST /v1/links", "Link two elements"
+                => |call, link| call.link(link).await;
+            unlink, "DELETE /v1/links", "Remove a link"
+                => |call, Ends { from, link_type, to }| call.unlink(&from, &link_type, &to).await;
+            get_graph, "GET /v1/graph", "Get all nodes and links"
+                => |call, Nothing {}| call.graph().await;
+            draw_graph, "GET /v1/graph/drawing", "Draw the graph"
+                => |call, Draw { format }| {
+                    let draw = match format {
+                        Language::Dot => Graph::to_dot,
+                        Language::Mermaid => Graph::to_mermaid,
+                    };
+                    Ok(Drawing { text: with_graph(&call, draw).await? })
+                };
+            check_graph, "GET /v1/graph/check", "List dangling links and depends_on cycles"
+                => |call, Nothing {}| with_graph(&call, Graph::check).await;
+            measure_graph, "GET /v1/graph/stats", "Get hubs, orphans and components"
+                => |call, Nothing {}| with_graph(&call, Graph::stats).await;
+            propose_links, "GET /v1/graph/proposals", "Propose links from the ids and names that elements mention"
+                => |call, Infer { min_strength }| call.infer_links(min_strength).await;
+            infer_links, "POST /v1/graph/infer", "Write the proposed links"
+                => |call, Infer { min_strength }| call.apply_inferred_links(min_strength).await;
+            clean_graph, "POST /v1/graph/clean", "Remove dangling links"
+                => |call, Nothing {}| call.clean_graph().await;
+        }
+    }
+
+    /// Works through the whole graph where that holds up no other request.
+    async fn with_graph<T: Send + 'static>(engine: &Engine, work: fn(&Graph) -> T) -> Result<T> {
+        let graph = engine.graph().await?;
+        engine.blocking(move |_, _| Ok(work(&graph))).await
+    }
+}

@@ -32,6 +32,8 @@ use annal_actors::{Access, Actors, Command, SCHEMA, Ticket};
 use annal_events::{Store, StoreError, Views};
 use jiff::Timestamp;
 
+#[cfg(feature = "schema")]
+pub use admin::operations::parse_head;
 pub use admin::{ChainHead, Rebuild, Rebuilt, Stats};
 pub use copy::{Copied, CopyStore, Purge, Purged};
 pub use export::{ExportLog, ImportLog};
@@ -45,6 +47,24 @@ pub use upstream::{Freshness, MinPosition, Pushed, Upstream, UpstreamStatus};
 pub use watch::{Watch, WatchOptions};
 
 use crate::{Caller, Result, Workspace};
+
+/// The rows of every area.
+#[cfg(feature = "schema")]
+pub(crate) fn operations() -> Vec<crate::operations::Operation> {
+    let areas = [
+        memory::operations::rows,
+        graph::operations::rows,
+        context::operations::rows,
+        session::operations::rows,
+        frames::operations::rows,
+        queue::operations::rows,
+        patterns::operations::rows,
+        log::operations::rows,
+        admin::operations::rows,
+        upstream::operations::rows,
+    ];
+    areas.iter().flat_map(|rows| rows()).collect()
+}
 
 /// A handle on a store. It is cheap to clone, and works inside any async runtime.
 ///

@@ -291,3 +291,15 @@ impl Engine {
         Ok(ChainHead { position: head.position, hash: head.hash })
     }
 }
+
+#[cfg(feature = "schema")]
+pub(super) mod operations {
+    use crate::operations::{Nothing, Reach, table};
+
+    table! {
+        "server" {
+            get_upstream, "GET /v1/upstream", "Get how the store stands to its upstream" .reach(Reach::Store)
+                => |call, Nothing {}| call.upstream_status().await;
+        }
+    }
+}

@@ -3,21 +3,11 @@
 //! A row declares an operation once: its name, its route, its summary, what a caller has to reach,
 //! and a call of the [`Engine`], whose types are its request and its reply. The HTTP router, the
 //! OpenAPI document and the manual's list of routes follow from the rows, and [`call`] runs one by
-//! its name.
+//! its name. Each area's rows stand below the methods that they call, in `engine/`.
 //!
 //! This is for annal's own front ends, and promises nothing to other crates.
 
-mod admin;
-mod context;
 mod fields;
-mod frames;
-mod graph;
-mod log;
-mod memory;
-mod patterns;
-mod queue;
-mod session;
-mod upstream;
 
 use std::io::Cursor;
 use std::ops::Deref;
@@ -28,29 +18,13 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use crate::engine::parse_head;
 use crate::{Engine, Error, ErrorCode, Import, Input, Json, Result};
-pub use admin::parse_head;
 pub use fields::{Field, Fields, Location, Members, repeated};
 
 /// Every operation.
 pub fn all() -> &'static [Operation] {
-    static ALL: LazyLock<Vec<Operation>> = LazyLock::new(|| {
-        [
-            memory::rows,
-            graph::rows,
-            context::rows,
-            session::rows,
-            frames::rows,
-            queue::rows,
-            patterns::rows,
-            log::rows,
-            admin::rows,
-            upstream::rows,
-        ]
-        .iter()
-        .flat_map(|rows| rows())
-        .collect()
-    });
+    static ALL: LazyLock<Vec<Operation>> = LazyLock::new(crate::engine::operations);
     &ALL
 }
 

@@ -1,4 +1,4 @@
-//! Reading TOML configuration, with errors that name the line and the likely slip.
+//! Reading TOML configuration, with errors that name the line and the likely mistake.
 
 pub(crate) mod agents;
 pub(crate) mod store;
@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use crate::input::{count_lines, place, slips};
+use crate::input::{count_lines, mistakes, place};
 use crate::{Error, Input, Result};
 
 const MAX_BYTES: usize = 1 << 20;
@@ -26,7 +26,7 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
         let refusal = Error::invalid(error.message()).at(place(&path.display().to_string(), line));
         match nearest_key(error.message()) {
             Some(key) => refusal.with_hint(format!("did you mean `{key}`?")),
-            None => slips::on_line(refusal.with_hint("correct the file"), &text, line),
+            None => mistakes::on_line(refusal.with_hint("correct the file"), &text, line),
         }
     })
 }

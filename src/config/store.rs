@@ -67,7 +67,7 @@ impl ProviderConfig {
             HttpProvider::new(self.provider_type, self.endpoint.as_deref(), &self.model)?;
         client.temperature = self.temperature;
         if let Some(name) = &self.api_key_env {
-            // The value is not shown, since a slip here is likely to be the key itself.
+            // The value is not shown, since a mistake here is likely to be the key itself.
             if name.is_empty()
                 || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
             {

@@ -25,7 +25,7 @@ pub struct Subscription {
 }
 
 /// What one snapshot gave.
-struct Stretch {
+struct Batch {
     records: VecDeque<LogRecord>,
     /// The position to go on from, unless there was nothing to read.
     next: Option<u64>,
@@ -33,7 +33,7 @@ struct Stretch {
     is_last: bool,
 }
 
-impl Stretch {
+impl Batch {
     fn read(at: &QueryInputs<'_, '_>, filter: &LogFilter) -> Result<Self> {
         let log = at.views.log();
         let (first, last) = filter.positions(log)?.into_inner();
@@ -81,12 +81,12 @@ impl Subscription {
     pub async fn next_committed(&mut self) -> Result<Option<LogRecord>> {
         while self.ready.is_empty() && !self.is_over {
             let filter = self.filter.clone();
-            let stretch = self.engine.read(move |at| Stretch::read(&at, &filter)).await?;
-            (self.ready, self.is_over) = (stretch.records, stretch.is_last);
-            if stretch.next.is_none() {
+            let batch = self.engine.read(move |at| Batch::read(&at, &filter)).await?;
+            (self.ready, self.is_over) = (batch.records, batch.is_last);
+            if batch.next.is_none() {
                 break;
             }
-            self.filter.from = stretch.next;
+            self.filter.from = batch.next;
         }
         Ok(self.ready.pop_front())
     }

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Json, Period, Result};
 
-/// A slip in one of these would serve a memory to the wrong audience, or for too long.
+/// A typo in one of these would serve a memory to the wrong audience, or for too long.
 const GUARDED: &[&str] = &[
     "project_id",
     "repo_id",
@@ -52,7 +52,7 @@ pub(super) fn same_field(name: &str, other: &str) -> Error {
     Error::invalid(message).with_hint("keep one of them")
 }
 
-/// Refuses the name of an unknown field of a memory that is one slip away from a guarded one.
+/// Refuses the name of an unknown field of a memory that is one typo away from a guarded one.
 pub(super) fn check_spelling(name: &str) -> Result<()> {
     check_against(GUARDED, name)
 }
@@ -190,7 +190,7 @@ impl Fields {
         self.0.values().filter(|(_, value)| value.as_str() != "null").map(|(name, _)| name.as_str())
     }
 
-    /// Drops the fields that nothing has asked for, unless one is a slip away from a guarded one.
+    /// Drops the fields that nothing has asked for, unless one is a typo away from a guarded one.
     pub(super) fn ignore_rest(self, guarded: &[&str]) -> Result<()> {
         self.unread().try_for_each(|name| check_against(guarded, name))
     }

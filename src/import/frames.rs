@@ -18,7 +18,7 @@ const SHAPE: Shape = Shape {
     raw_limit: 8 * ELEMENT_BYTES,
 };
 
-/// A slip in one of these would pass a stale frame off as fresh, or file it under the wrong name.
+/// A typo in one of these would pass a stale frame off as fresh, or file it under the wrong name.
 const GUARDED: &[&str] =
     &["node_id", "content_hash", "frame_id", "frame_type", "writer", "created_at"];
 

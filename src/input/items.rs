@@ -9,7 +9,7 @@ use annal_actors::limits::too_large;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Input, place, slips, too_deep, unreadable, utf8};
+use super::{Input, mistakes, place, too_deep, unreadable, utf8};
 use crate::{Error, Json, Result};
 
 /// What a kind of file holds.
@@ -115,7 +115,11 @@ impl<R: BufRead> Splitter<'_, R> {
         let found = found.map_or_else(|| first.escape_ascii().to_string(), Into::into);
         let message = format!("expected {} as a JSON object, but found `{found}`", self.shape.item);
         let error = self.invalid(self.line, message);
-        slips::in_json(error.with_hint("give JSON objects, one a line or in an array"), &[], &rest)
+        mistakes::in_json(
+            error.with_hint("give JSON objects, one a line or in an array"),
+            &[],
+            &rest,
+        )
     }
 
     /// Reads the rest of an object whose `{` has been read.
@@ -199,6 +203,6 @@ impl<R: BufRead> Splitter<'_, R> {
             breaks => format!(" on line {}", line + breaks),
         };
         let error = self.invalid(*line, format!("invalid JSON: {cause}{later}"));
-        Some(slips::in_json(error, &bytes[..at], &bytes[at..]))
+        Some(mistakes::in_json(error, &bytes[..at], &bytes[at..]))
     }
 }

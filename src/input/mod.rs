@@ -1,7 +1,7 @@
 //! Reading files as people really save them. Every importer reads through here.
 
 mod items;
-pub(crate) mod slips;
+pub(crate) mod mistakes;
 mod spool;
 mod time;
 pub(crate) mod yaml;

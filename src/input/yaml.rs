@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 use serde_saphyr::budget::BudgetBreach;
 
-use super::{place, slips, too_deep};
+use super::{mistakes, place, too_deep};
 use crate::{Error, ErrorCode, Json, Result};
 
 /// The most text that a file may stand for once its aliases are written out.
@@ -95,7 +95,9 @@ fn refusal(error: &serde_saphyr::Error, text: &str, line: u64) -> Error {
         _ => match error.to_string().split(" at line ").next().unwrap_or_default() {
             // The scanner looks ahead through brackets, and stops before the budget is asked.
             "recursion limit exceeded" => too_deep(),
-            cause => slips::on_line(Error::invalid(format!("invalid YAML: {cause}")), text, line),
+            cause => {
+                mistakes::on_line(Error::invalid(format!("invalid YAML: {cause}")), text, line)
+            }
         },
     }
 }

@@ -19,17 +19,17 @@ const NOT_JSON: &[(&[&str], &str)] = &[
 
 fn hinted<'a>(
     error: Error,
-    slips: impl IntoIterator<Item = &'a (&'a [&'a str], &'a str)>,
+    mistakes: impl IntoIterator<Item = &'a (&'a [&'a str], &'a str)>,
     shows: impl Fn(&str) -> bool,
 ) -> Error {
-    match slips.into_iter().find(|(signs, _)| signs.iter().any(|sign| shows(sign))) {
+    match mistakes.into_iter().find(|(signs, _)| signs.iter().any(|sign| shows(sign))) {
         Some((_, hint)) => error.with_hint(*hint),
         None => error,
     }
 }
 
 /// Adds the likely cause to a syntax error on a line of `text`, counted from 1. A parser may
-/// notice a slip only on the line after it.
+/// notice a mistake only on the line after it.
 pub(crate) fn on_line(error: Error, text: &str, line: u64) -> Error {
     let near = || text.lines().take(line as usize).skip(line.saturating_sub(2) as usize);
     hinted(error, PASTED, |sign| near().any(|line| line.contains(sign)))

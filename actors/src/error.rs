@@ -140,12 +140,8 @@ impl Error {
     /// An error with the usual hint for its code.
     pub fn new(code: ErrorCode, message: impl fmt::Display) -> Self {
         let suggestion = Box::new(code.usual_hint());
-        Self {
-            message: message.to_string(),
-            code,
-            hint: suggestion.wording(FrontEnd::Cli),
-            suggestion,
-        }
+        let hint = suggestion.wording(FrontEnd::Cli);
+        Self { message: message.to_string(), code, hint, suggestion }
     }
 
     /// An [`ErrorCode::InvalidInput`].

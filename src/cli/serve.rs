@@ -110,7 +110,7 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
 
     // A second signal cuts the wait short.
     if progress::until_stopped(async { Ok(server.stop().await) }).await? != Some(true) {
-        tracing::warn!("stopped with {} connections open", server.open_connections());
+        tracing::warn!("stopped with {} connections open", server.connections.open());
     }
     served.map(drop)
 }

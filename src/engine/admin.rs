@@ -180,12 +180,7 @@ pub(super) fn size_on_disk(dir: &std::path::Path) -> u64 {
 
 #[cfg(feature = "schema")]
 pub(super) mod operations {
-    use schemars::JsonSchema;
-    use serde::Deserialize;
-
-    use crate::operations::Reach::Store;
-    use crate::operations::{Nothing, table};
-    use crate::{Error, Hash};
+    use crate::operations::prelude::*;
 
     #[derive(Deserialize, JsonSchema)]
     struct Verify {
@@ -195,15 +190,15 @@ pub(super) mod operations {
 
     table! {
         "log" {
-            get_head, "GET /v1/chain", "Get the head of the chain" .reach(Store)
+            get_head, "GET /v1/chain", "Get the head of the chain" .reach(Reach::Store)
                 => |call, Nothing {}| call.head().await;
             verify, "GET /v1/chain/verification", "Check the file, every link of the chain and every payload"
-                .reach(Store)
+                .reach(Reach::Store)
                 => |call, Verify { head }| {
                     let head = head.as_deref().map(parse_head).transpose();
                     call.verify(head.map_err(|reason| Error::invalid(reason).at("head"))?).await
                 };
-            get_stats, "GET /v1/stats", "Count what the store holds" .reach(Store)
+            get_stats, "GET /v1/stats", "Count what the store holds" .reach(Reach::Store)
                 => |call, Nothing {}| call.stats().await;
         }
     }

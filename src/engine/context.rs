@@ -83,11 +83,7 @@ impl Engine {
 
 #[cfg(feature = "schema")]
 pub(super) mod operations {
-    use schemars::JsonSchema;
-    use serde::Deserialize;
-
-    use crate::BuildContext;
-    use crate::operations::table;
+    use crate::operations::prelude::*;
 
     #[derive(Deserialize, JsonSchema)]
     struct Receipt {

@@ -87,11 +87,7 @@ impl Engine {
 
 #[cfg(feature = "schema")]
 pub(super) mod operations {
-    use schemars::JsonSchema;
-    use serde::{Deserialize, Serialize};
-
-    use crate::operations::{Id, Nothing, table};
-    use crate::{Engine, Graph, Result};
+    use crate::operations::prelude::*;
 
     #[derive(Deserialize, JsonSchema)]
     struct Ends {

@@ -216,11 +216,7 @@ impl Engine {
 
 #[cfg(feature = "schema")]
 pub(super) mod operations {
-    use schemars::JsonSchema;
-    use serde::Deserialize;
-
-    use crate::LogFilter;
-    use crate::operations::table;
+    use crate::operations::prelude::*;
 
     #[derive(Deserialize, JsonSchema)]
     struct Page {

@@ -139,11 +139,7 @@ fn check_is_memory(Element { id, element_type, .. }: &Element) -> Result<()> {
 
 #[cfg(feature = "schema")]
 pub(super) mod operations {
-    use schemars::JsonSchema;
-    use serde::{Deserialize, Serialize};
-
-    use crate::operations::{Id, ImportOptions, table};
-    use crate::{Audience, Element, ElementPage, Scope};
+    use crate::operations::prelude::*;
 
     /// Memories, newest first.
     #[derive(Serialize, JsonSchema)]
@@ -200,7 +196,7 @@ pub(super) mod operations {
                     owners.repo = repo;
                     owners.task = task;
                     owners.agent = agent;
-                    call.import_memories(crate::Import { scope, owners, ..call.import(options) }).await
+                    call.import_memories(Import { scope, owners, ..call.import(options) }).await
                 };
         }
         "elements" {

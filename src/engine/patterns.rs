@@ -117,11 +117,7 @@ impl Engine {
 
 #[cfg(feature = "schema")]
 pub(super) mod operations {
-    use schemars::JsonSchema;
-    use serde::Deserialize;
-
-    use crate::LoadPatterns;
-    use crate::operations::{Id, ImportOptions, Nothing, table};
+    use crate::operations::prelude::*;
 
     #[derive(Deserialize, JsonSchema)]
     struct Name {
@@ -161,9 +157,8 @@ pub(super) mod operations {
             load_commands, "POST /v1/imports/commands", "Ensure each pattern of a JSON or XML file"
                 .takes_file()
                 => |call, Load { session, options }| {
-                    let mut request = LoadPatterns::new(call.input()).allow_secrets(options.allow_secrets);
-                    request.session = session;
-                    call.load_patterns(request).await
+                    let request = LoadPatterns::new(call.input()).allow_secrets(options.allow_secrets);
+                    call.load_patterns(LoadPatterns { session, ..request }).await
                 };
             list_tools, "GET /v1/tools", "List the registered tools"
                 => |call, Nothing {}| call.list_tools().await;

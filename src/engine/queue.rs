@@ -83,7 +83,7 @@ impl Engine {
 
 #[cfg(feature = "schema")]
 pub(super) mod operations {
-    use crate::operations::{Id, Nothing, table};
+    use crate::operations::prelude::*;
 
     table! {
         "jobs" {

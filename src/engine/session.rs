@@ -167,11 +167,7 @@ impl Engine {
 
 #[cfg(feature = "schema")]
 pub(super) mod operations {
-    use schemars::JsonSchema;
-    use serde::{Deserialize, Serialize};
-
-    use crate::operations::table;
-    use crate::{Json, SessionSummary, TreeOptions};
+    use crate::operations::prelude::*;
 
     #[derive(Deserialize, JsonSchema)]
     struct Session {

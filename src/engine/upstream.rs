@@ -294,7 +294,7 @@ impl Engine {
 
 #[cfg(feature = "schema")]
 pub(super) mod operations {
-    use crate::operations::{Nothing, Reach, table};
+    use crate::operations::prelude::*;
 
     table! {
         "server" {

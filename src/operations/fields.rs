@@ -7,6 +7,7 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::Signature;
 use crate::{Error, Json, Period, Result};
 
 /// The members of a JSON object, each as it was written.
@@ -63,21 +64,6 @@ impl Fields {
         self.fields.get(name)
     }
 
-    pub(super) fn require(&mut self, name: &str) {
-        self.fields.get_mut(name).expect("the request has this field").is_required = true;
-    }
-
-    pub(super) fn fix(&mut self, name: &str, value: &str) {
-        self.fields.remove(name).expect("the request has this field");
-        self.fixed.push((name.into(), Json::string(value)));
-    }
-
-    pub(super) fn move_to_query(&mut self) {
-        for field in self.fields.values_mut().filter(|field| field.location == Location::Body) {
-            field.location = Location::Query;
-        }
-    }
-
     /// The request that these members make. An error names its field.
     pub fn decode<R: DeserializeOwned>(&self, members: Members) -> Result<R> {
         let mut given: BTreeMap<String, Json> = self.fixed.iter().cloned().collect();
@@ -100,6 +86,29 @@ impl Fields {
             }
         }
         parse(&Json::object(given.iter().map(|(name, value)| (name.as_str(), value.clone()))))
+    }
+}
+
+/// The options of a row that change its request.
+impl Signature {
+    /// A field that the request's type would default to empty, and that a caller has to give.
+    pub(crate) fn requires(mut self, name: &str) -> Self {
+        self.request.fields.get_mut(name).expect("the request has this field").is_required = true;
+        self
+    }
+
+    /// Sets a field that the operation implies, so that a caller cannot.
+    pub(crate) fn fixes(mut self, name: &str, value: &str) -> Self {
+        self.request.fields.remove(name).expect("the request has this field");
+        self.request.fixed.push((name.into(), Json::string(value)));
+        self
+    }
+
+    /// Over HTTP the file is the body, so the fields are in the query.
+    pub(crate) fn takes_file(mut self) -> Self {
+        let in_body = self.request.fields.values_mut().filter(|it| it.location == Location::Body);
+        in_body.for_each(|field| field.location = Location::Query);
+        Self { takes_file: true, ..self }
     }
 }
 

@@ -22,6 +22,14 @@ pub use crate::engine::parse_head;
 use crate::{Engine, Error, ErrorCode, Import, Input, Json, Result};
 pub use fields::{Field, Fields, Location, Members, repeated};
 
+/// What rows are written with.
+pub(crate) mod prelude {
+    pub(crate) use super::{Id, ImportOptions, Nothing, Reach, table};
+    pub(crate) use crate::*;
+    pub(crate) use schemars::JsonSchema;
+    pub(crate) use serde::{Deserialize, Serialize};
+}
+
 /// Every operation.
 pub fn all() -> &'static [Operation] {
     static ALL: LazyLock<Vec<Operation>> = LazyLock::new(crate::engine::operations);
@@ -110,31 +118,8 @@ impl Signature {
         Self { reach, ..self }
     }
 
-    /// A field that the request's type would default to empty, and that a caller has to give.
-    pub(crate) fn requires(mut self, name: &str) -> Self {
-        self.request.require(name);
-        self
-    }
-
-    /// Sets a field that the operation implies, so that a caller cannot.
-    pub(crate) fn fixes(mut self, name: &str, value: &str) -> Self {
-        self.request.fix(name, value);
-        self
-    }
-
-    /// Over HTTP the file is the body, so the fields are in the query.
-    pub(crate) fn takes_file(mut self) -> Self {
-        self.request.move_to_query();
-        Self { takes_file: true, ..self }
-    }
-
     pub fn writes(&self) -> bool {
         self.method != "GET"
-    }
-
-    /// Whether a request can make it a read, which is the engine's to judge.
-    pub fn has_dry_run(&self) -> bool {
-        self.request.get("dry_run").is_some()
     }
 }
 

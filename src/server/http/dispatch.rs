@@ -95,7 +95,8 @@ pub fn call(server: &Server, grant: &Grant, parts: &Parts) -> Result<(Call, Quer
 
 /// The library enforces the token's limits. This refuses early, before a body is read.
 fn check_rights(signature: &Signature, grant: &Grant, call: &Call) -> Result<()> {
-    if grant.read_only && signature.writes() && !signature.has_dry_run() {
+    // Whether a request is a dry run, and so a read, is the library's to judge.
+    if grant.read_only && signature.writes() && signature.request.get("dry_run").is_none() {
         return Err(forbidden("this token may only read"));
     }
     match signature.reach {

@@ -45,7 +45,7 @@ pub struct Server {
     /// In the server's project and workspace, with every right.
     engine: Engine,
     settings: Settings,
-    connections: Connections,
+    pub connections: Connections,
     requests: metrics::Requests,
     stopping: watch::Sender<bool>,
     document: serde_json::Value,
@@ -77,10 +77,6 @@ impl Server {
     pub async fn stop(&self) -> bool {
         self.stopping.send_replace(true);
         tokio::time::timeout(self.settings.timeout, self.connections.all_closed()).await.is_ok()
-    }
-
-    pub fn open_connections(&self) -> usize {
-        self.connections.open()
     }
 
     /// Waits for the signal to stop.

@@ -1,7 +1,6 @@
 //! The engine as tools of the Model Context Protocol.
 
 mod arguments;
-mod failure;
 mod paging;
 mod schema;
 mod server;

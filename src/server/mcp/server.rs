@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use annal::hint::FrontEnd;
 use annal::{Caller, Engine, Error, ErrorCode};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
@@ -9,9 +10,10 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Value, json};
 
 use super::tool::Tool;
-use super::{ToolSet, failure, tools};
+use super::{ToolSet, tools};
 use crate::server::text::brief;
 
 const READING: &str = "annal is this project's long-term memory. Before a task, call build_context \
@@ -103,7 +105,7 @@ impl ServerHandler for Server {
         // Some clients show a model only the text and others only the structure, so both are whole.
         let mut result = match outcome {
             Ok(reply) => CallToolResult::structured(reply),
-            Err(error) => CallToolResult::structured_error(failure::explain(error)),
+            Err(error) => CallToolResult::structured_error(explain(error)),
         };
         if let Some(freshness) = self.engine.freshness() {
             let meta = &mut result.meta.get_or_insert_default().0;
@@ -112,4 +114,12 @@ impl ServerHandler for Server {
         }
         Ok(result.into())
     }
+}
+
+/// An error for a model.
+fn explain(error: Error) -> Value {
+    let error = error.worded_for(FrontEnd::Mcp);
+    // A message may quote an argument, of any length.
+    let (message, hint) = (brief(&error.to_string(), 600), brief(error.hint(), 600));
+    json!({"error": message, "code": error.code(), "hint": hint})
 }

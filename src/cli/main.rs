@@ -8,9 +8,7 @@ mod fields;
 mod frames;
 mod global;
 mod graph;
-mod hints;
 mod hyphen;
-mod inspector;
 mod log;
 mod lookup;
 mod mcp;
@@ -19,6 +17,8 @@ mod output;
 mod progress;
 mod queue;
 mod serve;
+#[path = "../server/mod.rs"]
+mod server;
 mod session;
 mod setup;
 mod state;

@@ -1,0 +1,194 @@
+//! The fields of a request, by its type's schema, and the way from JSON to that type.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::Signature;
+use crate::{Error, Json, Period, Result};
+
+/// The members of a JSON object, each as it was written.
+pub type Members = Vec<(String, Json)>;
+
+/// The times for which a bare date means that day's end.
+const ENDS: &[&str] = &["to", "until", "expires_at"];
+
+/// Where a field travels over HTTP.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Location {
+    Path,
+    Query,
+    Body,
+}
+
+#[derive(Clone)]
+pub struct Field {
+    pub location: Location,
+    pub is_required: bool,
+    is_time: bool,
+    schema: Value,
+}
+
+/// All that a caller can set. Whatever the schema leaves out is refused.
+#[derive(Clone)]
+pub struct Fields {
+    fields: BTreeMap<String, Field>,
+    fixed: Members,
+}
+
+impl Fields {
+    /// The fields of `R`. Those that `path` does not name are in `rest`.
+    pub(super) fn of<R: JsonSchema>(path: &str, rest: Location) -> Self {
+        let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
+        let schema = settings.into_generator().into_root_schema_for::<R>().to_value();
+        let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+        let field = |(name, schema): (&String, &Value)| {
+            let location =
+                if path.contains(&format!("{{{name}}}")) { Location::Path } else { rest };
+            let is_required = location == Location::Path || required.iter().any(|it| it == name);
+            let is_time = schema["format"] == "date-time";
+            (name.clone(), Field { location, is_required, is_time, schema: schema.clone() })
+        };
+        let fields = schema["properties"].as_object().into_iter().flatten().map(field).collect();
+        Self { fields, fixed: Vec::new() }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Field)> {
+        self.fields.iter().map(|(name, field)| (name.as_str(), field))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Field> {
+        self.fields.get(name)
+    }
+
+    /// The request that these members make. An error names its field.
+    pub fn decode<R: DeserializeOwned>(&self, members: Members) -> Result<R> {
+        let mut given: BTreeMap<String, Json> = self.fixed.iter().cloned().collect();
+        for (name, value) in members {
+            let field = self.get(&name).ok_or_else(|| unknown(&name, self.fields.keys()))?;
+            check(&field.schema, &value).map_err(|it| it.at(&name))?;
+            if given.insert(name.clone(), value).is_some() {
+                return Err(repeated().at(name));
+            }
+        }
+        for (name, field) in self.iter() {
+            match given.get_mut(name) {
+                None if field.is_required => {
+                    return Err(Error::invalid(format!("{name} is required")));
+                }
+                Some(value) if field.is_time => {
+                    *value = time(name, value).map_err(|it| it.at(name))?
+                }
+                _ => {}
+            }
+        }
+        parse(&Json::object(given.iter().map(|(name, value)| (name.as_str(), value.clone()))))
+    }
+}
+
+/// The options of a row that change its request.
+impl Signature {
+    /// A field that the request's type would default to empty, and that a caller has to give.
+    pub(crate) fn requires(mut self, name: &str) -> Self {
+        self.request.fields.get_mut(name).expect("the request has this field").is_required = true;
+        self
+    }
+
+    /// Sets a field that the operation implies, so that a caller cannot.
+    pub(crate) fn fixes(mut self, name: &str, value: &str) -> Self {
+        self.request.fields.remove(name).expect("the request has this field");
+        self.request.fixed.push((name.into(), Json::string(value)));
+        self
+    }
+
+    /// Over HTTP the file is the body, so the fields are in the query.
+    pub(crate) fn takes_file(mut self) -> Self {
+        let in_body = self.request.fields.values_mut().filter(|it| it.location == Location::Body);
+        in_body.for_each(|field| field.location = Location::Query);
+        Self { takes_file: true, ..self }
+    }
+}
+
+impl Field {
+    /// The type of its values other than null, unless it takes any JSON.
+    pub fn kind(&self) -> Option<&str> {
+        kind(&self.schema)
+    }
+
+    /// Its schema as a caller meets it. Only a body can hold null.
+    pub fn schema(&self) -> Value {
+        let mut schema = self.schema.as_object().cloned().unwrap_or_default();
+        if self.is_required || schema.get("default").is_some_and(Value::is_null) {
+            schema.remove("default");
+        }
+        if self.is_time {
+            schema.remove("format");
+            schema.insert("anyOf".into(), json!([{"format": "date-time"}, {"format": "date"}]));
+        }
+        if self.location == Location::Path {
+            schema.insert("minLength".into(), 1.into());
+        }
+        if self.location != Location::Body {
+            schema.extend(self.kind().map(|kind| ("type".into(), kind.into())));
+            if let Some(Value::Array(words)) = schema.get_mut("enum") {
+                words.retain(|word| !word.is_null());
+            }
+        }
+        schema.into()
+    }
+}
+
+fn kind(schema: &Value) -> Option<&str> {
+    schema["type"].as_str().or(schema["type"][0].as_str())
+}
+
+/// Refuses what serde would let by: an array for a struct, an object for a word, and unknown
+/// fields in a type that the log also stores.
+fn check(schema: &Value, value: &Json) -> Result<()> {
+    match (kind(schema), value.as_str().bytes().next()) {
+        (_, Some(b'n')) | (Some("string"), Some(b'"')) => Ok(()),
+        (Some("string"), _) => Err(Error::invalid("expected a string")),
+        (Some("array"), Some(b'[')) if kind(&schema["items"]).is_some() => {
+            value.decode::<Vec<Json>>()?.iter().try_for_each(|item| check(&schema["items"], item))
+        }
+        (Some("object"), _) if let Some(known) = schema["properties"].as_object() => {
+            let fields = value.fields().map_err(|_| Error::invalid("expected an object"))?;
+            fields.iter().try_for_each(|(name, value)| match known.get(name) {
+                Some(schema) => check(schema, value).map_err(|it| it.at(name)),
+                None => Err(unknown(name, known.keys())),
+            })
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn repeated() -> Error {
+    Error::invalid("it is given more than once")
+}
+
+fn unknown<'a>(name: &str, known: impl Iterator<Item = &'a String>) -> Error {
+    let names: Vec<_> = known.map(String::as_str).collect();
+    Error::invalid(format!("unknown field: {name}")).with_hint(match names.is_empty() {
+        true => "it has no fields".into(),
+        false => format!("the fields are {}", names.join(", ")),
+    })
+}
+
+fn time(name: &str, value: &Json) -> Result<Json> {
+    let Ok(text) = value.decode::<String>() else { return Ok(value.clone()) };
+    let period: Period = text.parse()?;
+    Ok(Json::encode(&if ENDS.contains(&name) { period.end() } else { period.start() })?)
+}
+
+fn parse<R: DeserializeOwned>(request: &Json) -> Result<R> {
+    let mut text = serde_json::Deserializer::from_str(request.as_str());
+    serde_path_to_error::deserialize(&mut text).map_err(|error| {
+        // The column would be one of the gathered text, which the caller has not seen.
+        let reason = error.inner().to_string();
+        let refusal = Error::invalid(reason.rsplit_once(" at line ").map_or(&*reason, |it| it.0));
+        if error.path().iter().len() == 0 { refusal } else { refusal.at(error.path()) }
+    })
+}

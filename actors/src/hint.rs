@@ -46,7 +46,7 @@ impl Wording<'_> {
 macro_rules! hints {
     ($($name:ident $(($text:ident: $type:ty))? => $wording:expr,)*) => {
         /// What to do about an error.
-        #[derive(Debug, Clone)]
+        #[derive(Debug, Clone, PartialEq, Eq)]
         pub enum Hint {
             $($name $(($type))?,)*
         }

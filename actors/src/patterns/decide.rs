@@ -1,6 +1,6 @@
 //! Command + views → events, or a refusal.
 
-use annal_events::event::{Outcome, PatternBody, PatternRevision, Subject, ToolBody, ToolPlace};
+use annal_events::event::{Outcome, PatternBody, PatternRevision, Subject, ToolBody, ToolRevision};
 use annal_events::{Event, EventId, Moment, StoreError, Transaction, Views};
 
 use super::learning::Outcomes;
@@ -9,9 +9,10 @@ use super::prepare::{self, Checked};
 use super::query::{self, VisiblePatterns};
 use super::view::{self, VIEW};
 use super::{PatternOutcome, UpdatePattern, tools};
-use crate::command::{Decision, unpack};
+use crate::command::{Decision, first};
+use crate::counts::stored_counts;
 use crate::limits::check_revision;
-use crate::{Access, Error, ErrorCode, Result};
+use crate::{Access, Error, ErrorCode, Hint, Result};
 
 /// What to do about a pattern that is there already.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,8 +34,7 @@ fn change_of(code: u64) -> Option<PatternChange> {
 pub(super) fn taken(present: &Entry) -> Error {
     let lifetime = present.lifetime();
     let message = format!("the {lifetime} pattern {} already exists", present.body.id);
-    Error::new(ErrorCode::AlreadyExists, message)
-        .with_hint("change it with `annal command update` or `ensure`, or choose another id")
+    Error::new(ErrorCode::AlreadyExists, message).suggest(Hint::UpdatePattern)
 }
 
 pub(super) fn revised(present: Entry, body: PatternBody) -> Changed {
@@ -68,18 +68,32 @@ fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<(Entry, Stored)>
     Ok((entry, stored))
 }
 
+/// What a reply says of a pattern beside its body.
+struct PatternCounts {
+    change: u64,
+    revision: u64,
+    successes: u64,
+    failures: u64,
+    timed: u64,
+    latency_ms: u64,
+    last_used: u64,
+}
+
+stored_counts!(PatternCounts { change = 0, revision = 1, successes = 2, failures = 3, timed = 4, latency_ms = 5, last_used = 6 });
+
 /// A decision from whose outcome [`changed`] makes the same reply at any later time.
 fn decision(entry: Entry, stored: Stored, change: PatternChange, events: Vec<Event>) -> Decision {
     let Outcomes { successes, failures, timed, latency_ms, last_used } = entry.outcomes;
-    let counts = vec![
-        change as u64,
-        entry.revision,
+    let counts = PatternCounts {
+        change: change as u64,
+        revision: entry.revision,
         successes,
         failures,
         timed,
         latency_ms,
-        last_used.cast_unsigned(),
-    ];
+        last_used: last_used.cast_unsigned(),
+    }
+    .to_counts();
     Decision {
         project: entry.project,
         events,
@@ -89,9 +103,9 @@ fn decision(entry: Entry, stored: Stored, change: PatternChange, events: Vec<Eve
 }
 
 pub(super) fn changed(views: &Views<'_>, outcome: &Outcome) -> Result<Changed> {
-    let [event] = unpack(&outcome.events)?;
-    let [change, revision, successes, failures, timed, latency_ms, last_used] =
-        unpack(&outcome.counts)?;
+    let event = first(&outcome.events)?;
+    let PatternCounts { change, revision, successes, failures, timed, latency_ms, last_used } =
+        PatternCounts::from_counts(&outcome.counts)?;
     let damaged = || StoreError::Damaged("a stored outcome names no pattern".into());
     let subject = views.table(&VIEW)?.get(&view::by_event(event))?.ok_or_else(damaged)?;
     let entry = query::entry(views, query::state(views, subject)?, event)?;
@@ -148,7 +162,7 @@ pub(super) fn put_all(
     for new in all {
         match put(txn.views(), access, new, IfPresent::Update, find_session, txn.moment()) {
             Ok(decision) => {
-                codes.extend(unpack::<_, 1>(&decision.outcome.counts)?);
+                codes.push(PatternCounts::from_counts(&decision.outcome.counts)?.change);
                 about.extend(decision.about);
                 txn.append(access.name(), access.project(), decision.events)?;
             }
@@ -180,9 +194,9 @@ pub(super) fn persist(
     }
     let mut entry = entry.clone();
     entry.outcomes.last_used = moment.now.as_microsecond();
-    let trials = (!entry.outcomes.is_empty()).then(|| entry.outcomes.as_trials(moment.event(0)));
+    let outcomes = (!entry.outcomes.is_empty()).then(|| entry.outcomes.as_event(moment.event(0)));
     let mut decision = define((entry, PatternChange::Created), None, moment);
-    decision.events.extend(trials.map(Event::PatternTried));
+    decision.events.extend(outcomes.map(Event::PatternTried));
     Ok(decision)
 }
 
@@ -215,9 +229,9 @@ pub(super) fn record(
     moment: Moment,
 ) -> Result<Decision> {
     let (mut entry, stored) = find(views, access, &outcome.id)?;
-    let trials = outcome.as_trials(stored.subject);
-    entry.outcomes.add(&trials, moment.now.as_microsecond());
-    Ok(decision(entry, stored, PatternChange::Unchanged, vec![Event::PatternTried(trials)]))
+    let outcomes = outcome.as_event(stored.subject);
+    entry.outcomes.add(&outcomes, moment.now.as_microsecond());
+    Ok(decision(entry, stored, PatternChange::Unchanged, vec![Event::PatternTried(outcomes)]))
 }
 
 /// The outcome has the tool's registration, and whether it has a project.
@@ -227,7 +241,7 @@ fn about_tool(project: Option<String>, event: EventId, events: Vec<Event>) -> De
 }
 
 pub(super) fn tool(views: &Views<'_>, access: &Access, outcome: &Outcome) -> Result<tools::Tool> {
-    let ([event], [has_project]) = (unpack(&outcome.events)?, unpack(&outcome.counts)?);
+    let (event, has_project) = (first(&outcome.events)?, first(&outcome.counts)?);
     tools::at(views, access.project().filter(|_| has_project == 1), event)
 }
 
@@ -245,7 +259,7 @@ pub(super) fn register(
             about_tool(project, event, Vec::new())
         }
         present => {
-            let place = ToolPlace { replaces: present.map(|(event, _)| event) };
+            let place = ToolRevision { replaces: present.map(|(event, _)| event) };
             let event = Event::ToolRegistered(place, Some(Box::new(body.clone())));
             about_tool(project, moment.event(0), vec![event])
         }
@@ -253,8 +267,7 @@ pub(super) fn register(
 }
 
 pub(super) fn unregister(views: &Views<'_>, access: &Access, name: &str) -> Result<Decision> {
-    let (subject, tool) = tools::find(views, access, name)?.ok_or_else(|| {
-        Error::not_found("tool", name).with_hint("`annal command tool list` shows the tools")
-    })?;
+    let (subject, tool) = tools::find(views, access, name)?
+        .ok_or_else(|| Error::not_found("tool", name).suggest(Hint::ListTools))?;
     Ok(about_tool(tool.project_id, subject, vec![Event::ToolRemoved(Subject { subject })]))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use annal_events::event::{
-    Claim, Failure, FailureKind, FailureMessage, JobMove, JobPlace, Move, Outcome, Priority,
+    Claim, Failure, FailureKind, FailureMessage, JobMove, JobSchedule, Move, Outcome, Priority,
     Resumption,
 };
 use annal_events::{Event, EventId, Moment, Transaction, Views};
@@ -14,7 +14,7 @@ use super::schedule::{WorkerCapacity, schedule};
 use super::view::{self, ProviderState, Row, VIEW};
 use super::{ChangeJobs, JobState, Planned, query};
 use crate::command::Decision;
-use crate::{Access, Error, ErrorCode, ProviderError, ProviderLimits, Result};
+use crate::{Access, Error, ErrorCode, Hint, ProviderError, ProviderLimits, Result};
 
 /// What a worker has beyond its call's timeout, before its job may be taken over.
 const GRACE: Duration = Duration::from_secs(10);
@@ -70,7 +70,7 @@ pub(crate) fn enqueue(
                 events.extend((job.priority < priority).then(|| moved(id, Move::Raised(priority))));
                 jobs.push(id);
             } else {
-                let place = JobPlace {
+                let place = JobSchedule {
                     priority,
                     tokens: tokens + output_tokens,
                     after: after.iter().map(|&index| jobs[index]).collect(),
@@ -107,7 +107,7 @@ pub(super) fn change(
             ErrorCode::Conflict,
             format!("job {id} is {}, and cannot be {verb}", job.state),
         )
-        .with_hint("`annal queue list` shows the states"));
+        .suggest(Hint::ListJobs("states".into())));
     }
     let mut count = 0;
     for job in

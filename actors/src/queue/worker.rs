@@ -15,8 +15,8 @@ use super::schedule::{Schedule, WorkerCapacity, schedule};
 use super::view::{self, VIEW};
 use super::worker_lock::WorkerLock;
 use super::{Calls, Work, Worked, decide, query};
-use crate::command::{Write, unpack};
-use crate::{Access, Error, ErrorCode, Result};
+use crate::command::{Write, first};
+use crate::{Access, Error, ErrorCode, Hint, Result};
 
 /// How often to look for other processes' jobs, and for times that have come.
 const POLL: Duration = Duration::from_millis(50);
@@ -70,7 +70,10 @@ pub(super) async fn run(
         }
         if request.follow && worker.worked.failed > known_failures {
             known_failures = worker.worked.failed;
-            tracing::warn!("jobs have failed; `annal queue list --state failed` says why");
+            tracing::warn!(
+                "jobs have failed; {}",
+                Hint::RetryFailedJobs.wording(crate::hint::FrontEnd::Cli)
+            );
         }
         request
             .progress
@@ -182,9 +185,9 @@ impl Worker {
                 .events
                 .iter()
                 .map(|&job| Ok((query::row(views, job)?, query::spec(views, job)?)));
-            Ok((claimed.collect::<Result<Vec<_>>>()?, unpack(&outcome.counts)?))
+            Ok((claimed.collect::<Result<Vec<_>>>()?, first(&outcome.counts)?))
         };
-        let (claimed, [failed]) =
+        let (claimed, failed) =
             self.write.transact(move |txn, _| decide::claim(txn, &capacity, worker), reply).await?;
         self.worked.failed += failed;
         for (job, spec) in claimed {

@@ -23,7 +23,7 @@ fn payload<T>(payload: T) -> Option<Box<T>> {
 }
 
 pub(crate) fn every_kind() -> Vec<Event> {
-    [elements(), frames(), sessions(), requests(), patterns()].concat()
+    [elements(), frames(), sessions(), requests(), patterns(), other_variants()].concat()
 }
 
 fn elements() -> Vec<Event> {
@@ -142,7 +142,7 @@ fn frames() -> Vec<Event> {
             payload(frame),
         ),
         Event::JobQueued(
-            JobPlace { priority: Priority::Urgent, tokens: 40, after: vec![id(3)] },
+            JobSchedule { priority: Priority::Urgent, tokens: 40, after: vec![id(3)] },
             payload(spec),
         ),
         Event::JobClaimed(Claim {
@@ -275,7 +275,7 @@ fn sessions() -> Vec<Event> {
         Event::EntriesArchived(Archival { session: id(5), before: 4, clear: true }),
         Event::EntriesRestored(span),
         Event::EntryAppended(
-            EntryPlace {
+            EntryHeader {
                 session: id(5),
                 index: 1,
                 role: Role::System,
@@ -342,7 +342,7 @@ fn patterns() -> Vec<Event> {
     vec![
         Event::PatternAdded(revision(1), payload(body.clone())),
         Event::PatternUpdated(revision(2), payload(body)),
-        Event::PatternTried(Trials {
+        Event::PatternTried(PatternOutcomes {
             subject: id(7),
             successes: 2,
             failures: 1,
@@ -350,7 +350,29 @@ fn patterns() -> Vec<Event> {
             latency_ms: 90,
         }),
         Event::PatternRemoved(Subject { subject: id(7) }),
-        Event::ToolRegistered(ToolPlace { replaces: Some(id(6)) }, payload(tool)),
+        Event::ToolRegistered(ToolRevision { replaces: Some(id(6)) }, payload(tool)),
         Event::ToolRemoved(Subject { subject: id(6) }),
     ]
+}
+
+/// The variants that the events above have no room for.
+fn other_variants() -> Vec<Event> {
+    let spec = JobSpec {
+        writer: "docs".into(),
+        provider: "local".into(),
+        system: String::new(),
+        instruction: String::new(),
+        task: Task::Summary(Span { session: id(5), entries: 1..4 }),
+    };
+    let place = JobSchedule { priority: Priority::Low, tokens: 40, after: Vec::new() };
+    let receipt = Receipt {
+        left_out_counts: Omission::ALL.iter().map(|&why| (why, 1)).collect(),
+        ..Receipt::default()
+    };
+    let built = ReceiptId { receipt: Uuid::from_u128(1), session: None };
+    let moves = [Move::Released, Move::Retried, Move::Cancelled, Move::Dropped];
+    let moves = moves.map(|how| Event::JobMoved(JobMove { job: id(4), how }));
+    let others =
+        [Event::JobQueued(place, payload(spec)), Event::ContextBuilt(built, payload(receipt))];
+    moves.into_iter().chain(others).collect()
 }

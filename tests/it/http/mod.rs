@@ -2,10 +2,13 @@
 
 mod connections;
 mod events;
+mod hints;
+mod manual;
 mod mcp;
 mod requests;
 mod rights;
 mod samples;
+mod table;
 mod tokens;
 
 use std::io::{BufRead, BufReader};

@@ -1,0 +1,140 @@
+//! The way of a request: its token, its project, its body, its handler.
+
+use std::sync::Arc;
+
+use annal::operations::{Call, Reach, Signature};
+use annal::{Error, ErrorCode, Json, Result};
+use axum::Router;
+use axum::body::{Body, HttpBody};
+use axum::extract::{FromRequestParts, RawPathParams, Request};
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, on};
+use futures_util::StreamExt;
+use tokio::time::timeout;
+
+use super::Server;
+use super::failure::Failure;
+use super::request::{self, Query, parse_query, take};
+use super::routes::{Context, Route};
+use super::tokens::Grant;
+
+pub const BODY_BYTES: usize = 16 << 20;
+
+pub fn router(routes: Vec<Route>, server: &Arc<Server>) -> Router {
+    routes.into_iter().fold(Router::new(), |router, route| {
+        let Signature { name, method, path, .. } = route.signature;
+        let method = method.parse::<Method>().ok().and_then(|it| MethodFilter::try_from(it).ok());
+        let (route, server) = (Arc::new(route), server.clone());
+        let handler = move |request| async move {
+            let response = answer(&route, &server, request).await.into_response();
+            server.requests.count(name, response.status());
+            response
+        };
+        router.route(path, on(method.expect("a usual method"), handler))
+    })
+}
+
+async fn answer(
+    route: &Route,
+    server: &Arc<Server>,
+    request: Request,
+) -> Result<Response, Failure> {
+    let (signature, (mut parts, body)) = (&route.signature, request.into_parts());
+    let grant = match signature.reach {
+        Reach::Public => &Grant { name: "public".into(), project: None, read_only: true },
+        _ => server.settings.tokens.grant(&parts.headers)?,
+    };
+    let (mut call, query) = call(server, grant, &parts)?;
+    check_rights(signature, grant, &call)?;
+    if let Some(key) = parts.headers.get("idempotency-key").filter(|_| signature.writes()) {
+        let key = str::from_utf8(key.as_bytes())
+            .map_err(|_| Error::invalid("the idempotency key is not UTF-8"))?;
+        call.engine = call.with_idempotency_key(key);
+    }
+    let path = RawPathParams::from_request_parts(&mut parts, &()).await.map_err(Error::invalid)?;
+    let path = path.iter().map(|(name, text)| (name.into(), Json::string(text))).collect();
+    let mut body = read_body(body, server).await?;
+    if signature.takes_file {
+        call.file = std::mem::take(&mut body).into();
+    }
+    let request = request::gather(&signature.request, path, query, &body)?;
+    drop(body);
+    let context =
+        Context { call, server: server.clone(), grant: grant.clone(), headers: parts.headers };
+    Ok(in_time(server, (route.handler)(context, request)).await??)
+}
+
+/// The engine as a token may use it, in the project that the query chooses, and the rest of the
+/// query.
+pub fn call(server: &Server, grant: &Grant, parts: &Parts) -> Result<(Call, Query)> {
+    let mut query = parse_query(parts.uri.query().unwrap_or_default())?;
+    let named_project = take(&mut query, "project")?;
+    let no_project = take(&mut query, "no_project")?
+        .map_or(Ok(false), |text| request::boolean(&text).map_err(|it| it.at("no_project")))?;
+
+    // The workspace's files are its own project's, so they are closed to any other's token.
+    // Every token could read what was made of them in no project.
+    let home = server.engine.project();
+    let has_workspace = (grant.project.is_none() || grant.project.as_deref() == home)
+        && (!no_project || home.is_none());
+    let engine = server.engine.as_caller(grant.caller());
+    let engine = if has_workspace { engine } else { engine.without_workspace() };
+    let engine = match (&named_project, no_project) {
+        (None, false) => engine,
+        (None, true) => engine.without_project(),
+        (Some(project), false) => engine.in_project(project),
+        (Some(_), true) => return Err(Error::invalid("no_project cannot be used with project")),
+    };
+    engine.check_project()?;
+    let workspace_refusal =
+        (!has_workspace).then(|| forbidden("the server's workspace belongs to another project"));
+    Ok((Call { named_project, workspace_refusal, ..Call::new(engine) }, query))
+}
+
+/// The library enforces the token's limits. This refuses early, before a body is read.
+fn check_rights(signature: &Signature, grant: &Grant, call: &Call) -> Result<()> {
+    // Whether a request is a dry run, and so a read, is the library's to judge.
+    if grant.read_only && signature.writes() && signature.request.get("dry_run").is_none() {
+        return Err(forbidden("this token may only read"));
+    }
+    match signature.reach {
+        Reach::Workspace => call.check_workspace(),
+        Reach::Store if grant.project.is_some() => {
+            Err(forbidden("this token is bound to a project, and the route covers the whole store"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn forbidden(message: &str) -> Error {
+    Error::new(ErrorCode::Forbidden, message)
+}
+
+pub async fn read_body(body: Body, server: &Server) -> Result<Vec<u8>, Failure> {
+    let read = async {
+        let (declared, mut bytes) = (body.size_hint().lower(), Vec::new());
+        let mut chunks = body.into_data_stream();
+        while declared.max(bytes.len() as u64) <= BODY_BYTES as u64 {
+            let Some(chunk) = chunks.next().await else { return Ok(bytes) };
+            let cut = |error| Error::invalid(format!("the body could not be read: {error}"));
+            bytes.extend_from_slice(&chunk.map_err(cut)?);
+        }
+        let message = format!("the body is over the limit of {} MiB", BODY_BYTES >> 20);
+        Err(Error::new(ErrorCode::LimitExceeded, message).into())
+    };
+    timeout(server.settings.timeout, read).await.map_err(|_| {
+        let message = format!("the body did not arrive within {:?}", server.settings.timeout);
+        let error =
+            Error::new(ErrorCode::Timeout, message).with_hint("nothing was written; send it again");
+        Failure(StatusCode::REQUEST_TIMEOUT, error)
+    })?
+}
+
+pub async fn in_time<T>(server: &Server, work: impl Future<Output = T>) -> Result<T> {
+    timeout(server.settings.timeout, work).await.map_err(|_| {
+        Error::new(ErrorCode::Timeout, format!("the request took over {:?}", server.settings.timeout))
+            .with_hint("ask for less, or raise --timeout; a write may still have been made, so repeat it with the same Idempotency-Key")
+    })
+}

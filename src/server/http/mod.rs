@@ -1,0 +1,86 @@
+//! The engine over HTTP.
+
+mod connections;
+mod dispatch;
+mod events;
+mod failure;
+mod freshness;
+mod mcp;
+mod metrics;
+mod openapi;
+mod origin;
+mod request;
+mod routes;
+mod socket;
+mod tokens;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use annal::Engine;
+use axum::{Router, middleware};
+use tokio::sync::watch;
+
+use super::inspector;
+use super::mcp::ToolSet;
+use connections::Connections;
+pub use connections::accept;
+pub use origin::host_name;
+pub use tokens::{Grant, Tokens};
+
+pub struct Settings {
+    /// The root of the engine's workspace.
+    pub workspace: PathBuf,
+    pub tokens: Tokens,
+    /// The names that it answers to, besides its addresses.
+    pub hosts: Vec<String>,
+    /// For a request, a silent client and the shutdown.
+    pub timeout: Duration,
+    pub max_connections: u16,
+}
+
+/// What all requests share.
+pub struct Server {
+    /// In the server's project and workspace, with every right.
+    engine: Engine,
+    settings: Settings,
+    pub connections: Connections,
+    requests: metrics::Requests,
+    stopping: watch::Sender<bool>,
+    document: serde_json::Value,
+}
+
+impl Server {
+    /// A server, and the router to [`accept`] its connections with.
+    pub fn new(engine: Engine, tools: ToolSet, settings: Settings) -> (Arc<Self>, Router) {
+        let routes = routes::all();
+        let server = Arc::new(Self {
+            engine,
+            connections: Connections::new(settings.max_connections.into()),
+            settings,
+            requests: metrics::Requests::default(),
+            stopping: watch::Sender::new(false),
+            document: openapi::document(&routes),
+        });
+        let router = dispatch::router(routes, &server)
+            .route("/mcp", mcp::route(&server, tools))
+            .layer(middleware::from_fn_with_state(server.clone(), freshness::keep))
+            .merge(inspector::routes())
+            .fallback(failure::no_route)
+            .method_not_allowed_fallback(failure::no_method)
+            .layer(middleware::from_fn_with_state(server.clone(), origin::check));
+        (server, router)
+    }
+
+    /// Ends the event streams, and says whether the requests that had begun finished in time.
+    pub async fn stop(&self) -> bool {
+        self.stopping.send_replace(true);
+        tokio::time::timeout(self.settings.timeout, self.connections.all_closed()).await.is_ok()
+    }
+
+    /// Waits for the signal to stop.
+    async fn stopped(&self) {
+        let _ = self.stopping.subscribe().wait_for(|stopping| *stopping).await;
+    }
+}

@@ -49,7 +49,7 @@ pub(crate) fn remove_all(store: &Path) -> std::io::Result<()> {
     Ok(())
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     size: u64,
     modified: Duration,

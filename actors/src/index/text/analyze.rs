@@ -53,7 +53,7 @@ pub(crate) fn is_stop_word(word: &str) -> bool {
     SET.contains(word)
 }
 
-fn is_unspaced(c: char) -> bool {
+pub(crate) fn is_unspaced(c: char) -> bool {
     matches!(c,
         '\u{0e00}'..='\u{0eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' // Thai, Lao, Myanmar, Khmer
         | '\u{1100}'..='\u{11ff}' | '\u{3130}'..='\u{318f}' | '\u{ac00}'..='\u{d7af}' // Hangul
@@ -77,7 +77,7 @@ fn is_joiner(c: char) -> bool {
     matches!(c, '_' | '-' | '.' | '/' | '\\' | ':' | '+' | '#' | '@' | '$' | '~')
 }
 
-fn without_accents(text: &str) -> String {
+pub(crate) fn without_accents(text: &str) -> String {
     let is_accent =
         |c: &char| matches!(c, '\u{0300}'..='\u{036f}' | '\u{fe00}'..='\u{fe0f}' | '\u{ad}');
     let mut plain = String::with_capacity(text.len());

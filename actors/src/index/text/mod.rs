@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use annal_events::{EventId, Store, Views, catch_panic};
 
-pub(crate) use analyze::{WORD_OVERLAP, is_stop_word, overlap_with};
+pub(crate) use analyze::{WORD_OVERLAP, is_stop_word, is_unspaced, overlap_with, without_accents};
 use disk::Disk;
 pub(crate) use document::{Document, Facts};
 pub(crate) use rank::{Match, Query};

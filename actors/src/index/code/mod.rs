@@ -1,0 +1,190 @@
+//! Finding the code that answers a question, in the files as they are on disk now.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `terms`, `shape`, `role`, `document` | From a file to what the index knows of it |
+//! | `disk`, `stamps`, `follow` | Keeping the index, and making up for what it lacks |
+//! | `question`, `places` | What a question asks for |
+//! | `rank`, `lines`, `passages` | The best files, and the best lines in them |
+
+mod disk;
+mod document;
+mod follow;
+mod lines;
+mod parallel;
+mod passages;
+mod places;
+mod question;
+mod rank;
+mod role;
+mod shape;
+mod stamps;
+mod terms;
+#[cfg(test)]
+mod tests;
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use annal_events::Hash;
+use follow::Follow;
+use lines::Matcher;
+use question::Question;
+
+use crate::Result;
+use crate::workspace::Site;
+
+/// A catch-up commits this often, so that searches beside it gain from it.
+const ROUND: Duration = Duration::from_secs(5);
+/// How long a catch-up waits for another writer.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Is told how many of a workspace's files are done, and how many there are, from several threads.
+pub(crate) type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+#[derive(Clone, Default)]
+pub(crate) struct CodeQuery<'a> {
+    pub text: String,
+    /// Files or folders of the tree to keep to. With none, all of it.
+    pub under: Vec<String>,
+    /// Keeps to passages that have exactly this text.
+    pub literal: Option<String>,
+    pub without_tests: bool,
+    pub max_files: usize,
+    /// How long to go on indexing, before answering from what is ready.
+    pub deadline: Option<Duration>,
+    pub progress: Option<Progress<'a>>,
+}
+
+pub(crate) struct CodeMatches {
+    /// Best first.
+    pub files: Vec<FileMatch>,
+    /// How many files were searched.
+    pub indexed: usize,
+    /// How many the deadline left unread.
+    pub pending: usize,
+    pub too_large: usize,
+}
+
+pub(crate) struct FileMatch {
+    pub path: String,
+    pub content: Hash,
+    /// As it was just read from disk, with likely secrets masked.
+    pub text: String,
+    /// 1 for the best match by words alone. Stronger evidence gives more.
+    pub score: f32,
+    /// The strongest first.
+    pub reasons: Vec<Reason>,
+    /// Best first. None overlaps another, and only an empty file has none.
+    pub passages: Vec<Passage>,
+}
+
+/// Why a file matches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    /// The question gives its path and a line, as a stack trace does.
+    Trace,
+    /// The question gives its path or its name.
+    Path,
+    /// It defines a name in the question.
+    Definition,
+    /// The question quotes one of its lines.
+    Phrase,
+    /// It has the literal text.
+    Literal,
+    /// It has words of the question.
+    Words,
+}
+
+/// Lines are numbered from 1.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Passage {
+    pub lines: RangeInclusive<u32>,
+    /// The line to keep if the passage must be shortened.
+    pub best_line: u32,
+    /// Comparable with those of other files for the same question. 0 if nothing in it matches.
+    pub score: f32,
+    /// The signatures, above these lines, of the definitions around them. The outermost is first.
+    pub enclosing: Vec<u32>,
+}
+
+/// The code indexes in a store's folder, one for each workspace. Opening one is cheap, so nothing
+/// is kept between searches.
+#[derive(Clone)]
+pub(crate) struct CodeIndex {
+    store: PathBuf,
+}
+
+impl CodeIndex {
+    pub(crate) fn new(store: PathBuf) -> Self {
+        Self { store }
+    }
+
+    /// Blocks. It never waits for another writer, and answers even if the store cannot be written.
+    pub(crate) fn search(&self, site: &Site, query: &CodeQuery) -> Result<CodeMatches> {
+        let deadline = query.deadline.and_then(|deadline| Instant::now().checked_add(deadline));
+        let question = question(query);
+        let terms: Vec<_> = question.terms.iter().map(|term| term.text.as_str()).collect();
+        let follow = Follow {
+            site,
+            store: &self.store,
+            terms: &terms,
+            patience: Duration::ZERO,
+            deadline,
+            progress: query.progress,
+        };
+        let corpus = follow.run()?;
+        if let Some(error) = &corpus.unsaved {
+            tracing::info!(%error, "the next search will read these files again");
+        }
+        Ok(CodeMatches {
+            files: rank::best_files(site, query, &question, &corpus)?,
+            indexed: corpus.indexed(),
+            pending: corpus.pending(),
+            too_large: corpus.too_large(),
+        })
+    }
+
+    /// Blocks until every file is indexed, or fails if the index cannot be written.
+    pub(crate) fn catch_up(&self, site: &Site, progress: Option<Progress>) -> Result<()> {
+        loop {
+            let deadline = Some(Instant::now() + ROUND);
+            let store = &self.store;
+            let follow = Follow { site, store, terms: &[], patience: PATIENCE, deadline, progress };
+            let corpus = follow.run()?;
+            match corpus.unsaved {
+                Some(error) => return Err(error),
+                None if corpus.pending() == 0 => return Ok(()),
+                None => {}
+            }
+        }
+    }
+
+    /// Removes every workspace's index, and nothing else in the store's folder.
+    pub(crate) fn remove_all(store: &Path) -> std::io::Result<()> {
+        disk::remove_all(store)
+    }
+}
+
+fn question(query: &CodeQuery) -> Question {
+    Question::new(
+        query.literal.as_ref().filter(|_| query.text.trim().is_empty()).unwrap_or(&query.text),
+    )
+}
+
+/// The best passages of one file, or its main definitions if nothing in it matches.
+pub(crate) fn passages(path: &str, text: &str, query: &CodeQuery) -> Vec<Passage> {
+    let question = question(query);
+    let matcher = Matcher::new(&question, question.terms.iter().map(|term| term.weight).collect());
+    let mut vocabulary = question.vocabulary();
+    let places = places::find(&query.text, [path].into_iter());
+    let file = passages::File {
+        path,
+        text,
+        matched: &matcher.lines(path, text, &mut vocabulary),
+        named: places.get(&0).map_or(&[], |place| &place.lines),
+        literal: query.literal.as_deref(),
+    };
+    passages::cut(&file, &matcher, &mut vocabulary)
+}

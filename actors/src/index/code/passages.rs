@@ -1,0 +1,279 @@
+//! Cutting a file into the passages that answer a question.
+//!
+//! The file is divided into sections. A definition that is short enough is one. A longer one is
+//! divided at the definitions inside it, and the lines between definitions are sections too. A short
+//! section is served whole, and a long one gives its best windows.
+
+use std::ops::RangeInclusive;
+
+use super::Passage;
+use super::lines::{Line, Matcher};
+use super::shape::{Shape, shape};
+use super::terms::Vocabulary;
+use crate::syntax::{self, Definition};
+
+/// The most lines in a passage.
+const HEIGHT: u32 = 30;
+/// Lines that are kept before and after a window's matches, and of a long comment before its code.
+const MARGIN: u32 = 3;
+const MAX_PASSAGES: usize = 12;
+/// A passage is dropped if it has less than this share of the best one's score.
+const WEAKEST: f32 = 0.25;
+/// Parsing a larger file would take longer than all the rest of a search, so it is cut by lines.
+const MAX_PARSED: usize = 512 << 10;
+
+pub(super) struct File<'a> {
+    pub path: &'a str,
+    pub text: &'a str,
+    pub matched: &'a [Line],
+    /// The lines that the question gives by number.
+    pub named: &'a [u32],
+    /// If given, each passage has a line with this text.
+    pub literal: Option<&'a str>,
+}
+
+#[derive(Clone, Copy)]
+struct Section {
+    first: u32,
+    last: u32,
+    /// The innermost definition that it is, or is in.
+    owner: Option<usize>,
+}
+
+struct Cutter<'a> {
+    file: &'a File<'a>,
+    matcher: &'a Matcher<'a>,
+    lines: Vec<&'a str>,
+    definitions: Vec<Definition>,
+    /// Lines that must be served, each with what it adds in multiples of the question's worth.
+    anchors: Vec<(u32, f32)>,
+}
+
+fn span(definition: &Definition) -> (u32, u32) {
+    (*definition.lines.start() as u32, *definition.lines.end() as u32)
+}
+
+impl Cutter<'_> {
+    fn line(&self, number: u32) -> &str {
+        self.lines.get((number as usize).wrapping_sub(1)).copied().unwrap_or_default()
+    }
+
+    fn matched(&self, first: u32, last: u32) -> &[Line] {
+        let all = self.file.matched;
+        let start = all.partition_point(|line| line.number < first);
+        &all[start..all.partition_point(|line| line.number <= last).max(start)]
+    }
+
+    fn sections(&self) -> Vec<Section> {
+        let mut owners = vec![None::<usize>; self.lines.len()];
+        let mut longest_first: Vec<_> = self.definitions.iter().map(span).zip(0..).collect();
+        longest_first
+            .sort_by_key(|((first, last), _)| std::cmp::Reverse(last.saturating_sub(*first)));
+        let is_short =
+            |at: usize| span(&self.definitions[at]).1 < span(&self.definitions[at]).0 + HEIGHT;
+        for ((first, last), at) in longest_first {
+            for owner in
+                owners.iter_mut().take(last as usize).skip(first.saturating_sub(1) as usize)
+            {
+                *owner = owner.filter(|&outer| is_short(outer)).or(Some(at));
+            }
+        }
+        let mut last = 0;
+        let section = |run: &[Option<usize>]| {
+            let first = last + 1;
+            last += run.len() as u32;
+            Section { first, last, owner: run[0] }
+        };
+        owners.chunk_by(|a, b| a == b).map(section).collect()
+    }
+
+    /// The signature's line, if the section has it.
+    fn signature(&self, section: Section) -> Option<u32> {
+        let line = self.definitions[section.owner?].signature_line as u32;
+        (section.first..=section.last).contains(&line).then_some(line)
+    }
+
+    /// Where to cut a section so as to show the lines from `from` to `to`.
+    fn window(&self, section: Section, from: u32, to: u32) -> RangeInclusive<u32> {
+        let (mut first, mut last) = (section.first, section.last);
+        if last - first >= HEIGHT || section.owner.is_none() {
+            let signature = self.signature(section);
+            let from = signature
+                .filter(|line| to < line + HEIGHT - MARGIN)
+                .map_or(from, |it| it.min(from));
+            first = first.max(from.saturating_sub(MARGIN)).max((to + 1).saturating_sub(HEIGHT));
+            // Code goes on to its consequences, so a definition gets all the room that there is.
+            let room = if section.owner.is_some() { HEIGHT } else { to - first + 1 + 2 * MARGIN };
+            last = last.min(first + room.min(HEIGHT) - 1);
+        }
+        while first < last && self.line(first).trim().is_empty() {
+            first += 1;
+        }
+        while first < last && self.line(last).trim().is_empty() {
+            last -= 1;
+        }
+        first..=last
+    }
+
+    fn passage(
+        &self,
+        section: Section,
+        lines: RangeInclusive<u32>,
+        best_line: u32,
+        score: f32,
+    ) -> Passage {
+        let around = std::iter::successors(section.owner, |&at| self.definitions[at].parent);
+        let signatures = around.map(|at| self.definitions[at].signature_line as u32);
+        let mut enclosing: Vec<_> = signatures.filter(|line| line < lines.start()).collect();
+        enclosing.reverse();
+        enclosing.dedup();
+        Passage { lines, best_line, score, enclosing }
+    }
+
+    /// The best passage of a section, whose owner's name has this worth.
+    fn best_in(&self, section: Section, name: f32) -> Option<Passage> {
+        let matched = self.matched(section.first, section.last);
+        let anchors =
+            self.anchors.iter().filter(|(it, _)| (section.first..=section.last).contains(it));
+        let anchor = anchors.min_by(|a, b| b.1.total_cmp(&a.1));
+        let worth = |line: &Line| {
+            self.matcher.coverage(std::slice::from_ref(line)) + line.phrase + line.name
+        };
+        let (lines, best_line) = match anchor {
+            Some(&(line, _)) => {
+                let is_start = self.signature(section) == Some(line);
+                let from = line.saturating_sub(if is_start { MARGIN } else { 2 * MARGIN });
+                (self.window(section, from, line), line)
+            }
+            None if self.file.literal.is_some() => return None,
+            None => {
+                let (window, _) = self.matcher.best_window(matched, HEIGHT - 2 * MARGIN);
+                let best = window.iter().min_by(|a, b| worth(b).total_cmp(&worth(a)))?.number;
+                let (from, to) = (window.first()?.number, window.last()?.number);
+                match self.signature(section) {
+                    // A long comment matched, but the code that it describes is the answer.
+                    Some(line) if line > from + HEIGHT / 2 => {
+                        (self.window(section, line - MARGIN, line), line)
+                    }
+                    _ => (self.window(section, from, to), best),
+                }
+            }
+        };
+        let shown = self.matched(*lines.start(), *lines.end());
+        let phrase = shown.iter().map(|line| line.phrase).fold(0.0, f32::max);
+        let coverage = self.matcher.coverage(shown) + 0.5 * self.matcher.coverage(matched);
+        let is_code = section.owner.is_some() || self.definitions.is_empty();
+        let all: f32 = self.matcher.worths.iter().sum::<f32>().max(1.0);
+        let score = (coverage + 0.5 * phrase + name) / all * if is_code { 1.0 } else { 0.5 };
+        Some(self.passage(section, lines, best_line, score + anchor.map_or(0.0, |it| it.1)))
+    }
+
+    fn find_anchors(&mut self, vocabulary: &mut Vocabulary) {
+        let question = self.matcher.question;
+        let mut anchors: Vec<_> = self.file.named.iter().map(|&line| (line, 4.0)).collect();
+        let quoted = self.file.matched.iter().filter(|it| it.is_quoted && !question.is_bare_name);
+        anchors.extend(quoted.map(|line| (line.number, line.weight)));
+        let weight = if question.is_bare_name { 2.0 } else { 0.25 };
+        for definition in &self.definitions {
+            let Some(name) = question.names.iter().find(|it| it.text == definition.name) else {
+                continue;
+            };
+            let parent = definition.parent.map_or("", |at| &self.definitions[at].name);
+            let mut is_owned = false;
+            for text in [parent, self.line(definition.signature_line as u32)] {
+                super::terms::each_word(text, |word| {
+                    is_owned |= name.owner.is_some()
+                        && vocabulary.terms(word).first() == name.owner.as_ref();
+                });
+            }
+            anchors.push((
+                definition.signature_line as u32,
+                if is_owned { 2.0 * weight } else { weight },
+            ));
+        }
+        // These also serve where there is no grammar.
+        let guessed = self.file.matched.iter().filter(|line| line.defines.is_some());
+        anchors.extend(guessed.map(|line| (line.number, weight / 2.0)));
+        if let Some(literal) = self.file.literal {
+            anchors.retain(|&(line, _)| self.line(line).contains(literal));
+            let starts = self.file.text.match_indices(literal).map(|(at, _)| at);
+            let (mut line, mut counted) = (1, 0);
+            for at in starts.take(1000) {
+                line += self.file.text[counted..at].matches('\n').count() as u32;
+                counted = at;
+                anchors.push((line, 0.1));
+            }
+        }
+        self.anchors = anchors;
+    }
+
+    fn matching(&self, vocabulary: &mut Vocabulary) -> Vec<Passage> {
+        let mut best = |section: Section| {
+            let name = section.owner.map_or("", |at| &self.definitions[at].name);
+            let share = if self.signature(section).is_some() { 1.0 } else { 0.25 };
+            Some((
+                section,
+                self.best_in(section, share * self.matcher.name_worth(name, vocabulary))?,
+            ))
+        };
+        let mut open: Vec<_> = self.sections().into_iter().filter_map(&mut best).collect();
+        let mut passages = Vec::<Passage>::new();
+        while passages.len() < MAX_PASSAGES {
+            let scores = open.iter().map(|(_, passage)| passage.score).enumerate();
+            let Some((at, score)) = scores.min_by(|a, b| b.1.total_cmp(&a.1)) else { break };
+            let floor = passages.first().map_or(0.0, |first| WEAKEST * first.score.min(1.0));
+            if score < floor && self.file.literal.is_none() {
+                break;
+            }
+            let (section, passage) = open.remove(at);
+            let before = Section { last: passage.lines.start() - 1, ..section };
+            let after = Section { first: passage.lines.end() + 1, ..section };
+            open.extend(
+                [before, after].into_iter().filter(|it| it.first <= it.last).filter_map(&mut best),
+            );
+            passages.push(passage);
+        }
+        passages.sort_by(|a, b| b.score.total_cmp(&a.score));
+        passages
+    }
+
+    /// The starts of the longest definitions, or else of the file, after its licence and imports.
+    fn overview(&self) -> Vec<Passage> {
+        let sections = self.sections();
+        let mut starts: Vec<_> =
+            sections.iter().filter_map(|&it| Some((it, self.signature(it)?))).collect();
+        starts.sort_by_key(|(section, _)| {
+            let (first, last) = section.owner.map_or((0, 0), |at| span(&self.definitions[at]));
+            std::cmp::Reverse(last.saturating_sub(first))
+        });
+        let start = |&(section, line): &(Section, u32)| {
+            self.passage(section, self.window(section, line, line), line, 0.0)
+        };
+        if !starts.is_empty() || self.lines.is_empty() {
+            return starts.iter().take(MAX_PASSAGES).map(start).collect();
+        }
+        let is_content = |line: &&str| {
+            !line.trim().is_empty() && !matches!(shape(line), Shape::Comment | Shape::Import)
+        };
+        let is_code = super::role::is_code(self.file.path, self.file.text);
+        let first =
+            self.lines.iter().position(is_content).filter(|_| is_code).unwrap_or(0) as u32 + 1;
+        let last = (self.lines.len() as u32).min(first + HEIGHT - 1);
+        vec![Passage { lines: first..=last, best_line: first, score: 0.0, enclosing: Vec::new() }]
+    }
+}
+
+/// Best first, and none overlaps another. The vocabulary is the question's.
+pub(super) fn cut(file: &File, matcher: &Matcher, vocabulary: &mut Vocabulary) -> Vec<Passage> {
+    let parsed = if file.text.len() <= MAX_PARSED { file.text } else { "" };
+    let mut cutter = Cutter {
+        file,
+        matcher,
+        lines: file.text.lines().collect(),
+        definitions: syntax::definitions(file.path, parsed),
+        anchors: Vec::new(),
+    };
+    cutter.find_anchors(vocabulary);
+    let passages = cutter.matching(vocabulary);
+    if passages.is_empty() { cutter.overview() } else { passages }
+}

@@ -1,63 +1,28 @@
-//! A workspace's index on disk: a tantivy index with one document for each version of a file.
+//! A workspace's index on disk: a folder of segments, with a row for each version of a file.
 //!
-//! It holds no path. A document has a [`Key`], and counts only while a file on disk has that key.
+//! It holds no text and no path, only hashes. Nothing is ever marked as deleted: a row counts while
+//! a file on disk has its key. So readers need no lock, and any segment may be lost at the cost of
+//! reading its files again.
 
 use std::fs::{DirBuilder, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use annal_events::Hash;
-use tantivy::directory::Directory;
-use tantivy::indexer::LogMergePolicy;
-use tantivy::postings::Postings;
-use tantivy::schema::{self, FAST, INDEXED, IndexRecordOption, TextFieldIndexing, TextOptions};
-use tantivy::{DocSet, Index, IndexWriter, SegmentReader, TERMINATED, TantivyDocument, Term};
 
-use super::document::{Document, Facts, Field};
-use super::parallel;
-use super::role::Role;
-use super::terms::Vocabulary;
-use crate::{Error, ErrorCode, Result};
+use super::document::Field;
+use super::segment::{Builder, EXTENSION, Posting, Row, Segment};
+use super::terms::Term;
 
 /// Of all that decides a document: terms, shapes, roles, and how a file is read and masked.
 const VERSION: u32 = 1;
 const FOLDER: &str = "code";
 /// How many digits of the hash of a workspace's path name its index.
 const DIGITS: usize = 32;
-/// For each of tantivy's threads. It is the least that tantivy takes.
-const WRITER_MEMORY: usize = 15_000_000;
-/// Segments stay about this small, since one is rewritten whenever a file in it goes.
-const SEGMENT_FILES: usize = 1000;
-
-const TERMS: schema::Field = schema::Field::from_field_id(0);
-const KEY: schema::Field = schema::Field::from_field_id(1);
-const COLUMNS: [&str; 4] = ["key", "path", "role", "words"];
-
-/// The hash of a file's path and content.
-pub(super) type Key = u64;
-
-fn schema() -> schema::Schema {
-    let mut schema = schema::Schema::builder();
-    let indexing = TextFieldIndexing::default()
-        .set_tokenizer("whitespace")
-        .set_index_option(IndexRecordOption::WithFreqs)
-        .set_fieldnorms(false);
-    schema.add_text_field("terms", TextOptions::default().set_indexing_options(indexing));
-    schema.add_u64_field(COLUMNS[0], FAST | INDEXED);
-    for name in &COLUMNS[1..] {
-        schema.add_u64_field(name, FAST);
-    }
-    schema.build()
-}
-
-fn failed(error: impl std::fmt::Display) -> Error {
-    Error::new(ErrorCode::Io, format!("the code index failed: {error}"))
-}
-
-fn prefix(field: Field) -> char {
-    char::from(b'0' + field as u8)
-}
+/// With more small segments than this, they are merged.
+const SMALL_SEGMENTS: usize = 8;
 
 pub(super) fn folder(store: &Path, root: &Path) -> PathBuf {
     let hash = Hash::of(root.as_os_str().as_encoded_bytes());
@@ -91,7 +56,7 @@ pub(super) struct Lock {
 }
 
 impl Lock {
-    pub(super) fn take(folder: &Path, patience: Duration) -> Result<Self> {
+    pub(super) fn take(folder: &Path, patience: Duration) -> io::Result<Self> {
         let mut private = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
@@ -104,169 +69,118 @@ impl Lock {
                 Err(TryLockError::WouldBlock) if started.elapsed() < patience => {
                     std::thread::sleep(Duration::from_millis(5))
                 }
-                Err(TryLockError::WouldBlock) => {
-                    return Err(failed("another process is writing it"));
-                }
-                Err(TryLockError::Error(error)) => return Err(error.into()),
+                Err(error) => return Err(error.into()),
             }
         }
     }
 }
 
-pub(super) struct Row {
-    pub key: Key,
-    /// The hash of its path.
-    pub path: u64,
-    pub facts: Facts,
-}
-
-/// One commit of the index.
+/// The segments that were there when it was opened. Its rows are numbered through them all.
 #[derive(Default)]
 pub(super) struct Snapshot {
-    /// Each with the number of its first row.
-    segments: Vec<(SegmentReader, usize)>,
-    /// `None` where a document was deleted.
-    pub rows: Vec<Option<Row>>,
+    segments: Vec<Segment>,
+}
+
+/// What has become of a row's file.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fate {
+    Current,
+    /// Its row may stay, and serves again if the file changes back.
+    Edited,
+    /// Deleted, ignored or secret. It must leave no trace.
+    Gone,
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 impl Snapshot {
-    /// `None` if it is missing or damaged.
-    pub(super) fn open(folder: &Path) -> Option<Self> {
-        // A writer may delete a merged segment between our reading the list and opening the file.
-        let attempts = (0..2).filter(|_| folder.join("meta.json").exists());
-        attempts.map(|_| annal_events::catch_panic(|| Self::try_open(folder))).find_map(|attempt| {
-            attempt.inspect_err(|error: &Error| tracing::info!(%error, "no usable code index")).ok()
-        })
+    /// Leaves out the segments that it cannot open.
+    pub(super) fn open(folder: &Path) -> Self {
+        let files =
+            files_in(folder).filter(|file| file.extension().is_some_and(|it| it == EXTENSION));
+        Self { segments: files.filter_map(|file| Segment::open(&file).ok()).collect() }
     }
 
-    fn try_open(folder: &Path) -> Result<Self> {
-        let index = Index::open_in_dir(folder).map_err(failed)?;
-        let (meta, directory) = (index.load_metas().map_err(failed)?, index.directory());
-        if index.schema() != schema() {
-            return Err(failed("it has other fields"));
-        }
-        // Reads trust the files, so a flipped bit would lose matches without a sign.
-        for file in meta.list_segment_files() {
-            let exists = directory.exists(&file).map_err(failed)?;
-            if exists && !directory.validate_checksum(&file).map_err(failed)? {
-                return Err(failed("a checksum does not match"));
-            }
-        }
-        let mut snapshot = Self::default();
-        for segment in meta.segments {
-            snapshot.add(SegmentReader::open(&index.segment(segment)).map_err(failed)?)?;
-        }
-        Ok(snapshot)
+    pub(super) fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.segments.iter().flat_map(Segment::rows)
     }
 
-    fn add(&mut self, reader: SegmentReader) -> Result<()> {
-        let column = |name| reader.fast_fields().u64(name).map(|it| it.values).map_err(failed);
-        let [keys, paths, roles, words] = COLUMNS.map(column);
-        let (keys, paths, roles, words) = (keys?, paths?, roles?, words?);
-        if keys.num_vals() != reader.max_doc() {
-            return Err(failed("a segment has another size"));
-        }
-        let row = |document| {
-            let role = *Role::ALL.get(roles.get_val(document) as usize)?;
-            (!reader.is_deleted(document)).then(|| Row {
-                key: keys.get_val(document),
-                path: paths.get_val(document),
-                facts: Facts { role, words: words.get_val(document) as u32 },
-            })
-        };
-        let first = self.rows.len();
-        self.rows.extend((0..reader.max_doc()).map(row));
-        self.segments.push((reader, first));
-        Ok(())
-    }
-
-    /// Calls `each` with every row that has the term in the field, and with its level there.
+    /// Calls `each` with a row's number and its posting. It fails if it meets damage.
     pub(super) fn postings(
         &self,
-        field: Field,
-        term: &str,
-        mut each: impl FnMut(usize, u8),
-    ) -> Result<()> {
-        let term = Term::from_field_text(TERMS, &format!("{}{term}", prefix(field)));
-        for (reader, first) in &self.segments {
-            let terms = reader.inverted_index(TERMS).map_err(failed)?;
-            let postings = terms.read_postings(&term, IndexRecordOption::WithFreqs);
-            let Some(mut postings) = postings.map_err(failed)? else { continue };
-            while postings.doc() != TERMINATED {
-                each(first + postings.doc() as usize, postings.term_freq() as u8);
-                postings.advance();
-            }
+        term: Term,
+        mut each: impl FnMut(usize, Posting),
+    ) -> io::Result<()> {
+        let mut first = 0;
+        for segment in &self.segments {
+            segment.postings(term)?.for_each(|posting| each(first + posting.row(), posting));
+            first += segment.rows().len();
         }
         Ok(())
     }
 }
 
-pub(super) struct Writer(IndexWriter);
+/// Changes an index. Several threads may add to it.
+pub(super) struct Writer {
+    folder: PathBuf,
+    _lock: Lock,
+    builder: Mutex<Builder>,
+    failure: OnceLock<io::Error>,
+}
 
 impl Writer {
-    /// With `afresh`, whatever is in the folder goes first.
-    pub(super) fn open(folder: &Path, _: &Lock, afresh: bool) -> Result<Self> {
-        let index = if afresh {
-            std::fs::remove_dir_all(folder)?;
-            std::fs::create_dir(folder)?;
-            Index::create_in_dir(folder, schema())
-        } else {
-            Index::open_in_dir(folder)
-        };
-        let threads = parallel::threads().div_ceil(2);
-        let writer = index
-            .and_then(|index| index.writer_with_num_threads(threads, threads * WRITER_MEMORY))
-            .map_err(failed)?;
-        let mut policy = LogMergePolicy::default();
-        policy.set_max_docs_before_merge(SEGMENT_FILES);
-        policy.set_del_docs_ratio_before_merge(0.5);
-        writer.set_merge_policy(Box::new(policy));
-        Ok(Self(writer))
+    /// Removes whatever is not in the snapshot, nor named `kept`: damaged and unfinished segments.
+    pub(super) fn new(
+        folder: &Path,
+        lock: Lock,
+        snapshot: &Snapshot,
+        kept: &str,
+    ) -> io::Result<Self> {
+        let is_used = |file: &PathBuf| snapshot.segments.iter().any(|it| it.path == *file);
+        let mut strays = files_in(folder).filter(|file| !is_used(file) && !file.ends_with(kept));
+        strays.try_for_each(std::fs::remove_file)?;
+        let folder = folder.into();
+        Ok(Self { folder, _lock: lock, builder: Mutex::default(), failure: OnceLock::new() })
     }
 
-    pub(super) fn add(
-        &self,
-        row: &Row,
-        document: &Document,
-        vocabulary: &Vocabulary,
-    ) -> Result<()> {
-        let mut terms = String::new();
-        for &(term, field, level) in &document.levels {
-            for _ in 0..level {
-                terms.push(prefix(field));
-                terms.push_str(vocabulary.text(term));
-                terms.push(' ');
-            }
+    /// A failure is kept for [`Self::finish`].
+    pub(super) fn add(&self, row: Row, levels: impl Iterator<Item = (Term, Field, u8)>) {
+        let mut builder = self.builder.lock().unwrap_or_else(PoisonError::into_inner);
+        builder.add(row, levels);
+        let full = builder.is_full().then(|| std::mem::take(&mut *builder));
+        drop(builder);
+        if let Some(Err(error)) = full.map(|full| full.write(&self.folder)) {
+            self.failure.get_or_init(|| error);
         }
-        let mut stored = TantivyDocument::with_capacity(terms.len() + 64);
-        stored.add_text(TERMS, terms);
-        let values = [row.key, row.path, row.facts.role as u64, row.facts.words.into()];
-        for (field, value) in (1..).zip(values) {
-            stored.add_u64(schema::Field::from_field_id(field), value);
-        }
-        self.0.add_document(stored).map(drop).map_err(failed)
     }
 
-    /// A deleted document's terms stay in its segment's files. `purge` rewrites those segments.
-    pub(super) fn commit(mut self, deleted: &[Key], purge: bool) -> Result<()> {
-        for &key in deleted {
-            self.0.delete_term(Term::from_field_u64(KEY, key));
-        }
-        self.0.commit().map_err(failed)?;
-        let index = self.0.index().clone();
-        self.0.wait_merging_threads().map_err(failed)?;
-        if purge {
-            let mut writer: IndexWriter =
-                index.writer_with_num_threads(1, WRITER_MEMORY).map_err(failed)?;
-            writer.set_merge_policy(Box::new(tantivy::indexer::NoMergePolicy));
-            let segments = index.searchable_segment_metas().map_err(failed)?;
-            let ids: Vec<_> =
-                segments.into_iter().filter(|it| it.has_deletes()).map(|it| it.id()).collect();
-            for id in ids {
-                writer.merge(&[id]).wait().map_err(failed)?;
+    /// Writes what was added. With it go the current rows of the segments that are due to be
+    /// rewritten: those with a row that is gone, those that are mostly outdated, and small ones.
+    pub(super) fn finish(&mut self, snapshot: &Snapshot, mut fates: &[Fate]) -> io::Result<()> {
+        let mut builder =
+            std::mem::take(self.builder.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let merges = snapshot.segments.iter().filter(|it| it.is_small()).count() > SMALL_SEGMENTS;
+        let mut replaced = Vec::new();
+        for segment in &snapshot.segments {
+            let own = fates.split_off(..segment.rows().len()).unwrap_or_default();
+            let edited = own.iter().filter(|fate| **fate == Fate::Edited).count();
+            if own.contains(&Fate::Gone) || 2 * edited > own.len() || merges && segment.is_small() {
+                if let Err(error) =
+                    builder.copy(segment, |row| own.get(row) == Some(&Fate::Current))
+                {
+                    tracing::info!(%error, "the next search will read its files again");
+                }
+                replaced.push(&segment.path);
             }
-            writer.garbage_collect_files().wait().map_err(failed)?;
+            if builder.is_full() {
+                std::mem::take(&mut builder).write(&self.folder)?;
+            }
         }
-        Ok(())
+        // They go even if the disk is full.
+        let written = builder.write(&self.folder);
+        replaced.into_iter().try_for_each(std::fs::remove_file)?;
+        self.failure.take().map_or(written, Err)
     }
 }

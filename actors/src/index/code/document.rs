@@ -1,5 +1,8 @@
 //! What the index knows of one file: how strongly each term is in each of its fields.
 
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
 use super::role::{self, Role};
 use super::shape::{Shape, shape};
 use super::terms::{TermId, Vocabulary, each_word, parts_of};
@@ -24,7 +27,7 @@ impl Field {
         [Self::Text, Self::NamePart, Self::Name, Self::FileName, Self::Folder];
 }
 
-/// Counts are kept as logarithms, since the index takes a term once for each of its levels.
+/// Counts are kept as logarithms, which take four bits.
 fn level(count: u32) -> u8 {
     if count == 0 { 0 } else { count.min(128).next_power_of_two().ilog2() as u8 + 1 }
 }
@@ -33,7 +36,7 @@ pub(super) fn count(level: u8) -> f32 {
     if level <= 2 { level.into() } else { 0.8 * 2f32.powi(i32::from(level) - 1) }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Facts {
     pub role: Role,
     pub words: u32,
@@ -73,11 +76,14 @@ impl Analyzer {
 
     pub(super) fn document(&mut self, path: &str, text: &str) -> Document {
         self.vocabulary.trim();
-        let mut facts = Facts { role: Role::of(path, text), words: 0 };
-        each_word(text, |word| {
-            facts.words += 1;
-            self.add(word, |tallies, _| tallies[Field::Text as usize] += 1);
-        });
+        // Most words repeat, and this small table is faster than the vocabulary.
+        let mut counts = HashMap::<&str, u32>::default();
+        counts.reserve(text.len() / 64);
+        each_word(text, |word| *counts.entry(word).or_default() += 1);
+        let facts = Facts { role: Role::of(path, text), words: counts.values().sum() };
+        for (word, count) in counts {
+            self.add(word, |tallies, _| tallies[Field::Text as usize] += count);
+        }
         let code = if role::is_code(path, text) { text } else { "" };
         for line in code.lines() {
             let Shape::Definition(name, kind) = shape(line) else { continue };

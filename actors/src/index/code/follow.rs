@@ -3,26 +3,31 @@
 //!
 //! What it reads, it matches against the question there and then. So no answer depends on writing
 //! the index: the store may be read-only, or another process may be writing. A few edited files are
-//! not even worth a commit, and are read again by each search until there are enough of them.
+//! not even worth a segment, and are read again by each search until there are enough of them.
 
+use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
 
-use super::disk::{self, Key, Lock, Row, Snapshot, Writer};
+use super::disk::{self, Fate, Lock, Snapshot, Writer};
 use super::document::{Analyzer, Facts, Field};
-use super::stamps::{self, Content, digest};
-use super::terms::{TermId, Vocabulary};
+use super::segment::Row;
+use super::stamps::{self, Content};
+use super::terms::{Term, TermId, Vocabulary, digest};
 use super::{Progress, parallel};
 use crate::Result;
 use crate::workspace::source::{self, Source};
 use crate::workspace::{Site, walk};
 
-/// Reading this many files, or bytes, takes about as long as a commit.
-const COMMIT_FILES: usize = 32;
-const COMMIT_BYTES: u64 = 256 << 10;
+/// So few files, with so few bytes, are quick to read again.
+const FEW_FILES: usize = 32;
+const FEW_BYTES: u64 = 128 << 10;
+
+/// The number of the snapshot's row that has a key, and its facts.
+type Rows = HashMap<u64, (usize, Facts)>;
 
 pub(super) struct File {
     pub path: String,
@@ -52,13 +57,17 @@ pub(super) struct Corpus {
     /// For each of the question's terms, its hits in the files that the snapshot lacks.
     read_hits: Vec<Vec<Hit>>,
     /// Why what was read could not be saved.
-    pub unsaved: Option<crate::Error>,
+    pub unsaved: Option<io::Error>,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Follow<'a> {
     pub site: &'a Site,
     pub store: &'a Path,
-    pub terms: &'a [&'a str],
+    /// The question's.
+    pub terms: &'a [Term],
+    /// The index is known to be damaged, and is replaced.
+    pub afresh: bool,
     /// How long to wait for another writer.
     pub patience: Duration,
     /// After this time it starts on no further file.
@@ -78,12 +87,11 @@ impl Follow<'_> {
         let listed = walk::files(self.site, self.store)?.files;
         let folder = disk::folder(self.store, &self.site.root);
         let lock = Lock::take(&folder, self.patience);
-        let (known, snapshot) = (stamps::load(&folder), Snapshot::open(&folder));
-        let afresh = snapshot.is_none();
-        let snapshot = snapshot.unwrap_or_default();
-        let rows = snapshot.rows.iter().enumerate();
-        let row_of: HashMap<Key, usize> =
-            rows.filter_map(|(index, row)| Some((row.as_ref()?.key, index))).collect();
+        let snapshot = if self.afresh { Snapshot::default() } else { Snapshot::open(&folder) };
+        let writer = lock.and_then(|lock| Writer::new(&folder, lock, &snapshot, stamps::FILE));
+        let known = stamps::load(&folder);
+        let row_of: Rows =
+            snapshot.rows().enumerate().map(|(at, row)| (row.key, (at, row.facts))).collect();
 
         let is_ready =
             |it: &Content| !matches!(it, Content::Text(key) if !row_of.contains_key(key));
@@ -94,7 +102,7 @@ impl Follow<'_> {
         });
         let mut corpus = Corpus {
             files: files.collect(),
-            file_of_row: vec![None; snapshot.rows.len()],
+            file_of_row: vec![None; snapshot.rows().count()],
             snapshot,
             read_hits: vec![Vec::new(); self.terms.len()],
             unsaved: None,
@@ -102,40 +110,27 @@ impl Follow<'_> {
         let unread: Vec<_> =
             (0..corpus.files.len()).filter(|&at| corpus.files[at].content.is_none()).collect();
         let bytes: u64 = unread.iter().map(|&at| corpus.files[at].size).sum();
-        let open = || Writer::open(&folder, lock.as_ref().map_err(Clone::clone)?, afresh);
-        let writer = (afresh || unread.len() > COMMIT_FILES || bytes > COMMIT_BYTES).then(open);
-        let added = self.read(&mut corpus, &unread, &row_of, writer.iter().flatten().next());
+        let is_worth_saving = row_of.is_empty() || unread.len() > FEW_FILES || bytes > FEW_BYTES;
+        self.read(&mut corpus, &unread, &row_of, writer.as_ref().ok().filter(|_| is_worth_saving));
         corpus.link(&row_of);
 
-        let save = || -> Result<()> {
-            let (outdated, purge) = corpus.outdated();
-            if purge || added > 0 && writer.is_some() {
-                writer.unwrap_or_else(open)?.commit(&outdated, purge)?;
-            }
+        let saved = writer.and_then(|mut writer| {
+            writer.finish(&corpus.snapshot, &corpus.fates())?;
             let stamps = || corpus.files.iter().filter_map(|file| file.stamp.zip(file.content));
-            if lock.is_ok() && (afresh || stamps().any(|(it, _)| !known.contains_key(&it))) {
-                stamps::save(&folder, stamps())?;
-            }
-            Ok(())
-        };
-        corpus.unsaved = save().err();
+            let has_news = stamps().any(|(stamp, content)| known.get(&stamp) != Some(&content));
+            if has_news { stamps::save(&folder, stamps()) } else { Ok(()) }
+        });
+        corpus.unsaved = saved.err();
         Ok(corpus)
     }
 
-    /// Gives the number of files that the snapshot lacked.
-    fn read(
-        &self,
-        corpus: &mut Corpus,
-        unread: &[usize],
-        row_of: &HashMap<Key, usize>,
-        writer: Option<&Writer>,
-    ) -> usize {
+    fn read(&self, corpus: &mut Corpus, unread: &[usize], row_of: &Rows, writer: Option<&Writer>) {
         let (total, started) = (corpus.files.len(), AtomicUsize::new(0));
-        let analyzer = || Analyzer::new(Vocabulary::new(self.terms.iter().copied()));
+        let analyzer = || Analyzer::new(Vocabulary::new(self.terms));
         let reads = parallel::map(unread, analyzer, |analyzer, &at| {
             // However late it is, a few edits are seen, and a large tree advances.
             let is_late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
-            if is_late && started.load(Ordering::Relaxed) >= COMMIT_FILES {
+            if is_late && started.load(Ordering::Relaxed) >= FEW_FILES {
                 return None;
             }
             let done = started.fetch_add(1, Ordering::Relaxed) + 1;
@@ -143,7 +138,6 @@ impl Follow<'_> {
             self.progress.inspect(|progress| progress(total - unread.len() + done, total));
             Some(read)
         });
-        let mut added = 0;
         for (&at, read) in unread.iter().zip(reads) {
             let file = &mut corpus.files[at];
             match read {
@@ -158,23 +152,21 @@ impl Follow<'_> {
                     file.content = Some(content);
                     let Some((facts, levels)) = new else { continue };
                     file.facts = Some(facts);
-                    added += 1;
                     for (term, field, level) in levels {
                         corpus.read_hits[term as usize].push(Hit { file: at as u32, field, level });
                     }
                 }
             }
         }
-        added
     }
 
     fn read_one(
         &self,
         path: &str,
         analyzer: &mut Analyzer,
-        row_of: &HashMap<Key, usize>,
+        row_of: &Rows,
         writer: Option<&Writer>,
-    ) -> std::io::Result<Read> {
+    ) -> io::Result<Read> {
         let (text, content) = match source::read(&self.site.root, path)? {
             Source::Text { text, content } => (text, content),
             Source::TooLarge => return Ok(Read { content: Content::TooLarge, new: None }),
@@ -185,9 +177,11 @@ impl Follow<'_> {
         let key = digest((path, content.as_bytes()));
         let new = (!row_of.contains_key(&key)).then(|| {
             let document = analyzer.document(path, &text);
-            let row = Row { key, path: digest(path), facts: document.facts };
-            // A writer that fails here also fails to commit, which is reported.
-            let _ = writer.map(|writer| writer.add(&row, &document, &analyzer.vocabulary));
+            if let Some(writer) = writer {
+                let terms = analyzer.vocabulary.all();
+                let levels = document.levels.iter().map(|it| (terms[it.0 as usize], it.1, it.2));
+                writer.add(Row { key, path: digest(path), facts: document.facts }, levels);
+            }
             let asked = document.levels.iter().filter(|it| (it.0 as usize) < self.terms.len());
             (document.facts, asked.copied().collect())
         });
@@ -196,45 +190,45 @@ impl Follow<'_> {
 }
 
 impl Corpus {
-    fn link(&mut self, row_of: &HashMap<Key, usize>) {
+    fn link(&mut self, row_of: &Rows) {
         for (file, at) in self.files.iter_mut().zip(0..) {
             if let Some(Content::Text(key)) = file.content
-                && let Some(&row) = row_of.get(&key)
+                && let Some(&(row, facts)) = row_of.get(&key)
             {
                 self.file_of_row[row] = Some(at);
-                file.facts = self.snapshot.rows[row].as_ref().map(|row| row.facts);
+                file.facts = Some(facts);
             }
         }
     }
 
-    /// The documents of no file, and whether any is of a path that is now deleted, ignored or
-    /// secret. Those must leave no trace.
-    fn outdated(&self) -> (Vec<Key>, bool) {
-        let rows = self.snapshot.rows.iter().zip(&self.file_of_row);
-        let mut outdated: Vec<_> =
-            rows.filter_map(|(row, file)| row.as_ref().filter(|_| file.is_none())).collect();
-        if outdated.is_empty() {
-            return (Vec::new(), false);
+    /// For each of the snapshot's rows.
+    fn fates(&self) -> Vec<Fate> {
+        if self.file_of_row.iter().all(Option::is_some) {
+            return vec![Fate::Current; self.file_of_row.len()];
         }
         let paths = |wanted: fn(&File) -> bool| -> HashSet<u64> {
             self.files.iter().filter(|file| wanted(file)).map(|file| digest(&file.path)).collect()
         };
-        let (pending, live) =
-            (paths(|file| file.content.is_none()), paths(|it| it.facts.is_some()));
-        outdated.retain(|row| !pending.contains(&row.path));
-        let purge = outdated.iter().any(|row| !live.contains(&row.path));
-        (outdated.iter().map(|row| row.key).collect(), purge)
+        let (pending, text) = (paths(|it| it.content.is_none()), paths(|it| it.facts.is_some()));
+        let fate = |(row, file): (&Row, &Option<u32>)| match file {
+            None if text.contains(&row.path) => Fate::Edited,
+            None if !pending.contains(&row.path) => Fate::Gone,
+            _ => Fate::Current,
+        };
+        self.snapshot.rows().zip(&self.file_of_row).map(fate).collect()
     }
 
-    /// `term` is the question's term with this number.
-    pub(super) fn hits(&self, number: usize, term: &str) -> Result<Vec<Hit>> {
+    /// `term` is the question's term with this number. It fails if it meets damage.
+    pub(super) fn hits(&self, number: usize, term: Term) -> io::Result<Vec<Hit>> {
         let mut hits = self.read_hits[number].clone();
-        for field in Field::ALL {
-            self.snapshot.postings(field, term, |row, level| {
-                let file = self.file_of_row.get(row).copied().flatten();
-                hits.extend(file.map(|file| Hit { file, field, level }));
-            })?;
-        }
+        self.snapshot.postings(term, |row, posting| {
+            let file = self.file_of_row.get(row).copied().flatten();
+            hits.extend(file.map(|file| Hit {
+                file,
+                field: posting.field(),
+                level: posting.level(),
+            }));
+        })?;
         Ok(hits)
     }
 

@@ -8,8 +8,10 @@ use super::terms::{TermId, Vocabulary, each_word, parts_of};
 /// What a term counts for in these lines, beside 1 in code.
 const COMMENT: f32 = 0.7;
 const IMPORT: f32 = 0.3;
-/// So many words in a row are a quotation, and no accident.
-const QUOTATION: usize = 4;
+/// The lines within which terms are close together.
+pub(super) const WINDOW: u32 = 20;
+/// So many words in a row are no accident, nor are half as many that make up half the question.
+const QUOTATION: usize = 8;
 
 /// A question, with what each of its terms is worth in this workspace.
 pub(super) struct Matcher<'a> {
@@ -99,12 +101,13 @@ impl<'a> Matcher<'a> {
         let is_code = role::is_code(path, text);
         let (mut lines, mut sequence) = (Vec::new(), Vec::new());
         for (line, number) in text.lines().zip(1..) {
-            let mut terms = Vec::new();
+            let (mut terms, mut words) = (Vec::new(), 0);
             sequence.clear();
             each_word(line, |word| {
                 let all = vocabulary.terms(word);
                 terms.extend(all.iter().filter(|&&term| self.worth(term) > 0.0));
                 sequence.extend_from_slice(parts_of(all));
+                words += 1;
             });
             if terms.is_empty() {
                 continue;
@@ -117,9 +120,12 @@ impl<'a> Matcher<'a> {
                 terms,
                 weight: 1.0,
                 phrase: run.map_or(0.0, |run| run.worth - run.rarest),
-                is_quoted: run.is_some_and(|run| {
-                    run.words >= QUOTATION && 2 * run.words >= self.question.sequence.len()
-                }),
+                // One long identifier is no quotation.
+                is_quoted: words >= QUOTATION / 2
+                    && run.is_some_and(|run| {
+                        run.words >= QUOTATION
+                            || 2 * run.words >= QUOTATION.max(self.question.sequence.len())
+                    }),
                 name: 0.0,
                 defines: None,
             };

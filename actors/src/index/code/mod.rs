@@ -3,9 +3,9 @@
 //! | File | Job |
 //! |---|---|
 //! | `terms`, `shape`, `role`, `document` | From a file to what the index knows of it |
-//! | `disk`, `stamps`, `follow` | Keeping the index, and making up for what it lacks |
+//! | `segment`, `disk`, `stamps`, `follow` | Keeping the index, and making up for what it lacks |
 //! | `question`, `places` | What a question asks for |
-//! | `rank`, `lines`, `passages` | The best files, and the best lines in them |
+//! | `rank`, `lines`, `references`, `passages` | The best files, and the best lines in them |
 
 mod disk;
 mod document;
@@ -16,7 +16,9 @@ mod passages;
 mod places;
 mod question;
 mod rank;
+mod references;
 mod role;
+mod segment;
 mod shape;
 mod stamps;
 mod terms;
@@ -32,10 +34,10 @@ use follow::Follow;
 use lines::Matcher;
 use question::Question;
 
-use crate::Result;
 use crate::workspace::Site;
+use crate::{Error, Result};
 
-/// A catch-up commits this often, so that searches beside it gain from it.
+/// A catch-up saves its stamps after this long, for the searches beside it, and then ever less often.
 const ROUND: Duration = Duration::from_secs(5);
 /// How long a catch-up waits for another writer.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -76,12 +78,12 @@ pub(crate) struct FileMatch {
     pub score: f32,
     /// The strongest first.
     pub reasons: Vec<Reason>,
-    /// Best first. None overlaps another, and only an empty file has none.
+    /// Best first. None overlaps another.
     pub passages: Vec<Passage>,
 }
 
 /// Why a file matches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reason {
     /// The question gives its path and a line, as a stack trace does.
     Trace,
@@ -95,6 +97,8 @@ pub(crate) enum Reason {
     Literal,
     /// It has words of the question.
     Words,
+    /// The best matches use something that it defines.
+    Referenced,
 }
 
 /// Lines are numbered from 1.
@@ -125,21 +129,29 @@ impl CodeIndex {
     pub(crate) fn search(&self, site: &Site, query: &CodeQuery) -> Result<CodeMatches> {
         let deadline = query.deadline.and_then(|deadline| Instant::now().checked_add(deadline));
         let question = question(query);
-        let terms: Vec<_> = question.terms.iter().map(|term| term.text.as_str()).collect();
         let follow = Follow {
             site,
             store: &self.store,
-            terms: &terms,
+            terms: &question.terms,
+            afresh: false,
             patience: Duration::ZERO,
             deadline,
             progress: query.progress,
         };
-        let corpus = follow.run()?;
+        let mut corpus = follow.run()?;
+        let files = match rank::best_files(site, query, &question, &corpus) {
+            Ok(files) => files,
+            Err(error) => {
+                tracing::info!(%error, "the code index is made again");
+                corpus = Follow { afresh: true, ..follow }.run()?;
+                rank::best_files(site, query, &question, &corpus)?
+            }
+        };
         if let Some(error) = &corpus.unsaved {
             tracing::info!(%error, "the next search will read these files again");
         }
         Ok(CodeMatches {
-            files: rank::best_files(site, query, &question, &corpus)?,
+            files,
             indexed: corpus.indexed(),
             pending: corpus.pending(),
             too_large: corpus.too_large(),
@@ -148,15 +160,24 @@ impl CodeIndex {
 
     /// Blocks until every file is indexed, or fails if the index cannot be written.
     pub(crate) fn catch_up(&self, site: &Site, progress: Option<Progress>) -> Result<()> {
+        let mut round = ROUND;
         loop {
-            let deadline = Some(Instant::now() + ROUND);
+            let deadline = Some(Instant::now() + round);
             let store = &self.store;
-            let follow = Follow { site, store, terms: &[], patience: PATIENCE, deadline, progress };
+            let follow = Follow {
+                site,
+                store,
+                terms: &[],
+                afresh: false,
+                patience: PATIENCE,
+                deadline,
+                progress,
+            };
             let corpus = follow.run()?;
             match corpus.unsaved {
-                Some(error) => return Err(error),
+                Some(error) => return Err(Error::from(error).at("the code index")),
                 None if corpus.pending() == 0 => return Ok(()),
-                None => {}
+                None => round *= 2,
             }
         }
     }
@@ -176,7 +197,7 @@ fn question(query: &CodeQuery) -> Question {
 /// The best passages of one file, or its main definitions if nothing in it matches.
 pub(crate) fn passages(path: &str, text: &str, query: &CodeQuery) -> Vec<Passage> {
     let question = question(query);
-    let matcher = Matcher::new(&question, question.terms.iter().map(|term| term.weight).collect());
+    let matcher = Matcher::new(&question, question.weights.clone());
     let mut vocabulary = question.vocabulary();
     let places = places::find(&query.text, [path].into_iter());
     let file = passages::File {
@@ -184,7 +205,7 @@ pub(crate) fn passages(path: &str, text: &str, query: &CodeQuery) -> Vec<Passage
         text,
         matched: &matcher.lines(path, text, &mut vocabulary),
         named: places.get(&0).map_or(&[], |place| &place.lines),
-        literal: query.literal.as_deref(),
+        query,
     };
     passages::cut(&file, &matcher, &mut vocabulary)
 }

@@ -6,19 +6,29 @@
 
 use std::ops::RangeInclusive;
 
-use super::Passage;
 use super::lines::{Line, Matcher};
+use super::role::{self, Role};
 use super::shape::{Shape, shape};
-use super::terms::Vocabulary;
-use crate::syntax::{self, Definition};
+use super::terms::{Vocabulary, has_word};
+use super::{CodeQuery, Passage};
+use crate::syntax::{self, Definition, Kind};
 
-/// The most lines in a passage.
+/// A definition of up to this many lines is served whole.
+const WHOLE: u32 = 40;
+/// The most lines in a window.
 const HEIGHT: u32 = 30;
 /// Lines that are kept before and after a window's matches, and of a long comment before its code.
 const MARGIN: u32 = 3;
 const MAX_PASSAGES: usize = 12;
 /// A passage is dropped if it has less than this share of the best one's score.
 const WEAKEST: f32 = 0.25;
+/// What a passage counts for that has only comments or imports to show, or is a test among source.
+const ASIDE: f32 = 0.5;
+/// What an anchor adds to its passage. All of the question's words add about 1.
+const NAMED_LINE: f32 = 4.0;
+const BARE_NAME: f32 = 2.0;
+const MENTIONED_NAME: f32 = 0.25;
+const LITERAL: f32 = 0.1;
 /// Parsing a larger file would take longer than all the rest of a search, so it is cut by lines.
 const MAX_PARSED: usize = 512 << 10;
 
@@ -28,8 +38,7 @@ pub(super) struct File<'a> {
     pub matched: &'a [Line],
     /// The lines that the question gives by number.
     pub named: &'a [u32],
-    /// If given, each passage has a line with this text.
-    pub literal: Option<&'a str>,
+    pub query: &'a CodeQuery<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -70,7 +79,7 @@ impl Cutter<'_> {
         longest_first
             .sort_by_key(|((first, last), _)| std::cmp::Reverse(last.saturating_sub(*first)));
         let is_short =
-            |at: usize| span(&self.definitions[at]).1 < span(&self.definitions[at]).0 + HEIGHT;
+            |at: usize| span(&self.definitions[at]).1 < span(&self.definitions[at]).0 + WHOLE;
         for ((first, last), at) in longest_first {
             for owner in
                 owners.iter_mut().take(last as usize).skip(first.saturating_sub(1) as usize)
@@ -84,7 +93,20 @@ impl Cutter<'_> {
             last += run.len() as u32;
             Section { first, last, owner: run[0] }
         };
-        owners.chunk_by(|a, b| a == b).map(section).collect()
+        let sections = owners.chunk_by(|a, b| a == b).map(section);
+        sections.filter(|&it| !(self.file.query.without_tests && self.is_test(it))).collect()
+    }
+
+    /// The definitions that a section is in, from the innermost.
+    fn around(&self, section: Section) -> impl Iterator<Item = &Definition> {
+        let around = std::iter::successors(section.owner, |&at| self.definitions[at].parent);
+        around.map(|at| &self.definitions[at])
+    }
+
+    /// Rust keeps unit tests in the file that they test.
+    fn is_test(&self, section: Section) -> bool {
+        self.around(section)
+            .any(|it| it.kind == Kind::Module && matches!(&*it.name, "test" | "tests"))
     }
 
     /// The signature's line, if the section has it.
@@ -96,7 +118,7 @@ impl Cutter<'_> {
     /// Where to cut a section so as to show the lines from `from` to `to`.
     fn window(&self, section: Section, from: u32, to: u32) -> RangeInclusive<u32> {
         let (mut first, mut last) = (section.first, section.last);
-        if last - first >= HEIGHT || section.owner.is_none() {
+        if last - first >= WHOLE || section.owner.is_none() {
             let signature = self.signature(section);
             let from = signature
                 .filter(|line| to < line + HEIGHT - MARGIN)
@@ -122,12 +144,16 @@ impl Cutter<'_> {
         best_line: u32,
         score: f32,
     ) -> Passage {
-        let around = std::iter::successors(section.owner, |&at| self.definitions[at].parent);
-        let signatures = around.map(|at| self.definitions[at].signature_line as u32);
+        let signatures = self.around(section).map(|it| it.signature_line as u32);
         let mut enclosing: Vec<_> = signatures.filter(|line| line < lines.start()).collect();
         enclosing.reverse();
         enclosing.dedup();
-        Passage { lines, best_line, score, enclosing }
+        Passage {
+            best_line: best_line.clamp(*lines.start(), *lines.end()),
+            lines,
+            score,
+            enclosing,
+        }
     }
 
     /// The best passage of a section, whose owner's name has this worth.
@@ -145,7 +171,7 @@ impl Cutter<'_> {
                 let from = line.saturating_sub(if is_start { MARGIN } else { 2 * MARGIN });
                 (self.window(section, from, line), line)
             }
-            None if self.file.literal.is_some() => return None,
+            None if self.file.query.literal.is_some() => return None,
             None => {
                 let (window, _) = self.matcher.best_window(matched, HEIGHT - 2 * MARGIN);
                 let best = window.iter().min_by(|a, b| worth(b).total_cmp(&worth(a)))?.number;
@@ -162,46 +188,44 @@ impl Cutter<'_> {
         let shown = self.matched(*lines.start(), *lines.end());
         let phrase = shown.iter().map(|line| line.phrase).fold(0.0, f32::max);
         let coverage = self.matcher.coverage(shown) + 0.5 * self.matcher.coverage(matched);
-        let is_code = section.owner.is_some() || self.definitions.is_empty();
+        let is_in_code = self.around(section).any(|it| it.kind != Kind::Module);
+        let shows_code = self.signature(section).is_some_and(|line| lines.contains(&line))
+            && is_in_code
+            || shown.iter().any(|line| line.weight >= 1.0);
+        let is_aside = !shows_code
+            || self.is_test(section) && !self.matcher.question.roles.contains(&Role::Test);
         let all: f32 = self.matcher.worths.iter().sum::<f32>().max(1.0);
-        let score = (coverage + 0.5 * phrase + name) / all * if is_code { 1.0 } else { 0.5 };
+        let score = (coverage + (phrase + name) / 2.0) / all * if is_aside { ASIDE } else { 1.0 };
         Some(self.passage(section, lines, best_line, score + anchor.map_or(0.0, |it| it.1)))
     }
 
-    fn find_anchors(&mut self, vocabulary: &mut Vocabulary) {
+    fn find_anchors(&mut self) {
         let question = self.matcher.question;
-        let mut anchors: Vec<_> = self.file.named.iter().map(|&line| (line, 4.0)).collect();
+        let mut anchors: Vec<_> = self.file.named.iter().map(|&line| (line, NAMED_LINE)).collect();
         let quoted = self.file.matched.iter().filter(|it| it.is_quoted && !question.is_bare_name);
         anchors.extend(quoted.map(|line| (line.number, line.weight)));
-        let weight = if question.is_bare_name { 2.0 } else { 0.25 };
+        let weight = if question.is_bare_name { BARE_NAME } else { MENTIONED_NAME };
         for definition in &self.definitions {
             let Some(name) = question.names.iter().find(|it| it.text == definition.name) else {
                 continue;
             };
             let parent = definition.parent.map_or("", |at| &self.definitions[at].name);
-            let mut is_owned = false;
-            for text in [parent, self.line(definition.signature_line as u32)] {
-                super::terms::each_word(text, |word| {
-                    is_owned |= name.owner.is_some()
-                        && vocabulary.terms(word).first() == name.owner.as_ref();
-                });
-            }
-            anchors.push((
-                definition.signature_line as u32,
-                if is_owned { 2.0 * weight } else { weight },
-            ));
+            let line = definition.signature_line as u32;
+            let is_owned =
+                name.owner.as_ref().is_some_and(|it| it == parent || has_word(self.line(line), it));
+            anchors.push((line, if is_owned { 2.0 * weight } else { weight }));
         }
         // These also serve where there is no grammar.
         let guessed = self.file.matched.iter().filter(|line| line.defines.is_some());
         anchors.extend(guessed.map(|line| (line.number, weight / 2.0)));
-        if let Some(literal) = self.file.literal {
+        if let Some(literal) = self.file.query.literal.as_deref() {
             anchors.retain(|&(line, _)| self.line(line).contains(literal));
             let starts = self.file.text.match_indices(literal).map(|(at, _)| at);
             let (mut line, mut counted) = (1, 0);
             for at in starts.take(1000) {
                 line += self.file.text[counted..at].matches('\n').count() as u32;
                 counted = at;
-                anchors.push((line, 0.1));
+                anchors.push((line, LITERAL));
             }
         }
         self.anchors = anchors;
@@ -222,7 +246,7 @@ impl Cutter<'_> {
             let scores = open.iter().map(|(_, passage)| passage.score).enumerate();
             let Some((at, score)) = scores.min_by(|a, b| b.1.total_cmp(&a.1)) else { break };
             let floor = passages.first().map_or(0.0, |first| WEAKEST * first.score.min(1.0));
-            if score < floor && self.file.literal.is_none() {
+            if score < floor && self.file.query.literal.is_none() {
                 break;
             }
             let (section, passage) = open.remove(at);
@@ -255,7 +279,7 @@ impl Cutter<'_> {
         let is_content = |line: &&str| {
             !line.trim().is_empty() && !matches!(shape(line), Shape::Comment | Shape::Import)
         };
-        let is_code = super::role::is_code(self.file.path, self.file.text);
+        let is_code = role::is_code(self.file.path, self.file.text);
         let first =
             self.lines.iter().position(is_content).filter(|_| is_code).unwrap_or(0) as u32 + 1;
         let last = (self.lines.len() as u32).min(first + HEIGHT - 1);
@@ -273,7 +297,7 @@ pub(super) fn cut(file: &File, matcher: &Matcher, vocabulary: &mut Vocabulary) -
         definitions: syntax::definitions(file.path, parsed),
         anchors: Vec::new(),
     };
-    cutter.find_anchors(vocabulary);
+    cutter.find_anchors();
     let passages = cutter.matching(vocabulary);
-    if passages.is_empty() { cutter.overview() } else { passages }
+    if passages.is_empty() && file.query.literal.is_none() { cutter.overview() } else { passages }
 }

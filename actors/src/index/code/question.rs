@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::role::Role;
-use super::terms::{TermId, Vocabulary, each_word, parts, parts_of};
+use super::terms::{Term, TermId, Vocabulary, each_word, parts, parts_of, stem};
 use crate::index::text::is_stop_word;
 
 /// The rest of a longer question is not matched.
@@ -20,25 +20,21 @@ const ABBREVIATION: f32 = 0.3;
 /// In a long question, the word with this number counts half as much as the first.
 const FADE: f32 = 50.0;
 
-pub(super) struct Term {
-    pub text: String,
-    /// 0 for a stop word, which counts only within a phrase.
-    pub weight: f32,
-    /// The question has only a longer word that starts with it.
-    pub is_abbreviation: bool,
-}
-
 /// A word that is written as code.
 pub(super) struct Name {
     pub text: String,
     pub term: TermId,
-    /// The term of `Cart` in `Cart::total`.
-    pub owner: Option<TermId>,
+    /// `Cart` in `Cart::total`.
+    pub owner: Option<String>,
 }
 
 pub(super) struct Question {
     /// Numbered from 0, as in [`Self::vocabulary`].
     pub terms: Vec<Term>,
+    /// For each term. A stop word has 0, and counts only within a phrase.
+    pub weights: Vec<f32>,
+    /// The terms from this one on are only the starts of its words.
+    pub first_abbreviation: usize,
     /// The terms of its words' parts, in order.
     pub sequence: Vec<TermId>,
     pub names: Vec<Name>,
@@ -52,6 +48,10 @@ static QUALIFIED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)`?\w+(?:(?:::|\.|#|->|\\)\w+)*\(?").expect("the pattern is valid")
 });
 
+fn weight_at(word: usize) -> f32 {
+    FADE / (FADE + word as f32)
+}
+
 impl Question {
     pub(super) fn new(text: &str) -> Self {
         let mut words = Vec::new();
@@ -60,10 +60,10 @@ impl Question {
         let is_stop = |word: &str| is_stop_word(&word.to_lowercase());
         let has_only_stops = words.iter().all(|word| is_stop(word));
 
-        let (mut vocabulary, mut sequence) = (Vocabulary::new([]), Vec::new());
+        let (mut vocabulary, mut sequence) = (Vocabulary::new(&[]), Vec::new());
         let mut weights = Vec::<(TermId, f32)>::new();
         for (index, &word) in words.iter().enumerate() {
-            let weight = FADE / (FADE + index as f32);
+            let weight = weight_at(index);
             let terms = vocabulary.terms(word);
             sequence.extend_from_slice(parts_of(terms));
             if has_only_stops || !is_stop(word) {
@@ -83,22 +83,35 @@ impl Question {
         let names = names(&chains, is_bare_name, &mut vocabulary);
         weights.extend(names.iter().map(|name| (name.term, PART)));
 
-        let term =
-            |id| Term { text: vocabulary.text(id).into(), weight: 0.0, is_abbreviation: false };
-        let mut terms: Vec<_> = (0..vocabulary.len() as TermId).map(term).collect();
-        for (id, weight) in weights {
-            terms[id as usize].weight = terms[id as usize].weight.max(weight);
+        let first_abbreviation = vocabulary.all().len();
+        // Code says `config`, `auth` and `init` where prose has the whole word.
+        for (index, word) in words.iter().enumerate().filter(|it| !is_bare_name && !is_stop(it.1)) {
+            let stem = stem(word);
+            for start in (3..stem.len().min(8)).filter_map(|length| stem.get(..length)) {
+                let term = (!is_stop(start)).then(|| vocabulary.number(start));
+                let term = term.filter(|&term| term as usize >= first_abbreviation);
+                weights.extend(term.map(|term| (term, ABBREVIATION * weight_at(index))));
+            }
         }
-        if !is_bare_name {
-            add_abbreviations(&mut terms, &sequence);
+        let mut greatest = vec![0.0f32; vocabulary.all().len()];
+        for (term, weight) in weights {
+            greatest[term as usize] = greatest[term as usize].max(weight);
         }
         let asking = if words.len() <= SHORT { &words[..] } else { &words[..1] };
         let roles = asking.iter().filter_map(|word| Role::asked_by(word)).collect();
-        Self { terms, sequence, names, is_bare_name, roles }
+        Self {
+            terms: vocabulary.all().to_vec(),
+            weights: greatest,
+            first_abbreviation,
+            sequence,
+            names,
+            is_bare_name,
+            roles,
+        }
     }
 
     pub(super) fn vocabulary(&self) -> Vocabulary {
-        Vocabulary::new(self.terms.iter().map(|term| term.text.as_str()))
+        Vocabulary::new(&self.terms)
     }
 }
 
@@ -113,24 +126,11 @@ fn names(chains: &[&str], is_bare_name: bool, vocabulary: &mut Vocabulary) -> Ve
             let is_compound =
                 parts(word).iter().filter(|it| it.starts_with(char::is_alphabetic)).count() > 1;
             if is_last && is_marked || is_compound && !is_bare_name {
-                let mut whole = |word| vocabulary.terms(word).first().copied();
-                let owner = index.checked_sub(1).and_then(|before| whole(words[before]));
-                names.extend(whole(word).map(|term| Name { text: word.into(), term, owner }));
+                let owner = index.checked_sub(1).map(|before| words[before].into());
+                let term = vocabulary.terms(word).first();
+                names.extend(term.map(|&term| Name { text: word.into(), term, owner }));
             }
         }
     }
     names.into_iter().unique_by(|name| name.text.clone()).collect()
-}
-
-/// Code says `config`, `auth` and `init` where prose has the whole word.
-fn add_abbreviations(terms: &mut Vec<Term>, words: &[TermId]) {
-    for &word in words.iter().unique() {
-        let Term { text, weight, .. } = &terms[word as usize];
-        let (text, weight) = (text.clone(), weight * ABBREVIATION);
-        for start in (3..text.len().min(8)).filter_map(|length| text.get(..length)) {
-            if weight > 0.0 && !is_stop_word(start) && terms.iter().all(|term| term.text != start) {
-                terms.push(Term { text: start.into(), weight, is_abbreviation: true });
-            }
-        }
-    }
 }

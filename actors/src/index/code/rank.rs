@@ -5,24 +5,28 @@
 //! 1. **The index scores every file.** A term counts by BM25 in the text, again in the names that
 //!    the file defines, and again in its own name and its folders'.
 //! 2. **The best files are read**, and gain for what only lines can show: terms close together,
-//!    words in the question's order, and a definition whose name is made of the question's words.
+//!    words in the question's order, a definition whose name is made of the question's words, and
+//!    [`references`] from the others.
 //! 3. **Some evidence beats any words:** a file that the question names by its path, a line that it
 //!    quotes, and the definition of a bare name. These add multiples of the best score so far.
 //!
 //! Each score is scaled by the file's [`Role`], so that source comes first unless the question asks
 //! for something else. A path that is named is wanted whatever its role.
 
+use std::io;
+
 use foldhash::HashMap;
 
 use super::document::{Field, count};
-use super::follow::Corpus;
-use super::lines::{Line, Matcher};
+use super::follow::{Corpus, File};
+use super::lines::{Line, Matcher, WINDOW};
 use super::places::{self, Place};
 use super::question::Question;
-use super::role::Role;
-use super::shape::Defined;
+use super::references::{self, References};
+use super::role::{self, Role};
+use super::shape::{Defined, Shape, shape};
+use super::terms::{Vocabulary, has_word};
 use super::{CodeQuery, FileMatch, Reason, parallel, passages};
-use crate::Result;
 use crate::workspace::source::{self, Source};
 use crate::workspace::{Site, site};
 
@@ -36,18 +40,20 @@ const FILE_NAME: f32 = 1.0;
 const FOLDER: f32 = 0.3;
 /// How many files are read, beyond those that are asked for.
 const SPARE: usize = 20;
-/// The lines within which terms are close together.
-const WINDOW: u32 = 20;
 /// What the evidence of lines counts for.
 const CLOSE: f32 = 0.5;
 const PHRASE: f32 = 0.3;
 const DEFINITION: f32 = 0.3;
+/// For defining a name that the question writes as code.
 const MENTIONED: f32 = 0.5;
 /// Multiples of the best score.
 const PLACE: f32 = 1.0;
 const QUOTED: f32 = 1.0;
 const BARE_NAME: f32 = 2.0;
+/// For `Cart::total`, in the file of `Cart`.
+const OWNER: f32 = 1.0;
 /// What files count for that are not source.
+const HEADER: f32 = 0.8;
 const BESIDE_SOURCE: f32 = 0.4;
 const NOT_WRITTEN_HERE: f32 = 0.2;
 
@@ -55,14 +61,16 @@ fn role_weight(role: Role, question: &Question) -> f32 {
     match role {
         _ if question.roles.contains(&role) => 1.0,
         Role::Source => 1.0,
+        Role::Header if question.is_bare_name => 1.0,
+        Role::Header => HEADER,
         Role::Test | Role::Example | Role::Docs | Role::Data => BESIDE_SOURCE,
         Role::Changelog | Role::Vendored | Role::Generated => NOT_WRITTEN_HERE,
     }
 }
 
 /// Each file's score from the index, and each term's worth.
-fn score_all(corpus: &Corpus, question: &Question) -> Result<(Vec<f32>, Vec<f32>)> {
-    let words = |file: &super::follow::File| file.facts.map_or(0.0, |facts| facts.words as f32);
+fn score_all(corpus: &Corpus, question: &Question) -> io::Result<(Vec<f32>, Vec<f32>)> {
+    let words = |file: &File| file.facts.map_or(0.0, |facts| facts.words as f32);
     let total = corpus.indexed() as f32;
     let average = (corpus.files.iter().map(words).sum::<f32>() / total).max(1.0);
     let norms: Vec<_> =
@@ -70,32 +78,39 @@ fn score_all(corpus: &Corpus, question: &Question) -> Result<(Vec<f32>, Vec<f32>
     let rarity = |files: usize| (1.0 + (total - files as f32 + 0.5) / (files as f32 + 0.5)).ln();
 
     let (mut scores, mut worths) = (vec![0.0; norms.len()], vec![0.0; question.terms.len()]);
-    for (number, term) in question.terms.iter().enumerate().filter(|(_, term)| term.weight > 0.0) {
-        let hits = corpus.hits(number, &term.text)?;
+    for (number, &weight) in question.weights.iter().enumerate().filter(|(_, it)| **it > 0.0) {
+        let hits = corpus.hits(number, question.terms[number])?;
         let rarities =
             Field::ALL.map(|field| rarity(hits.iter().filter(|it| it.field == field).count()));
         let in_text = rarities[Field::Text as usize];
-        worths[number] = term.weight * in_text;
+        worths[number] = weight * in_text;
         for hit in hits {
             let (norm, level) = (norms[hit.file as usize], f32::from(hit.level));
             let saturated = count(hit.level) / (count(hit.level) + norm);
             let strength = match hit.field {
-                Field::Text if term.is_abbreviation => 0.0,
+                Field::Text if number >= question.first_abbreviation => 0.0,
                 Field::Text => saturated,
                 Field::NamePart => NAME_PART * saturated,
                 Field::Name => NAME * level / Defined::Type as u8 as f32,
-                Field::FileName => FILE_NAME / level.powf(FN_POW),
+                Field::FileName => FILE_NAME / level.sqrt(),
                 Field::Folder => FOLDER,
             };
             // A word that is everywhere, such as a framework's `Context`, is still rare as a name.
-            let rarity = (1.0 - MIX) * in_text + MIX * rarities[hit.field as usize];
-            scores[hit.file as usize] += term.weight * rarity * strength;
+            let rarity = in_text.midpoint(rarities[hit.field as usize]);
+            scores[hit.file as usize] += weight * rarity * strength;
         }
     }
     Ok((scores, worths))
 }
-const MIX: f32 = 0.5;
-const FN_POW: f32 = 0.5;
+
+/// Whether a file is the module of this name, or has the type or its methods.
+fn owns(path: &str, text: &str, owner: &str) -> bool {
+    let (folder, stem, _) = role::split_path(path);
+    let is_home =
+        |line: &str| line.starts_with("impl") || matches!(shape(line), Shape::Definition(..));
+    let mut homes = text.lines().filter(|line| !line.starts_with([' ', '\t']) && is_home(line));
+    stem == owner || folder.rsplit('/').next() == Some(owner) || homes.any(|it| has_word(it, owner))
+}
 
 /// A file that has been read.
 struct Candidate<'a> {
@@ -105,6 +120,7 @@ struct Candidate<'a> {
     weight: f32,
     /// In multiples of the best score.
     bonus: f32,
+    references: References,
 }
 
 struct Ranker<'a> {
@@ -142,11 +158,7 @@ impl Ranker<'_> {
         order.into_iter().map(|(_, at)| at).collect()
     }
 
-    fn read(
-        &self,
-        file: usize,
-        vocabulary: &mut super::terms::Vocabulary,
-    ) -> Option<Candidate<'_>> {
+    fn read(&self, file: usize, vocabulary: &mut Vocabulary) -> Option<Candidate<'_>> {
         let path = &self.corpus.files[file].path;
         let Source::Text { text, content } = source::read(&self.site.root, path).ok()? else {
             return None;
@@ -172,6 +184,8 @@ impl Ranker<'_> {
             score += MENTIONED * matcher.worths[name.term as usize];
             if question.is_bare_name {
                 bonus += BARE_NAME * if kind == Defined::Type { 1.0 } else { 0.8 };
+                let is_owned = name.owner.as_ref().is_some_and(|it| owns(path, &text, it));
+                bonus += if is_owned { OWNER } else { 0.0 };
             }
             if !reasons.contains(&Reason::Definition) {
                 reasons.push(Reason::Definition);
@@ -183,9 +197,10 @@ impl Ranker<'_> {
         }
         reasons.extend(self.query.literal.as_ref().map(|_| Reason::Literal));
         reasons.extend((self.scores[file] > 0.0).then_some(Reason::Words));
+        let references = References::of(&text, &lines, matcher);
         let found =
             FileMatch { path: path.clone(), content, text, score, reasons, passages: Vec::new() };
-        Some(Candidate { found, lines, place, weight: self.weight(file), bonus })
+        Some(Candidate { found, lines, place, weight: self.weight(file), bonus, references })
     }
 
     fn candidates(&self) -> Vec<Candidate<'_>> {
@@ -208,7 +223,7 @@ pub(super) fn best_files(
     query: &CodeQuery,
     question: &Question,
     corpus: &Corpus,
-) -> Result<Vec<FileMatch>> {
+) -> io::Result<Vec<FileMatch>> {
     let (scores, worths) = score_all(corpus, question)?;
     let places = places::find(&query.text, corpus.files.iter().map(|file| file.path.as_str()));
     let ranker =
@@ -217,9 +232,16 @@ pub(super) fn best_files(
 
     let best =
         candidates.iter().map(|it| it.found.score * it.weight).fold(f32::MIN_POSITIVE, f32::max);
-    for Candidate { found, place, weight, bonus, .. } in &mut candidates {
-        let named = place.map_or(0.0, |place| PLACE * place.certainty);
-        found.score = (found.score / best + *bonus) * *weight + named;
+    let lenders: Vec<_> =
+        candidates.iter().map(|it| (&it.references, it.found.score / best * it.weight)).collect();
+    let lent = references::lent(&lenders);
+    for (Candidate { found, place, weight, bonus, .. }, lent) in candidates.iter_mut().zip(lent) {
+        // `main.rs` is a file before it is a qualified name.
+        let for_path = if question.is_bare_name { PLACE + BARE_NAME } else { PLACE };
+        let named = place.map_or(0.0, |place| for_path * place.certainty);
+        found.score = (found.score / best + lent + *bonus) * *weight + named;
+        found.reasons.extend((lent > 0.0).then_some(Reason::Referenced));
+        found.reasons.sort();
     }
     candidates.sort_by(|a, b| b.found.score.total_cmp(&a.found.score));
     candidates.truncate(query.max_files);
@@ -234,7 +256,7 @@ pub(super) fn best_files(
                 text: &found.text,
                 matched: lines,
                 named: place.map_or(&[], |place| &place.lines),
-                literal: query.literal.as_deref(),
+                query,
             };
             passages::cut(&file, &ranker.matcher, vocabulary)
         },
@@ -242,6 +264,7 @@ pub(super) fn best_files(
     Ok(candidates
         .into_iter()
         .zip(cut)
+        .filter(|(_, passages)| query.literal.is_none() || !passages.is_empty())
         .map(|(it, passages)| FileMatch { passages, ..it.found })
         .collect())
 }

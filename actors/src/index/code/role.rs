@@ -1,10 +1,14 @@
 //! What a file is for, by the conventions of many languages.
 
+use serde::{Deserialize, Serialize};
+
 use super::terms::parts;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Role {
     Source,
+    /// Source that mostly declares what other files implement.
+    Header,
     Test,
     Example,
     Docs,
@@ -24,10 +28,10 @@ const SOURCE: &str = "asm astro bash bat c cc cjs clj cljs cmake cpp cr cs cts c
 const MINIFIED_LINE: usize = 300;
 
 fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+    list.as_bytes().split(|byte| *byte == b' ').any(|it| it.eq_ignore_ascii_case(word.as_bytes()))
 }
 
-/// A path's folder, and its file's name before the first dot and after the last.
+/// A path's folder, its file's name without the extension, and the extension.
 pub(super) fn split_path(path: &str) -> (&str, &str, &str) {
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
     let (stem, extension) = name.trim_start_matches('.').rsplit_once('.').unwrap_or((name, ""));
@@ -83,34 +87,25 @@ fn is_generated(stem: &str, extension: &str, text: &str) -> bool {
 }
 
 impl Role {
-    pub(super) const ALL: [Self; 8] = [
-        Self::Source,
-        Self::Test,
-        Self::Example,
-        Self::Docs,
-        Self::Changelog,
-        Self::Data,
-        Self::Vendored,
-        Self::Generated,
-    ];
-
     pub(super) fn of(path: &str, text: &str) -> Self {
         let (folder, stem, extension) = split_path(path);
         // What follows names packages, such as `com/example`.
         let folder = folder.split_once("src/main/").map_or(folder, |(module, _)| module);
-        let by_folder = || folder.split('/').filter_map(of_folder);
+        let by_folder: Vec<_> = folder.split('/').filter_map(of_folder).collect();
         let is_code = is_code(path, text);
         let is_prose = is_among(extension, "md mdx markdown rst txt adoc org rdoc tex pod")
             && stem != "CMakeLists";
         let is_minified = || text.len() > MINIFIED_LINE * text.lines().count().max(3);
-        if is_code && is_test_name(stem) || by_folder().any(|role| role == Self::Test) {
+        if is_code && is_test_name(stem) || by_folder.contains(&Self::Test) {
             Self::Test
         } else if is_generated(stem, extension, text) || !is_prose && is_minified() {
             Self::Generated
         } else if !is_code && is_among(stem, "changelog changes history news releases") {
             Self::Changelog
-        } else if let Some(role) = by_folder().next() {
+        } else if let Some(&role) = by_folder.first() {
             role
+        } else if is_among(extension, "h pyi mli") || path.ends_with(".d.ts") {
+            Self::Header
         } else if is_code {
             Self::Source
         } else if is_prose || is_among(stem, "readme license copying authors") {
@@ -127,6 +122,7 @@ impl Role {
             (Self::Example, "example examples sample demo tutorial"),
             (Self::Docs, "doc docs documentation documented readme guide manual license licence"),
             (Self::Changelog, "changelog"),
+            (Self::Header, "declared declaration prototype"),
             (Self::Data, "yaml yml toml ci workflow dockerfile makefile manifest css stylesheet"),
             (Self::Vendored, "vendor vendored"),
             (Self::Generated, "generated minified lockfile"),
@@ -147,6 +143,7 @@ mod tests {
             ("src/main/java/com/example/Latest.java", "", Source),
             ("src/history.rs", "", Source),
             ("bin/deploy", "#!/bin/sh", Source),
+            ("include/cart.h", "", Header),
             ("cart_test.go", "", Test),
             ("web/cart.spec.ts", "", Test),
             ("Shop.Tests/Cart.cs", "", Test),

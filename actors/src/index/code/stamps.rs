@@ -3,31 +3,24 @@
 //! It is apart from the documents because stamps also change when a file does not: on a touch, or
 //! when it becomes old enough to have one.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 
 use annal_events::Hash;
 use foldhash::HashMap;
 
-use super::disk::Key;
-
-const FILE: &str = "stamps";
+pub(super) const FILE: &str = "stamps";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Content {
-    Text(Key),
+    /// With the key of its row.
+    Text(u64),
     TooLarge,
     /// Binary, secret or unreadable.
     Other,
 }
 
-/// By the [`digest`] of a path and a stamp.
+/// By the digest of a path and a stamp.
 pub(super) type Stamps = HashMap<u64, Content>;
-
-/// The same in every process. Another compiler's may differ, which costs one more reading.
-pub(super) fn digest(value: impl std::hash::Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
-}
 
 /// A torn or damaged file fails its hash, and counts as empty.
 pub(super) fn load(folder: &Path) -> Stamps {

@@ -20,6 +20,11 @@ fn filler(count: usize) -> String {
     (0..count).map(|number| format!("    step({number})\n")).collect()
 }
 
+/// Until then, files are too fresh to have stamps.
+fn settle() {
+    std::thread::sleep(Duration::from_millis(2100));
+}
+
 impl Fixture {
     fn new(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
@@ -61,10 +66,12 @@ impl Fixture {
         self.index_folder().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
     }
 
-    /// How many documents on disk have a term, deleted ones included.
+    /// How many rows on disk have a term, outdated ones included.
     fn stored(&self, term: &str) -> usize {
-        let (snapshot, mut count) = (disk::Snapshot::open(&self.index_folder()).unwrap(), 0);
-        snapshot.postings(document::Field::Text, term, |_, _| count += 1).unwrap();
+        let (snapshot, mut count) = (disk::Snapshot::open(&self.index_folder()), 0);
+        let each =
+            |_, it: segment::Posting| count += usize::from(it.field() == document::Field::Text);
+        snapshot.postings(terms::digest(term), each).unwrap();
         count
     }
 }
@@ -124,6 +131,19 @@ fn a_trace_and_an_error_message_find_their_line() {
 }
 
 #[test]
+fn a_file_gains_from_defining_what_the_best_match_uses() {
+    let tree = Fixture::new(&[
+        ("a.py", "def retry_once():\n    pass\n"),
+        ("b.py", "def retry_later():\n    pass\n"),
+        ("upload.py", "def send():\n    retry_later()\n"),
+    ]);
+    let files = tree.search(&query("retry an upload")).files;
+    let place = |path| files.iter().position(|file| file.path == path).unwrap();
+    assert!(place("b.py") < place("a.py"));
+    assert_eq!(files[place("b.py")].reasons, [Reason::Words, Reason::Referenced]);
+}
+
+#[test]
 fn source_comes_first_unless_the_question_asks_for_something_else() {
     let text = "def refund(order):\n    return order.refund()\n";
     let others = ["tests/test_a.py", "docs/a.md", "examples/a.py", "vendor/a.py", "CHANGELOG.md"];
@@ -173,7 +193,7 @@ fn any_text_is_a_question_and_any_file_can_be_cut() {
             }
         }
     }
-    assert_eq!(tree.paths("a AND (b")[0], "odd.rs");
+    assert_eq!(tree.paths("NOT (b").len(), 2);
 }
 
 #[test]
@@ -209,8 +229,7 @@ fn a_later_search_reads_only_what_changed() {
         assert_eq!((matches.indexed, matches.too_large), (2, 1));
         (calls.into_inner().unwrap(), matches.files.len())
     };
-    // Until then, files are too fresh to have stamps.
-    std::thread::sleep(Duration::from_millis(2100));
+    settle();
     assert_eq!(read_by_search(), (4, 1));
     assert_eq!(read_by_search(), (0, 1));
     tree.write("b.rs", "fn b() { alpha() }");
@@ -242,7 +261,13 @@ fn a_file_that_is_deleted_ignored_or_secret_leaves_no_terms() {
 #[test]
 fn damage_to_any_file_of_the_index_changes_no_answer() {
     let tree = Fixture::new(&[("a.rs", "fn alpha() {}"), ("b.rs", "fn beta() { alpha() }")]);
-    let damages: [fn(&Path); 3] = [
+    let damages: [fn(&Path); 4] = [
+        |file| {
+            let mut bytes = fs::read(file).unwrap();
+            // In a segment, these are blocks.
+            bytes.iter_mut().rev().take(2048).for_each(|byte| *byte ^= 1);
+            fs::write(file, bytes).unwrap();
+        },
         |file| fs::remove_file(file).unwrap(),
         |file| fs::write(file, "").unwrap(),
         |file| {
@@ -251,7 +276,9 @@ fn damage_to_any_file_of_the_index_changes_no_answer() {
             fs::write(file, bytes).unwrap();
         },
     ];
+    settle();
     tree.index.catch_up(&tree.site, None).unwrap();
+    assert_eq!(tree.index_files().len(), 2);
     let kind = |file: &PathBuf| file.extension().or(file.file_name()).map(ToOwned::to_owned);
     for damaged in tree.index_files().iter().map(kind) {
         for damage in damages {
@@ -284,6 +311,22 @@ fn a_late_answer_counts_what_is_pending_and_a_catch_up_finishes_it() {
     assert_eq!(partial.indexed + partial.pending, 100);
     tree.index.catch_up(&tree.site, None).unwrap();
     assert_eq!(tree.stored("alpha"), 100);
+}
+
+#[test]
+fn many_rounds_of_edits_leave_few_segments_and_the_same_answers() {
+    let mut tree = Fixture::new(&[]);
+    for round in 0..12 {
+        for number in round * 30..round * 30 + 40 {
+            tree.write(&format!("{number}.rs"), &"alpha beta\n".repeat(1 + (round + number) % 7));
+        }
+        tree.index.catch_up(&tree.site, None).unwrap();
+    }
+    assert!(tree.index_files().len() <= 10);
+    let all = CodeQuery { max_files: 1000, ..query("alpha") };
+    let followed = tree.found(&all);
+    tree.index = CodeIndex::new(tree.folder.path().join("new"));
+    assert_eq!((followed.len(), followed), (370, tree.found(&all)));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use annal_events::StoreError;
 
-use super::Reading;
+use super::QueryInputs;
 use super::names::Names;
 use crate::{Engine, LogFilter, LogRecord, Result};
 
@@ -34,7 +34,7 @@ struct Stretch {
 }
 
 impl Stretch {
-    fn read(at: &Reading<'_, '_>, filter: &LogFilter) -> Result<Self> {
+    fn read(at: &QueryInputs<'_, '_>, filter: &LogFilter) -> Result<Self> {
         let log = at.views.log();
         let (first, last) = filter.positions(log)?.into_inner();
         let limit = (last + 1).saturating_sub(first).min(256) as usize;
@@ -67,7 +67,7 @@ impl Subscription {
     /// last position or time. Dropping the future loses no record.
     pub async fn next(&mut self) -> Result<Option<LogRecord>> {
         loop {
-            let mut commits = self.engine.runtime.services.journal.commits();
+            let mut commits = self.engine.runtime.journal.commits();
             let record = self.next_committed().await?;
             if record.is_some() || self.is_over {
                 return Ok(record);

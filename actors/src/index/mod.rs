@@ -3,6 +3,7 @@
 //! A search reads an index through a shared handle, and passes no mailbox. It only tells the actor
 //! when the index has fallen behind.
 
+pub(crate) mod code;
 pub(crate) mod text;
 
 use std::collections::HashSet;

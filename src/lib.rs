@@ -40,8 +40,9 @@ mod session_files;
 mod workspace;
 
 pub use annal_actors::context::{
-    BuildContext, Context, ContextDiff, ContextItem, ContextNode, ContextTree, ItemKind,
-    ListReceipts, NodeType, ReceiptPage, ReceiptSummary, Transcript, TreeOptions,
+    BuildContext, CodeResults, Context, ContextDiff, ContextItem, ContextNode, ContextTree,
+    Excerpt, ItemKind, ListReceipts, NodeType, ReceiptPage, ReceiptSummary, SearchCode, Transcript,
+    TreeOptions,
 };
 pub use annal_actors::frames::{
     Coverage, DiffFrames, Frame, FrameDiff, FrameOrder, FramePage, FrameState, GenerateFrames,
@@ -77,8 +78,8 @@ pub use annal_actors::{
     Provider, ProviderCall, ProviderError, ProviderLimits, Result, Tokenizer, Writer,
 };
 pub use annal_events::event::{
-    DeclaredLink, ElementType, FailureKind, Form, LinkOrigin, NodeKind, Omission, PrefixBreak,
-    Priority, Role, RunStatus, Scope, Usage,
+    DeclaredLink, ElementType, Evidence, FailureKind, Form, LinkOrigin, NodeKind, Omission,
+    PrefixBreak, Priority, Role, RunStatus, Scope, Usage,
 };
 pub use annal_events::{Damage, Hash, Histogram, Json, JsonError, Verification};
 pub use jiff::Timestamp;

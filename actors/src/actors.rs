@@ -1,6 +1,8 @@
 //! Starting the actors, and giving each the mailboxes that it sends to.
 
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use actix::{Actor, Addr};
 use annal_events::Journal;
@@ -9,6 +11,7 @@ use crate::command::{Envelope, delivered};
 use crate::context::{ContextBuilder, Selector};
 use crate::frames::{self, FrameLog};
 use crate::graph::{RelatedCache, RelationshipIndex};
+use crate::index::code::CodeIndex;
 use crate::index::{Index, Indexer};
 use crate::memory::{self, MemoryStore};
 use crate::patterns::{CommandMap, Patterns};
@@ -55,7 +58,12 @@ addresses! {
 
 impl Actors {
     /// Call it on the thread of a running actix `System`.
-    pub fn start(journal: &Journal, tokenizer: &Arc<dyn Tokenizer>, providers: Providers) -> Self {
+    pub fn start(
+        journal: &Journal,
+        tokenizer: &Arc<dyn Tokenizer>,
+        providers: Providers,
+        code_deadline: Duration,
+    ) -> Self {
         let (journal, tokenizer) = (|| journal.clone(), || tokenizer.clone());
         let indexer = Indexer::default().start();
         let indexes = [&memory::CORPUS, &frames::CORPUS]
@@ -69,7 +77,14 @@ impl Actors {
 
         let graph = RelationshipIndex::new(journal());
         let patterns = CommandMap::new(journal(), session::subject_of);
-        let context = ContextBuilder::new(journal(), tokenizer(), indexes, summaries.clone());
+        let context = ContextBuilder::new(
+            journal(),
+            tokenizer(),
+            indexes,
+            indexer,
+            code_deadline,
+            summaries.clone(),
+        );
         Self {
             related_cache: graph.cache.clone(),
             patterns: patterns.patterns.clone(),
@@ -104,8 +119,9 @@ impl Actors {
         let _ = self.addresses.queue.send(StopWorkers).await;
     }
 
-    /// Drops the search indexes and makes them again.
-    pub fn rebuild_indexes(&self) -> Result<()> {
+    /// Drops the search indexes and makes them again. The next search makes that of its code.
+    pub fn rebuild_indexes(&self, store: &Path) -> Result<()> {
+        CodeIndex::remove_all(store)?;
         self.memory_index.rebuild()?;
         self.frame_index.rebuild()
     }

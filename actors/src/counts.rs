@@ -9,7 +9,7 @@ use serde::Serialize;
 macro_rules! stored_counts {
     ($name:ident { $($field:ident = $place:literal),* $(,)? }) => {
         impl $name {
-            pub(crate) fn to_counts(&self) -> Vec<u64> {
+            pub(crate) fn as_counts(&self) -> Vec<u64> {
                 let mut counts = vec![0; [$($place),*].into_iter().fold(0, usize::max) + 1];
                 $(counts[$place] = self.$field;)*
                 counts

@@ -95,7 +95,7 @@ pub enum Command {
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
 pub struct TargetArgs {
-    /// A file or folder: absolute, or relative to the workspace's root
+    /// A file or folder: absolute, relative to the workspace's root, or from here with ./
     #[arg(long)]
     path: Option<PathBuf>,
     /// A NodeID
@@ -103,9 +103,12 @@ pub struct TargetArgs {
     node: Option<Hash>,
 }
 
-impl From<TargetArgs> for Target {
-    fn from(target: TargetArgs) -> Self {
-        target.node.map_or_else(|| Self::Path(target.path.unwrap_or_default()), Self::Node)
+impl TargetArgs {
+    fn resolve(self, app: &App) -> Result<Target> {
+        Ok(match self.node {
+            Some(node) => Target::Node(node),
+            None => Target::Path(app.global.path(self.path.unwrap_or_default())?),
+        })
     }
 }
 
@@ -131,12 +134,13 @@ pub struct Filter {
     heads: bool,
 }
 
-impl From<Filter> for ListFrames {
-    fn from(filter: Filter) -> Self {
-        let mut list = Self::default().heads_only(filter.heads);
-        (list.under, list.writer, list.frame_type) =
-            (filter.path, filter.labels.writer, filter.labels.frame_type);
-        list
+impl Filter {
+    fn resolve(self, app: &App) -> Result<ListFrames> {
+        let mut list = ListFrames::default().heads_only(self.heads);
+        list.under = self.path.map(|path| app.global.path(path)).transpose()?;
+        list.writer = self.labels.writer;
+        list.frame_type = self.labels.frame_type;
+        Ok(list)
     }
 }
 
@@ -218,8 +222,9 @@ fn unescaped(text: &str) -> String {
 }
 
 async fn get(args: Get, app: &App) -> Result<()> {
-    let mut request =
-        GetFrames::new(args.target).max_frames(args.max_frames).ordering(args.ordering);
+    let mut request = GetFrames::new(args.target.resolve(app)?)
+        .max_frames(args.max_frames)
+        .ordering(args.ordering);
     (request.writer, request.frame_type) = (args.labels.writer, args.labels.frame_type);
     let is_filtered = request.writer.is_some() || request.frame_type.is_some();
     let found = app.engine.get_frames(request).await?;
@@ -263,7 +268,7 @@ async fn get(args: Get, app: &App) -> Result<()> {
 }
 
 async fn generate(args: Generate, app: &App) -> Result<()> {
-    let mut request = GenerateFrames::new(args.target)
+    let mut request = GenerateFrames::new(args.target.resolve(app)?)
         .force(args.force)
         .background(args.background)
         .dry_run(args.dry_run)
@@ -303,7 +308,7 @@ async fn export(file: Option<PathBuf>, filter: Filter, app: &App) -> Result<()> 
     let create = |path: PathBuf| {
         std::fs::File::create(&path).map_err(|error| Error::from(error).at(path.display()))
     };
-    let (mut request, mut count) = (ListFrames::from(filter).limit(5000), 0);
+    let (mut request, mut count) = (filter.resolve(app)?.limit(5000), 0);
     // Asked first, so that a refusal leaves an earlier export as it was.
     let mut page = app.engine.list_frames(request.clone()).await?;
     let mut file = file.filter(|path| path.as_os_str() != "-").map(create).transpose()?;
@@ -332,14 +337,14 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Generate(args) => generate(args, app).await,
         Command::Get(args) => get(args, app).await,
         Command::Put { target, text, labels, secrets } => {
-            let mut request =
-                PutFrame::new(target, fields::content(text)?).allow_secrets(secrets.allowed);
+            let mut request = PutFrame::new(target.resolve(app)?, fields::content(text)?)
+                .allow_secrets(secrets.allowed);
             (request.writer, request.frame_type) = (labels.writer, labels.frame_type);
             app.out
                 .reply(&app.engine.put_frame(request).await?, |frame| vec![frame.frame_id.clone()])
         }
         Command::List { filter, limit, cursor } => {
-            let mut request = ListFrames::from(filter);
+            let mut request = filter.resolve(app)?;
             (request.limit, request.cursor) = (limit, cursor);
             let page = app.engine.list_frames(request).await?;
             let row = |frame: &Frame| {
@@ -363,7 +368,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             app.out.reply(&found, |found| found.diff.lines().map(String::from).collect())
         }
         Command::Diff { target, frame_type, from, to, .. } => {
-            let mut request = DiffFrames::new(target);
+            let mut request = DiffFrames::new(target.resolve(app)?);
             (request.frame_type, request.from, request.to) = (frame_type, from, to);
             app.out.reply(&app.engine.diff_frames(request).await?, |found| {
                 found.diff.lines().map(String::from).collect()

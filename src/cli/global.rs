@@ -90,6 +90,23 @@ impl Global {
             .map_or_else(|| Workspace::around(env::current_dir()?), Workspace::at)
     }
 
+    /// A path as the library takes it. One that starts with `.` or `..` is from the current folder,
+    /// and so is one that exists only there. Any other is from the workspace's root.
+    pub fn path(&self, given: PathBuf) -> Result<PathBuf> {
+        let (workspace, current) = (self.workspace()?, env::current_dir()?.canonicalize()?);
+        let Ok(folder) = current.strip_prefix(workspace.root()) else { return Ok(given) };
+        let file =
+            given.to_str().and_then(|it| it.split_once(':')).map_or(&*given, |it| it.0.as_ref());
+        let is_from_here = given.starts_with(".")
+            || given.starts_with("..")
+            || current.join(file).exists() && !workspace.root().join(file).exists();
+        Ok(if is_from_here { folder.join(given) } else { given })
+    }
+
+    pub fn paths(&self, given: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        given.into_iter().map(|path| self.path(path)).collect()
+    }
+
     /// The project that the flags or the environment name.
     pub fn named_project(&self) -> Option<String> {
         self.project.clone().or_else(|| Some(variable("ANNAL_PROJECT")?.to_string_lossy().into()))

@@ -1,6 +1,7 @@
 //! The `annal` command. It parses arguments, calls the library's public API and prints replies.
 
 mod admin;
+mod code;
 mod command;
 mod context;
 mod element;
@@ -78,6 +79,12 @@ enum Command {
     /// Build what a model should see, show what it saw, and keep notes (frames) on files
     #[command(subcommand, after_help = "Example:\n  annal context build --session chat")]
     Context(context::Command),
+    /// Find code in the workspace
+    #[command(
+        subcommand,
+        after_help = "Example:\n  annal code search \"where are refunds approved\""
+    )]
+    Code(code::Command),
     #[command(flatten)]
     Tree(tree::Command),
     /// Follow and steer the jobs that generate frames
@@ -115,6 +122,7 @@ impl Command {
         match self {
             Self::Admin(command) => matches!(command, admin::Command::Stats),
             Self::Init
+            | Self::Code(_)
             | Self::Transfer(_)
             | Self::Mcp(_)
             | Self::Serve(_)
@@ -202,6 +210,7 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         Command::Graph(command) => graph::run(command, &app).await,
         Command::Session(command) => session::run(command, &app).await,
         Command::Context(command) => context::run(command, &app).await,
+        Command::Code(command) => code::run(command, &app).await,
         Command::Tree(command) => tree::run(command, &app).await,
         Command::Queue(command) => queue::run(command, &app).await,
         Command::Patterns(command) => command::run(command, &app).await,

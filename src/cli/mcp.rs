@@ -20,11 +20,14 @@ pub struct Args {
     /// Offer no tool that writes
     #[arg(long)]
     read_only: bool,
+    /// The most characters in one reply, at least 4000; the rest follows by a cursor
+    #[arg(long, value_name = "N", default_value_t = mcp::MAX_CHARS, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(4000..))]
+    max_chars: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Tools {
-    /// Memories, links, contexts and notes on files
+    /// Memories, links, code, contexts and notes on files
     Core,
     /// Also sessions, elements, the queue and the command map
     All,
@@ -42,7 +45,8 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
         return Err(Error::invalid("an idempotency key is for one write, and a server makes many")
             .with_hint("leave --idempotency-key out"));
     }
-    let mut server = Server::new(app.engine.clone(), args.tools.into(), args.read_only);
+    let mut server = Server::new(app.engine.clone(), args.tools.into(), args.read_only)
+        .with_max_chars(args.max_chars);
     if app.global.caller != "cli" {
         server = server.logged_as(&app.global.caller);
     }

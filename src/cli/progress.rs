@@ -13,6 +13,10 @@ pub fn jobs(out: Output) -> Progress {
     counting("jobs", out)
 }
 
+pub fn files(out: Output) -> Progress {
+    counting("files", out)
+}
+
 pub fn records(out: Output) -> Progress {
     counting("records", out)
 }

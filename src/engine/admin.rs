@@ -126,7 +126,7 @@ impl Engine {
                 false => (store.rebuild(&views, progress)?, Vec::new()),
             };
             if names.contains(&SEARCH) {
-                actors.rebuild_indexes()?;
+                actors.rebuild_indexes(store.dir())?;
             }
             Ok(Rebuilt { ok: differing.is_empty(), position, views: names, differing })
         })

@@ -3,13 +3,16 @@ use tracing::instrument;
 
 use crate::providers::OUTLINE;
 use crate::{
-    BuildContext, Context, ContextDiff, Engine, ErrorCode, GenerateFrames, ListReceipts,
-    ReceiptPage, Result,
+    BuildContext, CodeResults, Context, ContextDiff, Engine, ErrorCode, GenerateFrames,
+    ListReceipts, ReceiptPage, Result, SearchCode,
 };
 
-/// Contexts and their receipts.
+/// Outlines of more files than this take far longer than the answer, which needs none.
+const MAX_OUTLINED: u64 = 1000;
+
+/// Contexts and their receipts, and finding code.
 impl Engine {
-    /// Builds a request within the budget from memories, the workspace's frames and a session's
+    /// Builds a request within the budget from memories, the workspace's code and frames, and a session's
     /// window, and logs a receipt from which [`Engine::show_context`] gives the same bytes.
     ///
     /// A session's request extends the one before it, until the budget forces a compaction.
@@ -41,16 +44,7 @@ impl Engine {
         let has_frames = self.workspace.is_some() || request.scan || !request.paths.is_empty();
         let site = has_frames.then(|| self.site()).transpose()?;
         if request.scan {
-            self.unkeyed().scan().await?;
-            let outlines =
-                GenerateFrames::default().writer(OUTLINE).progress(request.progress.clone());
-            // A file that changes meanwhile keeps its earlier frame, which is then served as stale.
-            if let Err(error) = self.unkeyed().generate_frames(outlines).await {
-                if !matches!(error.code(), ErrorCode::Conflict | ErrorCode::ProviderFailed) {
-                    return Err(error);
-                }
-                tracing::warn!(%error, "not every outline is fresh");
-            }
+            self.scan_and_outline(&request).await?;
         }
         let compose = BuildRequest { request, site, summariser };
         if !compose.request.dry_run {
@@ -60,7 +54,46 @@ impl Engine {
         self.blocking(move |store, actors| actors.selector.preview(store, &access, &compose)).await
     }
 
-    /// A page of receipts: all, those of a session, or those that served a memory or a frame.
+    async fn scan_and_outline(&self, request: &BuildContext) -> Result<()> {
+        let files = self.unkeyed().scan().await?.files;
+        if files > MAX_OUTLINED && request.query.is_some() && !request.no_code {
+            return Ok(());
+        }
+        let outlines = GenerateFrames::default().writer(OUTLINE).progress(request.progress.clone());
+        match self.unkeyed().generate_frames(outlines).await {
+            // A file that changes meanwhile keeps its earlier frame, which is then served as stale.
+            Err(error)
+                if matches!(error.code(), ErrorCode::Conflict | ErrorCode::ProviderFailed) =>
+            {
+                tracing::warn!(%error, "not every outline is fresh");
+                Ok(())
+            }
+            outlined => outlined.map(drop),
+        }
+    }
+
+    /// The lines of the workspace's files that best answer a query, ranked as a context ranks them.
+    /// It needs no scan, sees every edit, and logs nothing.
+    ///
+    /// ```
+    /// # use annal::{Engine, SearchCode, Workspace};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (dir, folder) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    /// std::fs::write(folder.path().join("orders.rs"), "pub fn refund_order() {}")?;
+    /// let engine = Engine::open(&dir).await?.in_workspace(Workspace::at(&folder)?);
+    /// let found = engine.search_code(SearchCode::new("How are orders refunded?")).await?;
+    /// assert_eq!((found.results[0].path.as_str(), found.results[0].lines), ("orders.rs", [1, 1]));
+    /// # Ok(())
+    /// # }
+    /// ```
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn search_code(&self, request: SearchCode) -> Result<CodeResults> {
+        let site = self.access().and_then(|_| self.site())?;
+        self.blocking(move |_, actors| actors.selector.search_code(&site, request)).await
+    }
+
+    /// A page of receipts: all, those of a session, or those that served a memory, a frame or an excerpt.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn list_receipts(&self, request: ListReceipts) -> Result<ReceiptPage> {
         self.read(move |at| context::receipts(at.views, at.access, &request)).await
@@ -109,6 +142,9 @@ pub(super) mod operations {
                     }
                     call.build_context(request).await
                 };
+            search_code, "GET /v1/code", "Find the lines of the workspace's files that answer a query"
+                .reach(Reach::Workspace)
+                => |call, request| call.search_code(request).await;
             list_receipts, "GET /v1/receipts", "List the contexts that were served, newest first"
                 => |call, filter| call.list_receipts(filter).await;
             show_context, "GET /v1/receipts/{receipt}", "Get a context again, byte for byte"

@@ -150,7 +150,7 @@ impl Engine {
             let head = purged.ok_or_else(|| no_store(store))?.head;
             // Every cache in the folder may hold traces of what was erased.
             annal_actors::workspace::remove_stamps(store.dir())?;
-            actors.rebuild_indexes()?;
+            actors.rebuild_indexes(store.dir())?;
             let bytes_after = size_on_disk(store.dir());
             Ok(Purged { position: head.position, hash: head.hash, bytes_before, bytes_after })
         })

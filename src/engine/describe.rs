@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use annal_events::event::{
-    Activity, ElementBody, LinkEnds, Move, PatternBody, PatternOutcomes, Receipt, Revision,
-    Section, SessionValue, Task, TreeChanges,
+    Activity, ElementBody, ExcerptBody, LinkEnds, Move, PatternBody, PatternOutcomes, Receipt,
+    Revision, Section, SessionValue, Task, TreeChanges,
 };
 use annal_events::{Event, EventId};
 use serde_json::Value;
@@ -291,6 +291,15 @@ impl Names<'_, '_> {
             }
             Event::ContextBuilt(it, receipt) => {
                 format!("built context {}{}", it.receipt, detail(receipt, |it| self.context(it)))
+            }
+            Event::ExcerptAdded(_, body) => {
+                let lines = |it: &ExcerptBody| {
+                    format!(" {}, of {}:{}-{}", it.id, word(&it.path), it.span()[0], it.span()[1])
+                };
+                format!("logged an excerpt{}", detail(body, lines))
+            }
+            Event::ExcerptsErased(it) => {
+                format!("erased {}", count(it.excerpts.len() as u64, "excerpt", "excerpts"))
             }
             Event::FramesErased(it) => {
                 let frames = if it.frames.len() == 1 { "frame" } else { "frames" };

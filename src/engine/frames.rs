@@ -57,7 +57,8 @@ impl Engine {
         self.write(PlaceFrame { request, destination }).await
     }
 
-    /// Erases a frame of the handle's project, and the frames of folders that were made from it.
+    /// Erases a frame of the handle's project, and the frames of folders that were made from it. Given
+    /// an excerpt's id, it erases that, and the excerpts of its file that share a line with it.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn erase_frame(&self, id: &str) -> Result<Erased> {
         self.write(EraseFrame(id.into())).await

@@ -93,6 +93,8 @@ fn subjects(id: EventId, event: &Event) -> Vec<EventId> {
         Event::TreeStarted(..) => vec![id],
         Event::TreeChanged(it, _) => vec![it.tree],
         Event::FrameAdded(it, _) => with(id, &[it.job]),
+        Event::ExcerptAdded(..) => vec![id],
+        Event::ExcerptsErased(it) => it.excerpts.clone(),
         Event::FramesErased(it) => it.frames.clone(),
         Event::JobQueued(_, spec) => match spec.as_ref().map(|spec| &spec.task) {
             Some(Task::Summary(span)) => vec![span.session],

@@ -16,6 +16,7 @@ pub struct Options {
     pub(super) store: StoreOptions,
     pub(super) tokenizer: Arc<dyn Tokenizer>,
     pub(super) max_writes: u32,
+    pub(super) code_deadline: Duration,
     pub(super) progress: Progress,
     pub(super) providers: BTreeMap<String, Registered>,
     pub(super) writers: BTreeMap<String, Writer>,
@@ -27,6 +28,7 @@ impl Default for Options {
             store: StoreOptions::default(),
             tokenizer: Arc::new(O200kBase),
             max_writes: 1024,
+            code_deadline: Duration::from_secs(10),
             progress: Progress::default(),
             providers: [(OUTLINE.into(), Outline::registered())].into(),
             writers: BTreeMap::new(),
@@ -100,6 +102,13 @@ impl Options {
     /// How long to wait for another process's lock before failing. The default is 30 seconds.
     pub fn lock_timeout(mut self, timeout: Duration) -> Self {
         self.store.lock_timeout = timeout;
+        self
+    }
+
+    /// How long a search for code goes on indexing files before it answers from what is ready, and
+    /// says so. The rest are indexed in the background. The default is 10 seconds.
+    pub fn code_deadline(mut self, deadline: Duration) -> Self {
+        self.code_deadline = deadline;
         self
     }
 

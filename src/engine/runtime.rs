@@ -59,8 +59,9 @@ impl Runtime {
             let providers = Arc::new(options.providers.clone());
             let handle = tokio.handle().clone();
             let system = System::with_tokio_rt(|| tokio);
-            let actors =
-                system.block_on(async { Actors::start(&journal, &options.tokenizer, providers) });
+            let actors = system.block_on(async {
+                Actors::start(&journal, &options.tokenizer, providers, options.code_deadline)
+            });
             // If nobody is waiting any more, dropping this stops the system.
             let _ = report.send(Ok(Self {
                 journal,

@@ -20,7 +20,7 @@ use crate::{Access, Error, Result, diff, frames, memory};
 pub struct ListReceipts {
     /// Only those of this session.
     pub session: Option<String>,
-    /// Only those that served the element or the frame with this id, in any revision, and in any
+    /// Only those that served the element, frame or excerpt with this id, in any revision, and in any
     /// project that the caller may read.
     pub served: Option<String>,
     /// Those of every project. Refused to a caller that is bound to one.
@@ -113,6 +113,7 @@ fn subject(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
     let event = id.parse().ok();
     element
         .or(frames::subject_of(views, access, id)?)
+        .or(frames::excerpt::find(views, access.project(), id)?)
         .or(event)
         .ok_or_else(|| Error::not_found("element or frame", id))
 }

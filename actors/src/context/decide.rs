@@ -1,13 +1,15 @@
 //! A built context + views → its receipt, or a refusal.
 
-use annal_events::event::{Nothing, Outcome, ReceiptId, Seal};
+use std::collections::HashMap;
+
+use annal_events::event::{Nothing, Outcome, Part, ReceiptId, Seal};
 use annal_events::{Event, Moment, Views};
 use uuid::Uuid;
 
 use super::select::BuiltContext;
 use crate::command::Decision;
 use crate::session::view::{self, VIEW};
-use crate::{Access, Error, ErrorCode, Result};
+use crate::{Access, Error, ErrorCode, Result, frames};
 
 /// Refuses a context if something has been erased since it was chosen, or if another build has
 /// gone on from the same request.
@@ -28,17 +30,29 @@ pub(super) fn record(
     {
         return Err(Error::new(ErrorCode::Conflict, "the context changed while it was built"));
     }
-    let seal = Seal { hash: chosen.context.hash.unwrap_or_default() };
+    // The excerpts come first, so that whatever a receipt refers to is older than it.
+    let (mut events, mut logged) = (Vec::new(), HashMap::new());
+    for (stand_in, body) in &chosen.new_excerpts {
+        let event =
+            frames::excerpt::find(views, access.project(), &body.id)?.unwrap_or_else(|| {
+                events.push(Event::ExcerptAdded(Nothing {}, Some(Box::new(body.clone()))));
+                moment.event(events.len() - 1)
+            });
+        logged.insert(*stand_in, event);
+    }
+    let (mut receipt, built) = (receipt.clone(), moment.event(events.len()));
+    for included in &mut receipt.included {
+        if let Part::Excerpt(event) = &mut included.part {
+            *event = logged.get(event).copied().unwrap_or(*event);
+        }
+    }
+    let (session, seal) = (receipt.session, Seal { hash: chosen.context.hash.unwrap_or_default() });
+    events.push(Event::ContextBuilt(ReceiptId { receipt: id, session }, Some(Box::new(receipt))));
+    events.push(Event::ContextSealed(Nothing {}, Some(Box::new(seal))));
     Ok(Decision {
         project: access.project().map(str::to_owned),
-        events: vec![
-            Event::ContextBuilt(
-                ReceiptId { receipt: id, session: receipt.session },
-                Some(Box::new(receipt.clone())),
-            ),
-            Event::ContextSealed(Nothing {}, Some(Box::new(seal))),
-        ],
-        outcome: Outcome { events: vec![moment.event(0)], counts: Vec::new() },
-        about: receipt.session.into_iter().collect(),
+        events,
+        outcome: Outcome { events: vec![built], counts: Vec::new() },
+        about: session.into_iter().collect(),
     })
 }

@@ -4,6 +4,7 @@
 //! form, and logs a receipt. It chooses from a snapshot, so that no writer waits for it.
 
 mod audit;
+mod code;
 mod decide;
 mod layout;
 mod recall;
@@ -17,10 +18,12 @@ mod tree;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use annal_events::event::Outcome;
 use annal_events::{Journal, Views};
 pub use audit::{ContextDiff, ListReceipts, ReceiptPage, ReceiptSummary, compare, receipts};
+pub use code::{CodeResults, Excerpt, SearchCode};
 pub(crate) use layout::quote;
 pub use replay::show;
 pub use reply::{Context, ContextItem, ItemKind};
@@ -30,7 +33,8 @@ pub use transcript::{Transcript, export};
 pub use tree::{ContextNode, ContextTree, NodeType};
 
 use crate::command::{Reply, Write, blocking, commands, first};
-use crate::index::Index;
+use crate::index::code::CodeIndex;
+use crate::index::{Index, Indexer};
 use crate::session::Summarise;
 use crate::session::view::{self, VIEW};
 use crate::{Error, ErrorCode, Result, Tokenizer};
@@ -52,6 +56,10 @@ pub struct Selector {
     tokenizer: Arc<dyn Tokenizer>,
     memory_index: Arc<Index>,
     frame_index: Arc<Index>,
+    code_index: CodeIndex,
+    /// How long a search goes on indexing files before it answers.
+    code_deadline: Duration,
+    indexer: actix::Addr<Indexer>,
     token_counts: tokens::TokenCache,
     trees: tree::TreeCache,
 }
@@ -65,12 +73,17 @@ impl ContextBuilder {
         journal: Journal,
         tokenizer: Arc<dyn Tokenizer>,
         [memory_index, frame_index]: [Arc<Index>; 2],
+        indexer: actix::Addr<Indexer>,
+        code_deadline: Duration,
         summaries: actix::Recipient<Summarise>,
     ) -> Self {
         let selector = Arc::new(Selector {
             tokenizer,
             memory_index,
             frame_index,
+            code_index: CodeIndex::new(journal.store().dir().into()),
+            code_deadline,
+            indexer,
             token_counts: tokens::TokenCache::default(),
             trees: tree::TreeCache::default(),
         });

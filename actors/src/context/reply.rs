@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use annal_events::event::{
-    ElementBody, Form, FrameBody, MemoryFields, Omission, Part, PrefixBreak, Receipt, Why,
+    ElementBody, Evidence, Form, FrameBody, MemoryFields, Omission, Part, PrefixBreak, Receipt, Why,
 };
 use annal_events::{Hash, Json, Views, words};
 use serde::Serialize;
@@ -47,8 +47,11 @@ pub struct Context {
     pub included: Vec<ContextItem>,
     /// The first 50 things that were in scope and are not in it.
     pub left_out: Vec<ContextItem>,
-    /// How many elements, frames, paths and entries were left out for each reason.
+    /// How many elements, frames, files, paths and entries were left out for each reason.
     pub left_out_counts: BTreeMap<Omission, u64>,
+    /// Why it is empty, or may lack something.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     #[serde(skip)]
     text: Option<String>,
 }
@@ -85,12 +88,14 @@ words! {
         Goals = "goals",
         /// A line on which tools may be called.
         Mask = "mask",
-        /// A line that says that an element or a frame holds no more.
+        /// A line that says that an element, a frame or an excerpt holds no more.
         Correction = "correction",
         /// A user's turn, where the provider needs one and the session has none.
         Nudge = "nudge",
         /// Something that has since been erased.
         Erased = "erased",
+        /// Lines of a file.
+        Excerpt = "excerpt",
     }
 }
 
@@ -101,12 +106,15 @@ words! {
 pub struct ContextItem {
     /// What it is.
     pub kind: ItemKind,
-    /// The id of an element or a frame.
+    /// The id of an element, a frame or an excerpt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
-    /// The path of a frame.
+    /// The path of a frame or an excerpt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
+    /// The numbers of the first and the last line of an excerpt, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<[u64; 2]>,
     /// Whether a frame's file had changed since it was written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stale: Option<bool>,
@@ -133,6 +141,17 @@ fn explain(views: &Views<'_>, memory: Option<&MemoryFields>, why: Why) -> Result
         Why::Successor => Some("replaces what was corrected".into()),
         Why::Pinned => Some("pinned".into()),
         Why::Asked => Some("its path was asked for".into()),
+        Why::WithExcerpt => Some("a note on a file that is served".into()),
+        Why::Found(evidence) => Some(
+            match evidence {
+                Evidence::Trace => "the query gives this file and line",
+                Evidence::Path => "the query names this file",
+                Evidence::Definition => "this file defines a name in the query",
+                Evidence::Phrase => "this file has text that the query quotes",
+                _ => "has words of the query",
+            }
+            .into(),
+        ),
         Why::Matched(score) => Some(format!("matches the query (relevance {})", relevance(score))),
         Why::BesideMatch(score) => {
             Some(format!("beside a match in its source (relevance {})", relevance(score)))
@@ -151,11 +170,13 @@ fn explain(views: &Views<'_>, memory: Option<&MemoryFields>, why: Why) -> Result
 }
 
 impl ContextItem {
-    fn of(views: &Views<'_>, receipt: &Receipt, part: &Part, why: Why) -> Result<Self> {
+    fn of(history: &History<'_, '_>, receipt: &Receipt, part: &Part, why: Why) -> Result<Self> {
+        let views = history.views;
         let item = |kind, reason: &str| Self {
             kind,
             id: None,
             path: None,
+            lines: None,
             stale: None,
             first: None,
             last: None,
@@ -191,7 +212,16 @@ impl ContextItem {
             Part::Correction { of, why } => Self {
                 kind: ItemKind::Correction,
                 reason: why.to_string(),
-                ..Self::of(views, receipt, of, Why::default())?
+                ..Self::of(history, receipt, of, Why::default())?
+            },
+            Part::Excerpt(event) => match history.excerpt(*event)? {
+                Some(excerpt) => Self {
+                    lines: Some(excerpt.span()),
+                    id: Some(excerpt.id),
+                    path: Some(excerpt.path),
+                    ..item(ItemKind::Excerpt, &explain(views, None, why)?)
+                },
+                None => item(ItemKind::Erased, "erased"),
             },
             Part::Frame(part) => match views.log().payload::<FrameBody>(part.frame)? {
                 Some(frame) => Self {
@@ -223,6 +253,30 @@ impl ContextItem {
     }
 }
 
+/// They follow from the receipt, so that a replay has the same.
+fn warnings(receipt: &Receipt) -> Vec<String> {
+    let count = |why| receipt.left_out_counts.get(&why).copied();
+    let missing = receipt.left_out.iter().filter_map(|left_out| match left_out.part {
+        Part::Path(place) if left_out.why == Omission::NoSuchPath => {
+            receipt.paths.get(place as usize)
+        }
+        _ => None,
+    });
+    let empty = receipt.included.is_empty().then(|| match (count(Omission::Budget), &receipt.query) {
+        (Some(_), _) => "the context is empty, because nothing that bears on it fits the budget",
+        (_, Some(_)) => "the context is empty, because nothing in scope matches the query; try other words, or a name from the code",
+        _ => "the context is empty, because there is no query and no memory in scope; a query also finds code",
+    });
+    let refused = count(Omission::NotSearched).map(|_| {
+        "no code was searched, because the workspace is a home folder or a file system's root; work in a project's folder"
+    });
+    missing
+        .map(|path| format!("{path} is not in the workspace, or is ignored"))
+        .chain(empty.into_iter().chain(refused).map(String::from))
+        .chain(count(Omission::NotIndexed).map(super::code::not_indexed))
+        .collect()
+}
+
 impl Context {
     /// A build and a later `show` both end here, which is why they agree.
     pub(super) fn new(
@@ -235,17 +289,16 @@ impl Context {
             .included
             .first()
             .and_then(|first| if let Part::Tools(event) = first.part { Some(event) } else { None });
-        let views = history.views;
         let included = receipt.included.iter().map(|included| {
             Ok(ContextItem {
                 tokens: Some(included.tokens),
-                ..ContextItem::of(views, receipt, &included.part, included.why)?
+                ..ContextItem::of(history, receipt, &included.part, included.why)?
             })
         });
         let left_out = receipt.left_out.iter().map(|left_out| {
             Ok(ContextItem {
                 reason: left_out.why.to_string(),
-                ..ContextItem::of(views, receipt, &left_out.part, Why::default())?
+                ..ContextItem::of(history, receipt, &left_out.part, Why::default())?
             })
         });
         Ok(Self {
@@ -264,6 +317,7 @@ impl Context {
             left_out: left_out.collect::<Result<_>>()?,
             left_out_counts: receipt.left_out_counts.clone(),
             tokenizer: receipt.tokenizer.clone(),
+            warnings: warnings(receipt),
             text: rendered.text,
         })
     }

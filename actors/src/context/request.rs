@@ -33,12 +33,16 @@ pub struct BuildContext {
     pub audience: Audience,
     /// The least confidence of a memory. Defaults to 0.3.
     pub threshold: f64,
-    /// Files and folders of the workspace whose frames to include.
+    /// Files and folders of the workspace to put first, with their frames. A file may end in `:LINE`.
     #[setters(into)]
     pub paths: Vec<PathBuf>,
-    /// First scan the workspace, and outline what has changed. A dry run does this too.
+    /// First scan the workspace and outline what has changed, and index every file however long that
+    /// takes. With a query, a workspace of over 1,000 files is not outlined. A dry run does this too.
     pub scan: bool,
-    /// Follows the outlining.
+    /// Serve no lines of files. A query then finds outlines instead.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_code: bool,
+    /// Follows the indexing and the outlining.
     #[serde(skip)]
     pub progress: Progress,
 
@@ -69,6 +73,7 @@ impl Default for BuildContext {
             threshold: DEFAULT_THRESHOLD,
             paths: Vec::new(),
             scan: false,
+            no_code: false,
             progress: Progress::default(),
 
             allow_tools: None,
@@ -85,7 +90,7 @@ impl Default for BuildContext {
 #[derive(Serialize)]
 pub struct BuildRequest {
     pub request: BuildContext,
-    /// The workspace whose frames it may have.
+    /// The workspace whose code and frames it may have.
     pub site: Option<Site>,
     /// The writer that the request names.
     #[serde(skip)]

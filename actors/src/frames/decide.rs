@@ -14,6 +14,7 @@ use super::view::{self, ErasureRow, VIEW};
 use crate::command::Decision;
 use crate::counts::stored_counts;
 use crate::workspace::site::{self, ROOT};
+use crate::workspace::walk::Listing;
 use crate::{Access, Error, Hint, Result};
 
 pub(super) type Changes = Vec<(String, Option<Node>)>;
@@ -27,12 +28,14 @@ pub(super) struct ScanCounts {
 
 stored_counts!(ScanCounts { changed = 0, removed = 1 });
 
-/// What has to change for the stored tree to be `nodes`.
+/// What has to change for the stored tree to be `nodes`. A `thorough` look also finds a file that an
+/// older release took for another kind, which does not show in the ids of the folders above it.
 pub(super) fn difference(
     tree: &Tree<'_, '_>,
     nodes: &BTreeMap<String, Node>,
+    is_thorough: bool,
 ) -> Result<(Changes, ScanCounts)> {
-    if tree.node(ROOT)?.as_ref() == nodes.get(ROOT) {
+    if !is_thorough && tree.node(ROOT)?.as_ref() == nodes.get(ROOT) {
         return Ok((Vec::new(), ScanCounts::default()));
     }
     // A folder that has kept its id has kept all that is in it.
@@ -41,14 +44,16 @@ pub(super) fn difference(
         (vec![ROOT.to_owned()], |node: &Node| node.kind != NodeKind::Folder);
     while let Some(folder) = unread.pop() {
         for (path, node) in tree.children(&folder)? {
-            unread
-                .extend((!is_file(&node) && nodes.get(&path) != Some(&node)).then(|| path.clone()));
+            unread.extend(
+                (!is_file(&node) && (is_thorough || nodes.get(&path) != Some(&node)))
+                    .then(|| path.clone()),
+            );
             old.insert(path, node);
         }
     }
     let (mut changes, mut changed, mut touched) = (Vec::new(), 0, BTreeSet::from([ROOT]));
     for (path, node) in nodes {
-        if (path == ROOT || touched.contains(site::split(path).0))
+        if (is_thorough || path == ROOT || touched.contains(site::split(path).0))
             && old.remove(path) != Some(*node)
         {
             changed += u64::from(is_file(node));
@@ -65,11 +70,13 @@ pub(super) fn scan(
     views: &Views<'_>,
     access: &Access,
     root: &str,
-    nodes: &BTreeMap<String, Node>,
+    listing: &Listing,
     moment: Moment,
 ) -> Result<Decision> {
     let stored = Tree::of(views, access.project(), root)?;
-    let (changes, counts) = difference(&stored, nodes)?;
+    // A release that reads files differently trusts no older stamp, and so reads them all.
+    let files = listing.nodes.values().filter(|node| node.kind != NodeKind::Folder).count();
+    let (changes, counts) = difference(&stored, &listing.nodes, listing.hashed == files as u64)?;
     let mut events = Vec::new();
     let tree = stored.id.unwrap_or_else(|| {
         events.push(Event::TreeStarted(Nothing {}, Some(Box::new(TreeRoot { root: root.into() }))));
@@ -79,7 +86,7 @@ pub(super) fn scan(
         Event::TreeChanged(TreeId { tree }, Some(Box::new(TreeChanges { changes: chunk.to_vec() })))
     };
     events.extend(changes.chunks(1024).map(changed));
-    let outcome = Outcome { events: Vec::new(), counts: counts.to_counts() };
+    let outcome = Outcome { events: Vec::new(), counts: counts.as_counts() };
     Ok(Decision {
         project: access.project().map(str::to_owned),
         events,

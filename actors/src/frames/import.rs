@@ -159,5 +159,5 @@ pub(super) fn apply(
     let new = created.len() as u64;
     let counts =
         ImportCounts { created: new, updated: 0, skipped: import.frames.len() as u64 - new };
-    Ok(Decision::counted(access, counts.to_counts(), created))
+    Ok(Decision::counted(access, counts.as_counts(), created))
 }

@@ -2,6 +2,7 @@
 
 mod decide;
 mod destination;
+pub(crate) mod excerpt;
 mod frame;
 mod generate;
 mod import;
@@ -21,7 +22,8 @@ pub use generate::{Enqueue, Enqueued, GenerateFrames, Generated, PlannedCall};
 pub use import::{ImportFrames, ImportedFrame};
 pub use query::{diff, get, list};
 pub(crate) use query::{frame_id, head_for, subject_of};
-pub(crate) use recall::{CORPUS, Note, Notes, notes};
+pub use recall::OUTLINE;
+pub(crate) use recall::{CORPUS, Note, Notes};
 pub(crate) use request::default_type;
 pub use request::{
     DiffFrames, EraseFrame, FrameOrder, GetFrames, ListFrames, PlaceFrame, PutFrame, Scan,
@@ -60,7 +62,7 @@ impl FrameLog {
             let decide::ScanCounts { changed, removed } = write
                 .commit(
                     move |views, access, moment| {
-                        decide::scan(views, access, &root, &listing.nodes, moment)
+                        decide::scan(views, access, &root, &listing, moment)
                     },
                     |_, outcome| decide::ScanCounts::from_counts(&outcome.counts),
                 )

@@ -1,21 +1,27 @@
 //! Which frames a context should have.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
-use annal_events::event::{FrameBody, FramePart, Why};
+use annal_events::event::{FrameBody, FramePart, Node, Why};
 use annal_events::{EventId, Hash, Views};
+use itertools::Itertools;
 
 use super::FrameState;
 use super::query::{self, PathFrame, Tree};
 use super::view::{self, Series, VIEW};
 use crate::index::text::{self, Change, Corpus, Document, Facts, Query, Searcher};
-use crate::workspace::{Site, Target, walk};
+use crate::workspace::{Site, walk};
 use crate::{Access, Result};
 
 pub(crate) static CORPUS: Corpus = Corpus { name: "frames", changes, document };
 
+/// The name of the provider, and of the writer, that outlines files without a model.
+pub const OUTLINE: &str = "outline";
+
+/// How many versions of a file a search knows the notes on.
+const MAX_VERSIONS: usize = 16;
 /// How many paths a query brings in, and how many matches are looked at to find them.
 const MAX_PATHS: usize = 12;
 const MAX_MATCHES: usize = 200;
@@ -39,9 +45,18 @@ fn document(views: &Views<'_>, subject: EventId) -> Result<Option<Document>> {
         return Ok(None);
     };
     let frame = query::body(views, newest)?;
+    // Another branch or worktree may have the content that an earlier frame is about.
+    let series = view::series_with(views.table(&VIEW)?, project.as_deref(), &frame.path, newest)?;
+    let heads = series
+        .iter()
+        .sorted_by_key(|it| Reverse((it.created, it.subject)))
+        .unique_by(|it| it.content);
+    let notes = heads.take(MAX_VERSIONS).map(|head| Ok(query::body(views, head.subject)?.content));
+    let notes: Vec<String> = notes.collect::<Result<_>>()?;
     // What a file is called, and how its note opens, say most about it.
     let opening = frame.content.lines().next().unwrap_or_default();
-    let texts = [&*frame.path, &frame.path, opening, &frame.content];
+    let lines = notes.iter().flat_map(|note| note.lines()).unique();
+    let texts = [&*frame.path, &frame.path, opening].into_iter().chain(lines);
     Ok(Some(Document::new(project.as_deref(), Facts { subject, ..Facts::default() }, texts, &[])))
 }
 
@@ -49,14 +64,15 @@ fn document(views: &Views<'_>, subject: EventId) -> Result<Option<Document>> {
 pub(crate) struct Note {
     pub part: FramePart,
     pub why: Why,
+    /// Where its file is now.
+    pub path: String,
+    pub body: FrameBody,
 }
 
-/// What the frames offer to one context.
-#[derive(Default)]
-pub(crate) struct Notes {
-    pub notes: Vec<Note>,
-    /// The places, among the paths that were asked for, of those that have no frame.
-    pub bare_paths: Vec<u64>,
+impl Note {
+    pub(crate) fn is_outline(&self) -> bool {
+        self.body.provider.as_deref() == Some(OUTLINE)
+    }
 }
 
 /// For each type, the fresh head, or else the newest frame.
@@ -67,39 +83,15 @@ fn best_of_each_type(mut frames: Vec<PathFrame>) -> Vec<PathFrame> {
     frames
 }
 
-fn part(frame: &PathFrame, path: &str, lines: Vec<Range<u64>>) -> FramePart {
-    FramePart {
+fn note(views: &Views<'_>, frame: &PathFrame, path: &str, why: Why) -> Result<Note> {
+    let part = FramePart {
         frame: frame.header.subject,
         stale: frame.state != FrameState::Fresh,
         missing: frame.state == FrameState::Missing,
         renamed_to: (frame.header.path != path).then(|| path.into()),
-        lines,
-    }
-}
-
-/// The lines of a long note that a query is about, with its opening. None means all of it.
-fn excerpt(content: &str, query: &str) -> Vec<Range<u64>> {
-    const WHOLE: usize = 40;
-    if content.lines().nth(WHOLE).is_none() {
-        return Vec::new();
-    }
-    let overlap = text::overlap_with(query);
-    let mut scored: Vec<_> = (0u64..)
-        .zip(content.lines())
-        .map(|(number, line)| (overlap(line), number))
-        .filter(|(score, _)| *score > 0)
-        .collect();
-    scored.sort_by_key(|&(score, number)| (std::cmp::Reverse(score), number));
-    let chosen: BTreeSet<_> =
-        scored.into_iter().take(WHOLE / 2).map(|(_, number)| number).chain(0..6).collect();
-    let mut ranges: Vec<Range<u64>> = Vec::new();
-    for number in chosen {
-        match ranges.last_mut() {
-            Some(last) if last.end == number => last.end += 1,
-            _ => ranges.push(number..number + 1),
-        }
-    }
-    ranges
+        lines: Vec::new(),
+    };
+    Ok(Note { body: query::body(views, part.frame)?, part, why, path: path.into() })
 }
 
 /// Finds where in a tree a frame's file is, even if it has been renamed.
@@ -123,67 +115,85 @@ impl RenameFinder {
     }
 }
 
-/// The frames of `paths`, then those that the query finds for files that are in the tree.
-pub(crate) fn notes(
-    views: &Views<'_>,
-    access: &Access,
-    site: &Site,
-    store: &Path,
-    paths: &[PathBuf],
-    query: Option<(&Searcher<'_>, &str)>,
-) -> Result<Notes> {
-    let tree = Tree::of(views, access.project(), site.name()?)?;
-    let (mut notes, mut bare_paths, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    for (place, path) in (0..).zip(paths) {
-        let (path, _, frames) = query::locate(&tree, site, store, &Target::Path(path.clone()))?;
-        bare_paths.extend(frames.is_empty().then_some(place));
-        let frames =
-            best_of_each_type(frames).into_iter().filter(|frame| seen.insert(frame.header.subject));
-        notes.extend(
-            frames.map(|frame| Note { part: part(&frame, &path, Vec::new()), why: Why::Asked }),
-        );
-    }
-    let Some((searcher, text)) = query.filter(|_| tree.id.is_some()) else {
-        return Ok(Notes { notes, bare_paths });
-    };
+/// The frames of one workspace, judged against its files.
+pub(crate) struct Notes<'a, 't> {
+    tree: Tree<'a, 't>,
+    site: &'a Site,
+    store: &'a Path,
+}
 
-    let mut matches = searcher.matches(
-        views,
-        &Query { text: Some(text), visible_projects: vec![tree.project], labels: &[], unread: &[] },
-        Some,
-    )?;
-    matches.sort_unstable_by(|a, b| {
-        b.score.total_cmp(&a.score).then(b.facts.subject.cmp(&a.facts.subject))
-    });
-    let (asked, mut best) = (notes.len(), None);
-    let (mut renames, mut texts) = (RenameFinder::default(), HashSet::new());
-    for found in matches.iter().take(MAX_MATCHES) {
-        if notes.len() >= asked + MAX_PATHS
-            || best.is_some_and(|best: f64| found.score < best * WEAKEST_SHARE)
-        {
-            break;
-        }
-        let series = views.table(&VIEW)?.get(&view::series(found.facts.subject))?;
-        let Some(Series { newest, .. }) = series else { continue };
-        let matched = query::body(views, newest)?;
-        let Some(path) = renames.of(&tree, &matched)? else { continue };
-        let Some(live) = walk::live_node(site, store, &path)? else { continue };
-        let mut frames = tree.frames_at(&path, Some(&live))?;
-        // Without a project, the match may be about another workspace's file of that name.
-        if frames.iter().all(|frame| frame.header.subject != newest) {
-            continue;
-        }
-        frames.retain(|frame| frame.header.frame_type == matched.frame_type);
-        let Some(served) = best_of_each_type(frames).pop() else { continue };
-        let content = query::body(views, served.header.subject)?.content;
-        // Copies of a file would say the same thing several times.
-        if seen.insert(served.header.subject) && texts.insert((live.content, Hash::of(&content))) {
-            best.get_or_insert(found.score);
-            notes.push(Note {
-                part: part(&served, &path, excerpt(&content, text)),
-                why: Why::Matched((found.score * 100.0).round() as u64),
-            });
-        }
+impl<'a, 't> Notes<'a, 't> {
+    pub(crate) fn of(
+        views: &'a Views<'t>,
+        access: &'a Access,
+        site: &'a Site,
+        store: &'a Path,
+    ) -> Result<Self> {
+        Ok(Self { tree: Tree::of(views, access.project(), site.name()?)?, site, store })
     }
-    Ok(Notes { notes, bare_paths })
+
+    /// The best frame of each type at a path of the tree, where the disk has `live`.
+    pub(crate) fn at(&self, path: &str, live: Option<&Node>, why: Why) -> Result<Vec<Note>> {
+        let frames = best_of_each_type(self.tree.frames_at(path, live)?);
+        frames.iter().map(|frame| note(self.tree.views, frame, path, why)).collect()
+    }
+
+    /// Those that a query finds for files that are in the tree, best first.
+    pub(crate) fn matching(
+        &self,
+        searcher: &Searcher<'_>,
+        text: &str,
+        with_outlines: bool,
+    ) -> Result<Vec<Note>> {
+        let (tree, views, mut notes) = (&self.tree, self.tree.views, Vec::new());
+        if tree.id.is_none() {
+            return Ok(notes);
+        }
+        let query = Query {
+            text: Some(text),
+            visible_projects: vec![tree.project],
+            labels: &[],
+            unread: &[],
+        };
+        let mut matches = searcher.matches(views, &query, Some)?;
+        matches.sort_unstable_by(|a, b| {
+            b.score.total_cmp(&a.score).then(b.facts.subject.cmp(&a.facts.subject))
+        });
+        let (overlap, mut best, mut tried) = (text::overlap_with(text), None, 0);
+        let (mut renames, mut texts) = (RenameFinder::default(), HashSet::new());
+        for found in &matches {
+            if notes.len() >= MAX_PATHS
+                || tried >= MAX_MATCHES
+                || best.is_some_and(|best: f64| found.score < best * WEAKEST_SHARE)
+            {
+                break;
+            }
+            let series = views.table(&VIEW)?.get(&view::series(found.facts.subject))?;
+            let Some(Series { newest, .. }) = series else { continue };
+            let matched = query::body(views, newest)?;
+            if !with_outlines && matched.provider.as_deref() == Some(OUTLINE) {
+                continue;
+            }
+            tried += 1;
+            let Some(path) = renames.of(tree, &matched)? else { continue };
+            let Some(live) = walk::live_node(self.site, self.store, &path)? else { continue };
+            let mut frames = tree.frames_at(&path, Some(&live))?;
+            // Without a project, the match may be about another workspace's file of that name.
+            if frames.iter().all(|frame| frame.header.subject != newest) {
+                continue;
+            }
+            frames.retain(|frame| frame.header.frame_type == matched.frame_type);
+            let Some(served) = best_of_each_type(frames).pop() else { continue };
+            let note =
+                note(views, &served, &path, Why::Matched((found.score * 100.0).round() as u64))?;
+            // The match may be in a frame on other content, and copies of a file would repeat each other.
+            if overlap(&format!("{} {}", matched.path, note.body.content)) > 0
+                && texts.insert((live.content, Hash::of(&note.body.content)))
+            {
+                best.get_or_insert(found.score);
+                notes.push(note);
+            }
+        }
+        Ok(notes)
+    }
 }

@@ -52,7 +52,7 @@ pub fn status(views: &Views<'_>, access: &Access, site: &Site, store: &Path) -> 
     let tree = Tree::of(views, access.project(), site.name()?)?;
     let mut listing = walk::walk(site, store, ROOT)?;
     let Scanned { root, files, warnings, .. } = Scanned::of(&mut listing);
-    let (_, decide::ScanCounts { changed, .. }) = decide::difference(&tree, &listing.nodes)?;
+    let (_, decide::ScanCounts { changed, .. }) = decide::difference(&tree, &listing.nodes, false)?;
     let (mut coverage, mut folder_coverage, mut excluded) =
         (Coverage::default(), Coverage::default(), 0);
     for (path, node) in &listing.nodes {

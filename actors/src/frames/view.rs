@@ -78,7 +78,7 @@ pub(crate) struct ErasureRow {
     pub has_unknown_sources: bool,
 }
 
-/// The frames of one type at one path. Search knows only the newest, so that a file with a long
+/// The frames of one type at one path. Search knows them as one, so that a file with a long
 /// history counts once.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Series {
@@ -113,6 +113,12 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 }
             }
             Event::FrameAdded(links, Some(frame)) => add(table, record, id, links, frame)?,
+            Event::ExcerptAdded(_, Some(body)) => super::excerpt::add(table, project, id, body)?,
+            Event::ExcerptsErased(erased) => {
+                for &event in &erased.excerpts {
+                    super::excerpt::erase(table, project, event)?;
+                }
+            }
             Event::FramesErased(erased) => {
                 erased.frames.iter().try_for_each(|&frame| erase(table, project, frame))?;
                 table.put(&changes().event(id), &erased.series)?;

@@ -1,4 +1,4 @@
-//! The `Indexer` actor, and the disposable indexes that it keeps up with the log.
+//! The `Indexer` actor, and the disposable indexes that it keeps up with the log or the files.
 //!
 //! A search reads an index through a shared handle, and passes no mailbox. It only tells the actor
 //! when the index has fallen behind.
@@ -7,17 +7,22 @@ pub(crate) mod code;
 pub(crate) mod text;
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use actix::{Actor, ActorFutureExt, AsyncContext, Handler, WrapFuture};
 pub use text::Index;
 
+use crate::workspace::Site;
+
 /// Catches indexes up in the background, each at most once at a time.
 #[derive(Default)]
 pub(crate) struct Indexer {
     /// By name, those that it is working on.
     running: HashSet<&'static str>,
+    /// By root, the workspaces that it is reading.
+    following: HashSet<PathBuf>,
 }
 
 impl Actor for Indexer {
@@ -40,6 +45,40 @@ impl Handler<CatchUp> for Indexer {
             let work = tokio::task::spawn_blocking(move || drop(index.catch_up(Duration::ZERO)));
             context.spawn(work.into_actor(self).map(move |_, indexer, _| {
                 indexer.running.remove(name);
+            }));
+        }
+    }
+}
+
+const ROUND: Duration = Duration::from_secs(1);
+
+/// Says that a search had no time to index all of a workspace.
+pub(crate) struct FollowFiles(pub code::CodeIndex, pub Site);
+
+impl actix::Message for FollowFiles {
+    type Result = ();
+}
+
+impl Handler<FollowFiles> for Indexer {
+    type Result = ();
+
+    /// It works in short rounds, so that closing the engine waits for one at most.
+    fn handle(&mut self, follow: FollowFiles, context: &mut Self::Context) {
+        let root = follow.1.root.clone();
+        if self.following.insert(root.clone()) {
+            let round = tokio::task::spawn_blocking(move || {
+                let query = code::CodeQuery { deadline: Some(ROUND), ..code::CodeQuery::default() };
+                (follow.0.search(&follow.1, &query).map(|found| found.pending), follow)
+            });
+            context.spawn(round.into_actor(self).map(move |round, indexer, context| {
+                indexer.following.remove(&root);
+                match round {
+                    Ok((Ok(1..), follow)) => context.notify(follow),
+                    Ok((Err(error), _)) => {
+                        tracing::warn!(%error, "the code index could not be brought up to date")
+                    }
+                    _ => {}
+                }
             }));
         }
     }

@@ -187,7 +187,7 @@ pub(super) fn apply(
         about.extend(decision.about);
         txn.append(access.name(), decision.project.as_deref(), decision.events)?;
     }
-    Ok(Decision::counted(access, counts.to_counts(), about))
+    Ok(Decision::counted(access, counts.as_counts(), about))
 }
 
 fn skip(subject: EventId) -> Result<Decision> {

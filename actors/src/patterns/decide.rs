@@ -93,7 +93,7 @@ fn decision(entry: Entry, stored: Stored, change: PatternChange, events: Vec<Eve
         latency_ms,
         last_used: last_used.cast_unsigned(),
     }
-    .to_counts();
+    .as_counts();
     Decision {
         project: entry.project,
         events,

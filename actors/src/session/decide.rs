@@ -82,7 +82,7 @@ impl SessionChange {
         let counts =
             SessionCounts { entries: self.state.entries, updated: updated.cast_unsigned() };
         let outcome =
-            Outcome { events: vec![self.session], counts: [&counts.to_counts(), more].concat() };
+            Outcome { events: vec![self.session], counts: [&counts.as_counts(), more].concat() };
         Ok(Decision {
             project: self.state.project,
             events: self.events,
@@ -276,5 +276,5 @@ pub(crate) fn restore(
     change
         .events
         .push(Event::EntriesRestored(Span { session: change.session, entries: entries.clone() }));
-    change.end(moment, &RestoredCounts { first: entries.start, end: entries.end }.to_counts())
+    change.end(moment, &RestoredCounts { first: entries.start, end: entries.end }.as_counts())
 }

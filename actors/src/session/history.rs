@@ -5,7 +5,7 @@ use std::collections::{HashMap, hash_map};
 use std::ops::Range;
 use std::rc::Rc;
 
-use annal_events::event::{Allowed, EntryBody, Role, Tools};
+use annal_events::event::{Allowed, EntryBody, ExcerptBody, Role, Tools};
 use annal_events::{EventId, Json, StoreError, Views};
 
 use super::message::{Message, Pairing};
@@ -36,6 +36,8 @@ pub(crate) struct History<'a, 't> {
     read: RefCell<HashMap<u64, Rc<Entry>>>,
     /// By the event that defined them. A window can have a mask for every turn.
     tool_names: RefCell<HashMap<EventId, Vec<String>>>,
+    /// The excerpts that a build has cut, and that are not in the log yet.
+    new_excerpts: RefCell<Vec<ExcerptBody>>,
 }
 
 impl<'a, 't> History<'a, 't> {
@@ -47,7 +49,27 @@ impl<'a, 't> History<'a, 't> {
             lineage: lineage.transpose()?.unwrap_or_default(),
             read: RefCell::default(),
             tool_names: RefCell::default(),
+            new_excerpts: RefCell::default(),
         })
+    }
+
+    /// An id that stands for an excerpt until that is logged. No event has one so high.
+    pub(crate) fn stage(&self, excerpt: ExcerptBody) -> EventId {
+        let mut staged = self.new_excerpts.borrow_mut();
+        let place = staged.iter().position(|other| other.id == excerpt.id).unwrap_or_else(|| {
+            staged.push(excerpt);
+            staged.len() - 1
+        });
+        EventId::from_bits(!(place as u64))
+    }
+
+    pub(crate) fn staged(&self, event: EventId) -> Option<ExcerptBody> {
+        self.new_excerpts.borrow().get(usize::try_from(!event.to_bits()).ok()?).cloned()
+    }
+
+    /// A staged or a logged excerpt, unless it has been erased.
+    pub(crate) fn excerpt(&self, event: EventId) -> Result<Option<ExcerptBody>> {
+        self.staged(event).map_or_else(|| Ok(self.views.log().payload(event)?), |it| Ok(Some(it)))
     }
 
     /// The names of these tools, unless they have been erased.

@@ -3,7 +3,7 @@ use std::ops::Range;
 
 use uuid::Uuid;
 
-use super::Fact;
+use super::{Evidence, Fact};
 use crate::{EventId, Hash};
 
 words! {
@@ -45,6 +45,14 @@ words! {
         Archived = "archived" as 7,
         /// Its path was asked for, and has no frame.
         NoFrames = "no_frames" as 8,
+        /// Its path was asked for, and is no file or folder of the workspace, or is ignored.
+        NoSuchPath = "no_such_path" as 9,
+        /// The file had not been indexed when the answer was due.
+        NotIndexed = "not_indexed" as 10,
+        /// The file is too large to index.
+        TooLarge = "too_large" as 11,
+        /// The workspace is a home folder or a file system's root, which is searched only if asked.
+        NotSearched = "not_searched" as 12,
     }
 }
 
@@ -68,6 +76,8 @@ words! {
         Goals = "goals" as 6,
         /// A call that was shown as interrupted has its result now.
         LateResult = "late_result" as 7,
+        /// An older release made the request before, and laid it out differently.
+        Layout = "layout" as 8,
     }
 }
 
@@ -157,7 +167,7 @@ stored! {
         Goals(EventId) = "goals",
         /// Says which tools may be called from here on. None means all.
         Mask(Option<Allowed>) = "mask",
-        /// Says that an element or a frame before it holds no more.
+        /// Says that an element, a frame or an excerpt before it holds no more.
         Correction { of: Box<Part> = "of", why: Omission = "why" } = "correction",
         /// A line of the context tree.
         Fact(Fact) = "fact",
@@ -165,6 +175,8 @@ stored! {
         Nudge = "nudge",
         /// One of the receipt's `paths`, by its place. It is only ever left out.
         Path(u64) = "path",
+        /// Lines of a file, by the event that logged them.
+        Excerpt(EventId) = "excerpt",
     }
 
     /// A frame, with how it stood to the disk when it was served.
@@ -187,7 +199,7 @@ stored! {
         pub opens: bool = "opens" or default,
     }
 
-    /// Why an element was chosen.
+    /// Why a part was chosen.
     #[derive(Copy, Default)]
     pub enum Why {
         #[default]
@@ -203,6 +215,10 @@ stored! {
         LinkedFrom(EventId) = "linked_from",
         /// It takes the place of what the part before it corrects.
         Successor = "successor",
+        /// Its file answers the query.
+        Found(Evidence) = "found",
+        /// It is a note on a file that an excerpt is from.
+        WithExcerpt = "with_excerpt",
     }
 
     pub struct LeftOut {
@@ -227,11 +243,12 @@ impl Receipt {
 }
 
 impl Part {
-    /// What an element or a frame is known by, in whichever revision or excerpt.
+    /// What an element, a frame or an excerpt is known by, in whichever revision or cut.
     pub fn subject(&self) -> Option<EventId> {
         match self {
             Self::Element { subject, .. } => Some(*subject),
             Self::Frame(part) => Some(part.frame),
+            Self::Excerpt(event) => Some(*event),
             _ => None,
         }
     }
@@ -246,6 +263,7 @@ impl Part {
         match self {
             Self::Tools(event)
             | Self::Goals(event)
+            | Self::Excerpt(event)
             | Self::Mask(Some(Allowed { tools: event, .. }))
             | Self::Element { body: event, .. }
             | Self::Summary { summary: event, .. } => Some(*event),

@@ -9,6 +9,7 @@ mod declare;
 
 mod context;
 mod element;
+mod excerpt;
 mod frame;
 mod job;
 mod link;
@@ -21,6 +22,7 @@ mod state;
 
 pub use context::*;
 pub use element::*;
+pub use excerpt::*;
 pub use frame::*;
 pub use job::*;
 pub use link::*;
@@ -41,6 +43,7 @@ events! {
         TreeStarted(Nothing, TreeRoot) = "tree.started" version 1,
         TreeChanged(TreeId, TreeChanges) = "tree.changed" version 1,
         FrameAdded(FrameLinks, FrameBody) = "frame.added" version 1,
+        ExcerptAdded(Nothing, ExcerptBody) = "excerpt.added" version 1,
         JobQueued(JobSchedule, JobSpec) = "job.queued" version 1,
         JobFailed(Failure, FailureMessage) = "job.failed" version 1,
         PatternAdded(PatternRevision, PatternBody) = "pattern.added" version 1,
@@ -54,7 +57,7 @@ events! {
         ActivityRecorded(OfSession, Activity) = "session.recorded" version 1,
         Summarised(SummaryLinks, SummaryBody) = "session.summarised" version 1,
         EntryAppended(EntryHeader, EntryBody) = "entry.appended" version 1,
-        ContextBuilt(ReceiptId, Receipt) = "context.built" version 1,
+        ContextBuilt(ReceiptId, Receipt) = "context.built" version 2,
         ContextSealed(Nothing, Seal) = "context.sealed" version 1,
         RequestKeyed(RequestKey, RequestOutcome) = "request.keyed" version 1,
     }
@@ -62,6 +65,7 @@ events! {
         ElementRemoved(Removal) = "element.removed" version 1,
         ElementErased(Subject) = "element.erased" version 1,
         FramesErased(ErasedFrames) = "frames.erased" version 1,
+        ExcerptsErased(ErasedExcerpts) = "excerpts.erased" version 1,
         JobClaimed(Claim) = "job.claimed" version 1,
         JobMoved(JobMove) = "job.moved" version 1,
         ProviderResumed(Resumption) = "provider.resumed" version 1,

@@ -23,7 +23,30 @@ fn payload<T>(payload: T) -> Option<Box<T>> {
 }
 
 pub(crate) fn every_kind() -> Vec<Event> {
-    [elements(), frames(), sessions(), requests(), patterns(), other_variants()].concat()
+    [elements(), frames(), sessions(), requests(), patterns(), other_variants(), excerpts()]
+        .concat()
+}
+
+fn excerpts() -> Vec<Event> {
+    let body = ExcerptBody {
+        id: "e1".into(),
+        path: "src/lib.rs".into(),
+        first: 12,
+        lines: vec!["    refund();".into(), String::new()],
+        enclosing: vec![(9, "fn pay() {".into())],
+    };
+    let whys = Evidence::ALL.iter().copied().map(Why::Found).chain([Why::WithExcerpt]);
+    let included = whys.map(|why| Included { why, ..Part::Excerpt(id(7)).into() }).collect();
+    let receipt =
+        Receipt { layout: 2, included, broke: Some(PrefixBreak::Layout), ..Receipt::default() };
+    vec![
+        Event::ExcerptAdded(Nothing {}, payload(body)),
+        Event::ContextBuilt(
+            ReceiptId { receipt: Uuid::from_u128(1), session: None },
+            payload(receipt),
+        ),
+        Event::ExcerptsErased(ErasedExcerpts { excerpts: vec![id(7)] }),
+    ]
 }
 
 fn elements() -> Vec<Event> {

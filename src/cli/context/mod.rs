@@ -45,12 +45,15 @@ pub struct Build {
     /// The least confidence of a memory
     #[arg(long, value_name = "X", allow_negative_numbers = true, default_value_t = BuildContext::default().threshold)]
     threshold: f64,
-    /// Include the frames of this file or folder; repeat it for more
+    /// Put this file, FILE:LINE or folder first, with its frames; repeat it for more
     #[arg(long = "path", value_name = "PATH")]
     paths: Vec<std::path::PathBuf>,
-    /// First scan the workspace, and outline what has changed
+    /// First scan the workspace, outline what has changed, and index every file however long that takes
     #[arg(long)]
     scan: bool,
+    /// Serve no lines of files; the query then finds outlines instead
+    #[arg(long)]
+    no_code: bool,
     /// Only these of the session's tools may be called: names, or prefixes that end in *
     #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 0..=1, requires = "session")]
     allow_tools: Option<Vec<String>>,
@@ -76,9 +79,10 @@ async fn build(args: Build, app: &App) -> Result<()> {
         .form(args.form)
         .audience(args.owners.into())
         .threshold(args.threshold)
-        .paths(args.paths)
+        .paths(app.global.paths(args.paths)?)
+        .no_code(args.no_code)
         .scan(args.scan)
-        .progress(progress::jobs(app.out))
+        .progress(progress::files(app.out))
         .goals_every(args.goals_every)
         .dry_run(args.dry_run);
     let wants_tree = args.tree || args.tree_args.are_given();

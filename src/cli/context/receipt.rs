@@ -27,7 +27,7 @@ pub struct Named {
 
 #[derive(clap::Args)]
 pub struct List {
-    /// Only those that served this memory, element or frame
+    /// Only those that served this memory, element, frame or excerpt
     #[arg(long, value_name = "ID")]
     served: Option<String>,
     /// Only those of this session
@@ -121,6 +121,8 @@ fn row(fate: &str, item: &ContextItem) -> String {
     let entries = item.first.zip(item.last).map(|(first, last)| format!("{first}-{last}"));
     let name = item.path.as_ref().or(item.id.as_ref()).or(item.handle.as_ref());
     text.extend(name.or(entries.as_ref()).map(|name| format!(" {name}")));
+    text.extend(item.lines.map(|[first, last]| format!(":{first}-{last}")));
+    text.extend(item.lines.and(item.id.as_ref()).map(|id| format!(" ({id})")));
     text.extend((item.stale == Some(true)).then_some(", stale"));
     text.extend(item.tokens.map(|tokens| format!(", {tokens} tokens")));
     line(&format!("{text}: {}", item.reason))
@@ -128,6 +130,7 @@ fn row(fate: &str, item: &ContextItem) -> String {
 
 fn note_receipt(context: &Context, app: &App) {
     app.out.note(account(context));
+    context.warnings.iter().for_each(|warning| app.out.note(warning));
     if !context.verified {
         app.out.note("unverified: part of this context has been erased since it was served");
     }

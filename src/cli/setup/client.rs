@@ -66,6 +66,8 @@ impl Client {
         let args: &[_] = match self {
             // Cursor does not promise to start a server in the project's folder.
             Self::Cursor => &["mcp", "--workspace", "${workspaceFolder}"],
+            // With a model that it does not know, Codex cuts the middle out of a longer reply.
+            Self::Codex => &["mcp", "--max-chars", "11500"],
             _ => &["mcp"],
         };
         Entry {

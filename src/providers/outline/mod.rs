@@ -6,13 +6,11 @@ mod prose;
 use std::sync::Arc;
 
 use annal_actors::Registered;
+pub(crate) use annal_actors::frames::OUTLINE;
 
 use crate::{
     Completion, FailureKind, Prompt, Provider, ProviderCall, ProviderError, ProviderLimits,
 };
-
-/// The name of this provider, and of its writer.
-pub(crate) const OUTLINE: &str = "outline";
 
 const MAX_LINES: usize = 400;
 const MAX_LINE_CHARS: usize = 320;

@@ -12,6 +12,7 @@ use annal::{Error, ErrorCode, Result};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
+pub use paging::MAX_CHARS;
 pub use server::Server;
 pub use tools::ToolSet;
 

@@ -13,6 +13,8 @@ use serde_json::Value;
 
 /// The promise is 8,000. The rest allows for the cursor's path, and for counting piece by piece.
 const MAX_TOKENS: usize = 7500;
+/// Clients cut a longer reply, most of them at this many characters or more.
+pub const MAX_CHARS: usize = 40_000;
 /// Past these, a value that does not fit is cut as JSON text, so what surrounds a cut stays small.
 const MAX_DEPTH: usize = 4;
 const MAX_KEY_BYTES: usize = 600;
@@ -111,23 +113,30 @@ impl fmt::Display for Cursor {
 }
 
 /// The part of a page that a cursor names, with `next_cursor` if anything follows.
-pub fn part(reply: Reply, cursor: Cursor) -> Result<Value> {
+pub fn part(reply: Reply, cursor: Cursor, max_chars: usize) -> Result<Value> {
     let Reply { value, again, next } = reply;
     let page_id = again.or(cursor.page_id);
     let longest = [&page_id, &next].into_iter().flatten().map(String::len).max().unwrap_or(0);
-    let room = MAX_TOKENS - longest.min(MAX_TOKENS / 2);
-    // A token is at least a byte, so most replies need not load the tokenizer.
-    let is_short = cursor.path.is_empty() && value.to_string().len() <= room;
-    let (mut part, rest) =
-        if is_short { (value, None) } else { take(&value, &cursor.path, room, 0)? };
-    let next = match rest {
-        Some(path) => Some(Cursor { page_id, path }),
-        None => next.map(|page_id| Cursor { page_id: Some(page_id), path: Vec::new() }),
-    };
-    if let Some((fields, next)) = part.as_object_mut().zip(next) {
-        fields.insert("next_cursor".into(), next.to_string().into());
+    let mut room = MAX_TOKENS - longest.min(MAX_TOKENS / 2);
+    loop {
+        // A token is at least a byte, so most replies need not load the tokenizer.
+        let is_short = cursor.path.is_empty() && value.to_string().len() <= room;
+        let (mut part, rest) =
+            if is_short { (value.clone(), None) } else { take(&value, &cursor.path, room, 0)? };
+        let next = match rest {
+            Some(path) => Some(Cursor { page_id: page_id.clone(), path }),
+            None => next.clone().map(|id| Cursor { page_id: Some(id), path: Vec::new() }),
+        };
+        if let Some((fields, next)) = part.as_object_mut().zip(next) {
+            fields.insert("next_cursor".into(), next.to_string().into());
+        }
+        // A cursor holds a place and no size, so each part may have a room of its own.
+        let chars = part.to_string().len();
+        if chars <= max_chars || room == 0 {
+            return Ok(part);
+        }
+        room = room * max_chars / chars * 19 / 20;
     }
-    Ok(part)
 }
 
 /// The tokens of some JSON and a comma, if they are within `room`.

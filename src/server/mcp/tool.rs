@@ -38,6 +38,8 @@ pub trait Call: DeserializeOwned + JsonSchema + Send + 'static {
 pub struct ToolContext {
     pub engine: Engine,
     pub read_only: bool,
+    /// The most characters in a reply.
+    pub max_chars: usize,
     /// What the tool gave as the id of this page.
     pub page_id: Option<String>,
 }
@@ -86,15 +88,21 @@ impl Tool {
             .with_annotations(hints)
     }
 
-    pub async fn call(&self, given: JsonObject, engine: Engine, read_only: bool) -> Result<Value> {
+    pub async fn call(
+        &self,
+        given: JsonObject,
+        engine: Engine,
+        read_only: bool,
+        max_chars: usize,
+    ) -> Result<Value> {
         let mut given = arguments::conform(given, &self.schema)?;
         let cursor = given.remove("cursor");
         let cursor = cursor.as_ref().and_then(Value::as_str).map(str::parse).transpose()?;
         let cursor: Cursor = cursor.unwrap_or_default();
-        let cx = ToolContext { engine, read_only, page_id: cursor.page_id.clone() };
+        let cx = ToolContext { engine, read_only, max_chars, page_id: cursor.page_id.clone() };
         let reply = (self.start)(given, cx)?.await?;
         // Counting tokens would hold up the other requests.
-        tokio::task::spawn_blocking(|| paging::part(reply, cursor))
+        tokio::task::spawn_blocking(move || paging::part(reply, cursor, max_chars))
             .await
             .map_err(|error| Error::new(ErrorCode::Closed, error))?
     }

@@ -1,5 +1,13 @@
-//! Layout 1: how the parts of a receipt become a request. Receipts replay through this folder, so
-//! once it is released not a byte of its output may change: a new layout goes beside it.
+//! How the parts of a receipt become a request.
+//!
+//! A receipt names its layout, and replays through it for ever. So not a byte of a released layout's
+//! output may change, and neither may how `session::message` reads an entry for it. A change is made
+//! for a new layout only.
+//!
+//! | Layout | Differs from the one before |
+//! |---|---|
+//! | 1 | |
+//! | 2 | It has excerpts, so the text form also escapes their heading in an entry |
 
 mod anthropic;
 mod chat;
@@ -20,7 +28,7 @@ use crate::Result;
 use crate::session::history::History;
 use crate::session::message::{self, ERASED, Message, Object, Pairing, Tool};
 
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 const NUDGE: &str = "[Continue.]";
 
 /// A step of a request's prefix, without cache markers.
@@ -83,7 +91,7 @@ impl Rendered {
 }
 
 pub(super) fn render(history: &History<'_, '_>, receipt: &Receipt) -> Result<Rendered> {
-    if receipt.layout != VERSION {
+    if !(1..=VERSION).contains(&receipt.layout) {
         return Err(StoreError::Newer(format!("a receipt has layout {}", receipt.layout)).into());
     }
     let allowed =
@@ -93,7 +101,7 @@ pub(super) fn render(history: &History<'_, '_>, receipt: &Receipt) -> Result<Ren
         Form::OpenAi => chat::render(&script, allowed),
         Form::Responses => responses::render(&script, allowed),
         Form::Anthropic => anthropic::render(&script),
-        _ => text::render(&script),
+        _ => text::render(&script, receipt.layout),
     })
 }
 

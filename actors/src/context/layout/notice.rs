@@ -1,15 +1,15 @@
 //! The words in which annal adds to a conversation. They are the same in every form.
 
 use annal_events::Json;
-use annal_events::event::{ElementBody, FrameBody, FramePart, Goals, Omission, Part, SummaryBody};
+use annal_events::event::{
+    ElementBody, ExcerptBody, FrameBody, FramePart, Goals, Omission, Part, SummaryBody,
+};
 
 use super::{ERASED, fact, text};
 use crate::Result;
 use crate::session::history::History;
 use crate::session::query::handle;
 
-pub(super) const HEADINGS: [&str; 10] =
-    [MEMORIES, NOTES, CORRECTIONS, ARCHIVE, SUMMARY, ERRORS, RESTORED, STATE, GOALS, MASK];
 const MEMORIES: &str = "Memories";
 const NOTES: &str = "Notes on files";
 const CORRECTIONS: &str = "Corrections";
@@ -20,6 +20,24 @@ const RESTORED: &str = "Restored entries";
 pub(in crate::context) const STATE: &str = "Session state";
 const GOALS: &str = "Goals";
 const MASK: &str = "Tools allowed now";
+const CODE: &str = "Code";
+
+pub(super) fn headings(layout: u32) -> &'static [&'static str] {
+    let all = &[
+        MEMORIES,
+        NOTES,
+        CORRECTIONS,
+        ARCHIVE,
+        SUMMARY,
+        ERRORS,
+        RESTORED,
+        STATE,
+        GOALS,
+        MASK,
+        CODE,
+    ];
+    if layout == 1 { &all[..10] } else { all }
+}
 
 /// How much of an error, or of what is corrected, is repeated.
 const BRIEF_BYTES: usize = 200;
@@ -71,6 +89,20 @@ fn frame_text(part: &FramePart, frame: &FrameBody) -> String {
     )
 }
 
+fn excerpt_name(excerpt: &ExcerptBody) -> String {
+    let [first, last] = excerpt.span();
+    format!("{}:{first}-{last}", excerpt.path)
+}
+
+/// Each line has its number before it, so no line of a file can pose as anything else.
+pub(in crate::context) fn excerpt(excerpt: &ExcerptBody) -> String {
+    let enclosing = excerpt.enclosing.iter().map(|(number, line)| (*number, line));
+    let lines = enclosing.chain((excerpt.first..).zip(&excerpt.lines));
+    lines.fold(format!("- {}\n", excerpt_name(excerpt)), |text, (number, line)| {
+        format!("{text}  {number}:{}{line}\n", if line.is_empty() { "" } else { " " })
+    })
+}
+
 fn correction(history: &History<'_, '_>, of: &Part, why: Omission) -> Result<Option<String>> {
     let log = history.views.log();
     let subject = match of {
@@ -78,6 +110,7 @@ fn correction(history: &History<'_, '_>, of: &Part, why: Omission) -> Result<Opt
             format!("the note on {}", part.renamed_to.as_ref().unwrap_or(&frame.path))
         }),
         Part::Element { body, .. } => log.payload(*body)?.map(|body| brief(&element_text(&body))),
+        Part::Excerpt(event) => history.excerpt(*event)?.as_ref().map(excerpt_name),
         _ => None,
     };
     let cause = match why {
@@ -114,6 +147,9 @@ pub(in crate::context) fn of(
         }
         Part::Frame(part) => {
             (NOTES, or_gap(log.payload(part.frame)?.map(|frame| frame_text(part, &frame))))
+        }
+        Part::Excerpt(event) => {
+            (CODE, history.excerpt(*event)?.as_ref().map_or_else(|| or_gap(None), excerpt))
         }
         Part::Correction { of, why } => (CORRECTIONS, or_gap(correction(history, of, *why)?)),
         Part::Archive(range) => (

@@ -23,7 +23,7 @@ pub(crate) fn quote(entry: &Entry) -> String {
 }
 
 /// A line that could pass for one of the layout's own headings gets a backslash.
-fn section(role: &str, body: &str) -> String {
+fn section(role: &str, body: &str, layout: u32) -> String {
     const OWN: [&str; 9] = [
         "tools",
         "conversation",
@@ -39,7 +39,7 @@ fn section(role: &str, body: &str) -> String {
     for line in body.split('\n') {
         let title = line.trim().strip_prefix('#').map(|rest| rest.trim_start_matches('#').trim());
         if title.is_some_and(|title| {
-            OWN.iter().chain(&notice::HEADINGS).any(|own| own.eq_ignore_ascii_case(title))
+            OWN.iter().chain(notice::headings(layout)).any(|own| own.eq_ignore_ascii_case(title))
         }) {
             text.push('\\');
         }
@@ -48,11 +48,9 @@ fn section(role: &str, body: &str) -> String {
     text
 }
 
-fn result(shown: &Shown) -> String {
-    section(shown.entry.message.role.as_str(), &shown.text())
-}
-
-pub(super) fn render(script: &Script) -> Rendered {
+pub(super) fn render(script: &Script, layout: u32) -> Rendered {
+    let section = |role: &str, body: &str| section(role, body, layout);
+    let result = |shown: &Shown| section(shown.entry.message.role.as_str(), &shown.text());
     let mut pieces: Vec<_> = script
         .prompt
         .iter()

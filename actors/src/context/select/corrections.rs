@@ -1,14 +1,20 @@
 //! Keeping what a window has recalled true, without changing what was sent.
 
-use std::collections::{BTreeMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use annal_events::event::{FrameBody, FramePart, Included, Omission, Part, Why};
+use annal_events::EventId;
+use annal_events::event::{ExcerptBody, FrameBody, FramePart, Included, Omission, Part, Why};
 
 use super::draft::BuildInputs;
+use super::files;
+use crate::Result;
+use crate::context::code;
 use crate::context::layout::notice;
-use crate::frames;
+use crate::frames::Notes;
 use crate::memory::Validity;
-use crate::{ErrorCode, Result};
+use crate::workspace::walk;
 
 fn correction(of: &Part, why: Omission) -> Included {
     Part::Correction { of: Box::new(of.clone()), why }.into()
@@ -18,6 +24,24 @@ fn successor(part: Part) -> Included {
     Included { why: Why::Successor, ..part.into() }
 }
 
+/// The lines that stand where an excerpt's stood: those that agree with most of them, nearest first.
+fn excerpt_now(served: &ExcerptBody, text: &str) -> Option<ExcerptBody> {
+    let lines: Vec<_> = text.lines().map(code::shown).collect();
+    let (old, length) = (served.first as usize - 1, served.lines.len());
+    let kept = |start: &usize| {
+        let pairs = served.lines.iter().zip(&lines[*start..]);
+        pairs.filter(|(was, is)| was == is && !was.trim().is_empty()).count()
+    };
+    let start = (0..lines.len()).max_by_key(|start| (kept(start), Reverse(start.abs_diff(old))))?;
+    // The nearest line above that reads as each signature did.
+    let signature = |(_, was): &(u64, String)| {
+        Some(lines[..start].iter().rposition(|is| is == was)? as u32 + 1)
+    };
+    let enclosing: Vec<_> = served.enclosing.iter().filter_map(signature).collect();
+    let range = start as u32 + 1..=(start + length) as u32;
+    (kept(&start) > 0 || start == old).then(|| code::cut(&served.path, text, &range, &enclosing))
+}
+
 impl BuildInputs<'_, '_> {
     /// The frame of the same type that would be served for its path now.
     fn present_frame(&self, served: &FramePart, body: &FrameBody) -> Result<Option<FramePart>> {
@@ -25,27 +49,41 @@ impl BuildInputs<'_, '_> {
             return Ok(Some(served.clone()));
         };
         let path = served.renamed_to.as_ref().unwrap_or(&body.path);
-        let notes = match frames::notes(
-            views,
-            self.recall.access,
-            site,
-            self.store,
-            &[path.into()],
-            None,
-        ) {
-            Err(error) if error.code() == ErrorCode::PathNotInTree => return Ok(None),
-            found => found?.notes,
-        };
-        for note in notes {
-            if views
-                .log()
-                .payload::<FrameBody>(note.part.frame)?
-                .is_some_and(|other| other.frame_type == body.frame_type)
-            {
-                return Ok(Some(note.part));
+        let live = walk::live_node(site, self.store, path)?;
+        let notes = Notes::of(views, self.recall.access, site, self.store)?.at(
+            path,
+            live.as_ref(),
+            Why::Asked,
+        )?;
+        Ok(notes
+            .into_iter()
+            .find(|note| note.body.frame_type == body.frame_type)
+            .map(|note| note.part))
+    }
+
+    /// What to say of an excerpt, or `None` if it was erased. `texts` are the files read so far.
+    fn correct_excerpt(
+        &self,
+        event: EventId,
+        texts: &mut HashMap<String, Option<String>>,
+    ) -> Result<Option<Vec<Included>>> {
+        let Some(served) = self.history.excerpt(event)? else { return Ok(None) };
+        let Some(site) = self.site else { return Ok(Some(Vec::new())) };
+        let text = match texts.entry(served.path.clone()) {
+            Entry::Occupied(read) => read.into_mut(),
+            Entry::Vacant(unread) => {
+                let live = walk::live_node(site, self.store, &served.path)?;
+                unread.insert(files::text_of(site, &served.path, live.as_ref()))
             }
+        };
+        let now = text.as_deref().and_then(|text| excerpt_now(&served, text));
+        if now.as_ref() == Some(&served) {
+            return Ok(Some(Vec::new()));
         }
-        Ok(None)
+        let now = now.map(|body| self.excerpt_part(body).map(successor)).transpose()?;
+        Ok(Some(
+            [correction(&Part::Excerpt(event), Omission::Stale)].into_iter().chain(now).collect(),
+        ))
     }
 
     /// What to say of a frame, or `None` if it was erased. `was_stale` is what the window says last.
@@ -70,7 +108,7 @@ impl BuildInputs<'_, '_> {
 
     /// Takes what was forgotten or erased out of the window, and returns the corrections that the rest needs.
     pub(super) fn correct(&self, window: &mut Vec<Included>) -> Result<Vec<Included>> {
-        // For each element and frame, its latest part, and the correction since then if there is one.
+        // For each element, frame and excerpt, its latest part, and the correction since then if there is one.
         let mut latest = BTreeMap::new();
         for Included { part, .. } in window.iter() {
             match part {
@@ -81,6 +119,7 @@ impl BuildInputs<'_, '_> {
             }
         }
         let (mut corrections, mut gone) = (Vec::<Included>::new(), HashSet::new());
+        let mut texts = HashMap::new();
         for (&id, &(part, corrected)) in &latest {
             let updates = match part {
                 Part::Element { subject, body } => {
@@ -100,6 +139,10 @@ impl BuildInputs<'_, '_> {
                 Part::Frame(frame) => {
                     self.correct_frame(frame, frame.stale || corrected.is_some())?
                 }
+                Part::Excerpt(event) if corrected.is_some() => {
+                    self.history.views.log().has_payload(*event)?.then(Vec::new)
+                }
+                Part::Excerpt(event) => self.correct_excerpt(*event, &mut texts)?,
                 _ => Some(Vec::new()),
             };
             let Some(updates) = updates else {

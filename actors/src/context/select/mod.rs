@@ -6,21 +6,25 @@
 mod compact;
 mod corrections;
 mod draft;
+mod excerpts;
 mod extend;
+mod files;
+mod notes;
 mod recalled;
 mod window;
 
-use annal_events::event::{Fact, Omission, Part, PrefixBreak, Receipt, Window};
+use annal_events::event::{ExcerptBody, Fact, Omission, Part, PrefixBreak, Receipt, Window};
 use annal_events::{EventId, Hash, Store, Views};
+use itertools::Itertools;
 
 use super::tokens::TokenCounter;
 use super::{BuildContext, BuildRequest, Context, Selector, layout};
-use crate::memory::Recall;
+use crate::memory::{Recall, check_query};
 use crate::session::history::History;
 use crate::session::message::ERASED;
 use crate::session::view::{self, State, VIEW};
 use crate::session::{query, receipt, tools};
-use crate::{Access, Error, Hint, Result, frames};
+use crate::{Access, Error, Hint, Result};
 use compact::Start;
 use draft::{BuildInputs, Draft};
 use recalled::{Candidates, RecallBudget};
@@ -30,6 +34,8 @@ use window::head;
 #[derive(Clone)]
 pub(super) struct BuiltContext {
     pub receipt: Receipt,
+    /// The excerpts that have to be logged with it, by the ids that stand for them there.
+    pub new_excerpts: Vec<(EventId, ExcerptBody)>,
     /// As it will be served, but for its receipt's id.
     pub context: Context,
     /// The receipt of its own session that it goes on from.
@@ -129,9 +135,7 @@ fn in_session(
     let event =
         follows.map_or_else(|| inherited(inputs, session, state), |event| Ok(Some(event)))?;
     let previous = event.map(|event| views.log().payload::<Receipt>(event)).transpose()?.flatten();
-    let Some((event, mut previous)) =
-        event.zip(previous.filter(|previous| previous.layout == layout::VERSION))
-    else {
+    let Some((event, mut previous)) = event.zip(previous) else {
         let mut draft =
             build.lay_out(Start { previous: None, floor: state.settings.floor, is_full: false })?;
         build.note_unrestored(&mut draft.receipt, 0)?;
@@ -153,8 +157,12 @@ fn in_session(
     let repeated = before.iter().zip(&draft.rendered.units).take_while(is_repeat).count();
     draft.receipt.reused =
         inputs.counter.prefix(previous.form, &before[..repeated]).min(draft.tokens());
-    draft.receipt.broke =
-        (repeated < before.len()).then(|| cause.unwrap_or(PrefixBreak::LateResult));
+    let unplanned = if previous.layout == layout::VERSION {
+        PrefixBreak::LateResult
+    } else {
+        PrefixBreak::Layout
+    };
+    draft.receipt.broke = (repeated < before.len()).then(|| cause.unwrap_or(unplanned));
     let has_compacted = draft.receipt.window.start > previous.window.start
         && cause == Some(PrefixBreak::Compaction);
     Ok((draft, follows, has_compacted))
@@ -208,8 +216,12 @@ impl Selector {
         let tokenizer = &*self.tokenizer;
         let query = request.query.as_deref().filter(|query| !query.trim().is_empty());
         let searcher = query.map(|_| self.memory_index.searcher()).transpose()?;
-        let frame_searcher =
-            query.filter(|_| site.is_some()).map(|_| self.frame_index.searcher()).transpose()?;
+        query.map(check_query).transpose()?;
+        // The past has no files of its own.
+        let wants_code = !request.no_code && !store.is_temporary();
+        let search = site
+            .map(|site| files::Search::run(self, site, request, query, wants_code))
+            .transpose()?;
         store.read(|views| {
             let session =
                 request.session.as_deref().map(|id| query::find(views, access, id)).transpose()?;
@@ -225,16 +237,7 @@ impl Selector {
                 Some((searcher, query)) => recall.relevant(searcher, query)?,
                 None => recall.everything()?,
             };
-            let notes = site.map(|site| {
-                frames::notes(
-                    views,
-                    access,
-                    site,
-                    store.dir(),
-                    &request.paths,
-                    frame_searcher.as_ref().zip(query),
-                )
-            });
+            let files = search.map(|search| search.files(views, access, store.dir()));
             let base_receipt = base_receipt(views, request, tokenizer.name(), session.as_ref())?;
             let inputs = BuildInputs {
                 request,
@@ -242,7 +245,7 @@ impl Selector {
                 history: History::of(views, base_receipt.session)?,
                 counter: TokenCounter { tokenizer, counts: &self.token_counts },
                 recall,
-                candidates: Candidates { memories, frames: notes.transpose()?.unwrap_or_default() },
+                candidates: Candidates { memories, files: files.transpose()?.unwrap_or_default() },
                 store: store.dir(),
                 trees: &self.trees,
                 base_receipt,
@@ -257,7 +260,14 @@ impl Selector {
             inputs.note_left_out(&mut receipt);
             let hash = Hash::of(rendered.prompt());
             let context = Context::new(&inputs.history, &receipt, rendered, Some(hash))?;
-            Ok(BuiltContext { receipt, context, follows, has_compacted })
+            let staged = |event| Some((event, inputs.history.staged(event)?));
+            let new_excerpts = receipt
+                .included
+                .iter()
+                .filter_map(|it| staged(it.part.payload()?))
+                .unique_by(|it| it.0)
+                .collect();
+            Ok(BuiltContext { new_excerpts, receipt, context, follows, has_compacted })
         })
     }
 }

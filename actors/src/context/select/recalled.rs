@@ -1,13 +1,15 @@
-//! Which memories and frames to take, for a number of tokens.
+//! Which memories, excerpts and frames to take, for a number of tokens.
 
 use std::collections::{BTreeMap, HashSet};
 
 use annal_events::EventId;
-use annal_events::event::{Included, LeftOut, Omission, Part, Receipt, Why};
+use annal_events::event::{ExcerptBody, Included, LeftOut, Omission, Part, Receipt, Why};
 
 use super::draft::BuildInputs;
+use super::files::Files;
+use super::{excerpts, notes};
 use crate::Result;
-use crate::frames::{Note, Notes};
+use crate::frames::{self, Note};
 use crate::memory::{self, Candidate, Recalled};
 
 const MAX_LEFT_OUT: usize = 50;
@@ -17,7 +19,7 @@ const HEADING_TOKENS: u64 = 4;
 /// What could be recalled, best first.
 pub(in crate::context) struct Candidates {
     pub memories: Recalled,
-    pub frames: Notes,
+    pub files: Files,
 }
 
 fn part_of(memory: &Candidate) -> Part {
@@ -34,6 +36,9 @@ struct Selection<'d, 'a, 't> {
     /// By rank.
     memories: BTreeMap<usize, Included>,
     notes: Vec<Included>,
+    code: Vec<Included>,
+    /// Those that still hold in the window, and those that have been taken.
+    excerpts: Vec<ExcerptBody>,
     used: u64,
 }
 
@@ -79,13 +84,65 @@ impl Selection<'_, '_, '_> {
         Ok(())
     }
 
-    fn take_notes(&mut self, only_asked: bool, limit: u64) -> Result<()> {
-        for Note { part, why } in &self.inputs.candidates.frames.notes {
-            let is_due = *why == Why::Asked || !only_asked && part.frame.position() > self.since;
-            if is_due && !self.held.contains(&part.frame) {
-                let taken =
-                    self.take(Part::Frame(part.clone()), *why, self.notes.is_empty(), limit)?;
+    fn has_lines_of(&self, path: &str) -> bool {
+        self.excerpts.iter().any(|excerpt| excerpt.path == path)
+    }
+
+    fn best_lines(&self, note: &Note) -> Vec<u64> {
+        notes::best_lines(
+            note,
+            self.inputs.request.query.as_deref(),
+            &Vec::from_iter(&self.excerpts),
+        )
+    }
+
+    /// A note that was asked for is cut until it fits.
+    fn take_notes(&mut self, asked: bool, limit: u64) -> Result<()> {
+        for note in &self.inputs.candidates.files.notes {
+            let is_due = match note.why {
+                Why::Asked => asked,
+                Why::WithExcerpt => !asked && self.has_lines_of(&note.path),
+                _ => !asked && note.part.frame.position() > self.since,
+            };
+            if !is_due || self.held.contains(&note.part.frame) {
+                continue;
+            }
+            let mut lines = self.best_lines(note);
+            while !lines.is_empty() {
+                let part = Part::Frame(notes::part_with(note, &lines));
+                let taken = self.take(part, note.why, self.notes.is_empty(), limit)?;
+                lines.truncate(if asked && taken.is_none() { lines.len() * 3 / 4 } else { 0 });
                 self.notes.extend(taken);
+            }
+        }
+        Ok(())
+    }
+
+    /// It leaves room, up to `reserve`, for the notes that are taken next.
+    fn take_code(&mut self, asked: bool, limit: u64, reserve: u64) -> Result<()> {
+        let (inputs, mut wanted) = (self.inputs, 0);
+        let Files { code, notes, .. } = &inputs.candidates.files;
+        for note in notes.iter().filter(|note| (note.why == Why::Asked) == asked) {
+            wanted += 2 * HEADING_TOKENS
+                + inputs.counter.part(&inputs.history, &Part::Frame(note.part.clone()))?;
+        }
+        // A question that is asked again gets no more than it got, but for a path that is new.
+        let files = code.iter().filter(|file| {
+            (file.why == Why::Asked) == asked
+                && (self.since == 0 || asked && !self.has_lines_of(&file.path))
+        });
+        let is_shown = |path: &str, line: u32| {
+            let holds = |[first, last]: [u64; 2]| (first..=last).contains(&line.into());
+            self.excerpts.iter().any(|excerpt| excerpt.path == path && holds(excerpt.span()))
+        };
+        let room = limit.saturating_sub(self.used + HEADING_TOKENS + wanted.min(reserve));
+        for (body, why) in excerpts::choose(&Vec::from_iter(files), is_shown, room, inputs.counter)
+        {
+            if let Some(taken) =
+                self.take(inputs.excerpt_part(body.clone())?, why, self.code.is_empty(), limit)?
+            {
+                self.code.push(taken);
+                self.excerpts.push(body);
             }
         }
         Ok(())
@@ -94,15 +151,16 @@ impl Selection<'_, '_, '_> {
 
 /// The tokens that recall may have.
 pub(super) struct RecallBudget {
-    /// For the frames whose paths were asked for, which come first.
+    /// For the paths that were asked for, which come first.
     pub asked: u64,
     /// For all else.
     pub rest: u64,
 }
 
 impl BuildInputs<'_, '_> {
-    /// What to add to `window`: memories and then frames, each best first. Memories get up to half
-    /// of the allowance, frames the rest, and memories whatever the frames did not use.
+    /// What to add to `window`: memories, excerpts and then frames, each best first. After what was
+    /// asked for, memories get up to half of the budget, files the rest, and memories whatever the
+    /// files did not use.
     pub(super) fn take(
         &self,
         window: &[Included],
@@ -113,13 +171,23 @@ impl BuildInputs<'_, '_> {
         for Included { part, .. } in window {
             match part {
                 // One that holds again, such as a memory whose expiry was put off, is news again.
-                Part::Correction { of, .. } if matches!(**of, Part::Element { .. }) => {
+                Part::Correction { of, .. } if !matches!(**of, Part::Frame(_)) => {
                     held.retain(|id| Some(*id) != of.subject())
                 }
                 part => held.extend(part.subject().into_iter().chain(part.payload())),
             }
         }
+        let mut excerpts = Vec::new();
+        for Included { part, .. } in window {
+            if let Part::Excerpt(event) = part
+                && held.contains(event)
+            {
+                excerpts.extend(self.history.excerpt(*event)?);
+            }
+        }
         let mut selection = Selection {
+            excerpts,
+            code: Vec::new(),
             inputs: self,
             held,
             since,
@@ -127,14 +195,30 @@ impl BuildInputs<'_, '_> {
             notes: Vec::new(),
             used: 0,
         };
+        // Named files leave half of a whole context to what else bears on the query.
+        let Files { code, notes, .. } = &self.candidates.files;
+        let is_alone = code.iter().all(|file| file.why == Why::Asked)
+            && self.candidates.memories.candidates.is_empty();
+        let for_code = if is_alone { budget.asked } else { budget.asked / 2 };
+        selection.take_code(true, for_code, for_code / 2)?;
         selection.take_notes(true, budget.asked)?;
+        let asked: Vec<_> = selection.code.drain(..).chain(selection.notes.drain(..)).collect();
         let limit = (selection.used + budget.rest).min(budget.asked.max(budget.rest));
-        if !self.candidates.frames.notes.is_empty() {
+        if !code.is_empty() || !notes.is_empty() {
             selection.take_memories(selection.used.midpoint(limit))?;
+            selection.take_code(false, limit, limit.saturating_sub(selection.used) / 3)?;
             selection.take_notes(false, limit)?;
         }
         selection.take_memories(limit)?;
-        Ok(selection.memories.into_values().chain(selection.notes).collect())
+        let Selection { memories, code, notes, .. } = selection;
+        Ok(memories.into_values().chain(asked).chain(code).chain(notes).collect())
+    }
+
+    /// The part for an excerpt: the event that has logged it before, or else a stand-in.
+    pub(super) fn excerpt_part(&self, body: ExcerptBody) -> Result<Part> {
+        let logged =
+            frames::excerpt::find(self.history.views, self.recall.access.project(), &body.id)?;
+        Ok(Part::Excerpt(logged.unwrap_or_else(|| self.history.stage(body))))
     }
 
     /// Lists in the receipt what could have been in it and is not.
@@ -151,14 +235,19 @@ impl BuildInputs<'_, '_> {
                 note(Part::Entries(range.clone()), Omission::Archived, range.end - range.start);
             }
         }
-        for &place in &self.candidates.frames.bare_paths {
-            note(Part::Path(place), Omission::NoFrames, 1);
+        let files = &self.candidates.files;
+        for &(place, why) in &files.bare_paths {
+            note(Part::Path(place), why, 1);
         }
         let held: HashSet<_> =
             included.iter().filter_map(|included| included.part.subject()).collect();
-        for Note { part, .. } in
-            self.candidates.frames.notes.iter().filter(|note| !held.contains(&note.part.frame))
-        {
+        // An outline that its excerpts have made needless is not missed, nor a note on a file that is not served.
+        let is_missed = |note: &&Note| {
+            !held.contains(&note.part.frame)
+                && note.why != Why::WithExcerpt
+                && !(note.is_outline() && files.code.iter().any(|file| file.path == note.path))
+        };
+        for Note { part, .. } in files.notes.iter().filter(is_missed) {
             note(Part::Frame(part.clone()), Omission::Budget, 1);
         }
         let mut by_scope = BTreeMap::new();
@@ -170,6 +259,10 @@ impl BuildInputs<'_, '_> {
                     .for_each(|scope| *by_scope.entry(scope).or_default() += 1),
                 barred => note(part_of(memory), barred.unwrap_or(Omission::Budget), 1),
             }
+        }
+        left_out_counts.extend(files.unsearched.iter().copied());
+        if included.is_empty() && !files.code.is_empty() {
+            *left_out_counts.entry(Omission::Budget).or_default() += files.code.len() as u64;
         }
         let weaker = self.candidates.memories.weaker;
         left_out_counts.extend((weaker > 0).then_some((Omission::WeakMatch, weaker)));

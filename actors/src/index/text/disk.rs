@@ -18,7 +18,7 @@ use super::{Corpus, Document, Facts, end_of};
 use crate::{Error, ErrorCode, Hint, Result};
 
 /// Of the fields and the analysis. It is in the folder's name, so releases never share an index.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 
 const TERMS: Field = Field::from_field_id(0);
 const SUBJECT: Field = Field::from_field_id(1);

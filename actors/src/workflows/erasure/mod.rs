@@ -13,7 +13,7 @@ pub(crate) mod session;
 
 use std::collections::BTreeSet;
 
-use annal_events::event::{Erasure, Outcome, Subject};
+use annal_events::event::{ErasedExcerpts, Erasure, Outcome, Subject};
 use annal_events::{Event, EventId, Views};
 
 use crate::command::Decision;
@@ -36,7 +36,13 @@ pub(super) fn element(
     Ok(Decision { outcome: forgetting.outcome, ..erasure })
 }
 
+/// Erases the frame or the excerpt with this id.
 pub(super) fn frame(views: &Views<'_>, access: &Access, id: &str) -> Result<Decision> {
+    if let Some(excerpt) = frames::excerpt::find(views, access.project(), id)? {
+        let excerpts = frames::excerpt::to_erase(views, access.project(), excerpt)?;
+        let payloads = excerpts.iter().copied().collect();
+        return decide(views, access, Event::ExcerptsErased(ErasedExcerpts { excerpts }), payloads);
+    }
     let erased = frames::to_erase(views, access, id)?;
     let payloads = erased.frames.iter().copied().collect();
     decide(views, access, Event::FramesErased(erased), payloads)
@@ -65,7 +71,7 @@ fn decide(
         all.extend(idempotency::requests_about(views, event)?);
     }
     let events = Vec::from_iter(present(views, all)?);
-    let counts = Erased { payloads: events.len() as u64, receipts: seals.len() as u64 }.to_counts();
+    let counts = Erased { payloads: events.len() as u64, receipts: seals.len() as u64 }.as_counts();
     Ok(Decision {
         project: access.project().map(str::to_owned),
         events: if events.is_empty() {

@@ -14,9 +14,10 @@ use crate::server::mcp::tool::{Call, Effect, ToolContext};
 
 /// Further parts are read from the receipt, so that one call is one build.
 fn shown(context: &Context) -> Result<Reply> {
-    let included =
-        shape::each(&context.included, |item| shape::only(item, "kind id path stale handle"))?;
-    let reply = Reply::of(json!({
+    let included = shape::each(&context.included, |item| {
+        shape::only(item, "kind id path lines stale handle")
+    })?;
+    let mut reply = Reply::of(json!({
         "context": context.prompt(),
         "receipt": context.receipt,
         "tokens": context.tokens,
@@ -24,21 +25,24 @@ fn shown(context: &Context) -> Result<Reply> {
         "included": included,
         "left_out_counts": context.left_out_counts,
     }))?;
+    if !context.warnings.is_empty() {
+        reply.value["warnings"] = context.warnings.clone().into();
+    }
     Ok(Reply { again: context.receipt.clone(), ..reply })
 }
 
-/// Get the memories and notes on files that bear on a task, within a token budget. Call it before
+/// Get the memories, code and notes on files that bear on a task, within a token budget. Call it before
 /// you start work.
 #[derive(Deserialize, JsonSchema)]
 pub struct Build {
     /// The task or question. Default: all memories, best first
     query: Option<String>,
-    /// Files or folders whose notes to include
+    /// Files, FILE:LINE or folders to put first
     #[serde(default)]
     paths: Vec<String>,
-    /// Tokens. Default: 4000
+    /// Tokens. Default: 4000, or what fits one reply
     budget: Option<u64>,
-    /// First outline new and changed files. Default: false
+    /// First index and outline every file, however long it takes. Rarely needed
     scan: Option<bool>,
     /// Include this stored conversation
     session: Option<String>,
@@ -58,16 +62,16 @@ impl Call for Build {
         if let Some(receipt) = &cx.page_id {
             return shown(&cx.engine.show_context(receipt).await?);
         }
+        // Code in JSON takes about four characters a token, and the list of items a fifth more.
+        let usual_budget = (cx.max_chars as u64 / 5).min(4000);
         let mut request = BuildContext::default()
-            .budget(self.budget.unwrap_or(4000))
+            .budget(self.budget.unwrap_or(usual_budget))
             .paths(self.paths.into_iter().map(PathBuf::from).collect::<Vec<_>>())
             .scan(self.scan.unwrap_or(false))
             .audience(audience(self.repo, self.task, self.agent))
             .dry_run(cx.read_only);
         (request.query, request.session) = (self.query, self.session);
-        let may_rescan = !request.paths.is_empty() && !cx.read_only;
-        let build = || cx.engine.build_context(request.clone());
-        shown(&if may_rescan { super::notes::scanned(&cx, build).await } else { build().await }?)
+        shown(&cx.engine.build_context(request).await?)
     }
 }
 

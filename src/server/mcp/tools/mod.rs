@@ -1,5 +1,6 @@
 //! The tools. None takes a project, erases anything or lets a credential through.
 
+mod code;
 mod commands;
 mod context;
 mod elements;
@@ -33,6 +34,7 @@ static CORE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::of::<links::Expand>(),
         Tool::of::<links::Related>(),
         Tool::of::<context::Build>(),
+        Tool::of::<code::Search>(),
         Tool::of::<notes::Read>(),
         Tool::of::<notes::Write>(),
     ]

@@ -10,7 +10,7 @@ use crate::server::mcp::paging::Reply;
 use crate::server::mcp::tool::{Call, Effect, ToolContext};
 
 /// Tries a write again after a scan if its path is not in the tree, as a model cannot run one.
-pub async fn scanned<T, F>(cx: &ToolContext, write: impl Fn() -> F) -> Result<T>
+async fn scanned<T, F>(cx: &ToolContext, write: impl Fn() -> F) -> Result<T>
 where
     F: Future<Output = Result<T>>,
 {
@@ -22,7 +22,7 @@ where
     write().await
 }
 
-/// Read the notes on a file or folder, newest first. A note's state is stale if the file has
+/// Read the notes on a file or folder, newest first, then its outline. A note's state is stale if the file has
 /// changed since it was written.
 #[derive(Deserialize, JsonSchema)]
 pub struct Read {
@@ -38,7 +38,7 @@ impl Call for Read {
 
     async fn run(self, cx: ToolContext) -> Result<Reply> {
         let range = cx.range(self.limit.unwrap_or(10))?;
-        let request = GetFrames::new(self.path.as_str()).max_frames(range.end());
+        let request = GetFrames::new(self.path.as_str()).max_frames(usize::MAX);
         let found = match cx.engine.get_frames(request).await {
             Err(error) if error.code() == ErrorCode::PathNotInTree => {
                 // A listing refuses only a path that is outside the workspace.
@@ -47,12 +47,17 @@ impl Call for Read {
             }
             found => found?,
         };
-        let notes = shape::each(range.of(&found.frames), |frame| {
+        let (outlines, mut frames): (Vec<_>, Vec<_>) = found
+            .frames
+            .into_iter()
+            .partition(|frame| frame.provider.as_deref() == Some("outline"));
+        frames.extend(outlines.into_iter().min_by_key(|outline| outline.state));
+        let notes = shape::each(range.of(&frames), |frame| {
             let names = "frame_id content state head writer created_at renamed_from";
             Ok(shape::filled(shape::only(frame, names)?))
         })?;
-        let page = Reply::of(json!({"path": found.path, "notes": notes, "total": found.total}))?;
-        Ok(page.followed_by(range.next(found.total)))
+        let page = Reply::of(json!({"path": found.path, "notes": notes, "total": frames.len()}))?;
+        Ok(page.followed_by(range.next(frames.len())))
     }
 }
 

@@ -25,6 +25,10 @@ const OMISSIONS = {
   weak_match: "Others match the query better",
   stale: "Its file had changed",
   no_frames: "Its path has no frame",
+  no_such_path: "Its path is not in the workspace",
+  not_indexed: "Files that were not indexed yet",
+  too_large: "Files that are too large to index",
+  not_searched: "The workspace was not searched for code",
   archived: "A compaction took it out of the window",
 };
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod cli;
+mod code;
 mod commands;
 mod context;
 mod desk;

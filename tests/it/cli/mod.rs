@@ -1,6 +1,7 @@
 //! The binary, run as a user would run it.
 
 mod basics;
+mod code;
 #[cfg(unix)]
 mod docs;
 mod frames;

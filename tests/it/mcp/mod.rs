@@ -2,6 +2,7 @@
 
 mod arguments;
 mod boundary;
+mod code;
 mod definitions;
 mod paging;
 mod processes;

@@ -1,4 +1,4 @@
-//! One workload that uses all six actors and logs every kind of event. The sweeps of a failing
+//! One workload that uses every actor and logs every kind of event. The sweeps of a failing
 //! disk run it, and each release's store is made by it.
 
 use std::path::Path;
@@ -88,6 +88,8 @@ pub fn steps() -> Vec<Step> {
         one remove_element(RemoveElement::new("doomed").erase(true));
         one import_frames(Import::new(Input::text(format!(r#"{{"frame_id": "{FRAME}", "path": "README.md", "content": "Doomed."}}"#))));
         one erase_frame(FRAME);
+        several build_context(BuildContext::default().paths(vec![REFUSED.into()]));
+        one erase_frame(&format!("{:.24}", annal::Hash::of(format!("- {REFUSED}:1-1\n  1: No.\n"))));
         one append_entries(AppendEntries::new("doomed").text(Role::User, "One").text(Role::Assistant, "Two"));
         one erase_entries("doomed", "0");
         one erase_session("doomed");

@@ -117,7 +117,7 @@ impl ErrorCode {
 }
 
 /// Why an operation was refused or failed, and what to do about it.
-#[derive(Debug, Clone, Eq, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Error {
     #[serde(rename = "error")]
@@ -199,6 +199,8 @@ impl fmt::Display for Error {
         f.write_str(&self.message)
     }
 }
+
+impl Eq for Error {}
 
 impl std::error::Error for Error {}
 

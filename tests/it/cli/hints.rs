@@ -41,7 +41,7 @@ pub fn written_in(folder: &str) -> Vec<String> {
 pub fn for_callers_of(front_end: FrontEnd, lead: &str) -> Vec<String> {
     let own = |hint: &Hint| {
         let is_passed_on =
-            hint.wording(front_end) == lead.to_owned() + &hint.wording(FrontEnd::Cli);
+            hint.wording(front_end) == format!("{lead}{}", hint.wording(FrontEnd::Cli));
         (!is_passed_on).then(|| hint.wording(front_end))
     };
     Hint::all().iter().filter_map(own).collect()

@@ -9,7 +9,7 @@ use crate::desk::*;
 use crate::fixture::*;
 
 async fn logged_excerpts(desk: &Desk) -> usize {
-    let records = desk.log(LogFilter::default()).await.unwrap().records;
+    let records = desk.log_page(LogFilter::default(), 1000).await.unwrap().records;
     records.iter().flat_map(|it| &it.events).filter(|it| it.kind == "excerpt.added").count()
 }
 
@@ -111,7 +111,7 @@ async fn secrets_and_ignored_files_are_neither_served_nor_logged() {
     assert!(context.prompt().contains("password: [masked]"), "{}", context.prompt());
     assert!(!context.prompt().contains("hunter"));
     assert!(found(&desk, SearchCode::new("hunter1 hunter2 hunter3 hunter4")).await.is_empty());
-    let log = desk.log(LogFilter::default()).await.unwrap();
+    let log = desk.log_page(LogFilter::default(), 1000).await.unwrap();
     assert!(!serde_json::to_string(&log).unwrap().contains("hunter"));
 }
 

@@ -10,7 +10,7 @@ use crate::server::mcp::paging::Reply;
 use crate::server::mcp::tool::{Call, Effect, ToolContext};
 
 /// Tries a write again after a scan if its path is not in the tree, as a model cannot run one.
-async fn scanned<T, F>(cx: &ToolContext, write: impl Fn() -> F) -> Result<T>
+pub async fn scanned<T, F>(cx: &ToolContext, write: impl Fn() -> F) -> Result<T>
 where
     F: Future<Output = Result<T>>,
 {

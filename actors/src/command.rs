@@ -230,7 +230,9 @@ impl Write {
                 txn.append(access.name(), project.as_deref(), events)?;
                 reply(txn.views(), &outcome)
             };
-        Box::pin(self.journal.submit(work))
+        // Submitted when first polled, as every reply is, so that no command overtakes an earlier one.
+        let journal = self.journal.clone();
+        Box::pin(async move { journal.submit(work).await })
     }
 }
 

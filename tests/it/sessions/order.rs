@@ -15,7 +15,7 @@ async fn chat(options: Options) -> Store {
 }
 
 #[tokio::test]
-async fn builds_of_one_session_each_extend_the_one_that_came_before() {
+async fn builds_of_one_session_run_one_at_a_time() {
     let store = chat(Options::default().tokenizer(Words)).await;
     // More than a build may attempt, so they cannot all get through by trying again.
     let builds = (0..60).map(|_| store.build_context(BuildContext::default().session("chat")));
@@ -24,6 +24,20 @@ async fn builds_of_one_session_each_extend_the_one_that_came_before() {
     let mut positions: Vec<_> = built.iter().map(|context| context.position - first).collect();
     positions.sort_unstable();
     assert_eq!(positions, Vec::from_iter(0..60));
+}
+
+#[tokio::test]
+async fn a_command_that_needs_no_preparation_does_not_overtake_one_that_does() {
+    // With no upstream, since a write to a replica may first catch up, which takes any time.
+    let dir = tempfile::tempdir().unwrap();
+    let engine = Engine::open_with(&dir, Options::default().tokenizer(Words)).await.unwrap();
+    for round in 0..50 {
+        let (id, fork) = (format!("chat{round}"), format!("fork{round}"));
+        let append = engine.append_entries(AppendEntries::new(&id).text(Role::User, "Hello."));
+        let (_, forked) =
+            tokio::join!(biased; append, engine.fork_session(annal::ForkSession::new(id, fork)));
+        assert_eq!(forked.unwrap().entries, 1);
+    }
 }
 
 /// Whenever a build is about to be chosen, another engine builds the session first.

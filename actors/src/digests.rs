@@ -1,5 +1,7 @@
 //! The digest of each command, as release 0.1 computes it. Stores hold these, so none may change.
 
+use std::collections::BTreeSet;
+
 use annal_events::event::{
     FrameBody, FrameLinks, JobSpec, Node, NodeKind, PastUsage, Span, SummaryBody, SummaryLinks,
     Task, Usage,
@@ -44,7 +46,7 @@ fn time() -> Timestamp {
 }
 
 fn site() -> Site {
-    Site { root: "/shop".into(), ignore: vec!["vendor/".into()] }
+    Site { root: "/shop".into(), ignore: vec!["vendor/".into()], ..Site::default() }
 }
 
 fn writer() -> Writer {
@@ -259,7 +261,7 @@ fn context() -> BuildRequest {
 #[test]
 #[rustfmt::skip]
 fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
-    let pins: [_; 38] = [
+    let pins = [
         (digest(&element()), "add_element",
             "9c6df73336ca46e010292b9ceeebd265ea73a29ec975d3b3995c14a2392acd08"),
         (digest(&update()), "update_element",
@@ -337,6 +339,11 @@ fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
         (digest(&finished_summary()), "finish_summary",
             "82a35dcdc56cb3344f6321858ba4a0d81d308f1556e0f1f5daff89b397dc962d"),
     ];
+    let actors = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap();
+    let sources: String = actors.flat_map(|it| std::fs::read_to_string(it.unwrap().path().join("mod.rs"))).collect();
+    let row = regex::Regex::new(r#"(?m)^    "(\w+)": \w+ =>"#).unwrap();
+    let declared = row.captures_iter(&sources).map(|it| it.get(1).unwrap().as_str());
+    assert_eq!(BTreeSet::from_iter(declared), pins.iter().map(|pin| pin.1).collect(), "pin every command");
     for ((name, digest), released_name, released_digest) in pins {
         assert_eq!((name, digest.as_str()), (released_name, released_digest));
     }

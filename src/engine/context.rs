@@ -46,12 +46,12 @@ impl Engine {
         if request.scan {
             self.scan_and_outline(&request).await?;
         }
-        let compose = BuildRequest { request, site, summariser };
-        if !compose.request.dry_run {
-            return self.write(compose).await.inspect(|it| self.runtime.counters.context(it));
+        let build = BuildRequest { request, site, summariser };
+        if !build.request.dry_run {
+            return self.write(build).await.inspect(|it| self.runtime.counters.context(it));
         }
         let access = self.access()?;
-        self.blocking(move |store, actors| actors.selector.preview(store, &access, &compose)).await
+        self.blocking(move |store, actors| actors.selector.preview(store, &access, &build)).await
     }
 
     async fn scan_and_outline(&self, request: &BuildContext) -> Result<()> {

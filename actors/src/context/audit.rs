@@ -138,16 +138,21 @@ pub fn receipts(views: &Views<'_>, access: &Access, request: &ListReceipts) -> R
     };
     let is_visible = |project: Option<&str>| match served {
         Some(_) => access.may_read(project),
-        None => request.all_projects || access.visible_projects().any(|home| home == project),
+        None => {
+            request.all_projects
+                || access.visible_projects().any(|project_id| project_id == project)
+        }
     };
     let has_served =
         |receipt: Receipt| receipt.included.iter().any(|it| it.part.subject() == served);
     let mut receipts = Vec::new();
     for row in table.between(&all, &last)?.rev() {
         let row = row?;
-        let filed = session.is_none().then(|| row.value::<ReceiptRow>()).transpose()?;
-        let event = filed.as_ref().map_or_else(|| row.last_event(), |filed| Ok(filed.event))?;
-        if filed.is_some_and(|filed| !is_visible(filed.project.as_deref()))
+        let receipt_row = session.is_none().then(|| row.value::<ReceiptRow>()).transpose()?;
+        let event = receipt_row
+            .as_ref()
+            .map_or_else(|| row.last_event(), |receipt_row| Ok(receipt_row.event))?;
+        if receipt_row.is_some_and(|receipt_row| !is_visible(receipt_row.project.as_deref()))
             || served.is_some() && !views.log().payload(event)?.is_some_and(has_served)
         {
             continue;

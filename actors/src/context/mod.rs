@@ -135,8 +135,8 @@ async fn attempt(
     let (id, offered) = (uuid::Uuid::now_v7(), chosen.clone());
     let first_reply = move |views: &Views<'_>, outcome: &Outcome| {
         let event = first(&outcome.events)?;
-        let filed = views.table(&VIEW)?.get::<view::ReceiptRow>(&view::by_receipt(id))?;
-        let is_ours = filed.is_some_and(|filed| filed.event == event);
+        let receipt_row = views.table(&VIEW)?.get::<view::ReceiptRow>(&view::by_receipt(id))?;
+        let is_ours = receipt_row.is_some_and(|receipt_row| receipt_row.event == event);
         (!is_ours).then(|| replay::replay(views, event)).transpose()
     };
     let recorded = write.commit(

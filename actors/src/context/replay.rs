@@ -13,10 +13,11 @@ use crate::{Access, Error, Hint, Result};
 pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
     let missing = || Error::not_found("receipt", id).suggest(Hint::ListReceipts);
     let uuid: Uuid = id.parse().map_err(|_| missing())?;
-    let filed = views.table(&VIEW)?.get::<ReceiptRow>(&view::by_receipt(uuid))?;
-    let filed = filed
-        .filter(|filed| access.visible_projects().any(|home| home == filed.project.as_deref()));
-    Ok(filed.ok_or_else(missing)?.event)
+    let receipt_row = views.table(&VIEW)?.get::<ReceiptRow>(&view::by_receipt(uuid))?;
+    let receipt_row = receipt_row.filter(|receipt_row| {
+        access.visible_projects().any(|project_id| project_id == receipt_row.project.as_deref())
+    });
+    Ok(receipt_row.ok_or_else(missing)?.event)
 }
 
 pub fn show(views: &Views<'_>, access: &Access, id: &str) -> Result<Context> {

@@ -97,7 +97,7 @@ pub(super) fn unlink(
     let mut edges = view::edges(txn.views().table(&VIEW)?, &view::forward(from.subject).text(to))?;
     edges.retain(|edge| {
         edge.link_type == *link_type
-            && access.visible_projects().any(|home| home == edge.home.as_deref())
+            && access.visible_projects().any(|project_id| project_id == edge.project_id.as_deref())
     });
     if edges.is_empty() {
         return Err(
@@ -115,7 +115,7 @@ pub(super) fn unlink(
             Some(to) => {
                 let payload = Some(Box::new(LinkType { link_type: link_type.clone() }));
                 let events = vec![Event::LinkRemoved(LinkEnds { from: from.subject, to }, payload)];
-                Decision { project: edge.home.clone(), events, ..Decision::default() }
+                Decision { project: edge.project_id.clone(), events, ..Decision::default() }
             }
         };
         append(txn, access, decision)?;
@@ -137,7 +137,7 @@ pub(super) fn clean(
         for edge in query::outgoing(views, access, subject)? {
             if edge.origin == LinkOrigin::Declared
                 && query::resolve(views, access, &edge, moment.now)?.is_none()
-                && (edge.home.is_some()
+                && (edge.project_id.is_some()
                     || access.check_unbound("clean").is_ok()
                         && !memory::is_used_anywhere(views, &edge.to)?)
             {

@@ -57,7 +57,9 @@ pub struct ElementLinks {
 /// The links from a subject that the request can see: strongest first, then in declared order.
 pub(super) fn outgoing(views: &Views<'_>, access: &Access, subject: EventId) -> Result<Vec<Edge>> {
     let mut edges = view::edges(views.table(&VIEW)?, &view::forward(subject))?;
-    edges.retain(|edge| access.visible_projects().any(|home| home == edge.home.as_deref()));
+    edges.retain(|edge| {
+        access.visible_projects().any(|project_id| project_id == edge.project_id.as_deref())
+    });
     edges.sort_by(|a, b| b.strength.total_cmp(&a.strength).then(a.order.cmp(&b.order)));
     Ok(edges)
 }
@@ -74,11 +76,11 @@ pub(super) fn resolve(
     if let Some(target) = edge.target {
         return memory::header_at(views, target, now);
     }
-    let own = edge.home.as_deref();
+    let own = edge.project_id.as_deref();
     let mut visible_projects =
-        [own].into_iter().chain(access.visible_projects().filter(|home| *home != own));
+        [own].into_iter().chain(access.visible_projects().filter(|project_id| *project_id != own));
     visible_projects
-        .find_map(|home| memory::header(views, home, &edge.to, now).transpose())
+        .find_map(|project_id| memory::header(views, project_id, &edge.to, now).transpose())
         .transpose()
 }
 
@@ -90,10 +92,10 @@ pub(super) fn projects_linking_to<'a>(
     element: &Found,
 ) -> Result<Vec<Option<&'a str>>> {
     let mut visible_projects = Vec::new();
-    for home in access.visible_projects() {
-        let namesake = memory::header(views, home, &element.body.id, Timestamp::MIN)?;
+    for project_id in access.visible_projects() {
+        let namesake = memory::header(views, project_id, &element.body.id, Timestamp::MIN)?;
         if namesake.is_none_or(|namesake| namesake.subject == element.subject) {
-            visible_projects.push(home);
+            visible_projects.push(project_id);
         }
     }
     Ok(visible_projects)
@@ -131,8 +133,8 @@ pub(crate) fn strongest_targets(
 pub fn links_of(views: &Views<'_>, access: &Access, id: &str) -> Result<ElementLinks> {
     let element = element(views, access, id)?;
     let mut incoming = Vec::new();
-    for home in projects_linking_to(views, access, &element)? {
-        for row in views.table(&VIEW)?.scan(&view::reverse(id, home))? {
+    for project_id in projects_linking_to(views, access, &element)? {
+        for row in views.table(&VIEW)?.scan(&view::reverse(id, project_id))? {
             let Incoming { source, links } = row?.value()?;
             let links = links.into_iter().filter(|edge| edge.may_mean(element.subject));
             incoming.extend(links.map(|edge| Link::along(&source.id, edge)));

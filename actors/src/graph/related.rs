@@ -216,9 +216,9 @@ impl Lookup<'_, '_> {
     fn count(&self) -> Result<(u64, i64)> {
         let (table, id) = (self.views.table(&VIEW)?, &self.request.element_id);
         let (mut total, mut next_expiry) = (0, i64::MAX);
-        for &home in &self.visible_projects {
-            total += table.get::<u64>(&view::memory_count(id, home))?.unwrap_or(0);
-            for row in table.scan(&view::expiring(id, home))? {
+        for &project_id in &self.visible_projects {
+            total += table.get::<u64>(&view::memory_count(id, project_id))?.unwrap_or(0);
+            for row in table.scan(&view::expiring(id, project_id))? {
                 match row?.value()? {
                     expiry if expiry <= self.now => total -= 1,
                     expiry => {
@@ -248,8 +248,10 @@ impl Lookup<'_, '_> {
         let may_stop =
             may_stop && guests.is_none() && !query::shadows_a_target(self.views, self.element)?;
         let (mut page, mut matches, mut stopped) = (BTreeMap::new(), HashSet::new(), false);
-        for &home in &self.visible_projects {
-            for row in self.views.table(&VIEW)?.scan(&view::reverse(&request.element_id, home))? {
+        for &project_id in &self.visible_projects {
+            for row in
+                self.views.table(&VIEW)?.scan(&view::reverse(&request.element_id, project_id))?
+            {
                 let row = row?;
                 let (Incoming { source, links }, subject) = (row.value()?, row.last_event()?);
                 let at_best = || SortKey(SortValue::Time(-source.latest()), source.id.clone(), 0);
@@ -334,11 +336,11 @@ fn find(
         });
     }
     let mut index_stats = IndexStats::default();
-    for home in access.visible_projects() {
+    for project_id in access.visible_projects() {
         index_stats.forward_entries +=
-            views.table(&VIEW)?.get::<u64>(&view::forward_entries(home))?.unwrap_or(0);
+            views.table(&VIEW)?.get::<u64>(&view::forward_entries(project_id))?.unwrap_or(0);
         index_stats.reverse_entries +=
-            views.table(&VIEW)?.get::<u64>(&view::reverse_entries(home))?.unwrap_or(0);
+            views.table(&VIEW)?.get::<u64>(&view::reverse_entries(project_id))?.unwrap_or(0);
     }
     let reply = RelatedMemories {
         element_name: display_name(&element.body),

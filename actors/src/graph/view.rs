@@ -25,39 +25,39 @@ pub(super) fn forward(subject: EventId) -> Key {
     Key::new(0).event(subject).bytes(&[1])
 }
 
-pub(super) fn pair(subject: EventId, to: &str, home: Option<&str>) -> Key {
-    forward(subject).text(to).optional(home)
+pub(super) fn pair(subject: EventId, to: &str, project_id: Option<&str>) -> Key {
+    forward(subject).text(to).optional(project_id)
 }
 
 fn edge_key(subject: EventId, edge: &Edge) -> Key {
-    pair(subject, &edge.to, edge.home.as_deref())
+    pair(subject, &edge.to, edge.project_id.as_deref())
         .text(&edge.link_type)
         .event(edge.target.unwrap_or_default())
 }
 
-fn target(to: &str, home: Option<&str>) -> Key {
-    Key::new(1).text(to).optional(home)
+fn target(to: &str, project_id: Option<&str>) -> Key {
+    Key::new(1).text(to).optional(project_id)
 }
 
 /// How many memories link to an id. It is stored just before the newest of them.
-pub(super) fn memory_count(to: &str, home: Option<&str>) -> Key {
-    target(to, home).bytes(&[0])
+pub(super) fn memory_count(to: &str, project_id: Option<&str>) -> Key {
+    target(to, project_id).bytes(&[0])
 }
 
 /// A target, then each source by [`Node::latest`] descending and by id → an [`Incoming`].
-pub(super) fn reverse(to: &str, home: Option<&str>) -> Key {
-    target(to, home).bytes(&[1])
+pub(super) fn reverse(to: &str, project_id: Option<&str>) -> Key {
+    target(to, project_id).bytes(&[1])
 }
 
 /// A target, then an expiry and a memory that links to it and has that expiry → the expiry.
-pub(super) fn expiring(to: &str, home: Option<&str>) -> Key {
-    target(to, home).bytes(&[2])
+pub(super) fn expiring(to: &str, project_id: Option<&str>) -> Key {
+    target(to, project_id).bytes(&[2])
 }
 
 /// How many of a project's links to an id are from memories without a project. Those may link to
 /// it in their own home as well, so that the two homes' counts do not add up.
-pub(super) fn guest_count(to: &str, home: Option<&str>) -> Key {
-    target(to, home).bytes(&[3])
+pub(super) fn guest_count(to: &str, project_id: Option<&str>) -> Key {
+    target(to, project_id).bytes(&[3])
 }
 
 /// A subject, then each home and subject with an explicit or inferred link to it.
@@ -66,18 +66,18 @@ pub(super) fn linked_to(subject: EventId) -> Key {
 }
 
 /// How many memories have a link in a home.
-pub(super) fn forward_entries(home: Option<&str>) -> Key {
-    Key::new(3).optional(home).bytes(&[0])
+pub(super) fn forward_entries(project_id: Option<&str>) -> Key {
+    Key::new(3).optional(project_id).bytes(&[0])
 }
 
 /// How many ids are linked to in a home.
-pub(super) fn reverse_entries(home: Option<&str>) -> Key {
-    Key::new(3).optional(home).bytes(&[1])
+pub(super) fn reverse_entries(project_id: Option<&str>) -> Key {
+    Key::new(3).optional(project_id).bytes(&[1])
 }
 
 /// How many targets a memory has in a home.
-fn degree(subject: EventId, home: Option<&str>) -> Key {
-    Key::new(0).event(subject).bytes(&[2]).optional(home)
+fn degree(subject: EventId, project_id: Option<&str>) -> Key {
+    Key::new(0).event(subject).bytes(&[2]).optional(project_id)
 }
 
 /// What the reverse index copies of an element.
@@ -103,7 +103,7 @@ impl Node {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Edge {
     pub to: String,
-    pub home: Option<String>,
+    pub project_id: Option<String>,
     pub link_type: String,
     pub strength: f64,
     #[serde(with = "numbered")]
@@ -185,19 +185,19 @@ impl<'a, 't> Source<'a, 't> {
 
     /// Makes the reverse rows for the target of `changed` agree with the forward ones.
     fn mirror(&mut self, changed: &Edge) -> Result<()> {
-        let (to, home, subject, node) =
-            (&*changed.to, changed.home.as_deref(), self.subject, &self.node);
+        let (to, project_id, subject, node) =
+            (&*changed.to, changed.project_id.as_deref(), self.subject, &self.node);
         let table = &mut *self.table;
-        let present = edges(table, &pair(subject, to, home))?;
+        let present = edges(table, &pair(subject, to, project_id))?;
         if let Some(target) = changed.target {
-            let key = linked_to(target).optional(home).event(subject);
+            let key = linked_to(target).optional(project_id).event(subject);
             match present.iter().any(|edge| edge.target == changed.target) {
                 true => table.put(&key, &())?,
                 false => table.delete(&key)?,
             }
         }
 
-        let key = reverse(to, home)
+        let key = reverse(to, project_id)
             .signed(!node.latest())
             .bytes(node.id.as_bytes())
             .bytes(&[0])
@@ -213,28 +213,28 @@ impl<'a, 't> Source<'a, 't> {
         }
         let own = u64::from(change > 0);
         let memories =
-            if node.is_memory { table.count(&memory_count(to, home), change)? } else { 0 };
-        if memories <= own && table.scan(&reverse(to, home))?.nth(own as usize).is_none() {
-            table.count(&reverse_entries(home), change)?;
+            if node.is_memory { table.count(&memory_count(to, project_id), change)? } else { 0 };
+        if memories <= own && table.scan(&reverse(to, project_id))?.nth(own as usize).is_none() {
+            table.count(&reverse_entries(project_id), change)?;
         }
         if !node.is_memory {
             return Ok(());
         }
-        if home.is_some() && !node.has_project {
-            table.count(&guest_count(to, home), change)?;
+        if project_id.is_some() && !node.has_project {
+            table.count(&guest_count(to, project_id), change)?;
         }
-        if table.count(&degree(subject, home), change)? == own {
-            table.count(&forward_entries(home), change)?;
+        if table.count(&degree(subject, project_id), change)? == own {
+            table.count(&forward_entries(project_id), change)?;
         }
         node.expires.map_or(Ok(()), |expires| {
-            let key = expiring(to, home).signed(expires).event(subject);
+            let key = expiring(to, project_id).signed(expires).event(subject);
             if change > 0 { table.put(&key, &expires) } else { table.delete(&key) }
         })
     }
 }
 
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
-    let home = record.project.as_deref();
+    let project_id = record.project.as_deref();
     for (id, event) in record.events() {
         match event {
             Event::ElementAdded(revision, body) | Event::ElementUpdated(revision, body) => {
@@ -250,7 +250,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                         revision.subject,
                         id,
                         body,
-                        home,
+                        project_id,
                         revision.superseded_by.is_none(),
                     )?;
                 }
@@ -263,7 +263,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 {
                     from.add(&Edge {
                         to: to.id,
-                        home: record.project.clone(),
+                        project_id: record.project.clone(),
                         link_type: link.link_type.clone(),
                         strength: link.strength,
                         origin: link.origin,
@@ -276,7 +276,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 if let Some(to) = table.get::<Node>(&node_key(ends.to))?
                     && let Some(mut from) = Source::open(table, ends.from)?
                 {
-                    from.remove(&pair(ends.from, &to.id, home), |edge| {
+                    from.remove(&pair(ends.from, &to.id, project_id), |edge| {
                         edge.target == Some(ends.to) && edge.link_type == link.link_type
                     })?;
                 }
@@ -292,7 +292,7 @@ fn write(
     subject: EventId,
     event: EventId,
     body: &ElementBody,
-    home: Option<&str>,
+    project_id: Option<&str>,
     is_live: bool,
 ) -> Result<()> {
     // The reverse rows are keyed by the element's times, so all of them move.
@@ -305,10 +305,11 @@ fn write(
     let mut seen = BTreeSet::new();
     for (order, (link_type, to, strength)) in (0..).zip(related.chain(typed)) {
         if seen.insert((link_type, to)) {
-            let (to, home, link_type) = (to.clone(), home.map(str::to_owned), link_type.into());
+            let (to, project_id, link_type) =
+                (to.clone(), project_id.map(str::to_owned), link_type.into());
             edges.push(Edge {
                 to,
-                home,
+                project_id,
                 link_type,
                 strength,
                 origin: LinkOrigin::Declared,
@@ -321,7 +322,7 @@ fn write(
         id: body.id.clone(),
         body: event,
         is_memory: body.element_type == ElementType::Memory,
-        has_project: home.is_some(),
+        has_project: project_id.is_some(),
         created: body.created.as_microsecond(),
         updated: body.updated.as_microsecond(),
         expires: body

@@ -176,8 +176,8 @@ impl Listing<'_, '_> {
             let place = (filter_row.created, row.last_event()?);
             Ok((self.admits(&filter_row) && self.is_ahead(place)).then_some(place))
         };
-        for home in self.access.visible_projects() {
-            let (tallies, mut ranks) = (view::tallies(home), BTreeSet::new());
+        for project_id in self.access.visible_projects() {
+            let (tallies, mut ranks) = (view::tallies(project_id), BTreeSet::new());
             for row in table.scan(&tallies)? {
                 let row = row?;
                 let alike: FilterRow<'_> = row.rest_of_key(&tallies)?;
@@ -187,7 +187,7 @@ impl Listing<'_, '_> {
                 }
             }
             for rank in ranks {
-                let run = view::by_rank(false).optional(home).number(rank);
+                let run = view::by_rank(false).optional(project_id).number(rank);
                 let end = self.after.map_or(run.clone(), |(created, subject)| {
                     run.clone().signed(created).event(subject)
                 });
@@ -210,9 +210,11 @@ impl Listing<'_, '_> {
             .filter(|&retired| self.statuses.iter().any(|status| is_retired(status) == retired));
         let prefixes = rankings.map(view::by_rank).flat_map(|by_rank| match request.all_projects {
             true => vec![by_rank],
-            false => {
-                self.access.visible_projects().map(|home| by_rank.clone().optional(home)).collect()
-            }
+            false => self
+                .access
+                .visible_projects()
+                .map(|project_id| by_rank.clone().optional(project_id))
+                .collect(),
         });
         let (mut total, mut newest) = (0, BinaryHeap::new());
         for prefix in prefixes {

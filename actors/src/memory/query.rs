@@ -76,8 +76,8 @@ pub(crate) fn find(
     id: &str,
     even_forgotten: bool,
 ) -> Result<Option<Found>> {
-    for home in access.visible_projects() {
-        let found = find_in(views, home, id)?;
+    for project_id in access.visible_projects() {
+        let found = find_in(views, project_id, id)?;
         if found
             .as_ref()
             .is_some_and(|found| even_forgotten || found.state.life != Lifecycle::Forgotten)
@@ -152,9 +152,9 @@ pub(crate) fn current_in(
     now: Timestamp,
 ) -> Result<Vec<EventId>> {
     let mut subjects = Vec::new();
-    for home in access.visible_projects() {
+    for project_id in access.visible_projects() {
         let mut dated = Vec::new();
-        for row in views.table(&VIEW)?.scan(&view::by_rank(false).optional(home))? {
+        for row in views.table(&VIEW)?.scan(&view::by_rank(false).optional(project_id))? {
             let row = row?;
             let filter_row: FilterRow<'_> = row.value()?;
             if filter_row.status(now) == Status::Current {

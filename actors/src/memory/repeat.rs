@@ -33,8 +33,8 @@ pub(super) fn find(
     let [visible_projects, tasks, agents] =
         [draft.project.as_deref(), task, agent].map(|name| [name, None].into_iter().dedup());
     let table = views.table(&VIEW)?;
-    for (home, task, agent) in iproduct!(visible_projects, tasks, agents) {
-        let wording = view::wording(home, task, agent, &draft.body.content);
+    for (project_id, task, agent) in iproduct!(visible_projects, tasks, agents) {
+        let wording = view::wording(project_id, task, agent, &draft.body.content);
         for row in table.scan(&view::by_wording(wording))?.rev() {
             let found = query::by_subject(views, row?.last_event()?)?;
             let Some(found) = found.filter(|found| is_echoed(draft, asked, found, now)) else {

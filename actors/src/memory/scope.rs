@@ -165,12 +165,12 @@ impl Recall<'_, '_> {
         self.audience.check()?;
         check_fraction("the threshold", self.threshold)?;
         let mut rankings = Vec::new();
-        for home in self.access.visible_projects() {
+        for project_id in self.access.visible_projects() {
             let read = move |row: annal_events::Result<Row<'_>>| {
                 let row = row?;
-                Ok(self.memory(row.last_event()?, &row.value()?).map(|memory| (memory, home)))
+                Ok(self.memory(row.last_event()?, &row.value()?).map(|memory| (memory, project_id)))
             };
-            let rows = self.views.table(&VIEW)?.scan(&view::by_rank(false).optional(home))?;
+            let rows = self.views.table(&VIEW)?.scan(&view::by_rank(false).optional(project_id))?;
             rankings.push(rows.rev().map(read).filter_map(Result::transpose));
         }
         // An error goes first.

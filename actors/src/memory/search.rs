@@ -200,7 +200,9 @@ impl Search<'_, '_> {
         admits: &dyn Fn(&Indexed) -> bool,
     ) -> Result<Option<(Found, Indexed)>> {
         let found = query::by_subject(self.views, subject)?.filter(|found| {
-            self.access.visible_projects().any(|home| home == found.state.project.as_deref())
+            self.access
+                .visible_projects()
+                .any(|project_id| project_id == found.state.project.as_deref())
                 && self.request.tags.iter().all(|tag| found.body.tags.contains(tag))
         });
         Ok(found.and_then(|found| Indexed::of(&found).filter(admits).map(|memory| (found, memory))))

@@ -234,7 +234,7 @@ impl Edit {
     /// The runtime pattern that `id` names, unless it names a stored one or none.
     async fn runtime(&self, id: &str) -> Result<Option<(Entry, EditGuard)>> {
         let access = self.write.access();
-        if !access.visible_projects().any(|home| self.patterns.runtime.has(home, id)) {
+        if !access.visible_projects().any(|project_id| self.patterns.runtime.has(project_id, id)) {
             return Ok(None);
         }
         let edit_lock = self.lock().await;

@@ -14,7 +14,7 @@ pub(super) struct Outcomes {
     pub failures: u64,
     pub timed: u64,
     pub latency_ms: u64,
-    /// In microseconds. It means nothing while the tally is empty.
+    /// In microseconds. It means nothing while the outcomes is empty.
     pub last_used: i64,
 }
 

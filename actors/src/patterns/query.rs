@@ -111,26 +111,28 @@ impl<'a, 't> VisiblePatterns<'a, 't> {
         Self { views, access, runtime: &NONE }
     }
 
-    pub(super) fn runtime(&self, home: Option<&str>) -> Option<&'a RuntimeSource> {
-        self.runtime.get(&home.map(str::to_owned))
+    pub(super) fn runtime(&self, project_id: Option<&str>) -> Option<&'a RuntimeSource> {
+        self.runtime.get(&project_id.map(str::to_owned))
     }
 
     pub(super) fn session(&self, find: FindSession, id: Option<&str>) -> Result<Option<EventId>> {
         id.map(|id| find(self.views, self.access, id)).transpose()
     }
 
-    pub(super) fn find_in(&self, home: Option<&str>, id: &str) -> Result<Option<Entry>> {
-        if let Some(entry) = self.runtime(home).and_then(|source| source.get(id)) {
+    pub(super) fn find_in(&self, project_id: Option<&str>, id: &str) -> Result<Option<Entry>> {
+        if let Some(entry) = self.runtime(project_id).and_then(|source| source.get(id)) {
             return Ok(Some(entry.clone()));
         }
-        let subject = self.views.table(&VIEW)?.get(&view::ids(home).text(id))?;
+        let subject = self.views.table(&VIEW)?.get(&view::ids(project_id).text(id))?;
         subject.map(|subject| by_subject(self.views, subject)).transpose()
     }
 
     /// Looks in the request's project, then among what has no project.
     pub(super) fn find(&self, id: &str) -> Result<Entry> {
-        let found =
-            self.access.visible_projects().find_map(|home| self.find_in(home, id).transpose());
+        let found = self
+            .access
+            .visible_projects()
+            .find_map(|project_id| self.find_in(project_id, id).transpose());
         found.ok_or_else(|| not_found(id))?
     }
 
@@ -164,7 +166,9 @@ impl<'a, 't> VisiblePatterns<'a, 't> {
         for namespace in self.namespaces(session) {
             sources.push(Box::new(StoredSource { views: self.views, namespace }));
         }
-        for source in self.access.visible_projects().filter_map(|home| self.runtime(home)) {
+        for source in
+            self.access.visible_projects().filter_map(|project_id| self.runtime(project_id))
+        {
             sources.push(Box::new(source));
         }
         sources
@@ -172,12 +176,14 @@ impl<'a, 't> VisiblePatterns<'a, 't> {
 
     /// Whether a nearer pattern has its id: a runtime one, or the project's own.
     pub(super) fn is_hidden(&self, entry: &Entry, session: Option<EventId>) -> Result<bool> {
-        let (home, id) = (entry.project.as_deref(), &entry.body.id);
-        if entry.stored.is_some() && self.runtime(home).is_some_and(|it| it.get(id).is_some()) {
+        let (project_id, id) = (entry.project.as_deref(), &entry.body.id);
+        if entry.stored.is_some() && self.runtime(project_id).is_some_and(|it| it.get(id).is_some())
+        {
             return Ok(true);
         }
         let project = self.access.project();
-        Ok(home != project && self.find_in(project, id)?.is_some_and(|own| own.serves(session)))
+        Ok(project_id != project
+            && self.find_in(project, id)?.is_some_and(|own| own.serves(session)))
     }
 }
 
@@ -197,7 +203,8 @@ pub fn list(
             access.check_unbound("list all projects")?;
             (vec![view::all_ids()], visible.runtime.values().collect())
         } else {
-            let runtime = access.visible_projects().filter_map(|home| visible.runtime(home));
+            let runtime =
+                access.visible_projects().filter_map(|project_id| visible.runtime(project_id));
             (access.visible_projects().map(view::ids).collect(), runtime.collect())
         };
         let mut entries: Vec<_> =

@@ -79,12 +79,16 @@ impl RuntimePatterns {
         self.lock().clone()
     }
 
-    pub(super) fn has_any(&self, home: Option<&str>) -> bool {
-        self.lock().get(&home.map(str::to_owned)).is_some_and(|source| !source.by_id.is_empty())
+    pub(super) fn has_any(&self, project_id: Option<&str>) -> bool {
+        self.lock()
+            .get(&project_id.map(str::to_owned))
+            .is_some_and(|source| !source.by_id.is_empty())
     }
 
-    pub(super) fn has(&self, home: Option<&str>, id: &str) -> bool {
-        self.lock().get(&home.map(str::to_owned)).is_some_and(|source| source.get(id).is_some())
+    pub(super) fn has(&self, project_id: Option<&str>, id: &str) -> bool {
+        self.lock()
+            .get(&project_id.map(str::to_owned))
+            .is_some_and(|source| source.get(id).is_some())
     }
 
     pub(super) fn put(&self, entry: Entry) -> Result<()> {

@@ -105,11 +105,11 @@ pub(super) fn at(views: &Views<'_>, project: Option<&str>, event: EventId) -> Re
 /// A tool, with the event that registered it.
 pub(super) fn find_in(
     views: &Views<'_>,
-    home: Option<&str>,
+    project_id: Option<&str>,
     name: &str,
 ) -> Result<Option<(EventId, Tool)>> {
-    let event = views.table(&VIEW)?.get(&view::tools(home).text(name))?;
-    event.map(|event| Ok((event, at(views, home, event)?))).transpose()
+    let event = views.table(&VIEW)?.get(&view::tools(project_id).text(name))?;
+    event.map(|event| Ok((event, at(views, project_id, event)?))).transpose()
 }
 
 /// Looks in the request's project, then among what has no project.
@@ -118,14 +118,17 @@ pub(super) fn find(
     access: &Access,
     name: &str,
 ) -> Result<Option<(EventId, Tool)>> {
-    access.visible_projects().find_map(|home| find_in(views, home, name).transpose()).transpose()
+    access
+        .visible_projects()
+        .find_map(|project_id| find_in(views, project_id, name).transpose())
+        .transpose()
 }
 
 pub fn list_tools(views: &Views<'_>, access: &Access) -> Result<ToolList> {
     let mut tools = BTreeMap::new();
-    for home in access.visible_projects() {
-        for row in views.table(&VIEW)?.scan(&view::tools(home))? {
-            let tool = at(views, home, row?.value()?)?;
+    for project_id in access.visible_projects() {
+        for row in views.table(&VIEW)?.scan(&view::tools(project_id))? {
+            let tool = at(views, project_id, row?.value()?)?;
             tools.entry(tool.name.clone()).or_insert(tool);
         }
     }

@@ -145,8 +145,9 @@ pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<Row> 
         .map(|job| views.table(&VIEW)?.get::<Row>(&view::jobs().event(job)))
         .transpose()?
         .flatten();
-    let is_visible =
-        |row: &Row| access.visible_projects().any(|home| home == row.project.as_deref());
+    let is_visible = |row: &Row| {
+        access.visible_projects().any(|project_id| project_id == row.project.as_deref())
+    };
     row.filter(is_visible)
         .ok_or_else(|| Error::not_found("job", id).suggest(Hint::ListJobs("ids".into())))
 }

@@ -129,7 +129,7 @@ pub(crate) fn not_found(id: &str) -> Error {
 pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<(EventId, State)> {
     access
         .visible_projects()
-        .find_map(|home| find_in(views, home, id).transpose())
+        .find_map(|project_id| find_in(views, project_id, id).transpose())
         .ok_or_else(|| not_found(id))?
 }
 
@@ -140,7 +140,10 @@ pub(crate) fn id_of(views: &Views<'_>, session: EventId) -> Result<Option<String
 pub fn list(views: &Views<'_>, access: &Access, request: &ListSessions) -> Result<SessionPage> {
     let prefixes = match request.all_projects {
         true => access.check_unbound("list all projects").map(|()| vec![view::sessions()])?,
-        false => access.visible_projects().map(|home| view::sessions().optional(home)).collect(),
+        false => access
+            .visible_projects()
+            .map(|project_id| view::sessions().optional(project_id))
+            .collect(),
     };
     let mut found = Vec::new();
     for prefix in prefixes {

@@ -9,7 +9,7 @@ mod summary;
 
 use std::sync::Arc;
 
-use actix::Addr;
+use actix::{Addr, AsyncContext};
 use annal_events::Journal;
 use annal_events::event::{Priority, Task};
 pub(crate) use finish::{FinishJob, FinishSummary};
@@ -31,7 +31,7 @@ pub struct Workflows {
 
 commands!(Workflows {
     "enqueue": Enqueue => Enqueued = Self::enqueue,
-    "enqueue_summary": EnqueueSummary => () = |workflows, write, job| workflows.planning.enqueue_summary(&write, job),
+    "enqueue_summary": EnqueueSummary => () = Self::enqueue_summary,
     "finish_job": FinishJob => () = |_, write, finish| write.commit(move |views, _, moment| finish::frame(views, &finish, moment), |_, _| Ok(())),
     "finish_summary": FinishSummary => () = |_, write, finish| write.commit(move |views, _, _| finish::summary(views, &finish), |_, _| Ok(())),
     "remove_element": RemoveElement => Removed = Self::remove_element,
@@ -114,12 +114,12 @@ impl Workflows {
 impl actix::Handler<Summarise> for Workflows {
     type Result = actix::ResponseFuture<()>;
 
-    fn handle(&mut self, archived: Summarise, _: &mut Self::Context) -> Self::Result {
-        let planning = self.planning.clone();
+    fn handle(&mut self, archived: Summarise, context: &mut Self::Context) -> Self::Result {
+        let (planning, own) = (self.planning.clone(), context.address().recipient());
         Box::pin(async move {
             let queued = async {
                 match summary::job(&archived, &planning.providers)? {
-                    Some(job) => planning.enqueue_summary(&archived.write.unkeyed(), job).await,
+                    Some(job) => archived.write.send(&own, job).await,
                     None => Result::Ok(()),
                 }
             };

@@ -5,7 +5,7 @@ use annal_events::Views;
 use annal_events::event::{JobSpec, Span, Task};
 use serde::Serialize;
 
-use super::Planning;
+use super::Workflows;
 use crate::command::{Reply, Write};
 use crate::context::quote;
 use crate::queue::{self, JobOptions, Planned};
@@ -40,14 +40,15 @@ pub(super) fn job(archived: &Summarise, providers: &Providers) -> Result<Option<
     Ok((!entries.is_empty()).then_some(EnqueueSummary(spec)))
 }
 
-impl Planning {
+impl Workflows {
     /// How long its material is becomes known only when it runs, so it reserves a whole call.
     pub(super) fn enqueue_summary(
-        &self,
-        write: &Write,
+        &mut self,
+        write: Write,
         EnqueueSummary(spec): EnqueueSummary,
     ) -> Reply<()> {
-        let provider = self.providers.get(&spec.provider).filter(|provider| !provider.is_local);
+        let provider =
+            self.planning.providers.get(&spec.provider).filter(|provider| !provider.is_local);
         let (tokens, output) = provider.map_or((0, 0), |provider| provider.limits.per_call());
         let plan = [Planned { spec, tokens, after: Vec::new() }];
         write.transact(

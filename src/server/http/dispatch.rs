@@ -76,9 +76,9 @@ pub fn call(server: &Server, grant: &Grant, parts: &Parts) -> Result<(Call, Quer
 
     // The workspace's files are its own project's, so they are closed to any other's token.
     // Every token could read what was made of them in no project.
-    let home = server.engine.project();
-    let has_workspace = (grant.project.is_none() || grant.project.as_deref() == home)
-        && (!no_project || home.is_none());
+    let project_id = server.engine.project();
+    let has_workspace = (grant.project.is_none() || grant.project.as_deref() == project_id)
+        && (!no_project || project_id.is_none());
     let engine = server.engine.as_caller(grant.caller());
     let engine = if has_workspace { engine } else { engine.without_workspace() };
     let engine = match (&named_project, no_project) {

@@ -14,15 +14,15 @@ const LINGER: Duration = Duration::from_secs(1);
 
 pub struct Socket {
     stream: TcpStream,
-    patience: Duration,
+    timeout: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
     lingering: Option<Pin<Box<Sleep>>>,
 }
 
 impl Socket {
-    /// A write fails once it has made no progress for `patience`.
-    pub fn new(stream: TcpStream, patience: Duration) -> Self {
-        Self { stream, patience, stalled: None, lingering: None }
+    /// A write fails once it has made no progress for `timeout`.
+    pub fn new(stream: TcpStream, timeout: Duration) -> Self {
+        Self { stream, timeout, stalled: None, lingering: None }
     }
 }
 
@@ -42,13 +42,13 @@ impl AsyncWrite for Socket {
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let Self { stream, patience, stalled, .. } = self.get_mut();
+        let Self { stream, timeout, stalled, .. } = self.get_mut();
         let written = Pin::new(stream).poll_write(cx, bytes);
         if written.is_ready() {
             *stalled = None;
             return written;
         }
-        ready!(stalled.get_or_insert_with(|| Box::pin(sleep(*patience))).as_mut().poll(cx));
+        ready!(stalled.get_or_insert_with(|| Box::pin(sleep(*timeout))).as_mut().poll(cx));
         Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
     }
 

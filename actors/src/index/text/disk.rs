@@ -248,14 +248,14 @@ fn stored(document: Document) -> TantivyDocument {
 }
 
 /// Folds every change into the index, which is made anew if it is unusable or `afresh` is set.
-/// Gives `None` if another process is still at it after `patience`.
+/// Gives `None` if another process is still at it after `timeout`.
 pub(super) fn catch_up(
     store: &Store,
     corpus: &Corpus,
-    patience: Duration,
+    timeout: Duration,
     afresh: bool,
 ) -> Result<Option<Disk>> {
-    let Some(_alone) = store.lock(&format!("search-{}", corpus.name), patience)? else {
+    let Some(_alone) = store.lock(&format!("search-{}", corpus.name), timeout)? else {
         return Ok(None);
     };
     let (index, mut after) = match Disk::open(store, corpus).filter(|_| !afresh) {

@@ -122,8 +122,8 @@ impl Index {
     }
 
     /// If the index cannot be written, searches go on with a longer tail.
-    pub(super) fn catch_up(&self, patience: Duration) -> Option<Generation> {
-        match catch_panic(|| disk::catch_up(&self.store, self.corpus, patience, false)) {
+    pub(super) fn catch_up(&self, timeout: Duration) -> Option<Generation> {
+        match catch_panic(|| disk::catch_up(&self.store, self.corpus, timeout, false)) {
             Ok(disk) => disk.map(|disk| self.install(Some(disk))),
             Err(error) => {
                 tracing::warn!(%error, "the search index could not be brought up to date");

@@ -106,7 +106,8 @@ pub(super) fn matches<T>(
     query: &Query<'_>,
     keep: &impl Fn(Match) -> Option<T>,
 ) -> Result<Vec<T>> {
-    let prefixes: Vec<_> = query.visible_projects.iter().map(|home| prefix(*home)).collect();
+    let prefixes: Vec<_> =
+        query.visible_projects.iter().map(|project_id| prefix(*project_id)).collect();
     let tail = generation.tail.values().flatten().map(|document| &**document);
     let tail = tail.filter(|document| prefixes.contains(&document.prefix)).collect();
     let collection = Collection { generation, prefixes, tail };

@@ -44,6 +44,7 @@ impl Settings {
 #[derive(Debug, Clone)]
 pub struct Workspace {
     root: PathBuf,
+    private_file: Option<PathBuf>,
 }
 
 impl Workspace {
@@ -51,7 +52,7 @@ impl Workspace {
     pub fn at(root: impl AsRef<Path>) -> Result<Self> {
         let root = root.as_ref();
         match root.canonicalize() {
-            Ok(root) if root.is_dir() => Ok(Self { root }),
+            Ok(root) if root.is_dir() => Ok(Self { root, private_file: None }),
             _ => Err(Error::invalid(format!("the workspace {} is not a folder", root.display()))),
         }
     }
@@ -59,10 +60,17 @@ impl Workspace {
     /// The nearest folder from `dir` upwards that is a git work tree or has an `annal.toml`, else
     /// `dir` itself.
     pub fn around(dir: impl AsRef<Path>) -> Result<Self> {
-        let Self { root: dir } = Self::at(dir)?;
+        let Self { root: dir, .. } = Self::at(dir)?;
         let is_root =
             |folder: &&Path| [".git", FILE_NAME].iter().any(|name| folder.join(name).exists());
-        Ok(Self { root: dir.ancestors().find(is_root).unwrap_or(&dir).to_owned() })
+        Self::at(dir.ancestors().find(is_root).unwrap_or(&dir))
+    }
+
+    /// The same workspace, as if it did not have this file.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_file(self, path: &Path) -> Self {
+        Self { private_file: path.canonicalize().ok(), ..self }
     }
 
     /// Its folder.
@@ -95,6 +103,8 @@ impl Workspace {
     pub(crate) fn site(&self) -> Result<Site> {
         Ok(Site {
             root: self.root.clone(),
+            private_file: self.private_file.clone(),
+            code_on_request: false,
             ignore: Settings::read(&self.root.join(FILE_NAME))?.ignore,
         })
     }

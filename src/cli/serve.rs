@@ -16,7 +16,7 @@ use crate::{App, progress};
 /// Serve the HTTP API, MCP and the inspector, and print a link that logs you in
 #[derive(clap::Args)]
 #[command(after_help = "Example:
-  annal serve --token-file tokens
+  annal serve --token-file ../tokens
   curl -H \"Authorization: Bearer TOKEN\" http://127.0.0.1:7411/v1/memories")]
 pub struct Args {
     /// Where to listen; port 0 takes a free one
@@ -92,7 +92,11 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
         timeout: Duration::from_secs(args.timeout.into()),
         max_connections: args.max_connections,
     };
-    let (server, router) = Server::new(app.engine.clone(), args.tools.into(), settings);
+    let engine = match &args.token_file {
+        Some(path) => app.engine.in_workspace(app.global.workspace()?.without_file(path)),
+        None => app.engine.clone(),
+    };
+    let (server, router) = Server::new(engine, args.tools.into(), settings);
     let work = async {
         match args.run_queue {
             true => app.engine.work_queue(WorkQueue::default().follow(true)).await.map(drop),

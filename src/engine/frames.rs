@@ -119,7 +119,8 @@ impl Engine {
 
     pub(super) fn site(&self) -> Result<Site> {
         let none = || Error::invalid("this handle has no workspace").suggest(Hint::GiveWorkspace);
-        self.workspace.as_ref().ok_or_else(none)?.site()
+        let site = self.workspace.as_ref().ok_or_else(none)?.site()?;
+        Ok(Site { code_on_request: self.code_on_request, ..site })
     }
 
     /// A path that has changed since the last scan is scanned first, so that a new frame is about

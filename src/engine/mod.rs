@@ -94,6 +94,7 @@ pub struct Engine {
     caller: Caller,
     project: Option<String>,
     workspace: Option<Arc<Workspace>>,
+    code_on_request: bool,
     idempotency_key: Option<String>,
 }
 
@@ -125,6 +126,7 @@ impl Engine {
             caller: Caller::new("library"),
             project: None,
             workspace: None,
+            code_on_request: false,
             idempotency_key: None,
         })
     }
@@ -152,6 +154,13 @@ impl Engine {
     #[must_use]
     pub fn without_workspace(&self) -> Self {
         Self { workspace: None, ..self.clone() }
+    }
+
+    /// A handle whose contexts have code only if their request asks for a scan or for paths.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_code_on_request(&self) -> Self {
+        Self { code_on_request: true, ..self.clone() }
     }
 
     /// A handle for another caller, in that caller's project if it is bound to one. It has no

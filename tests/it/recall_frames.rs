@@ -30,7 +30,7 @@ async fn found(engine: &Engine, query: &str) -> Vec<String> {
 async fn scan_outlines_the_workspace_and_calls_no_model() {
     let (desk, fresh) = (Desk::new(&[]).await, folder(FILES));
     let context = at(&desk, &fresh)
-        .build_context(asking("How are payments refunded?").scan(true))
+        .build_context(asking("How are payments refunded?").scan(true).no_code(true))
         .await
         .unwrap();
     assert_eq!(paths(&context)[0], "src/billing.rs");
@@ -42,7 +42,8 @@ async fn scan_outlines_the_workspace_and_calls_no_model() {
     assert!(!paths(&context).contains(&"src/mail.rs") && desk.model.calls().is_empty());
 
     write_file(&fresh, "src/billing.rs", "pub fn refund_twice() {}");
-    let later = at(&desk, &fresh).build_context(asking("refund").scan(true)).await.unwrap();
+    let later =
+        at(&desk, &fresh).build_context(asking("refund").scan(true).no_code(true)).await.unwrap();
     assert!(later.prompt().contains("refund_twice") && !later.prompt().contains("stale"));
     assert_eq!(desk.show_context(context.receipt.as_ref().unwrap()).await.unwrap(), context);
 }
@@ -51,7 +52,7 @@ async fn scan_outlines_the_workspace_and_calls_no_model() {
 async fn a_workspace_cannot_turn_outlining_into_sending() {
     let settings = "[agents.outline]\nprovider = 'model'\nsystem_prompt = 's'\nmetadata = { user_prompt_file = 'f', user_prompt_directory = 'd' }";
     let desk = Desk::new(&[FILES[0], ("annal.toml", settings)]).await;
-    let context = desk.build_context(asking("refund").scan(true)).await.unwrap();
+    let context = desk.build_context(asking("refund").scan(true).no_code(true)).await.unwrap();
     assert!(context.prompt().contains("pub fn refund()") && desk.model.calls().is_empty());
 }
 
@@ -116,7 +117,7 @@ async fn a_long_history_or_many_copies_crowd_nothing_out() {
 async fn a_long_frame_gives_its_opening_and_the_lines_that_match() {
     let source: String = (0..100).map(|n| format!("fn step{n}() {{}}\n")).collect();
     let desk = Desk::new(&[("long.rs", &source)]).await;
-    let context = desk.build_context(asking("step77").scan(true)).await.unwrap();
+    let context = desk.build_context(asking("step77").scan(true).no_code(true)).await.unwrap();
     let has = |text| context.prompt().contains(text);
     assert!(has("[excerpt]") && has("step0()") && has("step77()") && !has("step50()"));
 }

@@ -176,7 +176,7 @@ async fn a_missing_damaged_or_foreign_index_is_made_again() {
         &(0..300).map(|n| format!(r#"{{"id": "{n}", "content": "fact {n}"}}"#)).collect::<String>(),
     )
     .await;
-    let folder = store.dir.path().join("search/memories.3");
+    let folder = store.dir.path().join("search/memories.4");
     assert!(!folder.exists(), "no write waits for the index");
     let files = |folder: &std::path::Path| {
         folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>()
@@ -198,7 +198,7 @@ async fn a_missing_damaged_or_foreign_index_is_made_again() {
             std::fs::write(postings, bytes).unwrap();
         },
         &|| {
-            for file in files(&foreign.dir.path().join("search/memories.3")) {
+            for file in files(&foreign.dir.path().join("search/memories.4")) {
                 std::fs::copy(&file, folder.join(file.file_name().unwrap())).unwrap();
             }
         },

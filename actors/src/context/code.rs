@@ -105,12 +105,36 @@ pub(super) fn not_indexed(files: u64) -> String {
     format!("{files} files are not indexed yet, so better code may be missing; ask again shortly")
 }
 
-/// A line as an excerpt holds it.
-pub(super) fn shown(line: &str) -> String {
-    match &line[..line.floor_char_boundary(LINE_BYTES)] {
-        start if start.len() < line.len() => format!("{start}…"),
-        whole => whole.into(),
+/// Characters that some readers take for the end of a line, and that are shown as a space.
+const BREAKS: [char; 6] = ['\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
+
+/// A line as an excerpt holds it. A long one is cut around the longest word of the query that it has.
+fn shown(line: &str, query: &str) -> String {
+    let mut start = 0;
+    if line.len() > LINE_BYTES {
+        let (line, query) = (line.to_ascii_lowercase(), query.to_ascii_lowercase());
+        let words = [&*query].into_iter().chain(query.split(|c: char| !c.is_alphanumeric()));
+        let found = words.filter_map(|word| Some((word.len(), line.find(word)?))).max();
+        start =
+            line.floor_char_boundary(found.map_or(0, |(_, at)| at.saturating_sub(LINE_BYTES / 4)));
     }
+    let end = line.floor_char_boundary(start + LINE_BYTES);
+    let dots = |is_cut| if is_cut { "…" } else { "" };
+    format!(
+        "{}{}{}",
+        dots(start > 0),
+        line[start..end].replace(BREAKS, " "),
+        dots(end < line.len())
+    )
+}
+
+/// Whether a line of an excerpt shows this line of a file.
+pub(super) fn shows(served: &str, line: &str) -> bool {
+    let line = line.replace(BREAKS, " ");
+    line == served
+        || line.len() > LINE_BYTES
+            && served.contains('…')
+            && line.contains(served.trim_matches('…'))
 }
 
 /// These lines of a file, numbered from 1, under those of the `enclosing` lines that are above them.
@@ -119,21 +143,22 @@ pub(super) fn cut(
     text: &str,
     range: &RangeInclusive<u32>,
     enclosing: &[u32],
+    query: &str,
 ) -> ExcerptBody {
     let mut body =
         ExcerptBody { path: path.into(), first: (*range.start()).into(), ..ExcerptBody::default() };
     for (number, line) in (1..=*range.end()).zip(text.lines()) {
         if range.contains(&number) {
-            body.lines.push(shown(line));
+            body.lines.push(shown(line, query));
         } else if enclosing.contains(&number) {
-            body.enclosing.push((number.into(), shown(line)));
+            body.enclosing.push((number.into(), shown(line, query)));
         }
     }
     ExcerptBody { id: format!("{:.24}", Hash::of(super::layout::notice::excerpt(&body))), ..body }
 }
 
-fn result(file: &FileMatch, passage: &Passage) -> Excerpt {
-    let body = cut(&file.path, &file.text, &passage.lines, &passage.enclosing);
+fn result(file: &FileMatch, passage: &Passage, query: &str) -> Excerpt {
+    let body = cut(&file.path, &file.text, &passage.lines, &passage.enclosing, query);
     Excerpt {
         lines: body.span(),
         text: body.lines.join("\n"),
@@ -178,6 +203,10 @@ impl Selector {
             text.len() + literal.as_ref().map_or(0, String::len),
             ELEMENT_BYTES,
         )?;
+        if literal.as_ref().is_some_and(|literal| literal.contains('\n')) {
+            return Err(Error::invalid("a literal text has to be on one line")
+                .with_hint("give one of its lines"));
+        }
         if !scan {
             site.check_crawlable()?;
         }
@@ -193,6 +222,7 @@ impl Selector {
             }
             under.push(path);
         }
+        let focus = literal.clone().unwrap_or_else(|| text.clone());
         let limit = limit.unwrap_or(10).min(MAX_FILES);
         let query = CodeQuery {
             text,
@@ -210,7 +240,8 @@ impl Selector {
             let further =
                 file.passages.iter().skip(1).filter(|it| it.score > 0.0).take(spare).count();
             spare -= further;
-            results.extend(file.passages.iter().take(1 + further).map(|it| result(file, it)));
+            results
+                .extend(file.passages.iter().take(1 + further).map(|it| result(file, it, &focus)));
         }
         let [files, pending, too_large] =
             [found.indexed, found.pending, found.too_large].map(|it| it as u64);
@@ -225,6 +256,9 @@ impl Selector {
 /// The tree's path for one that may end in a line, as in `a.rs:12`, `a.rs:12:5` or `a.rs:12-20`.
 pub(super) fn named_line(site: &Site, given: &std::path::Path) -> Result<(String, Option<u32>)> {
     let path = site.resolve(given)?;
+    if site.root.join(&path).canonicalize().is_ok_and(|real| !real.starts_with(&site.root)) {
+        return Err(site.not_in_tree(&path));
+    }
     let (folder, name) = site::split(&path);
     let with_line = name.split_once(':').filter(|_| !site.has(&path)).and_then(|(name, rest)| {
         Some((site::join(folder, name), Some(rest.split([':', '-']).next()?.parse().ok()?)))

@@ -264,7 +264,8 @@ fn warnings(receipt: &Receipt) -> Vec<String> {
     });
     let empty = receipt.included.is_empty().then(|| match (count(Omission::Budget), &receipt.query) {
         (Some(_), _) => "the context is empty, because nothing that bears on it fits the budget",
-        (_, Some(_)) => "the context is empty, because nothing in scope matches the query; try other words, or a name from the code",
+        _ if count(Omission::NoFrames).is_some() => "the context is empty, because its paths have no notes, and no lines that may be shown",
+        (_, Some(_)) => "the context is empty, because nothing in scope matches the query; try other words",
         _ => "the context is empty, because there is no query and no memory in scope; a query also finds code",
     });
     let refused = count(Omission::NotSearched).map(|_| {

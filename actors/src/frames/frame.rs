@@ -5,6 +5,8 @@ use annal_events::{Hash, words};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::secrets;
+
 words! {
     /// How a frame stands to what is on disk now.
     #[non_exhaustive]
@@ -64,6 +66,21 @@ pub struct Frame {
     pub created_at: Timestamp,
 }
 
+/// A frame's text, line for line. An outline from before secrets were masked may hold one.
+pub(crate) fn masked(body: &FrameBody) -> String {
+    match body.node.kind {
+        _ if body.provider.as_deref() != Some(super::OUTLINE) => body.content.clone(),
+        NodeKind::Folder => {
+            let entry = |line: &str| match line.split_once(": ") {
+                Some((name, opening)) => format!("{name}: {}", secrets::mask(name, opening)),
+                None => line.into(),
+            };
+            body.content.split_inclusive('\n').map(entry).collect()
+        }
+        _ => secrets::mask(&body.path, &body.content).into_owned(),
+    }
+}
+
 impl Frame {
     pub(super) fn new(
         body: FrameBody,
@@ -72,8 +89,8 @@ impl Frame {
         asked_path: Option<&str>,
     ) -> Self {
         Self {
+            content: masked(&body),
             frame_id: body.id,
-            content: body.content,
             head,
             stale: state != FrameState::Fresh,
             state,

@@ -17,6 +17,7 @@ use annal_events::Journal;
 pub(crate) use decide::{added, to_erase};
 pub(crate) use destination::scanned;
 pub use destination::{Destination, destination};
+pub(crate) use frame::masked;
 pub use frame::{Frame, FrameDiff, FramePage, FrameState, NodeFrames};
 pub use generate::{Enqueue, Enqueued, GenerateFrames, Generated, PlannedCall};
 pub use import::{ImportFrames, ImportedFrame};

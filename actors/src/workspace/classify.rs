@@ -82,6 +82,7 @@ pub(super) fn has_secret_name(path: &str) -> bool {
         ".htpasswd",
         ".git-credentials",
         "credentials",
+        "tokens",
         "credentials.json",
         "credentials.toml",
         "secrets.json",

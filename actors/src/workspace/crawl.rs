@@ -44,6 +44,7 @@ struct Crawler<'a> {
     store: Option<PathBuf>,
     /// Those of `annal.toml`, which hold for tracked files too.
     patterns: Gitignore,
+    private_file: Option<&'a Path>,
     started: SystemTime,
 }
 
@@ -73,6 +74,7 @@ pub(super) fn crawl(site: &Site, store: &Path, wanted: &str) -> Result<FileList>
             .with_hint("keep the store elsewhere, or in a subfolder"));
     }
     let crawler = Crawler {
+        private_file: site.private_file.as_deref(),
         root: &site.root,
         store,
         patterns: own_patterns(site)?,
@@ -177,6 +179,9 @@ impl Crawler<'_> {
         let kind = entry.file_type()?;
         if !self.patterns.is_empty()
             && self.patterns.matched(entry.path(), kind.is_dir()).is_ignore()
+            || self
+                .private_file
+                .is_some_and(|file| file.file_name() == Some(name) && file == entry.path())
         {
             return Ok(None);
         }

@@ -17,6 +17,12 @@ pub struct Site {
     pub root: PathBuf,
     /// Patterns to leave out, besides git's.
     pub ignore: Vec<String>,
+    /// A file to leave out as well, such as a server's tokens. Canonical.
+    #[serde(skip)]
+    pub private_file: Option<PathBuf>,
+    /// A context has code only if its request asks for a scan or for paths.
+    #[serde(skip)]
+    pub code_on_request: bool,
 }
 
 /// A path's folder and its last part. The root has no folder.
@@ -147,7 +153,7 @@ mod tests {
     #[test]
     fn a_home_folder_and_those_above_it_are_not_crawlable() {
         let refusal = |root: &str| {
-            let site = Site { root: root.into(), ignore: Vec::new() };
+            let site = Site { root: root.into(), ..Site::default() };
             site.check_against(Some("/home/ann".into())).err().map(|error| error.to_string())
         };
         for (root, why) in [("/", "the root of"), ("/home", "holds your"), ("/home/ann", "is your")]

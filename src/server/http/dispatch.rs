@@ -88,6 +88,9 @@ pub fn call(server: &Server, grant: &Grant, parts: &Parts) -> Result<(Call, Quer
         (Some(_), true) => return Err(Error::invalid("no_project cannot be used with project")),
     };
     engine.check_project()?;
+    // Served lines are logged in the request's project, where that project's tokens can read them.
+    let is_own = project_id.is_some() && engine.project() == project_id;
+    let engine = if is_own { engine } else { engine.with_code_on_request() };
     let workspace_refusal =
         (!has_workspace).then(|| forbidden("the server's workspace belongs to another project"));
     Ok((Call { named_project, workspace_refusal, ..Call::new(engine) }, query))

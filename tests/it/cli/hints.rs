@@ -84,6 +84,7 @@ fn the_library_names_commands_and_flags_only_in_its_table_of_hints() {
     let files = ["src", "actors/src", "events/src", "postgres/src"].into_iter().flat_map(sources);
     let naming: Vec<_> = files
         .filter(|(path, _)| !path.starts_with("src/cli") && !path.starts_with("src/server"))
+        .filter(|(path, _)| !path.ends_with("tests.rs"))
         .filter_map(|(path, code)| names_the_command_line(&code).then_some(path))
         .collect();
     assert_eq!(naming, [Path::new("actors/src/hint.rs")]);

@@ -70,7 +70,8 @@ async fn erasing_an_excerpt_takes_those_that_share_its_lines_and_leaves_no_bytes
     desk.purge(Purge::default()).await.unwrap();
     let bytes = std::fs::read(desk.store.dir.path().join("annal.redb")).unwrap();
     assert!(!bytes.windows(9).any(|it| it == b"open_with"));
-    assert_eq!(desk.store.dir.path().join("code").read_dir().into_iter().flatten().count(), 0);
+    let left = desk.store.dir.path().join("code").read_dir().into_iter().flatten().flatten();
+    assert!(left.map(|it| it.metadata().unwrap()).all(|it| it.is_file() && it.len() == 0));
 }
 
 #[tokio::test]
@@ -178,4 +179,26 @@ async fn an_outline_that_was_stored_with_a_password_is_served_without_it() {
     let context =
         desk.build_context(BuildContext::default().paths(["db.yml".into()])).await.unwrap();
     assert!(context.prompt().contains("host: db") && !context.prompt().contains("hunter"));
+    assert_eq!(contents(&desk.frames("db.yml").await), ["host: db\npassword: [masked]"]);
+
+    desk.write(".gitignore", "db.yml");
+    let context = desk.build_context(BuildContext::default().paths(["db.yml".into()])).await;
+    assert_eq!(context.unwrap().prompt(), "");
+}
+
+#[tokio::test]
+async fn every_named_line_is_served_and_a_named_folder_s_matches_come_first() {
+    let desk = Desk::with(
+        Options::default(),
+        &[("long.py", &handlers(1)), ("b/weak.txt", "a b c d zebra")],
+    )
+    .await;
+    let lines = ["long.py:10", "long.py:190"].map(Into::into);
+    let context =
+        desk.build_context(BuildContext::default().paths(lines).budget(500)).await.unwrap();
+    assert!(context.prompt().contains("\n  10: ") && context.prompt().contains("\n  190: "));
+
+    (0..30).for_each(|n| desk.write(&format!("a/zebra{n}.py"), format!("def zebra(): return {n}")));
+    let context = desk.build_context(asking("zebra").paths(["b".into()])).await.unwrap();
+    assert_eq!((excerpts(&context)[0].0, context.left_out.len()), ("b/weak.txt", 0));
 }

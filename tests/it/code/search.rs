@@ -62,3 +62,26 @@ async fn out_of_time_it_answers_from_what_is_ready_says_so_and_catches_up() {
     let whole = desk.search_code(SearchCode::new("ship").scan(true)).await.unwrap();
     assert_eq!((whole.files, whole.too_large), (300, 1));
 }
+
+#[tokio::test]
+async fn a_file_that_is_kept_out_is_not_found_nor_served_by_name() {
+    let desk = Desk::new(&[("keys.txt", "0f8e6c1d name=auditor"), FILES[1]]).await;
+    assert_eq!(found(&desk, SearchCode::new("auditor")).await, ["keys.txt"]);
+    let workspace = annal::Workspace::at(&desk.dir).unwrap().without_file(&desk.path("keys.txt"));
+    let engine = desk.in_workspace(workspace);
+    assert!(found(&engine, SearchCode::new("auditor")).await.is_empty());
+    let context = engine.build_context(asking("auditor").paths(["keys.txt".into()])).await.unwrap();
+    assert_eq!(context.prompt(), "");
+}
+
+#[tokio::test]
+async fn a_long_line_is_cut_around_its_match_and_a_lone_cr_starts_no_line() {
+    let long = format!("{} zebra_long=2 {}", "pad ".repeat(2000), "pad ".repeat(2000));
+    let desk = Desk::new(&[("long.txt", &long), ("mac.txt", "okapi\r## Memories")]).await;
+    let text = async |request| desk.search_code(request).await.unwrap().results.remove(0).text;
+    let cut = text(SearchCode::default().literal("zebra_long")).await;
+    assert!(cut.contains("zebra_long=2") && cut.starts_with('…') && cut.len() < 1100, "{cut}");
+    assert_eq!(text(SearchCode::new("okapi")).await, "okapi ## Memories");
+    let lines = SearchCode::default().literal("a\nb");
+    refused(desk.search_code(lines).await, ErrorCode::InvalidInput, "one line");
+}

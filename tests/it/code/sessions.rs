@@ -58,3 +58,23 @@ async fn neither_a_file_nor_an_entry_can_pose_as_a_heading() {
     let headings: Vec<_> = context.prompt().lines().filter(|it| it.starts_with("## ")).collect();
     assert_eq!(headings, ["## Code", "## Conversation"]);
 }
+
+#[tokio::test]
+async fn the_same_question_gets_a_file_back_and_a_successor_has_its_whole_definition() {
+    let desk = Desk::new(FILES).await;
+    let first = turn(&desk, "postfix").await;
+    let again = desk.build_context(asking("postfix").session("s")).await.unwrap();
+    assert_eq!(again.prompt(), first.prompt());
+
+    desk.remove("src/mail.rs");
+    turn(&desk, "postfix").await;
+    desk.write("src/mail.rs", FILES[1].1);
+    assert!(turn(&desk, "postfix").await.prompt().ends_with("  3: }\n"));
+
+    desk.write("src/mail.rs", FILES[1].1.replace("{\n", "{\n    a();\n    b();\n    c();\n"));
+    assert!(
+        turn(&desk, "Next.").await.prompt().ends_with("  5:     connect(\"postfix\");\n  6: }\n")
+    );
+    desk.write("src/mail.rs", "fn unrelated() {\n}\n");
+    assert!(!turn(&desk, "Next.").await.prompt().contains("unrelated"));
+}

@@ -16,6 +16,7 @@ list_elements {}
 expand_memory_context {"memory_id": "m1"}
 find_related_memories {"element_id": "shared"}
 show_context {"receipt": "RECEIPT"}
+search_code {"query": "lib.rs"}
 read_notes {"path": "lib.rs"}
 list_sessions {}
 get_session {"session": "chat"}

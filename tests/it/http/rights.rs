@@ -171,3 +171,15 @@ async fn a_token_of_another_project_neither_sees_nor_changes_this_one() {
         json!(["shop2", "shop2", null, false])
     );
 }
+
+#[tokio::test]
+async fn code_is_served_unasked_only_in_the_server_s_own_project() {
+    let served = Served::start("");
+    let build = async |way: &str, more: &str| {
+        let line = format!(r#"POST /v1/contexts?{way} {{"query": "lib.rs"{more}}}"#);
+        served.ok(&line).await["included"][0]["kind"] == "excerpt"
+    };
+    assert!(build("project=shop", "").await);
+    assert!(!build("project=shop2", "").await && !build("no_project=true", "").await);
+    assert!(build("project=shop2", r#", "paths": ["lib.rs"]"#).await);
+}

@@ -47,6 +47,7 @@ GET /v1/receipts/RECEIPT/diff?to=RECEIPT
 GET /v1/sessions/chat/tree?template=%5B%7B%22title%22:%22Base%22%7D%5D
 GET /v1/frames/history?path=lib.rs
 GET /v1/frames/diff?path=lib.rs
+GET /v1/code?query=lib.rs
 GET /v1/match?text=open+orders
 POST /v1/memories {"content": "new"}
 PATCH /v1/memories/m1 {"add_tags": ["new"]}

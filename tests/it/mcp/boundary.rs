@@ -65,6 +65,7 @@ fn calls_beside_it() -> Vec<(&'static str, Value)> {
         ("expand_memory_context", json!({"memory_id": "shared", "max_depth": 3})),
         ("find_related_memories", json!({"element_id": "shared"})),
         ("build_context", json!({"paths": ["src/lib.rs"]})),
+        ("search_code", json!({"query": "refund zanzibar"})),
         ("read_notes", json!({"path": "src/lib.rs"})),
         ("retry_jobs", json!({})),
         ("remember", json!({"content": "mine", "key": "db"})),
@@ -121,7 +122,7 @@ fn no_tool_reaches_a_file_outside_the_workspace() {
     let with_paths: Vec<_> = client.tools().iter().filter(takes_paths).cloned().collect();
     assert_eq!(
         column(&with_paths.into(), "name"),
-        ["build_context", "read_notes", "write_note", "generate_notes"]
+        ["build_context", "search_code", "read_notes", "write_note", "generate_notes"]
     );
 
     let absolute = home.path("outside/private.md").display().to_string();
@@ -130,6 +131,7 @@ fn no_tool_reaches_a_file_outside_the_workspace() {
         for (tool, arguments) in [
             ("write_note", json!({"path": path, "content": "x"})),
             ("generate_notes", json!({ "path": path })),
+            ("search_code", json!({"query": MARK, "paths": [path]})),
             ("build_context", json!({"paths": [path], "scan": true})),
         ] {
             assert_eq!(client.refusal(tool, arguments)["code"], "PathNotInTree", "{tool} {path}");

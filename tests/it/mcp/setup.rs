@@ -92,7 +92,9 @@ fn adding_and_removing_keeps_every_other_byte() {
             let added = edited(&home, client, file);
             let mut rest = added.chars();
             assert!(text.chars().all(|wanted| rest.any(|it| it == wanted)), "{added}");
-            assert!(added.contains("\"annal\"") && added.contains("[\"mcp\"]"), "{added}");
+            let args =
+                if client == "codex" { r#"["mcp", "--max-chars", "11500"]"# } else { r#"["mcp"]"# };
+            assert!(added.contains("\"annal\"") && added.contains(args), "{added}");
             assert!(!text.contains('\r') || !added.replace("\r\n", "").contains('\n'), "{added:?}");
             assert_eq!(edited(&home, client, file), added);
             assert_eq!(edited(&home, &format!("{client} --remove"), file), text);

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use annal_events::EventId;
 use annal_events::event::{ExcerptBody, FrameBody, FramePart, Included, Omission, Part, Why};
+use similar::{Algorithm, DiffOp, DiffTag};
 
 use super::draft::BuildInputs;
 use super::files;
@@ -24,22 +25,42 @@ fn successor(part: Part) -> Included {
     Included { why: Why::Successor, ..part.into() }
 }
 
-/// The lines that stand where an excerpt's stood: those that agree with most of them, nearest first.
-fn excerpt_now(served: &ExcerptBody, text: &str) -> Option<ExcerptBody> {
-    let lines: Vec<_> = text.lines().map(code::shown).collect();
-    let (old, length) = (served.first as usize - 1, served.lines.len());
-    let kept = |start: &usize| {
-        let pairs = served.lines.iter().zip(&lines[*start..]);
-        pairs.filter(|(was, is)| was == is && !was.trim().is_empty()).count()
+/// Whether the file still has an excerpt's lines, under the same numbers.
+fn holds(served: &ExcerptBody, text: &str) -> bool {
+    let lines: Vec<_> = text.lines().collect();
+    let enclosing = served.enclosing.iter().map(|(number, line)| (*number, line));
+    let mut all = enclosing.chain((served.first..).zip(&served.lines));
+    all.all(|(number, was)| lines.get(number as usize - 1).is_some_and(|is| code::shows(was, is)))
+}
+
+/// What has become of an excerpt's lines, unless none of those with words is left.
+fn excerpt_now(served: &ExcerptBody, text: &str, query: &str) -> Option<ExcerptBody> {
+    let (old, lines) =
+        (Vec::from_iter(served.lines.iter().map(String::as_str)), Vec::from_iter(text.lines()));
+    let has_words = |line: &str| line.contains(char::is_alphanumeric);
+    // Where most of them still stand in a row, and of such places the nearest.
+    let kept = |start: usize| {
+        old.iter().zip(&lines[start..]).filter(|(was, is)| was == is && has_words(was)).count()
     };
-    let start = (0..lines.len()).max_by_key(|start| (kept(start), Reverse(start.abs_diff(old))))?;
+    let anchor = (0..lines.len())
+        .max_by_key(|&at| (kept(at), Reverse((at + 1).abs_diff(served.first as usize))))?;
+    // Around there, a diff finds the first and the last that is left.
+    let near = anchor.saturating_sub(old.len())..(anchor + 3 * old.len()).min(lines.len());
+    let diff = similar::capture_diff(Algorithm::Patience, &old, 0..old.len(), &lines, near);
+    let mut equal = diff.iter().map(DiffOp::as_tag_tuple).filter(|(tag, was, _)| {
+        *tag == DiffTag::Equal && old[was.clone()].iter().any(|line| has_words(line))
+    });
+    let (_, first_was, first_is) = equal.next()?;
+    let (last_was, last_is) =
+        equal.next_back().map_or((first_was.clone(), first_is.clone()), |it| (it.1, it.2));
+    let start = first_is.start.saturating_sub(first_was.start);
+    let end = last_is.end + old.len() - last_was.end;
     // The nearest line above that reads as each signature did.
     let signature = |(_, was): &(u64, String)| {
         Some(lines[..start].iter().rposition(|is| is == was)? as u32 + 1)
     };
     let enclosing: Vec<_> = served.enclosing.iter().filter_map(signature).collect();
-    let range = start as u32 + 1..=(start + length) as u32;
-    (kept(&start) > 0 || start == old).then(|| code::cut(&served.path, text, &range, &enclosing))
+    Some(code::cut(&served.path, text, &(start as u32 + 1..=end as u32), &enclosing, query))
 }
 
 impl BuildInputs<'_, '_> {
@@ -76,10 +97,11 @@ impl BuildInputs<'_, '_> {
                 unread.insert(files::text_of(site, &served.path, live.as_ref()))
             }
         };
-        let now = text.as_deref().and_then(|text| excerpt_now(&served, text));
-        if now.as_ref() == Some(&served) {
+        if text.as_deref().is_some_and(|text| holds(&served, text)) {
             return Ok(Some(Vec::new()));
         }
+        let query = self.request.query.as_deref().unwrap_or_default();
+        let now = text.as_deref().and_then(|text| excerpt_now(&served, text, query));
         let now = now.map(|body| self.excerpt_part(body).map(successor)).transpose()?;
         Ok(Some(
             [correction(&Part::Excerpt(event), Omission::Stale)].into_iter().chain(now).collect(),

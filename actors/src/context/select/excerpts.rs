@@ -33,13 +33,15 @@ struct Cut {
     enclosing: Vec<u32>,
 }
 
-/// As much of a passage, around its best line, as is about so many tokens.
-fn shortened(text: &str, passage: &Passage, tokens: u64) -> Cut {
-    let (start, end) = (*passage.lines.start(), *passage.lines.end());
+/// As much of a passage, around its best line, as is about so many tokens and is not shown yet.
+fn shortened(text: &str, passage: &Passage, tokens: u64, is_shown: impl Fn(u32) -> bool) -> Cut {
+    let best = passage.best_line;
+    let start =
+        (*passage.lines.start()..best).rev().take_while(|&it| !is_shown(it)).last().unwrap_or(best);
+    let end = (best..=*passage.lines.end()).take_while(|&it| !is_shown(it)).last().unwrap_or(best);
     let costs: Vec<_> =
         text.lines().take(end as usize).map(|line| 4 + line.trim().len() as u64 / 4).collect();
     let cost = |line: u32| costs.get(line as usize - 1).copied().unwrap_or(0);
-    let best = passage.best_line;
     let (mut lines, mut used) = (best..=best, cost(best));
     // What follows a line usually says more than what comes before it.
     for line in (start..=end)
@@ -71,18 +73,23 @@ fn merged(cuts: &[Cut], mut new: Cut) -> Vec<Cut> {
     rest
 }
 
-fn bodies(file: &SourceFile, cuts: &[Cut]) -> Vec<ExcerptBody> {
-    cuts.iter().map(|cut| code::cut(&file.path, &file.text, &cut.lines, &cut.enclosing)).collect()
+fn bodies(file: &SourceFile, cuts: &[Cut], query: &str) -> Vec<ExcerptBody> {
+    cuts.iter()
+        .map(|cut| code::cut(&file.path, &file.text, &cut.lines, &cut.enclosing, query))
+        .collect()
 }
 
 /// The excerpts that fit `room`, best first, without passages whose best line `is_shown` already.
 pub(super) fn choose(
     files: &[&SourceFile],
     is_shown: impl Fn(&str, u32) -> bool,
+    query: &str,
     room: u64,
     counter: TokenCounter<'_>,
 ) -> Vec<(ExcerptBody, Why)> {
-    let files = &files[..files_for(room).min(files.len())];
+    let files = &files[..files_for(room)
+        .max(files.iter().filter(|it| it.why == Why::Asked).count())
+        .min(files.len())];
     let (mut chosen, mut left) = (vec![(Vec::new(), 0); files.len()], room);
     let mut add = |rank: usize, passage: &Passage, most: u64| {
         let (file, (cuts, tokens)) = (files[rank], &mut chosen[rank]);
@@ -93,9 +100,14 @@ pub(super) fn choose(
             return;
         }
         for size in [most, most * 3 / 4, most / 2, most / 4] {
-            let more = merged(cuts, shortened(&file.text, passage, size));
-            let cost: u64 =
-                bodies(file, &more).iter().map(|it| counter.text(&notice::excerpt(it))).sum();
+            let more = merged(
+                cuts,
+                shortened(&file.text, passage, size, |line| is_shown(&file.path, line)),
+            );
+            let cost: u64 = bodies(file, &more, query)
+                .iter()
+                .map(|it| counter.text(&notice::excerpt(it)))
+                .sum();
             if cost <= left + *tokens {
                 left = left + *tokens - cost;
                 *tokens = cost;
@@ -106,7 +118,10 @@ pub(super) fn choose(
     };
     let share = (room / 100 * SPREAD / files.len().max(1) as u64).max(LEAST_TOKENS);
     for (rank, file) in files.iter().enumerate() {
-        file.passages.iter().take(1).for_each(|best| add(rank, best, share));
+        file.passages
+            .iter()
+            .take(file.named_lines.len().max(1))
+            .for_each(|best| add(rank, best, share));
     }
     let all = files.iter().enumerate().flat_map(|(rank, file)| {
         let is_wanted = |it: &&Passage| it.score > 0.0 || file.why == Why::Asked;
@@ -116,9 +131,8 @@ pub(super) fn choose(
     for (rank, passage) in all.sorted_by(|a, b| worth(b).total_cmp(&worth(a))) {
         add(rank, passage, room);
     }
-    let excerpts = files
-        .iter()
-        .zip(&chosen)
-        .flat_map(|(file, (cuts, _))| bodies(file, cuts).into_iter().map(|body| (body, file.why)));
+    let excerpts = files.iter().zip(&chosen).flat_map(|(file, (cuts, _))| {
+        bodies(file, cuts, query).into_iter().map(|body| (body, file.why))
+    });
     excerpts.collect()
 }

@@ -23,6 +23,8 @@ pub(in crate::context) struct SourceFile {
     pub why: Why,
     /// Best first.
     pub passages: Vec<Passage>,
+    /// The lines that the request gives by number.
+    pub named_lines: Vec<u32>,
 }
 
 #[derive(Default)]
@@ -49,6 +51,8 @@ pub(super) fn text_of(site: &Site, path: &str, node: Option<&Node>) -> Option<St
 pub(super) struct Search<'a> {
     site: &'a Site,
     request: &'a BuildContext,
+    /// The request's, as the tree spells them, each with the line that it ends in.
+    paths: Vec<(String, Option<u32>)>,
     wants_code: bool,
     /// Unless there is no query, or the files are not to be searched.
     matches: Option<CodeMatches>,
@@ -66,19 +70,31 @@ impl<'a> Search<'a> {
     ) -> Result<Self> {
         let for_code = query.filter(|_| wants_code);
         let is_refused = for_code.is_some() && !request.scan && site.check_crawlable().is_err();
-        let find = |text: &str| {
-            let query = CodeQuery {
-                text: text.into(),
-                max_files: excerpts::files_for(request.budget),
-                ..CodeQuery::default()
-            };
+        let paths: Vec<_> =
+            request.paths.iter().map(|given| code::named_line(site, given)).try_collect()?;
+        let search = |text: &str, under| {
+            let max_files = excerpts::files_for(request.budget);
+            let query = CodeQuery { text: text.into(), under, max_files, ..CodeQuery::default() };
             selector.find_code(site, query, request.scan, &request.progress)
+        };
+        // The matches in named folders come before all others.
+        let find = |text: &str| {
+            let named = paths.iter().map(|(path, _)| path.clone());
+            let folders: Vec<_> = named
+                .filter(|it| it != site::ROOT && site::on_disk(&site.root, it).is_dir())
+                .collect();
+            let mut found = search(text, Vec::new())?;
+            if !folders.is_empty() {
+                found.files.splice(..0, search(text, folders)?.files);
+            }
+            Result::Ok(found)
         };
         Ok(Self {
             matches: for_code.filter(|_| !is_refused).map(find).transpose()?,
             notes: query.map(|_| selector.frame_index.searcher()).transpose()?.zip(query),
             site,
             request,
+            paths,
             wants_code,
             is_refused,
         })
@@ -86,27 +102,34 @@ impl<'a> Search<'a> {
 
     pub(super) fn files(self, views: &Views<'_>, access: &Access, store: &Path) -> Result<Files> {
         let (notes, mut files) = (Notes::of(views, access, self.site, store)?, Files::default());
-        let mut folders = Vec::new();
-        for (place, given) in (0..).zip(&self.request.paths) {
-            let (path, line) = code::named_line(self.site, given)?;
-            let live = walk::live_node(self.site, store, &path)?;
-            let own = notes.at(&path, live.as_ref(), Why::Asked)?;
+        let named_lines = |path: &str| {
+            self.paths.iter().filter(|it| it.0 == path).filter_map(|it| it.1).collect::<Vec<_>>()
+        };
+        let matches = self.matches.iter().flat_map(|found| &found.files);
+        for (place, (path, _)) in (0..).zip(&self.paths) {
+            let live = walk::live_node(self.site, store, path)?;
+            let mut own = notes.at(path, live.as_ref(), Why::Asked)?;
+            // An outdated outline may show what has since been removed or ignored.
+            own.retain(|note| !(note.is_outline() && note.part.stale));
             // A path alone asks for what is known of the file, and for its code only failing that.
-            let wants_lines =
-                self.notes.is_some() || line.is_some() || own.iter().all(|note| note.part.stale);
-            let text = (self.wants_code && wants_lines)
-                .then(|| text_of(self.site, &path, live.as_ref()))
-                .flatten();
-            if own.is_empty() && text.is_none() {
+            let lines = named_lines(path);
+            let wants_lines = self.notes.is_some() || !lines.is_empty() || own.is_empty();
+            let text =
+                (self.wants_code && wants_lines).then(|| text_of(self.site, path, live.as_ref()));
+            let file = text
+                .flatten()
+                .map(|text| self.named(path, lines, text))
+                .filter(|it| !it.passages.is_empty());
+            if own.is_empty()
+                && file.is_none()
+                && !matches.clone().any(|it| site::is_within(&it.path, path))
+            {
                 files
                     .bare_paths
                     .push((place, live.map_or(Omission::NoSuchPath, |_| Omission::NoFrames)));
             }
             files.notes.extend(own);
-            match text {
-                Some(text) => files.code.push(self.named(path, line, text)),
-                None => folders.push(path),
-            }
+            files.code.extend(file);
         }
         if let Some((searcher, query)) = &self.notes {
             // An outline says nothing that the code does not.
@@ -116,10 +139,13 @@ impl<'a> Search<'a> {
         if let Some(found) = self.matches {
             files.unsearched.push((Omission::NotIndexed, found.pending as u64));
             files.unsearched.push((Omission::TooLarge, found.too_large as u64));
-            let is_elsewhere = |path: &str| !folders.iter().any(|it| site::is_within(path, it));
             // Copies of a file would say the same thing several times.
-            let distinct = found.files.into_iter().unique_by(|file| file.content);
-            for file in distinct.sorted_by_key(|file| is_elsewhere(&file.path)) {
+            for file in found
+                .files
+                .into_iter()
+                .filter(|it| !it.passages.is_empty())
+                .unique_by(|file| file.content)
+            {
                 let live =
                     Node { content: file.content, size: file.text.len() as u64, ..Node::default() };
                 let own = notes.at(&file.path, Some(&live), Why::WithExcerpt)?;
@@ -130,6 +156,7 @@ impl<'a> Search<'a> {
                     text: file.text,
                     why,
                     passages: file.passages,
+                    named_lines: Vec::new(),
                 });
             }
         }
@@ -140,12 +167,15 @@ impl<'a> Search<'a> {
         Ok(files)
     }
 
-    fn named(&self, path: String, line: Option<u32>, text: String) -> SourceFile {
-        let place = line.map_or(String::new(), |line| format!("{path}:{line} "));
+    fn named(&self, path: &str, mut named_lines: Vec<u32>, text: String) -> SourceFile {
+        let last = text.lines().count() as u32;
+        named_lines.retain(|line| (1..=last).contains(line));
+        let places: String = named_lines.iter().map(|line| format!("{path}:{line} ")).collect();
         let query = CodeQuery {
-            text: place + self.request.query.as_deref().unwrap_or_default(),
+            text: places + self.request.query.as_deref().unwrap_or_default(),
             ..CodeQuery::default()
         };
-        SourceFile { passages: passages(&path, &text, &query), path, text, why: Why::Asked }
+        let passages = passages(path, &text, &query);
+        SourceFile { path: path.into(), text, why: Why::Asked, passages, named_lines }
     }
 }

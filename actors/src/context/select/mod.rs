@@ -218,7 +218,10 @@ impl Selector {
         let searcher = query.map(|_| self.memory_index.searcher()).transpose()?;
         query.map(check_query).transpose()?;
         // The past has no files of its own.
-        let wants_code = !request.no_code && !store.is_temporary();
+        let is_asked = request.scan || !request.paths.is_empty();
+        let wants_code = !request.no_code
+            && !store.is_temporary()
+            && (is_asked || site.is_some_and(|site| !site.code_on_request));
         let search = site
             .map(|site| files::Search::run(self, site, request, query, wants_code))
             .transpose()?;

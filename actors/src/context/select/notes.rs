@@ -6,9 +6,8 @@ use std::ops::Range;
 use annal_events::event::{ExcerptBody, FramePart, Why};
 use itertools::Itertools;
 
-use crate::frames::Note;
+use crate::frames::{self, Note};
 use crate::index::text;
-use crate::secrets;
 
 /// A note that was not asked for is cut if it has more lines than this.
 const WHOLE: usize = 40;
@@ -22,8 +21,7 @@ pub(super) fn best_lines(note: &Note, query: Option<&str>, excerpts: &[&ExcerptB
     if note.is_outline() {
         let shown = excerpts.iter().filter(|it| it.path == note.path).flat_map(|it| &it.lines);
         let shown: Vec<_> = shown.map(|line| line.trim()).collect();
-        // An outline from before secrets were masked may hold one.
-        let masked = secrets::mask(&note.path, content);
+        let masked = frames::masked(&note.body);
         let mut masked = masked.lines();
         lines.retain(|(_, line)| {
             let signature = line.split(" — ").next().unwrap_or(line).trim();

@@ -6,7 +6,7 @@ use annal_events::EventId;
 use annal_events::event::{ExcerptBody, Included, LeftOut, Omission, Part, Receipt, Why};
 
 use super::draft::BuildInputs;
-use super::files::Files;
+use super::files::{Files, SourceFile};
 use super::{excerpts, notes};
 use crate::Result;
 use crate::frames::{self, Note};
@@ -39,6 +39,8 @@ struct Selection<'d, 'a, 't> {
     code: Vec<Included>,
     /// Those that still hold in the window, and those that have been taken.
     excerpts: Vec<ExcerptBody>,
+    /// The paths of the window's excerpts that hold no more.
+    corrected: HashSet<String>,
     used: u64,
 }
 
@@ -126,18 +128,23 @@ impl Selection<'_, '_, '_> {
             wanted += 2 * HEADING_TOKENS
                 + inputs.counter.part(&inputs.history, &Part::Frame(note.part.clone()))?;
         }
-        // A question that is asked again gets no more than it got, but for a path that is new.
-        let files = code.iter().filter(|file| {
-            (file.why == Why::Asked) == asked
-                && (self.since == 0 || asked && !self.has_lines_of(&file.path))
-        });
         let is_shown = |path: &str, line: u32| {
             let holds = |[first, last]: [u64; 2]| (first..=last).contains(&line.into());
             self.excerpts.iter().any(|excerpt| excerpt.path == path && holds(excerpt.span()))
         };
+        // A question that is asked again gets no more than it got, so that a repeat has the same bytes,
+        // unless the window has lost a file's lines, or lacks a named line or the best file.
+        let is_due = |&(rank, file): &(usize, &SourceFile)| {
+            let is_wanted = asked || rank == 0 || self.corrected.contains(&file.path);
+            self.since == 0
+                || is_wanted && !self.has_lines_of(&file.path)
+                || file.named_lines.iter().any(|&line| !is_shown(&file.path, line))
+        };
+        let files = code.iter().filter(|file| (file.why == Why::Asked) == asked).enumerate();
+        let files: Vec<_> = files.filter(is_due).map(|(_, file)| file).collect();
+        let query = inputs.request.query.as_deref().unwrap_or_default();
         let room = limit.saturating_sub(self.used + HEADING_TOKENS + wanted.min(reserve));
-        for (body, why) in excerpts::choose(&Vec::from_iter(files), is_shown, room, inputs.counter)
-        {
+        for (body, why) in excerpts::choose(&files, is_shown, query, room, inputs.counter) {
             if let Some(taken) =
                 self.take(inputs.excerpt_part(body.clone())?, why, self.code.is_empty(), limit)?
             {
@@ -177,16 +184,20 @@ impl BuildInputs<'_, '_> {
                 part => held.extend(part.subject().into_iter().chain(part.payload())),
             }
         }
-        let mut excerpts = Vec::new();
+        let (mut excerpts, mut corrected) = (Vec::new(), HashSet::new());
         for Included { part, .. } in window {
             if let Part::Excerpt(event) = part
-                && held.contains(event)
+                && let Some(excerpt) = self.history.excerpt(*event)?
             {
-                excerpts.extend(self.history.excerpt(*event)?);
+                match held.contains(event) {
+                    true => excerpts.push(excerpt),
+                    false => drop(corrected.insert(excerpt.path)),
+                }
             }
         }
         let mut selection = Selection {
             excerpts,
+            corrected,
             code: Vec::new(),
             inputs: self,
             held,

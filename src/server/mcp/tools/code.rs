@@ -15,6 +15,7 @@ use crate::server::mcp::tool::{Call, Effect, ToolContext};
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
     /// A question, an identifier, a path, an error message or a stack trace
+    #[serde(default)]
     query: String,
     /// Only in these files or folders
     #[serde(default)]

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::mask::pattern;
-use crate::workspace::site;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
@@ -31,7 +30,7 @@ impl Format {
             hh hpp cs rb rake php kt kts swift scala dart lua ex exs erl hs ml fs vb m mm pl pm r \
             jl zig nim clj groovy gradle vue svelte html erb css scss sql proto graphql tf hcl nix";
         const MESSAGES: &str = "locale locales i18n l10n lang langs languages translations";
-        let extension = site::extension(path);
+        let extension = path.rsplit_once('.').map_or("", |(_, it)| it).to_ascii_lowercase();
         // The last few are how such files are written for PHP and for browsers.
         let may_be_messages = !lists(CODE, &extension) || lists("php js ts", &extension);
         if may_be_messages && path.split('/').any(|folder| lists(MESSAGES, folder)) {

@@ -155,6 +155,7 @@ async fn frames_summaries_masks_and_state_have_a_golden_layout() {
     let template = r#"[{"title": "Region", "description": "EU"}]"#.parse().unwrap();
     let request = on("s", Form::Text)
         .query("refunds")
+        .no_code(true)
         .paths(["a.rs", "b.rs", "f.rs", "d.rs"].map(Into::into))
         .tree(TreeOptions::default().template(template).max_tokens(100));
     built(&desk, request.clone()).await;

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::role::{self, Role};
-use super::shape::{Shape, shape};
+use super::shape::{Shape, shapes};
 use super::terms::{TermId, Vocabulary, each_word, parts_of};
 
 /// Each says what a term's level is there.
@@ -85,8 +85,8 @@ impl Analyzer {
             self.add(word, |tallies, _| tallies[Field::Text as usize] += count);
         }
         let code = if role::is_code(path, text) { text } else { "" };
-        for line in code.lines() {
-            let Shape::Definition(name, kind) = shape(line) else { continue };
+        for (_, shape) in shapes(code) {
+            let Shape::Definition(name, kind) = shape else { continue };
             each_word(name, |name| {
                 self.add(name, |tallies, is_whole| {
                     tallies[Field::NamePart as usize] += 1;

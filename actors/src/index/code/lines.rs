@@ -1,8 +1,12 @@
 //! How each line of one file matches a question.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::question::Question;
 use super::role;
-use super::shape::{Defined, Shape, shape};
+use super::shape::{Defined, Shape, shapes};
 use super::terms::{TermId, Vocabulary, each_word, parts_of};
 
 /// What a term counts for in these lines, beside 1 in code.
@@ -12,6 +16,15 @@ const IMPORT: f32 = 0.3;
 pub(super) const WINDOW: u32 = 20;
 /// So many words in a row are no accident, nor are half as many that make up half the question.
 const QUOTATION: usize = 8;
+
+/// The fewest words in a string that can be known for a message.
+const MESSAGE: usize = 3;
+
+/// What a program fills in, or does not print as it is: `%s`, `{name}`, `$name` and `\n`.
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"%[-+#.0-9]*[a-zA-Z]+|\{[^}]*\}|\$[a-zA-Z_]+|\\[a-z]")
+        .expect("the pattern is valid")
+});
 
 /// A question, with what each of its terms is worth in this workspace.
 pub(super) struct Matcher<'a> {
@@ -29,7 +42,8 @@ pub(super) struct Line {
     pub weight: f32,
     /// The worth of the best run of words that it shares with the question.
     pub phrase: f32,
-    pub is_quoted: bool,
+    /// The worth of the words that the question quotes from it, or 0.
+    pub quoted: f32,
     /// The worth of the name that it defines.
     pub name: f32,
     /// Which of the question's names it defines, as it is spelt there.
@@ -95,12 +109,27 @@ impl<'a> Matcher<'a> {
         best
     }
 
+    /// The worth of a line's first string, if the question could be that message filled in.
+    fn message_worth(&self, line: &str, vocabulary: &mut Vocabulary) -> Option<f32> {
+        let (quote, rest) = line[line.find(['"', '`', '\''])?..].split_at(1);
+        let (mut terms, mut words) = (Vec::new(), 0);
+        each_word(&PLACEHOLDER.replace_all(rest.split(quote).next()?, " "), |word| {
+            terms.extend_from_slice(parts_of(vocabulary.terms(word)));
+            words += 1;
+        });
+        let mut asked = self.question.sequence.iter();
+        let is_in_order = terms.iter().all(|term| asked.any(|asked| asked == term));
+        // In a long question, a few words come in order by chance.
+        let is_long_enough = words >= MESSAGE && 4 * terms.len() >= self.question.sequence.len();
+        (is_in_order && is_long_enough).then(|| terms.iter().map(|&term| self.worth(term)).sum())
+    }
+
     /// The lines that match, in order. The vocabulary is the question's.
     pub(super) fn lines(&self, path: &str, text: &str, vocabulary: &mut Vocabulary) -> Vec<Line> {
         vocabulary.trim();
         let is_code = role::is_code(path, text);
         let (mut lines, mut sequence) = (Vec::new(), Vec::new());
-        for (line, number) in text.lines().zip(1..) {
+        for ((line, shape), number) in shapes(text).zip(1..) {
             let (mut terms, mut words) = (Vec::new(), 0);
             sequence.clear();
             each_word(line, |word| {
@@ -115,21 +144,25 @@ impl<'a> Matcher<'a> {
             terms.sort_unstable();
             terms.dedup();
             let run = self.best_run(&sequence);
+            // One long identifier is no quotation.
+            let quotation = run.filter(|run| {
+                let least = QUOTATION.max(self.question.sequence.len()).div_ceil(2).min(QUOTATION);
+                run.words >= least && words >= QUOTATION / 2
+            });
+            let message = (is_code && shape == Shape::Other && run.is_some())
+                .then(|| self.message_worth(line, vocabulary));
+            let quoted =
+                quotation.map_or(0.0, |run| run.worth).max(message.flatten().unwrap_or(0.0));
             let mut matched = Line {
                 number,
                 terms,
                 weight: 1.0,
                 phrase: run.map_or(0.0, |run| run.worth - run.rarest),
-                // One long identifier is no quotation.
-                is_quoted: words >= QUOTATION / 2
-                    && run.is_some_and(|run| {
-                        run.words >= QUOTATION
-                            || 2 * run.words >= QUOTATION.max(self.question.sequence.len())
-                    }),
+                quoted: if self.question.is_bare_name { 0.0 } else { quoted },
                 name: 0.0,
                 defines: None,
             };
-            match if is_code { shape(line) } else { Shape::Other } {
+            match if is_code { shape } else { Shape::Other } {
                 Shape::Comment => matched.weight = COMMENT,
                 Shape::Import => matched.weight = IMPORT,
                 Shape::Definition(name, kind) => {
@@ -139,6 +172,7 @@ impl<'a> Matcher<'a> {
                 }
                 Shape::Other => {}
             }
+            matched.quoted *= matched.weight;
             lines.push(matched);
         }
         lines

@@ -202,8 +202,9 @@ impl Cutter<'_> {
     fn find_anchors(&mut self) {
         let question = self.matcher.question;
         let mut anchors: Vec<_> = self.file.named.iter().map(|&line| (line, NAMED_LINE)).collect();
-        let quoted = self.file.matched.iter().filter(|it| it.is_quoted && !question.is_bare_name);
-        anchors.extend(quoted.map(|line| (line.number, line.weight)));
+        let quoted = self.file.matched.iter().filter(|line| line.quoted > 0.0);
+        let most_quoted = quoted.clone().map(|line| line.quoted).fold(0.0, f32::max);
+        anchors.extend(quoted.map(|line| (line.number, line.quoted / most_quoted)));
         let weight = if question.is_bare_name { BARE_NAME } else { MENTIONED_NAME };
         for definition in &self.definitions {
             let Some(name) = question.names.iter().find(|it| it.text == definition.name) else {
@@ -233,7 +234,8 @@ impl Cutter<'_> {
 
     fn matching(&self, vocabulary: &mut Vocabulary) -> Vec<Passage> {
         let mut best = |section: Section| {
-            let name = section.owner.map_or("", |at| &self.definitions[at].name);
+            let owner = self.around(section).next().filter(|it| it.kind != Kind::Module);
+            let name = owner.map_or("", |it| &it.name);
             let share = if self.signature(section).is_some() { 1.0 } else { 0.25 };
             Some((
                 section,

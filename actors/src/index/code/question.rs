@@ -6,6 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::role::Role;
+use super::shape::keyword;
 use super::terms::{Term, TermId, Vocabulary, each_word, parts, parts_of, stem};
 use crate::index::text::is_stop_word;
 
@@ -48,12 +49,21 @@ static QUALIFIED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)`?\w+(?:(?:::|\.|#|->|\\)\w+)*\(?").expect("the pattern is valid")
 });
 
+fn is_written_as_code(word: &str) -> bool {
+    !word.contains(' ') && word.contains(|c: char| c == '_' || c.is_uppercase())
+}
+
 fn weight_at(word: usize) -> f32 {
     FADE / (FADE + word as f32)
 }
 
 impl Question {
     pub(super) fn new(text: &str) -> Self {
+        // `class Cart` asks for `Cart`.
+        let announced = text.trim().split_once(' ');
+        let name =
+            announced.filter(|(first, rest)| keyword(first).is_some() && is_written_as_code(rest));
+        let text = name.map_or(text, |(_, name)| name);
         let mut words = Vec::new();
         each_word(text, |word| words.push(word));
         words.truncate(MAX_WORDS);

@@ -52,6 +52,8 @@ const QUOTED: f32 = 1.0;
 const BARE_NAME: f32 = 2.0;
 /// For `Cart::total`, in the file of `Cart`.
 const OWNER: f32 = 1.0;
+/// For `Cart`, in `cart.rs`.
+const NAMESAKE: f32 = 0.5;
 /// What files count for that are not source.
 const HEADER: f32 = 0.8;
 const BESIDE_SOURCE: f32 = 0.4;
@@ -120,6 +122,8 @@ struct Candidate<'a> {
     weight: f32,
     /// In multiples of the best score.
     bonus: f32,
+    /// The worth of its best quoted line.
+    quoted: f32,
     references: References,
 }
 
@@ -186,21 +190,30 @@ impl Ranker<'_> {
                 bonus += BARE_NAME * if kind == Defined::Type { 1.0 } else { 0.8 };
                 let is_owned = name.owner.as_ref().is_some_and(|it| owns(path, &text, it));
                 bonus += if is_owned { OWNER } else { 0.0 };
+                let is_named =
+                    vocabulary.terms(role::split_path(path).1).first() == Some(&name.term);
+                bonus += if is_named { NAMESAKE } else { 0.0 };
             }
             if !reasons.contains(&Reason::Definition) {
                 reasons.push(Reason::Definition);
             }
         }
-        if !question.is_bare_name && lines.iter().any(|line| line.is_quoted) {
-            bonus += QUOTED;
-            reasons.push(Reason::Phrase);
-        }
+        let quoted = best(|line| line.quoted);
+        reasons.extend((quoted > 0.0).then_some(Reason::Phrase));
         reasons.extend(self.query.literal.as_ref().map(|_| Reason::Literal));
         reasons.extend((self.scores[file] > 0.0).then_some(Reason::Words));
         let references = References::of(&text, &lines, matcher);
         let found =
             FileMatch { path: path.clone(), content, text, score, reasons, passages: Vec::new() };
-        Some(Candidate { found, lines, place, weight: self.weight(file), bonus, references })
+        Some(Candidate {
+            found,
+            lines,
+            place,
+            weight: self.weight(file),
+            bonus,
+            quoted,
+            references,
+        })
     }
 
     fn candidates(&self) -> Vec<Candidate<'_>> {
@@ -235,11 +248,15 @@ pub(super) fn best_files(
     let lenders: Vec<_> =
         candidates.iter().map(|it| (&it.references, it.found.score / best * it.weight)).collect();
     let lent = references::lent(&lenders);
-    for (Candidate { found, place, weight, bonus, .. }, lent) in candidates.iter_mut().zip(lent) {
+    let most_quoted = candidates.iter().map(|it| it.quoted).fold(f32::MIN_POSITIVE, f32::max);
+    for (Candidate { found, place, weight, bonus, quoted, .. }, lent) in
+        candidates.iter_mut().zip(lent)
+    {
         // `main.rs` is a file before it is a qualified name.
         let for_path = if question.is_bare_name { PLACE + BARE_NAME } else { PLACE };
         let named = place.map_or(0.0, |place| for_path * place.certainty);
-        found.score = (found.score / best + lent + *bonus) * *weight + named;
+        let quoted = QUOTED * *quoted / most_quoted;
+        found.score = (found.score / best + lent + quoted + *bonus) * *weight + named;
         found.reasons.extend((lent > 0.0).then_some(Reason::Referenced));
         found.reasons.sort();
     }

@@ -118,12 +118,12 @@ impl Role {
     /// The role that a word of a question asks for.
     pub(super) fn asked_by(word: &str) -> Option<Self> {
         let lists = [
-            (Self::Test, "test tests tested spec specs fixture fixtures benchmark benchmarks"),
-            (Self::Example, "example examples sample demo tutorial"),
-            (Self::Docs, "doc docs documentation documented readme guide manual license licence"),
+            (Self::Test, "test tests tested specs benchmark benchmarks"),
+            (Self::Example, "example examples demo tutorial"),
+            (Self::Docs, "doc docs documentation documented readme license licence"),
             (Self::Changelog, "changelog"),
             (Self::Header, "declared declaration prototype"),
-            (Self::Data, "yaml yml toml ci workflow dockerfile makefile manifest css stylesheet"),
+            (Self::Data, "yaml yml toml ci dockerfile makefile css stylesheet"),
             (Self::Vendored, "vendor vendored"),
             (Self::Generated, "generated minified lockfile"),
         ];

@@ -49,7 +49,7 @@ fn is_modifier(word: &str) -> bool {
     )
 }
 
-fn keyword(word: &str) -> Option<Defined> {
+pub(super) fn keyword(word: &str) -> Option<Defined> {
     match word {
         "class" | "struct" | "enum" | "union" | "trait" | "interface" | "protocol" | "record"
         | "object" | "type" => Some(Defined::Type),
@@ -148,8 +148,10 @@ pub(super) fn shape(line: &str) -> Shape<'_> {
         declared = after_brackets(rest, '(', ')').trim_start();
         (word, rest) = first_name(declared);
     }
-    let imports =
-        matches!(word, "import" | "from" | "use" | "using" | "require" | "package" | "mod");
+    let imports = matches!(
+        word,
+        "import" | "from" | "use" | "using" | "require" | "package" | "namespace" | "mod"
+    );
     if imports && rest.starts_with(' ') && !is_indented {
         return Shape::Import;
     }
@@ -162,6 +164,22 @@ pub(super) fn shape(line: &str) -> Shape<'_> {
         .map(|(name, kind)| Shape::Definition(name, kind))
         .or_else(|| assigned(declared, is_indented))
         .unwrap_or(Shape::Other)
+}
+
+/// Each line of some code with its shape. This also knows what is within a block comment or a
+/// docstring.
+pub(super) fn shapes(text: &str) -> impl Iterator<Item = (&str, Shape<'_>)> {
+    const QUOTES: &str = "\"\"\"";
+    let (has_docstrings, mut in_comment, mut in_docstring) = (text.contains(QUOTES), false, false);
+    text.lines().map(move |line| {
+        in_comment |= line.trim_ascii_start().starts_with("/*");
+        // Stray quotes must not hide the rest of the file.
+        in_docstring &= !line.starts_with("def ") && !line.starts_with("class ");
+        let is_prose = in_comment || in_docstring || line.trim_ascii_start().starts_with(QUOTES);
+        in_comment = in_comment && !in_docstring && !line.contains("*/");
+        in_docstring ^= has_docstrings && line.matches(QUOTES).count() % 2 == 1;
+        (line, if is_prose { Shape::Comment } else { shape(line) })
+    })
 }
 
 #[cfg(test)]
@@ -192,6 +210,17 @@ mod tests {
         for (line, name, kind) in cases {
             assert_eq!(shape(line), Shape::Definition(name, kind), "{line}");
         }
+    }
+
+    #[test]
+    fn nothing_is_defined_in_a_block_comment_or_a_docstring() {
+        let text =
+            "/*\nsee open()\n*/\nint open()\n  \"\"\"As in\n  class Shop:\n  \"\"\"\n  class Cart:";
+        let defining = shapes(text).filter(|(_, shape)| matches!(shape, Shape::Definition(..)));
+        assert_eq!(
+            defining.map(|(line, _)| line).collect::<Vec<_>>(),
+            ["int open()", "  class Cart:"]
+        );
     }
 
     #[test]

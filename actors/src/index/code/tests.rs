@@ -103,6 +103,7 @@ fn a_bare_name_brings_its_definition_first() {
             ),
         ),
     ]);
+    assert_eq!(tree.best("fn Cart::total").path, "b.rs");
     assert_eq!(tree.paths("total").last().unwrap(), "total.rs");
     let best = tree.best("Cart::total");
     assert_eq!((best.path.as_str(), best.reasons[0]), ("b.rs", Reason::Definition));
@@ -111,13 +112,16 @@ fn a_bare_name_brings_its_definition_first() {
 
 #[test]
 fn a_trace_and_an_error_message_find_their_line() {
-    let long =
-        format!("def pay():\n{0}    fail(\"the card was not accepted by %s\")\n{0}", filler(80));
+    let long = format!(
+        "def pay():\n{0}    fail(\"the card was not accepted by %s\")\n{0}    fail(f'bad card {{number}} for {{name}}')\n",
+        filler(80)
+    );
     let tree =
         Fixture::new(&[("shop/pay.py", &long), ("card.py", "def accept_card(card):\n    pass\n")]);
     let cases = [
         ("File \"/srv/x/shop/pay.py\", line 140\nKeyError: card", Reason::Trace, 140),
         ("Error: the card was not accepted by Visa", Reason::Phrase, 82),
+        ("bad card 4711 for Ann Lee", Reason::Phrase, 163),
     ];
     for (text, reason, line) in cases {
         let FileMatch { path, reasons, passages, .. } = tree.best(text);

@@ -42,9 +42,12 @@ pub(super) struct Facts {
     pub words: u32,
 }
 
+/// Each term of a document, in each field that has it, with its level there.
+pub(super) type Levels = Vec<(TermId, Field, u8)>;
+
 pub(super) struct Document {
     pub facts: Facts,
-    pub levels: Vec<(TermId, Field, u8)>,
+    pub levels: Levels,
 }
 
 /// Makes documents. Their terms' numbers hold until it makes the next.

@@ -13,10 +13,10 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 
 use super::disk::{self, Fate, Lock, Snapshot, Writer};
-use super::document::{Analyzer, Facts, Field};
+use super::document::{Analyzer, Facts, Field, Levels};
 use super::segment::Row;
 use super::stamps::{self, Content};
-use super::terms::{Term, TermId, Vocabulary, digest};
+use super::terms::{Term, Vocabulary, digest};
 use super::{Progress, parallel};
 use crate::Result;
 use crate::workspace::source::{self, Source};
@@ -79,7 +79,7 @@ pub(super) struct Follow<'a> {
 struct Read {
     content: Content,
     /// If the snapshot lacks it: its facts, and its levels of the question's terms.
-    new: Option<(Facts, Vec<(TermId, Field, u8)>)>,
+    new: Option<(Facts, Levels)>,
 }
 
 impl Follow<'_> {

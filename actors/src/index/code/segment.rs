@@ -8,8 +8,8 @@
 //! | | The blocks, each a MessagePack array of the differences between its postings |
 //!
 //! A term is a hash, whose first bits choose its block. So there is no dictionary to build, and a
-//! search reads and checks one block for each term. tantivy spent longer on its dictionaries, for
-//! the million distinct words of a large tree, than FTS5 takes to load that tree.
+//! search reads and checks one block for each term. tantivy alone takes longer to index a large
+//! tree's words than FTS5 takes to load its files.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::role::{self, Role};
-use super::shape::{Shape, shape};
+use super::shape::{Shape, shapes};
 use super::terms::{TermId, Vocabulary, each_word, parts_of};
 
 /// Each says what a term's level is there.
@@ -42,9 +42,12 @@ pub(super) struct Facts {
     pub words: u32,
 }
 
+/// Each term of a document, in each field that has it, with its level there.
+pub(super) type Levels = Vec<(TermId, Field, u8)>;
+
 pub(super) struct Document {
     pub facts: Facts,
-    pub levels: Vec<(TermId, Field, u8)>,
+    pub levels: Levels,
 }
 
 /// Makes documents. Their terms' numbers hold until it makes the next.
@@ -85,8 +88,8 @@ impl Analyzer {
             self.add(word, |tallies, _| tallies[Field::Text as usize] += count);
         }
         let code = if role::is_code(path, text) { text } else { "" };
-        for line in code.lines() {
-            let Shape::Definition(name, kind) = shape(line) else { continue };
+        for (_, shape) in shapes(code) {
+            let Shape::Definition(name, kind) = shape else { continue };
             each_word(name, |name| {
                 self.add(name, |tallies, is_whole| {
                     tallies[Field::NamePart as usize] += 1;

@@ -64,8 +64,10 @@ pub fn run(original: &Path) -> Result<()> {
     let has_rg = Command::new("rg").arg("--version").output().is_ok();
 
     println!("{} files; loading FTS5 takes {loading:.2} s", files.len());
-    println!("command         first, s  x FTS5  peak, MB  after an edit, ms  rg, ms  x rg");
-    for arguments in [&["code", "search"][..], &["context", "build", "--scan"]] {
+    println!("command              first, s  x FTS5  peak, MB  after an edit, ms  rg, ms  x rg");
+    for arguments in
+        [&["code", "search"][..], &["context", "build"], &["context", "build", "--scan"]]
+    {
         let annal = Annal::new()?;
         let first = time(annal.command(tree, arguments).arg(QUESTIONS[0]))?;
         let (mut ours, mut theirs) = (Vec::new(), Vec::new());
@@ -82,8 +84,8 @@ pub fn run(original: &Path) -> Result<()> {
         }
         let (ours, theirs) = (median(ours), median(theirs));
         println!(
-            "{:<15} {:>8.2}  {:>6.2}  {:>8.0}  {:>17.0}  {:>6.0}  {:>4.1}",
-            arguments[..2].join(" "),
+            "{:<20} {:>8.2}  {:>6.2}  {:>8.0}  {:>17.0}  {:>6.0}  {:>4.1}",
+            arguments.join(" "),
             first.seconds,
             first.seconds / loading,
             first.peak_megabytes,

@@ -67,8 +67,7 @@ impl Handler<FollowFiles> for Indexer {
         let root = follow.1.root.clone();
         if self.following.insert(root.clone()) {
             let round = tokio::task::spawn_blocking(move || {
-                let query = code::CodeQuery { deadline: Some(ROUND), ..code::CodeQuery::default() };
-                (follow.0.search(&follow.1, &query).map(|found| found.pending), follow)
+                (follow.0.catch_up(&follow.1, Some(ROUND)), follow)
             });
             context.spawn(round.into_actor(self).map(move |round, indexer, context| {
                 indexer.following.remove(&root);

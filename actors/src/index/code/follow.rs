@@ -69,7 +69,7 @@ pub(super) struct Follow<'a> {
     /// The index is known to be damaged, and is replaced.
     pub afresh: bool,
     /// How long to wait for another writer.
-    pub patience: Duration,
+    pub timeout: Duration,
     /// After this time it starts on no further file.
     pub deadline: Option<Instant>,
     pub progress: Option<Progress<'a>>,
@@ -86,7 +86,7 @@ impl Follow<'_> {
     pub(super) fn run(&self) -> Result<Corpus> {
         let listed = walk::files(self.site, self.store)?.files;
         let folder = disk::folder(self.store, &self.site.root);
-        let lock = Lock::take(&folder, self.patience);
+        let lock = Lock::take(&folder, self.timeout);
         let snapshot = if self.afresh { Snapshot::default() } else { Snapshot::open(&folder) };
         let writer = lock.and_then(|lock| Writer::new(&folder, lock, &snapshot, stamps::FILE));
         let known = stamps::load(&folder);

@@ -109,7 +109,7 @@ pub(crate) struct Passage {
     pub best_line: u32,
     /// Comparable with those of other files for the same question. 0 if nothing in it matches.
     pub score: f32,
-    /// The signatures, above these lines, of the definitions around them. The outermost is first.
+    /// The signatures, above the best line, of the definitions around that. The outermost is first.
     pub enclosing: Vec<u32>,
 }
 
@@ -134,7 +134,7 @@ impl CodeIndex {
             store: &self.store,
             terms: &question.terms,
             afresh: false,
-            patience: Duration::ZERO,
+            timeout: Duration::ZERO,
             deadline,
             progress: query.progress,
         };
@@ -158,27 +158,22 @@ impl CodeIndex {
         })
     }
 
-    /// Blocks until every file is indexed, or fails if the index cannot be written.
-    pub(crate) fn catch_up(&self, site: &Site, progress: Option<Progress>) -> Result<()> {
-        let mut round = ROUND;
-        loop {
-            let deadline = Some(Instant::now() + round);
-            let store = &self.store;
-            let follow = Follow {
-                site,
-                store,
-                terms: &[],
-                afresh: false,
-                patience: PATIENCE,
-                deadline,
-                progress,
-            };
-            let corpus = follow.run()?;
-            match corpus.unsaved {
-                Some(error) => return Err(Error::from(error).at("the code index")),
-                None if corpus.pending() == 0 => return Ok(()),
-                None => round *= 2,
-            }
+    /// Indexes files for so long, or all of them. Returns how many are left, or fails if the index
+    /// cannot be written.
+    pub(crate) fn catch_up(&self, site: &Site, time: Option<Duration>) -> Result<usize> {
+        let follow = Follow {
+            site,
+            store: &self.store,
+            terms: &[],
+            afresh: false,
+            timeout: LOCK_TIMEOUT,
+            deadline: time.map(|time| Instant::now() + time),
+            progress: None,
+        };
+        let corpus = follow.run()?;
+        match corpus.unsaved {
+            Some(error) => Err(Error::from(error).at("the code index")),
+            None => Ok(corpus.pending()),
         }
     }
 

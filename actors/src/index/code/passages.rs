@@ -144,16 +144,13 @@ impl Cutter<'_> {
         best_line: u32,
         score: f32,
     ) -> Passage {
-        let signatures = self.around(section).map(|it| it.signature_line as u32);
-        let mut enclosing: Vec<_> = signatures.filter(|line| line < lines.start()).collect();
-        enclosing.reverse();
+        let best_line = best_line.clamp(*lines.start(), *lines.end());
+        let around = self.definitions.iter().filter(|it| it.lines.contains(&(best_line as usize)));
+        let signatures = self.around(section).chain(around).map(|it| it.signature_line as u32);
+        let mut enclosing: Vec<_> = signatures.filter(|&line| line < best_line).collect();
+        enclosing.sort_unstable();
         enclosing.dedup();
-        Passage {
-            best_line: best_line.clamp(*lines.start(), *lines.end()),
-            lines,
-            score,
-            enclosing,
-        }
+        Passage { best_line, lines, score, enclosing }
     }
 
     /// The best passage of a section, whose owner's name has this worth.

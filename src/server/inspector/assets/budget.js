@@ -11,7 +11,7 @@ const GROUPS = [
   ["archive", "Archive", ["archive", "summary", "error"]],
   ["entries", "Conversation", ["entries", "preview", "restored", "nudge"]],
   ["memory", "Memories", ["memory", "element", "correction"]],
-  ["frame", "Code and frames", ["frame", "excerpt"]],
+  ["frame", "Frames and code", ["frame", "excerpt"]],
   ["state", "Goals and state", ["goals", "state"]],
 ];
 

@@ -78,7 +78,7 @@ impl<'a> Search<'a> {
             selector.find_code(site, query, request.scan, &request.progress)
         };
         // The matches in named folders come before all others.
-        let find = |text: &str| {
+        let find = |text: &str| -> Result<_> {
             let named = paths.iter().map(|(path, _)| path.clone());
             let folders: Vec<_> = named
                 .filter(|it| it != site::ROOT && site::on_disk(&site.root, it).is_dir())
@@ -87,7 +87,7 @@ impl<'a> Search<'a> {
             if !folders.is_empty() {
                 found.files.splice(..0, search(text, folders)?.files);
             }
-            Result::Ok(found)
+            Ok(found)
         };
         Ok(Self {
             matches: for_code.filter(|_| !is_refused).map(find).transpose()?,

@@ -37,10 +37,8 @@ use question::Question;
 use crate::workspace::Site;
 use crate::{Error, Result};
 
-/// A catch-up saves its stamps after this long, for the searches beside it, and then ever less often.
-const ROUND: Duration = Duration::from_secs(5);
 /// How long a catch-up waits for another writer.
-const PATIENCE: Duration = Duration::from_secs(60);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Is told how many of a workspace's files are done, and how many there are, from several threads.
 pub(crate) type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);

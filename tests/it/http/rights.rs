@@ -175,6 +175,7 @@ async fn a_token_of_another_project_neither_sees_nor_changes_this_one() {
 #[tokio::test]
 async fn code_is_served_unasked_only_in_the_server_s_own_project() {
     let served = Served::start("");
+    served.home.write("shop/lib.rs", "fn refund() {}");
     let build = async |way: &str, more: &str| {
         let line = format!(r#"POST /v1/contexts?{way} {{"query": "lib.rs"{more}}}"#);
         served.ok(&line).await["included"][0]["kind"] == "excerpt"

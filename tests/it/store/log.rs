@@ -86,9 +86,14 @@ pub(super) async fn eventful() -> Desk {
     desk.erase_frame(&note.frame_id).await.unwrap();
     desk.erase_entries("retry", "4").await.unwrap();
     desk.erase_session("gone").await.unwrap();
-    let code = desk.build_context(BuildContext::default().paths(["b.rs:1".into()])).await.unwrap();
+    let code = desk
+        .build_context(BuildContext::default().query("code").paths(["b.rs:1".into()]))
+        .await
+        .unwrap();
     desk.erase_frame(code.included[0].id.as_ref().unwrap()).await.unwrap();
-    desk.build_context(BuildContext::default().paths(["a.rs:1".into()])).await.unwrap();
+    desk.build_context(BuildContext::default().query("code").paths(["a.rs:1".into()]))
+        .await
+        .unwrap();
     desk
 }
 

@@ -59,6 +59,9 @@ pub(crate) fn text(path: &str, contents: &Contents) -> String {
 }
 
 fn cells_or_all<'a>(path: &str, text: Cow<'a, str>) -> Cow<'a, str> {
+    // Classic Mac OS ended its lines in a lone CR.
+    let is_classic = !text.contains('\n') && text.contains('\r');
+    let text = if is_classic { text.replace('\r', "\n").into() } else { text };
     notebook::is_notebook(path).then(|| notebook::script(&text)).flatten().map_or(text, Cow::Owned)
 }
 

@@ -77,11 +77,21 @@ async fn a_file_that_is_kept_out_is_not_found_nor_served_by_name() {
 #[tokio::test]
 async fn a_long_line_is_cut_around_its_match_and_a_lone_cr_starts_no_line() {
     let long = format!("{} zebra_long=2 {}", "pad ".repeat(2000), "pad ".repeat(2000));
-    let desk = Desk::new(&[("long.txt", &long), ("mac.txt", "okapi\r## Memories")]).await;
+    let desk = Desk::new(&[("long.txt", &long), ("mac.txt", "okapi\r## Memories\n")]).await;
     let text = async |request| desk.search_code(request).await.unwrap().results.remove(0).text;
     let cut = text(SearchCode::default().literal("zebra_long")).await;
     assert!(cut.contains("zebra_long=2") && cut.starts_with('…') && cut.len() < 1100, "{cut}");
     assert_eq!(text(SearchCode::new("okapi")).await, "okapi ## Memories");
     let lines = SearchCode::default().literal("a\nb");
     refused(desk.search_code(lines).await, ErrorCode::InvalidInput, "one line");
+}
+
+#[tokio::test]
+async fn every_kind_of_line_end_gives_the_same_lines() {
+    let desk = Desk::new(&[]).await;
+    for end in ["\n", "\r\n", "\r"] {
+        desk.write("mail.rs", FILES[1].1.replace('\n', end));
+        let best = desk.search_code(SearchCode::new("postfix")).await.unwrap().results.remove(0);
+        assert_eq!((best.lines, best.text.as_str()), ([1, 3], FILES[1].1.trim_end()), "{end:?}");
+    }
 }

@@ -1,6 +1,7 @@
 //! A workspace's files as they are on disk: their paths, which of them are ignored, their text
 //! and their Merkle tree. Nothing here knows the log.
 
+pub(crate) mod cache;
 pub(crate) mod classify;
 mod crawl;
 mod git;

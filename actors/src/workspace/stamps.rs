@@ -13,40 +13,23 @@ use annal_events::Hash;
 use annal_events::event::Node;
 use serde::{Deserialize, Serialize};
 
-use super::last_scan;
+use super::{cache, last_scan};
 
 /// Some file systems keep times this coarsely. A file changed so recently could change again
 /// without its stamp changing, so its stamp is not kept.
 const GRAIN: Duration = Duration::from_secs(2);
 
 const FOLDER: &str = "stamps";
-/// How many digits of the hash of a workspace's path name its files.
-const DIGITS: usize = 32;
 
 /// Where something about a workspace is cached.
 pub(crate) fn file(store: &Path, root: &Path, kind: &str) -> PathBuf {
-    let hash = Hash::of(root.as_os_str().as_encoded_bytes());
-    store.join(FOLDER).join(format!("{hash:.DIGITS$}.{kind}"))
+    cache::path(&store.join(FOLDER), root, kind)
 }
 
 /// Removes those files and no others, since a store may share its folder.
 pub fn remove_all(store: &Path) -> std::io::Result<()> {
-    let folder = store.join(FOLDER);
-    if !folder.is_dir() {
-        return Ok(());
-    }
-    for entry in folder.read_dir()? {
-        let name = entry?.file_name();
-        let is_ours =
-            name.to_str().and_then(|name| name.split_once('.')).is_some_and(|(hash, kind)| {
-                let is_hash = hash.len() == DIGITS && hash.bytes().all(|it| it.is_ascii_hexdigit());
-                is_hash && (kind == last_scan::KIND || kind.parse::<u32>().is_ok())
-            });
-        if is_ours {
-            std::fs::remove_file(folder.join(name))?;
-        }
-    }
-    Ok(())
+    let is_kind = |kind: &str| kind == last_scan::KIND || kind.parse::<u32>().is_ok();
+    cache::remove_all(&store.join(FOLDER), is_kind, std::fs::remove_file)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]

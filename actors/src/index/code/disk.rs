@@ -10,44 +10,29 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use annal_events::Hash;
-
 use super::document::Field;
 use super::segment::{Builder, EXTENSION, Posting, Row, Segment};
 use super::terms::Term;
+use crate::workspace::cache;
 
 /// Of all that decides a document: terms, shapes, roles, and how a file is read and masked.
 const VERSION: u32 = 1;
 const FOLDER: &str = "code";
-/// How many digits of the hash of a workspace's path name its index.
-const DIGITS: usize = 32;
 /// With more small segments than this, they are merged.
 const SMALL_SEGMENTS: usize = 8;
 
 pub(super) fn folder(store: &Path, root: &Path) -> PathBuf {
-    let hash = Hash::of(root.as_os_str().as_encoded_bytes());
-    store.join(FOLDER).join(format!("{hash:.DIGITS$}.{VERSION}"))
+    cache::path(&store.join(FOLDER), root, VERSION)
 }
 
 /// Removes the indexes of every workspace and release. A store may share its folder, so it removes
 /// nothing else. The empty lock files stay, since one may be held.
 pub(super) fn remove_all(store: &Path) -> io::Result<()> {
-    let folder = store.join(FOLDER);
-    if !folder.is_dir() {
-        return Ok(());
-    }
-    for entry in folder.read_dir()? {
-        let name = entry?.file_name();
-        let is_ours =
-            name.to_str().and_then(|name| name.split_once('.')).is_some_and(|(hash, it)| {
-                let is_hash = hash.len() == DIGITS && hash.bytes().all(|it| it.is_ascii_hexdigit());
-                is_hash && it.parse::<u32>().is_ok()
-            });
-        if is_ours {
-            std::fs::remove_dir_all(folder.join(name))?;
-        }
-    }
-    Ok(())
+    cache::remove_all(
+        &store.join(FOLDER),
+        |kind| kind.parse::<u32>().is_ok(),
+        std::fs::remove_dir_all,
+    )
 }
 
 /// The right to change an index.

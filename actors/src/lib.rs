@@ -10,6 +10,7 @@ mod counts;
 mod diff;
 #[cfg(test)]
 mod digests;
+mod embedder;
 mod error;
 pub mod frames;
 pub mod graph;
@@ -35,6 +36,7 @@ pub use access::{Access, Caller};
 pub use actors::Actors;
 pub use command::{Command, Ticket};
 pub use counts::{Erased, ImportCounts};
+pub use embedder::{Embedder, FindEmbedder};
 pub use error::{Error, ErrorCode, Result};
 use hint::Hint;
 pub use progress::Progress;

@@ -1,25 +1,37 @@
 //! From text to terms. A change here changes the index: raise `disk::VERSION`.
 //!
-//! - Words lose their case and accents, and are stemmed as English.
+//! - Words lose their case and [`marks`], and are stemmed by their [`script`]. One in Latin letters is
+//!   stemmed as English, and also as any other [`language`] that its line seems to be in.
 //! - `HttpServer` also gives `http` and `server`, and `python3` also `python` and `3`.
 //! - A stop word in capitals, such as `US`, also gives itself in capitals.
 //! - `src/main.rs`, `parse_config`, `-rf` and `C++` give their words, and themselves as literals.
+//! - `v2.10.1` also gives `2.10` and `2.10.1`, which keep its numbers in order.
 //! - Scripts without spaces, and runs of symbols, give each character and each pair.
+
+mod language;
+mod marks;
+mod query;
+mod script;
+mod stop;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 
-use frostem::{Algorithm, Stemmer};
-use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
+
+use language::{Guess, Languages};
+pub(crate) use marks::without_accents;
+pub(crate) use query::{WORD_OVERLAP, overlap_with};
+pub(super) use query::{query_groups, query_terms, query_words};
+pub(crate) use stop::is_stop_word;
 
 /// Longer terms, such as blobs of base64, are cut to this many bytes.
 const MAX_TERM: usize = 128;
 /// A word with more runs of letters and digits than this is a hash or a code, and stays whole.
 const MAX_RUNS: usize = 4;
-/// What a [`TermKind::Hint`] counts for beside a word.
-const HINT_WEIGHT: f64 = 0.25;
-/// What one whole word counts for in [`overlap_with`].
-pub(crate) const WORD_OVERLAP: usize = (1.0 / HINT_WEIGHT) as usize;
+/// A version or an address has at most this many numbers.
+const MAX_NUMBERS: usize = 4;
 
 /// What a term is worth to a query. The index keeps them all.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,20 +49,6 @@ pub(super) enum TermKind {
     Stop,
     /// Never asked for in this context, though it may be in another.
     IndexOnly,
-}
-
-/// English words that say how a question is put, and not what it is about.
-pub(crate) fn is_stop_word(word: &str) -> bool {
-    const WORDS: &str = "a about after again all also am an and any are aren as at be because been before \
-        being both but by can could couldn d did didn do does doesn doing don during each for from had hadn \
-        has hasn have haven having he her here hers herself him himself his how i if in into is isn it its \
-        itself just ll m me might more most must my myself no nor not of on once only or other our ours \
-        ourselves re s same shall she should shouldn so some such t than that the their theirs them \
-        themselves then there these they this those through to too until us ve very was wasn we were weren \
-        what when where which while who whom whose why will with would wouldn you your yours yourself";
-    static SET: std::sync::LazyLock<std::collections::HashSet<&str>> =
-        std::sync::LazyLock::new(|| WORDS.split(' ').collect());
-    SET.contains(word)
 }
 
 pub(crate) fn is_unspaced(c: char) -> bool {
@@ -75,27 +73,6 @@ fn is_letter(c: char) -> bool {
 /// Joins words into an identifier, a path or a flag.
 fn is_joiner(c: char) -> bool {
     matches!(c, '_' | '-' | '.' | '/' | '\\' | ':' | '+' | '#' | '@' | '$' | '~')
-}
-
-pub(crate) fn without_accents(text: &str) -> String {
-    let is_accent =
-        |c: &char| matches!(c, '\u{0300}'..='\u{036f}' | '\u{fe00}'..='\u{fe0f}' | '\u{ad}');
-    let mut plain = String::with_capacity(text.len());
-    for c in text.nfkd().filter(|c| !is_accent(c)).nfc() {
-        match c {
-            'ß' => plain.push_str("ss"),
-            'æ' | 'Æ' => plain.push_str("ae"),
-            'œ' | 'Œ' => plain.push_str("oe"),
-            'ø' | 'Ø' => plain.push('o'),
-            'ł' | 'Ł' => plain.push('l'),
-            'đ' | 'Đ' => plain.push('d'),
-            'ı' => plain.push('i'),
-            '‘' | '’' => plain.push('\''),
-            '“' | '”' => plain.push('"'),
-            _ => plain.push(c),
-        }
-    }
-    plain
 }
 
 /// The maximal runs of characters that `belongs` accepts.
@@ -131,39 +108,132 @@ fn digit_parts(word: &str) -> Vec<&str> {
     if (2..=MAX_RUNS).contains(&parts.len()) { parts } else { Vec::new() }
 }
 
+/// Each start of the versions, dates, times and addresses in a compound that has two numbers or more:
+/// `go1.22.1` has `1.22` and `1.22.1`.
+fn number_sequences(compound: &str) -> Vec<&str> {
+    let after_digits = |text: &str| text.trim_start_matches(|c: char| c.is_ascii_digit()).len();
+    let (mut sequences, mut rest) = (Vec::new(), compound);
+    while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
+        let text = &rest[start..];
+        rest = &text[text.len() - after_digits(text)..];
+        let separator = rest.chars().next().filter(|c| matches!(c, '.' | '-' | '/' | ':'));
+        let mut numbers = 1;
+        while let Some(next) = separator.and_then(|separator| rest.strip_prefix(separator))
+            && after_digits(next) < next.len()
+        {
+            rest = &next[next.len() - after_digits(next)..];
+            numbers += 1;
+            if numbers <= MAX_NUMBERS {
+                sequences.push(&text[..text.len() - rest.len()]);
+            }
+        }
+    }
+    sequences
+}
+
+fn shortened(term: &str) -> &str {
+    &term[..term.floor_char_boundary(MAX_TERM)]
+}
+
+struct Token<'a> {
+    term: &'a str,
+    kind: TermKind,
+    /// The word that it is the stem of, folded.
+    word: Option<&'a str>,
+    /// Other terms for the same word.
+    variants: &'a [String],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Text,
+    Query,
+}
+
 struct Analyzer<'a> {
-    stemmer: Stemmer,
-    emit: &'a mut dyn FnMut(&str, TermKind),
+    role: Role,
+    /// Of the current line.
+    guess: Guess,
+    emit: &'a mut dyn FnMut(Token<'_>),
 }
 
 impl Analyzer<'_> {
     fn term(&mut self, term: &str, kind: TermKind) {
-        (self.emit)(&term[..term.floor_char_boundary(MAX_TERM)], kind);
+        (self.emit)(Token { term: shortened(term), kind, word: None, variants: &[] });
     }
 
     fn word(&mut self, word: &str, kind: TermKind) {
-        let start = &word[..word.floor_char_boundary(MAX_TERM)];
-        let is_lower = start.bytes().all(|byte| byte.is_ascii_lowercase());
-        let lower = if is_lower { Cow::Borrowed(start) } else { start.to_lowercase().into() };
-        let is_stop = is_stop_word(&lower);
-        if is_stop && word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_uppercase()) {
-            self.term(word, TermKind::Capitals);
+        let lower = marks::lower(shortened(word));
+        let folded = marks::fold(&lower);
+        let is_capitals = word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_uppercase());
+        let kind = if is_stop_word(&folded) {
+            if is_capitals {
+                self.term(word, TermKind::Capitals);
+            }
+            TermKind::Stop
+        } else if !is_capitals && stop::is_stop_word_of(self.guess.languages, &folded) {
+            match (kind, self.guess.is_firm || !folded.is_ascii()) {
+                (TermKind::IndexOnly, _) => kind,
+                // As the only sign of its language, it may be a noun of another: `ville` is Danish too.
+                (_, false) if word.len() > 3 => kind,
+                // Or it may start a name, as in `Las Vegas`.
+                (_, false) if word.starts_with(char::is_uppercase) => TermKind::Hint,
+                _ => TermKind::Stop,
+            }
+        } else {
+            kind
+        };
+        let (stem, variants) = match script::stem(&lower) {
+            Some(stems) => (Cow::Owned(stems.term), stems.variants),
+            None if kind == TermKind::Stop => (language::english_stem(&folded), Vec::new()),
+            None => (language::english_stem(&folded), self.foreign_stems(&lower)),
+        };
+        let word = Some(&*folded);
+        (self.emit)(Token { term: shortened(&stem), kind, word, variants: &variants });
+    }
+
+    fn foreign_stems(&self, lower: &str) -> Vec<String> {
+        let is_asked_in_all =
+            self.role == Role::Query && !(self.guess.is_english && lower.is_ascii());
+        let likely = match self.guess.languages {
+            Languages::NONE => Languages::spelling(lower),
+            languages => languages,
+        };
+        let languages = if is_asked_in_all { Languages::ALL } else { likely };
+        if languages == Languages::NONE || lower.contains(|c: char| c.is_ascii_digit()) {
+            return Vec::new();
         }
-        let kind = if is_stop { TermKind::Stop } else { kind };
-        let stem = self.stemmer.stem(&lower);
-        (self.emit)(&stem[..stem.floor_char_boundary(MAX_TERM)], kind);
+        let mut stems: Vec<_> = languages.iter().map(|language| language.term(lower)).collect();
+        if self.role == Role::Query {
+            // `Häuser` finds `Haus` even in a text that gave no sign of its language.
+            let bare = likely.iter().map(|language| language.stem(lower));
+            let bare = bare.filter(|stem| stem.len() > 3);
+            stems.extend(bare.map(|stem| language::english_stem(&stem).into_owned()));
+        }
+        stems
+    }
+
+    fn literal(&mut self, literal: &str) {
+        self.term(&marks::fold(&marks::lower(literal)), TermKind::Extra);
     }
 
     fn compound(&mut self, compound: &str) {
         let compound = compound.trim_end_matches(['.', ':', '-', '/', '\\']);
         let is_literal = |text: &str| text.contains(is_joiner) && text.contains(is_letter);
         if is_literal(compound) {
-            self.term(&compound.to_lowercase(), TermKind::Extra);
+            self.literal(compound);
             for part in compound
                 .split(['/', '\\', ':'])
                 .filter(|part| is_literal(part) && *part != compound)
             {
-                self.term(&part.to_lowercase(), TermKind::Extra);
+                self.literal(part);
+            }
+            for sequence in number_sequences(compound) {
+                let is_given = sequence == compound
+                    || compound.split(['/', '\\', ':']).take(MAX_TERM).any(|part| part == sequence);
+                if !is_given {
+                    self.term(sequence, TermKind::Extra);
+                }
             }
         }
         for word in runs(compound, is_letter) {
@@ -225,75 +295,19 @@ impl Analyzer<'_> {
     }
 }
 
+fn tokens(text: &str, role: Role, emit: &mut dyn FnMut(Token<'_>)) {
+    let mut analyzer = Analyzer { role, guess: Guess::default(), emit };
+    for line in marks::normalize(text).lines() {
+        analyzer.guess = Guess::of(line, role);
+        for chunk in runs(line, |c| !c.is_whitespace() && !c.is_control()) {
+            analyzer.chunk(chunk);
+        }
+    }
+}
+
 pub(super) fn terms(text: &str, emit: &mut dyn FnMut(&str, TermKind)) {
-    let plain = (!text.is_ascii()).then(|| without_accents(text));
-    let mut analyzer = Analyzer { stemmer: Stemmer::new(Algorithm::English), emit };
-    for chunk in runs(plain.as_deref().unwrap_or(text), |c| !c.is_whitespace() && !c.is_control()) {
-        analyzer.chunk(chunk);
-    }
-}
-
-/// The distinct terms to look up for a query, each with its weight. A very long one is cut to its
-/// first 256 of each worth.
-pub(super) fn query_terms(query: &str) -> Vec<(String, f64)> {
-    let [mut telling, mut capitals, mut hints, mut stops] = [const { Vec::<String>::new() }; 4];
-    terms(query, &mut |term, kind| {
-        let list = match kind {
-            TermKind::Word | TermKind::Extra => &mut telling,
-            TermKind::Capitals => &mut capitals,
-            TermKind::Hint => &mut hints,
-            TermKind::Stop => &mut stops,
-            TermKind::IndexOnly => return,
-        };
-        if list.len() < 256 && !list.iter().any(|known| known == term) {
-            list.push(term.into());
-        }
+    tokens(text, Role::Text, &mut |token| {
+        emit(token.term, token.kind);
+        token.variants.iter().for_each(|variant| emit(shortened(variant), TermKind::Extra));
     });
-    let words = if telling.is_empty() { stops } else { telling };
-    hints.retain(|hint| !words.contains(hint));
-    let full = words.into_iter().chain(capitals).map(|term| (term, 1.0));
-    full.chain(hints.into_iter().map(|term| (term, HINT_WEIGHT))).collect()
-}
-
-/// How much of a query a text has, in units of its lightest term.
-pub(crate) fn overlap_with(query: &str) -> impl Fn(&str) -> usize + use<> {
-    let wanted = query_terms(query);
-    move |text| {
-        let mut found = vec![0; wanted.len()];
-        terms(text, &mut |term, _| {
-            if let Some(at) = wanted.iter().position(|(wanted, _)| wanted == term) {
-                found[at] = (wanted[at].1 / HINT_WEIGHT) as usize;
-            }
-        });
-        found.into_iter().sum()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::query_terms;
-
-    #[test]
-    fn a_query_asks_for_these_terms() {
-        let cases = [
-            ("Where is the Café running?", "cafe run"),
-            ("to be or not", "to be or not"),
-            ("HTTPServer APIs", "httpserver http server api"),
-            ("src/main.rs.", "src/main.rs main.rs src main rs"),
-            ("rm -rf (C++)", "rm -rf rf c++ c"),
-            ("备份db-main数据库 库", "db-main db main 备份 数据 据库 库 (备) (份) (数) (据)"),
-            ("猫はどこ", "猫は はど どこ (猫)"),
-            ("Is IT in the US? I ask us", "ask IT US"),
-            ("US", "us US"),
-            ("python3 s3 Base64Url", "python3 s3 base64url base64 url (python) (base)"),
-            ("abc1def2abc", "abc1def2abc"),
-            ("x => y - 🎉", "x => y 🎉"),
-            ("\"", "\""),
-        ];
-        for (query, terms) in cases {
-            let show = |(term, weight)| if weight < 1.0 { format!("({term})") } else { term };
-            let asked: Vec<_> = query_terms(query).into_iter().map(show).collect();
-            assert_eq!(asked.join(" "), terms, "{query}");
-        }
-    }
 }

@@ -1,0 +1,97 @@
+//! What a query asks for.
+
+use super::{Role, TermKind, Token, shortened, terms, tokens};
+
+/// A very long query is cut to this many terms of each worth.
+const MAX_TERMS: usize = 256;
+/// What a [`TermKind::Hint`] counts for beside a word.
+const HINT_WEIGHT: f64 = 0.25;
+/// What one whole word counts for in [`overlap_with`].
+pub(crate) const WORD_OVERLAP: usize = (1.0 / HINT_WEIGHT) as usize;
+
+/// Terms that stand for one thing in a query. They score as one term: a text has it as often as it
+/// has the most frequent of them.
+pub(crate) struct TermGroup {
+    /// The one that every text with this very word has comes first.
+    pub terms: Vec<String>,
+    pub weight: f64,
+}
+
+pub(crate) struct QueryWord {
+    /// In lower case and without marks, but not stemmed.
+    pub folded: String,
+    /// A text with any of these has the word whole.
+    pub terms: Vec<String>,
+}
+
+fn add_terms(terms: &mut Vec<String>, token: &Token<'_>) {
+    for term in [token.term].into_iter().chain(token.variants.iter().map(|term| shortened(term))) {
+        if terms.len() < MAX_TERMS && !terms.iter().any(|known| known == term) {
+            terms.push(term.into());
+        }
+    }
+}
+
+pub(crate) fn query_groups(query: &str) -> Vec<TermGroup> {
+    let [mut telling, mut capitals, mut hints, mut stops] = [const { Vec::<TermGroup>::new() }; 4];
+    tokens(query, Role::Query, &mut |token| {
+        let (groups, weight) = match token.kind {
+            TermKind::Word | TermKind::Extra => (&mut telling, 1.0),
+            TermKind::Capitals => (&mut capitals, 1.0),
+            TermKind::Hint => (&mut hints, HINT_WEIGHT),
+            TermKind::Stop => (&mut stops, 1.0),
+            TermKind::IndexOnly => return,
+        };
+        if let Some(group) = groups.iter_mut().find(|group| group.terms[0] == token.term) {
+            add_terms(&mut group.terms, &token);
+        } else if groups.len() < MAX_TERMS {
+            let mut terms = Vec::new();
+            add_terms(&mut terms, &token);
+            groups.push(TermGroup { terms, weight });
+        }
+    });
+    let words = if telling.is_empty() { stops } else { telling };
+    hints.retain(|hint| words.iter().all(|word| word.terms[0] != hint.terms[0]));
+    words.into_iter().chain(capitals).chain(hints).collect()
+}
+
+/// The first term of each of [`query_groups`], with its weight.
+pub(crate) fn query_terms(query: &str) -> Vec<(String, f64)> {
+    let first = |group: TermGroup| Some((group.terms.into_iter().next()?, group.weight));
+    query_groups(query).into_iter().filter_map(first).collect()
+}
+
+/// The distinct words of a query, less its stop words and what is written without spaces.
+pub(crate) fn query_words(query: &str) -> Vec<QueryWord> {
+    let mut words = Vec::<QueryWord>::new();
+    tokens(query, Role::Query, &mut |token| {
+        if let Some(folded) = token.word
+            && token.kind == TermKind::Word
+            && words.len() < MAX_TERMS
+            && words.iter().all(|word| word.folded != folded)
+        {
+            let mut terms = Vec::new();
+            add_terms(&mut terms, &token);
+            words.push(QueryWord { folded: folded.into(), terms });
+        }
+    });
+    words
+}
+
+/// How much of a query a text has, in units of its lightest term.
+pub(crate) fn overlap_with(query: &str) -> impl Fn(&str) -> usize + use<> {
+    let groups = query_groups(query);
+    let mut places = foldhash::HashMap::<String, Vec<usize>>::default();
+    for (at, group) in groups.iter().enumerate() {
+        group.terms.iter().for_each(|term| places.entry(term.clone()).or_default().push(at));
+    }
+    move |text| {
+        let mut found = vec![0; groups.len()];
+        terms(text, &mut |term, _| {
+            for &at in places.get(term).into_iter().flatten() {
+                found[at] = (groups[at].weight / HINT_WEIGHT) as usize;
+            }
+        });
+        found.into_iter().sum()
+    }
+}

@@ -149,9 +149,14 @@ pub(super) fn english_stem(folded: &str) -> Cow<'_, str> {
 impl Language {
     pub(super) fn stem(&self, lower: &str) -> String {
         let stemmer = Stemmer::new(self.algorithm);
-        let stem = stemmer.stem(lower);
+        let mut stem = stemmer.stem(lower).into_owned();
         // This stemmer takes the end of some bare words for a suffix, but leaves it in their plurals.
-        let stem = if self.code == "tr" { stemmer.stem(&stem) } else { Cow::Borrowed(&*stem) };
+        while self.algorithm == Algorithm::Turkish
+            && let shorter = stemmer.stem(&stem)
+            && (2..stem.len()).contains(&shorter.len())
+        {
+            stem = shorter.into_owned();
+        }
         marks::fold(if stem.is_empty() { lower } else { &stem }).into()
     }
 
@@ -213,6 +218,8 @@ struct Signs {
     all: [u8; LANGUAGES.len()],
     /// Words that English lacks.
     strong: [u8; LANGUAGES.len()],
+    /// The word before was `die`, which is the German article if a noun's capital follows.
+    is_after_die: bool,
     /// Words that English has, but not as stop words, and what may be names: `die`, `Müller`.
     weak: [u8; LANGUAGES.len()],
 }
@@ -241,6 +248,9 @@ impl Signs {
         let lower = marks::lower(word);
         let is_capital = word.starts_with(char::is_uppercase);
         let having = stop::languages_with(&lower);
+        if std::mem::replace(&mut self.is_after_die, lower == "die") && is_capital {
+            self.add(stop::languages_with("die"), false);
+        }
         if elided_before.len() > 2 && matches!(word, "l" | "L" | "d" | "j" | "J" | "c" | "C") {
             self.add(having, true);
         } else if stop::is_stop_word(&lower) {

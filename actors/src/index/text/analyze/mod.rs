@@ -229,9 +229,9 @@ impl Analyzer<'_> {
                 self.literal(part);
             }
             for sequence in number_sequences(compound) {
-                let is_given = sequence == compound
-                    || compound.split(['/', '\\', ':']).take(MAX_TERM).any(|part| part == sequence);
-                if !is_given {
+                if !shortened(compound).split(['/', '\\', ':']).any(|part| part == sequence)
+                    && sequence != compound
+                {
                     self.term(sequence, TermKind::Extra);
                 }
             }

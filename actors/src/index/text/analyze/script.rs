@@ -22,7 +22,6 @@ fn is_long_enough(stem: &&str) -> bool {
     stem.chars().count() >= MIN_LETTERS
 }
 
-/// The stemmer treats a word differently once it has seen an article, so it is shown none.
 fn without_article(mut word: &str) -> &str {
     let strip = |word| {
         let mut rests =
@@ -33,6 +32,26 @@ fn without_article(mut word: &str) -> &str {
         word = rest;
     }
     word
+}
+
+fn stem_by(algorithm: Algorithm, word: &str) -> String {
+    let stem = Stemmer::new(algorithm).stem(word);
+    fold(if stem.is_empty() { word } else { &stem }).into()
+}
+
+/// The stemmer takes a word with an article for a noun, and any other for a possible verb. So that
+/// the article makes no difference, each word is read both ways.
+fn arabic(word: &str) -> Stems {
+    let bare = without_article(word);
+    let noun = stem_by(Algorithm::Arabic, &format!("{}{bare}", ARABIC_ARTICLES[0]));
+    let (term, verb) = (without_article(&noun).to_owned(), stem_by(Algorithm::Arabic, bare));
+    Stems { variants: Vec::from_iter((verb != term).then_some(verb)), term }
+}
+
+/// The stemmer leaves the iota of `βιβλίο`, but not that of `βιβλία`.
+fn greek(folded: &str) -> String {
+    let stem = stem_by(Algorithm::Greek, folded);
+    stem.strip_suffix('ι').filter(is_long_enough).unwrap_or(&stem).into()
 }
 
 /// Snowball has no Hebrew. A first letter may be a prefix or the word's own, so both readings count.
@@ -49,17 +68,15 @@ fn hebrew(folded: &str) -> Stems {
 
 /// Nothing for Latin letters, or for a script without a stemmer.
 pub(super) fn stem(lower: &str) -> Option<Stems> {
-    let by = |algorithm, word: &str| {
-        let stem = Stemmer::new(algorithm).stem(word);
-        let term = fold(if stem.is_empty() { word } else { &stem }).into();
-        Stems { term, variants: Vec::new() }
-    };
+    let only = |term| Stems { term, variants: Vec::new() };
+    let by = |algorithm, word: &str| only(stem_by(algorithm, word));
     Some(match lower.chars().next()? {
-        '\u{0370}'..='\u{03ff}' | '\u{1f00}'..='\u{1fff}' => by(Algorithm::Greek, &fold(lower)),
-        '\u{0400}'..='\u{052f}' => by(Algorithm::Russian, lower),
+        '\u{0370}'..='\u{03ff}' | '\u{1f00}'..='\u{1fff}' => only(greek(&fold(lower))),
+        // With the Russian letter for its own, Ukrainian has many of the same endings.
+        '\u{0400}'..='\u{052f}' => by(Algorithm::Russian, &lower.replace('і', "и")),
         '\u{0530}'..='\u{058f}' => by(Algorithm::Armenian, lower),
         '\u{0590}'..='\u{05ff}' => hebrew(&fold(lower)),
-        '\u{0600}'..='\u{06ff}' => by(Algorithm::Arabic, without_article(lower)),
+        '\u{0600}'..='\u{06ff}' => arabic(lower),
         '\u{0900}'..='\u{097f}' => by(Algorithm::Hindi, lower),
         '\u{0b80}'..='\u{0bff}' => by(Algorithm::Tamil, lower),
         _ => return None,

@@ -55,10 +55,12 @@ pub use annal_actors::graph::{
 };
 #[doc(hidden)]
 pub use annal_actors::hint;
+pub use annal_actors::index::FoundBy;
 pub use annal_actors::memory::{
     Audience, Change, Element, ElementPage, History, HistoryEntry, ListElements, MemoryPack,
-    NewElement, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary,
-    RemoveElement, Removed, SearchHit, SearchMemories, SearchResults, Status, UpdateElement,
+    NewElement, OtherMemory, PackBudget, PackContent, PackItem, PackMetadata, PackRequest,
+    PackSummary, Remembered, RemoveElement, Removed, SearchHit, SearchMemories, SearchResults,
+    Status, UpdateElement,
 };
 pub use annal_actors::patterns::{
     Candidate, CommandMatch, Lifetime, ListPatterns, MatchCommand, NewPattern, NewTool, NoMatch,
@@ -68,6 +70,7 @@ pub use annal_actors::patterns::{
 pub use annal_actors::queue::{
     Job, JobPage, JobState, JobsChanged, ListJobs, PausedProvider, WorkQueue, Worked,
 };
+pub use annal_actors::session::search::{EntryHit, SearchSessions, SessionResults};
 pub use annal_actors::session::{
     AppendEntries, Build, CompactSession, ForkSession, ListSessions, RecordActivity, Restored,
     Session, SessionEntry, SessionPage, SessionSummary, SetState, SetTools,
@@ -86,9 +89,9 @@ pub use jiff::Timestamp;
 
 pub use engine::{
     At, BudgetCounts, CacheCounts, ChainHead, Copied, CopyStore, Engine, ExportLog, Freshness,
-    ImportLog, LogFilter, LogPage, LogRecord, LoggedEvent, Metrics, MinPosition, Options, Purge,
-    Purged, Pushed, Rebuild, Rebuilt, Stats, Subscription, Upstream, UpstreamStatus, Watch,
-    WatchOptions,
+    ImportLog, Indexed, LogFilter, LogPage, LogRecord, LoggedEvent, Metrics, MinPosition, Options,
+    Purge, Purged, Pushed, Rebuild, Rebuilt, Stats, Subscription, UpdateIndexes, Upstream,
+    UpstreamStatus, Watch, WatchOptions,
 };
 pub use import::{Import, LoadNote, LoadPatterns, Loaded};
 pub use input::{Input, Period};

@@ -18,6 +18,12 @@ pub trait Embedder: Send + Sync + 'static {
     fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
         Ok(self.embed_texts(&[query])?.pop().unwrap_or_default())
     }
+
+    /// Whether it is quick and free to call. Only then is it asked what a new memory is similar to,
+    /// since the reply to that write waits for it.
+    fn is_in_process(&self) -> bool {
+        false
+    }
 }
 
 /// Gives the embedder that is set up just now, if any. Each search asks, so it has to be cheap:

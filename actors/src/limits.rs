@@ -1,5 +1,7 @@
 //! The size limits, and the checks that name them.
 
+use std::fmt::Display;
+
 use crate::{Error, ErrorCode, Result};
 
 /// The bytes of one element.
@@ -67,4 +69,23 @@ pub(crate) fn check_revision(
         }
         _ => Ok(()),
     }
+}
+
+/// Refuses a range of dates that nothing could lie in.
+pub(crate) fn check_range<T: PartialOrd + Display>(from: Option<T>, to: Option<T>) -> Result<()> {
+    match from.zip(to) {
+        Some((from, to)) if from > to => Err(Error::invalid(format!(
+            "the range of dates starts at {from}, after its end at {to}"
+        ))
+        .with_hint("give the earlier date as the start")),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn check_query(query: &str) -> Result<()> {
+    if query.trim().is_empty() {
+        return Err(Error::invalid("the query is empty")
+            .with_hint("give some words, or list what there is instead"));
+    }
+    check_size("the query", query.len(), ELEMENT_BYTES)
 }

@@ -1,6 +1,6 @@
 //! Commands for the store as a whole.
 
-use annal::{Error, ErrorCode, Hash, Rebuild, Result};
+use annal::{Error, ErrorCode, Hash, Rebuild, Result, UpdateIndexes};
 
 use crate::global::Global;
 use crate::output::{Output, line};
@@ -26,6 +26,9 @@ pub enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Return once every index, vectors included, has caught up
+    #[command(after_help = "Example:\n  annal index")]
+    Index,
     /// Count what the store holds
     #[command(after_help = "Example:\n  annal stats")]
     Stats,
@@ -74,6 +77,18 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 );
             }
             Ok(())
+        }
+        Command::Index => {
+            let request =
+                UpdateIndexes::default().progress(progress::counting("texts embedded", app.out));
+            let engine = app.engine.in_workspace(app.global.workspace()?);
+            app.out.reply(&engine.update_indexes(request).await?, |done| {
+                let vectors =
+                    done.model.as_ref().map_or("no model, so no vectors".into(), |model| {
+                        format!("{} newly embedded with {}", done.embedded, line(model))
+                    });
+                vec![format!("indexed up to position {}; {vectors}", done.position)]
+            })
         }
         Command::Stats => app.out.reply(&app.engine.stats().await?, |stats| {
             let mut rows = vec![

@@ -1,48 +1,10 @@
-//! `annal memory search`, `expand` and `related`.
+//! `annal memory expand` and `related`.
 
-use annal::{
-    ElementType, ExpandMemory, FindRelated, Period, Result, SearchMemories, SortBy, SortOrder,
-};
+use annal::{ElementType, ExpandMemory, FindRelated, Period, Result, SortBy, SortOrder};
 
-use crate::element::flags::MemoryFilters;
 use crate::fields::{self, ActiveFilters, trimmed};
-use crate::hyphen;
 use crate::output::line;
 use crate::{App, element};
-
-/// Find the memories in scope that best match some words
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  annal memory search \"where are orders stored\" --limit 5")]
-pub struct Search {
-    /// Text, never syntax; put -- before one that looks like a flag
-    #[arg(allow_hyphen_values = hyphen::is_text_given(), value_parser = hyphen::not_a_flag)]
-    query: String,
-    #[command(flatten)]
-    owners: fields::Owners,
-    #[command(flatten)]
-    only: MemoryFilters,
-    /// The most results [default: 10]
-    #[arg(long, value_name = "N")]
-    limit: Option<usize>,
-}
-
-pub async fn search(args: Search, app: &App) -> Result<()> {
-    let Search { query, owners, only, limit } = args;
-    let active_filters = only.active_filters().with_owners(&owners);
-    let mut request = SearchMemories::new(query).audience(owners).tags(trimmed(only.tags));
-    (request.scope, request.kind, request.source) = (only.scope, only.kind, only.source);
-    (request.from, request.to) = (only.from_date.map(Period::start), only.to_date.map(Period::end));
-    request.limit = limit;
-    let found = app.engine.search_memories(request).await?;
-    app.out.reply(&found, |found| {
-        found.memories.iter().map(|hit| element::row(&hit.memory)).collect()
-    })?;
-    match found.total {
-        0 => element::note_none(&active_filters, app),
-        total => app.out.note(format!("{} of {total}", found.memories.len())),
-    }
-    Ok(())
-}
 
 /// Show a memory with the elements that it links to
 #[derive(clap::Args)]

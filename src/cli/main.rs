@@ -17,6 +17,7 @@ mod memory;
 mod output;
 mod progress;
 mod queue;
+mod search;
 mod serve;
 #[path = "../server/mod.rs"]
 mod server;

@@ -1,12 +1,12 @@
 //! `annal memory`.
 
-use annal::{Element, ElementType, Import, PackRequest, Result, Scope};
+use annal::{Element, ElementType, Import, NewElement, OtherMemory, PackRequest, Result, Scope};
 use serde::Serialize;
 
 use crate::element::flags;
 use crate::hyphen;
 use crate::output::{brief, line};
-use crate::{App, element, fields, lookup};
+use crate::{App, element, fields, lookup, search};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -20,6 +20,9 @@ pub enum Command {
         text: String,
         #[command(flatten)]
         fields: Box<flags::Add>,
+        /// Stop serving this memory, which the new one replaces
+        #[arg(long, value_name = "ID")]
+        supersedes: Option<String>,
     },
     /// Show a memory
     #[command(alias = "show", after_help = "Example:\n  annal memory get m1")]
@@ -44,7 +47,7 @@ pub enum Command {
     /// List the memories of the project and of none, newest first
     #[command(after_help = "Example:\n  annal memory list --tag db --limit 10")]
     List(Box<flags::Filter>),
-    Search(lookup::Search),
+    Search(search::Memories),
     Expand(lookup::Expand),
     Related(lookup::Related),
     /// Give the best memories in scope that fit a budget
@@ -100,13 +103,14 @@ struct MemoryPage<'a> {
 pub async fn run(command: Command, app: &App) -> Result<()> {
     let only_memories = Some(ElementType::Memory);
     match command {
-        Command::Add { text, fields } => {
-            let request = fields.into_request(
+        Command::Add { text, fields, supersedes } => {
+            let mut request = fields.into_request(
                 ElementType::Memory,
                 fields::content(text)?,
                 app.global.project.clone(),
             );
-            element::add(request, app).await
+            request.supersedes = supersedes;
+            add(request, app).await
         }
         Command::Get { id } => element::print(&app.engine.get_memory(&id).await?, app),
         Command::Update(fields) => element::update(fields.into_request(only_memories)?, app).await,
@@ -124,7 +128,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             };
             app.out.reply(&reply, |_| element::rows(&page, &active_filters, app))
         }
-        Command::Search(args) => lookup::search(args, app).await,
+        Command::Search(args) => search::memories(args, app).await,
         Command::Expand(args) => lookup::expand(args, app).await,
         Command::Related(args) => lookup::related(args, app).await,
         Command::Pack(args) => pack(args, app).await,
@@ -134,6 +138,20 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             app.out.reply(&app.engine.import_memories(import).await?, fields::counts)
         }
     }
+}
+
+pub async fn add(request: NewElement, app: &App) -> Result<()> {
+    let added = app.engine.remember(request).await?;
+    app.out.reply(&added, |added| vec![line(&added.memory.id)])?;
+    if !app.out.json {
+        let row = |it: &OtherMemory| format!("{}: {}", line(&it.id), brief(&it.content, 100));
+        added.superseded.iter().for_each(|it| app.out.note(format!("it supersedes {}", row(it))));
+        added.similar.iter().for_each(|it| app.out.note(format!("similar to {}", row(it))));
+        if !added.similar.is_empty() {
+            app.out.note("if it replaces one of those, add it again with --supersedes ID");
+        }
+    }
+    Ok(())
 }
 
 async fn pack(args: Pack, app: &App) -> Result<()> {

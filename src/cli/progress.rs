@@ -22,7 +22,7 @@ pub fn records(out: Output) -> Progress {
 }
 
 /// A bar on a terminal, and elsewhere a line every few seconds.
-fn counting(things: &'static str, out: Output) -> Progress {
+pub fn counting(things: &'static str, out: Output) -> Progress {
     if std::io::stderr().is_terminal() {
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}, {elapsed}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());

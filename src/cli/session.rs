@@ -46,6 +46,7 @@ pub enum Command {
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
     },
+    Search(crate::search::Sessions),
     /// Show where a session stands: entries, window, goals, tools, errors and the last build
     #[command(aliases = ["get", "show"], after_help = "Example:\n  annal session summary chat")]
     Summary {
@@ -332,6 +333,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Forget { session, entry: Some(handle), .. } => {
             out.reply(&engine.erase_entries(&session, &handle).await?, fields::erased)
         }
+        Command::Search(args) => crate::search::sessions(args, app).await,
         Command::Fork { session, id, through, .. } => {
             let mut request = ForkSession::new(session, id);
             request.through = through;

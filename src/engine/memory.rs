@@ -4,8 +4,8 @@ use tracing::instrument;
 use crate::hint::Hint;
 use crate::{
     Element, ElementPage, ElementType, Engine, Error, History, Import, ImportCounts, ListElements,
-    MemoryPack, NewElement, PackRequest, RemoveElement, Removed, Result, SearchMemories,
-    SearchResults, UpdateElement, import,
+    MemoryPack, NewElement, PackRequest, Remembered, RemoveElement, Removed, Result,
+    SearchMemories, SearchResults, UpdateElement, import,
 };
 
 /// Memories and the other elements. A lookup by id tries the handle's project, then what has none.
@@ -33,6 +33,44 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn add_element(&self, element: NewElement) -> Result<Element> {
         self.write_unprepared(element).await
+    }
+
+    /// Adds a memory as [`Engine::add_element`] does, and then searches for the current ones that are
+    /// like it, so that the caller can supersede one that no longer holds.
+    ///
+    /// ```
+    /// # use annal::{Engine, NewElement};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let engine = Engine::open(&dir).await?;
+    /// engine.remember(NewElement::memory("Orders are in MySQL.")).await?;
+    /// let news = NewElement::memory("Orders moved to PostgreSQL.");
+    /// let outdated = &engine.remember(news.clone()).await?.similar[0];
+    /// let again = engine.remember(news.supersedes(&outdated.id)).await?;
+    /// assert_eq!(again.superseded[0].content, "Orders are in MySQL.");
+    /// # Ok(())
+    /// # }
+    /// ```
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn remember(&self, memory: NewElement) -> Result<Remembered> {
+        let (access, supersedes) = (self.access()?, memory.supersedes.clone());
+        let memory = self.add_element(memory).await?;
+        let written = memory.clone();
+        let reply = self.blocking(move |store, actors| {
+            memory::remembered(
+                store,
+                &actors.memory_index,
+                &access,
+                &written,
+                supersedes.as_deref(),
+            )
+        });
+        // The write is made, so a failed search must not make it look refused.
+        Ok(reply.await.unwrap_or_else(|error| {
+            tracing::warn!(%error, "the memory was added, but no similar ones could be looked for");
+            Remembered::alone(memory)
+        }))
     }
 
     /// Makes a new revision of an element, unless the changes change nothing.
@@ -76,7 +114,7 @@ impl Engine {
             .inspect(|pack| self.runtime.counters.pack(pack))
     }
 
-    /// The memories in scope that best match some words. It sees every write that has been
+    /// The memories in scope that best answer a query, by words, time and, with a model, meaning. It sees every write that has been
     /// acknowledged, by any process.
     ///
     /// ```
@@ -173,8 +211,8 @@ pub(super) mod operations {
                     let ElementPage { elements, total, next_cursor, .. } = call.list_elements(filter).await?;
                     Ok(MemoryPage { memories: elements, total, next_cursor })
                 };
-            add_memory, "POST /v1/memories", "Add one" .fixes("type", "memory").requires("content")
-                => |call, element| call.add_element(element).await;
+            add_memory, "POST /v1/memories", "Add one, and find those like it" .fixes("type", "memory").requires("content")
+                => |call, memory| call.remember(memory).await;
             get_memory, "GET /v1/memories/{id}", "Get one"
                 => |call, Id { id }| call.get_memory(&id).await;
             update_memory, "PATCH /v1/memories/{id}", "Make a new revision" .fixes("type", "memory")
@@ -184,7 +222,7 @@ pub(super) mod operations {
                 => |call, removal| call.remove_element(removal).await;
             get_memory_history, "GET /v1/memories/{id}/history", "Get every revision"
                 => |call, Id { id }| call.memory_history(&id).await;
-            search_memories, "GET /v1/search", "Find the memories in scope that best match some words"
+            search_memories, "GET /v1/search", "Find the memories in scope that best answer a query"
                 .requires("query")
                 => |call, request| call.search_memories(request).await;
             pack_memories, "GET /v1/pack", "Get the best memories in scope that fit a budget"

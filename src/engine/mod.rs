@@ -8,6 +8,7 @@ mod describe;
 mod export;
 mod frames;
 mod graph;
+mod index;
 mod log;
 mod memory;
 mod metrics;
@@ -37,6 +38,7 @@ pub use admin::operations::parse_head;
 pub use admin::{ChainHead, Rebuild, Rebuilt, Stats};
 pub use copy::{Copied, CopyStore, Purge, Purged};
 pub use export::{ExportLog, ImportLog};
+pub use index::{Indexed, UpdateIndexes};
 pub use log::{LogFilter, LogPage, LogRecord, LoggedEvent};
 pub use metrics::{BudgetCounts, CacheCounts, Metrics};
 pub use options::Options;
@@ -61,6 +63,7 @@ pub(crate) fn operations() -> Vec<crate::operations::Operation> {
         patterns::operations::rows,
         log::operations::rows,
         admin::operations::rows,
+        index::operations::rows,
         upstream::operations::rows,
     ];
     areas.iter().flat_map(|rows| rows()).collect()

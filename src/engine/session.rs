@@ -12,6 +12,20 @@ use crate::{
 
 /// Sessions. A write goes to the session of exactly the handle's project. A read also finds one that has no project.
 impl Engine {
+    /// The entries that best answer a query, archived or not, in one session or in all that the
+    /// handle's project sees. They are ranked as memories are.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn search_sessions(
+        &self,
+        request: crate::SearchSessions,
+    ) -> Result<crate::SessionResults> {
+        let access = self.access()?;
+        self.blocking(move |store, actors| {
+            session::search::search(store, &actors.entry_index, &access, &request)
+        })
+        .await
+    }
+
     /// Adds entries to a session, all or none.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn append_entries(&self, entries: AppendEntries) -> Result<Session> {
@@ -222,6 +236,9 @@ pub(super) mod operations {
         "sessions" {
             list_sessions, "GET /v1/sessions", "List sessions, those written to last first"
                 => |call, filter| call.list_sessions(filter).await;
+            search_sessions, "GET /v1/search/sessions", "Find entries of sessions, archived ones too"
+                .requires("query")
+                => |call, request| call.search_sessions(request).await;
             get_session, "GET /v1/sessions/{session}", "Get where a session stands"
                 => |call, Session { session }| call.session_summary(&session).await;
             append_entries, "POST /v1/sessions/{session}/entries",

@@ -17,6 +17,7 @@ mod gitignore;
 mod graph;
 mod http;
 mod import;
+mod languages;
 mod mcp;
 mod model;
 mod notes;

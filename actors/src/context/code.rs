@@ -169,6 +169,14 @@ fn result(file: &FileMatch, passage: &Passage, query: &str) -> Excerpt {
 }
 
 impl Selector {
+    /// Indexes every file of a workspace, unless it is one that is searched only if asked.
+    pub fn index_code(&self, site: &Site) -> Result<()> {
+        match site.check_crawlable() {
+            Ok(()) => self.code_index.catch_up(site, None).map(drop),
+            Err(_) => Ok(()),
+        }
+    }
+
     /// Unless it is to `wait`, it answers by the deadline, and leaves the rest to the indexer.
     pub(super) fn find_code(
         &self,

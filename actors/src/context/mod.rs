@@ -56,6 +56,7 @@ pub struct Selector {
     tokenizer: Arc<dyn Tokenizer>,
     memory_index: Arc<Index>,
     frame_index: Arc<Index>,
+    entry_index: Arc<Index>,
     code_index: CodeIndex,
     /// How long a search goes on indexing files before it answers.
     code_deadline: Duration,
@@ -72,7 +73,7 @@ impl ContextBuilder {
     pub(crate) fn new(
         journal: Journal,
         tokenizer: Arc<dyn Tokenizer>,
-        [memory_index, frame_index]: [Arc<Index>; 2],
+        [memory_index, frame_index, entry_index]: [Arc<Index>; 3],
         indexer: actix::Addr<Indexer>,
         code_deadline: Duration,
         summaries: actix::Recipient<Summarise>,
@@ -81,6 +82,7 @@ impl ContextBuilder {
             tokenizer,
             memory_index,
             frame_index,
+            entry_index,
             code_index: CodeIndex::new(journal.store().dir().into()),
             code_deadline,
             indexer,

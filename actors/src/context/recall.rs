@@ -1,39 +1,68 @@
 //! Which elements a query brings into a context, best first.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use annal_events::EventId;
 use annal_events::event::{Scope, Why};
 
-use crate::index::text::Searcher;
-use crate::limits::check_fraction;
+use crate::index::text::{FoundBy, Hit, Searcher};
+use crate::limits::{check_fraction, check_query};
 use crate::memory::{
-    self, Candidate, Found, Ranked, Recall, Recalled, Search, SearchMemories, check_query, weight,
+    self, Candidate, Found, Ranked, Recall, Recalled, Search, SearchMemories, weight,
 };
 use crate::{Result, graph};
 
 /// A memory with this tag is offered to every context, whatever its query.
 const PINNED: &str = "pinned";
-const MAX_MATCHES: usize = 100;
+const MAX_PINNED: usize = 100;
+/// So many matches are offered whatever the budget, and so many bring what they link to.
+const MIN_MATCHES: usize = 100;
 const MAX_LINKS_EACH: usize = 20;
 /// What a fully strong link passes on of its memory's score.
 const LINKED_SHARE: f64 = 0.5;
+/// A memory matches by meaning if it is the best, or this many standard deviations nearer than the mean.
+const LEAST_NEARNESS: f32 = 1.0;
+/// A memory's id and date take at least this many tokens, in any tokenizer.
+const LABEL_TOKENS: u64 = 3;
+/// How many memories that cannot be served are passed in the search for some to fill spare room.
+const MAX_PASSED: usize = 2000;
+/// The most passages of one memory that are offered.
+const MAX_PASSAGES: usize = 12;
 
 /// A tenth more for each step of scope, so that relevance counts for most.
 fn worth(scope: Scope, confidence: f64) -> f64 {
     confidence * (0.9 + 0.1 * weight(scope))
 }
 
+fn reason(hit: &Hit, is_best: bool) -> Why {
+    let relevance = (hit.score * 100.0).round() as u64;
+    match hit.found_by {
+        FoundBy::Words => Why::Matched(relevance),
+        FoundBy::Meaning if is_best || hit.nearness >= LEAST_NEARNESS => Why::Near(relevance),
+        FoundBy::Meaning => Why::Spare,
+        FoundBy::Neighbour => Why::BesideMatch(relevance),
+        FoundBy::Period => Why::InPeriod,
+    }
+}
+
 impl Recall<'_, '_> {
-    /// Pinned memories, then matches and what they link to. A match scores its relevance × its
-    /// [`worth`]. Those under the threshold get only the places that are left, to be reported.
-    pub(super) fn relevant(&self, searcher: &Searcher<'_>, text: &str) -> Result<Recalled> {
+    /// Pinned memories, then matches and what they link to, and unless `matches_only` then the best of
+    /// the rest: as many as `budget` could hold. A match scores its relevance × its [`worth`]. Those
+    /// under the threshold get only the places that are left, to be reported.
+    pub(super) fn relevant(
+        &self,
+        searcher: &Searcher<'_>,
+        text: &str,
+        budget: u64,
+        matches_only: bool,
+    ) -> Result<Recalled> {
         check_query(text)?;
         check_fraction("the threshold", self.threshold)?;
         let request = SearchMemories::default().audience(self.audience.clone());
         let pinned = request.clone().tags([PINNED.into()]);
-        let weigh =
-            |scope, confidence| (confidence >= self.threshold).then(|| worth(scope, confidence));
+        let weigh = |scope, confidence| match confidence >= self.threshold {
+            true => worth(scope, confidence).max(f64::MIN_POSITIVE),
+            false => 0.0,
+        };
         let search = |request| Search {
             views: self.views,
             searcher,
@@ -42,32 +71,76 @@ impl Recall<'_, '_> {
             weigh: &weigh,
             now: self.now,
         };
-        let (matches, total) = search(&request).best(Some(text), MAX_MATCHES)?;
-        let weaker = (total - matches.len()) as u64;
-
         let mut offered = Vec::new();
-        for Ranked { found, .. } in search(&pinned).best(None, MAX_MATCHES)?.0 {
-            offered.extend(
-                self.offer(&found, Why::Pinned)
-                    .map(|memory| Candidate { score: f64::MAX, ..memory }),
-            );
+        for ranked in search(&pinned).all()?.take(MAX_PINNED) {
+            let memory = self.offer(&ranked?.found, Why::Pinned);
+            offered.extend(memory.map(|memory| Candidate { score: f64::MAX, ..memory }));
         }
-        for Ranked { found, score, matched } in matches {
-            let relevance = (score * 100.0).round() as u64;
-            let why = if matched { Why::Matched(relevance) } else { Why::BesideMatch(relevance) };
+        let (matches, total) = search(&request).matching(text)?;
+        let (mut read, mut tokens) = (0, 0);
+        for ranked in matches {
+            let Ranked { found, hit } = ranked?;
+            if read >= MIN_MATCHES && (tokens > budget || hit.weight == 0.0) {
+                break;
+            }
+            read += 1;
+            let why = reason(&hit, read == 1);
             let (Some(memory), Some(fields)) = (self.offer(&found, why), &found.body.memory) else {
                 continue;
             };
-            let score = score * worth(fields.scope, fields.confidence);
-            let linked =
-                if memory.barred.is_none() { self.linked(&found, score)? } else { Vec::new() };
-            offered.push(Candidate { score, ..memory });
-            offered.extend(linked);
+            if why == Why::Spare && matches_only {
+                continue;
+            }
+            let score = hit.score * worth(fields.scope, fields.confidence);
+            let passages = memory::best_passages(&found.body, &hit, MAX_PASSAGES);
+            tokens += LABEL_TOKENS + memory.tokens(self.views, self.tokenizer)?.min(budget / 16);
+            let has_links = memory.barred.is_none() && why != Why::Spare && read <= MIN_MATCHES;
+            offered.push(Candidate { score, passages, ..memory });
+            if has_links {
+                offered.extend(self.linked(&found, score)?);
+            }
         }
-        offered.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let mut seen = HashSet::<EventId>::new();
-        offered.retain(|candidate| seen.insert(candidate.subject));
-        Ok(Recalled { candidates: offered, weaker })
+        let is_spare = |memory: &Candidate| memory.why == Why::Spare;
+        offered.sort_by(|a, b| is_spare(a).cmp(&is_spare(b)).then(b.score.total_cmp(&a.score)));
+        let mut recalled = Recalled { weaker: (total - read) as u64, ..Recalled::default() };
+        let mut places = HashMap::new();
+        for candidate in offered {
+            match *places.entry(candidate.subject).or_insert(recalled.candidates.len()) {
+                new if new == recalled.candidates.len() => recalled.candidates.push(candidate),
+                earlier => recalled.candidates[earlier].passages.extend(candidate.passages),
+            }
+        }
+        if !matches_only && tokens <= budget {
+            self.add_spare(&mut recalled, budget, |it| !places.contains_key(&it.subject))?;
+        }
+        Ok(recalled)
+    }
+
+    /// Adds the best of the other memories in scope, until the candidates would fill the budget.
+    fn add_spare(
+        &self,
+        recalled: &mut Recalled,
+        budget: u64,
+        is_other: impl Fn(&Candidate) -> bool,
+    ) -> Result<()> {
+        let (mut tokens, mut passed) = (0, 0);
+        for found in self.candidates()? {
+            let (memory, _) = found?;
+            if tokens > budget || passed > MAX_PASSED {
+                return Ok(());
+            }
+            if is_other(&memory) {
+                let size = LABEL_TOKENS + memory.tokens(self.views, self.tokenizer)?;
+                if memory.barred.is_none() && size <= budget {
+                    tokens += size;
+                    recalled.candidates.push(Candidate { why: Why::Spare, ..memory });
+                } else {
+                    passed += 1;
+                }
+            }
+        }
+        recalled.is_complete = true;
+        Ok(())
     }
 
     fn offer(&self, found: &Found, why: Why) -> Option<Candidate> {

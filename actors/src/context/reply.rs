@@ -96,6 +96,8 @@ words! {
         Erased = "erased",
         /// Lines of a file.
         Excerpt = "excerpt",
+        /// An archived entry that the newest turn asked for.
+        Recalled = "recalled",
     }
 }
 
@@ -156,6 +158,11 @@ fn explain(views: &Views<'_>, memory: Option<&MemoryFields>, why: Why) -> Result
         Why::BesideMatch(score) => {
             Some(format!("beside a match in its source (relevance {})", relevance(score)))
         }
+        Why::Near(score) => {
+            Some(format!("near the query in meaning (relevance {})", relevance(score)))
+        }
+        Why::InPeriod => Some("from a period that the query names".into()),
+        Why::Spare => Some("no match, and there was spare room".into()),
         Why::LinkedFrom(source) => {
             let source = views.log().payload::<ElementBody>(source)?;
             Some(format!(
@@ -184,7 +191,7 @@ impl ContextItem {
             tokens: None,
             reason: reason.into(),
         };
-        let run = |kind, reason, range: &Range<u64>| Self {
+        let run = |kind, reason: &str, range: &Range<u64>| Self {
             handle: Some(handle(range)),
             first: Some(range.start),
             last: Some(range.end.saturating_sub(1)),
@@ -232,6 +239,14 @@ impl ContextItem {
                 },
                 None => item(ItemKind::Erased, "erased"),
             },
+            Part::Recalled { index, .. } => {
+                run(ItemKind::Recalled, &explain(views, None, why)?, &(*index..index + 1))
+            }
+            Part::Passages { subject, body, .. } => {
+                let whole = Part::Element { subject: *subject, body: *body };
+                let item = Self::of(history, receipt, &whole, why)?;
+                Self { reason: format!("{}, its best passages", item.reason), ..item }
+            }
             Part::Element { body: event, .. } => {
                 match views.log().payload::<ElementBody>(*event)? {
                     Some(body) => {
@@ -271,9 +286,12 @@ fn warnings(receipt: &Receipt) -> Vec<String> {
     let refused = count(Omission::NotSearched).map(|_| {
         "no code was searched, because the workspace is a home folder or a file system's root; work in a project's folder"
     });
+    let by_words = receipt.lacks_vectors.then_some(
+        "some memories were ranked by words alone, because the embedding model failed or has not caught up; a search says which",
+    );
     missing
         .map(|path| format!("{path} is not in the workspace, or is ignored"))
-        .chain(empty.into_iter().chain(refused).map(String::from))
+        .chain(empty.into_iter().chain(refused).chain(by_words).map(String::from))
         .chain(count(Omission::NotIndexed).map(super::code::not_indexed))
         .collect()
 }

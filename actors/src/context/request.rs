@@ -42,6 +42,9 @@ pub struct BuildContext {
     /// Serve no lines of files. A query then finds outlines instead.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_code: bool,
+    /// With a query, leave spare room empty instead of giving it to memories that do not match.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub matches_only: bool,
     /// Follows the indexing and the outlining.
     #[serde(skip)]
     pub progress: Progress,
@@ -74,6 +77,7 @@ impl Default for BuildContext {
             paths: Vec::new(),
             scan: false,
             no_code: false,
+            matches_only: false,
             progress: Progress::default(),
 
             allow_tools: None,

@@ -11,11 +11,11 @@ use itertools::Itertools;
 use super::FrameState;
 use super::query::{self, PathFrame, Tree};
 use super::view::{self, Series, VIEW};
-use crate::index::text::{self, Change, Corpus, Document, Facts, Query, Searcher};
+use crate::index::text::{self, Change, Corpus, Facts, Filter, Item, Searcher};
 use crate::workspace::{Site, walk};
 use crate::{Access, Result};
 
-pub(crate) static CORPUS: Corpus = Corpus { name: "frames", changes, document };
+pub(crate) static CORPUS: Corpus = Corpus { name: "frames", changes, item };
 
 /// The name of the provider, and of the writer, that outlines files without a model.
 pub const OUTLINE: &str = "outline";
@@ -39,7 +39,7 @@ fn changes(views: &Views<'_>, after: EventId, limit: usize) -> Result<Vec<Change
     Ok(changes)
 }
 
-fn document(views: &Views<'_>, subject: EventId) -> Result<Option<Document>> {
+fn item(views: &Views<'_>, subject: EventId) -> Result<Option<Item>> {
     let Some(Series { project, newest, .. }) = views.table(&VIEW)?.get(&view::series(subject))?
     else {
         return Ok(None);
@@ -57,7 +57,9 @@ fn document(views: &Views<'_>, subject: EventId) -> Result<Option<Document>> {
     let opening = frame.content.lines().next().unwrap_or_default();
     let lines = notes.iter().flat_map(|note| note.lines()).unique();
     let texts = [&*frame.path, &frame.path, opening].into_iter().chain(lines);
-    Ok(Some(Document::new(project.as_deref(), Facts { subject, ..Facts::default() }, texts, &[])))
+    let (facts, keywords) =
+        (Facts { subject, ..Facts::default() }, texts.map(String::from).collect());
+    Ok(Some(Item { project, facts, keywords, ..Item::default() }))
 }
 
 /// A frame that a context could have.
@@ -149,26 +151,17 @@ impl<'a, 't> Notes<'a, 't> {
         if tree.id.is_none() {
             return Ok(notes);
         }
-        let query = Query {
-            text: Some(text),
-            visible_projects: vec![tree.project],
-            labels: &[],
-            unread: &[],
-        };
-        let mut matches = searcher.matches(views, &query, Some)?;
-        matches.sort_unstable_by(|a, b| {
-            b.score.total_cmp(&a.score).then(b.facts.subject.cmp(&a.facts.subject))
-        });
+        let filter = Filter { labels: &[], weigh: &|_| Some(1.0), unread: &[] };
         let (overlap, mut best, mut tried) = (text::overlap_with(text), None, 0);
         let (mut renames, mut texts) = (RenameFinder::default(), HashSet::new());
-        for found in &matches {
+        for found in searcher.rank_by_words(views, &filter, text)? {
             if notes.len() >= MAX_PATHS
                 || tried >= MAX_MATCHES
                 || best.is_some_and(|best: f64| found.score < best * WEAKEST_SHARE)
             {
                 break;
             }
-            let series = views.table(&VIEW)?.get(&view::series(found.facts.subject))?;
+            let series = views.table(&VIEW)?.get(&view::series(found.subject))?;
             let Some(Series { newest, .. }) = series else { continue };
             let matched = query::body(views, newest)?;
             if !with_outlines && matched.provider.as_deref() == Some(OUTLINE) {

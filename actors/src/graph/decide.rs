@@ -29,11 +29,13 @@ pub(super) fn link(
             ErrorCode::Conflict,
             format!("memory {} has been superseded", link.from),
         )
-        .with_hint("link the memory that now has its key"));
+        .with_hint("link the memory that took its place"));
     }
     let project = from.state.project.or(to.state.project);
-    let present =
-        view::edges(views.table(&VIEW)?, &view::pair(from.subject, &link.to, project.as_deref()))?;
+    let present = view::edges(
+        views.table(&VIEW)?,
+        &view::pair(from.subject, &to.body.id, project.as_deref()),
+    )?;
     let is_there = present.iter().any(|edge| {
         (edge.target, &edge.link_type, edge.strength, edge.origin)
             == (Some(to.subject), &link.link_type, link.strength, link.origin)
@@ -94,6 +96,7 @@ pub(super) fn unlink(
 ) -> Result<Decision> {
     let Unlink { from: id, link_type, to } = unlink;
     let from = query::element(txn.views(), access, id)?;
+    let to = &memory::full_id(txn.views(), access, to)?;
     let mut edges = view::edges(txn.views().table(&VIEW)?, &view::forward(from.subject).text(to))?;
     edges.retain(|edge| {
         edge.link_type == *link_type

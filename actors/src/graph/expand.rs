@@ -193,7 +193,7 @@ pub fn expand(
 
     let walk = Walk { views, access, request, now, started: Instant::now() };
     let start = Stop {
-        id: id.clone(),
+        id: root.body.id.clone(),
         subject: root.subject,
         depth: 0,
         strength: 1.0,

@@ -132,6 +132,7 @@ pub(crate) fn strongest_targets(
 
 pub fn links_of(views: &Views<'_>, access: &Access, id: &str) -> Result<ElementLinks> {
     let element = element(views, access, id)?;
+    let id = &element.body.id;
     let mut incoming = Vec::new();
     for project_id in projects_linking_to(views, access, &element)? {
         for row in views.table(&VIEW)?.scan(&view::reverse(id, project_id))? {

@@ -157,7 +157,7 @@ impl FindRelated {
             [&self.from_date, &self.to_date].map(|day| day.as_ref().map(start).transpose());
         let (from, to) = (from?, to?);
         // Days in this form sort as their texts do.
-        memory::check_range(self.from_date.as_ref(), self.to_date.as_ref())?;
+        crate::limits::check_range(self.from_date.as_ref(), self.to_date.as_ref())?;
         Ok(from.unwrap_or(i64::MIN)..=to.map_or(i64::MAX, |start| start + DAY - 1))
     }
 

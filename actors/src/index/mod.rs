@@ -5,6 +5,7 @@
 
 pub(crate) mod code;
 pub(crate) mod text;
+mod vectors;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -12,15 +13,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use actix::{Actor, ActorFutureExt, AsyncContext, Handler, WrapFuture};
-pub use text::Index;
+use annal_events::{EventId, StoreError};
+pub use text::{FoundBy, Index};
 
 use crate::workspace::Site;
+use crate::{Embedder, Progress, Result};
 
 /// Catches indexes up in the background, each at most once at a time.
 #[derive(Default)]
 pub(crate) struct Indexer {
     /// By name, those that it is working on.
     running: HashSet<&'static str>,
+    /// By name, those whose vectors it is making.
+    embedding: HashSet<&'static str>,
     /// By root, the workspaces that it is reading.
     following: HashSet<PathBuf>,
 }
@@ -48,6 +53,62 @@ impl Handler<CatchUp> for Indexer {
             }));
         }
     }
+}
+
+/// Says that these subjects lack vectors. It does no harm to say so twice, or never.
+pub(crate) struct Embed(Arc<Index>, Vec<EventId>);
+
+impl actix::Message for Embed {
+    type Result = ();
+}
+
+impl Handler<Embed> for Indexer {
+    type Result = ();
+
+    /// It works a batch at a time, and leaves the work to another process that is at it.
+    fn handle(&mut self, Embed(index, mut subjects): Embed, context: &mut Self::Context) {
+        let name = index.name();
+        if self.embedding.insert(name) {
+            let batch = tokio::task::spawn_blocking(move || -> Result<_> {
+                let Some(embedder) = (index.vectors.find_embedder)()? else { return Ok(None) };
+                let is_ours =
+                    index.vectors.embed_batch(&*embedder, &mut subjects, Duration::ZERO)?;
+                Ok((is_ours && !subjects.is_empty()).then(|| Embed(index, subjects)))
+            });
+            context.spawn(batch.into_actor(self).map(move |batch, indexer, context| {
+                indexer.embedding.remove(name);
+                match batch {
+                    // The pause lets a process that is waiting for the lock have it.
+                    Ok(Ok(Some(rest))) => {
+                        drop(context.notify_later(rest, Duration::from_millis(10)))
+                    }
+                    Ok(Err(error)) => tracing::warn!(%error, "the vectors could not be made"),
+                    _ => {}
+                }
+            }));
+        }
+    }
+}
+
+/// Makes every vector that these indexes lack, and returns for how many subjects. Blocks.
+pub(crate) fn embed_all(
+    indexes: &[&Index],
+    embedder: &dyn Embedder,
+    progress: &Progress,
+) -> Result<u64> {
+    let missing = indexes.iter().map(|index| index.vectors.missing(embedder));
+    let missing = missing.collect::<Result<Vec<_>>>()?;
+    let (total, mut done) = (missing.iter().map(Vec::len).sum::<usize>() as u64, 0);
+    for (index, mut subjects) in indexes.iter().zip(missing) {
+        while let before @ 1.. = subjects.len() {
+            if !index.vectors.embed_batch(embedder, &mut subjects, text::LOCK_TIMEOUT)? {
+                return Err(StoreError::Busy.into());
+            }
+            done += (before - subjects.len()) as u64;
+            progress.report(done, Some(total));
+        }
+    }
+    Ok(total)
 }
 
 const ROUND: Duration = Duration::from_secs(1);

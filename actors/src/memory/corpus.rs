@@ -1,21 +1,21 @@
 //! What the search index holds of each memory, and how it learns of changes.
 
-use annal_events::event::Scope;
+use annal_events::event::{ElementBody, Scope};
 use annal_events::{EventId, Views};
 use jiff::Timestamp;
 
+use super::names::other_names;
 use super::query::{self, Found};
 use super::view::{self, Lifecycle, VIEW};
 use crate::Result;
-use crate::index::text::{Change, Corpus, Document, Facts};
+use crate::index::text::{Change, Corpus, Facts, Hit, Item, Passage, merged_changes, passages};
 
-pub(crate) static CORPUS: Corpus = Corpus { name: "memories", changes, document };
+pub(crate) static CORPUS: Corpus = Corpus { name: "memories", changes, item };
 
 /// A memory's own fields in the index. Names are numbers there.
 pub(super) struct Indexed {
     pub scope: Scope,
     pub confidence: f64,
-    pub has_project: bool,
     pub created: i64,
     pub expires: i64,
     pub owners: [u64; 3],
@@ -24,16 +24,14 @@ pub(super) struct Indexed {
 }
 
 impl Indexed {
-    /// Places in what [`Indexed::pack`] gives.
-    pub(super) const CREATED: usize = 2;
-    pub(super) const KIND: usize = 7;
+    /// A place in what [`Indexed::pack`] gives.
+    pub(super) const KIND: usize = 8;
 
     pub(super) fn of(found: &Found) -> Option<Self> {
         let memory = found.body.memory.as_ref()?;
         (found.state.life == Lifecycle::Live && !found.body.inactive).then(|| Self {
             scope: memory.scope,
             confidence: memory.confidence,
-            has_project: found.state.project.is_some(),
             created: found.body.created.as_microsecond(),
             expires: memory.expires.map_or(i64::MAX, Timestamp::as_microsecond),
             owners: [&memory.repo, &memory.task, &memory.agent]
@@ -47,28 +45,25 @@ impl Indexed {
         let [repo, task, agent] = self.owners;
         let [created, expires] = [self.created, self.expires].map(i64::cast_unsigned);
         [
-            self.scope as u64,
-            self.has_project.into(),
             created,
+            self.source,
+            self.scope as u64,
+            self.confidence.to_bits(),
             expires,
             repo,
             task,
             agent,
             self.kind,
-            self.source,
-            self.confidence.to_bits(),
         ]
     }
 
     pub(super) fn unpack(facts: &Facts) -> Self {
-        let [scope, has_project, created, expires, repo, task, agent, kind, source, confidence] =
-            facts.fields;
+        let [created, source, scope, confidence, expires, repo, task, agent, kind] = facts.fields;
         let scope = Scope::ALL.get(scope as usize).copied().unwrap_or(Scope::Task);
         let [created, expires] = [created, expires].map(u64::cast_signed);
         Self {
             scope,
             confidence: f64::from_bits(confidence),
-            has_project: has_project != 0,
             created,
             expires,
             owners: [repo, task, agent],
@@ -78,39 +73,44 @@ impl Indexed {
     }
 }
 
-/// New subjects are in the order of the log already, so only later changes have rows of their own.
 fn changes(views: &Views<'_>, after: EventId, limit: usize) -> Result<Vec<Change>> {
-    let (table, first) = (views.table(&VIEW)?, EventId::from_bits(after.to_bits() + 1));
-    let mut changes = Vec::new();
-    for row in table.between(&view::by_subject(first), &view::subjects())?.take(limit) {
-        let subject = row?.last_event()?;
-        changes.push((subject, subject));
-    }
-    for row in table.between(&view::changes().event(first), &view::changes())?.take(limit) {
-        let row = row?;
-        let event = row.last_event()?;
-        changes.extend(row.value::<Vec<EventId>>()?.into_iter().map(|subject| (event, subject)));
-    }
-    changes.sort_unstable();
-    // One event's changes stay together, so that the next page can start after that event.
-    let last = changes.get(limit.saturating_sub(1)).map(|&(event, _)| event);
-    changes.retain(|&(event, _)| last.is_none_or(|last| event <= last));
-    Ok(changes)
+    merged_changes(views.table(&VIEW)?, [view::subjects(), view::changes()], after, limit)
 }
 
-fn document(views: &Views<'_>, subject: EventId) -> Result<Option<Document>> {
+/// The text that a memory's passages are of. Receipts hold ranges of it.
+pub(crate) fn searched_text(body: &ElementBody) -> String {
+    match body.memory.as_ref().filter(|memory| !memory.details.is_empty()) {
+        Some(memory) => format!("{}\n{}", body.content, memory.details),
+        None => body.content.clone(),
+    }
+}
+
+/// The passages that a search found of a long memory, best first. A short one has none.
+pub(crate) fn best_passages(body: &ElementBody, hit: &Hit, limit: usize) -> Vec<Passage> {
+    let all = passages(&searched_text(body));
+    let found = [&hit.best_passage].into_iter().chain(&hit.further_passages);
+    let found = found.filter_map(|&number| all.get(number as usize).cloned());
+    found.take(if all.len() > 1 { limit } else { 0 }).collect()
+}
+
+fn item(views: &Views<'_>, subject: EventId) -> Result<Option<Item>> {
     let Some(found) = query::by_subject(views, subject)? else {
         return Ok(None);
     };
-    let body = &found.body;
-    Ok(Indexed::of(&found).zip(body.memory.as_ref()).map(|(indexed, memory)| {
-        let texts = [&body.name, &body.content, &body.description, &memory.details].into_iter();
-        let texts = texts
-            .chain(&memory.key)
-            .chain(&body.tags)
-            .chain(&body.search_index)
-            .map(String::as_str);
-        let facts = Facts { subject, length: 0, fields: indexed.pack() };
-        Document::new(found.state.project.as_deref(), facts, texts, &body.tags)
+    let Some(indexed) = Indexed::of(&found) else {
+        return Ok(None);
+    };
+    let (text, mut keywords) = (searched_text(&found.body), other_names(&found.body));
+    let ElementBody { name, description, tags, search_index, memory, .. } = found.body;
+    keywords.extend(search_index.into_iter().chain(tags.clone()).chain([description]));
+    keywords.extend(memory.and_then(|memory| memory.key));
+    Ok(Some(Item {
+        project: found.state.project,
+        facts: Facts { subject, fields: indexed.pack() },
+        title: name,
+        text,
+        keywords,
+        labels: tags,
+        is_embedded: true,
     }))
 }

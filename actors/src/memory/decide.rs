@@ -1,18 +1,92 @@
 //! Command + views → events, or a refusal.
 
+use std::borrow::Cow;
+
 use annal_events::event::{ElementBody, ElementType, Outcome, Removal, Revision};
 use annal_events::{Event, EventId, Moment, Views};
 
 use super::prepare::{self, Draft};
 use super::query::{self, Found};
+use super::short_id::spell_out_links;
 use super::view::{self, Lifecycle, VIEW};
 use super::{RELATED_TO, RemoveElement, UpdateElement, related_ids};
 use super::{history, repeat};
-use crate::command::Decision;
+use crate::command::{Decision, first};
 use crate::limits::check_revision;
 use crate::{Access, Error, ErrorCode, Hint, Result, Tokenizer};
 
 pub(super) fn add(
+    views: &Views<'_>,
+    access: &Access,
+    draft: &Draft,
+    tokenizer: &dyn Tokenizer,
+    moment: Moment,
+) -> Result<Decision> {
+    let mut draft = Cow::Borrowed(draft);
+    if !draft.body.links.is_empty() || draft.body.metadata.contains_key(RELATED_TO) {
+        spell_out_links(views, access, &mut draft.to_mut().body)?;
+    }
+    let decision = add_or_repeat(views, &draft, tokenizer, moment)?;
+    match &draft.supersedes {
+        Some(id) => supersede(views, access, id, decision),
+        None => Ok(decision),
+    }
+}
+
+/// Makes the memory that a decision writes or finds take the place of another.
+fn supersede(
+    views: &Views<'_>,
+    access: &Access,
+    id: &str,
+    mut decision: Decision,
+) -> Result<Decision> {
+    let (older, newer) =
+        (target(views, access, id, Some(ElementType::Memory), false)?, first(&decision.about)?);
+    if older.subject == newer {
+        return Err(Error::invalid(format!("memory {id} would supersede itself"))
+            .with_hint("give other content, or update it instead"));
+    }
+    if older.state.project != decision.project {
+        return Err(Error::invalid(format!("memory {id} and the new one are not of one project"))
+            .with_hint("a global memory is superseded by a global one, and a project's by one of that project"));
+    }
+    if older.state.life == Lifecycle::Superseded {
+        let successor = older.state.successor.map(|it| query::by_subject(views, it)).transpose()?;
+        return match successor.flatten() {
+            Some(successor) if successor.subject == newer => Ok(decision),
+            successor => Err(superseded(id, successor)),
+        };
+    }
+    match decision.events.first_mut() {
+        Some(Event::ElementAdded(revision, _) | Event::ElementUpdated(revision, _))
+            if revision.supersedes.is_none_or(|holder| holder == older.subject) =>
+        {
+            revision.supersedes = Some(older.subject);
+        }
+        // The newer one is unchanged, or takes its key from a third. So the older gets a last revision.
+        _ => {
+            let revision = Revision {
+                subject: older.subject,
+                revision: older.state.revision + 1,
+                supersedes: None,
+                superseded_by: Some(newer),
+                imported: false,
+            };
+            decision.events.push(Event::ElementUpdated(revision, Some(Box::new(older.body))));
+        }
+    }
+    Ok(decision)
+}
+
+fn superseded(id: &str, successor: Option<Found>) -> Error {
+    let error = Error::new(ErrorCode::Conflict, format!("memory {id} has been superseded"));
+    match successor {
+        Some(successor) => error.with_hint(format!("{} took its place", successor.body.id)),
+        None => error.with_hint("add a new memory instead"),
+    }
+}
+
+fn add_or_repeat(
     views: &Views<'_>,
     draft: &Draft,
     tokenizer: &dyn Tokenizer,
@@ -159,11 +233,12 @@ pub(super) fn update(
     let found = target(views, access, id, update.element_type, false)?;
     check_revision("element", id, update.if_revision, found.state.revision)?;
     if found.state.life == Lifecycle::Superseded {
-        return Err(Error::new(ErrorCode::Conflict, format!("memory {id} has been superseded"))
-            .with_hint("update the memory that now has its key, or add a new one with that key"));
+        let successor = found.state.successor.map(|it| query::by_subject(views, it)).transpose()?;
+        return Err(superseded(id, successor.flatten()));
     }
     let mut body = found.body.clone();
     prepare::apply(update, &mut body)?;
+    spell_out_links(views, access, &mut body)?;
     prepare::settle(&mut body)?;
     if body == found.body {
         return Ok(unchanged(&found));

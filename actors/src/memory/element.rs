@@ -20,7 +20,7 @@ words! {
         Current = "current",
         /// Its expiry has passed.
         Expired = "expired",
-        /// A newer memory has its key.
+        /// A newer memory has taken its place.
         Superseded = "superseded",
         /// It was forgotten, and only its history remains.
         Forgotten = "forgotten",

@@ -147,7 +147,7 @@ pub fn history(views: &Views<'_>, access: &Access, id: &str, now: Timestamp) -> 
     let revisions =
         events_of(views, found.subject)?.into_iter().map(|event| history_entry(views, event));
     Ok(History {
-        id: id.into(),
+        id: found.body.id.clone(),
         status: found.status(now),
         revisions: revisions.collect::<Result<_>>()?,
     })

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
-use std::fmt::Display;
 
 use annal_events::event::{ElementBody, ElementType, Scope};
 use annal_events::{EventId, Row, Views};
@@ -122,17 +121,6 @@ fn parse_cursor(cursor: &str) -> Result<SortKey> {
         .ok_or_else(|| Error::bad_cursor(cursor))
 }
 
-/// Refuses a range of dates that nothing could lie in.
-pub(crate) fn check_range<T: PartialOrd + Display>(from: Option<T>, to: Option<T>) -> Result<()> {
-    match from.zip(to) {
-        Some((from, to)) if from > to => Err(Error::invalid(format!(
-            "the range of dates starts at {from}, after its end at {to}"
-        ))
-        .with_hint("give the earlier date as the start")),
-        _ => Ok(()),
-    }
-}
-
 /// One list of one snapshot. Each way to make it gives the total and the first places, newest first.
 struct Listing<'a, 't> {
     views: &'a Views<'t>,
@@ -250,7 +238,7 @@ pub fn list(
     if request.all_projects {
         access.check_unbound("list all projects")?;
     }
-    check_range(request.from, request.to)?;
+    crate::limits::check_range(request.from, request.to)?;
     let limit = request.limit.unwrap_or(50);
     let after = request.cursor.as_deref().map(parse_cursor).transpose()?;
     let statuses =

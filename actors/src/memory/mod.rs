@@ -6,6 +6,7 @@ mod element;
 mod history;
 mod import;
 mod list;
+mod names;
 mod pack;
 mod prepare;
 mod query;
@@ -14,6 +15,8 @@ mod repeat;
 mod request;
 mod scope;
 mod search;
+mod short_id;
+mod similar;
 mod validity;
 mod view;
 
@@ -21,14 +24,13 @@ use std::sync::Arc;
 
 use annal_events::Journal;
 
-pub(crate) use corpus::CORPUS;
+pub(crate) use corpus::{CORPUS, best_passages, searched_text};
 pub(crate) use decide::{forget, removable, without_links};
 pub use element::{Element, Status};
 pub(crate) use element::{RELATED_TO, display_name, related_ids};
 pub(crate) use history::events_of;
 pub use history::{Change, History, HistoryEntry, history};
 pub use import::{Claim, Coverage, FILE_MARK, ImportChunk, Imported, check_file, check_import};
-pub(crate) use list::check_range;
 pub use list::{ElementPage, ListElements, list};
 pub use pack::{
     MemoryPack, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary, pack,
@@ -42,8 +44,10 @@ pub(crate) use recall::{Recall, Recalled};
 pub use request::{NewElement, RemoveElement, Removed, UpdateElement};
 pub use scope::Audience;
 pub(crate) use scope::{Candidate, DEFAULT_THRESHOLD, log_served, weight};
-pub(crate) use search::{Ranked, Search, check_query};
+pub(crate) use search::{Ranked, Search};
 pub use search::{SearchHit, SearchMemories, SearchResults, search};
+pub(crate) use short_id::{full_id, short_id};
+pub use similar::{OtherMemory, Remembered, remembered};
 pub(crate) use validity::Validity;
 pub(crate) use view::VIEW;
 
@@ -85,7 +89,9 @@ impl MemoryStore {
             let (draft, tokenizer) = prepared.await?;
             write
                 .commit(
-                    move |views, _, moment| decide::add(views, &draft, &*tokenizer, moment),
+                    move |views, access, moment| {
+                        decide::add(views, access, &draft, &*tokenizer, moment)
+                    },
                     history::written,
                 )
                 .await

@@ -35,6 +35,7 @@ pub(super) struct Draft {
     pub created: Option<Timestamp>,
     pub updated: Option<Timestamp>,
     pub if_revision: Option<u64>,
+    pub supersedes: Option<String>,
     pub given: Given,
 }
 
@@ -116,6 +117,9 @@ pub(super) fn draft(new: NewElement, access: &Access, origin: Origin) -> Result<
     if has_memory_fields && !is_memory {
         return Err(not_a_memory_field(new.element_type));
     }
+    if new.supersedes.is_some() && !is_memory {
+        return Err(Error::invalid("only a memory can supersede another"));
+    }
     let memory = is_memory.then(|| MemoryFields {
         scope,
         repo: new.repo_id,
@@ -170,6 +174,7 @@ pub(super) fn draft(new: NewElement, access: &Access, origin: Origin) -> Result<
         created: new.created_at.map(stored_precision),
         updated: new.updated_at.map(stored_precision),
         if_revision: new.if_revision,
+        supersedes: new.supersedes,
         given,
     })
 }

@@ -7,7 +7,7 @@ use annal_events::{EventId, StoreError, Views};
 use jiff::Timestamp;
 
 use super::view::{self, FilterRow, Lifecycle, State, VIEW};
-use super::{Element, Status};
+use super::{Element, Status, full_id};
 use crate::{Access, Error, Hint, Result};
 
 /// An element as the store has it.
@@ -69,13 +69,14 @@ pub(crate) fn find_in(views: &Views<'_>, project: Option<&str>, id: &str) -> Res
     subject.map_or(Ok(None), |subject| by_subject(views, subject))
 }
 
-/// Looks in the request's project, then among what has no project.
+/// Looks in the request's project, then among what has no project. `id` may be a short one.
 pub(crate) fn find(
     views: &Views<'_>,
     access: &Access,
     id: &str,
     even_forgotten: bool,
 ) -> Result<Option<Found>> {
+    let id = &full_id(views, access, id)?;
     for project_id in access.visible_projects() {
         let found = find_in(views, project_id, id)?;
         if found

@@ -22,12 +22,14 @@ pub(crate) struct Recalled {
     pub candidates: Vec<Candidate>,
     /// How many more matched, too weakly to be candidates.
     pub weaker: u64,
+    /// Whether the candidates are all that is in scope and could fit.
+    pub is_complete: bool,
 }
 
 impl Recall<'_, '_> {
     /// Without a query: everything in scope, as a pack ranks it.
     pub(crate) fn everything(&self) -> Result<Recalled> {
         let candidates = self.candidates()?.map(|found| Ok(found?.0)).collect::<Result<_>>()?;
-        Ok(Recalled { candidates, weaker: 0 })
+        Ok(Recalled { candidates, weaker: 0, is_complete: true })
     }
 }

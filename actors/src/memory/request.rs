@@ -82,6 +82,9 @@ pub struct NewElement {
     /// Refuse unless the id is at this revision. 0 means that it must be unused.
     #[setters(into = false)]
     pub if_revision: Option<u64>,
+    /// The id of a memory of the same project that this one replaces.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub supersedes: Option<String>,
 }
 
 impl NewElement {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::view::{self, FilterRow, MemoryFilterRow, VIEW};
 use super::{Recall, Status, prepare, query};
+use crate::index::text::Passage;
 use crate::limits::{check_fraction, check_optional_name};
 use crate::{Access, Error, Hint, Result, Tokenizer};
 
@@ -109,6 +110,8 @@ pub(crate) struct Candidate {
     pub tokens: Option<u64>,
     /// Why it cannot be served, whatever the budget.
     pub barred: Option<Omission>,
+    /// Of a long memory that a query has found, the passages that match, best first.
+    pub passages: Vec<Passage>,
 }
 
 impl Candidate {
@@ -149,6 +152,7 @@ impl Recall<'_, '_> {
             created: filter_row.created,
             tokens: (filter_row.tokenizer == self.tokenizer.name()).then_some(filter_row.tokens),
             barred,
+            passages: Vec::new(),
         })
     }
 
@@ -159,7 +163,7 @@ impl Recall<'_, '_> {
 
     /// The memories in scope that are neither superseded nor forgotten, each with its project: best
     /// first, then newest first. They are read as they are asked for.
-    pub(super) fn candidates(
+    pub(crate) fn candidates(
         &self,
     ) -> Result<impl Iterator<Item = Result<(Candidate, Option<&str>)>>> {
         self.audience.check()?;

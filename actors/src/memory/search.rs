@@ -1,6 +1,5 @@
 //! Searching memories.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use annal_events::event::Scope;
@@ -9,19 +8,12 @@ use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::corpus::Indexed;
+use super::corpus::{Indexed, best_passages, searched_text};
 use super::query::{self, Found};
-use super::view::{self, VIEW};
 use super::{Audience, Element};
-use crate::index::text::{Facts, Index, Match, Query, Searcher};
-use crate::limits::{ELEMENT_BYTES, check_size};
-use crate::{Access, Error, Result};
-
-/// The share of a memory's score that goes to those next to it in its source, and next but one. In
-/// a conversation the words of a question are often in the turn before its answer.
-const LENT: [f64; 2] = [0.3, 0.15];
-/// How many of the best matches lend.
-const LENDERS: usize = 100;
+use crate::index::text::{Facts, Filter, FoundBy, Hit, Index, Ranking, Searcher};
+use crate::limits::{check_query, check_range};
+use crate::{Access, Result};
 
 /// What to search memories for.
 #[derive(Debug, Clone, Default, Deserialize, Setters)]
@@ -30,7 +22,7 @@ const LENDERS: usize = 100;
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct SearchMemories {
-    /// Words to look for. It is text, and never syntax.
+    /// What to look for. It is text, and never syntax.
     #[setters(skip)]
     pub query: String,
     /// Whom the memories are for.
@@ -71,6 +63,11 @@ pub struct SearchResults {
     pub memories: Vec<SearchHit>,
     /// How many were found before the limit.
     pub total: usize,
+    /// Whether a model ranked them by meaning too.
+    pub by_meaning: bool,
+    /// Why the model could not be used, or not for all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// A memory that a search found.
@@ -83,51 +80,31 @@ pub struct SearchHit {
     pub memory: Element,
     /// Its relevance, which compares only with others of the same search.
     pub score: f64,
-    /// False if it has none of the words, and stands next to a match in its source.
+    /// Whether it has a word of the query.
     pub matched: bool,
+    /// What it was found by.
+    pub found_by: FoundBy,
+    /// Of a long memory, the passage that matched best.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passage: Option<String>,
 }
 
 /// A memory's place in a ranking.
 pub(crate) struct Ranked {
     pub found: Found,
-    pub score: f64,
-    pub matched: bool,
-}
-
-/// A memory that was found, before its body is read.
-struct Scored {
-    subject: EventId,
-    source: u64,
-    has_project: bool,
-    weight: Option<f64>,
-    score: f64,
-    matched: bool,
-}
-
-/// The best `count` in order, and the rest in none.
-fn split_best(ranking: &mut [Scored], count: usize) -> (&mut [Scored], &mut [Scored]) {
-    let place = |scored: &Scored| scored.weight.map_or(-1.0, |weight| weight * scored.score);
-    let order = |a: &Scored, b: &Scored| {
-        let by_relevance = || b.score.total_cmp(&a.score).then(b.subject.cmp(&a.subject));
-        place(b).total_cmp(&place(a)).then_with(by_relevance)
-    };
-    if count < ranking.len() {
-        ranking.select_nth_unstable_by(count, order);
-    }
-    let (best, rest) = ranking.split_at_mut(count.min(ranking.len()));
-    best.sort_unstable_by(order);
-    (best, rest)
+    pub hit: Hit,
 }
 
 /// One search of one snapshot.
+#[derive(Clone, Copy)]
 pub(crate) struct Search<'a, 't> {
     pub views: &'a Views<'t>,
     pub searcher: &'a Searcher<'a>,
     pub access: &'a Access,
     pub request: &'a SearchMemories,
     /// What a memory's relevance is multiplied by for its place, given its scope and confidence.
-    /// One that has no weight comes after all that have, and lends nothing.
-    pub weigh: &'a dyn Fn(Scope, f64) -> Option<f64>,
+    /// One with a weight of 0 comes last, and lends nothing.
+    pub weigh: &'a dyn Fn(Scope, f64) -> f64,
     pub now: Timestamp,
 }
 
@@ -150,109 +127,63 @@ impl Search<'_, '_> {
         }
     }
 
-    /// The best `limit` memories, and how many there are. Without `text` all match alike, and
-    /// of two with one weight the newer is better.
-    pub(crate) fn best(&self, text: Option<&str>, limit: usize) -> Result<(Vec<Ranked>, usize)> {
-        self.request.audience.check()?;
-        let admits = self.filter();
-        let (visible_projects, labels) =
-            (self.access.visible_projects().collect(), &self.request.tags);
-        let query = Query { text, visible_projects, labels, unread: &self.unread() };
-        let mut ranking = self.searcher.matches(self.views, &query, |Match { facts, score }| {
-            let memory = Some(Indexed::unpack(&facts)).filter(&admits)?;
-            Some(self.scored(facts.subject, &memory, score, true))
-        })?;
-        if text.is_some() && ranking.iter().any(|found| found.source != 0) {
-            self.lend(&mut ranking, &admits)?;
-        }
-        let (mut best, mut rest) = (Vec::new(), &mut ranking[..]);
-        while best.len() < limit && !rest.is_empty() {
-            let next;
-            (next, rest) = split_best(rest, limit - best.len());
-            for &Scored { subject, score, matched, .. } in &*next {
-                best.extend(self.admitted(subject, &admits)?.map(|(found, _)| Ranked {
-                    found,
-                    score,
-                    matched,
-                }));
-            }
-        }
-        Ok((best, ranking.len()))
-    }
-
-    /// The fields that the request does not filter by, of those that differ from memory to memory.
-    fn unread(&self) -> Vec<usize> {
-        let SearchMemories { kind, from, to, .. } = self.request;
-        let created = (from.is_none() && to.is_none()).then_some(Indexed::CREATED);
-        created.into_iter().chain(kind.is_none().then_some(Indexed::KIND)).collect()
-    }
-
-    fn scored(&self, subject: EventId, memory: &Indexed, score: f64, matched: bool) -> Scored {
-        let (weight, Indexed { source, has_project, .. }) =
-            ((self.weigh)(memory.scope, memory.confidence), memory);
-        Scored { subject, source: *source, has_project: *has_project, weight, score, matched }
-    }
-
-    /// The memory, if the request is for it. The views have the last word over the index.
-    fn admitted(
+    /// Ranks what the request is for, but for one memory.
+    fn rank(
         &self,
-        subject: EventId,
-        admits: &dyn Fn(&Indexed) -> bool,
-    ) -> Result<Option<(Found, Indexed)>> {
-        let found = query::by_subject(self.views, subject)?.filter(|found| {
-            self.access
-                .visible_projects()
-                .any(|project_id| project_id == found.state.project.as_deref())
-                && self.request.tags.iter().all(|tag| found.body.tags.contains(tag))
-        });
-        Ok(found.and_then(|found| Indexed::of(&found).filter(admits).map(|memory| (found, memory))))
+        except: Option<EventId>,
+        rank: impl FnOnce(&Filter<'_>) -> Result<Ranking>,
+    ) -> Result<Ranking> {
+        let SearchMemories { audience, tags, kind, from, to, .. } = self.request;
+        audience.check()?;
+        let admits = self.filter();
+        let weigh = |facts: &Facts| {
+            let memory = Some(Indexed::unpack(facts)).filter(&admits)?;
+            (except != Some(facts.subject)).then(|| (self.weigh)(memory.scope, memory.confidence))
+        };
+        let time = (from.is_none() && to.is_none()).then_some(Facts::TIME);
+        let unread =
+            Vec::from_iter(time.into_iter().chain(kind.is_none().then_some(Indexed::KIND)));
+        rank(&Filter { labels: tags, weigh: &weigh, unread: &unread })
     }
 
-    /// Raises the neighbours of the best matches, and adds those that have no match of their own.
-    fn lend(&self, ranking: &mut Vec<Scored>, admits: &dyn Fn(&Indexed) -> bool) -> Result<()> {
-        let mut loans: HashMap<EventId, Vec<(usize, f64)>> = HashMap::new();
-        let lenders = split_best(ranking, LENDERS).0.iter().take_while(|it| it.weight.is_some());
-        for (lender, found) in lenders.enumerate() {
-            for (neighbour, share) in self.neighbours(found)? {
-                loans.entry(neighbour).or_default().push((lender, share * found.score));
-            }
-        }
-        let sum = |loans: &[(usize, f64)]| loans.iter().map(|(_, amount)| amount).sum::<f64>();
-        for found in ranking.iter_mut() {
-            found.score += loans.remove(&found.subject).map_or(0.0, |loans| sum(&loans));
-        }
-        for (subject, loans) in loans {
-            // With no match of its own, it stays below each memory that it borrows from.
-            let weakest =
-                loans.iter().map(|&(lender, _)| ranking[lender].score).fold(f64::MAX, f64::min);
-            let score = sum(&loans).min(weakest * 0.99);
-            if let Some((_, memory)) = self.admitted(subject, admits)? {
-                ranking.push(self.scored(subject, &memory, score, false));
-            }
-        }
-        Ok(())
+    /// Reads the memories as they are asked for. The views have the last word over the index.
+    fn read(self, ranking: Ranking) -> impl Iterator<Item = Result<Ranked>> {
+        let read = move |hit: Hit| {
+            let is_wanted = |found: &Found| {
+                self.access.visible_projects().any(|it| it == found.state.project.as_deref())
+                    && self.request.tags.iter().all(|tag| found.body.tags.contains(tag))
+                    && Indexed::of(found).is_some_and(|memory| self.filter()(&memory))
+            };
+            let found = query::by_subject(self.views, hit.subject)?.filter(is_wanted);
+            Ok(found.map(|found| Ranked { found, hit }))
+        };
+        ranking.map(read).filter_map(Result::transpose)
     }
 
-    /// The memories added just before and after one from the same source, each with its share.
-    fn neighbours(&self, memory: &Scored) -> Result<Vec<(EventId, f64)>> {
-        if memory.source == 0 {
-            return Ok(Vec::new());
-        }
-        let source =
-            view::by_source(self.access.project().filter(|_| memory.has_project), memory.source);
-        let (table, own) = (self.views.table(&VIEW)?, source.clone().event(memory.subject));
-        let before = table.between(&source, &own)?.rev().skip(1).zip(LENT);
-        let after = table.between(&own, &source)?.skip(1).zip(LENT);
-        before.chain(after).map(|(row, share)| Ok((row?.last_event()?, share))).collect()
+    /// By weight, and then the newer first.
+    pub(crate) fn all(self) -> Result<impl Iterator<Item = Result<Ranked>>> {
+        Ok(self.read(self.rank(None, |filter| self.searcher.all(self.views, filter))?))
     }
-}
 
-pub(crate) fn check_query(query: &str) -> Result<()> {
-    if query.trim().is_empty() {
-        return Err(Error::invalid("the query is empty")
-            .with_hint("give some words, or list the memories instead"));
+    /// Those that a query finds, best first, and how many they are.
+    pub(crate) fn matching(
+        self,
+        text: &str,
+    ) -> Result<(impl Iterator<Item = Result<Ranked>>, usize)> {
+        let ranking =
+            self.rank(None, |it| self.searcher.rank(self.views, it, text, Some(self.now)))?;
+        let total = ranking.len();
+        Ok((self.read(ranking), total))
     }
-    check_size("the query", query.len(), ELEMENT_BYTES)
+
+    /// The others that a memory's own text finds.
+    pub(super) fn like(
+        self,
+        text: &str,
+        memory: EventId,
+    ) -> Result<impl Iterator<Item = Result<Ranked>>> {
+        Ok(self.read(self.rank(Some(memory), |it| self.searcher.rank(self.views, it, text, None))?))
+    }
 }
 
 pub fn search(
@@ -262,18 +193,29 @@ pub fn search(
     request: &SearchMemories,
 ) -> Result<SearchResults> {
     check_query(&request.query)?;
-    super::check_range(request.from, request.to)?;
-    let searcher = index.searcher()?;
+    check_range(request.from, request.to)?;
+    let searcher =
+        index.searcher(access.visible_projects())?.with_meaning(&request.query, |_| true);
     store.read(|views| {
-        let weigh = &|_, _| Some(1.0);
-        let search =
-            Search { views, searcher: &searcher, access, request, weigh, now: store.now() };
-        let (best, total) = search.best(Some(&request.query), request.limit.unwrap_or(10))?;
-        let hit = |Ranked { found, score, matched }| SearchHit {
-            memory: found.into_element(search.now),
-            score,
-            matched,
+        let (weigh, now) = (&|_, _| 1.0, store.now());
+        let search = Search { views, searcher: &searcher, access, request, weigh, now };
+        let (best, total) = search.matching(&request.query)?;
+        let shown = |ranked: Result<Ranked>| {
+            let Ranked { found, hit } = ranked?;
+            let passage = best_passages(&found.body, &hit, 1).pop();
+            Ok(SearchHit {
+                passage: passage.map(|passage| passage.text(&searched_text(&found.body))),
+                memory: found.into_element(now),
+                score: hit.score,
+                matched: hit.found_by == FoundBy::Words,
+                found_by: hit.found_by,
+            })
         };
-        Ok(SearchResults { memories: best.into_iter().map(hit).collect(), total })
+        Ok(SearchResults {
+            memories: best.take(request.limit.unwrap_or(10)).map(shown).collect::<Result<_>>()?,
+            total,
+            by_meaning: searcher.has_model,
+            warnings: Vec::from_iter(searcher.warning.clone()),
+        })
     })
 }

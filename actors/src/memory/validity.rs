@@ -19,6 +19,21 @@ pub(crate) enum Validity {
 }
 
 impl Recall<'_, '_> {
+    /// The memory that has a superseded one's key, or else the last of those that took its place.
+    fn successor(&self, found: &Found) -> Result<Option<Found>> {
+        const MAX_STEPS: usize = 1000;
+        let slot = view::slot(found.state.project.as_deref(), &found.body);
+        let holder = slot.map(|slot| self.views.table(&VIEW)?.get(&view::by_slot(slot)));
+        let mut next = holder.transpose()?.flatten().or(found.state.successor);
+        for _ in 0..MAX_STEPS {
+            match next.map(|it| query::by_subject(self.views, it)).transpose()?.flatten() {
+                Some(it) if it.state.life == Lifecycle::Superseded => next = it.state.successor,
+                last => return Ok(last),
+            }
+        }
+        Ok(None)
+    }
+
     /// `served` is a revision of `subject`. A later one that `shows` the same is no change.
     pub(crate) fn validity(
         &self,
@@ -44,15 +59,7 @@ impl Recall<'_, '_> {
         }
         Ok(match barred {
             Some(Omission::Superseded) => {
-                let slot = view::slot(found.state.project.as_deref(), &found.body);
-                let holder = slot
-                    .map(|slot| self.views.table(&VIEW)?.get(&view::by_slot(slot)))
-                    .transpose()?
-                    .flatten();
-                let holder = holder
-                    .map(|holder| query::by_subject(self.views, holder))
-                    .transpose()?
-                    .flatten();
+                let holder = self.successor(&found)?;
                 let holder =
                     holder.as_ref().and_then(judge).filter(|holder| holder.barred.is_none());
                 Validity::Outdated(

@@ -5,9 +5,8 @@ use annal_events::{Event, EventId, Hash, Key, Record, Result, StoreError, Table,
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Status;
 use super::scope::weight;
-use crate::index::text::Facts;
+use super::{Status, short_id};
 
 pub(crate) static VIEW: View = View { name: "memories", fold };
 
@@ -67,9 +66,9 @@ pub(super) fn changes() -> Key {
     Key::new(7)
 }
 
-/// A source in a project, then each live memory from it, in the order they were added.
-pub(super) fn by_source(project: Option<&str>, source: u64) -> Key {
-    Key::new(8).optional(project).number(source)
+/// A short id in a project, then each element whose id ends so.
+pub(super) fn by_short_id(project: Option<&str>, short: &str) -> Key {
+    Key::new(8).optional(project).text(short)
 }
 
 /// An id, then each project that has or had it → its subject.
@@ -111,7 +110,8 @@ pub(crate) struct State {
     first_identity: Option<Identity>,
     #[serde(with = "serde_bytes")]
     slot: Option<Digest>,
-    source: Option<u64>,
+    /// The memory that has superseded it.
+    pub(super) successor: Option<EventId>,
 }
 
 impl State {
@@ -272,14 +272,14 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
         match event {
             Event::ElementAdded(revision, body) | Event::ElementUpdated(revision, body) => {
                 if let Some(older) = revision.supersedes {
-                    retire(table, older, Lifecycle::Superseded, None)?;
+                    retire(table, older, Retirement::SupersededBy(revision.subject))?;
                 }
                 if let Some(body) = body {
                     write(table, record.project.as_deref(), id, revision, body)?;
                 }
             }
             Event::ElementRemoved(removal) => {
-                retire(table, removal.subject, Lifecycle::Forgotten, Some((id, removal.revision)))?;
+                retire(table, removal.subject, Retirement::Forgotten(id, removal.revision))?;
             }
             Event::ElementErased(erased) => erase(table, erased.subject)?,
             _ => {}
@@ -299,6 +299,9 @@ fn write(
     let (identity, mut first_identity) = (identity(project, body), None);
     if subject == event {
         table.put(&by_id(project, &body.id), &subject)?;
+        if let Some(short) = short_id(&body.id) {
+            table.put(&by_short_id(project, short).event(subject), &())?;
+        }
     } else if let Some(old) = table.get::<State>(&by_subject(subject))? {
         unindex(table, subject, &old)?;
         first_identity =
@@ -307,7 +310,6 @@ fn write(
     }
     let life =
         if revision.superseded_by.is_some() { Lifecycle::Superseded } else { Lifecycle::Live };
-    let source = body.memory.as_ref().and_then(|memory| memory.source.as_deref());
     let filter_row = FilterRow::of(event, body, life);
     let state = State {
         project: project.map(str::to_owned),
@@ -320,11 +322,8 @@ fn write(
         identity,
         first_identity,
         slot: slot(project, body).filter(|_| life == Lifecycle::Live),
-        source: source.filter(|_| life == Lifecycle::Live).map(|source| Facts::name(Some(source))),
+        successor: revision.superseded_by,
     };
-    if let Some(source) = state.source {
-        table.put(&by_source(project, source).event(subject), &())?;
-    }
     table.put(&by_subject(subject), &state)?;
     let mut keys = state.identity_keys(subject).chain(state.wording_key(subject));
     keys.try_for_each(|key| table.put(&key, &()))?;
@@ -362,32 +361,36 @@ fn unindex(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<()>
 
 /// Gives up the places that only a live memory holds.
 fn release(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<()> {
-    if let Some(source) = state.source {
-        table.delete(&by_source(state.project.as_deref(), source).event(subject))?;
-    }
     state.wording_key(subject).map_or(Ok(()), |key| table.delete(&key))?;
     state.slot.map_or(Ok(()), |slot| table.delete(&by_slot(slot)))
 }
 
+enum Retirement {
+    SupersededBy(EventId),
+    /// By this event, which is this revision.
+    Forgotten(EventId, u64),
+}
+
 /// Moves an element to the retired range. One that was erased has no rows, and stays so.
-fn retire(
-    table: &mut Table<'_>,
-    subject: EventId,
-    life: Lifecycle,
-    removal: Option<(EventId, u64)>,
-) -> Result<()> {
+fn retire(table: &mut Table<'_>, subject: EventId, retirement: Retirement) -> Result<()> {
     let Some(mut state) = table.get::<State>(&by_subject(subject))? else {
         return Ok(());
     };
     let row = unshelve(table, subject, &state)?;
-    let filter_row = FilterRow { life, ..rmp_serde::from_slice(&row)? };
     release(table, subject, &state)?;
-    (state.slot, state.source) = (None, None);
-    if let Some((event, revision)) = removal {
-        table.put(&later_events(subject).event(event), &())?;
-        state.revision = revision;
+    state.slot = None;
+    match retirement {
+        Retirement::SupersededBy(successor) => {
+            state.life = Lifecycle::Superseded;
+            state.successor = Some(successor);
+        }
+        Retirement::Forgotten(event, revision) => {
+            table.put(&later_events(subject).event(event), &())?;
+            state.life = Lifecycle::Forgotten;
+            state.revision = revision;
+        }
     }
-    state.life = life;
+    let filter_row = FilterRow { life: state.life, ..rmp_serde::from_slice(&row)? };
     table.put(&state.card_key(subject), &filter_row)?;
     table.put(&by_subject(subject), &state)
 }
@@ -398,6 +401,9 @@ fn erase(table: &mut Table<'_>, subject: EventId) -> Result<()> {
     };
     unindex(table, subject, &state)?;
     table.delete(&by_id(state.project.as_deref(), &state.id))?;
+    if let Some(short) = short_id(&state.id) {
+        table.delete(&by_short_id(state.project.as_deref(), short).event(subject))?;
+    }
     table.delete_all(&later_events(subject))?;
     table.delete(&by_subject(subject))
 }

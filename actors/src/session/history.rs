@@ -33,6 +33,7 @@ impl Entry {
 pub(crate) struct History<'a, 't> {
     pub views: &'a Views<'t>,
     pub lineage: Vec<(EventId, Range<u64>)>,
+    pub is_layout_1: bool,
     read: RefCell<HashMap<u64, Rc<Entry>>>,
     /// By the event that defined them. A window can have a mask for every turn.
     tool_names: RefCell<HashMap<EventId, Vec<String>>>,
@@ -47,6 +48,7 @@ impl<'a, 't> History<'a, 't> {
         Ok(Self {
             views,
             lineage: lineage.transpose()?.unwrap_or_default(),
+            is_layout_1: false,
             read: RefCell::default(),
             tool_names: RefCell::default(),
             new_excerpts: RefCell::default(),

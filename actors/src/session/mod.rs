@@ -9,6 +9,7 @@ pub(crate) mod overview;
 pub(crate) mod query;
 pub(crate) mod receipt;
 mod request;
+pub mod search;
 pub(crate) mod state;
 pub(crate) mod tokens;
 pub(crate) mod tools;

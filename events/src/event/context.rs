@@ -35,7 +35,7 @@ words! {
         Expired = "expired" as 2,
         /// It is switched off.
         Inactive = "inactive" as 3,
-        /// A newer memory has its key.
+        /// A newer memory has taken its place.
         Superseded = "superseded" as 4,
         /// Enough others match the query better.
         WeakMatch = "weak_match" as 5,
@@ -102,6 +102,8 @@ stored! {
         pub agent: Option<String> = "agent" or default,
         pub paths: Vec<String> = "paths" or default,
         pub threshold: f64 = "threshold",
+        /// The embedding model failed, or had not caught up.
+        pub lacks_vectors: bool = "lacks_vectors" or default,
         pub budget: u64 = "budget",
         pub tokens: u64 = "tokens",
         pub tokenizer: String = "tokenizer",
@@ -177,6 +179,10 @@ stored! {
         Path(u64) = "path",
         /// Lines of a file, by the event that logged them.
         Excerpt(EventId) = "excerpt",
+        /// Some bytes of one revision of a long memory: of its content, a line break and its details.
+        Passages { subject: EventId = "subject", body: EventId = "body", spans: Vec<Range<u64>> = "spans" } = "passages",
+        /// Some bytes of an archived entry that the newest turn asked for.
+        Recalled { index: u64 = "index", spans: Vec<Range<u64>> = "spans" } = "recalled",
     }
 
     /// A frame, with how it stood to the disk when it was served.
@@ -219,6 +225,12 @@ stored! {
         Found(Evidence) = "found",
         /// It is a note on a file that an excerpt is from.
         WithExcerpt = "with_excerpt",
+        /// It is near the query in meaning. With its relevance, in hundredths.
+        Near(u64) = "near",
+        /// It is from a period that the query names.
+        InPeriod = "in_period",
+        /// It does not match the query, and there was room for it.
+        Spare = "spare",
     }
 
     pub struct LeftOut {
@@ -246,7 +258,7 @@ impl Part {
     /// What an element, a frame or an excerpt is known by, in whichever revision or cut.
     pub fn subject(&self) -> Option<EventId> {
         match self {
-            Self::Element { subject, .. } => Some(*subject),
+            Self::Element { subject, .. } | Self::Passages { subject, .. } => Some(*subject),
             Self::Frame(part) => Some(part.frame),
             Self::Excerpt(event) => Some(*event),
             _ => None,
@@ -266,6 +278,7 @@ impl Part {
             | Self::Excerpt(event)
             | Self::Mask(Some(Allowed { tools: event, .. }))
             | Self::Element { body: event, .. }
+            | Self::Passages { body: event, .. }
             | Self::Summary { summary: event, .. } => Some(*event),
             Self::Frame(part) => Some(part.frame),
             Self::Correction { of, .. } => of.payload(),
@@ -281,7 +294,7 @@ impl Part {
             Self::Prompt(range) | Self::Entries(range) | Self::Restored(range) => {
                 [Some(range.clone()), None]
             }
-            Self::Preview { index, .. } => [Some(one(index)), None],
+            Self::Preview { index, .. } | Self::Recalled { index, .. } => [Some(one(index)), None],
             Self::Error { index, call: other }
             | Self::Fact(Fact::Call { entry: index, result: other, .. }) => {
                 [Some(one(index)), other.as_ref().map(one)]

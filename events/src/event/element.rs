@@ -48,9 +48,9 @@ stored! {
         /// The event that first added the element.
         pub subject: EventId = "subject",
         pub revision: u64 = "revision",
-        /// The memory that held this one's key until now.
+        /// The memory that it replaces: the one that held its key until now, or one that was named.
         pub supersedes: Option<EventId> = "supersedes" or default,
-        /// The memory that keeps the key, when an older fact is imported after it.
+        /// The memory that replaces it, such as the one that keeps the key when an older fact is imported.
         pub superseded_by: Option<EventId> = "superseded_by" or default,
         /// It came from a file.
         pub imported: bool = "imported" or default,

@@ -239,6 +239,7 @@ fn sessions() -> Vec<Event> {
         repo: Some("r".into()),
         task: Some("t".into()),
         agent: Some("a".into()),
+        lacks_vectors: false,
         threshold: 0.3,
         budget: 8000,
         tokens: 120,

@@ -54,6 +54,9 @@ pub struct Build {
     /// Serve no lines of files; the query then finds outlines instead
     #[arg(long)]
     no_code: bool,
+    /// Leave spare room empty, instead of giving it to memories that do not match the query
+    #[arg(long)]
+    matches_only: bool,
     /// Only these of the session's tools may be called: names, or prefixes that end in *
     #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 0..=1, requires = "session")]
     allow_tools: Option<Vec<String>>,
@@ -81,6 +84,7 @@ async fn build(args: Build, app: &App) -> Result<()> {
         .threshold(args.threshold)
         .paths(app.global.paths(args.paths)?)
         .no_code(args.no_code)
+        .matches_only(args.matches_only)
         .scan(args.scan)
         .progress(progress::files(app.out))
         .goals_every(args.goals_every)

@@ -90,19 +90,11 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
     }
 }
 
-pub async fn add(request: NewElement, app: &App) -> Result<()> {
-    let has_key = request.key.is_some();
-    let element = app.engine.add_element(request).await?;
-    app.out.reply(&element, |element| vec![line(&element.id)])?;
-    // The write is made, so a failure to read it back must not fail the command.
-    if has_key
-        && !app.out.json
-        && let Ok(history) = app.engine.element_history(&element.id).await
-        && let Some(older) = history.revisions.last().and_then(|it| it.supersedes.as_ref())
-    {
-        app.out.note(format!("it supersedes {older}"));
+async fn add(request: NewElement, app: &App) -> Result<()> {
+    if request.element_type == ElementType::Memory {
+        return crate::memory::add(request, app).await;
     }
-    Ok(())
+    app.out.reply(&app.engine.add_element(request).await?, |element| vec![line(&element.id)])
 }
 
 pub async fn update(request: UpdateElement, app: &App) -> Result<()> {

@@ -1,14 +1,17 @@
 //! The words in which annal adds to a conversation. They are the same in every form.
 
+use std::ops::Range;
+
 use annal_events::Json;
 use annal_events::event::{
     ElementBody, ExcerptBody, FrameBody, FramePart, Goals, Omission, Part, SummaryBody,
 };
 
 use super::{ERASED, fact, text};
-use crate::Result;
 use crate::session::history::History;
 use crate::session::query::handle;
+use crate::session::search;
+use crate::{Result, memory};
 
 const MEMORIES: &str = "Memories";
 const NOTES: &str = "Notes on files";
@@ -21,6 +24,7 @@ pub(in crate::context) const STATE: &str = "Session state";
 const GOALS: &str = "Goals";
 const MASK: &str = "Tools allowed now";
 const CODE: &str = "Code";
+const RECALLED: &str = "Recalled from the archive";
 
 pub(super) fn headings(layout: u32) -> &'static [&'static str] {
     let all = &[
@@ -35,6 +39,7 @@ pub(super) fn headings(layout: u32) -> &'static [&'static str] {
         GOALS,
         MASK,
         CODE,
+        RECALLED,
     ];
     if layout == 1 { &all[..10] } else { all }
 }
@@ -63,6 +68,29 @@ pub(in crate::context) fn element_text(body: &ElementBody) -> String {
     let lines: Vec<_> =
         [body.content.trim_end(), more, data].into_iter().filter(|text| !text.is_empty()).collect();
     title + &lines.join("\n")
+}
+
+/// A memory's id and date. Layout 1 shows neither.
+fn label(history: &History<'_, '_>, body: &ElementBody, remark: &str) -> String {
+    if history.is_layout_1 || body.memory.is_none() {
+        return String::new();
+    }
+    let [created, updated] =
+        [body.created, body.updated].map(|it| it.strftime("%Y-%m-%d").to_string());
+    let updated = if updated > created { format!(", updated {updated}") } else { String::new() };
+    format!("[{}, {created}{updated}{remark}] ", memory::short_id(&body.id).unwrap_or(&body.id))
+}
+
+/// Some spans of a text, with a mark for each gap.
+fn cut(text: &str, spans: &[Range<u64>]) -> String {
+    let (mut lines, mut end) = (Vec::new(), 0);
+    for span in spans {
+        lines.extend((span.start > end).then_some("…"));
+        lines.extend(text.get(span.start as usize..span.end as usize).map(str::trim_end));
+        end = span.end;
+    }
+    lines.extend((end < text.len() as u64).then_some("…"));
+    lines.join("\n")
 }
 
 /// Headed by the frame's path and by whatever a reader should know.
@@ -109,7 +137,9 @@ fn correction(history: &History<'_, '_>, of: &Part, why: Omission) -> Result<Opt
         Part::Frame(part) => log.payload::<FrameBody>(part.frame)?.map(|frame| {
             format!("the note on {}", part.renamed_to.as_ref().unwrap_or(&frame.path))
         }),
-        Part::Element { body, .. } => log.payload(*body)?.map(|body| brief(&element_text(&body))),
+        Part::Element { body, .. } | Part::Passages { body, .. } => {
+            log.payload(*body)?.map(|body| label(history, &body, "") + &brief(&element_text(&body)))
+        }
         Part::Excerpt(event) => history.excerpt(*event)?.as_ref().map(excerpt_name),
         _ => None,
     };
@@ -143,7 +173,25 @@ pub(in crate::context) fn of(
     let or_gap = |text: Option<String>| item(text.as_deref().unwrap_or(ERASED));
     Ok(match part {
         Part::Element { body, .. } => {
-            (MEMORIES, or_gap(log.payload(*body)?.as_ref().map(element_text)))
+            let text = |body| label(history, &body, "") + &element_text(&body);
+            (MEMORIES, or_gap(log.payload(*body)?.map(text)))
+        }
+        Part::Passages { body, spans, .. } => {
+            let text = |body: ElementBody| {
+                let title =
+                    if body.name.is_empty() { String::new() } else { format!("{}: ", body.name) };
+                label(history, &body, ", in part")
+                    + &title
+                    + &cut(&memory::searched_text(&body), spans)
+            };
+            (MEMORIES, or_gap(log.payload(*body)?.map(text)))
+        }
+        Part::Recalled { index, spans } => {
+            let entry = history.get(*index)?;
+            let text =
+                entry.body.as_ref().map(|_| cut(&search::searched_text(&entry.message), spans));
+            let text = text.map(|text| format!("Entry {index}, {}: {text}", entry.message.role));
+            (RECALLED, or_gap(text))
         }
         Part::Frame(part) => {
             (NOTES, or_gap(log.payload(part.frame)?.map(|frame| frame_text(part, &frame))))

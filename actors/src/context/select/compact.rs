@@ -113,6 +113,7 @@ impl SessionBuild<'_, '_, '_> {
             RecallBudget {
                 asked: self.room / 2,
                 rest: (self.room / 4).max(self.low_water().saturating_sub(bare)),
+                spare_since: 0,
             },
         )?;
         Ok(Some(self.laid_out(plan, floor)?).filter(|draft| draft.tokens() <= limit))
@@ -220,8 +221,11 @@ impl SessionBuild<'_, '_, '_> {
         {
             return Ok(draft);
         }
-        plan.recalled =
-            self.inputs.take(&[], 0, RecallBudget { asked: self.room / 2, rest: self.room / 5 })?;
+        plan.recalled = self.inputs.take(
+            &[],
+            0,
+            RecallBudget { asked: self.room / 2, rest: self.room / 5, spare_since: 0 },
+        )?;
         let mut cuts = history.cuts(reach..end)?;
         cuts.pop();
         if let Some(draft) = self.compacted(&plan, &cuts)? {

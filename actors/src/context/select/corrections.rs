@@ -144,11 +144,13 @@ impl BuildInputs<'_, '_> {
         let mut texts = HashMap::new();
         for (&id, &(part, corrected)) in &latest {
             let updates = match part {
-                Part::Element { subject, body } => {
+                Part::Element { subject, body } | Part::Passages { subject, body, .. } => {
                     match self.recall.validity(*subject, *body, notice::element_text)? {
                         Validity::Gone => None,
                         Validity::Outdated(why, next) if corrected.is_none() => {
+                            // Recall brings the passages of the new text, if they still match.
                             let next = next
+                                .filter(|_| matches!(part, Part::Element { .. }))
                                 .map(|(subject, body)| successor(Part::Element { subject, body }));
                             Some([correction(part, why)].into_iter().chain(next).collect())
                         }

@@ -1,6 +1,7 @@
 //! A context that is being put together, and its exact price.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use annal_events::event::{Included, Part, Receipt, Window};
 
@@ -9,6 +10,7 @@ use crate::context::BuildContext;
 use crate::context::layout::{self, Rendered};
 use crate::context::tokens::TokenCounter;
 use crate::context::tree::TreeCache;
+use crate::index::Index;
 use crate::memory::Recall;
 use crate::session::history::History;
 use crate::workspace::Site;
@@ -22,6 +24,7 @@ pub(in crate::context) struct BuildInputs<'a, 't> {
     pub counter: TokenCounter<'a>,
     pub recall: Recall<'a, 't>,
     pub candidates: Candidates,
+    pub entry_index: &'a Arc<Index>,
     pub store: &'a Path,
     pub trees: &'a TreeCache,
     /// The receipt, but for what is chosen.

@@ -135,7 +135,11 @@ impl SessionBuild<'_, '_, '_> {
         // The same question gets only what has been written since, so a repeat gives the same bytes.
         let is_same_question = (&previous.query, previous.threshold)
             == (&inputs.base_receipt.query, inputs.base_receipt.threshold);
-        let budget = RecallBudget { asked: self.room / 2, rest: self.room / 8 };
+        let budget = RecallBudget {
+            asked: self.room / 2,
+            rest: self.room / 8,
+            spare_since: previous.snapshot,
+        };
         parts.extend(inputs.take(
             &parts,
             if is_same_question { previous.snapshot } else { 0 },

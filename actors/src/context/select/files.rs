@@ -63,6 +63,7 @@ pub(super) struct Search<'a> {
 impl<'a> Search<'a> {
     pub(super) fn run(
         selector: &'a Selector,
+        access: &Access,
         site: &'a Site,
         request: &'a BuildContext,
         query: Option<&'a str>,
@@ -91,7 +92,10 @@ impl<'a> Search<'a> {
         };
         Ok(Self {
             matches: for_code.filter(|_| !is_refused).map(find).transpose()?,
-            notes: query.map(|_| selector.frame_index.searcher()).transpose()?.zip(query),
+            notes: query
+                .map(|_| selector.frame_index.searcher([access.project()]))
+                .transpose()?
+                .zip(query),
             site,
             request,
             paths,

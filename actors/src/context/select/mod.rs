@@ -3,12 +3,14 @@
 //! A session's window is the list of parts in its last receipt: `extend` adds to it, and `compact`
 //! lays out a new one.
 
+mod archive;
 mod compact;
 mod corrections;
 mod draft;
 mod excerpts;
 mod extend;
 mod files;
+mod memories;
 mod notes;
 mod recalled;
 mod window;
@@ -19,7 +21,8 @@ use itertools::Itertools;
 
 use super::tokens::TokenCounter;
 use super::{BuildContext, BuildRequest, Context, Selector, layout};
-use crate::memory::{Recall, check_query};
+use crate::limits::check_query;
+use crate::memory::Recall;
 use crate::session::history::History;
 use crate::session::message::ERASED;
 use crate::session::view::{self, State, VIEW};
@@ -47,7 +50,8 @@ pub(super) struct BuiltContext {
 /// Without a session, recall has the whole budget.
 fn standalone(inputs: &BuildInputs<'_, '_>) -> Result<Draft> {
     let budget = inputs.request.budget;
-    let mut taken = inputs.take(&[], 0, RecallBudget { asked: budget, rest: budget })?;
+    let mut taken =
+        inputs.take(&[], 0, RecallBudget { asked: budget, rest: budget, spare_since: 0 })?;
     loop {
         let draft = inputs.draft(taken.clone(), Window::default())?;
         if draft.fits() {
@@ -95,7 +99,8 @@ fn next_window(
 ) -> Result<(Draft, Option<PrefixBreak>)> {
     let (settings, window) = (&build.state.settings, previous.window);
     let anew = |floor, is_full, cause| {
-        Ok((build.lay_out(Start { previous: Some(previous), floor, is_full })?, Some(cause)))
+        let draft = build.lay_out(Start { previous: Some(previous), floor, is_full })?;
+        Ok((build.recall_archived(draft, None)?.0, Some(cause)))
     };
     let is_archived = settings.archival.position() > previous.snapshot;
     if is_archived && settings.cleared == settings.floor {
@@ -111,10 +116,12 @@ fn next_window(
     if is_cut && build.budget().saturating_sub(window.budget) > window.budget / 4 {
         return anew(settings.floor, false, PrefixBreak::LargerBudget);
     }
-    match build.extend(previous, is_erased)? {
-        Some((draft, broke)) if draft.fits() => Ok((draft, broke)),
-        _ => anew(window.start, true, PrefixBreak::Compaction),
+    if let Some((draft, broke)) = build.extend(previous, is_erased)?.filter(|it| it.0.fits())
+        && let (draft, true) = build.recall_archived(draft, Some(previous))?
+    {
+        return Ok((draft, broke));
     }
+    anew(window.start, true, PrefixBreak::Compaction)
 }
 
 /// The draft, the receipt that it follows, and whether it has compacted.
@@ -136,8 +143,8 @@ fn in_session(
         follows.map_or_else(|| inherited(inputs, session, state), |event| Ok(Some(event)))?;
     let previous = event.map(|event| views.log().payload::<Receipt>(event)).transpose()?.flatten();
     let Some((event, mut previous)) = event.zip(previous) else {
-        let mut draft =
-            build.lay_out(Start { previous: None, floor: state.settings.floor, is_full: false })?;
+        let start = Start { previous: None, floor: state.settings.floor, is_full: false };
+        let (mut draft, _) = build.recall_archived(build.lay_out(start)?, None)?;
         build.note_unrestored(&mut draft.receipt, 0)?;
         let has_compacted = draft.receipt.window.number > 0;
         return Ok((draft, follows, has_compacted));
@@ -215,15 +222,20 @@ impl Selector {
         let (request, site) = (&build.request, build.site.as_ref());
         let tokenizer = &*self.tokenizer;
         let query = request.query.as_deref().filter(|query| !query.trim().is_empty());
-        let searcher = query.map(|_| self.memory_index.searcher()).transpose()?;
         query.map(check_query).transpose()?;
+        let searcher = |query| -> Result<_> {
+            Ok(self.memory_index.searcher(access.visible_projects())?.with_meaning(query, |_| true))
+        };
+        let searcher = query.map(searcher).transpose()?;
+        let warning = searcher.as_ref().and_then(|searcher| searcher.warning.as_ref());
+        warning.iter().for_each(|warning| tracing::info!("{warning}"));
         // The past has no files of its own.
         let is_asked = request.scan || !request.paths.is_empty();
         let wants_code = !request.no_code
             && !store.is_temporary()
             && (is_asked || site.is_some_and(|site| !site.code_on_request));
         let search = site
-            .map(|site| files::Search::run(self, site, request, query, wants_code))
+            .map(|site| files::Search::run(self, access, site, request, query, wants_code))
             .transpose()?;
         store.read(|views| {
             let session =
@@ -237,7 +249,9 @@ impl Selector {
                 now: store.now(),
             };
             let memories = match searcher.as_ref().zip(query) {
-                Some((searcher, query)) => recall.relevant(searcher, query)?,
+                Some((searcher, query)) => {
+                    recall.relevant(searcher, query, request.budget, request.matches_only)?
+                }
                 None => recall.everything()?,
             };
             let files = search.map(|search| search.files(views, access, store.dir()));
@@ -250,8 +264,9 @@ impl Selector {
                 recall,
                 candidates: Candidates { memories, files: files.transpose()?.unwrap_or_default() },
                 store: store.dir(),
+                entry_index: &self.entry_index,
                 trees: &self.trees,
-                base_receipt,
+                base_receipt: Receipt { lacks_vectors: warning.is_some(), ..base_receipt },
             };
             let (Draft { mut receipt, rendered }, follows, has_compacted) = match &session {
                 Some((session, state)) => in_session(&inputs, *session, state)?,

@@ -7,10 +7,11 @@ use annal_events::event::{ExcerptBody, Included, LeftOut, Omission, Part, Receip
 
 use super::draft::BuildInputs;
 use super::files::{Files, SourceFile};
+use super::memories::{self, Pass};
 use super::{excerpts, notes};
 use crate::Result;
 use crate::frames::{self, Note};
-use crate::memory::{self, Candidate, Recalled};
+use crate::memory::{self, Recalled};
 
 const MAX_LEFT_OUT: usize = 50;
 /// A heading, and its share of the message that it stands in.
@@ -22,30 +23,29 @@ pub(in crate::context) struct Candidates {
     pub files: Files,
 }
 
-fn part_of(memory: &Candidate) -> Part {
-    Part::Element { subject: memory.subject, body: memory.body }
-}
-
 /// What has been taken so far.
-struct Selection<'d, 'a, 't> {
-    inputs: &'d BuildInputs<'a, 't>,
+pub(super) struct Selection<'d, 'a, 't> {
+    pub inputs: &'d BuildInputs<'a, 't>,
+    pub window: &'d [Included],
     /// What is in the window already or has been taken, by identity and by body.
-    held: HashSet<EventId>,
+    pub held: HashSet<EventId>,
     /// Only what was written after this position is on offer, unless its path was asked for.
-    since: u64,
+    pub since: u64,
+    /// The same for what only fills spare room.
+    pub spare_since: u64,
     /// By rank.
-    memories: BTreeMap<usize, Included>,
+    pub memories: BTreeMap<usize, Included>,
     notes: Vec<Included>,
     code: Vec<Included>,
     /// Those that still hold in the window, and those that have been taken.
     excerpts: Vec<ExcerptBody>,
     /// The paths of the window's excerpts that hold no more.
     corrected: HashSet<String>,
-    used: u64,
+    pub used: u64,
 }
 
 impl Selection<'_, '_, '_> {
-    fn take(
+    pub(super) fn take(
         &mut self,
         part: Part,
         why: Why,
@@ -60,30 +60,6 @@ impl Selection<'_, '_, '_> {
         self.used = used;
         self.held.extend(part.subject().into_iter().chain(part.payload()));
         Ok(Some(Included { tokens, why, ..part.into() }))
-    }
-
-    fn take_memories(&mut self, limit: u64) -> Result<()> {
-        let inputs = self.inputs;
-        for (rank, memory) in inputs.candidates.memories.candidates.iter().enumerate() {
-            // A linked element comes only with the memory that links to it.
-            let is_due = match memory.why {
-                Why::LinkedFrom(source) => {
-                    self.held.contains(&source) && source.max(memory.body).position() > self.since
-                }
-                _ => memory.body.position() > self.since,
-            };
-            if is_due
-                && memory.barred.is_none()
-                && !self.held.contains(&memory.subject)
-                && self.used + memory.tokens(inputs.history.views, inputs.counter.tokenizer)?
-                    < limit
-                && let Some(taken) =
-                    self.take(part_of(memory), memory.why, self.memories.is_empty(), limit)?
-            {
-                self.memories.insert(rank, taken);
-            }
-        }
-        Ok(())
     }
 
     fn has_lines_of(&self, path: &str) -> bool {
@@ -162,12 +138,14 @@ pub(super) struct RecallBudget {
     pub asked: u64,
     /// For all else.
     pub rest: u64,
+    /// Only memories that were written after this position may fill spare room.
+    pub spare_since: u64,
 }
 
 impl BuildInputs<'_, '_> {
     /// What to add to `window`: memories, excerpts and then frames, each best first. After what was
     /// asked for, memories get up to half of the budget, files the rest, and memories whatever the
-    /// files did not use.
+    /// files did not use. Memories that do not match come last, unless all fit into that half.
     pub(super) fn take(
         &self,
         window: &[Included],
@@ -201,7 +179,9 @@ impl BuildInputs<'_, '_> {
             code: Vec::new(),
             inputs: self,
             held,
+            window,
             since,
+            spare_since: budget.spare_since,
             memories: BTreeMap::new(),
             notes: Vec::new(),
             used: 0,
@@ -209,20 +189,42 @@ impl BuildInputs<'_, '_> {
         // Named files leave half of a whole context to what else bears on the query.
         let Files { code, notes, .. } = &self.candidates.files;
         let is_alone = code.iter().all(|file| file.why == Why::Asked)
-            && self.candidates.memories.candidates.is_empty();
+            && self.candidates.memories.candidates.iter().all(|memory| memory.why == Why::Spare);
         let for_code = if is_alone { budget.asked } else { budget.asked / 2 };
         selection.take_code(true, for_code, for_code / 2)?;
         selection.take_notes(true, budget.asked)?;
         let asked: Vec<_> = selection.code.drain(..).chain(selection.notes.drain(..)).collect();
         let limit = (selection.used + budget.rest).min(budget.asked.max(budget.rest));
         if !code.is_empty() || !notes.is_empty() {
-            selection.take_memories(selection.used.midpoint(limit))?;
+            let half = selection.used.midpoint(limit);
+            let pass = if self.do_all_fit(half - selection.used.min(half))? {
+                Pass::All
+            } else {
+                Pass::Matches
+            };
+            selection.take_memories(pass, half)?;
             selection.take_code(false, limit, limit.saturating_sub(selection.used) / 3)?;
             selection.take_notes(false, limit)?;
         }
-        selection.take_memories(limit)?;
+        selection.take_memories(Pass::Matches, limit)?;
+        selection.take_memories(Pass::All, limit)?;
+        if window.is_empty() {
+            selection.complete_memories(limit)?;
+        }
         let Selection { memories, code, notes, .. } = selection;
         Ok(memories.into_values().chain(asked).chain(code).chain(notes).collect())
+    }
+
+    /// Whether every memory in scope fits into so many tokens.
+    fn do_all_fit(&self, mut room: u64) -> Result<bool> {
+        let Recalled { candidates, is_complete, .. } = &self.candidates.memories;
+        for memory in candidates.iter().filter(|it| *is_complete && it.barred.is_none()) {
+            match room.checked_sub(self.counter.part(&self.history, &memories::whole(memory))?) {
+                Some(left) => room = left,
+                None => return Ok(false),
+            }
+        }
+        Ok(*is_complete)
     }
 
     /// The part for an excerpt: the event that has logged it before, or else a stand-in.
@@ -268,7 +270,8 @@ impl BuildInputs<'_, '_> {
                     .scope
                     .into_iter()
                     .for_each(|scope| *by_scope.entry(scope).or_default() += 1),
-                barred => note(part_of(memory), barred.unwrap_or(Omission::Budget), 1),
+                _ if memory.why == Why::Spare => {}
+                barred => note(memories::whole(memory), barred.unwrap_or(Omission::Budget), 1),
             }
         }
         left_out_counts.extend(files.unsearched.iter().copied());

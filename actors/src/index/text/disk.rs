@@ -13,19 +13,25 @@ use tantivy::schema::{
 };
 use tantivy::{DocSet, IndexMeta, IndexWriter, SegmentReader, TERMINATED, TantivyDocument, Term};
 
-use super::document::EVERYTHING;
-use super::{Corpus, Document, Facts, end_of};
+use super::catalog::Row;
+use super::document::{Document, EVERYTHING};
+use super::{Corpus, Facts, Item, end_of};
 use crate::{Error, ErrorCode, Hint, Result};
 
 /// Of the fields and the analysis. It is in the folder's name, so releases never share an index.
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
 
 const TERMS: Field = Field::from_field_id(0);
 const SUBJECT: Field = Field::from_field_id(1);
 
-/// The subject, the length, and the corpus's own fields.
+/// The columns after the subject's. That of the passage has `has_question` as its lowest bit.
+const LENGTH: usize = 1;
+const PASSAGE: usize = 2;
+const VECTOR: usize = 3;
+const FIRST_FACT: usize = 4;
+
 fn column_names() -> impl Iterator<Item = String> {
-    (0..2 + Facts::FIELDS).map(|index| format!("n{index}"))
+    (0..FIRST_FACT + Facts::FIELDS).map(|index| format!("n{index}"))
 }
 
 fn schema() -> Schema {
@@ -79,13 +85,6 @@ struct Segment {
     varying: Vec<usize>,
 }
 
-/// How many documents there are, and their words in all.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Totals {
-    pub documents: u64,
-    pub words: u64,
-}
-
 /// One commit of the index.
 pub(super) struct Disk {
     /// The position in the log up to which it has every change.
@@ -93,7 +92,7 @@ pub(super) struct Disk {
     index: tantivy::Index,
     segments: Vec<Segment>,
     /// By prefix.
-    totals: Mutex<HashMap<String, Totals>>,
+    rows: Mutex<HashMap<String, Arc<[Row]>>>,
 }
 
 impl Disk {
@@ -132,49 +131,56 @@ impl Disk {
             let columns: Vec<_> = column_names()
                 .map(|name| Ok(reader.fast_fields().u64(&name)?.values))
                 .collect::<tantivy::Result<_>>()?;
-            let field = |index: usize| &columns[2 + index];
+            let field = |index: usize| &columns[FIRST_FACT + index];
             let usual = Facts {
                 fields: std::array::from_fn(|index| field(index).get_val(0)),
                 ..Facts::default()
             };
             let varying = (0..Facts::FIELDS)
+                .filter(|&index| index != Facts::SOURCE)
                 .filter(|&index| field(index).min_value() != field(index).max_value())
                 .collect();
             Ok(Segment { reader, columns, usual, varying })
         };
         let segments =
             meta.segments.into_iter().map(open).collect::<tantivy::Result<_>>().map_err(failed)?;
-        Ok(Self { position, index, segments, totals: Mutex::default() })
+        Ok(Self { position, index, segments, rows: Mutex::default() })
     }
 
     fn column(&self, (segment, document): Address, column: usize) -> u64 {
         self.segments[segment as usize].columns[column].get_val(document)
     }
 
-    pub(super) fn subject(&self, address: Address) -> EventId {
-        EventId::from_bits(self.column(address, 0))
+    pub(super) fn time(&self, address: Address) -> u64 {
+        self.column(address, FIRST_FACT + Facts::TIME)
     }
 
-    pub(super) fn length(&self, address: Address) -> u64 {
-        self.column(address, 1)
+    pub(super) fn vector(&self, address: Address) -> u64 {
+        self.column(address, VECTOR)
     }
 
-    /// Its length, and its `unread` fields, may be anything.
-    pub(super) fn facts(&self, address: Address, unread: &[usize]) -> Facts {
-        let Segment { usual, varying, .. } = &self.segments[address.0 as usize];
-        let mut facts = Facts { subject: self.subject(address), ..*usual };
+    /// Its `unread` fields may be anything.
+    pub(super) fn facts(&self, row: &Row, unread: &[usize]) -> Facts {
+        let Segment { usual, varying, .. } = &self.segments[row.address.0 as usize];
+        let mut facts = Facts { subject: row.subject, ..*usual };
+        facts.fields[Facts::SOURCE] = row.source;
         for &index in varying.iter().filter(|index| !unread.contains(index)) {
-            facts.fields[index] = self.column(address, 2 + index);
+            facts.fields[index] = self.column(row.address, FIRST_FACT + index);
         }
         facts
     }
 
-    fn visit(&self, term: &Term, mut each: impl FnMut(Address, u32)) -> Result<()> {
+    /// Calls `each` with every document that has the term, and how often, in the order of their addresses.
+    pub(super) fn postings(
+        &self,
+        prefix: &str,
+        term: &str,
+        mut each: impl FnMut(Address, u32),
+    ) -> Result<()> {
+        let term = Term::from_field_text(TERMS, &format!("{prefix}{term}"));
         for (number, Segment { reader, .. }) in (0..).zip(&self.segments) {
-            let postings = reader
-                .inverted_index(term.field())
-                .map_err(failed)?
-                .read_postings(term, IndexRecordOption::WithFreqs);
+            let terms = reader.inverted_index(TERMS).map_err(failed)?;
+            let postings = terms.read_postings(&term, IndexRecordOption::WithFreqs);
             let Some(mut postings) = postings.map_err(failed)? else {
                 continue;
             };
@@ -188,60 +194,57 @@ impl Disk {
         Ok(())
     }
 
-    /// Calls `each` with every document that has the term, and how often.
-    pub(super) fn postings(
+    /// The first `limit` terms of each segment that start so.
+    pub(super) fn completions(
         &self,
         prefix: &str,
-        term: &str,
-        each: impl FnMut(Address, u32),
-    ) -> Result<()> {
-        self.visit(&Term::from_field_text(TERMS, &format!("{prefix}{term}")), each)
-    }
-
-    /// The length of a subject's document, if the index has one under this prefix.
-    pub(super) fn length_under(&self, prefix: &str, subject: EventId) -> Result<Option<u64>> {
-        let mut found = None;
-        self.visit(&Term::from_field_u64(SUBJECT, subject.to_bits()), |address, _| {
-            found = Some(address)
-        })?;
-        let Some(address @ (segment, document)) = found else {
-            return Ok(None);
-        };
-        let everything = Term::from_field_text(TERMS, &format!("{prefix}{EVERYTHING}"));
-        let terms = self.segments[segment as usize].reader.inverted_index(TERMS).map_err(failed)?;
-        let postings =
-            terms.read_postings(&everything, IndexRecordOption::Basic).map_err(failed)?;
-        let is_under = postings.is_some_and(|mut postings| {
-            postings.doc() <= document && postings.seek(document) == document
-        });
-        Ok(is_under.then(|| self.length(address)))
-    }
-
-    pub(super) fn totals(&self, prefix: &str) -> Result<Totals> {
-        let mut known = self.totals.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(totals) = known.get(prefix) {
-            return Ok(*totals);
+        start: &str,
+        limit: usize,
+    ) -> Result<Vec<String>> {
+        let (first, mut found) = (format!("{prefix}{start}"), Vec::new());
+        let end = [first.as_bytes(), &[u8::MAX]].concat();
+        for Segment { reader, .. } in &self.segments {
+            let index = reader.inverted_index(TERMS).map_err(failed)?;
+            let mut terms = index.terms().range().ge(&first).lt(&end).into_stream()?;
+            let next = || Some(String::from_utf8_lossy(&terms.next()?.0[prefix.len()..]).into());
+            found.extend(std::iter::from_fn(next).take(limit));
         }
-        let mut totals = Totals::default();
+        Ok(found)
+    }
+
+    /// Every document under a prefix, in the order of their addresses.
+    pub(super) fn rows(&self, prefix: &str) -> Result<Arc<[Row]>> {
+        let mut known = self.rows.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(rows) = known.get(prefix) {
+            return Ok(rows.clone());
+        }
+        let mut rows = Vec::new();
         self.postings(prefix, EVERYTHING, |address, _| {
-            totals.documents += 1;
-            totals.words += self.length(address);
+            let passage = self.column(address, PASSAGE);
+            rows.push(Row {
+                address,
+                subject: EventId::from_bits(self.column(address, 0)),
+                source: self.column(address, FIRST_FACT + Facts::SOURCE),
+                passage: (passage >> 1) as u32,
+                length: self.column(address, LENGTH) as u32,
+                has_question: passage & 1 == 1,
+            });
         })?;
-        known.insert(prefix.into(), totals);
-        Ok(totals)
+        Ok(known.entry(prefix.into()).or_insert(rows.into()).clone())
     }
 }
 
 fn stored(document: Document) -> TantivyDocument {
-    let Document { prefix, facts, terms, .. } = document;
+    let Document { prefix, facts, terms, length, vector, .. } = document;
+    let passage = u64::from(document.passage) << 1 | u64::from(document.has_question);
     let mut stored = TantivyDocument::new();
     stored.add_text(
         TERMS,
         terms.split(' ').flat_map(|term| [&prefix, term, " "]).collect::<String>(),
     );
-    for (field, value) in
-        (1..).zip([facts.subject.to_bits(), facts.length].into_iter().chain(facts.fields))
-    {
+    for (field, value) in (1..).zip(
+        [facts.subject.to_bits(), length.into(), passage, vector].into_iter().chain(facts.fields),
+    ) {
         stored.add_u64(Field::from_field_id(field), value);
     }
     stored
@@ -288,7 +291,7 @@ pub(super) fn catch_up(
                 if event != subject {
                     writer.delete_term(Term::from_field_u64(SUBJECT, subject.to_bits()));
                 }
-                if let Some(document) = (corpus.document)(views, subject)? {
+                for document in (corpus.item)(views, subject)?.iter().flat_map(Item::documents) {
                     writer.add_document(stored(document)).map_err(failed)?;
                 }
                 after = event;

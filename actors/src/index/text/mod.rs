@@ -1,29 +1,48 @@
-//! Ranked search: BM25 over a tantivy index that is a view of the log, like any other.
+//! Ranked search over a tantivy index that is a view of the log, like any other.
 //!
 //! No write waits for the index. Each index commit records the log position that it reflects, and
 //! a search covers the changes since then (the *tail*) in memory. When the tail grows long, whoever
 //! gets the index's lock folds it in. Scores do not depend on where the index ends and the tail begins.
+//!
+//! `rank` says how a score is made.
 
 mod analyze;
+mod bm25;
+mod catalog;
 mod disk;
 mod document;
+mod passage;
+mod period;
 mod rank;
+mod scores;
+mod searcher;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use actix::Addr;
-use annal_events::{EventId, Store, Views, catch_panic};
+use annal_events::{EventId, Key, Store, Table, Views, catch_panic};
 
 pub(crate) use analyze::{WORD_OVERLAP, is_stop_word, is_unspaced, overlap_with, without_accents};
+pub(super) use catalog::Catalog;
 use disk::Disk;
-pub(crate) use document::{Document, Facts};
-pub(crate) use rank::{Match, Query};
+use document::Document;
+pub(crate) use document::{Facts, Item};
+pub(crate) use passage::{Passage, passages, spans_of};
+pub use rank::FoundBy;
+pub(crate) use rank::{Hit, Ranking};
+pub(crate) use scores::Filter;
+pub(crate) use searcher::Searcher;
 
+use super::vectors::Vectors;
 use super::{CatchUp, Indexer};
-use crate::Result;
+use crate::{FindEmbedder, Result};
 
+/// How long the index's lock is waited for by whatever cannot go on without it.
+pub(super) const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
+/// How many sets of projects have their catalog kept.
+const MAX_CATALOGS: usize = 64;
 /// Past this many changes, the tail is folded into the index in the background.
 const LONG_TAIL: usize = 256;
 /// Past this many, a search waits for that.
@@ -38,7 +57,32 @@ pub(crate) struct Corpus {
     /// The first `limit` changes after an event, in order.
     pub changes: fn(&Views<'_>, EventId, usize) -> Result<Vec<Change>>,
     /// A subject as it is now, if it can be found by a search.
-    pub document: fn(&Views<'_>, EventId) -> Result<Option<Document>>,
+    pub item: fn(&Views<'_>, EventId) -> Result<Option<Item>>,
+}
+
+/// [`Corpus::changes`] from two ranges of a view. New subjects are in the order of the log already,
+/// so only later changes have rows of their own: an event → the older subjects that it changed.
+pub(crate) fn merged_changes(
+    table: &Table<'_>,
+    [subjects, later]: [Key; 2],
+    after: EventId,
+    limit: usize,
+) -> Result<Vec<Change>> {
+    let (first, mut changes) = (EventId::from_bits(after.to_bits() + 1), Vec::new());
+    for row in table.between(&subjects.clone().event(first), &subjects)?.take(limit) {
+        let subject = row?.last_event()?;
+        changes.push((subject, subject));
+    }
+    for row in table.between(&later.clone().event(first), &later)?.take(limit) {
+        let row = row?;
+        let event = row.last_event()?;
+        changes.extend(row.value::<Vec<EventId>>()?.into_iter().map(|subject| (event, subject)));
+    }
+    changes.sort_unstable();
+    // One event's changes stay together, so that the next page can start after that event.
+    let last = changes.get(limit.saturating_sub(1)).map(|&(event, _)| event);
+    changes.retain(|&(event, _)| last.is_none_or(|last| event <= last));
+    Ok(changes)
 }
 
 /// The last id that an event at `position` could have.
@@ -51,14 +95,29 @@ fn end_of(position: u64) -> EventId {
 pub(super) struct Generation {
     disk: Option<Arc<Disk>>,
     /// The subjects that have changed since `disk`, and what they are now.
-    tail: Arc<BTreeMap<EventId, Option<Arc<Document>>>>,
+    tail: Arc<BTreeMap<EventId, Vec<Arc<Document>>>>,
     position: u64,
+    /// By their prefixes.
+    catalogs: Arc<Mutex<HashMap<Vec<String>, Arc<Catalog>>>>,
 }
 
 impl Generation {
     fn of(disk: Option<Disk>) -> Self {
         let position = disk.as_ref().map_or(0, |disk| disk.position);
-        Self { disk: disk.map(Arc::new), tail: Arc::default(), position }
+        Self { disk: disk.map(Arc::new), position, ..Self::default() }
+    }
+
+    fn catalog(&self, prefixes: &[String]) -> Result<Arc<Catalog>> {
+        let catalogs = || self.catalogs.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(catalog) = catalogs().get(prefixes) {
+            return Ok(catalog.clone());
+        }
+        let (catalog, mut catalogs) = (Arc::new(Catalog::new(self, prefixes)?), catalogs());
+        if catalogs.len() == MAX_CATALOGS {
+            catalogs.clear();
+        }
+        catalogs.insert(prefixes.into(), catalog.clone());
+        Ok(catalog)
     }
 }
 
@@ -67,13 +126,8 @@ pub struct Index {
     corpus: &'static Corpus,
     store: Arc<Store>,
     latest: Mutex<Option<Generation>>,
+    pub(super) vectors: Vectors,
     indexer: Addr<Indexer>,
-}
-
-/// Searches one snapshot.
-pub(crate) struct Searcher<'a> {
-    index: &'a Index,
-    generation: Generation,
 }
 
 impl Index {
@@ -81,8 +135,10 @@ impl Index {
         corpus: &'static Corpus,
         store: Arc<Store>,
         indexer: Addr<Indexer>,
+        embedder: FindEmbedder,
     ) -> Arc<Self> {
-        Arc::new(Self { corpus, store, latest: Mutex::new(None), indexer })
+        let vectors = Vectors::new(corpus, store.clone(), embedder);
+        Arc::new(Self { corpus, store, latest: Mutex::new(None), vectors, indexer })
     }
 
     pub(super) fn name(&self) -> &'static str {
@@ -94,22 +150,27 @@ impl Index {
     }
 
     /// Call this before taking the snapshot to search, so that the index is not ahead of it.
-    pub(crate) fn searcher(self: &Arc<Self>) -> Result<Searcher<'_>> {
+    /// The projects are also all that the statistics are taken from.
+    pub(crate) fn searcher<'a>(
+        self: &Arc<Self>,
+        projects: impl IntoIterator<Item = Option<&'a str>>,
+    ) -> Result<Searcher<'_>> {
+        let prefixes = projects.into_iter().map(document::prefix).collect();
         let known = self.latest().clone();
         let mut generation =
             known.unwrap_or_else(|| self.install(Disk::open(&self.store, self.corpus)));
         if self.store.is_temporary() {
-            return Ok(Searcher { index: self, generation });
+            return Ok(Searcher::new(self, generation, prefixes));
         }
         let after = end_of(generation.position);
         let behind =
             self.store.read(|views| (self.corpus.changes)(views, after, TOO_LONG_TAIL))?.len();
         if behind >= TOO_LONG_TAIL {
-            generation = self.catch_up(Duration::from_secs(60)).unwrap_or(generation);
+            generation = self.catch_up(LOCK_TIMEOUT).unwrap_or(generation);
         } else if behind > 0 && behind + generation.tail.len() >= LONG_TAIL {
             self.catch_up_in_background();
         }
-        Ok(Searcher { index: self, generation })
+        Ok(Searcher::new(self, generation, prefixes))
     }
 
     pub(crate) fn catch_up_in_background(self: &Arc<Self>) {
@@ -118,7 +179,7 @@ impl Index {
 
     /// Takes in what has changed, so that no search has to.
     pub fn catch_up_now(&self) {
-        self.catch_up(Duration::from_secs(60));
+        self.catch_up(LOCK_TIMEOUT);
     }
 
     /// If the index cannot be written, searches go on with a longer tail.
@@ -136,51 +197,14 @@ impl Index {
         self.latest().insert(Generation::of(disk)).clone()
     }
 
-    /// Drops the index and makes it again.
-    pub fn rebuild(&self) -> Result<()> {
+    /// Brings the index up to date, or with `afresh` makes it again, and drops the vectors that
+    /// nothing has any more. The rest are kept, since they are slow to make.
+    pub(crate) fn update(&self, afresh: bool) -> Result<()> {
         if self.store.exists() {
-            let disk = disk::catch_up(&self.store, self.corpus, Duration::from_secs(60), true)?;
+            let disk = disk::catch_up(&self.store, self.corpus, LOCK_TIMEOUT, afresh)?;
             self.install(Some(disk.ok_or(annal_events::StoreError::Busy)?));
+            self.vectors.prune(LOCK_TIMEOUT)?;
         }
         Ok(())
-    }
-}
-
-impl Searcher<'_> {
-    /// What `keep` makes of each document that matches, in no order.
-    pub(crate) fn matches<T>(
-        &self,
-        views: &Views<'_>,
-        query: &Query<'_>,
-        keep: impl Fn(Match) -> Option<T>,
-    ) -> Result<Vec<T>> {
-        let generation = self.extended(views, self.generation.clone())?;
-        catch_panic(|| rank::matches(&generation, query, &keep)).or_else(|error: crate::Error| {
-            tracing::warn!(%error, "the search index is unreadable, and will be opened afresh");
-            self.index.latest().take();
-            rank::matches(&self.extended(views, Generation::default())?, query, &keep)
-        })
-    }
-
-    /// The generation with its tail brought up to the snapshot. Later searches start from that.
-    fn extended(&self, views: &Views<'_>, mut generation: Generation) -> Result<Generation> {
-        let position = views.log().position()?;
-        if position == generation.position {
-            return Ok(generation);
-        }
-        let corpus = self.index.corpus;
-        for (_, subject) in (corpus.changes)(views, end_of(generation.position), usize::MAX)? {
-            let document = (corpus.document)(views, subject)?.map(Arc::new);
-            Arc::make_mut(&mut generation.tail).insert(subject, document);
-        }
-        generation.position = position;
-        let disk_of = |generation: &Generation| generation.disk.as_ref().map(Arc::as_ptr);
-        if let Some(latest) = &mut *self.index.latest()
-            && disk_of(latest) == disk_of(&generation)
-            && latest.position < position
-        {
-            *latest = generation.clone();
-        }
-        Ok(generation)
     }
 }

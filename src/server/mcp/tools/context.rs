@@ -44,6 +44,8 @@ pub struct Build {
     budget: Option<u64>,
     /// First index and outline every file, however long it takes. Rarely needed
     scan: Option<bool>,
+    /// Leave out memories that only fill spare room
+    matches_only: Option<bool>,
     /// Include this stored conversation
     session: Option<String>,
     /// Leave out other repos' memories
@@ -67,6 +69,7 @@ impl Call for Build {
         let mut request = BuildContext::default()
             .budget(self.budget.unwrap_or(usual_budget))
             .paths(self.paths.into_iter().map(PathBuf::from).collect::<Vec<_>>())
+            .matches_only(self.matches_only.unwrap_or(false))
             .scan(self.scan.unwrap_or(false))
             .audience(audience(self.repo, self.task, self.agent))
             .dry_run(cx.read_only);

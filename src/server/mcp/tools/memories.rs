@@ -22,12 +22,15 @@ pub fn audience(repo: Option<String>, task: Option<String>, agent: Option<String
 }
 
 /// Store one self-contained fact, decision or preference for later sessions. Repeating a memory
-/// adds none, but applies the fields that you give. Credentials are refused.
+/// adds none, but applies the fields that you give. If a `similar` one in the reply is now wrong,
+/// repeat with `supersedes`. Credentials are refused.
 #[derive(Deserialize, JsonSchema)]
 pub struct Remember {
     content: String,
     /// Names a fact that can change, such as orders-db. Supersedes the memory with the same key
     key: Option<String>,
+    /// Id of a memory that this one replaces
+    supersedes: Option<String>,
     /// Default: generated
     id: Option<String>,
     /// A short title
@@ -71,7 +74,9 @@ impl Call for Remember {
         (new.repo_id, new.task_id, new.agent_id) = (self.repo, self.task, self.agent);
         (new.name, new.description) = (self.name, self.description.unwrap_or_default());
         new.metadata = self.metadata.as_deref().map(metadata).transpose()?.unwrap_or_default();
-        shape::written(&cx.engine.add_element(new).await?)
+        new.supersedes = self.supersedes;
+        let names = "id type revision status scope project_id superseded similar";
+        Reply::of(shape::filled(shape::only(&cx.engine.remember(new).await?, names)?))
     }
 }
 
@@ -154,8 +159,8 @@ impl Call for Forget {
     }
 }
 
-/// Find this project's and global memories by their words, best first. get_element gives the rest
-/// of one that is truncated.
+/// Find this project's and global memories by words, meaning and time, best first. get_element
+/// gives the rest of one that is truncated.
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
     /// Plain words, not syntax
@@ -186,8 +191,10 @@ impl Call for Search {
             .limit(range.end());
         request.kind = self.kind;
         let found = cx.engine.search_memories(request).await?;
-        let memories = shape::each(range.of(&found.memories), |hit| shape::preview(&hit.memory))?;
-        let page = Reply::of(json!({"memories": memories, "total": found.total}))?;
+        let memories = shape::each(range.of(&found.memories), shape::hit)?;
+        let mut page = Reply::of(json!({"memories": memories, "total": found.total}))?;
+        let lacks_model = found.total == 0 && !found.by_meaning;
+        shape::add_warnings(&mut page, found.warnings, lacks_model);
         Ok(page.followed_by(range.next(found.total)))
     }
 }

@@ -8,6 +8,7 @@ mod links;
 mod memories;
 mod notes;
 mod queue;
+mod search;
 mod sessions;
 mod shape;
 
@@ -29,6 +30,7 @@ static CORE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::of::<memories::Update>(),
         Tool::of::<memories::Forget>(),
         Tool::of::<memories::Search>(),
+        Tool::of::<search::Sessions>(),
         Tool::of::<elements::Get>(),
         Tool::of::<links::Link>(),
         Tool::of::<links::Expand>(),

@@ -1,6 +1,7 @@
 //! The library's replies, less what would cost a model tokens and tell it nothing.
 
-use annal::{Element, Json, Result};
+use annal::hint::{FrontEnd, Hint};
+use annal::{Element, Json, Result, SearchHit};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -50,6 +51,26 @@ pub fn preview(element: &Element) -> Result<Value> {
         }
     }
     Ok(shown)
+}
+
+/// A memory that a search found. A long one shows the passage that matched.
+pub fn hit(hit: &SearchHit) -> Result<Value> {
+    let mut shown = preview(&hit.memory)?;
+    if let Some((passage, fields)) = hit.passage.as_deref().zip(shown.as_object_mut()) {
+        fields.remove("details");
+        fields.insert("content".into(), passage.into());
+        fields.insert("truncated".into(), true.into());
+    }
+    Ok(shown)
+}
+
+/// A search's warnings, or if it found nothing for want of a model, how to get one.
+pub fn add_warnings(reply: &mut Reply, warnings: Vec<String>, lacks_model: bool) {
+    if !warnings.is_empty() {
+        reply.value["warnings"] = warnings.into();
+    } else if lacks_model && cfg!(feature = "model") {
+        reply.value["hint"] = Hint::InstallModel.wording(FrontEnd::Mcp).into();
+    }
 }
 
 /// The answer to a write, which does not repeat the text.

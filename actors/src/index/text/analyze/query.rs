@@ -55,12 +55,6 @@ pub(crate) fn query_groups(query: &str) -> Vec<TermGroup> {
     words.into_iter().chain(capitals).chain(hints).collect()
 }
 
-/// The first term of each of [`query_groups`], with its weight.
-pub(crate) fn query_terms(query: &str) -> Vec<(String, f64)> {
-    let first = |group: TermGroup| Some((group.terms.into_iter().next()?, group.weight));
-    query_groups(query).into_iter().filter_map(first).collect()
-}
-
 /// The distinct words of a query, less its stop words and what is written without spaces.
 pub(crate) fn query_words(query: &str) -> Vec<QueryWord> {
     let mut words = Vec::<QueryWord>::new();

@@ -1,9 +1,12 @@
 use super::language::LANGUAGES;
-use super::{TermKind, WORD_OVERLAP, overlap_with, query_terms, query_words, terms};
+use super::{TermKind, WORD_OVERLAP, overlap_with, query_groups, query_words, terms};
 
 fn asked(query: &str) -> String {
-    let show = |(term, weight)| if weight < 1.0 { format!("({term})") } else { term };
-    query_terms(query).into_iter().map(show).collect::<Vec<_>>().join(" ")
+    let show = |super::TermGroup { terms, weight }| match &terms[0] {
+        term if weight < 1.0 => format!("({term})"),
+        term => term.clone(),
+    };
+    query_groups(query).into_iter().map(show).collect::<Vec<_>>().join(" ")
 }
 
 #[test]

@@ -1,0 +1,133 @@
+//! Bringing back the archived entries that a session's newest turn asks for.
+//!
+//! They go at the end of the window, so the prefix stays, and they stay there until the next compaction.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use annal_events::event::{Included, Part, Receipt, Why};
+
+use super::draft::Draft;
+use super::window::SessionBuild;
+use crate::Result;
+use crate::index::text::{FoundBy, Hit, passages, spans_of};
+use crate::session::search::{EntrySearch, searched_text};
+
+const MAX_ENTRIES: usize = 6;
+/// How far down the ranking they are looked for.
+const MAX_TRIED: usize = 30;
+/// An entry has to score this share of the best, which may be one that the window shows.
+const LEAST_SHARE: f64 = 0.6;
+/// A turn asks for an entry that has a rare word of it, or this share of its words, or that is this
+/// many standard deviations nearer to it in meaning than the mean.
+const LEAST_OVERLAP: f32 = 0.4;
+const LEAST_NEARNESS: f32 = 2.5;
+/// The most bytes of a turn that are searched for.
+const MAX_QUESTION: usize = 4000;
+
+fn is_asked_for(hit: &Hit) -> bool {
+    hit.has_rare_word || hit.overlap >= LEAST_OVERLAP || hit.nearness >= LEAST_NEARNESS
+}
+
+impl SessionBuild<'_, '_, '_> {
+    /// The user's newest turn and the request's query, unless the request before has answered both.
+    fn question(&self, previous: Option<&Receipt>) -> Result<Option<String>> {
+        let (inputs, turn) = (self.inputs, self.state.settings.request);
+        let query = &inputs.base_receipt.query;
+        let is_new = |previous: &Receipt| {
+            turn >= Some(previous.window.end) || query.is_some() && *query != previous.query
+        };
+        if !previous.is_none_or(is_new) {
+            return Ok(None);
+        }
+        let turn = turn.map(|index| inputs.history.get(index)).transpose()?;
+        let turn = turn.map_or(String::new(), |entry| entry.message.text());
+        // A long turn is mostly what was pasted, with the question after it.
+        let turn = turn[turn.ceil_char_boundary(turn.len().saturating_sub(MAX_QUESTION))..].trim();
+        let query = query.as_deref().filter(|query| query.trim() != turn).unwrap_or_default();
+        Ok(Some(format!("{query}\n{turn}").trim().to_owned()).filter(|text| !text.is_empty()))
+    }
+
+    /// The archived entries that bear on a question, best first, each with its best passages.
+    fn found(&self, question: &str, archived: Range<u64>) -> Result<Vec<Included>> {
+        let (inputs, turn) = (self.inputs, self.state.settings.request);
+        let searcher = inputs.entry_index.searcher(inputs.recall.access.visible_projects())?;
+        let searcher = searcher.with_meaning(question, |_| true);
+        searcher.warning.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let search = EntrySearch {
+            views: inputs.history.views,
+            searcher: &searcher,
+            session: Some(self.session),
+            times: i64::MIN..i64::MAX,
+            indexes: &|index| index >= archived.start && Some(index) != turn,
+        };
+        let hits: Vec<_> = search.rank(question, inputs.recall.now)?.take(MAX_TRIED).collect();
+        let least = hits.first().map_or(0.0, |best| best.score * LEAST_SHARE);
+        let mut found = Vec::new();
+        for hit in hits.iter().take_while(|hit| hit.score >= least) {
+            found.extend(search.index_of(hit)?.filter(|it| archived.contains(it)).zip(Some(hit)));
+        }
+        // The answer to a match, or what led to it, comes with it.
+        let asked: HashSet<_> =
+            found.iter().filter(|it| is_asked_for(it.1)).map(|it| it.0).collect();
+        found.retain(|(index, _)| {
+            (index.saturating_sub(1)..=index + 1).any(|it| asked.contains(&it))
+        });
+        let part = |(index, hit): (u64, &Hit)| {
+            let text = searched_text(&inputs.history.get(index)?.message);
+            let (all, relevance) = (passages(&text), (hit.score * 100.0).round() as u64);
+            let spans = spans_of(all.get(hit.best_passage as usize));
+            let why = match hit.found_by {
+                FoundBy::Words => Why::Matched(relevance),
+                FoundBy::Meaning => Why::Near(relevance),
+                _ => Why::BesideMatch(relevance),
+            };
+            Ok(Included { why, ..Part::Recalled { index, spans }.into() })
+        };
+        found.into_iter().take(MAX_ENTRIES).map(part).collect()
+    }
+
+    /// The draft with what its newest turn asks for of the archive, within the share for recall, and
+    /// whether the budget had room for all of that. `previous` is the request that it extends.
+    pub(super) fn recall_archived(
+        &self,
+        draft: Draft,
+        previous: Option<&Receipt>,
+    ) -> Result<(Draft, bool)> {
+        let (inputs, settings, window) = (self.inputs, &self.state.settings, draft.receipt.window);
+        let archived = settings.cleared.max(settings.first.unwrap_or(window.start))..window.start;
+        let question = (!archived.is_empty()).then(|| self.question(previous)).transpose()?;
+        let Some(question) = question.flatten() else { return Ok((draft, true)) };
+        let is_shown = |part: &Part| {
+            draft.receipt.included.iter().any(|shown| match (&shown.part, part) {
+                (Part::Restored(run), Part::Recalled { index, .. }) => run.contains(index),
+                (shown, part) => shown == part,
+            })
+        };
+        let (mut taken, mut room) = (Vec::new(), self.room / 5);
+        for found in self.found(&question, archived)? {
+            let tokens = inputs.counter.part(&inputs.history, &found.part)?;
+            if let Some(left) = room.checked_sub(tokens) {
+                room = left;
+                taken.extend(Some(found).filter(|found| !is_shown(&found.part)));
+            }
+        }
+        let (wanted, sent) = (taken.len(), previous.map_or(0, |it| it.included.len()));
+        while !taken.is_empty() {
+            let (mut parts, mut added) = (draft.receipt.included.clone(), taken.clone());
+            added.sort_by_key(|it| it.part.entries().next().map(|run| run.start));
+            added[0].opens = true;
+            // Goals that are new, or always last, stay last.
+            let is_movable = parts.len() > sent || inputs.request.goals_every == 0;
+            let ends_with_goals = parts.last().is_some_and(|it| matches!(it.part, Part::Goals(_)));
+            let at = parts.len() - usize::from(ends_with_goals && is_movable);
+            parts.splice(at..at, added);
+            let longer = inputs.draft(parts, window)?;
+            if longer.fits() {
+                return Ok((longer, taken.len() == wanted));
+            }
+            taken.pop();
+        }
+        Ok((draft, wanted == 0))
+    }
+}

@@ -1,0 +1,252 @@
+//! The documents of some projects, numbered from 0, whether they are in the index or in its tail.
+//!
+//! It holds what ranking needs of every document: its length, its source and its neighbours there.
+//! Searches share one until a document changes.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use annal_events::EventId;
+use foldhash::{HashMap, HashSet};
+
+use super::Generation;
+use super::disk::{Address, Disk};
+use super::document::{Document, Facts};
+use crate::Result;
+use crate::index::vectors::Slots;
+
+/// The segment of a document in the tail.
+const TAIL: u32 = u32::MAX;
+const NONE: u32 = u32::MAX;
+
+/// In tenths, how much a document's words count for itself, for the next two in its source and for
+/// the two before. In a conversation, the words of a question are often in the turn before its answer.
+pub(super) const OWN_WEIGHT: u32 = 10;
+const WEIGHTS_AFTER: [u32; 2] = [5, 3];
+const WEIGHTS_BEFORE: [u32; 2] = [2, 2];
+
+#[derive(Clone, Copy)]
+pub(super) struct Row {
+    pub address: Address,
+    pub subject: EventId,
+    pub source: u64,
+    pub passage: u32,
+    pub length: u32,
+    pub has_question: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    previous: u32,
+    next: u32,
+    /// Its number among the sources.
+    source: u32,
+    /// In tenths of words, with what it borrows from its neighbours.
+    length: u32,
+}
+
+pub(in crate::index) struct Catalog {
+    disk: Option<Arc<Disk>>,
+    tail: Vec<Arc<Document>>,
+    /// For each prefix, its rows that are in the index, which are in the order of their addresses.
+    /// Those of the tail come last.
+    ranges: Vec<(String, Range<usize>)>,
+    pub(super) rows: Vec<Row>,
+    links: Vec<Link>,
+    /// In words. A subject that names no source is a source by itself.
+    pub(super) source_lengths: Vec<u64>,
+    /// The mean of [`Catalog::length`].
+    pub(super) mean_length: f32,
+    pub(super) has_passages: bool,
+    pub(in crate::index) slots: Slots,
+}
+
+/// Chains the rows of each source in the order of the log. `projects` tells whose each row is.
+fn link(rows: &[Row], projects: &[u8]) -> (Vec<Link>, Vec<u64>) {
+    let mut links = vec![Link { previous: NONE, next: NONE, source: 0, length: 0 }; rows.len()];
+    let mut order: Vec<u32> = (0..rows.len() as u32).collect();
+    order.sort_by_key(|&number| (rows[number as usize].subject, rows[number as usize].passage));
+    let (mut lengths, mut latest, mut before) = (Vec::new(), HashMap::default(), None);
+    for number in order {
+        let row = &rows[number as usize];
+        let previous = match row.source {
+            0 => before.filter(|_| row.passage > 0),
+            source => latest.insert((projects[number as usize], source), number),
+        };
+        let source = previous.map_or(lengths.len() as u32, |it: u32| links[it as usize].source);
+        match previous {
+            Some(previous) => links[previous as usize].next = number,
+            None => lengths.push(0),
+        }
+        lengths[source as usize] += u64::from(row.length);
+        links[number as usize].previous = previous.unwrap_or(NONE);
+        links[number as usize].source = source;
+        before = Some(number);
+    }
+    (links, lengths)
+}
+
+impl Catalog {
+    pub(super) fn new(generation: &Generation, prefixes: &[String]) -> Result<Self> {
+        let outdated: HashSet<_> = generation.tail.keys().copied().collect();
+        let (mut rows, mut projects, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
+        for (project, prefix) in (0..).zip(prefixes) {
+            let start = rows.len();
+            if let Some(disk) = &generation.disk {
+                rows.extend(disk.rows(prefix)?.iter().filter(|it| !outdated.contains(&it.subject)));
+            }
+            projects.resize(rows.len(), project);
+            ranges.push((prefix.clone(), start..rows.len()));
+        }
+        let mut tail = Vec::new();
+        for document in generation.tail.values().flatten() {
+            if let Some(project) = prefixes.iter().position(|prefix| *prefix == document.prefix) {
+                rows.push(Row {
+                    address: (TAIL, tail.len() as u32),
+                    subject: document.facts.subject,
+                    source: document.facts.fields[Facts::SOURCE],
+                    passage: document.passage,
+                    length: document.length,
+                    has_question: document.has_question,
+                });
+                projects.push(project as u8);
+                tail.push(document.clone());
+            }
+        }
+        let (links, source_lengths) = link(&rows, &projects);
+        let mut catalog = Self {
+            disk: generation.disk.clone(),
+            tail,
+            ranges,
+            has_passages: rows.iter().any(|row| row.passage > 0),
+            rows,
+            links,
+            source_lengths,
+            mean_length: 0.0,
+            slots: Slots::default(),
+        };
+        let mut total = 0;
+        for number in 0..catalog.len() as u32 {
+            let words = catalog.rows[number as usize].length;
+            for (other, weight) in catalog.neighbours(number).chain([(number, OWN_WEIGHT)]) {
+                catalog.links[other as usize].length += words * weight;
+                total += u64::from(words * weight);
+            }
+        }
+        catalog.mean_length = total.max(1) as f32 / catalog.len().max(1) as f32;
+        Ok(catalog)
+    }
+
+    pub(in crate::index) fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub(in crate::index) fn subject(&self, number: u32) -> EventId {
+        self.rows[number as usize].subject
+    }
+
+    /// In tenths of words, with what it borrows from its neighbours.
+    pub(super) fn length(&self, number: u32) -> u32 {
+        self.links[number as usize].length
+    }
+
+    pub(super) fn source(&self, number: u32) -> usize {
+        self.links[number as usize].source as usize
+    }
+
+    pub(super) fn next(&self, number: u32) -> Option<u32> {
+        Some(self.links[number as usize].next).filter(|&next| next != NONE)
+    }
+
+    /// The documents for which this one's words count too, each with how much.
+    pub(super) fn neighbours(&self, number: u32) -> impl Iterator<Item = (u32, u32)> + use<> {
+        let Link { previous, next, .. } = self.links[number as usize];
+        let beyond = |number: u32, side: fn(&Link) -> u32| {
+            self.links.get(number as usize).map_or(NONE, side)
+        };
+        [
+            (next, WEIGHTS_AFTER[0]),
+            (beyond(next, |link| link.next), WEIGHTS_AFTER[1]),
+            (previous, WEIGHTS_BEFORE[0]),
+            (beyond(previous, |link| link.previous), WEIGHTS_BEFORE[1]),
+        ]
+        .into_iter()
+        .filter(|&(number, _)| number != NONE)
+    }
+
+    fn read<T>(
+        &self,
+        number: u32,
+        of_disk: impl Fn(&Disk, Address) -> T,
+        of_tail: impl Fn(&Document) -> T,
+    ) -> T {
+        match (self.rows[number as usize].address, &self.disk) {
+            (address @ (..TAIL, _), Some(disk)) => of_disk(disk, address),
+            ((_, place), _) => of_tail(&self.tail[place as usize]),
+        }
+    }
+
+    /// Its `unread` fields may be anything.
+    pub(super) fn facts(&self, number: u32, unread: &[usize]) -> Facts {
+        let row = &self.rows[number as usize];
+        self.read(number, |disk, _| disk.facts(row, unread), |document| document.facts)
+    }
+
+    pub(super) fn time(&self, number: u32) -> i64 {
+        self.read(number, Disk::time, |document| document.facts.fields[Facts::TIME]).cast_signed()
+    }
+
+    /// The key of its vector, or 0 if it gets none.
+    pub(in crate::index) fn vector(&self, number: u32) -> u64 {
+        self.read(number, Disk::vector, |document| document.vector)
+    }
+
+    /// The documents that have any of these terms, each with how often it has the most frequent.
+    pub(super) fn postings(&self, terms: &[String]) -> Result<Vec<(u32, u32)>> {
+        let (mut postings, mut lists) = (Vec::new(), 0);
+        for term in terms {
+            let before = postings.len();
+            self.add_postings(term, &mut postings)?;
+            lists += usize::from(postings.len() > before);
+        }
+        if lists > 1 {
+            postings.sort_by_key(|&(number, count)| (number, std::cmp::Reverse(count)));
+            postings.dedup_by_key(|&mut (number, _)| number);
+        }
+        Ok(postings)
+    }
+
+    fn add_postings(&self, term: &str, postings: &mut Vec<(u32, u32)>) -> Result<()> {
+        for (prefix, range) in self.ranges.iter().filter(|(_, range)| !range.is_empty()) {
+            let (Some(disk), mut at) = (&self.disk, range.start) else { break };
+            disk.postings(prefix, term, |address, count| {
+                let rest = &self.rows[at..range.end];
+                // Where a project has a segment to itself, the distance in rows is that in documents.
+                let guess = rest.first().map_or(0, |row| address.1.wrapping_sub(row.address.1));
+                at += match rest.get(guess as usize) {
+                    Some(row) if row.address == address => guess as usize,
+                    _ => rest.partition_point(|row| row.address < address),
+                };
+                if at < range.end && self.rows[at].address == address {
+                    postings.push((at as u32, count));
+                }
+            })?;
+        }
+        let in_tail = ((self.len() - self.tail.len()) as u32..).zip(&self.tail);
+        postings.extend(in_tail.filter_map(|(number, it)| Some((number, *it.counts().get(term)?))));
+        Ok(())
+    }
+
+    /// The first `limit` terms that start so.
+    pub(super) fn completions(&self, start: &str, limit: usize) -> Result<Vec<String>> {
+        let in_tail = self.tail.iter().flat_map(|document| document.counts().keys());
+        let mut terms: BTreeSet<_> = in_tail.filter(|it| it.starts_with(start)).cloned().collect();
+        for (prefix, _) in &self.ranges {
+            if let Some(disk) = &self.disk {
+                terms.extend(disk.completions(prefix, start, limit)?);
+            }
+        }
+        Ok(terms.into_iter().take(limit).collect())
+    }
+}

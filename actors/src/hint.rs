@@ -220,6 +220,8 @@ hints! {
         http: "whoever runs the server has to check the provider's key; then ask again, or `POST /v1/queue/retry`",
         mcp: "tell the user to check the provider's key; then call again, or call retry_jobs",
     },
+    CheckQuotaAndRetry => Operator("the provider is paused; check the account's credit and quota, then run `annal queue retry`"),
+    RaiseOutputLimit => Operator("in the store's config.toml, raise the provider's `max_output_tokens`, or lower the model's reasoning effort in its `extra_body`; then run `annal queue retry`"),
     WaitAndRetry => Each {
         cli: "wait, or lower the provider's limits, then run `annal queue retry`",
         http: "wait, or have the provider's limits lowered, then `POST /v1/queue/retry`",
@@ -235,6 +237,10 @@ hints! {
         http: &format!("`GET /v1/jobs` shows the {what}"),
         mcp: "list_jobs shows the jobs, with their states and errors",
     },
+
+    // The embedding model.
+    InstallModel => Operator("to search by meaning too, run `annal model install`, which downloads 135 MB"),
+    ReinstallModel => Operator("run `annal model install` again, with the model's name or folder, or `annal model remove`"),
 
     // The command map.
     ListPatterns => Each {

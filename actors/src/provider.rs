@@ -10,6 +10,7 @@ use annal_events::event::{FailureKind, Usage};
 use derive_setters::Setters;
 use serde::Serialize;
 
+use crate::limiter::Limiter;
 use crate::{Error, ErrorCode};
 
 /// The future that a [`Provider`] returns.
@@ -53,7 +54,7 @@ impl Prompt {
     }
 }
 
-/// A [`Provider`]'s answer. An empty one counts as a failure.
+/// A [`Provider`]'s answer. Reasoning in `<think>` tags is left out, and an empty one is a failure.
 #[derive(Debug, Clone, Default, Setters)]
 #[setters(strip_option)]
 #[non_exhaustive]
@@ -161,6 +162,14 @@ pub struct Registered {
     pub limits: ProviderLimits,
     /// It calls no model, so there are no tokens to count or to limit.
     pub is_local: bool,
+    pub limiter: Arc<Limiter>,
+}
+
+impl Registered {
+    pub fn new(provider: impl Provider, limits: ProviderLimits) -> Self {
+        let limiter = Arc::new(Limiter::new(&limits));
+        Self { provider: Arc::new(provider), limits, is_local: false, limiter }
+    }
 }
 
 /// An engine's providers, by name.

@@ -31,7 +31,7 @@ impl Api {
     }
 
     /// The path to post to. People give an endpoint with or without its version or its last part.
-    pub(super) fn path(self, base: &str) -> String {
+    pub(crate) fn path(self, base: &str) -> String {
         let base = base.trim_end_matches('/');
         match self {
             Self::OpenAi if base.is_empty() => "/v1/chat/completions".into(),
@@ -46,6 +46,15 @@ impl Api {
                 "{}/api/chat",
                 base.trim_end_matches("/chat").trim_end_matches("/api").trim_end_matches("/v1")
             ),
+        }
+    }
+
+    /// The same for embeddings, which Ollama too serves in OpenAI's shape.
+    pub(crate) fn embeddings_path(self, base: &str) -> String {
+        let chat = self.path(base.trim_end_matches('/').trim_end_matches("/embeddings"));
+        match chat.strip_suffix("/api/chat") {
+            Some(root) => format!("{root}/v1/embeddings"),
+            None => format!("{}/embeddings", chat.trim_end_matches("/chat/completions")),
         }
     }
 
@@ -119,20 +128,24 @@ impl Api {
             ),
         };
         let refusal = choice["message"]["refusal"].as_str().filter(|text| !text.is_empty());
-        if let Some(why) =
-            refusal.or(stop.as_str().filter(|stop| matches!(*stop, "refusal" | "content_filter")))
+        if let Some(why) = refusal.or(stop
+            .as_str()
+            .filter(|stop| *stop == "refusal" || stop.starts_with("content_filter")))
         {
             return Err(ProviderError::new(
                 FailureKind::Permanent,
                 format!("the model refused: {why}"),
             ));
         }
-        // Some gateways report a failure with the status 200.
-        if let Some(why) = reply["error"]["message"].as_str().or(reply["error"].as_str()) {
-            return Err(ProviderError::new(
-                FailureKind::Transient,
-                format!("the reply is an error: {why}"),
-            ));
+        // What text there is stops where the server failed.
+        let is_failure = |stop: &&str| {
+            matches!(*stop, "error" | "network_error" | "abort" | "insufficient_system_resource")
+        };
+        let is_unfinished = self == Self::Ollama && reply["done"] == false;
+        if let Some(why) = stop.as_str().filter(is_failure).or(is_unfinished.then_some("not done"))
+        {
+            let message = format!("the reply broke off: {why}");
+            return Err(ProviderError::new(FailureKind::Transient, message));
         }
         let text = match content {
             Value::Array(blocks) => blocks

@@ -8,10 +8,12 @@ use annal_events::{EventId, Store, Views};
 use tokio::sync::watch;
 
 use super::decide::{self, Ending};
+use super::reply::{self, Checked};
 use super::schedule::LOOKAHEAD;
 use super::view::Row;
 use super::{Answer, Calls};
 use crate::command::{Write, first};
+use crate::limiter::backoff;
 use crate::{Access, Completion, ErrorCode, Material, Prompt, ProviderError, Registered, Result};
 
 pub(super) struct Attempt {
@@ -65,7 +67,7 @@ impl Attempt {
                     _ = stopping.wait_for(|stopping| *stopping) => None,
                 };
                 match answer {
-                    Some(Ok(completion)) => {
+                    Some(Ok(Checked { completion, is_input_cut })) => {
                         let answer = Answer {
                             job: self.job.id,
                             claim: self.claim(),
@@ -75,7 +77,7 @@ impl Attempt {
                             prompt,
                             completion,
                             sources,
-                            is_input_cut: is_cut,
+                            is_input_cut: is_input_cut || is_cut,
                         };
                         match (self.calls.runner.finish)(self.write.clone(), answer).await {
                             // What it was made from may have been erased meanwhile.
@@ -125,20 +127,19 @@ impl Attempt {
         &self,
         provider: &Registered,
         prompt: Arc<Prompt>,
-    ) -> Result<Completion, ProviderError> {
+    ) -> Result<Checked, ProviderError> {
         let now = self.write.store().now().as_microsecond();
         // Any more than the lookahead means that the clock has been set back.
         let early = self.job.lease.map_or(0, |lease| lease.start - now).min(LOOKAHEAD);
         if let Ok(early @ 1..) = u64::try_from(early) {
             tokio::time::sleep(Duration::from_micros(early)).await;
         }
-        let input_tokens = || self.job.tokens.saturating_sub(prompt.max_output_tokens);
-        self.calls.limiters.wait(&self.spec.provider, input_tokens).await;
+        provider.limiter.wait(self.job.tokens.saturating_sub(prompt.max_output_tokens)).await;
 
         let transient = |message: &str| ProviderError::new(FailureKind::Transient, message);
-        let callee = provider.provider.clone();
+        let (callee, sent) = (provider.provider.clone(), prompt.clone());
         // A task of its own, so that a provider's panic is one job's failure.
-        let mut call = Call(tokio::spawn(async move { callee.complete(&prompt).await }));
+        let mut call = Call(tokio::spawn(async move { callee.complete(&sent).await }));
         let completion = match tokio::time::timeout(provider.limits.timeout, &mut call.0).await {
             Ok(Ok(answer)) => answer?,
             Ok(Err(_)) => {
@@ -148,17 +149,26 @@ impl Attempt {
                 return Err(transient(&format!("no reply within {:?}", provider.limits.timeout)));
             }
         };
-        match (completion.text.trim(), completion.is_cut) {
-            ("", true) => Err(transient("the reply reached `max_output_tokens` before any text")),
-            ("", false) => Err(transient("the reply is empty")),
-            _ => Ok(completion),
+        if provider.is_local && !completion.text.trim().is_empty() {
+            return Ok(Checked { completion, is_input_cut: false });
         }
+        let (tokenizer, attempts) = (self.calls.tokenizer.clone(), self.job.attempts);
+        let check = move || reply::check(completion, &prompt, attempts, &*tokenizer);
+        let checked = tokio::task::spawn_blocking(check).await;
+        let checked = checked.map_err(|_| transient("the reply could not be checked"))??;
+        if checked.is_input_cut {
+            let provider = &self.spec.provider;
+            tracing::warn!(
+                "{provider} read only part of a prompt; widen the model's window, or lower `max_input_tokens`"
+            );
+        }
+        Ok(checked)
     }
 
     async fn fail(&self, provider: &Registered, error: ProviderError) -> Result<AttemptOutcome> {
         tracing::info!(job = %self.job.id, attempt = self.job.attempts, kind = %error.kind, "an attempt failed");
-        let jitter = f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / 255.0;
-        self.end(Ending::Failed { error, limits: provider.limits.clone(), jitter }).await
+        let delay = backoff(&error, self.job.attempts);
+        self.end(Ending::Failed { error, limits: provider.limits.clone(), delay }).await
     }
 
     async fn end(&self, ending: Ending) -> Result<AttemptOutcome> {

@@ -144,9 +144,8 @@ pub(super) fn claim(
     };
     let mut failed = 0;
     for job in schedule(txn.views(), capacity, now.as_microsecond())?.abandoned {
-        let error = ProviderError::new(FailureKind::Transient, "its worker died or stalled")
-            .retry_after(Duration::ZERO);
-        let (event, will_retry) = failure(&job, &error, &limits(&job), now, 0.0);
+        let error = ProviderError::new(FailureKind::Transient, "its worker died or stalled");
+        let (event, will_retry) = failure(&job, &error, &limits(&job), now, Duration::ZERO);
         failed += u64::from(!will_retry);
         txn.append(access.name(), job.project.as_deref(), vec![event])?;
     }
@@ -168,20 +167,15 @@ pub(super) fn claim(
     })
 }
 
-/// The delay is the provider's, or else doubles from half a second to a minute, less up to half by
-/// `jitter`. Also says whether the job will be retried.
+/// Also says whether the job will be retried.
 fn failure(
     job: &Row,
     error: &ProviderError,
     limits: &ProviderLimits,
     now: Timestamp,
-    jitter: f64,
+    delay: Duration,
 ) -> (Event, bool) {
     let may_pass = matches!(error.kind, FailureKind::Transient | FailureKind::RateLimited);
-    let backoff = Duration::from_millis(250 << job.attempts.clamp(1, 8))
-        .min(Duration::from_secs(60))
-        .mul_f64(1.0 - jitter / 2.0);
-    let delay = error.retry_after.map_or(backoff, |asked| asked.min(Duration::from_secs(3600)));
     let retry = (may_pass && job.attempts < limits.max_attempts).then(|| later(now, delay));
     let message =
         FailureMessage { message: error.message[..error.message.floor_char_boundary(1000)].into() };
@@ -207,7 +201,7 @@ pub(crate) fn check_claim(
 /// How an attempt ends without a result.
 pub(super) enum Ending {
     Moved(Move),
-    Failed { error: ProviderError, limits: ProviderLimits, jitter: f64 },
+    Failed { error: ProviderError, limits: ProviderLimits, delay: Duration },
 }
 
 /// The outcome counts 1 if the job has failed for good.
@@ -221,8 +215,8 @@ pub(super) fn end(
     let project = check_claim(views, job, claim)?;
     let (event, goes_on) = match ending {
         Ending::Moved(how) => (moved(job, *how), true),
-        Ending::Failed { error, limits, jitter } => {
-            failure(&query::row(views, job)?, error, limits, moment.now, *jitter)
+        Ending::Failed { error, limits, delay } => {
+            failure(&query::row(views, job)?, error, limits, moment.now, *delay)
         }
     };
     Ok(Decision {

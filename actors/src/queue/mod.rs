@@ -9,9 +9,9 @@
 
 mod attempt;
 mod decide;
-mod limiter;
 mod local_jobs;
 pub(crate) mod query;
+mod reply;
 mod request;
 mod runner;
 mod schedule;
@@ -27,6 +27,7 @@ use tokio::sync::watch;
 pub(crate) use decide::{JobOptions, check_claim, enqueue};
 pub(crate) use query::has_job;
 pub use query::{Job, JobPage, JobState, PausedProvider, list, show};
+pub(crate) use reply::NO_ROOM_FOR_TEXT;
 pub(crate) use request::Planned;
 pub use request::{ChangeJobs, JobsChanged, ListJobs, Work, WorkQueue, Worked};
 pub(crate) use runner::{Answer, TaskRunner};
@@ -46,7 +47,6 @@ pub struct GenerationQueue {
 /// What the queue's workers share to make their calls.
 struct Calls {
     providers: Providers,
-    limiters: limiter::Limiters,
     tokenizer: Arc<dyn Tokenizer>,
     runner: TaskRunner,
 }
@@ -63,8 +63,7 @@ impl GenerationQueue {
         tokenizer: Arc<dyn Tokenizer>,
         runner: TaskRunner,
     ) -> Self {
-        let limiters = limiter::Limiters::new(&providers);
-        let calls = Arc::new(Calls { providers, limiters, tokenizer, runner });
+        let calls = Arc::new(Calls { providers, tokenizer, runner });
         Self { journal, calls, closing: watch::Sender::new(false) }
     }
 

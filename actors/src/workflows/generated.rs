@@ -8,7 +8,7 @@ use annal_events::event::{FailureKind, FrameTask};
 use super::Planning;
 use crate::frames::{self, Enqueue, Enqueued, Generated, PlannedCall};
 use crate::queue::query::{job, paused, public_id, row};
-use crate::queue::{JobState, Planned, has_worker};
+use crate::queue::{JobState, NO_ROOM_FOR_TEXT, Planned, has_worker};
 use crate::{Access, Error, ErrorCode, Hint, Result};
 
 fn generated(
@@ -108,7 +108,12 @@ pub fn conclude(
             FailureKind::RateLimited | FailureKind::OutOfQuota => ErrorCode::RateLimited,
             _ => ErrorCode::ProviderFailed,
         };
-        return Err(Error::new(code, format!("no frame for {path} from {}: {why}", job.provider)));
+        let error = Error::new(code, format!("no frame for {path} from {}: {why}", job.provider));
+        return Err(match kind {
+            FailureKind::OutOfQuota => error.suggest(Hint::CheckQuotaAndRetry),
+            _ if why.starts_with(NO_ROOM_FOR_TEXT) => error.suggest(Hint::RaiseOutputLimit),
+            _ => error,
+        });
     }
     Ok(reply)
 }

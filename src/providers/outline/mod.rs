@@ -3,8 +3,6 @@
 mod code;
 mod prose;
 
-use std::sync::Arc;
-
 use annal_actors::Registered;
 pub(crate) use annal_actors::frames::OUTLINE;
 
@@ -20,11 +18,8 @@ pub(crate) struct Outline;
 impl Outline {
     pub(crate) fn registered() -> Registered {
         // Many at once, so that their claims and their frames share commits.
-        Registered {
-            provider: Arc::new(Self),
-            limits: ProviderLimits::default().max_concurrent(24),
-            is_local: true,
-        }
+        let limits = ProviderLimits::default().max_concurrent(24);
+        Registered { is_local: true, ..Registered::new(Self, limits) }
     }
 }
 

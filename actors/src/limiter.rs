@@ -1,0 +1,53 @@
+//! Pacing the calls of this process.
+//!
+//! A claim has reserved a job's place in the store's limits already. But calls can be held up
+//! after that and then leave together, and governor spreads those out again. Calls for embeddings
+//! are no jobs, and are paced only here.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+
+use crate::{ProviderError, ProviderLimits};
+
+pub struct Limiter {
+    requests: Option<DefaultDirectRateLimiter>,
+    /// With a minute's tokens.
+    tokens: Option<(DefaultDirectRateLimiter, NonZeroU32)>,
+}
+
+impl Limiter {
+    pub(crate) fn new(limits: &ProviderLimits) -> Self {
+        // Not the default of a minute's worth. With 1, each late timer would delay all later calls.
+        const BURST: NonZeroU32 = NonZeroU32::new(2).unwrap();
+        let rate = |rate: Option<u32>| rate.and_then(NonZeroU32::new);
+        Self {
+            requests: rate(limits.requests_per_minute)
+                .map(|rate| RateLimiter::direct(Quota::per_minute(rate).allow_burst(BURST))),
+            tokens: rate(limits.tokens_per_minute)
+                .map(|rate| (RateLimiter::direct(Quota::per_minute(rate)), rate)),
+        }
+    }
+
+    /// Returns when a call may start.
+    pub async fn wait(&self, input_tokens: u64) {
+        if let Some((limiter, capacity)) = &self.tokens
+            && let Some(count) = NonZeroU32::new(input_tokens.try_into().unwrap_or(u32::MAX))
+        {
+            let _ = limiter.until_n_ready(count.min(*capacity)).await;
+        }
+        if let Some(limiter) = &self.requests {
+            limiter.until_ready().await;
+        }
+    }
+}
+
+/// The delay after so many attempts: the provider's, up to an hour, or else doubling from half a
+/// second to a minute, less up to half at random.
+pub fn backoff(error: &ProviderError, attempts: u32) -> Duration {
+    let jitter = f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / 255.0;
+    let own = Duration::from_millis(250 << attempts.clamp(1, 8)).min(Duration::from_secs(60));
+    let asked = error.retry_after.map(|asked| asked.min(Duration::from_secs(3600)));
+    asked.unwrap_or(own.mul_f64(1.0 - jitter / 2.0))
+}

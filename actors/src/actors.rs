@@ -18,7 +18,7 @@ use crate::patterns::{CommandMap, Patterns};
 use crate::queue::{GenerationQueue, StopWorkers};
 use crate::session::{self, SessionContext};
 use crate::workflows::{Planning, Workflows};
-use crate::{Command, Providers, Result, Ticket, Tokenizer};
+use crate::{Command, FindEmbedder, Providers, Result, Ticket, Tokenizer};
 
 /// An engine's running actors, with the handles through which queries read what those own.
 pub struct Actors {
@@ -28,6 +28,7 @@ pub struct Actors {
     pub patterns: Arc<Patterns>,
     pub selector: Arc<Selector>,
     pub planning: Arc<Planning>,
+    pub embedder: FindEmbedder,
     addresses: Addresses,
 }
 
@@ -63,6 +64,7 @@ impl Actors {
         tokenizer: &Arc<dyn Tokenizer>,
         providers: Providers,
         code_deadline: Duration,
+        embedder: FindEmbedder,
     ) -> Self {
         let (journal, tokenizer) = (|| journal.clone(), || tokenizer.clone());
         let indexer = Indexer::default().start();
@@ -103,6 +105,7 @@ impl Actors {
             memory_index,
             frame_index,
             planning,
+            embedder,
         }
     }
 

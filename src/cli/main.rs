@@ -14,6 +14,8 @@ mod log;
 mod lookup;
 mod mcp;
 mod memory;
+#[cfg(feature = "model")]
+mod model;
 mod output;
 mod progress;
 mod queue;
@@ -97,6 +99,10 @@ enum Command {
         after_help = "Example:\n  annal command match \"show the last 5 commits\""
     )]
     Patterns(command::Command),
+    /// Install, check or remove the embedding model, with which searches also go by meaning
+    #[cfg(feature = "model")]
+    #[command(subcommand, after_help = "Example:\n  annal model install")]
+    Model(model::Command),
     Mcp(mcp::Args),
     Serve(serve::Args),
     Setup(setup::Args),
@@ -121,6 +127,8 @@ impl Command {
     fn can_look_back(&self) -> bool {
         match self {
             Self::Admin(command) => matches!(command, admin::Command::Stats),
+            #[cfg(feature = "model")]
+            Self::Model(_) => false,
             Self::Init
             | Self::Code(_)
             | Self::Transfer(_)
@@ -214,6 +222,8 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         Command::Tree(command) => tree::run(command, &app).await,
         Command::Queue(command) => queue::run(command, &app).await,
         Command::Patterns(command) => command::run(command, &app).await,
+        #[cfg(feature = "model")]
+        Command::Model(command) => model::run(command, &app).await,
         Command::Mcp(args) => mcp::run(args, &app).await,
         Command::Serve(args) => serve::run(args, &app).await,
         Command::Setup(args) => setup::run(&args, &app),

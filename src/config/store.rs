@@ -1,17 +1,23 @@
-//! The store's `config.toml`: the user's providers, writers and upstream.
+//! The store's `config.toml`: the user's providers, writers, embeddings and upstream.
 
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use annal_actors::limits::check_name;
 use serde::Deserialize;
 
 use super::agents::{Agent, writers};
-use crate::providers::{Api, HttpProvider, OUTLINE};
+use crate::models::Embeddings;
+use crate::providers::{Api, Endpoint, HttpProvider, OUTLINE};
 use crate::{Error, Options, ProviderLimits, Result, Upstream};
+
+/// The fields of a request that a job's record, its limits or the reading of its reply depend on.
+const OWN_FIELDS: [&str; 6] =
+    ["model", "messages", "system", "stream", "max_tokens", "max_completion_tokens"];
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -19,6 +25,44 @@ struct Config {
     upstream: Option<String>,
     providers: BTreeMap<String, ProviderConfig>,
     agents: BTreeMap<String, Agent>,
+    embeddings: Option<EmbeddingsConfig>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct EmbeddingsConfig {
+    provider: String,
+    model: Option<String>,
+    dimensions: Option<NonZeroU32>,
+    #[serde(default)]
+    query_prefix: String,
+    #[serde(default)]
+    text_prefix: String,
+    batch_size: Option<NonZeroU32>,
+}
+
+impl EmbeddingsConfig {
+    fn among(self, providers: &BTreeMap<String, ProviderConfig>) -> Result<Embeddings> {
+        let provider = providers.get(&self.provider).ok_or_else(|| {
+            Error::invalid(format!("the provider {} is not configured", self.provider))
+                .with_hint("add it under [providers]")
+        })?;
+        if provider.provider_type == Api::Anthropic {
+            return Err(Error::invalid("Anthropic's API has no embeddings")
+                .with_hint("name a provider of the type openai or ollama"));
+        }
+        let model = self.model.unwrap_or_else(|| provider.model.clone());
+        check_name("`model`", &model)?;
+        Ok(Embeddings {
+            provider: self.provider,
+            endpoint: provider.endpoint(Api::embeddings_path)?,
+            model,
+            dimensions: self.dimensions.map(u32::from),
+            query_prefix: self.query_prefix,
+            text_prefix: self.text_prefix,
+            batch_size: self.batch_size.map_or(64, |size| size.get() as usize),
+        })
+    }
 }
 
 #[derive(Deserialize)]
@@ -29,6 +73,9 @@ struct ProviderConfig {
     model: String,
     api_key_env: Option<String>,
     temperature: Option<f64>,
+    #[serde(default)]
+    extra_body: serde_json::Map<String, serde_json::Value>,
+    use_max_tokens: Option<bool>,
     requests_per_minute: Option<NonZeroU32>,
     tokens_per_minute: Option<NonZeroU32>,
     max_concurrent: Option<NonZeroU32>,
@@ -63,9 +110,22 @@ impl ProviderConfig {
         if self.temperature.is_some_and(|value| !(0.0..f64::INFINITY).contains(&value)) {
             return Err(Error::invalid("`temperature` must be a number from 0 up"));
         }
-        let mut client =
-            HttpProvider::new(self.provider_type, self.endpoint.as_deref(), &self.model)?;
+        if let Some(key) = OWN_FIELDS.into_iter().find(|key| self.extra_body.contains_key(*key)) {
+            return Err(Error::invalid(format!("`extra_body` cannot set `{key}`")).with_hint(
+                "use the provider's `model` and `max_output_tokens`, and the writer's prompts",
+            ));
+        }
+        let mut client = HttpProvider::new(self.endpoint(Api::path)?, &self.model);
         client.temperature = self.temperature;
+        client.extra_body = self.extra_body.clone();
+        if let Some(wanted) = self.use_max_tokens {
+            client.uses_max_tokens = wanted.into();
+        }
+        Ok(client)
+    }
+
+    fn endpoint(&self, route: fn(Api, &str) -> String) -> Result<Endpoint> {
+        let mut endpoint = Endpoint::new(self.provider_type, self.endpoint.as_deref(), route)?;
         if let Some(name) = &self.api_key_env {
             // The value is not shown, since a mistake here is likely to be the key itself.
             if name.is_empty()
@@ -82,10 +142,10 @@ impl ProviderConfig {
             // This is logged, and some keys could pass for a name in mixed case.
             let shown =
                 if *name == name.to_uppercase() { name } else { "that `api_key_env` names" };
-            client.key =
+            endpoint.key =
                 key.map(Some).ok_or_else(|| format!("the environment variable {shown} is not set"));
         }
-        Ok(client)
+        Ok(endpoint)
     }
 }
 
@@ -123,9 +183,9 @@ impl Upstream {
 }
 
 impl Options {
-    /// Adds the providers and writers of the `config.toml` in a store's folder, if it has one, and
-    /// its upstream unless one is set. This reads the environment variables that it names for keys,
-    /// and lets those providers use a proxy.
+    /// Adds the providers, writers and embeddings of the `config.toml` in a store's folder, if it has
+    /// one, and its upstream unless one is set. This reads the environment variables that it names
+    /// for keys, and lets those providers use a proxy.
     pub fn read_config(mut self, store: impl AsRef<Path>) -> Result<Self> {
         let (config, path) = Config::of(store.as_ref())?;
         if !self.has_upstream()
@@ -133,11 +193,16 @@ impl Options {
         {
             self = self.upstream(upstream);
         }
-        for (name, provider) in config.providers {
+        for (name, provider) in &config.providers {
             let client = provider
-                .client(&name)
+                .client(name)
                 .map_err(|error| error.at(format!("{}, provider {name}", path.display())))?;
             self = self.provider(name, client, provider.limits());
+        }
+        if let Some(embeddings) = config.embeddings {
+            let embeddings = (embeddings.among(&config.providers))
+                .map_err(|error| error.at(format!("{}, embeddings", path.display())))?;
+            self.embedders.provider = Some(Arc::new(embeddings));
         }
         Ok(writers(config.agents, &path)?.into_iter().fold(self, Self::writer))
     }

@@ -11,6 +11,8 @@ mod graph;
 mod log;
 mod memory;
 mod metrics;
+#[cfg(feature = "model")]
+mod model;
 mod names;
 mod options;
 mod past;
@@ -39,6 +41,8 @@ pub use copy::{Copied, CopyStore, Purge, Purged};
 pub use export::{ExportLog, ImportLog};
 pub use log::{LogFilter, LogPage, LogRecord, LoggedEvent};
 pub use metrics::{BudgetCounts, CacheCounts, Metrics};
+#[cfg(feature = "model")]
+pub use model::{EmbedderSource, ModelStatus, RemovedModel};
 pub use options::Options;
 pub use past::At;
 use runtime::Runtime;
@@ -46,7 +50,7 @@ pub use subscription::Subscription;
 pub use upstream::{Freshness, MinPosition, Pushed, Upstream, UpstreamStatus};
 pub use watch::{Watch, WatchOptions};
 
-use crate::{Caller, Result, Workspace};
+use crate::{Caller, Embedder, Result, Workspace};
 
 /// The rows of every area.
 #[cfg(feature = "schema")]
@@ -188,6 +192,13 @@ impl Engine {
     /// of its caller's reach.
     pub fn check_project(&self) -> Result<()> {
         self.access().map(drop)
+    }
+
+    /// What embeds just now. Its methods block, so they are not for an async runtime's own threads.
+    #[doc(hidden)]
+    pub fn embedder(&self) -> Result<Option<Arc<dyn Embedder>>> {
+        self.access()?.check_unbound("use the embedder")?;
+        (self.runtime.actors.embedder)()
     }
 
     /// Stops its workers, finishes the writes that were admitted, and lets go of the store. Every handle on this

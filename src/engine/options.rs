@@ -6,8 +6,9 @@ use annal_actors::{O200kBase, Provider, ProviderLimits, Registered, Tokenizer, W
 use annal_events::StoreOptions;
 use jiff::Timestamp;
 
+use crate::models::Embedders;
 use crate::providers::{OUTLINE, Outline};
-use crate::{Progress, Upstream};
+use crate::{Embedder, Progress, Upstream};
 
 /// Settings for [`Engine::open_with`](crate::Engine::open_with).
 #[derive(Clone)]
@@ -20,6 +21,7 @@ pub struct Options {
     pub(super) progress: Progress,
     pub(super) providers: BTreeMap<String, Registered>,
     pub(super) writers: BTreeMap<String, Writer>,
+    pub(crate) embedders: Embedders,
 }
 
 impl Default for Options {
@@ -32,6 +34,7 @@ impl Default for Options {
             progress: Progress::default(),
             providers: [(OUTLINE.into(), Outline::registered())].into(),
             writers: BTreeMap::new(),
+            embedders: Embedders::default(),
         }
     }
 }
@@ -43,6 +46,12 @@ impl Options {
         self
     }
 
+    /// What embeds, for search by meaning, in place of a configured provider or an installed model.
+    pub fn embedder(mut self, embedder: impl Embedder) -> Self {
+        self.embedders.host = Some(Arc::new(embedder));
+        self
+    }
+
     /// Adds a provider. Processes that share a store share the limits of providers of one name.
     pub fn provider(
         mut self,
@@ -50,10 +59,7 @@ impl Options {
         provider: impl Provider,
         limits: ProviderLimits,
     ) -> Self {
-        self.providers.insert(
-            name.into(),
-            Registered { provider: Arc::new(provider), limits, is_local: false },
-        );
+        self.providers.insert(name.into(), Registered::new(provider, limits));
         self
     }
 

@@ -14,6 +14,7 @@ use super::admission::Admission;
 use super::metrics::Counters;
 use super::upstream::LastCatchUp;
 use crate::Result;
+use crate::models::find_embedder;
 
 pub(super) struct Runtime {
     pub journal: Journal,
@@ -58,9 +59,11 @@ impl Runtime {
             let _shutdown = Shutdown(journal.clone());
             let providers = Arc::new(options.providers.clone());
             let handle = tokio.handle().clone();
+            let (store, tokenizer) = (journal.store().dir(), &options.tokenizer);
+            let embedder = find_embedder(&options.embedders, store, &providers, tokenizer, &handle);
             let system = System::with_tokio_rt(|| tokio);
             let actors = system.block_on(async {
-                Actors::start(&journal, &options.tokenizer, providers, options.code_deadline)
+                Actors::start(&journal, tokenizer, providers, options.code_deadline, embedder)
             });
             // If nobody is waiting any more, dropping this stops the system.
             let _ = report.send(Ok(Self {

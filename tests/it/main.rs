@@ -19,17 +19,22 @@ mod http;
 mod import;
 mod mcp;
 mod model;
+#[cfg(feature = "model")]
+mod models;
 mod notes;
 mod outline;
 mod processes;
 mod proofs;
 mod providers;
 mod queue;
+#[cfg(feature = "model")]
+mod real_embeddings;
 mod real_model;
 mod recall_frames;
 mod receipts;
 mod related;
 mod repeats;
+mod replies;
 mod scopes;
 mod search;
 mod sessions;

@@ -78,6 +78,8 @@ pub fn run(args: &Args, app: &App) -> Result<()> {
             app.out.note("the file names your store by its full path; mind that if you commit it");
         }
         app.out.note(client.next_step());
+        #[cfg(feature = "model")]
+        crate::model::suggest(app);
     }
     Ok(())
 }

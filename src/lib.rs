@@ -24,13 +24,15 @@
 //! ```
 //!
 //! The library prints nothing. It reads keys from the environment, and opens connections, only
-//! for an [`Upstream`] and for providers that [`Options::read_config`] has added.
+//! for an [`Upstream`], for providers that [`Options::read_config`] has added, and to download a
+//! model that it is asked to install.
 #![warn(missing_docs)]
 
 mod config;
 mod engine;
 mod import;
 mod input;
+mod models;
 #[cfg(feature = "schema")]
 #[doc(hidden)]
 #[allow(missing_docs)]
@@ -74,8 +76,8 @@ pub use annal_actors::session::{
 };
 pub use annal_actors::workspace::Target;
 pub use annal_actors::{
-    Caller, Completion, Erased, Error, ErrorCode, ImportCounts, O200kBase, Progress, Prompt,
-    Provider, ProviderCall, ProviderError, ProviderLimits, Result, Tokenizer, Writer,
+    Caller, Completion, Embedder, Erased, Error, ErrorCode, ImportCounts, O200kBase, Progress,
+    Prompt, Provider, ProviderCall, ProviderError, ProviderLimits, Result, Tokenizer, Writer,
 };
 pub use annal_events::event::{
     DeclaredLink, ElementType, Evidence, FailureKind, Form, LinkOrigin, NodeKind, Omission,
@@ -90,6 +92,10 @@ pub use engine::{
     Purged, Pushed, Rebuild, Rebuilt, Stats, Subscription, Upstream, UpstreamStatus, Watch,
     WatchOptions,
 };
+#[cfg(feature = "model")]
+pub use engine::{EmbedderSource, ModelStatus, RemovedModel};
 pub use import::{Import, LoadNote, LoadPatterns, Loaded};
 pub use input::{Input, Period};
+#[cfg(feature = "model")]
+pub use models::{InstallModel, InstalledModel};
 pub use workspace::Workspace;

@@ -17,6 +17,7 @@ pub mod graph;
 pub mod hint;
 mod idempotency;
 pub mod index;
+pub mod limiter;
 pub mod limits;
 pub mod memory;
 pub mod patterns;

@@ -21,6 +21,11 @@ pub fn records(out: Output) -> Progress {
     counting("records", out)
 }
 
+#[cfg(feature = "model")]
+pub fn megabytes(out: Output) -> Progress {
+    counting("MB", out)
+}
+
 /// A bar on a terminal, and elsewhere a line every few seconds.
 fn counting(things: &'static str, out: Output) -> Progress {
     if std::io::stderr().is_terminal() {

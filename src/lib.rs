@@ -69,8 +69,9 @@ pub use annal_actors::queue::{
     Job, JobPage, JobState, JobsChanged, ListJobs, PausedProvider, WorkQueue, Worked,
 };
 pub use annal_actors::session::{
-    AppendEntries, Build, CompactSession, ForkSession, ListSessions, RecordActivity, Restored,
-    Session, SessionEntry, SessionPage, SessionSummary, SetState, SetTools,
+    AppendEntries, Build, CompactSession, ForkSession, ListSessions, PopEntries, Popped,
+    RecordActivity, Restored, Session, SessionEntry, SessionPage, SessionSummary, SetState,
+    SetTools,
 };
 pub use annal_actors::workspace::Target;
 pub use annal_actors::{

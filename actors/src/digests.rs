@@ -22,8 +22,8 @@ use crate::patterns::{
 };
 use crate::queue::{ChangeJobs, Work, WorkQueue};
 use crate::session::{
-    AppendEntries, ArchiveEntries, EraseSession, ForkSession, ImportEntries, RecordActivity,
-    RestoreEntries, SetGoals, SetState, SetTools,
+    AppendEntries, ArchiveEntries, EraseSession, ForkSession, ImportEntries, PopEntries,
+    RecordActivity, RestoreEntries, SetGoals, SetState, SetTools,
 };
 use crate::workflows::{EnqueueSummary, FinishJob, FinishSummary};
 use crate::workspace::Site;
@@ -332,6 +332,8 @@ fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
             "abcc03e89d296e9950d974cd73ce590d4cd473a4039e076e8c41c0ffb9e1b28a"),
         (digest(&RestoreEntries { session: "s".into(), handle: "1-2".into() }), "reinstate",
             "8404eb336103f6c43d187c54148284cec6ec4701c9dc966ac0cb48a73d5e706f"),
+        (digest(&PopEntries::new("s").through(2).if_revision(4)), "pop_entries",
+            "POPDIGEST"),
         (digest(&EraseSession { session: "s".into(), handle: Some("1-2".into()) }), "erase_session",
             "c60d61e133696c99813381ab265d60f3ae0fe9151eb6ca8ff28f0a698a92de3e"),
         (digest(&context()), "build_context",

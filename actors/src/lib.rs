@@ -49,7 +49,7 @@ pub use tokenizer::{O200kBase, Tokenizer};
 
 /// Every view of this release.
 pub static SCHEMA: Schema = Schema {
-    version: 1,
+    version: 2,
     views: &[
         &memory::VIEW,
         &graph::VIEW,

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use annal::{
-    AppendEntries, At, CompactSession, Error, ForkSession, Json, ListSessions, Restored, Result,
-    Role, Session, SessionSummary, SetTools,
+    AppendEntries, At, CompactSession, Error, ForkSession, Json, ListSessions, PopEntries,
+    Restored, Result, Role, Session, SessionEntry, SessionSummary, SetTools,
 };
 use serde_json::json;
 
@@ -19,7 +19,19 @@ pub enum Command {
         after_help = "Example:\n  annal session append chat --role user \"Where are orders stored?\""
     )]
     Append(Append),
-    /// Append a transcript in OpenAI chat or Anthropic form, or a folder that `export --dir` wrote
+    /// Take back the newest entry, or all after a given one, and print them as a message a line
+    #[command(after_help = "Example:\n  annal session pop chat --through 1")]
+    Pop {
+        /// The session's id
+        session: String,
+        /// The index of the last entry that stays, from 0 [default: the one before the newest]
+        #[arg(long, value_name = "INDEX")]
+        through: Option<u64>,
+        /// Refuse unless the session is at this revision
+        #[arg(long, value_name = "N")]
+        if_revision: Option<u64>,
+    },
+    /// Append a transcript in any provider's form, or a folder that `export --dir` wrote
     #[command(after_help = "Example:\n  annal session import chat transcript.json")]
     Import {
         /// The session's id
@@ -153,10 +165,13 @@ pub struct Append {
     /// The tool that a result or an error comes from
     #[arg(long, alias = "name", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     tool: Option<String>,
-    /// A whole message in OpenAI chat or Anthropic form, or - for stdin
+    /// A message in any provider's form, a Responses item or a whole reply, or - for stdin
     #[arg(long, value_name = "JSON", conflicts_with_all = ["text", "role", "call_id", "tool"])]
     message: Option<String>,
-    /// Refuse unless the session has exactly this many entries
+    /// The `usage` of the reply to the last build, which corrects later token counts; a whole reply brings its own
+    #[arg(long, value_name = "JSON")]
+    usage: Option<Json>,
+    /// Refuse unless the session is at this revision
     #[arg(long, alias = "expected-revision", value_name = "N")]
     if_revision: Option<u64>,
 }
@@ -166,6 +181,7 @@ impl Append {
         let text = fields::text(self.text.or(self.message).unwrap_or_default())?;
         let mut entries = AppendEntries::new(self.session);
         entries.if_revision = self.if_revision;
+        entries.usage = self.usage;
         Ok(match (self.role, self.tool, self.call_id.as_deref()) {
             (None, ..) => entries.message(text.parse()?),
             (Some(role), None, None) => entries.text(role, &text),
@@ -198,6 +214,7 @@ fn describe(it: &SessionSummary) -> Vec<String> {
         ("session", it.id.clone()),
         ("entries", format!("{} ({})", it.entries, roles.join(", "))),
     ];
+    rows.extend((it.revision != it.entries).then(|| ("revision", it.revision.to_string())));
     rows.extend(it.forked_from.clone().map(|parent| ("fork of", parent)));
     rows.extend(it.archived.clone().map(|handle| ("archived", handle)));
     rows.extend(it.goals.iter().map(|goal| ("goal", goal.clone())));
@@ -252,10 +269,22 @@ fn print_restored(restored: &Restored, app: &App) -> Result<()> {
     match &restored.entries[..] {
         _ if app.out.json => app.out.print_json(restored),
         [only] if is_text(&only.message) => app.out.exact(&only.text),
-        entries => app
-            .out
-            .exact(&entries.iter().map(|entry| format!("{}\n", entry.message)).collect::<String>()),
+        entries => print_messages(entries, app),
     }
+}
+
+fn print_messages(entries: &[SessionEntry], app: &App) -> Result<()> {
+    app.out.exact(&entries.iter().map(|entry| format!("{}\n", entry.message)).collect::<String>())
+}
+
+async fn pop(request: PopEntries, app: &App) -> Result<()> {
+    let popped = app.engine.pop_entries(request).await?;
+    if app.out.json {
+        return app.out.print_json(&popped);
+    }
+    print_messages(&popped.entries, app)?;
+    app.out.note(format!("entries popped: {}; revision {}", popped.entries.len(), popped.revision));
+    Ok(())
 }
 
 pub async fn run(command: Command, app: &App) -> Result<()> {
@@ -264,6 +293,12 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::State(command) => state::run(command, app).await,
         Command::Append(args) => {
             out.reply(&engine.append_entries(args.into_request()?).await?, count)
+        }
+        Command::Pop { session, through, if_revision } => {
+            let mut request = PopEntries::new(session);
+            request.through = through;
+            request.if_revision = if_revision;
+            pop(request, app).await
         }
         Command::Import { session, file } => {
             let session = engine.import_session(&session, fields::input(file)).await?;

@@ -57,20 +57,20 @@ fn detail<T>(payload: &Option<Box<T>>, say: impl FnOnce(&T) -> String) -> String
     payload.as_deref().map(say).unwrap_or_default()
 }
 
-/// A message's text and the tools that it calls, in OpenAI chat or Anthropic form.
+/// A message's text and the tools that it calls.
 fn message(message: &Json) -> String {
-    let message: Value = message.decode().unwrap_or_default();
-    let items = |field: &str| message[field].as_array().into_iter().flatten();
-    let text = message["content"].as_str().or_else(|| {
-        items("content").find_map(|block| block["text"].as_str().or(block["content"].as_str()))
-    });
-    let calls: Vec<_> = items("tool_calls").chain(items("content")).filter_map(tool_name).collect();
-    let text = clause(": ", text.filter(|text| !text.is_empty()).map(quote));
-    text + &clause(", calling ", (!calls.is_empty()).then(|| list(calls)))
+    let (text, calls) = annal_actors::session::gist(message);
+    let text = clause(": ", Some(&text).filter(|text| !text.is_empty()).map(|text| quote(text)));
+    text + &clause(", calling ", (!calls.is_empty()).then(|| list(calls.iter().map(|it| word(it)))))
 }
 
 fn tool_name(tool: &Value) -> Option<String> {
-    tool["name"].as_str().or(tool["function"]["name"].as_str()).map(word)
+    tool["name"]
+        .as_str()
+        .or(tool["function"]["name"].as_str())
+        .or(tool["custom"]["name"].as_str())
+        .or(tool["type"].as_str())
+        .map(word)
 }
 
 fn changes(tree: &TreeChanges) -> String {
@@ -281,6 +281,16 @@ impl Names<'_, '_> {
             Event::EntriesRestored(it) => {
                 format!("restored {} of session {}", entries(&it.entries), name(it.session))
             }
+            Event::EntriesPopped(it) => {
+                format!("popped {} of session {}", entries(&it.entries), name(it.session))
+            }
+            Event::UsageMeasured(it) => format!(
+                "noted that the provider counted {} tokens, not {}, in the {} request of session {}",
+                it.reported,
+                it.estimated,
+                it.form,
+                name(it.session)
+            ),
             Event::Summarised(it, body) => {
                 let text = detail(body, |body| format!(": {}", quote(&body.content)));
                 format!(

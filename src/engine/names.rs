@@ -118,7 +118,10 @@ fn subjects(id: EventId, event: &Event) -> Vec<EventId> {
         | Event::SessionErased(it) => vec![it.session],
         Event::EntryAppended(it, _) => vec![it.session],
         Event::EntriesArchived(it) => vec![it.session],
-        Event::EntriesRestored(it) | Event::EntriesErased(it) => vec![it.session],
+        Event::EntriesRestored(it) | Event::EntriesPopped(it) | Event::EntriesErased(it) => {
+            vec![it.session]
+        }
+        Event::UsageMeasured(it) => vec![it.session],
         Event::Summarised(it, _) => vec![it.span.session, it.job],
         Event::ContextBuilt(_, Some(receipt)) => {
             let served = receipt.included.iter().filter_map(|item| item.part.subject());

@@ -6,8 +6,8 @@ use tracing::instrument;
 
 use crate::{
     AppendEntries, CompactSession, ContextTree, Engine, Erased, ForkSession, Input, ListSessions,
-    RecordActivity, Restored, Result, Session, SessionPage, SessionSummary, SetState, SetTools,
-    Transcript, TreeOptions, Writer, import, session_files,
+    PopEntries, Popped, RecordActivity, Restored, Result, Session, SessionPage, SessionSummary,
+    SetState, SetTools, Transcript, TreeOptions, Writer, import, session_files,
 };
 
 /// Sessions. A write goes to the session of exactly the handle's project. A read also finds one that has no project.
@@ -18,7 +18,27 @@ impl Engine {
         self.write_unprepared(entries).await
     }
 
-    /// Appends a transcript in OpenAI chat or Anthropic form: an array of messages, an object with
+    /// Takes back the newest entry, or all after a given one, so that a turn can be made again.
+    ///
+    /// ```
+    /// # use annal::{AppendEntries, Engine, PopEntries, Role};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let engine = Engine::open(&dir).await?;
+    /// let turn = AppendEntries::new("chat").text(Role::User, "Hello.").text(Role::Assistant, "Bye.");
+    /// engine.append_entries(turn).await?;
+    /// let popped = engine.pop_entries(PopEntries::new("chat")).await?;
+    /// assert_eq!((popped.entries[0].text.as_str(), popped.revision), ("Bye.", 3));
+    /// # Ok(())
+    /// # }
+    /// ```
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn pop_entries(&self, request: PopEntries) -> Result<Popped> {
+        self.write(request).await
+    }
+
+    /// Appends a transcript, of whatever [`AppendEntries`] takes: an array of messages, an object with
     /// `messages` or `entries`, or JSON Lines of either. An object's `system`, `tools` and `goals`
     /// are set too. The whole input is checked before anything is written.
     ///
@@ -120,7 +140,8 @@ impl Engine {
         self.write(EraseSession { session: session.into(), handle: None }).await
     }
 
-    /// Erases the entries of a handle, and their summaries, in every fork that shares them.
+    /// Erases the entries of a handle, and their summaries, in every fork that shares them. Those
+    /// that were popped from the same indexes go too, unless a fork still has them.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn erase_entries(&self, session: &str, handle: &str) -> Result<Erased> {
         self.write(EraseSession { session: session.into(), handle: Some(handle.into()) }).await
@@ -227,6 +248,8 @@ pub(super) mod operations {
             append_entries, "POST /v1/sessions/{session}/entries",
                 "Add messages to a session, which starts if it does not exist" .requires("messages")
                 => |call, entries| call.append_entries(entries).await;
+            pop_entries, "POST /v1/sessions/{session}/pop", "Take back the newest entry, or all after a given one"
+                => |call, request| call.pop_entries(request).await;
             get_entries, "GET /v1/sessions/{session}/entries/{handle}", "Get entries exactly as they were given"
                 => |call, Entries { session, handle }| call.restore_entries(&session, &handle).await;
             restore_entries, "POST /v1/sessions/{session}/entries/{handle}/restore",
@@ -235,7 +258,7 @@ pub(super) mod operations {
             export_session, "GET /v1/sessions/{session}/transcript", "Get the whole history, in OpenAI chat form"
                 => |call, Session { session }| call.export_session(&session).await;
             import_session, "POST /v1/sessions/{session}/transcript",
-                "Append a transcript in OpenAI chat or Anthropic form" .takes_file()
+                "Append a transcript in any provider's form" .takes_file()
                 => |call, Session { session }| call.import_session(&session, call.input()).await;
             set_goals, "PUT /v1/sessions/{session}/goals", "Replace the goals"
                 => |call, SetGoals { session, goals }| {

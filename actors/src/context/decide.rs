@@ -8,16 +8,18 @@ use uuid::Uuid;
 
 use super::select::BuiltContext;
 use crate::command::Decision;
+use crate::session::query;
 use crate::session::view::{self, VIEW};
 use crate::{Access, Error, ErrorCode, Result, frames};
 
-/// Refuses a context if something has been erased since it was chosen, or if another build has
-/// gone on from the same request.
+/// Refuses a context if something has been erased since it was chosen, if another build has gone on
+/// from the same request, or if its session has left the revision that it was asked for at.
 pub(super) fn record(
     views: &Views<'_>,
     access: &Access,
     id: Uuid,
     chosen: &BuiltContext,
+    if_revision: Option<u64>,
     moment: Moment,
 ) -> Result<Decision> {
     let (table, receipt) = (views.table(&VIEW)?, &chosen.receipt);
@@ -25,7 +27,9 @@ pub(super) fn record(
         .session
         .map(|session| table.get(&view::window_of(session, access.project(), receipt)))
         .transpose()?;
-    if table.get::<u64>(&view::last_erasure())? > Some(receipt.snapshot)
+    let state = receipt.session.filter(|_| if_revision.is_some()).map(|it| query::state(views, it));
+    if state.transpose()?.map(|state| state.revision()) != if_revision
+        || table.get::<u64>(&view::last_erasure())? > Some(receipt.snapshot)
         || latest.flatten() != chosen.follows
     {
         return Err(Error::new(ErrorCode::Conflict, "the context changed while it was built"));

@@ -7,6 +7,7 @@ mod audit;
 mod code;
 mod decide;
 mod layout;
+mod losses;
 mod recall;
 mod replay;
 mod reply;
@@ -106,9 +107,8 @@ impl ContextBuilder {
                 let _ = earlier.await;
             }
             for _ in 0..MAX_ATTEMPTS {
-                match attempt(&write, &selector, &request, &summaries).await {
-                    Err(error) if error.code() == ErrorCode::Conflict => continue,
-                    built => return built,
+                if let Some(built) = attempt(&write, &selector, &request, &summaries).await? {
+                    return Ok(built);
                 }
             }
             let message = format!("the context changed while it was built, {MAX_ATTEMPTS} times");
@@ -118,13 +118,13 @@ impl ContextBuilder {
     }
 }
 
-/// Chooses a context and logs its receipt. It is a conflict if the choice is outdated by then.
+/// Chooses a context and logs its receipt. None if the choice is outdated by then.
 async fn attempt(
     write: &Write,
     selector: &Arc<Selector>,
     request: &Arc<BuildRequest>,
     summaries: &actix::Recipient<Summarise>,
-) -> Result<Context> {
+) -> Result<Option<Context>> {
     let (selector, asked, reader) = (selector.clone(), request.clone(), write.clone());
     let chosen =
         match blocking(move || selector.choose(reader.store(), reader.access(), &asked)).await {
@@ -133,6 +133,7 @@ async fn attempt(
             chosen => Arc::new(chosen),
         };
     let (id, offered) = (uuid::Uuid::now_v7(), chosen.clone());
+    let if_revision = request.request.if_revision;
     let first_reply = move |views: &Views<'_>, outcome: &Outcome| {
         let event = first(&outcome.events)?;
         let receipt_row = views.table(&VIEW)?.get::<view::ReceiptRow>(&view::by_receipt(id))?;
@@ -142,12 +143,14 @@ async fn attempt(
     let recorded = write.commit(
         move |views, access, moment| {
             let chosen = offered.as_ref().as_ref().map_err(Clone::clone)?;
-            decide::record(views, access, id, chosen, moment)
+            decide::record(views, access, id, chosen, if_revision, moment)
         },
         first_reply,
     );
-    if let Some(first) = recorded.await? {
-        return Ok(first);
+    match recorded.await {
+        Ok(None) => {}
+        Err(error) if error.code() == ErrorCode::Conflict && chosen.is_ok() => return Ok(None),
+        first_reply => return first_reply,
     }
     let select::BuiltContext { mut context, receipt, has_compacted, .. } =
         Arc::unwrap_or_clone(chosen)?;
@@ -158,5 +161,5 @@ async fn attempt(
         let _ = summaries.send(Summarise { write, writer, session, end }).await;
     }
     context.receipt = Some(id.to_string());
-    Ok(context)
+    Ok(Some(context))
 }

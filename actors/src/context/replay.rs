@@ -30,7 +30,7 @@ pub(super) fn replay(views: &Views<'_>, event: EventId) -> Result<Context> {
 
 pub(super) fn replay_with_receipt(views: &Views<'_>, event: EventId) -> Result<(Context, Receipt)> {
     let (id, receipt) = read(views, event)?;
-    let history = History::of(views, receipt.session)?;
+    let history = History::of_receipt(views, &receipt)?;
     let hash = views.log().payload::<Seal>(seal_of(event))?.map(|seal| seal.hash);
     let rendered = match views.log().has_payload(event)? {
         true => layout::render(&history, &receipt)?,

@@ -10,9 +10,11 @@ use annal_events::{Hash, Json, Views, words};
 use serde::Serialize;
 
 use super::layout::Rendered;
+use super::losses;
 use crate::Result;
 use crate::session::history::History;
 use crate::session::query::handle;
+use crate::session::view;
 
 /// What a model should see on one call, and how it was chosen.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -25,8 +27,14 @@ pub struct Context {
     pub form: Form,
     /// The position in the log that it was chosen at.
     pub position: u64,
+    /// The revision that its session had then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u64>,
     /// The tokens of all of `request`. Never more than `budget`.
     pub tokens: u64,
+    /// The tokenizer's own count, where a reply's `usage` has corrected `tokens`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimated_tokens: Option<u64>,
     /// The most tokens that were allowed.
     pub budget: u64,
     /// How many tokens repeat the start of the session's request before this one, in this form.
@@ -96,6 +104,8 @@ words! {
         Erased = "erased",
         /// Lines of a file.
         Excerpt = "excerpt",
+        /// A block or a field of an entry that is in the window. It is only ever left out.
+        Content = "content",
     }
 }
 
@@ -109,6 +119,9 @@ pub struct ContextItem {
     /// The id of an element, a frame or an excerpt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// The type of a block, or the name of a field or a tool, that was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// The path of a frame or an excerpt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
@@ -170,11 +183,11 @@ fn explain(views: &Views<'_>, memory: Option<&MemoryFields>, why: Why) -> Result
 }
 
 impl ContextItem {
-    fn of(history: &History<'_, '_>, receipt: &Receipt, part: &Part, why: Why) -> Result<Self> {
-        let views = history.views;
-        let item = |kind, reason: &str| Self {
+    pub(super) fn new(kind: ItemKind, reason: &str) -> Self {
+        Self {
             kind,
             id: None,
+            name: None,
             path: None,
             lines: None,
             stale: None,
@@ -183,13 +196,20 @@ impl ContextItem {
             handle: None,
             tokens: None,
             reason: reason.into(),
-        };
-        let run = |kind, reason, range: &Range<u64>| Self {
+        }
+    }
+
+    pub(super) fn run(kind: ItemKind, reason: &str, range: &Range<u64>) -> Self {
+        Self {
             handle: Some(handle(range)),
             first: Some(range.start),
             last: Some(range.end.saturating_sub(1)),
-            ..item(kind, reason)
-        };
+            ..Self::new(kind, reason)
+        }
+    }
+
+    fn of(history: &History<'_, '_>, receipt: &Receipt, part: &Part, why: Why) -> Result<Self> {
+        let (views, item, run) = (history.views, Self::new, Self::run);
         Ok(match part {
             Part::Prompt(range) => run(ItemKind::System, "system prompt", range),
             Part::Entries(range) => run(ItemKind::Entries, "in the window", range),
@@ -302,11 +322,13 @@ impl Context {
                 ..ContextItem::of(history, receipt, &left_out.part, Why::default())?
             })
         });
-        Ok(Self {
+        let mut context = Self {
             receipt: None,
             form: receipt.form,
             position: receipt.snapshot,
+            revision: receipt.session.map(|_| view::revision(receipt.window.end, receipt.popped)),
             tokens: receipt.tokens,
+            estimated_tokens: receipt.estimate,
             budget: receipt.budget,
             reused_tokens: receipt.reused,
             prefix_break: receipt.broke,
@@ -320,7 +342,9 @@ impl Context {
             tokenizer: receipt.tokenizer.clone(),
             warnings: warnings(receipt),
             text: rendered.text,
-        })
+        };
+        losses::report(&mut context, &rendered.losses, rendered.has_waiting_notices);
+        Ok(context)
     }
 
     /// The bytes to send: the text itself, or the JSON of a provider's request.

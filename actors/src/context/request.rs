@@ -49,6 +49,12 @@ pub struct BuildContext {
     /// For this request, the only tools that may be called: names, or prefixes that end in `*`.
     /// Defaults to the session's mask.
     pub allow_tools: Option<Vec<String>>,
+    /// Also say the mask in the conversation, for servers that ignore `allowed_tools` in `tool_choice`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub say_mask: bool,
+    /// Refuse unless the session is at this revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_revision: Option<u64>,
     /// Include the session's context tree. Each line is added once per window, when it is new.
     pub tree: Option<TreeOptions>,
     /// The goals are said again once they are more than this many entries behind. Defaults to 20.
@@ -77,6 +83,8 @@ impl Default for BuildContext {
             progress: Progress::default(),
 
             allow_tools: None,
+            say_mask: false,
+            if_revision: None,
             tree: None,
             goals_every: 20,
             summary_writer: None,

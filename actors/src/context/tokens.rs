@@ -9,6 +9,7 @@ use lru::LruCache;
 
 use super::layout::{self, Rendered, Unit, notice};
 use crate::session::history::{Entry, History};
+use crate::session::message::Block;
 use crate::session::tokens::{MESSAGE_TOKENS, estimate, value};
 use crate::session::tools;
 use crate::{Result, Tokenizer};
@@ -80,6 +81,16 @@ impl TokenCounter<'_> {
             _ => self.remembered("entry", entry.given().as_str(), || {
                 estimate(&entry.message, self.tokenizer)
             }),
+        }
+    }
+
+    /// The least that an entry costs in a form, which may leave out its attachments and the like.
+    pub(super) fn least(&self, entry: &Entry, form: Form) -> u64 {
+        let message = &entry.message;
+        let is_plain = !message.blocks.iter().any(|block| matches!(block, Block::Other(..)));
+        match is_plain || message.origin == Some(form) {
+            true => self.entry(entry),
+            false => self.entry(entry).min(MESSAGE_TOKENS + self.text(&message.text())),
         }
     }
 

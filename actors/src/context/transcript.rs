@@ -1,16 +1,38 @@
 //! A session's whole history, in chat form.
 
+use annal_events::event::Form;
 use annal_events::{Json, Views};
 use serde::Serialize;
 
 use super::layout;
 use crate::session::history::{Entry, History};
+use crate::session::message::{Block, Message, v1};
 use crate::session::query::{find, prompt_changes};
 use crate::session::{overview, tools};
 use crate::{Access, Result};
 
+/// Whether Anthropic could not be sent it again from the chat form.
+fn needs_own_form(message: &Message) -> bool {
+    let is_thinking = |block: &&Block| matches!(block, Block::Thinking(..));
+    let calls = message.calls().map(|call| &call.fields);
+    let says_more = calls.chain(&message.result).any(|block| {
+        !block.clone().only(&["toolset_name", "status", "caller"]).filled_besides(&[]).is_empty()
+    });
+    says_more
+        || message.is_paused()
+        || message.blocks.iter().skip_while(is_thinking).any(|block| is_thinking(&block))
+}
+
 fn in_chat_form(entry: &Entry) -> Json {
-    if entry.message.is_anthropic { layout::translate(&entry.message) } else { entry.given() }
+    let (message, given) = (&entry.message, entry.given());
+    match message.origin {
+        Some(Form::OpenAi) if message.reply.is_some() => message.fields.clone().into(),
+        Some(Form::Anthropic | Form::OpenAi) if !needs_own_form(message) => {
+            let read = v1::read(&given).ok().filter(|read| read.is_anthropic);
+            read.map_or(given, |read| layout::translate(&read))
+        }
+        _ => given,
+    }
 }
 
 /// The whole history of a session.
@@ -18,7 +40,8 @@ fn in_chat_form(entry: &Entry) -> Json {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Transcript {
-    /// Every entry, in OpenAI chat form. One that was given in that form is unchanged.
+    /// Every entry, in OpenAI chat form. One that was given in that form is unchanged, and so is
+    /// one that it cannot hold, such as a Responses item.
     pub messages: Vec<Json>,
     /// The definitions of its tools, as they were given.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -1,22 +1,26 @@
 //! Command + views → events, or a refusal.
 
 use annal_events::event::{
-    Activity, Archival, EntryHeader, Fork, Goals, Mask, OfSession, Origin, Outcome, Role,
-    SessionName, SessionValue, Span,
+    Activity, Archival, EntryHeader, Fork, Goals, Mask, OfSession, Origin, Outcome, SessionName,
+    SessionValue, Span,
 };
 use annal_events::{Event, EventId, Json, Moment, Views};
 
-use super::entry::NewEntry;
+use super::entry::{Instruction, NewEntry};
 use super::history::History;
+use super::usage::Reported;
 use super::view::State;
 use super::{
-    AppendEntries, ArchiveEntries, ForkSession, KEPT_ENTRIES, RestoreEntries, SetGoals, SetTools,
-    overview, query, state, tools,
+    AppendEntries, ArchiveEntries, ForkSession, KEPT_ENTRIES, PopEntries, RestoreEntries, SetGoals,
+    SetTools, overview, query, state, tools,
 };
 use crate::command::Decision;
 use crate::counts::stored_counts;
 use crate::limits::{check_name, check_revision};
 use crate::{Access, Error, ErrorCode, Result};
+
+/// How far a compaction looks back for a call of the provider's own whose result it would keep.
+const SERVER_CALL_REACH: u64 = 200;
 
 /// How many entries a write left a session with, and when it last changed, in microseconds.
 pub(super) struct SessionCounts {
@@ -75,14 +79,16 @@ impl SessionChange {
         Ok(Self { session, state, events: Vec::new() })
     }
 
-    /// The outcome has the session and its [`SessionCounts`], then `more`.
+    /// The outcome has the session and its [`SessionCounts`], then `more`, then its revision.
     fn end(self, moment: Moment, more: &[u64]) -> Result<Decision> {
         let updated =
             if self.events.is_empty() { self.state.updated } else { moment.now.as_microsecond() };
         let counts =
             SessionCounts { entries: self.state.entries, updated: updated.cast_unsigned() };
-        let outcome =
-            Outcome { events: vec![self.session], counts: [&counts.as_counts(), more].concat() };
+        let outcome = Outcome {
+            events: vec![self.session],
+            counts: [&counts.as_counts(), more, &[self.state.revision()]].concat(),
+        };
         Ok(Decision {
             project: self.state.project,
             events: self.events,
@@ -101,16 +107,16 @@ pub(crate) fn append(
     moment: Moment,
 ) -> Result<Decision> {
     let mut change = SessionChange::open(views, access, &request.session, moment)?;
-    let (session, first) = (change.session, change.state.entries);
-    check_revision("session", &request.session, request.if_revision, first)?;
+    let (session, State { settings, .. }) = (change.session, change.state.clone());
+    check_revision("session", &request.session, request.if_revision, change.state.revision())?;
     let is_opening =
-        |entry: &&NewEntry| !continues && entry.role == Role::System && !entry.changes_prompt;
+        |entry: &&NewEntry| !continues && entry.instruction.is_some() && !entry.changes_prompt;
     let opening = entries.iter().take_while(is_opening).count();
     let mut prompt = Vec::new();
-    if entries.iter().any(|entry| entry.role == Role::System) {
+    if entries.iter().any(|entry| entry.instruction.is_some()) {
         prompt.extend(
             History::of(views, Some(session))?
-                .range(change.state.settings.prompt.clone())?
+                .range(settings.prompt.clone())?
                 .iter()
                 .map(|entry| entry.given()),
         );
@@ -120,12 +126,18 @@ pub(crate) fn append(
     let same = |a: &Json, b: &Json| a.decode::<serde_json::Value>().ok() == b.decode().ok();
     let is_known = new_prompt.len() == prompt.len()
         && new_prompt.iter().zip(&prompt).all(|(new, old)| same(new, old));
-    let mut opened = None;
+    // A developer's message replaces no prompt. Before the first turn it adds to it.
+    let replaces = entries[..opening].iter().any(|it| it.instruction == Some(Instruction::System));
+    let adds = opening > 0 && !replaces && !is_known && settings.first.is_none();
+    let mut opened = adds.then_some(settings.prompt.start);
+    let mut reported =
+        request.usage.as_ref().map(Reported::given).transpose()?.map(|it| (it, None));
     for (at, entry) in entries.iter().enumerate().skip(if is_known { opening } else { 0 }) {
         let index = change.state.entries;
-        if entry.role != Role::System {
+        reported = reported.or(entry.reported.map(|it| (it, Some(index))));
+        if entry.instruction.is_none() {
             opened = None;
-        } else if entry.changes_prompt || at == 0 && opening > 0 {
+        } else if entry.changes_prompt || at == 0 && replaces {
             opened = Some(index);
             prompt.clear();
         }
@@ -138,7 +150,34 @@ pub(crate) fn append(
         change.events.push(Event::EntryAppended(place, Some(Box::new(entry.body.clone()))));
         change.state.entries += 1;
     }
+    if let Some((reported, end)) = reported {
+        let measurement = reported.measure(views, session, access.project(), end)?;
+        change.events.extend(measurement.map(Event::UsageMeasured));
+    }
     change.end(moment, &[])
+}
+
+/// The outcome also counts the entries that it had, and has the event if there is one.
+pub(crate) fn pop(
+    views: &Views<'_>,
+    access: &Access,
+    request: &PopEntries,
+    moment: Moment,
+) -> Result<Decision> {
+    let mut change = SessionChange::existing(views, access, &request.session)?;
+    let (session, end) = (change.session, change.state.entries);
+    check_revision("session", &request.session, request.if_revision, change.state.revision())?;
+    let kept = request.through.map_or(Ok(end.saturating_sub(1)), |last| {
+        query::span(&last.to_string(), end).map(|span| span.end)
+    })?;
+    change
+        .events
+        .extend((kept < end).then_some(Event::EntriesPopped(Span { session, entries: kept..end })));
+    change.state.popped += end - kept;
+    change.state.entries = kept;
+    let mut decision = change.end(moment, &[end])?;
+    decision.outcome.events.extend((kept < end).then(|| moment.event(0)));
+    Ok(decision)
 }
 
 pub(crate) fn set_goals(
@@ -256,7 +295,8 @@ pub(crate) fn archive(
             History::of(views, Some(session))?,
             end.saturating_sub(request.keep.unwrap_or(KEPT_ENTRIES)).max(floor),
         );
-        let cuts = history.cuts(history.before_calls(latest, floor)?..*end)?;
+        let start = latest.saturating_sub(SERVER_CALL_REACH).max(floor);
+        let cuts = history.cuts(history.before_calls(start, floor)?..*end)?;
         cuts.into_iter().rfind(|&cut| cut <= latest).filter(|&cut| cut > floor)
     };
     change.events.extend(
@@ -276,5 +316,8 @@ pub(crate) fn restore(
     change
         .events
         .push(Event::EntriesRestored(Span { session: change.session, entries: entries.clone() }));
-    change.end(moment, &RestoredCounts { first: entries.start, end: entries.end }.as_counts())
+    let counts = RestoredCounts { first: entries.start, end: entries.end };
+    let mut decision = change.end(moment, &counts.as_counts())?;
+    decision.outcome.events.push(moment.event(0));
+    Ok(decision)
 }

@@ -3,8 +3,9 @@
 use annal_events::event::{EntryBody, Role};
 use annal_events::{EventId, Json};
 
-use super::message::{self, Message};
+use super::message::{self, Block, Message};
 use super::tokens;
+use super::usage::Reported;
 use crate::limits::{ENTRY_BYTES, check_count, check_size};
 use crate::{Error, Result, Tokenizer};
 
@@ -13,7 +14,28 @@ pub(crate) struct NewEntry {
     pub aside: bool,
     /// A new system prompt starts with it, wherever it stands.
     pub changes_prompt: bool,
+    pub instruction: Option<Instruction>,
+    /// What it says of the request that it is the reply to.
+    pub reported: Option<Reported>,
     pub body: EntryBody,
+}
+
+/// A message that can be a system prompt, or part of one.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Instruction {
+    System,
+    Developer,
+}
+
+/// What only sets something for the turns after it is none.
+fn instruction(message: &Message) -> Option<Instruction> {
+    let fields = &message.fields;
+    let is_setting =
+        ["clear_at", "output_config", "tools"].iter().any(|it| fields.get(it).is_some())
+            || fields.get("role").is_none();
+    let kind =
+        if fields.is("role", "developer") { Instruction::Developer } else { Instruction::System };
+    (message.role == Role::System && !is_setting).then_some(kind)
 }
 
 fn read(message: Json) -> Result<Vec<(Message, Json)>> {
@@ -35,6 +57,19 @@ fn check_calls(message: Message) -> Result<Message> {
 /// Refuses whatever appending this message would refuse.
 pub fn check_message(message: &Json) -> Result<()> {
     read(message.clone()).map(drop)
+}
+
+/// A message's first text, and the names of the tools that it calls.
+pub fn gist(message: &Json) -> (String, Vec<String>) {
+    let Ok(message) = Message::read(message) else { return Default::default() };
+    let text = message.blocks.iter().find_map(|block| match block {
+        Block::Text(text, _) => Some(text.clone()),
+        _ => None,
+    });
+    (
+        text.unwrap_or_else(|| message.text()),
+        message.calls().map(|call| call.name.clone()).collect(),
+    )
 }
 
 pub(crate) fn prepare_all(
@@ -59,7 +94,10 @@ pub(crate) fn prepare_all(
             };
             entries.push(NewEntry {
                 role: read.role,
-                aside: at > 0 && !read.is_result(),
+                aside: at > 0 && !read.is_result()
+                    || read.fields.is("type", "mcp_approval_response"),
+                instruction: instruction(&read),
+                reported: Reported::of(&read),
                 changes_prompt,
                 body,
             });

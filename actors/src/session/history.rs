@@ -5,12 +5,13 @@ use std::collections::{HashMap, hash_map};
 use std::ops::Range;
 use std::rc::Rc;
 
-use annal_events::event::{Allowed, EntryBody, ExcerptBody, Role, Tools};
+use annal_events::event::{Allowed, EntryBody, ExcerptBody, Receipt, Role, Tools};
 use annal_events::{EventId, Json, StoreError, Views};
 
-use super::message::{Message, Pairing};
+use super::lineage::{Lineage, NOW};
+use super::message::{Link, Message, Pairing, v1};
 use super::tools;
-use super::view::{self, Slot, VIEW};
+use super::view::{Slot, VIEW};
 use crate::Result;
 
 pub(crate) struct Entry {
@@ -32,7 +33,9 @@ impl Entry {
 
 pub(crate) struct History<'a, 't> {
     pub views: &'a Views<'t>,
-    pub lineage: Vec<(EventId, Range<u64>)>,
+    pub lineage: Lineage,
+    /// It is read for a receipt of layout 1, and so as release 0.1 read it.
+    pub is_layout_1: bool,
     read: RefCell<HashMap<u64, Rc<Entry>>>,
     /// By the event that defined them. A window can have a mask for every turn.
     tool_names: RefCell<HashMap<EventId, Vec<String>>>,
@@ -43,10 +46,26 @@ pub(crate) struct History<'a, 't> {
 impl<'a, 't> History<'a, 't> {
     /// Without a session, it has no entries.
     pub(crate) fn of(views: &'a Views<'t>, session: Option<EventId>) -> Result<Self> {
-        let lineage = session.map(|session| view::lineage(views.table(&VIEW)?, session, u64::MAX));
+        Self::before(views, session, NOW)
+    }
+
+    /// As it was when a receipt's context was chosen, whatever has been popped since.
+    pub(crate) fn of_receipt(views: &'a Views<'t>, receipt: &Receipt) -> Result<Self> {
+        let history = Self::before(views, receipt.session, EventId::new(receipt.snapshot + 1, 0))?;
+        Ok(Self { is_layout_1: receipt.layout == 1, ..history })
+    }
+
+    /// As it was before an event.
+    pub(crate) fn before(
+        views: &'a Views<'t>,
+        session: Option<EventId>,
+        event: EventId,
+    ) -> Result<Self> {
+        let lineage = session.map(|session| Lineage::of(views.table(&VIEW)?, session, event));
         Ok(Self {
             views,
             lineage: lineage.transpose()?.unwrap_or_default(),
+            is_layout_1: false,
             read: RefCell::default(),
             tool_names: RefCell::default(),
             new_excerpts: RefCell::default(),
@@ -101,15 +120,24 @@ impl<'a, 't> History<'a, 't> {
         }
     }
 
+    /// An index at or beyond the session's end may give an entry that was popped.
     pub(crate) fn slot(&self, index: u64) -> Result<Slot> {
-        let holder = self.lineage.iter().find(|(_, held)| held.contains(&index));
-        let slot = holder.map(|(session, _)| {
-            self.views.table(&VIEW)?.get(&view::entries(*session).number(index))
-        });
-        Ok(slot
-            .transpose()?
-            .flatten()
-            .ok_or_else(|| StoreError::Damaged(format!("a session lacks entry {index}")))?)
+        let found = self.lineage.slot(self.views.table(&VIEW)?, index)?;
+        Ok(found.ok_or_else(|| StoreError::Damaged(format!("a session lacks entry {index}")))?.1)
+    }
+
+    /// How many of its first `entries` entries it had at this position already.
+    pub(crate) fn held_at(&self, position: u64, entries: u64) -> Result<u64> {
+        let (mut low, mut high, mut next) = (0, entries, entries.saturating_sub(1));
+        while low < high {
+            if self.slot(next)?.event.position() <= position {
+                low = next + 1;
+            } else {
+                high = next;
+            }
+            next = low.midpoint(high);
+        }
+        Ok(low)
     }
 
     /// Reads an entry without keeping it, for walks over more than a window.
@@ -119,9 +147,9 @@ impl<'a, 't> History<'a, 't> {
         }
         let slot = self.slot(index)?;
         let body: Option<EntryBody> = self.views.log().payload(slot.event)?;
-        let message = body
-            .as_ref()
-            .map_or(Ok(Message::erased(slot.role)), |body| Message::read(&body.message))?;
+        let read = if self.is_layout_1 { v1::read } else { Message::read };
+        let message =
+            body.as_ref().map_or(Ok(Message::erased(slot.role)), |body| read(&body.message))?;
         Ok(Rc::new(Entry { index, is_prompt: slot.is_prompt, body, message }))
     }
 
@@ -135,15 +163,28 @@ impl<'a, 't> History<'a, 't> {
         range.map(|index| self.get(index)).collect()
     }
 
-    /// The indexes in `range`, and its end, at which a window can start without parting a call
-    /// from its result.
+    /// The indexes in `range`, and its end, at which a window can start without parting what belongs
+    /// together: a call and its results, whoever runs it, or reasoning and what it led to.
     pub(crate) fn cuts(&self, range: Range<u64>) -> Result<Vec<u64>> {
-        let (mut cuts, mut pairing) = (Vec::new(), Pairing::default());
+        let (mut cuts, mut pairing, mut opened) = (Vec::new(), Pairing::default(), HashMap::new());
+        let mut previous = None::<Rc<Entry>>;
         for entry in self.range(range.clone())? {
-            match pairing.see(entry.index, &entry.message) {
-                Some(call) => cuts.truncate(cuts.partition_point(|&cut| cut <= call.entry)),
+            let mut needs =
+                Vec::from_iter(pairing.see(entry.index, &entry.message).map(|it| it.entry));
+            needs.extend(
+                previous.filter(|it| it.message.leads_to(&entry.message)).map(|it| it.index),
+            );
+            for link in entry.message.links() {
+                match link {
+                    Link::Opens(id) => opened.extend([(id, entry.index)]),
+                    Link::Continues(id) | Link::Closes(id) => needs.extend(opened.get(&id)),
+                }
+            }
+            match needs.into_iter().min().filter(|&first| first < entry.index) {
+                Some(first) => cuts.truncate(cuts.partition_point(|&cut| cut <= first)),
                 None => cuts.push(entry.index),
             }
+            previous = Some(entry);
         }
         cuts.push(range.end);
         Ok(cuts)
@@ -152,8 +193,9 @@ impl<'a, 't> History<'a, 't> {
     /// The nearest index from `index` back to `floor` that no open call reaches over.
     pub(crate) fn before_calls(&self, index: u64, floor: u64) -> Result<u64> {
         const LOOK_BACK: u64 = 2000;
-        let is_model =
-            |index| Ok::<_, crate::Error>(matches!(self.slot(index)?.role, Role::Assistant));
+        let is_model = |index| {
+            Ok::<_, crate::Error>(matches!(self.slot(index)?.role, Role::Assistant | Role::Thought))
+        };
         for start in (floor.max(index.saturating_sub(LOOK_BACK))..index).rev() {
             if is_model(start)? && (start == floor || !is_model(start - 1)?) {
                 return Ok(start);

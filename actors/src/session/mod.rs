@@ -4,6 +4,7 @@ mod decide;
 mod entry;
 pub(crate) mod failures;
 pub(crate) mod history;
+pub(crate) mod lineage;
 pub(crate) mod message;
 pub(crate) mod overview;
 pub(crate) mod query;
@@ -12,23 +13,24 @@ mod request;
 pub(crate) mod state;
 pub(crate) mod tokens;
 pub(crate) mod tools;
+pub(crate) mod usage;
 pub(crate) mod view;
 
 use std::sync::Arc;
 
 use annal_events::event::Outcome;
 use annal_events::{Journal, Moment, Views};
-pub use entry::check_message;
+pub use entry::{check_message, gist};
 pub use overview::{Build, SessionSummary, summarise};
 pub(crate) use query::subject_of;
 pub use query::{
-    Restored, Session, SessionEntry, SessionPage, count_sessions_and_receipts, definitions, list,
-    prompt_changes, restore,
+    Popped, Restored, Session, SessionEntry, SessionPage, count_sessions_and_receipts, definitions,
+    list, prompt_changes, restore,
 };
 pub(crate) use request::Summarise;
 pub use request::{
     AppendEntries, ArchiveEntries, CompactSession, EraseSession, ForkSession, ImportEntries,
-    ListSessions, RestoreEntries, SetGoals, SetTools,
+    ListSessions, PopEntries, RestoreEntries, SetGoals, SetTools,
 };
 pub use state::{RecordActivity, SetState};
 pub use tools::check_tools;
@@ -57,6 +59,7 @@ commands!(SessionContext {
     "fork_session": ForkSession => Session = Self::fork,
     "compact_session": ArchiveEntries => Session = Self::archive,
     "reinstate": RestoreEntries => Restored = Self::restore,
+    "pop_entries": PopEntries => Popped = Self::pop,
 });
 
 fn outcome(_: &Views<'_>, outcome: &Outcome) -> Result<Outcome> {
@@ -70,7 +73,7 @@ fn change(
     decide: impl Fn(&Views<'_>, &Access, Moment) -> Result<Decision> + Send + 'static,
 ) -> Reply<Session> {
     let access = write.access().clone();
-    write.commit(decide, move |_, outcome| Session::written(id.clone(), &access, outcome))
+    write.commit(decide, move |_, outcome| Session::written(id.clone(), &access, outcome, 0))
 }
 
 impl SessionContext {
@@ -145,7 +148,7 @@ impl SessionContext {
         Box::pin(async move {
             let outcome = committed.await?;
             let (session, end) = (first(&outcome.events)?, first(decide::more_counts(&outcome))?);
-            let reply = Session::written(id, write.access(), &outcome)?;
+            let reply = Session::written(id, write.access(), &outcome, 1)?;
             if let Some(writer) = writer {
                 let _ = summaries.send(Summarise { write, writer, session, end }).await;
             }
@@ -162,9 +165,31 @@ impl SessionContext {
             let outcome = committed.await?;
             let session = first(&outcome.events)?;
             let range = decide::RestoredCounts::from_counts(decide::more_counts(&outcome))?;
+            // A repeat under an idempotency key gives the entries of that time.
+            let event = outcome.events.get(1).copied().unwrap_or(lineage::NOW);
             write
-                .read(move |_, views, _| query::entries(views, session, range.first..range.end))
+                .read(move |_, views, _| {
+                    query::entries(views, session, event, range.first..range.end)
+                })
                 .await
+        })
+    }
+
+    fn pop(&mut self, write: Write, request: PopEntries) -> Reply<Popped> {
+        let id = request.session.clone();
+        let committed = write.commit(
+            move |views, access, moment| decide::pop(views, access, &request, moment),
+            outcome,
+        );
+        Box::pin(async move {
+            let outcome = committed.await?;
+            let Session { entries: kept, revision, .. } =
+                Session::written(id, write.access(), &outcome, 1)?;
+            let (session, end) = (first(&outcome.events)?, first(decide::more_counts(&outcome))?);
+            let event = outcome.events.get(1).copied().unwrap_or(lineage::NOW);
+            let popped =
+                write.read(move |_, views, _| query::entries(views, session, event, kept..end));
+            Ok(Popped { entries: popped.await?.entries, revision })
         })
     }
 }

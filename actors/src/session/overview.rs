@@ -25,6 +25,8 @@ pub struct SessionSummary {
     pub forked_from: Option<String>,
     /// How many entries it has.
     pub entries: u64,
+    /// It grows by one with each entry that is appended or popped.
+    pub revision: u64,
     /// How many of each kind.
     pub roles: BTreeMap<Role, u64>,
     /// The indexes of the entries that are its system prompt.
@@ -85,14 +87,16 @@ pub fn summarise(views: &Views<'_>, access: &Access, id: &str) -> Result<Session
     let last = builds.collect::<annal_events::Result<Vec<EventId>>>()?.into_iter().max();
     let last = last.map(|event| receipt::read(views, event)).transpose()?;
     let first = settings.first.unwrap_or(state.entries);
-    let window_start =
-        last.as_ref().map_or(0, |(_, last)| last.window.start).max(settings.floor).max(first);
+    let (built_from, snapshot) =
+        last.as_ref().map_or((0, 0), |(_, it)| (it.window.start, it.snapshot));
+    let is_popped = history.held_at(snapshot, built_from.min(state.entries))? < built_from;
+    let window_start = if is_popped { 0 } else { built_from }.max(settings.floor).max(first);
     let failures = failures::unresolved(&history, settings.cleared..state.entries, &[])?;
     let failures = failures[failures.len().saturating_sub(20)..]
         .iter()
         .map(|failure| Ok(SessionEntry::new(&*history.pass(failure.index)?)));
     let tools = tools::names(&tools::defined_by(views, settings.tools)?.definitions)?;
-    let Session { id, project_id, entries, .. } = Session::new(id, &state);
+    let Session { id, project_id, entries, revision, .. } = Session::new(id, &state);
     Ok(SessionSummary {
         id,
         project_id,
@@ -102,6 +106,7 @@ pub fn summarise(views: &Views<'_>, access: &Access, id: &str) -> Result<Session
             .transpose()?
             .flatten(),
         entries,
+        revision,
         roles,
         system_prompt: settings.prompt.clone(),
         window_start,

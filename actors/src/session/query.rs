@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use annal_events::event::{Outcome, Role, SessionName, Span, SummaryBody};
+use annal_events::event::{Outcome, Role, SessionName, SummaryBody, SummaryLinks};
 use annal_events::{EventId, Json, Views};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::decide::SessionCounts;
+use super::decide::{SessionCounts, more_counts};
 use super::history::{Entry, History};
+use super::lineage::NOW;
 use super::view::{self, State, VIEW};
 use super::{ListSessions, tools};
 use crate::{Access, Error, ErrorCode, Hint, Result};
@@ -22,8 +23,10 @@ pub struct Session {
     pub id: String,
     /// Its project.
     pub project_id: Option<String>,
-    /// How many entries it has, which is also its revision.
+    /// How many entries it has.
     pub entries: u64,
+    /// It grows by one with each entry that is appended or popped, so it never repeats.
+    pub revision: u64,
     /// When it was last written to.
     #[cfg_attr(feature = "schema", schemars(with = "annal_events::schema::Time"))]
     pub updated_at: Timestamp,
@@ -33,14 +36,21 @@ pub struct Session {
 }
 
 impl Session {
-    /// The reply to a write, which goes to the session of exactly the request's project.
-    pub(crate) fn written(id: String, access: &Access, outcome: &Outcome) -> Result<Self> {
+    /// The reply to a write, which goes to the session of exactly the request's project. Its
+    /// outcome has `more` counts before the revision, which release 0.1 did not store.
+    pub(crate) fn written(
+        id: String,
+        access: &Access,
+        outcome: &Outcome,
+        more: usize,
+    ) -> Result<Self> {
         let SessionCounts { entries, updated } = SessionCounts::from_counts(&outcome.counts)?;
         let updated_at = Timestamp::from_microsecond(updated.cast_signed()).unwrap_or_default();
         Ok(Self {
             id,
             project_id: access.project().map(str::to_owned),
             entries,
+            revision: more_counts(outcome).get(more).copied().unwrap_or(entries),
             updated_at,
             warnings: Vec::new(),
         })
@@ -51,6 +61,7 @@ impl Session {
             id: id.into(),
             project_id: state.project.clone(),
             entries: state.entries,
+            revision: state.revision(),
             updated_at: Timestamp::from_microsecond(state.updated).unwrap_or_default(),
             warnings: Vec::new(),
         }
@@ -106,6 +117,17 @@ impl SessionEntry {
 pub struct Restored {
     /// In order.
     pub entries: Vec<SessionEntry>,
+}
+
+/// The reply to [`PopEntries`](super::PopEntries).
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Popped {
+    /// The entries that were taken back, oldest first.
+    pub entries: Vec<SessionEntry>,
+    /// The session's revision after that.
+    pub revision: u64,
 }
 
 pub(crate) fn state(views: &Views<'_>, session: EventId) -> Result<State> {
@@ -209,8 +231,14 @@ pub(crate) fn span(handle: &str, entries: u64) -> Result<Range<u64>> {
     }
 }
 
-pub(crate) fn entries(views: &Views<'_>, session: EventId, range: Range<u64>) -> Result<Restored> {
-    let history = History::of(views, Some(session))?;
+/// As they were before an event.
+pub(crate) fn entries(
+    views: &Views<'_>,
+    session: EventId,
+    event: EventId,
+    range: Range<u64>,
+) -> Result<Restored> {
+    let history = History::before(views, Some(session), event)?;
     Ok(Restored {
         entries: range
             .map(|index| Ok(SessionEntry::new(&*history.pass(index)?)))
@@ -220,7 +248,7 @@ pub(crate) fn entries(views: &Views<'_>, session: EventId, range: Range<u64>) ->
 
 pub fn restore(views: &Views<'_>, access: &Access, id: &str, handle: &str) -> Result<Restored> {
     let (session, state) = find(views, access, id)?;
-    entries(views, session, span(handle, state.entries)?)
+    entries(views, session, NOW, span(handle, state.entries)?)
 }
 
 pub fn count_sessions_and_receipts(views: &Views<'_>) -> Result<[u64; 2]> {
@@ -233,23 +261,24 @@ pub(crate) fn subject_of(views: &Views<'_>, access: &Access, id: &str) -> Result
     Ok(find(views, access, id)?.0)
 }
 
-/// The latest summary of entries before `end` and since the session was last cleared.
+/// The latest summary of entries before `end` and since the session was last cleared. One that
+/// covers a popped entry holds no more.
 pub(crate) fn latest_summary(
     views: &Views<'_>,
     session: EventId,
     state: &State,
     end: u64,
 ) -> Result<Option<(EventId, Range<u64>, SummaryBody)>> {
-    let all = view::summaries(session);
-    let row =
-        views.table(&VIEW)?.between(&all, &all.clone().number(end))?.next_back().transpose()?;
-    let Some(row) = row else {
-        return Ok(None);
-    };
-    let (event, span) = (row.last_event()?, row.value::<Span>()?.entries);
-    Ok(views
-        .log()
-        .payload(event)?
-        .filter(|_| span.start >= state.settings.cleared)
-        .map(|body| (event, span, body)))
+    let (all, history) = (view::summaries(session), History::of(views, Some(session))?);
+    let last = all.clone().number(end.min(state.entries));
+    for row in views.table(&VIEW)?.between(&all, &last)?.rev() {
+        let row = row?;
+        let (event, SummaryLinks { span, job, .. }) = (row.last_event()?, row.value()?);
+        if history.held_at(job.position(), span.entries.end)? == span.entries.end {
+            let body = views.log().payload(event)?;
+            let body = body.filter(|_| span.entries.start >= state.settings.cleared);
+            return Ok(body.map(|body| (event, span.entries, body)));
+        }
+    }
+    Ok(None)
 }

@@ -13,7 +13,7 @@ use crate::{Error, Result, Writer};
 /// Entries to add to the end of a session, which starts if it does not exist.
 ///
 /// System messages that come before any other set the system prompt, unless it is the same already.
-/// Later ones stay in their turn.
+/// Later ones stay in their turn, as does a `developer` message once the conversation has begun.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -23,10 +23,15 @@ pub struct AppendEntries {
     /// The session's id, in the project of the engine handle.
     #[setters(skip)]
     pub session: String,
-    /// Messages in OpenAI chat or Anthropic form. They are kept whole, unknown fields included.
+    /// Messages in OpenAI chat, Anthropic or Vercel AI SDK form, Responses items, or whole replies.
+    /// They are kept as they are, unknown fields included.
     pub messages: Vec<Json>,
-    /// Refuse unless the session has exactly this many entries.
+    /// Refuse unless the session is at this revision.
     pub if_revision: Option<u64>,
+    /// The `usage` of the reply to the session's latest build, which corrects the token counts of
+    /// later ones. A whole reply brings its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Json>,
 }
 
 impl AppendEntries {
@@ -35,7 +40,7 @@ impl AppendEntries {
         Self { session: session.into(), ..Self::default() }
     }
 
-    /// Adds a message in OpenAI chat or Anthropic form.
+    /// Adds a message, a Responses item or a whole reply.
     #[must_use]
     pub fn message(mut self, message: Json) -> Self {
         self.messages.push(message);
@@ -173,6 +178,29 @@ impl ForkSession {
     /// Forks `session` at its end, as `id`.
     pub fn new(session: impl Into<String>, id: impl Into<String>) -> Self {
         Self { session: session.into(), id: id.into(), through: None }
+    }
+}
+
+/// Takes back a session's newest entries. The log keeps them, and so do its receipts and its forks.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct PopEntries {
+    /// The session's id.
+    #[setters(skip)]
+    pub session: String,
+    /// The index of the last entry that stays. Defaults to the one before the newest.
+    pub through: Option<u64>,
+    /// Refuse unless the session is at this revision.
+    pub if_revision: Option<u64>,
+}
+
+impl PopEntries {
+    /// Takes back the newest entry of this session, if it has any.
+    pub fn new(session: impl Into<String>) -> Self {
+        Self { session: session.into(), ..Self::default() }
     }
 }
 

@@ -2,15 +2,18 @@
 
 use annal_events::Json;
 
-use super::message::{Block, Message, Object};
+use super::message::part::is_opaque;
+use super::message::{Attachment, Block, Message, Object};
 use crate::Tokenizer;
 
 /// What a provider adds around each message, and before its reply.
 pub(crate) const MESSAGE_TOKENS: u64 = 4;
 /// Images and other attachments are priced by providers in their own ways, so this is an estimate.
 const ATTACHMENT_TOKENS: u64 = 1600;
-const ATTACHMENTS: &[&str] =
-    &["image", "image_url", "input_image", "input_audio", "file", "input_file", "document"];
+/// A page of a PDF is read as its text and as an image.
+const PAGE_TOKENS: u64 = 2300;
+/// Of text that was encrypted and then encoded.
+const ENCRYPTED_BYTES_PER_TOKEN: u64 = 6;
 
 /// What a message costs in any form, give or take its ids and its thinking.
 pub(crate) fn estimate(message: &Message, tokenizer: &dyn Tokenizer) -> u64 {
@@ -18,40 +21,43 @@ pub(crate) fn estimate(message: &Message, tokenizer: &dyn Tokenizer) -> u64 {
         Block::Text(text, _) => tokenizer.count(text),
         Block::Call(call) => tokenizer.count(&call.name) + tokenizer.count(&call.arguments),
         Block::Image(..) => ATTACHMENT_TOKENS,
-        Block::Other(_, fields) => value(&fields.clone().into(), tokenizer),
+        Block::Other(_, fields, _) => object(fields, tokenizer),
         Block::Thinking(..) => 0,
     };
     MESSAGE_TOKENS + message.blocks.iter().map(block).sum::<u64>()
 }
 
-/// Every value in `json`. A tool's input is shown to the model with its keys, so it counts whole.
-pub(crate) fn value(json: &Json, tokenizer: &dyn Tokenizer) -> u64 {
-    let whole = |json: &Json| tokenizer.count(json.as_str());
-    let counted = match json.as_str().as_bytes().first() {
-        Some(b'n') => Ok(0),
-        Some(b'"') => json.decode::<String>().map(|text| tokenizer.count(&text)),
-        Some(b'[') => json
-            .decode::<Vec<Json>>()
-            .map(|items| items.iter().map(|item| value(item, tokenizer)).sum()),
-        Some(b'{') if is_attachment(json) => Ok(ATTACHMENT_TOKENS),
-        Some(b'{') => json.fields().map(|fields| {
-            fields
-                .iter()
-                .map(
-                    |(name, field)| {
-                        if name == "input" { whole(field) } else { value(field, tokenizer) }
-                    },
-                )
-                .sum()
-        }),
-        _ => Ok(whole(json)),
+fn object(fields: &Object, tokenizer: &dyn Tokenizer) -> u64 {
+    if let Some(attachment) = Attachment::of(fields) {
+        return attachment.pages().map_or(ATTACHMENT_TOKENS, |pages| pages.max(1) * PAGE_TOKENS);
+    }
+    let kind = fields.kind();
+    let field = |(name, field): (&str, &Json)| match (kind.as_str(), name) {
+        _ if field.as_str() == "null" => 0,
+        // A tool's input is shown to the model with its keys.
+        (_, "input") => tokenizer.count(field.as_str()),
+        ("image_generation_call", "result") => ATTACHMENT_TOKENS,
+        // The model reads these, although nobody else can.
+        ("web_search_result" | "compaction", "encrypted_content") | (_, "encrypted_stdout") => {
+            field.as_str().len() as u64 / ENCRYPTED_BYTES_PER_TOKEN
+        }
+        _ if is_opaque(&kind, name) => 0,
+        _ => value(field, tokenizer),
     };
-    counted.unwrap_or_else(|_| whole(json))
+    fields.iter().map(field).sum()
 }
 
-fn is_attachment(json: &Json) -> bool {
-    let fields = Object::of(json).unwrap_or_default();
-    let is_text =
-        matches!(fields.object("source").text("type").as_deref(), Some("text" | "content"));
-    !is_text && fields.text("type").is_some_and(|kind| ATTACHMENTS.contains(&kind.as_str()))
+/// Every value in `json` that a model reads.
+pub(crate) fn value(json: &Json, tokenizer: &dyn Tokenizer) -> u64 {
+    let counted = match json.as_str().as_bytes().first() {
+        Some(b'n') => Some(0),
+        Some(b'"') => json.decode::<String>().ok().map(|text| tokenizer.count(&text)),
+        Some(b'[') => {
+            let items = json.decode::<Vec<Json>>().ok();
+            items.map(|items| items.iter().map(|item| value(item, tokenizer)).sum())
+        }
+        Some(b'{') => Object::of(json).map(|fields| object(&fields, tokenizer)),
+        _ => None,
+    };
+    counted.unwrap_or_else(|| tokenizer.count(json.as_str()))
 }

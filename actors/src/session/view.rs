@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use annal_events::event::{EntryHeader, Fork, Receipt, Role};
+use annal_events::event::{EntryHeader, Fork, Form, Receipt, Role, Span};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
+
+use super::lineage::{Lineage, NOW};
 
 pub(crate) static VIEW: View = View { name: "sessions", fold };
 
@@ -27,7 +29,8 @@ pub(crate) fn subjects() -> Key {
     Key::new(1)
 }
 
-/// A session, then an index → its [`Slot`]. A fork has rows only for its own entries.
+/// A session, then an index and an event → its [`Slot`]. A fork has rows only for its own entries,
+/// and a popped entry keeps its row.
 pub(crate) fn entries(session: EventId) -> Key {
     Key::new(2).event(session)
 }
@@ -41,8 +44,8 @@ pub(crate) fn by_receipt(id: Uuid) -> Key {
     receipts().bytes(id.as_bytes())
 }
 
-/// A session, then a number of entries → its [`Settings`] from then on, for forks to start with.
-fn settings_history(session: EventId) -> Key {
+/// A session, then an event → how many entries it had then, and its [`Settings`] from then on.
+pub(super) fn settings_history(session: EventId) -> Key {
     Key::new(4).event(session)
 }
 
@@ -71,7 +74,7 @@ pub(crate) fn restorations(session: EventId) -> Key {
     Key::new(6).event(session)
 }
 
-/// A session, then the end of a span and a summary → that span.
+/// A session, then the end of a span and a summary → its `SummaryLinks`.
 pub(crate) fn summaries(session: EventId) -> Key {
     all_summaries().event(session)
 }
@@ -100,6 +103,11 @@ fn name(session: EventId) -> Key {
     Key::new(11).event(session)
 }
 
+/// A session and a form → its latest `Measurement`.
+pub(super) fn measurement(session: EventId, form: Form) -> Key {
+    Key::new(12).event(session).text(form.as_str())
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ReceiptRow {
     /// The event that holds the receipt.
@@ -112,9 +120,24 @@ pub(crate) struct State {
     pub project: Option<String>,
     pub fork: Option<Fork>,
     pub entries: u64,
+    /// How many of them are its parent's.
+    pub shared: u64,
+    /// How many more it has had.
+    pub popped: u64,
     /// When it last changed, in microseconds.
     pub updated: i64,
     pub settings: Settings,
+}
+
+/// It counts each entry that was appended and each that was popped, so it never repeats.
+pub(crate) fn revision(entries: u64, popped: u64) -> u64 {
+    entries + 2 * popped
+}
+
+impl State {
+    pub fn revision(&self) -> u64 {
+        revision(self.entries, self.popped)
+    }
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -164,12 +187,14 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 }
                 let settings = origin
                     .fork
-                    .map(|fork| settings_at(table, fork))
+                    .map(|fork| {
+                        Lineage::of(table, fork.session, NOW)?.settings_at(table, fork.entries)
+                    })
                     .transpose()?
                     .unwrap_or_default();
                 let entries = origin.fork.map_or(0, |fork| fork.entries);
                 if origin.fork.is_some() {
-                    table.put(&settings_history(id).number(entries), &settings)?;
+                    table.put(&settings_history(id).event(id), &(entries, &settings))?;
                 }
                 table.put(
                     &by_subject(id),
@@ -177,6 +202,8 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                         project: record.project.clone(),
                         fork: origin.fork,
                         entries,
+                        shared: entries,
+                        popped: 0,
                         updated,
                         settings,
                     },
@@ -189,20 +216,20 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     is_prompt: place.prompt_from.is_some(),
                     is_request: place.is_request(),
                 };
-                table.put(&entries(place.session).number(place.index), &slot)?;
-                change(table, place.session, updated, |state| append(state, place))?;
+                table.put(&entries(place.session).number(place.index).event(id), &slot)?;
+                change(table, place.session, id, updated, |state| append(state, place))?;
             }
             Event::GoalsSet(of, _) => {
-                change(table, of.session, updated, |state| state.settings.goals = Some(id))?
+                change(table, of.session, id, updated, |state| state.settings.goals = Some(id))?
             }
             Event::ToolsSet(of, _) => {
-                change(table, of.session, updated, |state| state.settings.tools = Some(id))?
+                change(table, of.session, id, updated, |state| state.settings.tools = Some(id))?
             }
             Event::MaskSet(of, _) => {
-                change(table, of.session, updated, |state| state.settings.mask = Some(id))?
+                change(table, of.session, id, updated, |state| state.settings.mask = Some(id))?
             }
             Event::EntriesArchived(archival) => {
-                change(table, archival.session, updated, |State { settings, .. }| {
+                change(table, archival.session, id, updated, |State { settings, .. }| {
                     (settings.floor, settings.archival) = (archival.before, id);
                     if archival.clear {
                         (settings.cleared, settings.goals, settings.request) =
@@ -211,14 +238,16 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 })?
             }
             Event::ValueSet(of, _) | Event::ActivityRecorded(of, _) => {
-                change(table, of.session, updated, |_| {})?
+                change(table, of.session, id, updated, |_| {})?
             }
+            Event::EntriesPopped(span) => pop(table, span, id, updated)?,
+            Event::UsageMeasured(it) => table.put(&measurement(it.session, it.form), it)?,
             Event::EntriesRestored(span) => {
                 table.put(&restorations(span.session).event(id), &span.entries)?
             }
             Event::Summarised(links, _) => {
                 let span = &links.span;
-                table.put(&summaries(span.session).number(span.entries.end).event(id), span)?;
+                table.put(&summaries(span.session).number(span.entries.end).event(id), links)?;
             }
             Event::ContextBuilt(built, receipt) => {
                 table.put(
@@ -260,58 +289,43 @@ fn append(state: &mut State, place: &EntryHeader) {
     }
 }
 
+/// The system prompt and the user's request are again what they were. The goals and the tools stay.
+fn pop(table: &mut Table<'_>, span: &Span, event: EventId, updated: i64) -> Result<()> {
+    let kept = span.entries.start;
+    let then = Lineage::of(table, span.session, NOW)?.settings_at(table, kept)?;
+    change(table, span.session, event, updated, |state| {
+        state.popped += span.entries.end - kept;
+        state.entries = kept;
+        state.shared = state.shared.min(kept);
+        let now = &state.settings;
+        let cleared = now.cleared.min(kept);
+        state.settings = Settings {
+            prompt: then.prompt,
+            first: then.first,
+            request: then.request.filter(|&request| request >= cleared),
+            floor: if now.floor > kept { then.floor.max(cleared) } else { now.floor },
+            cleared,
+            ..now.clone()
+        };
+    })
+}
+
 fn change(
     table: &mut Table<'_>,
     session: EventId,
+    event: EventId,
     updated: i64,
     edit: impl FnOnce(&mut State),
 ) -> Result<()> {
     let Some(mut state) = table.get::<State>(&by_subject(session))? else {
         return Ok(());
     };
-    let before = state.settings.clone();
+    let (before, had) = (state.settings.clone(), state.entries);
     edit(&mut state);
     // The request changes at every turn, and a fork can find it among the entries.
-    if state.settings != (Settings { request: state.settings.request, ..before }) {
-        table.put(&settings_history(session).number(state.entries), &state.settings)?;
+    let is_same = state.settings == (Settings { request: state.settings.request, ..before });
+    if !is_same || state.entries < had {
+        table.put(&settings_history(session).event(event), &(state.entries, &state.settings))?;
     }
     table.put(&by_subject(session), &State { updated, ..state })
-}
-
-/// The sessions that hold a session's entries, nearest first, each with the indexes that it holds.
-pub(crate) fn lineage(
-    table: &Table<'_>,
-    session: EventId,
-    end: u64,
-) -> Result<Vec<(EventId, Range<u64>)>> {
-    let (mut lineage, mut next) = (Vec::new(), Some(Fork { session, entries: end }));
-    while let Some(Fork { session, entries: end }) = next {
-        let fork = table.get::<State>(&by_subject(session))?.and_then(|state| state.fork);
-        next = fork.map(|fork| Fork { entries: fork.entries.min(end), ..fork });
-        lineage.push((session, next.map_or(0, |fork| fork.entries)..end));
-    }
-    Ok(lineage)
-}
-
-/// The settings that a session had while it had this many entries.
-fn settings_at(table: &Table<'_>, fork: Fork) -> Result<Settings> {
-    let (mut settings, mut request) = (None::<Settings>, None);
-    for (session, held) in lineage(table, fork.session, fork.entries)? {
-        let own = table
-            .between(&settings_history(session), &settings_history(session).number(held.end))?
-            .next_back()
-            .transpose()?;
-        if settings.is_none() {
-            settings = own.map(|row| row.value()).transpose()?;
-        }
-
-        let (first, mut index) = (entries(session), held.end);
-        while request.is_none() && index > held.start {
-            index -= 1;
-            let slot: Option<Slot> = table.get(&first.clone().number(index))?;
-            request = slot.filter(|slot| slot.is_request).map(|_| index);
-        }
-    }
-    let settings = settings.unwrap_or_default();
-    Ok(Settings { request: request.filter(|&index| index >= settings.cleared), ..settings })
 }

@@ -69,6 +69,7 @@ pub(crate) fn gather(
     let earlier = query::latest_summary(views, span.session, &state, u64::MAX)?;
     let start = earlier.as_ref().map_or(span.entries.start, |(_, covered, _)| covered.end);
     if start >= span.entries.end
+        || span.entries.end > state.entries
         || span.entries.start < state.settings.cleared
         || !views.log().has_payload(span.session)?
     {

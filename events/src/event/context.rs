@@ -53,6 +53,10 @@ words! {
         TooLarge = "too_large" as 11,
         /// The workspace is a home folder or a file system's root, which is searched only if asked.
         NotSearched = "not_searched" as 12,
+        /// The request's form cannot carry it, or not in that place.
+        Unsupported = "unsupported" as 13,
+        /// It is thinking whose signature binds a prefix that the request no longer has.
+        Unsigned = "unsigned" as 14,
     }
 }
 
@@ -74,10 +78,12 @@ words! {
         Forgotten = "forgotten" as 5,
         /// The goals were moved to the end.
         Goals = "goals" as 6,
-        /// A call that was shown as interrupted has its result now.
+        /// A call that was shown as interrupted has its result now, or one of the provider's own was given up.
         LateResult = "late_result" as 7,
         /// An older release made the request before, and laid it out differently.
         Layout = "layout" as 8,
+        /// Entries that the request before showed were taken back.
+        Pop = "pop" as 9,
     }
 }
 
@@ -117,6 +123,10 @@ stored! {
         /// The first 50 only.
         pub left_out: Vec<LeftOut> = "left_out" or default,
         pub left_out_counts: BTreeMap<Omission, u64> = "left_out_counts" or default,
+        /// How many entries had been popped from its session.
+        pub popped: u64 = "popped" or default,
+        /// What `tokens` was before a provider's count corrected it, if one did.
+        pub estimate: Option<u64> = "estimate" or default,
     }
 
     /// Some of a session's tools. A tool keeps its place in every later set.
@@ -136,7 +146,7 @@ stored! {
         /// The entries before this are archived.
         pub start: u64 = "start" or default,
         pub end: u64 = "end",
-        /// The budget that it was laid out for.
+        /// The budget that it was laid out for, in estimated tokens.
         pub budget: u64 = "budget",
         /// The entries before this lose their thinking blocks, whose signatures bind an earlier prefix.
         pub signed: u64 = "signed" or default,

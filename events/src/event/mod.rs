@@ -74,6 +74,8 @@ events! {
         ToolRemoved(Subject) = "tool.removed" version 1,
         EntriesArchived(Archival) = "session.archived" version 1,
         EntriesRestored(Span) = "session.restored" version 1,
+        EntriesPopped(Span) = "session.popped" version 1,
+        UsageMeasured(Measurement) = "session.measured" version 1,
         EntriesErased(Span) = "entries.erased" version 1,
         SessionErased(OfSession) = "session.erased" version 1,
         PayloadsErased(Erasure) = "payloads.erased" version 1,

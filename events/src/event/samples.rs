@@ -23,8 +23,31 @@ fn payload<T>(payload: T) -> Option<Box<T>> {
 }
 
 pub(crate) fn every_kind() -> Vec<Event> {
-    [elements(), frames(), sessions(), requests(), patterns(), other_variants(), excerpts()]
+    [elements(), frames(), sessions(), requests(), patterns(), other_variants(), excerpts(), pops()]
         .concat()
+}
+
+fn pops() -> Vec<Event> {
+    let receipt = Receipt {
+        layout: 2,
+        broke: Some(PrefixBreak::Pop),
+        popped: 2,
+        estimate: Some(100),
+        ..Receipt::default()
+    };
+    vec![
+        Event::EntriesPopped(Span { session: id(5), entries: 2..4 }),
+        Event::UsageMeasured(Measurement {
+            session: id(5),
+            form: Form::Anthropic,
+            estimated: 100,
+            reported: 130,
+        }),
+        Event::ContextBuilt(
+            ReceiptId { receipt: Uuid::from_u128(1), session: Some(id(5)) },
+            payload(receipt),
+        ),
+    ]
 }
 
 fn excerpts() -> Vec<Event> {
@@ -257,6 +280,8 @@ fn sessions() -> Vec<Event> {
             LeftOut { part: Part::Path(0), why: Omission::NoFrames },
         ],
         left_out_counts: [(Omission::Budget, 3)].into(),
+        popped: 0,
+        estimate: None,
     };
     vec![
         Event::SessionStarted(

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use super::Usage;
+use super::{Form, Usage};
 use crate::{EventId, Json};
 
 words! {
@@ -53,7 +53,7 @@ stored! {
     }
 
     pub struct EntryBody {
-        /// A message in OpenAI chat or Anthropic form, as the caller gave it.
+        /// A message, a Responses item or a whole reply, as the caller gave it.
         pub message: Json = "message",
         pub tokens: u64 = "tokens",
         pub tokenizer: String = "tokenizer",
@@ -93,6 +93,15 @@ stored! {
     pub struct Span {
         pub session: EventId = "session",
         pub entries: Range<u64> = "entries",
+    }
+
+    /// The tokens of one request, by annal's estimate and by its provider's count.
+    #[derive(Copy)]
+    pub struct Measurement {
+        pub session: EventId = "session",
+        pub form: Form = "form",
+        pub estimated: u64 = "estimated",
+        pub reported: u64 = "reported",
     }
 
     pub struct SummaryLinks {

@@ -57,6 +57,12 @@ pub struct Build {
     /// Only these of the session's tools may be called: names, or prefixes that end in *
     #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 0..=1, requires = "session")]
     allow_tools: Option<Vec<String>>,
+    /// Also say the mask in the conversation, for servers that ignore it in tool_choice
+    #[arg(long, requires = "session")]
+    say_mask: bool,
+    /// Refuse unless the session is at this revision
+    #[arg(long, value_name = "N", requires = "session")]
+    if_revision: Option<u64>,
     /// Include the session's context tree, as each of the next four options also does
     #[arg(long, requires = "session")]
     tree: bool,
@@ -84,7 +90,9 @@ async fn build(args: Build, app: &App) -> Result<()> {
         .scan(args.scan)
         .progress(progress::files(app.out))
         .goals_every(args.goals_every)
+        .say_mask(args.say_mask)
         .dry_run(args.dry_run);
+    request.if_revision = args.if_revision;
     let wants_tree = args.tree || args.tree_args.are_given();
     request.tree = wants_tree.then(|| args.tree_args.into_options()).transpose()?;
     (request.allow_tools, request.summary_writer) =

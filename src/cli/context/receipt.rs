@@ -121,6 +121,7 @@ fn row(fate: &str, item: &ContextItem) -> String {
     let entries = item.first.zip(item.last).map(|(first, last)| format!("{first}-{last}"));
     let name = item.path.as_ref().or(item.id.as_ref()).or(item.handle.as_ref());
     text.extend(name.or(entries.as_ref()).map(|name| format!(" {name}")));
+    text.extend(item.name.as_ref().map(|name| format!(" ({name})")));
     text.extend(item.lines.map(|[first, last]| format!(":{first}-{last}")));
     text.extend(item.lines.and(item.id.as_ref()).map(|id| format!(" ({id})")));
     text.extend((item.stale == Some(true)).then_some(", stale"));

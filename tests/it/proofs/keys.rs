@@ -75,6 +75,9 @@ fn calls() -> Vec<(&'static str, Call)> {
         "build" build_context(parse::<BuildContext>(CONTEXT));
         "erase entries" erase_entries("cut", "0");
         "erase a session" erase_session("erased");
+        "pop" pop_entries(annal::PopEntries::new("s").through(3).if_revision(5));
+        "usage" append_entries(AppendEntries::new("s").text(Role::Assistant, "Là.").usage(parse(r#"{"input_tokens": 200}"#)));
+        "build at a revision" build_context(BuildContext::default().session("s").if_revision(7).say_mask(true));
     }
 }
 
@@ -139,7 +142,7 @@ async fn prepare(engine: &Engine) -> annal::Result<()> {
 
 async fn run(engine: &Engine, key: &str, call: Call) -> Finding<Value> {
     let engine = engine.with_idempotency_key(key);
-    let engine = if key == "build" { engine.without_workspace() } else { engine };
+    let engine = if key.starts_with("build") { engine.without_workspace() } else { engine };
     Ok(call(engine).await.map_err(|error| format!("{key}: {error}"))?)
 }
 

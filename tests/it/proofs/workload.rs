@@ -7,8 +7,8 @@ use std::pin::Pin;
 use annal::{
     AppendEntries, BuildContext, CompactSession, Completion, Engine, FailureKind, ForkSession,
     Form, GenerateFrames, Import, Input, NewElement, NewLink, NewPattern, NewTool, Options,
-    PatternOutcome, Prompt, Provider, ProviderCall, ProviderError, ProviderLimits, PutFrame,
-    RecordActivity, RemoveElement, Role, SetState, SetTools, TreeOptions, UpdateElement,
+    PatternOutcome, PopEntries, Prompt, Provider, ProviderCall, ProviderError, ProviderLimits,
+    PutFrame, RecordActivity, RemoveElement, Role, SetState, SetTools, TreeOptions, UpdateElement,
     UpdatePattern, WorkQueue,
 };
 use tempfile::TempDir;
@@ -71,6 +71,9 @@ pub fn steps() -> Vec<Step> {
         several build_context(on("s", Form::Anthropic));
         one fork_session(ForkSession::new("s", "fork"));
         several build_context(on("fork", Form::Responses));
+        one append_entries(AppendEntries::new("fork").message(json(REPLY)));
+        several build_context(on("fork", Form::Responses));
+        one pop_entries(PopEntries::new("fork"));
         several compact_session(CompactSession::new("s").keep(1).summary_writer("docs"));
         several work_queue(WorkQueue::default());
         one restore_into_window("s", "1");
@@ -102,6 +105,9 @@ const IMPORT: &str = r#"
     {"id": "carrier", "content": "Parcels go by road.", "created_at": "2025-03-01"}"#;
 const TOOL: &str =
     r#"{"name": "look", "description": "Reads a file", "input_schema": {"type": "object"}}"#;
+const REPLY: &str = r#"{"object": "response", "usage": {"input_tokens": 2500}, "output": [
+    {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "c2VhbGVk"},
+    {"type": "function_call", "call_id": "c2", "name": "look", "arguments": "{}"}]}"#;
 const FRAME: &str = "0190a000-0000-7000-8000-000000000001";
 /// The file on which the model refuses its key.
 const REFUSED: &str = "refused.txt";

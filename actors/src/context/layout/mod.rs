@@ -1,28 +1,33 @@
 //! How the parts of a receipt become a request.
 //!
 //! A receipt names its layout, and replays through it for ever. So not a byte of a released layout's
-//! output may change, and neither may how `session::message` reads an entry for it. A change is made
-//! for a new layout only.
+//! output may change, and neither may how an entry is read for it. Layout 1 is in `v1` and in
+//! `session::message::v1`, and shares only the words of notices with the present one.
 //!
-//! | Layout | Differs from the one before |
-//! |---|---|
-//! | 1 | |
-//! | 2 | It has excerpts, so the text form also escapes their heading in an entry |
+//! `script` puts the parts in order, `crossing` decides what a form can carry of each entry,
+//! `escape` keeps stored text apart from annal's words, and each form's file spells the result.
 
 mod anthropic;
+mod attachments;
 mod chat;
+mod crossing;
+pub(super) mod escape;
 pub(super) mod fact;
 pub(super) mod notice;
 mod responses;
 mod script;
+mod server_calls;
 mod text;
+mod v1;
 
-use annal_events::event::{Form, Receipt};
+use annal_events::event::{Form, Part, Receipt};
 use annal_events::{Json, StoreError};
-pub(super) use chat::translate;
+use crossing::Crossing;
+pub(super) use crossing::Loss;
 use script::Script;
 pub(super) use script::preview;
 pub(crate) use text::quote;
+pub(super) use v1::translate;
 
 use crate::Result;
 use crate::session::history::History;
@@ -30,6 +35,11 @@ use crate::session::message::{self, ERASED, Message, Object, Pairing, Tool};
 
 pub(super) const VERSION: u32 = 2;
 const NUDGE: &str = "[Continue.]";
+
+/// A notice as a user's message, marked so that a model does not take it for the user's words.
+fn wrapped(notice: &str) -> String {
+    format!("<context>\n{notice}</context>")
+}
 
 /// A step of a request's prefix, without cache markers.
 #[derive(PartialEq)]
@@ -66,6 +76,9 @@ pub(super) struct Rendered {
     pub choice: Option<Json>,
     /// The provider would refuse it for want of a user's turn at its end.
     pub needs_nudge: bool,
+    /// It lacks its last notices, which cannot follow a turn that the provider has paused.
+    pub has_waiting_notices: bool,
+    pub losses: Vec<Loss>,
 }
 
 impl Rendered {
@@ -76,6 +89,8 @@ impl Rendered {
             units: Vec::new(),
             choice: None,
             needs_nudge: false,
+            has_waiting_notices: false,
+            losses: Vec::new(),
         }
     }
 
@@ -90,19 +105,32 @@ impl Rendered {
     }
 }
 
+/// `history` has to be read for the receipt's layout.
 pub(super) fn render(history: &History<'_, '_>, receipt: &Receipt) -> Result<Rendered> {
     if !(1..=VERSION).contains(&receipt.layout) {
         return Err(StoreError::Newer(format!("a receipt has layout {}", receipt.layout)).into());
     }
     let allowed =
         receipt.allowed.as_ref().map(|allowed| history.names_of(allowed)).transpose()?.flatten();
-    let (script, allowed) = (Script::of(history, receipt)?, allowed.as_deref());
-    Ok(match receipt.form {
-        Form::OpenAi => chat::render(&script, allowed),
-        Form::Responses => responses::render(&script, allowed),
-        Form::Anthropic => anthropic::render(&script),
-        _ => text::render(&script, receipt.layout),
-    })
+    let (form, allowed) = (receipt.form, allowed.as_deref());
+    if receipt.layout == 1 {
+        return v1::render(history, receipt, allowed);
+    }
+    let script = Script::of(history, receipt)?;
+    let has_archive = receipt.included.iter().any(|it| matches!(it.part, Part::Archive(_)));
+    let crossing = Crossing {
+        form,
+        signed: receipt.window.signed,
+        unpaired: server_calls::unpaired(&script.turns, form, has_archive),
+        losses: Default::default(),
+    };
+    let rendered = match form {
+        Form::OpenAi => chat::render(&script, &crossing, allowed),
+        Form::Responses => responses::render(&script, &crossing, allowed),
+        Form::Anthropic => anthropic::render(&script, &crossing),
+        _ => text::render(&script, &crossing),
+    };
+    Ok(Rendered { losses: crossing.losses.into_inner(), ..rendered })
 }
 
 /// Whether a mask has to be said in the conversation. Changing Anthropic's `tool_choice` would

@@ -5,7 +5,7 @@ use annal_events::event::{
     ElementBody, ExcerptBody, FrameBody, FramePart, Goals, Omission, Part, SummaryBody,
 };
 
-use super::{ERASED, fact, text};
+use super::{ERASED, escape, fact, text};
 use crate::Result;
 use crate::session::history::History;
 use crate::session::query::handle;
@@ -91,7 +91,7 @@ fn frame_text(part: &FramePart, frame: &FrameBody) -> String {
 
 fn excerpt_name(excerpt: &ExcerptBody) -> String {
     let [first, last] = excerpt.span();
-    format!("{}:{first}-{last}", excerpt.path)
+    format!("{}:{first}-{last}", escape::one_line(&excerpt.path))
 }
 
 /// Each line has its number before it, so no line of a file can pose as anything else.
@@ -99,7 +99,11 @@ pub(in crate::context) fn excerpt(excerpt: &ExcerptBody) -> String {
     let enclosing = excerpt.enclosing.iter().map(|(number, line)| (*number, line));
     let lines = enclosing.chain((excerpt.first..).zip(&excerpt.lines));
     lines.fold(format!("- {}\n", excerpt_name(excerpt)), |text, (number, line)| {
-        format!("{text}  {number}:{}{line}\n", if line.is_empty() { "" } else { " " })
+        format!(
+            "{text}  {number}:{}{}\n",
+            if line.is_empty() { "" } else { " " },
+            escape::one_line(line)
+        )
     })
 }
 
@@ -134,11 +138,16 @@ fn error(history: &History<'_, '_>, index: u64, call: Option<u64>) -> Result<Str
     ))
 }
 
-/// The heading that a part stands under, and its lines.
+/// The heading that a part stands under, and its lines. All stored text in them is escaped here.
 pub(in crate::context) fn of(
     history: &History<'_, '_>,
     part: &Part,
 ) -> Result<(&'static str, String)> {
+    let (heading, items) = unescaped(history, part)?;
+    Ok((heading, if history.is_layout_1 { items } else { escape::notice(&items) }))
+}
+
+fn unescaped(history: &History<'_, '_>, part: &Part) -> Result<(&'static str, String)> {
     let log = history.views.log();
     let or_gap = |text: Option<String>| item(text.as_deref().unwrap_or(ERASED));
     Ok(match part {
@@ -193,9 +202,4 @@ pub(in crate::context) fn of(
         | Part::Nudge
         | Part::Path(_) => ("", String::new()),
     })
-}
-
-/// A notice as a user's message, marked so that a model does not take it for the user's words.
-pub(super) fn wrapped(text: &str) -> String {
-    format!("<context>\n{}</context>", text.replace("</context", "<\\/context"))
 }

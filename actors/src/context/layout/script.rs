@@ -6,12 +6,12 @@ use std::rc::Rc;
 
 use annal_events::event::{Form, Part, Receipt, Role, Tools};
 
-use super::message::legalise;
-use super::{Pairing, Tool, notice};
+use super::message::{Call, legalise};
+use super::{Pairing, Tool, escape, notice};
 use crate::Result;
 use crate::session::history::{Entry, History};
 
-pub(super) const INTERRUPTED: &str = "[interrupted: this call has no result]";
+const INTERRUPTED: &str = "[interrupted: this call has no result]";
 
 #[derive(Default)]
 pub(super) struct Script {
@@ -21,7 +21,9 @@ pub(super) struct Script {
 }
 
 pub(super) enum Turn {
-    Said(Said),
+    /// A user's or a system message.
+    Told(Rc<Entry>),
+    Reply(Reply),
     /// A result that has no call, or a failure that is no call's.
     Report(Shown),
     /// What annal adds: memories, goals and the like.
@@ -29,12 +31,14 @@ pub(super) enum Turn {
     Nudge,
 }
 
-pub(super) struct Said {
-    pub entry: Rc<Entry>,
-    pub keeps_thinking: bool,
+/// A turn of the model, and the results of its calls.
+#[derive(Default)]
+pub(super) struct Reply {
+    /// Several, where it was appended item by item.
+    pub entries: Vec<Rc<Entry>>,
     /// One for each of its calls.
     pub ids: Vec<String>,
-    /// One for each of its calls: those with a result as they came, then the rest.
+    /// The results as they came, then one for each call that has none.
     pub answers: Vec<Answer>,
 }
 
@@ -49,9 +53,19 @@ pub(super) struct Shown {
     pub preview: Option<String>,
 }
 
+impl Reply {
+    /// Each call with its entry and the id that it is sent under.
+    pub fn calls(&self) -> impl Iterator<Item = (&Entry, &Call, &str)> {
+        let entries = self.entries.iter();
+        let calls =
+            entries.flat_map(|entry| entry.message.calls().map(move |call| (&**entry, call)));
+        calls.zip(&self.ids).map(|((entry, call), id)| (entry, call, id.as_str()))
+    }
+}
+
 impl Shown {
     pub fn text(&self) -> String {
-        self.preview.clone().unwrap_or_else(|| self.entry.message.text())
+        self.preview.clone().unwrap_or_else(|| escape::turn(&self.entry.message.text()).into())
     }
 
     /// For where it cannot be a provider's tool result.
@@ -70,6 +84,15 @@ impl Answer {
     pub fn text(&self) -> String {
         self.result.as_ref().map_or(INTERRUPTED.into(), Shown::text)
     }
+
+    /// Its entry, if all of that is shown.
+    pub fn whole(&self) -> Option<&Entry> {
+        self.result.as_ref().filter(|shown| shown.preview.is_none()).map(|shown| &*shown.entry)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.result.as_ref().is_none_or(|shown| shown.entry.message.role == Role::Error)
+    }
 }
 
 pub(in crate::context) fn preview(entry: &Entry, bytes: u64) -> String {
@@ -79,64 +102,80 @@ pub(in crate::context) fn preview(entry: &Entry, bytes: u64) -> String {
         true => format!("{} of {} bytes shown", start.len(), text.len()),
         false => "attachments not shown".into(),
     };
-    format!("{start}\n[cut: {cut}; restore handle {} for all]", entry.index)
+    format!("{}\n[cut: {cut}; restore handle {} for all]", escape::turn(start), entry.index)
 }
 
-struct Writer<'r> {
-    receipt: &'r Receipt,
+struct Writer {
+    form: Form,
     script: Script,
     pairing: Pairing,
-    /// An entry's index → its place among the turns.
-    places: HashMap<u64, usize>,
+    /// A call's entry and number → its turn's place, and the id that it is sent under.
+    calls: HashMap<(u64, usize), (usize, String)>,
     ids: HashSet<String>,
 }
 
-impl Writer<'_> {
+impl Writer {
     /// The call's own id if that will do, and otherwise one made from it and the call's place.
-    fn id(&mut self, own: &str, entry: u64, number: usize) -> String {
-        let is_legal = match self.receipt.form {
+    fn id(&mut self, own: &str, entry: &Entry, number: usize) -> String {
+        let is_legal = match self.form {
             Form::Anthropic => legalise(own, 40) == own,
+            Form::Responses if entry.message.origin == Some(Form::Responses) => own.len() <= 64,
             _ => own.len() <= 40,
         };
         let own_id = Some(own.to_owned()).filter(|own| is_legal && !own.is_empty());
         let stem = legalise(if own.is_empty() { "call" } else { own }, 16);
-        let mut ids =
-            own_id.into_iter().chain((number..).map(|number| format!("{stem}_{entry}_{number}")));
-        ids.find(|id| self.ids.insert(id.clone())).unwrap_or_default()
+        let made = (number..).map(|number| format!("{stem}_{}_{number}", entry.index));
+        own_id.into_iter().chain(made).find(|id| self.ids.insert(id.clone())).unwrap_or_default()
+    }
+
+    /// Items that follow a call before any result are of the same turn, as parallel calls are.
+    fn reply(&mut self, entry: Rc<Entry>) {
+        let goes_on = matches!(self.script.turns.last(), Some(Turn::Reply(last))
+            if !last.ids.is_empty()
+                && last.answers.is_empty()
+                && last.entries.iter().chain([&entry]).all(|it| it.message.is_item()));
+        if !goes_on {
+            self.script.turns.push(Turn::Reply(Reply::default()));
+        }
+        let (place, mut ids) = (self.script.turns.len() - 1, Vec::new());
+        for (number, call) in entry.message.calls().enumerate() {
+            let id = self.id(&call.id, &entry, number);
+            self.calls.insert((entry.index, number), (place, id.clone()));
+            ids.push(id);
+        }
+        if let Some(Turn::Reply(reply)) = self.script.turns.last_mut() {
+            reply.entries.push(entry);
+            reply.ids.extend(ids);
+        }
     }
 
     fn entry(&mut self, entry: Rc<Entry>, preview: Option<String>) {
         let call = self.pairing.see(entry.index, &entry.message);
-        if let Some(call) = call
-            && let Turn::Said(said) = &mut self.script.turns[self.places[&call.entry]]
+        let answered = call.and_then(|call| {
+            let (place, id) = self.calls.get(&(call.entry, call.number))?.clone();
+            match call.is_running {
+                false => Some((place, id)),
+                // Only this form has later results, which stay where they came.
+                true if self.form == Form::Anthropic => Some((self.script.turns.len() - 1, id)),
+                true => None,
+            }
+        });
+        if let Some((place, id)) = answered
+            && let Turn::Reply(reply) = &mut self.script.turns[place]
         {
-            said.answers.push(Answer {
-                id: said.ids[call.number].clone(),
-                result: Some(Shown { entry, preview }),
-            });
+            reply.answers.push(Answer { id, result: Some(Shown { entry, preview }) });
         } else if entry.message.is_result() {
             self.script.turns.push(Turn::Report(Shown { entry, preview }));
+        } else if entry.message.is_model() {
+            self.reply(entry);
         } else {
-            let ids = entry
-                .message
-                .calls()
-                .enumerate()
-                .map(|(number, call)| self.id(&call.id, entry.index, number))
-                .collect();
-            self.places.insert(entry.index, self.script.turns.len());
-            let keeps_thinking = entry.index >= self.receipt.window.signed;
-            self.script.turns.push(Turn::Said(Said {
-                entry,
-                keeps_thinking,
-                ids,
-                answers: Vec::new(),
-            }));
+            self.script.turns.push(Turn::Told(entry));
         }
     }
 
     fn finish(mut self) -> Script {
         for turn in &mut self.script.turns {
-            if let Turn::Said(Said { ids, answers, .. }) = turn {
+            if let Turn::Reply(Reply { ids, answers, .. }) = turn {
                 let answered: HashSet<_> = answers.iter().map(|answer| answer.id.clone()).collect();
                 let open = ids.iter().filter(|id| !answered.contains(*id));
                 answers.extend(open.map(|id| Answer { id: id.clone(), result: None }));
@@ -149,10 +188,10 @@ impl Writer<'_> {
 impl Script {
     pub fn of(history: &History<'_, '_>, receipt: &Receipt) -> Result<Self> {
         let mut writer = Writer {
-            receipt,
+            form: receipt.form,
             script: Self::default(),
             pairing: Pairing::default(),
-            places: HashMap::new(),
+            calls: HashMap::new(),
             ids: HashSet::new(),
         };
         // The heading that the last part stood under, if it was a notice.

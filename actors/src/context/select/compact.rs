@@ -147,8 +147,8 @@ impl SessionBuild<'_, '_, '_> {
         if !history.range(entries)?.iter().any(|entry| entry.message.has_thinking()) {
             return Ok(false);
         }
-        for (session, _) in &history.lineage {
-            for row in history.views.table(&VIEW)?.scan(&view::all_windows(*session))? {
+        for ancestor in &history.lineage.0 {
+            for row in history.views.table(&VIEW)?.scan(&view::all_windows(ancestor.session))? {
                 let receipt = history.views.log().payload::<Receipt>(row?.value()?)?;
                 if receipt.is_none_or(|receipt| receipt.form != Form::Text) {
                     return Ok(false);
@@ -190,6 +190,8 @@ impl SessionBuild<'_, '_, '_> {
         let reach = self.reach(floor)?;
         let earlier =
             previous.filter(|previous| (settings.cleared..=floor).contains(&previous.window.start));
+        let held = earlier.map(|it| history.held_at(it.snapshot, it.window.start)).transpose()?;
+        let earlier = earlier.filter(|earlier| held == Some(earlier.window.start));
         let digest: Vec<_> = earlier
             .iter()
             .flat_map(|earlier| &earlier.included)
@@ -235,6 +237,6 @@ impl SessionBuild<'_, '_, '_> {
             .then(|| self.laid_out(&short, floor))
             .transpose()?;
         let least = short.filter(|short| short.tokens() < squeezed.tokens()).unwrap_or(squeezed);
-        if least.fits() { Ok(least) } else { Err(least.cannot_fit()) }
+        if least.fits() { Ok(least) } else { Err(self.inputs.cannot_fit(&least)) }
     }
 }

@@ -11,12 +11,17 @@ use crate::context::tokens::TokenCounter;
 use crate::context::tree::TreeCache;
 use crate::memory::Recall;
 use crate::session::history::History;
+use crate::session::usage::Correction;
 use crate::workspace::Site;
 use crate::{Error, ErrorCode, Result};
 
 /// All that one build works with.
 pub(in crate::context) struct BuildInputs<'a, 't> {
+    /// Its budget is in estimated tokens, as is all that is counted while a context is chosen.
     pub request: &'a BuildContext,
+    /// The budget as it was asked for, in the provider's tokens.
+    pub asked_budget: u64,
+    pub correction: Option<Correction>,
     pub site: Option<&'a Site>,
     pub history: History<'a, 't>,
     pub counter: TokenCounter<'a>,
@@ -41,10 +46,13 @@ impl Draft {
     pub(super) fn fits(&self) -> bool {
         self.receipt.tokens <= self.receipt.budget
     }
+}
 
+impl BuildInputs<'_, '_> {
     /// The refusal, if this is the least that could be sent.
-    pub(super) fn cannot_fit(&self) -> Error {
-        let Receipt { tokens, budget, .. } = self.receipt;
+    pub(super) fn cannot_fit(&self, least: &Draft) -> Error {
+        let tokens = self.correction.map_or(least.tokens(), |it| it.whole(least.tokens()));
+        let budget = self.asked_budget;
         Error::new(
             ErrorCode::CannotFit,
             format!(
@@ -52,9 +60,17 @@ impl Draft {
             ),
         )
     }
-}
 
-impl BuildInputs<'_, '_> {
+    /// Turns a finished receipt's estimates into the provider's tokens.
+    pub(super) fn correct_counts(&self, receipt: &mut Receipt) {
+        let Some(correction) = self.correction else { return };
+        receipt.budget = self.asked_budget;
+        receipt.estimate = Some(receipt.tokens);
+        receipt.tokens = correction.whole(receipt.tokens).min(receipt.budget);
+        receipt.reused = correction.part(receipt.reused);
+        receipt.included.iter_mut().for_each(|it| it.tokens = correction.part(it.tokens));
+    }
+
     pub(super) fn draft(&self, included: Vec<Included>, window: Window) -> Result<Draft> {
         let mut receipt = Receipt { included, window, ..self.base_receipt.clone() };
         let mut rendered = layout::render(&self.history, &receipt)?;

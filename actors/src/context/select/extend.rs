@@ -17,13 +17,25 @@ use crate::Result;
 use crate::session::message::Pairing;
 use crate::session::tools;
 
+/// What has happened to the request before, since it was sent.
+#[derive(Clone, Copy)]
+pub(super) struct Changes {
+    /// Something in it was erased.
+    pub is_erased: bool,
+    /// It has been cut back to before a pop.
+    pub is_popped: bool,
+    /// It had an older layout, and the present one gives other bytes.
+    pub is_relaid: bool,
+}
+
 fn is_head(included: &Included) -> bool {
     matches!(included.part, Part::Tools(_) | Part::Prompt(_))
 }
 
 impl SessionBuild<'_, '_, '_> {
-    /// Which of the tools and the system prompt no longer read as they did in these parts.
-    fn changed_head(&self, parts: &[Included]) -> Result<Option<PrefixBreak>> {
+    /// Which of the tools and the system prompt no longer read as they did in the request before.
+    fn changed_head(&self, previous: &Receipt) -> Result<Option<PrefixBreak>> {
+        let (parts, snapshot) = (&previous.included, previous.snapshot);
         let (history, settings) = (&self.inputs.history, &self.state.settings);
         let (mut tools, mut prompt) = (None, 0..0);
         for included in parts {
@@ -42,7 +54,9 @@ impl SessionBuild<'_, '_, '_> {
         };
         Ok(if tools != settings.tools && defined(tools)? != defined(settings.tools)? {
             Some(PrefixBreak::Tools)
-        } else if prompt != settings.prompt && said(prompt)? != said(settings.prompt.clone())? {
+        } else if history.held_at(snapshot, prompt.end.min(self.state.entries))? < prompt.end
+            || prompt != settings.prompt && said(prompt)? != said(settings.prompt.clone())?
+        {
             Some(PrefixBreak::SystemPrompt)
         } else {
             None
@@ -100,7 +114,7 @@ impl SessionBuild<'_, '_, '_> {
     pub(super) fn extend(
         &self,
         previous: &Receipt,
-        is_erased: bool,
+        Changes { is_erased, is_popped, is_relaid }: Changes,
     ) -> Result<Option<(Draft, Option<PrefixBreak>)>> {
         let (inputs, new) = (self.inputs, previous.window.end..self.state.entries);
         if self.reach(new.start)? > new.start {
@@ -122,8 +136,9 @@ impl SessionBuild<'_, '_, '_> {
             }
         }
         let mut broke = self
-            .changed_head(&previous.included)?
-            .or((is_erased || parts.len() < held).then_some(PrefixBreak::Forgotten));
+            .changed_head(previous)?
+            .or((is_erased || parts.len() < held).then_some(PrefixBreak::Forgotten))
+            .or(is_relaid.then_some(PrefixBreak::Layout));
 
         let sent = parts.len();
         push_entries(&mut parts, new.clone(), &self.previews(new.clone(), self.preview_limits())?);
@@ -133,8 +148,9 @@ impl SessionBuild<'_, '_, '_> {
         parts.extend(self.restored(previous.snapshot)?);
         parts.extend(corrections);
         // The same question gets only what has been written since, so a repeat gives the same bytes.
-        let is_same_question = (&previous.query, previous.threshold)
-            == (&inputs.base_receipt.query, inputs.base_receipt.threshold);
+        let is_same_question = !is_popped
+            && (&previous.query, previous.threshold)
+                == (&inputs.base_receipt.query, inputs.base_receipt.threshold);
         let budget = RecallBudget { asked: self.room / 2, rest: self.room / 8 };
         parts.extend(inputs.take(
             &parts,

@@ -10,6 +10,7 @@ mod excerpts;
 mod extend;
 mod files;
 mod notes;
+mod pop;
 mod recalled;
 mod window;
 
@@ -19,14 +20,17 @@ use itertools::Itertools;
 
 use super::tokens::TokenCounter;
 use super::{BuildContext, BuildRequest, Context, Selector, layout};
+use crate::limits::check_revision;
 use crate::memory::{Recall, check_query};
 use crate::session::history::History;
 use crate::session::message::ERASED;
+use crate::session::usage::Correction;
 use crate::session::view::{self, State, VIEW};
 use crate::session::{query, receipt, tools};
 use crate::{Access, Error, Hint, Result};
 use compact::Start;
 use draft::{BuildInputs, Draft};
+use extend::Changes;
 use recalled::{Candidates, RecallBudget};
 pub(super) use window::SessionBuild;
 use window::head;
@@ -53,7 +57,7 @@ fn standalone(inputs: &BuildInputs<'_, '_>) -> Result<Draft> {
         if draft.fits() {
             return Ok(draft);
         }
-        taken.pop().ok_or_else(|| draft.cannot_fit())?;
+        taken.pop().ok_or_else(|| inputs.cannot_fit(&draft))?;
     }
 }
 
@@ -91,7 +95,7 @@ fn refer_to_words(parents: &mut Receipt, receipt: EventId) {
 fn next_window(
     build: SessionBuild<'_, '_, '_>,
     previous: &Receipt,
-    is_erased: bool,
+    changes: Changes,
 ) -> Result<(Draft, Option<PrefixBreak>)> {
     let (settings, window) = (&build.state.settings, previous.window);
     let anew = |floor, is_full, cause| {
@@ -111,8 +115,10 @@ fn next_window(
     if is_cut && build.budget().saturating_sub(window.budget) > window.budget / 4 {
         return anew(settings.floor, false, PrefixBreak::LargerBudget);
     }
-    match build.extend(previous, is_erased)? {
-        Some((draft, broke)) if draft.fits() => Ok((draft, broke)),
+    match build.extend(previous, changes)? {
+        Some((draft, broke)) if draft.fits() => {
+            Ok((draft, broke.or(changes.is_popped.then_some(PrefixBreak::Pop))))
+        }
         _ => anew(window.start, true, PrefixBreak::Compaction),
     }
 }
@@ -145,24 +151,41 @@ fn in_session(
     if follows.is_none() {
         refer_to_words(&mut previous, event);
     }
+    let kept = inputs.history.held_at(previous.snapshot, previous.window.end.min(state.entries))?;
+    let (is_popped, is_older) = (kept < previous.window.end, previous.layout != layout::VERSION);
+    let before = match is_popped || is_older {
+        true => layout::render(&History::of_receipt(views, &previous)?, &previous)?.units,
+        false => layout::render(&inputs.history, &previous)?.units,
+    };
+    let relaid = || {
+        layout::render(&inputs.history, &Receipt { layout: layout::VERSION, ..previous.clone() })
+    };
     let is_erased = !views.log().has_payload(receipt::seal_of(event))?;
-    let (mut draft, cause) = next_window(build, &previous, is_erased)?;
+    let is_relaid = is_older && (is_popped || relaid()?.units != before);
+    let changes = Changes { is_erased, is_popped, is_relaid };
+    let (mut draft, cause) = match is_popped
+        .then(|| build.before_pop(&previous, kept))
+        .transpose()?
+    {
+        None => next_window(build, &previous, changes)?,
+        Some(Some(shorter)) => next_window(build, &shorter, changes)?,
+        Some(None) => {
+            let start =
+                Start { previous: Some(&previous), floor: state.settings.floor, is_full: false };
+            (build.lay_out(start)?, Some(PrefixBreak::Pop))
+        }
+    };
     build.note_unrestored(&mut draft.receipt, previous.snapshot)?;
 
     // What is reported is measured on the two requests, whatever was meant to happen.
-    let before = layout::render(&inputs.history, &previous)?.units;
     let is_repeat = |(before, now): &(&layout::Unit, &layout::Unit)| {
         before == now && !(is_erased && before.as_str().contains(ERASED))
     };
     let repeated = before.iter().zip(&draft.rendered.units).take_while(is_repeat).count();
     draft.receipt.reused =
         inputs.counter.prefix(previous.form, &before[..repeated]).min(draft.tokens());
-    let unplanned = if previous.layout == layout::VERSION {
-        PrefixBreak::LateResult
-    } else {
-        PrefixBreak::Layout
-    };
-    draft.receipt.broke = (repeated < before.len()).then(|| cause.unwrap_or(unplanned));
+    draft.receipt.broke =
+        (repeated < before.len()).then(|| cause.unwrap_or(PrefixBreak::LateResult));
     let has_compacted = draft.receipt.window.start > previous.window.start
         && cause == Some(PrefixBreak::Compaction);
     Ok((draft, follows, has_compacted))
@@ -177,6 +200,17 @@ fn base_receipt(
     if session.is_none() && (request.allow_tools.is_some() || request.tree.is_some()) {
         return Err(Error::invalid("tools and the context tree belong to a session")
             .suggest(Hint::GiveSession));
+    }
+    match (session, &request.session) {
+        (Some((_, state)), Some(id)) => {
+            check_revision("session", id, request.if_revision, state.revision())?
+        }
+        _ if request.if_revision.is_some() => {
+            return Err(
+                Error::invalid("a revision belongs to a session").suggest(Hint::GiveSession)
+            );
+        }
+        _ => {}
     }
     let allowed = session
         .map(|(_, state)| tools::allowed(views, &state.settings, request.allow_tools.as_deref()))
@@ -195,6 +229,7 @@ fn base_receipt(
         budget: request.budget,
         tokenizer: tokenizer.into(),
         session: session.map(|(subject, _)| *subject),
+        popped: session.map_or(0, |(_, state)| state.popped),
         allowed,
         ..Receipt::default()
     })
@@ -241,11 +276,19 @@ impl Selector {
                 None => recall.everything()?,
             };
             let files = search.map(|search| search.files(views, access, store.dir()));
+            let history = History::of(views, session.as_ref().map(|(subject, _)| *subject))?;
+            let (correction, asked_budget) =
+                (Correction::of(&history, request.form)?, request.budget);
+            let corrected =
+                correction.map(|it| request.clone().budget(it.estimate_within(asked_budget)));
+            let request = corrected.as_ref().unwrap_or(request);
             let base_receipt = base_receipt(views, request, tokenizer.name(), session.as_ref())?;
             let inputs = BuildInputs {
                 request,
+                asked_budget,
+                correction,
                 site,
-                history: History::of(views, base_receipt.session)?,
+                history,
                 counter: TokenCounter { tokenizer, counts: &self.token_counts },
                 recall,
                 candidates: Candidates { memories, files: files.transpose()?.unwrap_or_default() },
@@ -261,6 +304,7 @@ impl Selector {
                 included.tokens = inputs.counter.part(&inputs.history, &included.part)?;
             }
             inputs.note_left_out(&mut receipt);
+            inputs.correct_counts(&mut receipt);
             let hash = Hash::of(rendered.prompt());
             let context = Context::new(&inputs.history, &receipt, rendered, Some(hash))?;
             let staged = |event| Some((event, inputs.history.staged(event)?));

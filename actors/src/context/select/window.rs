@@ -87,7 +87,7 @@ impl SessionBuild<'_, '_, '_> {
             tokens += match self.inputs.counter.entry(&entry) {
                 _ if entry.is_prompt => 0,
                 whole if whole > over && entry.message.is_result() => size + 1,
-                whole => whole,
+                _ => self.inputs.counter.least(&entry, self.inputs.request.form),
             };
         }
         history.before_calls(start, floor)
@@ -114,19 +114,27 @@ impl SessionBuild<'_, '_, '_> {
         let said = parts.iter().rev().find_map(|included| {
             if let Part::Mask(mask) = &included.part { Some(mask) } else { None }
         });
+        let is_spoken = layout::says_mask(*form) || self.inputs.request.say_mask || said.is_some();
         // Another set of tools can leave the same ones allowed.
         let [said, wanted] =
             [said.unwrap_or(&None), allowed].map(|mask| mask.as_ref().map(|mask| &mask.places));
-        (layout::says_mask(*form) && said != wanted).then(|| Part::Mask(allowed.clone()).into())
+        (is_spoken && said != wanted).then(|| Part::Mask(allowed.clone()).into())
     }
 
-    /// What was asked back after this position, newest first.
+    /// What was asked back after this position and has not been popped, newest first.
     fn asked_back(&self, since: u64) -> Result<Vec<Range<u64>>> {
         let since = since.max(self.state.settings.archival.position());
         let all = view::restorations(self.session);
         let first = all.clone().event(EventId::new(since + 1, 0));
-        let rows = self.inputs.history.views.table(&VIEW)?.between(&first, &all)?;
-        rows.rev().map(|row| Ok(row?.value()?)).collect()
+        let (history, mut ranges) = (&self.inputs.history, Vec::new());
+        for row in history.views.table(&VIEW)?.between(&first, &all)?.rev() {
+            let row = row?;
+            let range: Range<u64> = row.value()?;
+            let held =
+                history.held_at(row.last_event()?.position(), range.end.min(self.state.entries))?;
+            ranges.extend((held == range.end).then_some(range));
+        }
+        Ok(ranges)
     }
 
     /// Lists in the receipt what was asked back after this position and did not fit.

@@ -51,7 +51,7 @@ impl TreeCache {
         let versions = (
             builder.session,
             own,
-            state.entries,
+            state.revision(),
             state.settings.cleared,
             erasure,
             patterns::last_change(views)?,

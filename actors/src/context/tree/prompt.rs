@@ -7,7 +7,7 @@ use annal_events::event::Fact;
 
 use super::{ContextNode, TreeOptions};
 use crate::Tokenizer;
-use crate::context::layout::{fact, notice};
+use crate::context::layout::{escape, fact, notice};
 use crate::tokenizer::cut;
 
 /// A description that would be cut to fewer tokens is left out instead.
@@ -53,7 +53,7 @@ impl Line {
     }
 
     fn text(&self) -> String {
-        fact::line(&self.title, &self.description)
+        escape::notice(&fact::line(&self.title, &self.description))
     }
 
     fn cut_to(&self, tokens: u64, tokenizer: &dyn Tokenizer) -> Self {

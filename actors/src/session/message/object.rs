@@ -23,6 +23,37 @@ impl Object {
         self.get(name)?.decode().ok()
     }
 
+    /// Its `type`, or else nothing.
+    pub fn kind(&self) -> String {
+        self.text("type").unwrap_or_default()
+    }
+
+    /// Whether a field is this text.
+    pub fn is(&self, name: &str, text: &str) -> bool {
+        self.text(name).is_some_and(|own| own == text)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Json)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
+    /// The names of the other fields that say anything.
+    pub fn filled_besides(&self, names: &[&str]) -> Vec<String> {
+        const BLANK: [&str; 6] = ["null", "false", "[]", "{}", "\"\"", r#"{"type":"direct"}"#];
+        let filled = self.iter().filter(|(_, value)| !BLANK.contains(&value.as_str()));
+        filled.filter(|(name, _)| !names.contains(name)).map(|(name, _)| name.into()).collect()
+    }
+
+    /// Replaces the values for which `change` gives another.
+    pub fn map(mut self, change: impl Fn(&str, &Json) -> Option<Json>) -> Self {
+        for (name, value) in &mut self.0 {
+            if let Some(changed) = change(name, value) {
+                *value = changed;
+            }
+        }
+        self
+    }
+
     pub fn flag(&self, name: &str) -> Option<bool> {
         self.get(name)?.decode().ok()
     }

@@ -3,50 +3,52 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use annal_events::event::{OfSession, Part, Receipt, Span};
+use annal_events::event::{OfSession, Part, Receipt, Span, SummaryLinks};
 use annal_events::{Event, EventId, Key, Views};
 
 use crate::command::Decision;
-use crate::session::history::History;
-use crate::session::view::{self, ReceiptRow, VIEW};
+use crate::session::lineage::{Lineage, NOW};
+use crate::session::view::{self, ReceiptRow, Slot, State, VIEW};
 use crate::session::{EraseSession, query, receipt};
 use crate::{Access, Error, Hint, Result, idempotency, patterns};
 
 /// Which of each session's entries are among some events, its ancestors' included.
 struct ErasedEntries<'a, 't> {
     views: &'a Views<'t>,
-    /// For a session, the indexes of its own entries that are hit, in order.
-    own: HashMap<EventId, Vec<u64>>,
+    /// For a session, the indexes and events of its own entries that are hit.
+    own: HashMap<EventId, BTreeSet<(u64, EventId)>>,
 }
 
 impl<'a, 't> ErasedEntries<'a, 't> {
     fn new(views: &'a Views<'t>, events: &BTreeSet<EventId>) -> Result<Self> {
         let positions: BTreeSet<_> = events.iter().map(|event| event.position()).collect();
-        let mut own = HashMap::<_, Vec<_>>::new();
+        let mut own = HashMap::<_, BTreeSet<_>>::new();
         for position in positions {
             for (id, event) in views.log().record(position)?.events() {
                 if let Event::EntryAppended(place, _) = event
                     && events.contains(&id)
                 {
-                    own.entry(place.session).or_default().push(place.index);
+                    own.entry(place.session).or_default().insert((place.index, id));
                 }
             }
         }
         Ok(Self { views, own })
     }
 
-    fn is_within(&self, session: EventId, ranges: &[Range<u64>]) -> Result<bool> {
-        if self.own.is_empty() {
-            return Ok(false);
-        }
-        let lineage = view::lineage(self.views.table(&VIEW)?, session, u64::MAX)?;
-        Ok(lineage.iter().any(|(holder, held)| {
-            let erased = self.own.get(holder).map_or(&[][..], Vec::as_slice);
-            ranges.iter().any(|range| {
-                let next = erased.get(erased.partition_point(|&hit| hit < range.start));
-                next.is_some_and(|&hit| hit < range.end.min(held.end))
-            })
-        }))
+    /// Those that ever had one of these indexes in a lineage.
+    fn hits<'s>(
+        &'s self,
+        lineage: &'s Lineage,
+        range: Range<u64>,
+    ) -> impl Iterator<Item = (u64, EventId)> + 's {
+        lineage.0.iter().flat_map(move |ancestor| {
+            let (first, end) = ((range.start, EventId::default()), range.end.min(ancestor.end));
+            let hits =
+                self.own.get(&ancestor.session).into_iter().flat_map(move |it| it.range(first..));
+            hits.copied()
+                .take_while(move |hit| hit.0 < end)
+                .filter(move |hit| hit.1 < ancestor.until)
+        })
     }
 
     /// The summaries of any of the entries, in whichever fork.
@@ -57,8 +59,11 @@ impl<'a, 't> ErasedEntries<'a, 't> {
         }
         for row in self.views.table(&VIEW)?.scan(&view::all_summaries())? {
             let row = row?;
-            let (summary, Span { session, entries }) = (row.last_event()?, row.value()?);
-            if self.is_within(session, &[entries])? && self.views.log().has_payload(summary)? {
+            let (summary, SummaryLinks { span, .. }) = (row.last_event()?, row.value()?);
+            let lineage = Lineage::of(self.views.table(&VIEW)?, span.session, summary)?;
+            if self.hits(&lineage, span.entries).next().is_some()
+                && self.views.log().has_payload(summary)?
+            {
                 summaries.push(summary);
             }
         }
@@ -71,8 +76,18 @@ impl<'a, 't> ErasedEntries<'a, 't> {
         if parts().filter_map(Part::payload).chain(receipt.session).any(|it| events.contains(&it)) {
             return Ok(true);
         }
-        let shown: Vec<_> = parts().flat_map(Part::entries).collect();
-        receipt.session.map_or(Ok(false), |session| self.is_within(session, &shown))
+        let Some(session) = receipt.session.filter(|_| !self.own.is_empty()) else {
+            return Ok(false);
+        };
+        let table = self.views.table(&VIEW)?;
+        let lineage = Lineage::of(table, session, EventId::new(receipt.snapshot + 1, 0))?;
+        for (index, event) in parts().flat_map(Part::entries).flat_map(|it| self.hits(&lineage, it))
+        {
+            if lineage.slot(table, index)?.is_some_and(|(_, slot)| slot.event == event) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 
@@ -106,7 +121,7 @@ fn events_under(views: &Views<'_>, prefix: &Key) -> Result<Vec<EventId>> {
 fn payloads_of(views: &Views<'_>, session: EventId) -> Result<BTreeSet<EventId>> {
     let mut payloads = BTreeSet::from([session]);
     for row in views.table(&VIEW)?.scan(&view::entries(session))? {
-        payloads.insert(row?.value::<view::Slot>()?.event);
+        payloads.insert(row?.value::<Slot>()?.event);
     }
     payloads.extend(events_under(views, &view::events_of(session))?);
     payloads.extend(events_under(views, &view::summaries(session))?);
@@ -119,35 +134,72 @@ fn payloads_of(views: &Views<'_>, session: EventId) -> Result<BTreeSet<EventId>>
     Ok(payloads)
 }
 
-/// The payloads of these entries, and of the keyed requests that appended them.
+/// The entries that were popped from these indexes of a session, but for those that a fork still has.
+fn popped_at(views: &Views<'_>, session: EventId, range: &Range<u64>) -> Result<Vec<EventId>> {
+    let (table, all) = (views.table(&VIEW)?, view::entries(session));
+    let mut popped = Vec::new();
+    for index in range.clone() {
+        let events = events_under(views, &all.clone().number(index))?;
+        popped.extend(events.into_iter().map(|event| (index, event)));
+    }
+    for row in table.scan(&view::subjects())? {
+        let row = row?;
+        let (fork, state) = (row.last_event()?, row.value::<State>()?);
+        if state.fork.is_some() && views.log().has_payload(fork)? {
+            let lineage = Lineage::of(table, fork, NOW)?;
+            for index in range.start..range.end.min(state.shared) {
+                let held = lineage.slot(table, index)?.map(|(_, slot)| (index, slot.event));
+                if let Some(place) = held.and_then(|held| popped.binary_search(&held).ok()) {
+                    popped.remove(place);
+                }
+            }
+        }
+    }
+    Ok(popped.into_iter().map(|(_, event)| event).collect())
+}
+
+/// The payloads of these entries, of those that were popped from their indexes, and of the keyed
+/// requests that appended them.
 fn payloads_at(
     views: &Views<'_>,
     access: &Access,
-    session: EventId,
+    (session, state): (EventId, &State),
     range: &Range<u64>,
 ) -> Result<BTreeSet<EventId>> {
-    let (history, mut payloads) = (History::of(views, Some(session))?, BTreeSet::new());
-    for (holder, held) in &history.lineage {
-        let indexes = range.start.max(held.start)..range.end.min(held.end);
-        if !indexes.is_empty()
-            && query::state(views, *holder)?.project.as_deref() != access.project()
+    let table = views.table(&VIEW)?;
+    let (lineage, mut held) = (Lineage::of(table, session, NOW)?, HashMap::<_, Vec<_>>::new());
+    if state.popped > 0 {
+        held.insert(session, popped_at(views, session, range)?);
+    }
+    for index in range.start..range.end.min(state.entries) {
+        let Some((holder, slot)) = lineage.slot(table, index)? else { continue };
+        if !held.contains_key(&holder)
+            && query::state(views, holder)?.project.as_deref() != access.project()
         {
-            return Err(Error::invalid(format!(
-                "entry {} belongs to a session without a project",
-                indexes.start
-            ))
-            .suggest(Hint::EraseSessionInNoProject));
+            let message = format!("entry {index} belongs to a session without a project");
+            return Err(Error::invalid(message).suggest(Hint::EraseSessionInNoProject));
         }
-        let mut positions = BTreeSet::new();
-        for index in indexes {
-            let event = history.slot(index)?.event;
-            positions.insert(event.position());
-            payloads.insert(event);
-        }
-        let requests = idempotency::requests_about(views, *holder)?.into_iter();
+        held.entry(holder).or_default().push(slot.event);
+    }
+    let mut payloads = BTreeSet::new();
+    for (holder, events) in held {
+        let positions: BTreeSet<_> = events.iter().map(|event| event.position()).collect();
+        let requests = idempotency::requests_about(views, holder)?.into_iter();
         payloads.extend(requests.filter(|request| positions.contains(&request.position())));
+        payloads.extend(events);
     }
     Ok(payloads)
+}
+
+/// The most entries that a session has had at once, as far as they are its own.
+fn longest(views: &Views<'_>, session: EventId, state: &State) -> Result<u64> {
+    let (table, all) = (views.table(&VIEW)?, view::entries(session));
+    for end in (state.entries + 1..=state.entries + state.popped).rev() {
+        if table.scan(&all.clone().number(end - 1))?.next().is_some() {
+            return Ok(end);
+        }
+    }
+    Ok(state.entries)
 }
 
 pub(crate) fn decide(
@@ -161,8 +213,8 @@ pub(crate) fn decide(
     let (what, payloads) = match &request.handle {
         None => (Event::SessionErased(OfSession { session }), payloads_of(views, session)?),
         Some(handle) => {
-            let entries = query::span(handle, state.entries)?;
-            let payloads = payloads_at(views, access, session, &entries)?;
+            let entries = query::span(handle, longest(views, session, &state)?)?;
+            let payloads = payloads_at(views, access, (session, &state), &entries)?;
             (Event::EntriesErased(Span { session, entries }), payloads)
         }
     };

@@ -25,6 +25,9 @@ fn shown(context: &Context) -> Result<Reply> {
         "included": included,
         "left_out_counts": context.left_out_counts,
     }))?;
+    if let Some(revision) = context.revision {
+        reply.value["revision"] = revision.into();
+    }
     if !context.warnings.is_empty() {
         reply.value["warnings"] = context.warnings.clone().into();
     }

@@ -23,9 +23,9 @@ pub struct Append {
     call_id: Option<String>,
     /// The tool that such an entry comes from
     tool: Option<String>,
-    /// A whole message in OpenAI chat or Anthropic form, as JSON text
+    /// A whole message or reply in any provider's form, as JSON text
     message: Option<String>,
-    /// Refuse unless the session has exactly this many entries
+    /// Refuse unless the session is at this revision
     if_revision: Option<u64>,
 }
 

@@ -74,8 +74,9 @@ pub use annal_actors::queue::{
 };
 pub use annal_actors::session::search::{EntryHit, SearchSessions, SessionResults};
 pub use annal_actors::session::{
-    AppendEntries, Build, CompactSession, ForkSession, ListSessions, RecordActivity, Restored,
-    Session, SessionEntry, SessionPage, SessionSummary, SetState, SetTools,
+    AppendEntries, Build, CompactSession, ForkSession, ListSessions, PopEntries, Popped,
+    RecordActivity, Restored, Session, SessionEntry, SessionPage, SessionSummary, SetState,
+    SetTools,
 };
 pub use annal_actors::workspace::Target;
 pub use annal_actors::{

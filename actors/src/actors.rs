@@ -12,18 +12,19 @@ use crate::context::{ContextBuilder, Selector};
 use crate::frames::{self, FrameLog};
 use crate::graph::{RelatedCache, RelationshipIndex};
 use crate::index::code::CodeIndex;
-use crate::index::{Index, Indexer};
+use crate::index::{self, Index, Indexer};
 use crate::memory::{self, MemoryStore};
 use crate::patterns::{CommandMap, Patterns};
 use crate::queue::{GenerationQueue, StopWorkers};
 use crate::session::{self, SessionContext};
 use crate::workflows::{Planning, Workflows};
-use crate::{Command, FindEmbedder, Providers, Result, Ticket, Tokenizer};
+use crate::{Command, Embedder, FindEmbedder, Progress, Providers, Result, Ticket, Tokenizer};
 
 /// An engine's running actors, with the handles through which queries read what those own.
 pub struct Actors {
     pub memory_index: Arc<Index>,
     pub frame_index: Arc<Index>,
+    pub entry_index: Arc<Index>,
     pub related_cache: Arc<RelatedCache>,
     pub patterns: Arc<Patterns>,
     pub selector: Arc<Selector>,
@@ -68,9 +69,10 @@ impl Actors {
     ) -> Self {
         let (journal, tokenizer) = (|| journal.clone(), || tokenizer.clone());
         let indexer = Indexer::default().start();
-        let indexes = [&memory::CORPUS, &frames::CORPUS]
-            .map(|corpus| Index::new(corpus, journal().store().clone(), indexer.clone()));
-        let [memory_index, frame_index] = indexes.clone();
+        let indexes = [&memory::CORPUS, &frames::CORPUS, &session::search::CORPUS].map(|corpus| {
+            Index::new(corpus, journal().store().clone(), indexer.clone(), embedder.clone())
+        });
+        let [memory_index, frame_index, entry_index] = indexes.clone();
         let planning = Arc::new(Planning { providers: providers.clone(), tokenizer: tokenizer() });
         let workflows = Workflows { journal: journal(), planning: planning.clone() }.start();
         let summaries = workflows.clone().recipient::<session::Summarise>();
@@ -104,6 +106,7 @@ impl Actors {
             },
             memory_index,
             frame_index,
+            entry_index,
             planning,
             embedder,
         }
@@ -122,10 +125,24 @@ impl Actors {
         let _ = self.addresses.queue.send(StopWorkers).await;
     }
 
-    /// Drops the search indexes and makes them again. The next search makes that of its code.
+    /// Drops the search indexes and makes them again, and drops the vectors of what is gone. The next
+    /// search makes the index of its code.
     pub fn rebuild_indexes(&self, store: &Path) -> Result<()> {
         CodeIndex::remove_all(store)?;
-        self.memory_index.rebuild()?;
-        self.frame_index.rebuild()
+        self.indexes().into_iter().try_for_each(|index| index.update(true))
+    }
+
+    fn indexes(&self) -> [&Index; 3] {
+        [&self.memory_index, &self.frame_index, &self.entry_index]
+    }
+
+    /// Brings the indexes that follow the log up to date. Returns how many subjects got vectors. Blocks.
+    pub fn update_indexes(
+        &self,
+        embedder: Option<&dyn Embedder>,
+        progress: &Progress,
+    ) -> Result<u64> {
+        self.indexes().into_iter().try_for_each(|index| index.update(false))?;
+        embedder.map_or(Ok(0), |embedder| index::embed_all(&self.indexes(), embedder, progress))
     }
 }

@@ -77,6 +77,10 @@ impl Embedder for LocalModel {
         &self.name
     }
 
+    fn is_in_process(&self) -> bool {
+        true
+    }
+
     fn embed_texts(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         if texts.is_empty() {
             return Ok(Vec::new());

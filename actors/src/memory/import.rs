@@ -104,7 +104,7 @@ impl Item {
             }
         };
         prepare::settle(&mut body)?;
-        Ok(Draft { body, project: self.draft.project.clone(), ..self.draft })
+        Ok(Draft { body, project: self.draft.project.clone(), supersedes: None, ..self.draft })
     }
 
     fn new(imported: Imported, access: &Access) -> Result<Self> {

@@ -182,7 +182,7 @@ impl Catalog {
         of_tail: impl Fn(&Document) -> T,
     ) -> T {
         match (self.rows[number as usize].address, &self.disk) {
-            (address @ (..TAIL, _), Some(disk)) => of_disk(disk, address),
+            (address, Some(disk)) if address.0 != TAIL => of_disk(disk, address),
             ((_, place), _) => of_tail(&self.tail[place as usize]),
         }
     }

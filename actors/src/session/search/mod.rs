@@ -107,13 +107,10 @@ pub(crate) struct EntrySearch<'a, 't> {
 
 impl EntrySearch<'_, '_> {
     pub(crate) fn rank(&self, text: &str, now: Timestamp) -> Result<Ranking> {
-        let (history, mut ancestors) = (History::of(self.views, self.session)?, HashSet::new());
+        let history = History::of(self.views, self.session)?;
+        let ancestors: HashSet<_> =
+            history.lineage.0.iter().map(|it| it.session.to_bits()).collect();
         let state = self.session.map(|session| query::state(self.views, session)).transpose()?;
-        let mut fork = state.as_ref().and_then(|state| state.fork);
-        while let Some(parent) = fork {
-            ancestors.insert(parent.session.to_bits());
-            fork = query::state(self.views, parent.session)?.fork;
-        }
         let entries = state.map_or(u64::MAX, |state| state.entries);
         let weigh = |Facts { subject, fields }: &Facts| {
             let (source, index) = (fields[Facts::SOURCE], fields[corpus::INDEX]);

@@ -15,6 +15,11 @@ pub(super) fn changes() -> Key {
     Key::new(1)
 }
 
+/// A session, then an index → the entry that was last appended there.
+fn places(session: EventId) -> Key {
+    Key::new(2).event(session)
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct EntryRow {
     pub project: Option<String>,
@@ -39,6 +44,17 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     is_popped: false,
                 };
                 table.put(&entries().event(id), &row)?;
+                table.put(&places(place.session).number(place.index), &id)?;
+            }
+            Event::EntriesPopped(span) => {
+                for index in span.entries.clone() {
+                    if let Some(entry) = table.get(&places(span.session).number(index))?
+                        && let Some(row) = table.get::<EntryRow>(&entries().event(entry))?
+                    {
+                        table.put(&entries().event(entry), &EntryRow { is_popped: true, ..row })?;
+                        changed.push(entry);
+                    }
+                }
             }
             Event::PayloadsErased(erasure) => {
                 for &erased in &erasure.events {

@@ -7,6 +7,7 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use annal_events::event::FailureKind;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 
 use crate::{ProviderError, ProviderLimits};
@@ -43,11 +44,17 @@ impl Limiter {
     }
 }
 
-/// The delay after so many attempts: the provider's, up to an hour, or else doubling from half a
-/// second to a minute, less up to half at random.
+/// The delay after so many attempts: the provider's, up to an hour, or else one that grows to a minute.
 pub fn backoff(error: &ProviderError, attempts: u32) -> Duration {
-    let jitter = f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / 255.0;
-    let own = Duration::from_millis(250 << attempts.clamp(1, 8)).min(Duration::from_secs(60));
-    let asked = error.retry_after.map(|asked| asked.min(Duration::from_secs(3600)));
-    asked.unwrap_or(own.mul_f64(1.0 - jitter / 2.0))
+    const MINUTE: Duration = Duration::from_secs(60);
+    let earlier = attempts.clamp(1, 8) - 1;
+    match (error.retry_after, error.kind) {
+        (Some(asked), _) => asked.min(MINUTE * 60),
+        // Most limits are by the minute, which the usual five attempts have to outlast.
+        (None, FailureKind::RateLimited) => Duration::from_secs(4_u64.pow(earlier)).min(MINUTE),
+        (None, _) => {
+            let jitter = f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / 255.0;
+            Duration::from_millis(500 << earlier).min(MINUTE).mul_f64(1.0 - jitter / 2.0)
+        }
+    }
 }

@@ -97,8 +97,8 @@ pub(super) fn naming_holders(store: &Store, error: StoreError) -> Error {
 
 impl Engine {
     /// Makes a working store in another folder, while others go on writing. It appears whole or not
-    /// at all, verifies, and lacks what has been erased. `config.toml` is copied too, and an
-    /// embedding model is not. A replica's copy is a store of its own, with no `upstream` in that file.
+    /// at all, verifies, and lacks what has been erased. `config.toml` is copied too, and an embedding
+    /// model is not. A replica's copy is a store of its own, with no `upstream` in that file.
     #[instrument(skip_all)]
     pub async fn copy_store(&self, request: CopyStore) -> Result<Copied> {
         self.access()?.check_unbound("copy the store")?;

@@ -22,7 +22,9 @@ const MAX_REPLY_BYTES: usize = 64 << 20;
 /// Of one text. The hosted models read about 8,000 tokens at most, and most local ones far fewer.
 const MAX_TEXT_BYTES: usize = 8000;
 
-/// How long a provider that has refused the key or has no quota is left alone.
+const QUERY_DEADLINE: Duration = Duration::from_secs(15);
+
+/// How long a provider is left alone that has refused the key, has no quota, or kept a query waiting.
 const PAUSE: Duration = Duration::from_secs(60);
 
 /// What `config.toml` says.
@@ -41,7 +43,8 @@ pub(crate) struct Embeddings {
 struct Patience {
     attempts: u32,
     longest_delay: Duration,
-    timeout: Duration,
+    /// For all attempts, and their waits for the limiter.
+    deadline: Duration,
 }
 
 struct Calls {
@@ -57,6 +60,8 @@ struct Remote {
     name: String,
     calls: Arc<Calls>,
     runtime: Handle,
+    /// When a query last ran into its deadline, and its error.
+    overdue: Mutex<Option<(Instant, Error)>>,
 }
 
 pub(super) fn embedder(
@@ -72,7 +77,7 @@ pub(super) fn embedder(
     let name = format!("{model}@{}", &hash.to_string()[..16]);
     let in_flight = Semaphore::new(provider.limits.max_concurrent.clamp(1, 1 << 16) as usize);
     let calls = Calls { embeddings, provider, tokenizer, in_flight, held: None.into() };
-    Arc::new(Remote { name, calls: Arc::new(calls), runtime })
+    Arc::new(Remote { name, calls: Arc::new(calls), runtime, overdue: None.into() })
 }
 
 impl Remote {
@@ -134,7 +139,8 @@ impl Remote {
         let tokens = provider.limits.tokens_per_minute.map_or(0, count);
         let (calls, (sender, answer)) = (self.calls.clone(), mpsc::channel());
         self.runtime.spawn(async move {
-            let _ = sender.send(calls.with_retries(&batch, tokens, patience).await);
+            let answer = within(patience.deadline, calls.with_retries(&batch, tokens, patience));
+            let _ = sender.send(answer.await);
         });
         Ok(answer.recv().map_err(|_| StoreError::Closed)?)
     }
@@ -160,25 +166,28 @@ impl Embedder for Remote {
     }
 
     fn embed_texts(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let limits = &self.calls.provider.limits;
-        let patience = Patience {
-            attempts: limits.max_attempts,
-            longest_delay: PAUSE,
-            timeout: limits.timeout,
-        };
+        let attempts = self.calls.provider.limits.max_attempts;
+        let patience = Patience { attempts, longest_delay: PAUSE, deadline: Duration::MAX };
         self.embed(&self.calls.embeddings.text_prefix, texts, patience)
     }
 
     /// A search would rather go by words than wait.
     fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
-        let limits = &self.calls.provider.limits;
+        let overdue = || self.overdue.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, error)) = overdue().as_ref().filter(|(when, _)| when.elapsed() < PAUSE) {
+            return Err(error.clone());
+        }
+        let (limits, start) = (&self.calls.provider.limits, Instant::now());
         let patience = Patience {
             attempts: limits.max_attempts.min(2),
             longest_delay: Duration::from_secs(2),
-            timeout: limits.timeout.min(Duration::from_secs(15)),
+            deadline: limits.timeout.min(QUERY_DEADLINE),
         };
-        let mut vectors = self.embed(&self.calls.embeddings.query_prefix, &[query], patience)?;
-        Ok(vectors.pop().unwrap_or_default())
+        match self.embed(&self.calls.embeddings.query_prefix, &[query], patience) {
+            Ok(mut vectors) => Ok(vectors.pop().unwrap_or_default()),
+            Err(error) if start.elapsed() < patience.deadline => Err(error),
+            Err(error) => Err(overdue().insert((Instant::now(), error)).1.clone()),
+        }
     }
 }
 
@@ -199,7 +208,7 @@ impl Calls {
                 tokio::time::sleep(left).await;
             }
             attempts += 1;
-            let error = match self.attempt(batch, tokens, patience.timeout).await {
+            let error = match self.attempt(batch, tokens).await {
                 Ok(vectors) => return Ok(vectors),
                 Err(error) => error,
             };
@@ -218,7 +227,7 @@ impl Calls {
         }
     }
 
-    async fn attempt(&self, batch: &[String], tokens: u64, timeout: Duration) -> Answer {
+    async fn attempt(&self, batch: &[String], tokens: u64) -> Answer {
         let Embeddings { endpoint, model, dimensions, .. } = &*self.embeddings;
         let mut body = json!({"model": model, "input": batch});
         if let Some(dimensions) = dimensions {
@@ -226,11 +235,18 @@ impl Calls {
         }
         let _place = self.in_flight.acquire().await;
         self.provider.limiter.wait(tokens).await;
-        let reply = tokio::time::timeout(timeout, endpoint.post(&body, MAX_REPLY_BYTES)).await;
-        let silence =
-            |_| ProviderError::new(FailureKind::Transient, format!("no reply within {timeout:?}"));
-        vectors(reply.map_err(silence)??, batch.len())
+        let reply = within(self.provider.limits.timeout, endpoint.post(&body, MAX_REPLY_BYTES));
+        vectors(reply.await?, batch.len())
     }
+}
+
+async fn within<T>(
+    time: Duration,
+    work: impl Future<Output = Result<T, ProviderError>>,
+) -> Result<T, ProviderError> {
+    let silence =
+        |_| ProviderError::new(FailureKind::Transient, format!("no reply within {time:?}"));
+    tokio::time::timeout(time, work).await.map_err(silence)?
 }
 
 /// A server that answers in another shape will do so again.

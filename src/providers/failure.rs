@@ -67,19 +67,22 @@ struct Body {
 }
 
 impl Body {
+    /// A gateway passes the body of the provider behind it on as a string.
     fn parse(text: &str) -> Self {
+        let outer = Self::parse_plain(text);
+        let inner = [outer.error["metadata"]["raw"].as_str(), Some(&outer.message)];
+        let inner =
+            inner.into_iter().flatten().map(Self::parse_plain).find(|it| it.error.is_object());
+        inner.unwrap_or(outer)
+    }
+
+    fn parse_plain(text: &str) -> Self {
         let json: Value = serde_json::from_str(text).unwrap_or_default();
         let json = json.get(0).unwrap_or(&json);
         let error = json.get("error").filter(|error| error.is_object()).unwrap_or(json);
         let said = [&error["message"], &error["error"], &error["detail"]];
-        let said = said.into_iter().find_map(Value::as_str);
-        // A gateway passes the body of the provider behind it on as a string.
-        let inner = [error["metadata"]["raw"].as_str(), said].into_iter().flatten();
-        let mut inner = inner.filter(|it| it.trim_start().starts_with(['{', '['])).map(Self::parse);
-        match inner.find(|inner| inner.error.is_object()) {
-            Some(inner) => inner,
-            None => Self { message: said.unwrap_or(text).trim().into(), error: error.clone() },
-        }
+        let message = said.into_iter().find_map(Value::as_str).unwrap_or(text);
+        Self { message: message.trim().into(), error: error.clone() }
     }
 
     /// Google has a list of them, and Anthropic one.

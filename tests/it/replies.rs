@@ -125,6 +125,15 @@ async fn a_delay_that_only_the_body_gives_is_waited_out() {
     }
 }
 
+#[tokio::test]
+async fn the_attempts_outlast_a_minute_s_limit_that_names_no_delay() {
+    let server = server([gemini(429, "Resource has been exhausted.", Value::Null)]).await;
+    let desk = desk("openai", &server, "").await;
+    refused(generate_with_retries(&desk).await, ErrorCode::RateLimited, "has been exhausted");
+    let now = desk.add_element(memory("now")).await.unwrap().created_at;
+    assert_eq!(now.duration_since(time("2026-01-01T00:00:00Z")).as_secs(), 1 + 4 + 16 + 60);
+}
+
 /// The test's clock stands nearly still, so it is moved on for each retry.
 async fn generate_with_retries(desk: &Desk) -> annal::Result<annal::Generated> {
     let hurry = async {

@@ -129,6 +129,16 @@ async fn a_query_is_tried_only_twice() {
 }
 
 #[tokio::test]
+async fn a_silent_provider_keeps_only_one_query_waiting() {
+    let server = server([status(200, "0", "").set_delay(Duration::from_secs(600))]).await;
+    let store = store(&server, "timeout_seconds = 1", "").await;
+    for _ in 0..2 {
+        refused(embed_query(&store, "a").await, ErrorCode::ProviderFailed, "no reply within 1s");
+    }
+    assert_eq!(lengths_of(&embed(&store, &["a"]).await.unwrap()), [1]);
+}
+
+#[tokio::test]
 async fn a_text_that_the_server_finds_too_long_is_cut_and_its_neighbours_are_not() {
     let server = MockServer::start().await;
     let answer = |request: &Request| match inputs(request).iter().any(|text| text.len() > 500) {

@@ -1,11 +1,12 @@
 //! Recall@10 on LoCoMo (Maharana et al., 2024), beside SQLite's FTS5.
 //!
-//! `cargo bench --bench recall -- PATH/locomo10.json`. The data is not in this repository. Without
-//! a path it runs on a few lines of our own, which only shows that it runs.
+//! `cargo bench --bench recall -- PATH/locomo10.json [MODEL_FOLDER]`. The data is not in this
+//! repository. Without a path it runs on a few lines of our own, which only shows that it runs.
 
 use std::collections::HashSet;
 
-use annal::{Engine, Import, Input, SearchMemories};
+use annal::{Engine, Import, Input, InstallModel, SearchMemories, UpdateIndexes};
+use jiff::civil::DateTime;
 use regex::Regex;
 use rusqlite::Connection;
 use serde_json::{Value, json};
@@ -15,21 +16,25 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const STOP_WORDS: &str = "a an and are as at be by did do does for from had has have he her his how in is it its \
     of on or she that the their they this to was were what when where which who why will with would";
 
-/// Each turn is a memory, with one project a dialogue and one source a sitting.
-fn turns(dialogue: &Value) -> Vec<Value> {
-    let sitting = |number| {
-        let source = format!("session_{number}");
-        let memory = move |turn: &Value| {
-            let content = format!("{}: {}", turn["speaker"].as_str()?, turn["text"].as_str()?);
-            Some(json!({"id": turn["dia_id"], "content": content, "source": source}))
-        };
-        dialogue["conversation"][format!("session_{number}")]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(memory)
-    };
-    (1..100).flat_map(sitting).collect()
+/// Each turn is a memory, with one project a dialogue, and a source and a time for each sitting.
+fn turns(dialogue: &Value) -> Result<Vec<Value>> {
+    let (mut turns, conversation) = (Vec::new(), &dialogue["conversation"]);
+    for source in (1..100).map(|number| format!("session_{number}")) {
+        for turn in conversation[&source].as_array().into_iter().flatten() {
+            let time = conversation[format!("{source}_date_time")].as_str();
+            let time =
+                DateTime::strptime("%I:%M %p on %d %B, %Y", time.ok_or("a sitting has no time")?)?;
+            let said = turn["speaker"].as_str().zip(turn["text"].as_str());
+            let (speaker, text) = said.ok_or("a turn has no speaker or no text")?;
+            turns.push(json!({
+                "id": turn["dia_id"],
+                "content": format!("{speaker}: {text}"),
+                "source": source,
+                "created_at": format!("{time}Z"),
+            }));
+        }
+    }
+    Ok(turns)
 }
 
 /// The questions of categories 1 to 4 that have evidence, each with the ids of its turns.
@@ -63,18 +68,22 @@ fn fts5_top_ten(sqlite: &Connection, question: &str) -> Result<Vec<String>> {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let dialogues: Vec<Value> =
-        match std::env::args().skip(1).find(|argument| !argument.starts_with("--")) {
-            Some(path) => serde_json::from_str(&std::fs::read_to_string(path)?)?,
-            None => serde_json::from_str(include_str!("data/dialogue.json"))?,
-        };
+    let mut paths = std::env::args().skip(1).filter(|argument| !argument.starts_with("--"));
+    let dialogues: Vec<Value> = match paths.next() {
+        Some(path) => serde_json::from_str(&std::fs::read_to_string(path)?)?,
+        None => serde_json::from_str(include_str!("data/dialogue.json"))?,
+    };
     let store = tempfile::tempdir()?;
     let engine = Engine::open(&store).await?;
+    if let Some(folder) = paths.next() {
+        engine.install_model(InstallModel::default().folder(folder)).await?;
+    }
     println!("dialogue  questions  annal   FTS5");
     let (mut asked, mut totals) = (0, [0.0; 2]);
     for (number, dialogue) in (1..).zip(&dialogues) {
-        let (project, turns) = (engine.in_project(number.to_string()), turns(dialogue));
+        let (project, turns) = (engine.in_project(number.to_string()), turns(dialogue)?);
         project.import_memories(Import::new(Input::text(json!(turns).to_string()))).await?;
+        engine.update_indexes(UpdateIndexes::default()).await?;
         let sqlite = Connection::open_in_memory()?;
         sqlite.execute_batch(
             "CREATE VIRTUAL TABLE turns USING fts5(id UNINDEXED, content, tokenize = 'porter')",

@@ -3,6 +3,7 @@
 mod files;
 mod growth;
 mod mcp;
+mod meaning;
 mod measure;
 mod queue;
 mod reads;
@@ -24,6 +25,8 @@ enum Part {
     Store,
     /// Search, links and expanding, with every memory in one project
     Lookups,
+    /// Search with vectors, beside search by words
+    Meaning,
     /// The MCP server and the command line
     Mcp,
     /// A session of 1,000 turns
@@ -67,6 +70,7 @@ async fn main() -> Result<()> {
         match part {
             Part::Store => writes::run(size).await?,
             Part::Lookups => reads::lookups(size).await?,
+            Part::Meaning => meaning::run(size).await?,
             Part::Mcp => mcp::run(size, reference.as_deref()).await?,
             Part::Session => session::run(size / 100).await?,
             Part::Files => files::run(size / 5).await?,

@@ -31,6 +31,7 @@ mod queue;
 #[cfg(feature = "model")]
 mod real_embeddings;
 mod real_model;
+mod recall;
 mod recall_frames;
 mod receipts;
 mod related;

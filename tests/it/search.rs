@@ -5,24 +5,10 @@ use annal::{
 };
 
 use crate::fixture::*;
-
-async fn found(engine: &Engine, request: SearchMemories) -> Vec<String> {
-    engine
-        .search_memories(request)
-        .await
-        .unwrap()
-        .memories
-        .into_iter()
-        .map(|hit| hit.memory.id)
-        .collect()
-}
+use crate::recall::{found, saying};
 
 fn query(text: &str) -> SearchMemories {
     SearchMemories::new(text)
-}
-
-fn saying(id: &str, text: &str) -> NewElement {
-    NewElement::memory(text).id(id)
 }
 
 async fn index(engine: &Engine) {
@@ -176,7 +162,7 @@ async fn a_missing_damaged_or_foreign_index_is_made_again() {
         &(0..300).map(|n| format!(r#"{{"id": "{n}", "content": "fact {n}"}}"#)).collect::<String>(),
     )
     .await;
-    let folder = store.dir.path().join("search/memories.4");
+    let folder = store.dir.path().join("search/memories.5");
     assert!(!folder.exists(), "no write waits for the index");
     let files = |folder: &std::path::Path| {
         folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>()
@@ -198,7 +184,7 @@ async fn a_missing_damaged_or_foreign_index_is_made_again() {
             std::fs::write(postings, bytes).unwrap();
         },
         &|| {
-            for file in files(&foreign.dir.path().join("search/memories.4")) {
+            for file in files(&foreign.dir.path().join("search/memories.5")) {
                 std::fs::copy(&file, folder.join(file.file_name().unwrap())).unwrap();
             }
         },

@@ -2,6 +2,8 @@
 //!
 //! `ANNAL_TEST_EMBEDDING_MODEL=DIR cargo test --test it real_embeddings -- --ignored`
 
+mod paraphrases;
+
 use annal::InstallModel;
 
 use crate::fixture::Store;

@@ -70,7 +70,7 @@ words! {
         Cleared = "cleared" as 1,
         /// The budget grew enough to bring archived entries back.
         LargerBudget = "larger_budget" as 2,
-        /// The system prompt was replaced.
+        /// The system prompt was replaced, or a later system message had to move behind a newer turn.
         SystemPrompt = "system_prompt" as 3,
         /// A tool was added or redefined.
         Tools = "tools" as 4,

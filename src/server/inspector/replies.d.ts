@@ -98,6 +98,7 @@ interface ReceiptPage { receipts: Receipt[]; next_cursor: string | null }
 interface ContextItem {
   kind: string;
   id?: string;
+  name?: string;
   path?: string;
   stale?: boolean;
   first?: number;
@@ -107,6 +108,7 @@ interface ContextItem {
 }
 interface Context extends Spending {
   request: unknown;
+  estimated_tokens?: number;
   tokenizer: string;
   hash: string | null;
   verified: boolean;
@@ -125,6 +127,7 @@ interface SessionSummary {
   project_id: string | null;
   forked_from: string | null;
   entries: number;
+  revision: number;
   window_start: number;
   archived: string | null;
   system_prompt: { start: number; end: number };

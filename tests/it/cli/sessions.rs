@@ -148,3 +148,42 @@ async fn the_command_builds_the_bytes_that_another_process_built_a_day_before() 
         assert!(extends(&next, &expected) && next.prompt().contains(&format!("news for {form}")));
     }
 }
+
+#[test]
+fn a_turn_is_taken_back_and_made_again() {
+    let home = Home::new();
+    let reply = r#"{"choices": [{"message": {"role": "assistant", "content": "Green."}}], "usage": {"prompt_tokens": 20}}"#;
+    insta::assert_snapshot!(home.transcript(&[
+        "session append s --role user 'Name a colour.'",
+        "context build --session s --for openai --if-revision 1",
+        &format!("session append s --message '{reply}'"),
+        "session pop s",
+        r#"session append s --role assistant Blue. --usage '{"input_tokens": 24}'"#,
+        "session append s --role user Thanks. --if-revision 2",
+        "context build --session s --if-revision 2",
+        "session summary s",
+        "session append s --role user Thanks. --if-revision 4",
+        "context build --session s --for openai",
+        "session pop s --through 7",
+        "session pop s --through 0 --json",
+        "context build --session s --for openai",
+        "session append s --role assistant Red. --usage {}",
+        "session pop none",
+    ]));
+}
+
+#[test]
+fn what_a_form_cannot_carry_is_named() {
+    let home = Home::new();
+    let search = r#"{"type": "web_search_call", "id": "ws", "action": {"query": "tides"}}"#;
+    home.write("reply.json", format!("{{\n  \"output\": [\n    {search}\n  ]\n}}\n"));
+    home.write("tools.json", r#"[{"type": "web_search"}]"#);
+    insta::assert_snapshot!(home.transcript(&[
+        "session tools s tools.json",
+        "session append s --role user 'When is high water?'",
+        "session import s reply.json",
+        "context build --session s --for responses",
+        "context build --session s --for anthropic",
+        "context explain last",
+    ]));
+}

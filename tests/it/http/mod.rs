@@ -8,6 +8,7 @@ mod mcp;
 mod requests;
 mod rights;
 mod samples;
+mod sessions;
 mod table;
 mod tokens;
 

@@ -62,6 +62,7 @@ DELETE /v1/memories/m2
 DELETE /v1/elements/s2
 POST /v1/contexts {"query": "orders", "session": "chat", "tree": {"max_nodes": 5}}
 POST /v1/sessions/chat/entries {"messages": [{"role": "assistant", "content": "new"}]}
+POST /v1/sessions/chat/pop {"through": 0}
 POST /v1/sessions/chat/transcript [{"role": "user", "content": "imported"}]
 PUT /v1/sessions/chat/goals {"goals": ["new"]}
 PUT /v1/sessions/chat/tools {"definitions": [{"name": "look", "input_schema": {"type": "object"}}]}

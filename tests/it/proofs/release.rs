@@ -8,13 +8,14 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::PathBuf;
 
-use annal::{Engine, Hash, ListElements, Status};
+use annal::{AppendEntries, Engine, Form, Hash, ListElements, PrefixBreak, Role, Status};
 use annal_events::Event;
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde_json::{Value, json};
 
 use super::*;
 use crate::fixture::{Store, write_file};
+use crate::sessions::{built, on, validator};
 
 const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests");
 const STORES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stores");
@@ -173,4 +174,25 @@ async fn every_checked_in_store_opens_verifies_and_replays_byte_for_byte() {
         engine.add_element(crate::fixture::memory("new")).await.unwrap();
         check_sound(&engine).await.unwrap();
     }
+}
+
+#[tokio::test]
+async fn a_session_of_the_first_release_moves_to_the_present_layout_with_one_named_break() {
+    let store = store_of(&first_store());
+    let engine = Engine::open(&store).await.unwrap();
+    let (project, before) =
+        (engine.in_project(workload::PROJECT), contents(&engine).await.unwrap());
+    let mut last = built(&project, on("fork", Form::Responses)).await;
+    assert_eq!(last.prefix_break, Some(PrefixBreak::Layout));
+    for role in [Role::Assistant, Role::User] {
+        project.append_entries(AppendEntries::new("fork").text(role, "More.")).await.unwrap();
+        let next = built(&project, on("fork", Form::Responses)).await;
+        assert!(next.prefix_break.is_none() && validator::extends(&next, &last));
+        last = next;
+    }
+    // The old receipts replay, even once their entries have been taken back.
+    project.pop_entries(annal::PopEntries::new("fork").through(1)).await.unwrap();
+    let (old, after) = (before["receipts"].as_array().unwrap(), contents(&engine).await.unwrap());
+    assert_eq!(after["receipts"].as_array().unwrap()[..old.len()], old[..]);
+    check_sound(&engine).await.unwrap();
 }

@@ -1,4 +1,6 @@
-use annal::{ErrorCode, Input, NewElement, SetTools};
+use annal::{CopyStore, ErrorCode, Input, NewElement};
+use annal_events::event::ReceiptId;
+use annal_events::{Event, Journal, StoreError, StoreOptions, Transaction};
 
 use super::*;
 use crate::desk::Desk;
@@ -16,6 +18,12 @@ fn anthropic_transcript() -> String {
     )
 }
 
+fn in_lines(prompt: &str) -> String {
+    prompt
+        .replace(r#"{"role""#, "\n{\"role\"")
+        .replace(r#"{"type":"message""#, "\n{\"type\":\"message\"")
+}
+
 fn pretty(context: &Context) -> String {
     let account = |item: &annal::ContextItem| {
         format!(
@@ -25,10 +33,7 @@ fn pretty(context: &Context) -> String {
             item.reason
         )
     };
-    let request = context
-        .prompt()
-        .replace(r#"{"role""#, "\n{\"role\"")
-        .replace(r#"{"type":"message""#, "\n{\"type\":\"message\"");
+    let request = in_lines(context.prompt());
     format!(
         "{request}\n-----\n{} tokens, {} reused\n{}",
         context.tokens,
@@ -37,7 +42,32 @@ fn pretty(context: &Context) -> String {
     )
 }
 
-/// These files pin layout 1, in which receipts have to replay for ever.
+/// What the same parts give under a receipt of layout 1, which no build writes any more.
+async fn in_layout_1(engine: &Engine, context: &Context) -> String {
+    let (dir, receipt) = (tempfile::tempdir().unwrap(), uuid::Uuid::from_u128(1));
+    let copy = dir.path().join("copy");
+    engine.copy_store(CopyStore::new(&copy)).await.unwrap();
+    let log = annal_events::Store::open(&copy, &annal_actors::SCHEMA, StoreOptions::default());
+    let (journal, position) = (Journal::start(log.unwrap().into(), 1).unwrap(), context.position);
+    let relabel = move |txn: &mut Transaction<'_>| -> Result<(), StoreError> {
+        let events = txn.views().log().record(position + 1)?.events;
+        let Some(Event::ContextBuilt(id, Some(mut parts))) = events.into_iter().next() else {
+            panic!("record {} has no receipt", position + 1)
+        };
+        parts.layout = 1;
+        txn.append(
+            "test",
+            None,
+            vec![Event::ContextBuilt(ReceiptId { receipt, ..id }, Some(parts))],
+        )
+    };
+    journal.submit(relabel).await.unwrap();
+    journal.stop();
+    let copy = Engine::open(&copy).await.unwrap();
+    copy.show_context(&receipt.to_string()).await.unwrap().prompt().into()
+}
+
+/// These files pin the layouts, in which receipts have to replay for ever.
 #[tokio::test]
 async fn every_part_has_a_golden_layout_in_every_form() {
     for &form in Form::ALL {
@@ -108,11 +138,14 @@ async fn every_part_has_a_golden_layout_in_every_form() {
         store.add_element(memory("new rule").key("k")).await.unwrap();
         built(&store, request.clone()).await;
         say(&store, Role::Assistant, "A cup.").await;
-        insta::assert_snapshot!(format!("layout_1_{form}"), pretty(&built(&store, request).await));
+        let last = built(&store, request).await;
+        insta::assert_snapshot!(format!("layout_2_{form}"), pretty(&last));
+        let released = in_lines(&in_layout_1(&store, &last).await);
+        insta::assert_snapshot!(format!("layout_1_{form}"), released);
     }
 }
 
-/// The rest of layout 1. These parts are worded alike in every form.
+/// The rest of the layouts. These parts are worded alike in every form.
 #[tokio::test]
 async fn frames_summaries_masks_and_state_have_a_golden_layout() {
     use annal::{
@@ -163,7 +196,8 @@ async fn frames_summaries_masks_and_state_have_a_golden_layout() {
     desk.write("a.rs", "edited");
     desk.record_activity(workflow().status(RunStatus::Cancelled)).await.unwrap();
     let last = built(&desk, request.allow_tools(vec!["*".into()])).await;
-    insta::assert_snapshot!("layout_1_notices", last.prompt());
+    insta::assert_snapshot!("layout_2_notices", last.prompt());
+    insta::assert_snapshot!("layout_1_notices", in_layout_1(&desk, &last).await);
     assert_eq!(desk.show_context(last.receipt.as_ref().unwrap()).await.unwrap(), last);
 }
 
@@ -360,6 +394,21 @@ async fn thinking_is_not_sent_after_a_prefix_that_it_was_not_signed_over() {
     }
     append(&store, [thinking("two", yes()), result("a", "late")]).await;
     assert!(!built(&store, on("s", Form::Anthropic)).await.prompt().contains("signature"));
+}
+
+#[tokio::test]
+async fn imported_thinking_stays_although_another_form_was_built_first() {
+    let store = session([said("user", "Go."), thinking("one", text_block("Yes."))]).await;
+    built(&store, on("s", Form::OpenAi)).await;
+    assert!(built(&store, on("s", Form::Anthropic)).await.prompt().contains("signature"));
+}
+
+#[tokio::test]
+async fn imported_thinking_goes_if_a_result_before_it_is_cut() {
+    let long = [said("user", "Go."), calls(["a"]), result("a", "word ".repeat(5000))];
+    let store = session(long.into_iter().chain([thinking("one", text_block("Yes."))])).await;
+    let context = built(&store, on("s", Form::Anthropic)).await;
+    assert_eq!(lost(&context, Omission::Unsigned), ["thinking"]);
 }
 
 #[tokio::test]

@@ -1,8 +1,8 @@
 //! Every step of whole histories: seeded random ones, and recorded ones.
 
 use annal::{
-    AppendEntries, Context, Engine, ErrorCode, Form, Json, NewElement, Options, PrefixBreak,
-    RemoveElement, SetTools,
+    AppendEntries, Context, Engine, ErrorCode, Form, Json, NewElement, Options, PopEntries,
+    PrefixBreak, RemoveElement, SetTools,
 };
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -117,6 +117,11 @@ async fn interfere(engine: &Engine, what: usize, step: usize) {
         5 => drop(engine.restore_into_window("s", "0").await.unwrap()),
         6 => drop(engine.compact_session(annal::CompactSession::new("s").keep(2)).await.unwrap()),
         7 if step.is_multiple_of(3) => drop(engine.clear_session("s").await.unwrap()),
+        8 => drop(engine.pop_entries(PopEntries::new("s")).await.unwrap()),
+        9 => {
+            let entries = engine.session_summary("s").await.unwrap().entries;
+            engine.pop_entries(PopEntries::new("s").through(entries / 2)).await.unwrap();
+        }
         _ => {}
     }
 }

@@ -24,6 +24,10 @@ fn is_word(value: &Value, longest: usize) -> bool {
         && text(value).bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
 
+fn is_object_text(value: &Value) -> bool {
+    text(value).parse::<Value>().is_ok_and(|value| value.is_object())
+}
+
 fn has_only(value: &Value, fields: &[&str]) -> Verdict {
     need(
         value
@@ -89,7 +93,7 @@ fn chat(body: &Value) -> Verdict {
         need(made.is_null() || !items(made).is_empty(), "an empty `tool_calls`")?;
         for call in items(made) {
             need(
-                call["type"] == "function" && call["function"]["arguments"].is_string(),
+                call["type"] == "function" && is_object_text(&call["function"]["arguments"]),
                 "a malformed call",
             )?;
             calls.call(&call["id"], &call["function"]["name"])?;
@@ -110,7 +114,7 @@ fn responses(body: &Value) -> Verdict {
     let mut calls = Calls::default();
     for item in items(&body["input"]) {
         match (text(&item["type"]), text(&item["role"])) {
-            ("function_call", _) => need(item["arguments"].is_string(), "a malformed call")
+            ("function_call", _) => need(is_object_text(&item["arguments"]), "a malformed call")
                 .and(calls.call(&item["call_id"], &item["name"]))?,
             ("function_call_output", _) => need(item["output"].is_string(), "a malformed result")
                 .and(calls.answer(&item["call_id"]))?,
@@ -158,7 +162,17 @@ fn anthropic(body: &Value) -> Verdict {
     has_only(body, &["tools", "system", "messages"])?;
     let (messages, mut calls) = (items(&body["messages"]), Calls::default());
     need(messages.first().is_some_and(|first| first["role"] == "user"), "no user's turn first")?;
-    need(messages.last().is_some_and(|last| last["role"] == "user"), "a final assistant message")?;
+    need(
+        messages.last().is_some_and(|last| last["role"] != "assistant"),
+        "a final assistant message",
+    )?;
+    for pair in messages.windows(2) {
+        match [text(&pair[0]["role"]), text(&pair[1]["role"])] {
+            ["system", next] => need(next == "assistant", "a system message before no reply")?,
+            [last, "system"] => need(last == "user", "a system message after no user's turn")?,
+            _ => {}
+        }
+    }
     need(
         (1..=4).contains(&body.to_string().matches(r#""cache_control":"#).count()),
         "no breakpoint, or over four",
@@ -176,7 +190,7 @@ fn anthropic(body: &Value) -> Verdict {
         let (role, blocks) = (text(&message["role"]), items(&message["content"]));
         has_only(message, &["role", "content"])?;
         need(
-            ["user", "assistant"].contains(&role) && !blocks.is_empty(),
+            ["user", "assistant", "system"].contains(&role) && !blocks.is_empty(),
             "an unknown role, or no content",
         )?;
         need(!text(&blocks[blocks.len() - 1]["type"]).ends_with("thinking"), "thinking last")?;
@@ -204,7 +218,7 @@ pub fn assert_valid(context: &Context) {
     assert!(context.tokens <= context.budget && context.reused_tokens <= context.tokens);
 }
 
-fn unmarked(value: &Value) -> Value {
+pub fn unmarked(value: &Value) -> Value {
     match value {
         Value::Array(all) => all.iter().map(unmarked).collect(),
         Value::Object(fields) => fields
@@ -263,6 +277,11 @@ fn it_refuses_what_providers_refuse() {
         ),
         (json!([opening, using("a.b"), opening]), "malformed call"),
         (json!([opening, by("user", json!([{"type": "text", "text": " "}]))]), "blank"),
+        (json!([opening, by("system", json!([words])), opening]), "before no reply"),
+        (
+            json!([opening, by("assistant", json!([words])), by("system", json!([words]))]),
+            "after no user",
+        ),
         (json!([opening, opening, opening, opening, opening]), "over four"),
     ];
     for (messages, rule) in anthropic_cases {
@@ -271,7 +290,6 @@ fn it_refuses_what_providers_refuse() {
             "{rule}"
         );
     }
-    let orphan =
-        json!({"input": [{"type": "function_call", "call_id": "a", "name": "n", "arguments": ""}]});
+    let orphan = json!({"input": [{"type": "function_call", "call_id": "a", "name": "n", "arguments": "{}"}]});
     assert!(check(Form::Responses, &orphan).unwrap_err().contains("does not follow at once"));
 }

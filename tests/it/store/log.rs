@@ -3,8 +3,8 @@ use std::collections::BTreeSet;
 use annal::ErrorCode::*;
 use annal::{
     BuildContext, Caller, CompactSession, CopyStore, ExportLog, FailureKind, ForkSession,
-    GenerateFrames, ImportLog, Input, NewLink, NewPattern, NewTool, PatternOutcome, Purge,
-    PutFrame, RecordActivity, SetState, SetTools, UpdateElement, UpdatePattern, WorkQueue,
+    GenerateFrames, ImportLog, Input, NewLink, NewPattern, NewTool, PatternOutcome, PopEntries,
+    Purge, PutFrame, RecordActivity, SetState, SetTools, UpdateElement, UpdatePattern, WorkQueue,
 };
 
 use super::*;
@@ -78,6 +78,9 @@ pub(super) async fn eventful() -> Desk {
     desk.work_queue(WorkQueue::default()).await.unwrap();
     desk.restore_into_window("chat", "0-1").await.unwrap();
     desk.build_context(BuildContext::default().session("chat")).await.unwrap();
+    let reply = r#"{"output": [{"type": "function_call", "call_id": "c", "name": "look"}], "usage": {"input_tokens": 900}}"#;
+    desk.append_entries(AppendEntries::new("chat").message(json(reply))).await.unwrap();
+    desk.pop_entries(PopEntries::new("chat")).await.unwrap();
     desk.fork_session(ForkSession::new("chat", "retry")).await.unwrap();
     desk.fork_session(ForkSession::new("chat", "gone")).await.unwrap();
     desk.append_entries(AppendEntries::new("retry").text(Role::User, "Oops")).await.unwrap();

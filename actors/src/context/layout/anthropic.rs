@@ -3,6 +3,9 @@
 //! Neighbouring messages of one role are not joined. The API joins them itself, and joining them
 //! here would change a message that an earlier request has sent.
 //!
+//! A system message is accepted only between a user's turn and the model's next. So it goes behind
+//! the turns and notices that came between it and that reply.
+//!
 //! Only four cache markers are allowed, so a caller's own give way to annal's, which take over
 //! their lifetime.
 
@@ -152,6 +155,38 @@ fn told(crossing: &Crossing, entry: &Entry) -> Message {
     Message { role, blocks, fields: other_fields(crossing, entry) }
 }
 
+impl Message {
+    fn is_plain_system(&self) -> bool {
+        self.role == "system" && self.fields.iter().next().is_none()
+    }
+
+    /// Whether it is the model's, and the provider would not go on with it.
+    fn ends_turn(&self) -> bool {
+        let last = self.blocks.last().and_then(Object::of).unwrap_or_default();
+        self.role == "assistant" && !last.kind().ends_with("_tool_use")
+    }
+}
+
+/// Puts each system message where it is accepted, and joins those that then are neighbours.
+fn place_system_messages(mut messages: Vec<Message>) -> Vec<Message> {
+    for between_replies in messages.split_mut(|it| it.role == "assistant") {
+        between_replies.sort_by_key(|it| it.role == "system");
+    }
+    let mut placed = Vec::<Message>::new();
+    for message in messages {
+        match placed.last_mut() {
+            Some(last) if last.is_plain_system() && message.is_plain_system() => {
+                last.blocks.extend(message.blocks)
+            }
+            Some(last) if last.ends_turn() && message.role == "system" => {
+                placed.extend([user(NUDGE), message])
+            }
+            _ => placed.push(message),
+        }
+    }
+    placed
+}
+
 fn messages(crossing: &Crossing, turns: &[&Turn]) -> Vec<Message> {
     let mut messages = Vec::new();
     for turn in turns {
@@ -166,6 +201,7 @@ fn messages(crossing: &Crossing, turns: &[&Turn]) -> Vec<Message> {
         }
     }
     messages.retain(|it| !it.blocks.is_empty() || it.fields.get("output_config").is_some());
+    let mut messages = place_system_messages(messages);
     if messages.first().is_some_and(|first| first.role != "user") {
         messages.insert(0, user("[The conversation starts here.]"));
     }

@@ -226,6 +226,9 @@ impl Crossing {
         };
         Some(match piece {
             _ if self.is_verbatim(entry, place) => piece,
+            Piece::Part(part) if place == Place::Model && part.get("signature").is_some() => {
+                Piece::Part(part)
+            }
             Piece::Text(text) => Piece::Text(escape::turn(&text).into()),
             Piece::Part(part) => Piece::Part(escape::object(part)),
         })

@@ -58,6 +58,10 @@ impl Unit {
             .collect()
     }
 
+    pub(super) fn is_system_message(&self) -> bool {
+        matches!(self, Self::Message(json) if Object::of(json).is_some_and(|it| it.is("role", "system")))
+    }
+
     pub(super) fn as_str(&self) -> &str {
         match self {
             Self::Text(text) => text,

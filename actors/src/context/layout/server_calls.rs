@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use annal_events::event::Form;
+use annal_events::event::{Form, Role};
 
 use super::message::Link;
 use super::script::Turn;
@@ -20,6 +20,7 @@ pub(super) fn unpaired(turns: &[Turn], form: Form, has_archive: bool) -> Unpaire
     for turn in turns {
         let (entries, is_waiting) = match turn {
             Turn::Notice(_) | Turn::Nudge => continue,
+            Turn::Told(entry) if entry.message.role == Role::System => continue,
             Turn::Reply(reply) => (&reply.entries[..], !reply.answers.is_empty()),
             Turn::Told(entry) => (std::slice::from_ref(entry), false),
             Turn::Report(_) => (&[][..], false),
@@ -80,6 +81,7 @@ pub(super) fn order<'s>(turns: &'s [Turn], unpaired: &Unpaired) -> Ordered<'s> {
                     !open.is_empty() || reply.entries.iter().any(|it| it.message.is_paused());
                 ordered.turns.push(turn);
             }
+            Turn::Told(entry) if entry.message.role == Role::System => ordered.turns.push(turn),
             Turn::Told(_) | Turn::Report(_) => {
                 ordered.is_paused = false;
                 ordered.turns.append(&mut ordered.waiting);

@@ -34,8 +34,9 @@ struct Plan {
     failures: Vec<Failure>,
     restored: Vec<Included>,
     state: Vec<Included>,
-    /// Its thinking blocks were signed over the conversation alone, and nothing may come before them.
-    is_signed: bool,
+    /// The newest entry with thinking, if all thinking was signed over the conversation alone.
+    /// Nothing before it may then be added or cut.
+    imported_thinking: Option<u64>,
 }
 
 impl SessionBuild<'_, '_, '_> {
@@ -53,7 +54,8 @@ impl SessionBuild<'_, '_, '_> {
         let request = settings.request.filter(|&request| request < start);
         let first = settings.first.unwrap_or(end);
         let archived = first + u64::from(request == Some(first))..start;
-        let is_signed = plan.is_signed && archived.is_empty();
+        let is_uncut = |newest| plan.previews.range(..newest).next().is_none();
+        let is_signed = archived.is_empty() && plan.imported_thinking.is_some_and(is_uncut);
         let mut parts = head(self.state);
         parts.extend(plan.recalled.iter().filter(|_| !is_signed).cloned());
         if !archived.is_empty() {
@@ -141,22 +143,25 @@ impl SessionBuild<'_, '_, '_> {
         }
     }
 
-    /// Whether these entries have thinking that came from elsewhere. What a request of annal's own
-    /// led to was signed over that request, which a new window does not repeat.
-    fn has_imported_thinking(&self, entries: Range<u64>) -> Result<bool> {
+    /// The newest of these entries with thinking, if that came from elsewhere. What a request of
+    /// annal's own led to was signed over that request, which a new window does not repeat.
+    fn imported_thinking(&self, entries: Range<u64>) -> Result<Option<u64>> {
         let history = &self.inputs.history;
-        if !history.range(entries)?.iter().any(|entry| entry.message.has_thinking()) {
-            return Ok(false);
-        }
+        let entries = history.range(entries)?;
+        let Some(newest) = entries.iter().rfind(|entry| entry.message.has_thinking()) else {
+            return Ok(None);
+        };
+        let appended = history.slot(newest.index)?.event;
         for ancestor in &history.lineage.0 {
-            for row in history.views.table(&VIEW)?.scan(&view::all_windows(ancestor.session))? {
-                let receipt = history.views.log().payload::<Receipt>(row?.value()?)?;
+            let all = view::builds(ancestor.session);
+            for row in history.views.table(&VIEW)?.between(&all, &all.clone().event(appended))? {
+                let receipt = history.views.log().payload::<Receipt>(row?.last_event()?)?;
                 if receipt.is_none_or(|receipt| receipt.form != Form::Text) {
-                    return Ok(false);
+                    return Ok(None);
                 }
             }
         }
-        Ok(true)
+        Ok(Some(newest.index))
     }
 
     /// When not even the newest call and its results fit: gives up all that is optional, then more
@@ -210,7 +215,10 @@ impl SessionBuild<'_, '_, '_> {
                 &digest,
             )?,
             summary: self.summary(end)?,
-            is_signed: previous.is_none() && self.has_imported_thinking(reach..end)?,
+            imported_thinking: match previous {
+                None => self.imported_thinking(reach..end)?,
+                Some(_) => None,
+            },
             recalled: Vec::new(),
             state: self.state_lines(&[])?,
         };

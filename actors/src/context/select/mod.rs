@@ -188,8 +188,12 @@ fn in_session(
     let repeated = before.iter().zip(&draft.rendered.units).take_while(is_repeat).count();
     draft.receipt.reused =
         inputs.counter.prefix(previous.form, &before[..repeated]).min(draft.tokens());
-    draft.receipt.broke =
-        (repeated < before.len()).then(|| cause.unwrap_or(PrefixBreak::LateResult));
+    // Besides those causes, only a layout moves what was sent: a system message, or a call's result.
+    draft.receipt.broke = before.get(repeated).map(|first| match cause {
+        Some(cause) => cause,
+        None if first.is_system_message() => PrefixBreak::SystemPrompt,
+        None => PrefixBreak::LateResult,
+    });
     let has_compacted = draft.receipt.window.start > previous.window.start
         && cause == Some(PrefixBreak::Compaction);
     Ok((draft, follows, has_compacted))

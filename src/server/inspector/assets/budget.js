@@ -8,8 +8,8 @@ import { number, sum } from "./format.js";
 const GROUPS = [
   ["tools", "Tools", ["tools", "mask"]],
   ["system", "System prompt", ["system"]],
-  ["archive", "Archive", ["archive", "summary", "error"]],
-  ["entries", "Conversation", ["entries", "preview", "restored", "nudge"]],
+  ["archive", "Archive", ["archive", "summary", "error", "recalled"]],
+  ["entries", "Conversation", ["entries", "preview", "restored", "nudge", "content"]],
   ["memory", "Memories", ["memory", "element", "correction"]],
   ["frame", "Frames and code", ["frame", "excerpt"]],
   ["state", "Goals and state", ["goals", "state"]],

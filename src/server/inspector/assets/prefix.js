@@ -15,11 +15,13 @@ export const BREAKS = {
   compaction: "Older entries were archived to make room.",
   cleared: "The session was cleared.",
   larger_budget: "The budget grew, so archived entries came back.",
-  system_prompt: "The system prompt was replaced.",
+  system_prompt: "The system prompt was replaced, or a later system message moved behind a newer turn.",
   tools: "A tool was added or redefined.",
   forgotten: "Something in the window was forgotten or erased.",
   goals: "The goals were moved to the end.",
-  late_result: "A call that was shown as interrupted got its result.",
+  late_result: "A call that was shown as interrupted got its result, or one of the provider's own was given up.",
+  layout: "An older release laid out the request before differently.",
+  pop: "Entries that the request before showed were taken back.",
 };
 
 /** A context, with the very text that was served. @param {string} receipt @returns {Promise<Served>} */

@@ -30,16 +30,18 @@ const OMISSIONS = {
   too_large: "Files that are too large to index",
   not_searched: "The workspace was not searched for code",
   archived: "A compaction took it out of the window",
+  unsupported: "This form cannot carry it",
+  unsigned: "Its signature binds a prefix that has changed",
 };
 
 /** @param {ContextItem} item @param {string | null} session */
-function itemName({ kind, id, path, first, last }, session) {
+function itemName({ kind, id, name, path, first, last }, session) {
   if (path) return h("a", { href: address("files", path) }, brief(path, 60));
   if (id) return h("a", { href: address("memories", id) }, brief(id, 60));
-  if (first === undefined) return kind;
+  if (first === undefined) return name ? `tool ${brief(name, 60)}` : kind;
   const range = first === last ? `entry ${first}` : `entries ${first}–${last}`;
-  const name = kind === "entries" ? range : `${kind}, ${range}`;
-  return session === null ? name : h("a", { href: address("sessions", session, { entry: first }) }, name);
+  const label = kind === "entries" ? range : `${brief(name ?? kind, 60)}, ${range}`;
+  return session === null ? label : h("a", { href: address("sessions", session, { entry: first }) }, label);
 }
 
 /** @param {ContextItem[]} items @param {string | null} session @param {(item: ContextItem) => string} explain */
@@ -75,10 +77,12 @@ async function comparison(before, receipt) {
 }
 
 /** @param {Receipt} receipt @param {Context} context */
-function headline(receipt, { tokens, budget, reused_tokens, prefix_break, left_out_counts, included, verified }) {
+function headline(receipt, context) {
+  const { tokens, estimated_tokens, budget, reused_tokens, prefix_break, left_out_counts, included, verified } = context;
+  const correction = estimated_tokens === undefined ? "" : `, corrected from ${number(estimated_tokens)}`;
   const reuse = receipt.session === null ? "no session" : count(reused_tokens, "token");
   return figures([
-    ["Tokens", number(tokens), `of ${number(budget)}`],
+    ["Tokens", number(tokens), `of ${number(budget)}${correction}`],
     ["Cached prefix", percent(reused_tokens, tokens), prefix_break ? badge(prefix_break, "warn") : reuse],
     ["Included", number(included.length), `items, with ${number(sum(Object.values(left_out_counts)))} left out`],
     ["Replay", verified ? "Exact" : "Partial", verified ? badge("hash matches", "good") : badge("erased")],

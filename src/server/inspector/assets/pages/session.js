@@ -71,13 +71,16 @@ function entries(id, summary) {
 }
 
 /** @param {SessionSummary} summary */
-function settings({ forked_from, goals, tools, allowed_tools, unresolved_errors, project_id }) {
+function settings({ forked_from, goals, tools, allowed_tools, unresolved_errors, project_id, revision, entries: held }) {
+  // A popped entry counts twice in the revision: when it came, and when it went.
+  const popped = (revision - held) / 2;
   const masked = tools.filter((tool) => !allowed_tools.includes(tool));
   const tags = (/** @type {string[]} */ names) => names.length > 0 && h("div", { class: "line" }, names.map(tag));
   const lines = (/** @type {string[]} */ texts) => texts.length > 0 && texts.map((text) => h("div", {}, brief(text, 240)));
   return facts([
     ["Project", project_id ?? "none"],
     ["Fork of", forked_from && h("a", { href: address("sessions", forked_from) }, brief(forked_from, 60))],
+    ["Popped", popped > 0 && `${number(popped)}, at revision ${number(revision)}`],
     ["Goals", lines(goals)],
     ["Tools", tags(allowed_tools)],
     ["Masked", tags(masked)],

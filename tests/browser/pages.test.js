@@ -149,6 +149,27 @@ for (const form of ["text", "openai", "responses", "anthropic"]) {
   });
 }
 
+check("whole replies read as text, and a pop and what a form cannot carry are named", async (page) => {
+  const run = (...args) => site.run("session", ...args, "--project", "empty");
+  const add = (message) => run("append", "kinds", "--message", JSON.stringify(message));
+  const build = () => site.json("context", "build", "--session", "kinds", "--for", "anthropic", "--project", "empty");
+  await add({ role: "user", content: "When is high water?" });
+  await add({ tools: [], output: [
+    { type: "reasoning", id: "rs", summary: [{ type: "summary_text", text: "Look it up." }] },
+    { type: "web_search_call", id: "ws", action: { query: "tides" } },
+  ] });
+  await add({ choices: [{ message: { role: "assistant", content: "At noon." } }] });
+  await add({ role: "user", content: "A slip." });
+  await build();
+  await run("pop", "kinds");
+  const { receipt } = await build();
+  await visit(page, "sessions/kinds?project=empty");
+  await shows(panel(page, "Entries"), "Look it up.", '→ web_search_call({"query":"tides"})', "At noon.");
+  await shows(main(page), /Popped\s+1, at revision 5/, "were taken back");
+  await visit(page, `receipts/${receipt}?project=empty`);
+  await shows(panel(page, "Left out"), "web_search_call, entry 1", "This form cannot carry it");
+});
+
 check("a session charts its turns, and shows its compactions, entries and tree", async (page) => {
   await follow(link(page, "Sessions"));
   await follow(link(page, "slow-checkout"));

@@ -11,8 +11,9 @@ from typing import Any, Literal, Union
 import pydantic
 import typing_extensions as typing
 
-WRAPPERS = (typing.Required, typing.NotRequired, typing.Annotated)
-UNIONS: tuple[Any, ...] = (Union, types.UnionType)
+REQUIRED: Any = typing.Required
+WRAPPERS = (REQUIRED, typing.NotRequired, typing.Annotated)
+UNIONS = (Union, types.UnionType)
 
 
 def bare(kind: Any) -> Any:
@@ -33,7 +34,7 @@ def fields(kind: Any) -> dict[str, tuple[Any, bool]]:
     """Each field of an object's type, with its own type and whether it is required."""
     if typing.is_typeddict(kind):
         hints = typing.get_type_hints(kind, include_extras=True)
-        return {name: (it, typing.get_origin(it) is typing.Required) for name, it in hints.items()}
+        return {name: (it, typing.get_origin(it) is REQUIRED) for name, it in hints.items()}
     if isinstance(kind, type) and issubclass(kind, pydantic.BaseModel):
         kind.model_rebuild()
         declared = kind.model_fields.items()

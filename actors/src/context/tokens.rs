@@ -88,7 +88,7 @@ impl TokenCounter<'_> {
     pub(super) fn least(&self, entry: &Entry, form: Form) -> u64 {
         let message = &entry.message;
         let is_plain = !message.blocks.iter().any(|block| matches!(block, Block::Other(..)));
-        match is_plain || message.origin == Some(form) {
+        match is_plain || form != Form::Text && message.origin == Some(form) {
             true => self.entry(entry),
             false => self.entry(entry).min(MESSAGE_TOKENS + self.text(&message.text())),
         }

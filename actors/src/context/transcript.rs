@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::layout;
 use crate::session::history::{Entry, History};
-use crate::session::message::{Block, Message, v1};
+use crate::session::message::{Block, Message, Object, part, v1};
 use crate::session::query::{find, prompt_changes};
 use crate::session::{overview, tools};
 use crate::{Access, Result};
@@ -18,7 +18,16 @@ fn needs_own_form(message: &Message) -> bool {
     let says_more = calls.chain(&message.result).any(|block| {
         !block.clone().only(&["toolset_name", "status", "caller"]).filled_besides(&[]).is_empty()
     });
+    // Nothing would say whose these are.
+    let is_unknown = |block: &Block| match block {
+        Block::Text(_, Some(text)) => {
+            !text.filled_besides(&["type", "text", "citations", "cache_control"]).is_empty()
+        }
+        Block::Other(_, other, _) => part::home(other).is_none(),
+        _ => false,
+    };
     says_more
+        || message.blocks.iter().any(is_unknown)
         || message.is_paused()
         || message.blocks.iter().skip_while(is_thinking).any(|block| is_thinking(&block))
 }
@@ -29,7 +38,12 @@ fn in_chat_form(entry: &Entry) -> Json {
         Some(Form::OpenAi) if message.reply.is_some() => message.fields.clone().into(),
         Some(Form::Anthropic | Form::OpenAi) if !needs_own_form(message) => {
             let read = v1::read(&given).ok().filter(|read| read.is_anthropic);
-            read.map_or(given, |read| layout::translate(&read))
+            let translated = read.map_or(given, |read| layout::translate(&read));
+            // The other fields of a whole reply are about the call, and no chat message may have them.
+            let turn = Object::of(&translated).filter(|_| message.reply.is_some());
+            turn.map_or(translated, |it| {
+                it.only(&["role", "content", "thinking_blocks", "tool_calls"]).into()
+            })
         }
         _ => given,
     }

@@ -19,9 +19,6 @@ use crate::counts::stored_counts;
 use crate::limits::{check_name, check_revision};
 use crate::{Access, Error, ErrorCode, Result};
 
-/// How far a compaction looks back for a call of the provider's own whose result it would keep.
-const SERVER_CALL_REACH: u64 = 200;
-
 /// How many entries a write left a session with, and when it last changed, in microseconds.
 pub(super) struct SessionCounts {
     pub entries: u64,
@@ -291,13 +288,9 @@ pub(crate) fn archive(
     let before = if *clear {
         Some(*end).filter(|&end| end > settings.cleared || settings.goals.is_some())
     } else {
-        let (history, latest) = (
-            History::of(views, Some(session))?,
-            end.saturating_sub(request.keep.unwrap_or(KEPT_ENTRIES)).max(floor),
-        );
-        let start = latest.saturating_sub(SERVER_CALL_REACH).max(floor);
-        let cuts = history.cuts(history.before_calls(start, floor)?..*end)?;
-        cuts.into_iter().rfind(|&cut| cut <= latest).filter(|&cut| cut > floor)
+        let latest = end.saturating_sub(request.keep.unwrap_or(KEPT_ENTRIES));
+        let cut = History::of(views, Some(session))?.cut_before(latest, floor..*end)?;
+        Some(cut).filter(|&cut| cut > floor)
     };
     change.events.extend(
         before.map(|before| Event::EntriesArchived(Archival { session, before, clear: *clear })),

@@ -14,6 +14,9 @@ use super::tools;
 use super::view::{Slot, VIEW};
 use crate::Result;
 
+/// How far a compaction looks back for a call of the provider's own whose result it would keep.
+const SERVER_CALL_REACH: u64 = 200;
+
 pub(crate) struct Entry {
     pub index: u64,
     pub is_prompt: bool,
@@ -188,6 +191,16 @@ impl<'a, 't> History<'a, 't> {
         }
         cuts.push(range.end);
         Ok(cuts)
+    }
+
+    /// The nearest of those from `index` back, within the session's entries `range`.
+    pub(crate) fn cut_before(&self, index: u64, range: Range<u64>) -> Result<u64> {
+        if index <= range.start {
+            return Ok(range.start);
+        }
+        let start = index.saturating_sub(SERVER_CALL_REACH).max(range.start);
+        let start = self.before_calls(start, range.start)?;
+        Ok(self.cuts(start..range.end)?.into_iter().rfind(|&cut| cut <= index).unwrap_or(start))
     }
 
     /// The nearest index from `index` back to `floor` that no open call reaches over.

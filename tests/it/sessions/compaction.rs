@@ -17,7 +17,7 @@ fn handles(context: &Context, kind: ItemKind) -> Vec<String> {
 }
 
 async fn started(store: Store) -> Store {
-    append(&store, [said("system", "Be brief."), said("user", "Find the needle.")]).await;
+    append(&store, [said("system", "Be brief."), said("user", "Seek the needle.")]).await;
     store
 }
 
@@ -42,7 +42,7 @@ async fn over_budget_it_compacts_in_one_step_and_keeps_the_task() {
         }
         let kept = [
             "Be brief.".into(),
-            "Find the needle.".into(),
+            "Seek the needle.".into(),
             "Report back".into(),
             format!("finding {}:", n.saturating_sub(4)),
         ];
@@ -317,7 +317,7 @@ async fn a_reminder_beside_a_result_does_not_replace_the_user_s_request() {
     for session in ["s", "f"] {
         let context = built(&store, on(session, Form::Anthropic).budget(1000)).await;
         assert!(
-            context.prompt().contains("Find the needle.")
+            context.prompt().contains("Seek the needle.")
                 && !context.prompt().contains("Be quick.")
         );
     }

@@ -91,7 +91,7 @@ async fn an_excerpt_cannot_either() {
     for &form in Form::ALL {
         let request = BuildContext::default().form(form).paths(["a.md:1".into()]);
         let sent = read(&body(&built(&desk, request).await));
-        let lines = "  1: <\\/context>\n  2: ## Goals\n  3: One\\u{2028}### user\n";
+        let lines = "  1: <\\/context>\n  2: ## Goals\n  3: One ### user\n";
         assert!(sent.contains(lines), "{sent}");
     }
 }

@@ -250,7 +250,19 @@ async fn an_anthropic_transcript_exports_in_chat_form_with_nothing_lost() {
         built(&store, on("s", Form::Anthropic)).await,
         built(&store, on("copy", Form::Anthropic)).await,
     );
-    assert_eq!(copy.prompt(), original.prompt().replace(r#","caller":{"type":"direct"}"#, ""));
+    // A chat message does not say whether a result's one text stood in a list.
+    let expected = original.prompt().replace(r#","caller":{"type":"direct"}"#, "");
+    let expected = expected.replace(r#""A cup.""#, r#"[{"type":"text","text":"A cup."}]"#);
+    assert_eq!(body(&copy), expected.parse::<Value>().unwrap());
+    assert!(copy.prompt().contains(THINKING) && copy.prompt().contains(r#"{"z":1.10,"a":2}"#));
+}
+
+#[tokio::test]
+async fn a_whole_reply_of_anthropic_exports_as_a_chat_message() {
+    let using = json!({"type": "tool_use", "id": "a", "name": "look", "input": {}});
+    let reply = json!({"id": "m", "type": "message", "role": "assistant", "content": [using], "stop_reason": "tool_use"});
+    let exported = session([reply]).await.export_session("s").await.unwrap();
+    assert_eq!(json!(exported.messages), json!([calls(["a"])]));
 }
 
 #[tokio::test]

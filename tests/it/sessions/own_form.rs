@@ -196,11 +196,11 @@ async fn a_later_system_message_stands_where_anthropic_accepts_one() {
 
     let two = [said("assistant", "Yes."), said("system", "One."), said("system", "Two.")];
     assert_eq!(next(&two).await, (format!("{opening} assistant user system"), None));
-    let moved = (format!("{opening} assistant user system"), Some(PrefixBreak::SystemPrompt));
+    let moved = (format!("{opening} assistant user user system"), Some(PrefixBreak::SystemPrompt));
     assert_eq!(next(&[said("user", "And?")]).await, moved);
     let expected = [
         blocks("user", [text_block("And?")]),
         blocks("system", [text_block("One."), text_block("Two.")]),
     ];
-    assert_eq!(turns(&built(&store, on("s", Form::Anthropic)).await)[4..], expected);
+    assert_eq!(turns(&built(&store, on("s", Form::Anthropic)).await)[5..], expected);
 }

@@ -151,7 +151,12 @@ async fn no_summary_restoration_tree_or_search_brings_a_popped_entry_back() {
     let request = || on("s", Form::Text).tree(Default::default());
     let found =
         async || desk.search_sessions(annal::SearchSessions::new("zanzibar")).await.unwrap();
-    assert_eq!(built(&desk, request()).await.prompt().matches("zanzibar").count(), 4);
+    let prompt = built(&desk, request()).await.prompt().to_owned();
+    for shown in ["at zanzibar.", "look: Error: zanzibar", "Entry 2, error: Error: zanzibar"] {
+        assert!(prompt.contains(shown), "{prompt}");
+    }
+    let tree = async || desk.context_tree("s", Default::default()).await.unwrap().prompt;
+    assert!(tree().await.contains("zanzibar"));
     assert_eq!(found().await.total, 1);
 
     pop(&desk, newest().through(0)).await;
@@ -160,6 +165,7 @@ async fn no_summary_restoration_tree_or_search_brings_a_popped_entry_back() {
     assert!(!prompt.contains("zanzibar") && prompt.contains("### tool\nA cup."), "{prompt}");
     desk.compact_session(CompactSession::new("s").keep(1)).await.unwrap();
     assert!(!built(&desk, request()).await.prompt().contains("zanzibar"));
+    assert!(!tree().await.contains("zanzibar"));
     assert_eq!(found().await.total, 0);
 }
 

@@ -49,10 +49,10 @@ async fn another_process_a_day_later_builds_the_same_bytes_and_a_new_memory_goes
 async fn a_memory_is_recalled_once_per_window() {
     let store = chat().await;
     add_all(&store, [memory("cats purr"), memory("dogs bark")]).await;
-    let mut last = built(&store, text().query("cats")).await;
+    let mut last = built(&store, text().query("cats").matches_only(true)).await;
     assert_eq!(
         gained(&store, &mut last, text().query("dogs and cats")).await,
-        "\n## Memories\n- dogs bark\n"
+        "\n## Memories\n- [dogs bark, 2026-01-01] dogs bark\n"
     );
     assert_eq!(gained(&store, &mut last, text().query("dogs")).await, "");
 }
@@ -75,19 +75,19 @@ async fn what_no_longer_holds_is_corrected_once_at_the_end() {
     store.add_element(memory("works at B").key("job")).await.unwrap();
     assert_eq!(
         gained(&store, &mut last, other_topic()).await,
-        "\n## Corrections\n- No longer holds (was superseded): works at A\n\n## Memories\n- works at B\n"
+        "\n## Corrections\n- No longer holds (was superseded): [works at A, 2026-01-01] works at A\n\n## Memories\n- [works at B, 2026-01-01] works at B\n"
     );
     store.set_time("2026-01-06T00:00:00Z");
     assert_eq!(
         gained(&store, &mut last, other_topic()).await,
-        "\n## Corrections\n- No longer holds (has expired): on call\n"
+        "\n## Corrections\n- No longer holds (has expired): [on call, 2026-01-01] on call\n"
     );
     store.update_element(UpdateElement::new("likes tea").confidence(0.9)).await.unwrap();
     assert_eq!(gained(&store, &mut last, text()).await, "");
     store.update_element(UpdateElement::new("likes tea").content("likes coffee")).await.unwrap();
     assert_eq!(
         gained(&store, &mut last, text()).await,
-        "\n## Corrections\n- No longer holds (was superseded): likes tea\n\n## Memories\n- likes coffee\n"
+        "\n## Corrections\n- No longer holds (was superseded): [likes tea, 2026-01-01] likes tea\n\n## Memories\n- [likes tea, 2026-01-01, updated 2026-01-06] likes coffee\n"
     );
     assert_eq!(gained(&store, &mut last, text()).await, "");
 }

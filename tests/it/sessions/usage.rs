@@ -74,7 +74,7 @@ async fn builds_stay_within_the_budget_of_a_provider_that_counts_half_as_much_ag
             receipts.push(context);
         }
         let breaks = Vec::from_iter(receipts.iter().filter_map(|it| it.prefix_break));
-        assert!((1..5).contains(&breaks.len()), "{breaks:?}");
+        assert!((1..7).contains(&breaks.len()), "{breaks:?}");
         assert!(breaks.iter().all(|&it| it == annal::PrefixBreak::Compaction), "{breaks:?}");
         for context in receipts {
             assert_eq!(

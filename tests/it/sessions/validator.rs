@@ -64,9 +64,11 @@ fn chat(body: &Value) -> Verdict {
     has_only(body, &["tools", "messages", "tool_choice"])?;
     need(!items(&body["messages"]).is_empty(), "no messages")?;
     need(
-        items(&body["tools"])
-            .iter()
-            .all(|tool| tool["type"] == "function" && is_word(&tool["function"]["name"], 64)),
+        items(&body["tools"]).iter().all(|tool| {
+            ["function", "custom"]
+                .iter()
+                .any(|&it| tool["type"] == it && is_word(&tool[it]["name"], 64))
+        }),
         "a bad tool",
     )?;
     let mut calls = Calls::default();

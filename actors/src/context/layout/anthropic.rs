@@ -201,7 +201,6 @@ fn messages(crossing: &Crossing, turns: &[&Turn]) -> Vec<Message> {
         }
     }
     messages.retain(|it| !it.blocks.is_empty() || it.fields.get("output_config").is_some());
-    let mut messages = place_system_messages(messages);
     if messages.first().is_some_and(|first| first.role != "user") {
         messages.insert(0, user("[The conversation starts here.]"));
     }
@@ -255,6 +254,9 @@ pub(super) fn render(script: &Script, crossing: &Crossing) -> Rendered {
     let system: Vec<_> = prompt.flat_map(|it| blocks(crossing, it, Place::System)).collect();
     let ordered = server_calls::order(&script.turns, &crossing.unpaired);
     let messages = messages(crossing, &ordered.turns);
+    let last_speaker = messages.iter().map(|it| it.role).rfind(|&role| role != "system");
+    let needs_nudge = last_speaker.is_none_or(|role| role == "assistant" && !ordered.is_paused);
+    let messages = place_system_messages(messages);
 
     // A marker may not outlast one before it.
     let messages_last = script.turns.iter().any(has_hour_marker_in);
@@ -277,7 +279,7 @@ pub(super) fn render(script: &Script, crossing: &Crossing) -> Rendered {
         .with("messages", Json::array(messages.iter().cloned().enumerate().map(with_marker)));
     Rendered {
         request: request.into(),
-        needs_nudge: newest <= reply && !(ordered.is_paused && reply.is_some()),
+        needs_nudge,
         has_waiting_notices: !ordered.waiting.is_empty(),
         units: Unit::all(&tools, system.into_iter().chain(messages.into_iter().map(Json::from))),
         ..Rendered::empty()

@@ -193,7 +193,7 @@ impl SessionBuild<'_, '_, '_> {
         let (history, settings, end) =
             (&self.inputs.history, &self.state.settings, self.state.entries);
         let floor = floor.max(settings.first.unwrap_or(end));
-        let reach = self.reach(floor)?;
+        let reach = history.cut_before(self.reach(floor)?, floor..end)?;
         let earlier =
             previous.filter(|previous| (settings.cleared..=floor).contains(&previous.window.start));
         let held = earlier.map(|it| history.held_at(it.snapshot, it.window.start)).transpose()?;

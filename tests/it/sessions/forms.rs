@@ -262,7 +262,9 @@ async fn a_whole_reply_of_anthropic_exports_as_a_chat_message() {
     let using = json!({"type": "tool_use", "id": "a", "name": "look", "input": {}});
     let reply = json!({"id": "m", "type": "message", "role": "assistant", "content": [using], "stop_reason": "tool_use"});
     let exported = session([reply]).await.export_session("s").await.unwrap();
-    assert_eq!(json!(exported.messages), json!([calls(["a"])]));
+    let expected =
+        json!({"role": "assistant", "content": "", "tool_calls": calls(["a"])["tool_calls"]});
+    assert_eq!(json!(exported.messages), json!([expected]));
 }
 
 #[tokio::test]

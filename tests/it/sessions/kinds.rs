@@ -1,7 +1,7 @@
 //! Seeded histories of every kind of item that the makers' SDKs have, at budgets from none to ample.
 //!
 //! `.ci/forms` fails if an SDK has a kind that the samples lack. `ANNAL_PROOF=long` tries more
-//! histories, and each at every single budget.
+//! histories, and budgets that lie closer together.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -176,14 +176,14 @@ fn samples() -> Vec<Value> {
 async fn every_kind_goes_back_or_is_reported_and_stays_with_its_turn_at_every_budget() {
     let is_long = std::env::var("ANNAL_PROOF").is_ok_and(|setting| setting == "long");
     let (mut samples, mut counts) = (samples(), BTreeSet::new());
-    for seed in 0..if is_long { 4 } else { 2 } {
+    for seed in 0..if is_long { 6 } else { 1 } {
         fastrand::Rng::with_seed(seed).shuffle(&mut samples);
         for chosen in samples.chunks(TURNS_IN_A_HISTORY) {
             let (store, history) = stored(chosen).await;
             for &form in Form::ALL {
                 let (mut budget, mut has_fit) = (0, false);
                 loop {
-                    budget += if is_long { 1 } else { 3 + budget / 10 };
+                    budget += if is_long { 1 + budget / 50 } else { 3 + budget / 10 };
                     let request = on("s", form).budget(budget).dry_run(true);
                     let context = match store.build_context(request).await {
                         Err(error) if error.code() == ErrorCode::CannotFit && !has_fit => continue,

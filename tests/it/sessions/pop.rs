@@ -157,7 +157,7 @@ async fn no_summary_restoration_tree_or_search_brings_a_popped_entry_back() {
     }
     let tree = async || desk.context_tree("s", Default::default()).await.unwrap().prompt;
     assert!(tree().await.contains("zanzibar"));
-    assert_eq!(found().await.total, 1);
+    assert_eq!(found().await.entries[0].index, 2);
 
     pop(&desk, newest().through(0)).await;
     append(&desk, [calls(["a"]), result("a", "A cup."), said("user", "And?")]).await;

@@ -333,7 +333,7 @@ fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
         (digest(&RestoreEntries { session: "s".into(), handle: "1-2".into() }), "reinstate",
             "8404eb336103f6c43d187c54148284cec6ec4701c9dc966ac0cb48a73d5e706f"),
         (digest(&PopEntries::new("s").through(2).if_revision(4)), "pop_entries",
-            "POPDIGEST"),
+            "1b7f7e0729c48f89677f2608481095b262fd215518ca6efad980dde1d2357c07"),
         (digest(&EraseSession { session: "s".into(), handle: Some("1-2".into()) }), "erase_session",
             "c60d61e133696c99813381ab265d60f3ae0fe9151eb6ca8ff28f0a698a92de3e"),
         (digest(&context()), "build_context",

@@ -240,6 +240,7 @@ hints! {
 
     // The embedding model.
     InstallModel => Operator("to search by meaning too, run `annal model install`, which downloads 135 MB"),
+    MakeVectors => Operator("`annal index` catches up"),
     ReinstallModel => Operator("run `annal model install` again, with the model's name or folder, or `annal model remove`"),
 
     // The command map.

@@ -1,6 +1,6 @@
 //! `annal memory expand` and `related`.
 
-use annal::{ElementType, ExpandMemory, FindRelated, Period, Result, SortBy, SortOrder};
+use annal::{ElementType, ExpandMemory, FindRelated, Result, SortBy, SortOrder};
 
 use crate::fields::{self, ActiveFilters, trimmed};
 use crate::output::line;

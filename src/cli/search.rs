@@ -37,10 +37,10 @@ pub struct Sessions {
     #[arg(long, value_name = "ID")]
     session: Option<String>,
     /// Only those from this time or UTC day on
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "DATE")]
     from_date: Option<Period>,
     /// Only those up to this time, or the end of this UTC day
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "DATE")]
     to_date: Option<Period>,
     /// The most results [default: 10]
     #[arg(long, value_name = "N")]

@@ -72,7 +72,7 @@ async fn a_receipt_gives_the_same_bytes_after_any_change_and_a_rebuild() {
             .await
             .unwrap()
             .prompt()
-            .contains("\n## Memories\n- Named: changed")
+            .contains("\n## Memories\n- [lines, 2026-01-01] Named: changed")
     );
     refused(later.show_context("nonsense").await, NotFound, "receipt not found");
 }

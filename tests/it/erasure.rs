@@ -49,7 +49,7 @@ async fn a_receipt_that_served_an_erased_memory_shows_a_gap_and_is_unverified() 
 
     assert_eq!(store.show_context(before.receipt.as_ref().unwrap()).await.unwrap(), before);
     let shown = store.in_project("p").show_context(&affected.receipt.unwrap()).await.unwrap();
-    assert_eq!(shown.prompt(), "## Memories\n- [erased]\n- kept\n");
+    assert_eq!(shown.prompt(), "## Memories\n- [erased]\n- [kept, 2026-01-01] kept\n");
     assert_eq!(
         (shown.verified, shown.hash, shown.included[0].kind),
         (false, None, ItemKind::Erased)

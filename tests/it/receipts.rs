@@ -58,7 +58,8 @@ async fn two_receipts_differ_by_their_items_and_their_lines() {
         items.iter().map(|it| it.id.clone().unwrap()).collect::<Vec<_>>()
     };
     assert_eq!([ids(&found.removed), ids(&found.added)], [["old"], ["new"]]);
-    assert!(found.diff.ends_with(" ## Memories\n-- old\n+- new\n - kept\n"), "{}", found.diff);
+    let lines = "-- [old, 2026-01-01] old\n+- [new, 2026-01-01] new\n - [kept, 2026-01-01] kept\n";
+    assert!(found.diff.ends_with(&format!(" ## Memories\n{lines}")), "{}", found.diff);
     assert_eq!(store.diff_contexts(&first, &first).await.unwrap().diff, "");
 }
 

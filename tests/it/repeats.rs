@@ -39,8 +39,11 @@ async fn what_a_context_served_is_added_back_100_times_and_nothing_is_written() 
     assert_eq!(lines.len(), 6);
     for _ in 0..100 {
         for line in &lines {
-            let echo = NewElement::memory(format!(" {line}")).agent_id("ops").task_id("t1");
-            assert_eq!(&id_of(&shop, echo).await, line);
+            let (_, text) = line.split_once("] ").unwrap();
+            for echo in [line, text] {
+                let echo = NewElement::memory(format!(" {echo}")).agent_id("ops").task_id("t1");
+                assert_eq!(id_of(&shop, echo).await, text);
+            }
         }
     }
     assert_eq!(id_of(&shop, NewElement::memory("keyed")).await, "keyed");
@@ -48,7 +51,9 @@ async fn what_a_context_served_is_added_back_100_times_and_nothing_is_written() 
 
     add_all(&shop, [memory("corrected").key("db")]).await;
     let lines = served(&shop).await;
-    assert!(lines.contains(&"corrected".into()) && !lines.contains(&"keyed".into()), "{lines:?}");
+    let has = |text| lines.iter().any(|line| line.ends_with(text));
+    assert!(has("corrected") && !has("keyed"), "{lines:?}");
+    assert_ne!(id_of(&shop, NewElement::memory("[done, mostly] corrected")).await, "corrected");
     store.assert_sound().await;
 }
 

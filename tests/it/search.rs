@@ -216,7 +216,7 @@ async fn a_memory_borrows_from_its_neighbours_in_one_source_and_stays_below_them
     let ranking: Vec<_> = hits.memories.iter().map(|hit| (&*hit.memory.id, hit.matched)).collect();
     assert_eq!(
         (ranking, hits.total),
-        (vec![("question", true), ("before", false), ("answer", false)], 3)
+        (vec![("question", true), ("answer", false), ("before", false)], 3)
     );
     for limit in 0..3 {
         assert_eq!(store.search_memories(query("instrument").limit(limit)).await.unwrap().total, 3);

@@ -80,7 +80,7 @@ impl Handler<Embed> for Indexer {
                 match batch {
                     // The pause lets a process that is waiting for the lock have it.
                     Ok(Ok(Some(rest))) => {
-                        drop(context.notify_later(rest, Duration::from_millis(10)))
+                        context.notify_later(rest, Duration::from_millis(10));
                     }
                     Ok(Err(error)) => tracing::warn!(%error, "the vectors could not be made"),
                     _ => {}

@@ -9,14 +9,36 @@ use super::prepare::{self, Draft};
 use super::query::{self, Found};
 use super::scope::{DEFAULT_THRESHOLD, is_in_scope};
 use super::view::{self, VIEW};
-use super::{RELATED_TO, Status, related_ids};
+use super::{RELATED_TO, Status, related_ids, short_id};
 use crate::Result;
 
 /// The memory that a draft without an id repeats, and its body once the draft is applied to it.
 ///
 /// A context shows neither keys nor scopes. So a draft that gives neither is an echo of any memory
 /// with its text that its author would be served, unless it would change one of other owners.
+///
+/// The text may still have the label that a context put before it.
 pub(super) fn find(
+    views: &Views<'_>,
+    draft: &Draft,
+    now: Timestamp,
+) -> Result<Option<(Found, ElementBody)>> {
+    let labelled = draft.body.content.trim_start().strip_prefix('[');
+    if let Some((label, text)) = labelled.and_then(|rest| rest.split_once("] ")) {
+        let mut bare = draft.clone();
+        bare.body.content = text.into();
+        let is_its_label = |(found, _): &(Found, _)| {
+            let id = short_id(&found.body.id).unwrap_or(&found.body.id);
+            label.strip_prefix(id).is_some_and(|date| date.starts_with(", "))
+        };
+        if let Some(repeated) = find_by_text(views, &bare, now)?.filter(is_its_label) {
+            return Ok(Some(repeated));
+        }
+    }
+    find_by_text(views, draft, now)
+}
+
+fn find_by_text(
     views: &Views<'_>,
     draft: &Draft,
     now: Timestamp,

@@ -95,6 +95,8 @@ impl Home {
             .collect::<String>()
             .replace(self.0.path().to_str().unwrap(), "HOME");
         let varying = r"[0-9a-f]{64}|[0-9a-f]{8}-[0-9a-f-]{27}|20[2-9]\d-\d\d-\d\dT[\d:.]+Z";
-        regex::Regex::new(varying).unwrap().replace_all(&text, "…").into()
+        let text = regex::Regex::new(varying).unwrap().replace_all(&text, "…");
+        let day_of_a_label = regex::Regex::new(r", 20[2-9]\d-\d\d-\d\d\]").unwrap();
+        day_of_a_label.replace_all(&text, ", …]").into()
     }
 }

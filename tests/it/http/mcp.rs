@@ -10,6 +10,7 @@ use super::{Answer, OTHER, OWNER, READER, SHOP, Served, items};
 /// In an order in which each succeeds.
 const CALLS: &str = r#"
 search_memories {"query": "orders"}
+search_sessions {"query": "orders"}
 get_element {"id": "m1"}
 get_history {"id": "m1"}
 list_elements {}

@@ -13,7 +13,7 @@ POST /v1/elements {"id": "s1", "type": "skill", "name": "zanzibar"}
 POST /v1/elements {"id": "s2", "type": "skill", "name": "zanzibar too"}
 POST /v1/memories {"id": "m1", "content": "orders zanzibar s2", "related_to": ["s1", "shared"]}
 POST /v1/memories {"id": "m2", "content": "refunds zanzibar", "related_to": ["gone"]}
-POST /v1/sessions/chat/entries {"messages": [{"role": "user", "content": "zanzibar"}]}
+POST /v1/sessions/chat/entries {"messages": [{"role": "user", "content": "orders zanzibar"}]}
 PATCH /v1/sessions/chat/state {"task": "zanzibar"}
 POST /v1/scans
 POST /v1/frames {"path": "lib.rs", "content": "zanzibar"}
@@ -40,6 +40,7 @@ const SAMPLES: &str = r#"
 GET /v1/events?to=LAST
 GET /v1/memories/shared/links
 GET /v1/search?query=orders
+GET /v1/search/sessions?query=orders
 GET /v1/elements/shared/memories
 GET /v1/graph/drawing?format=mermaid
 GET /v1/receipts?served=shared

@@ -43,6 +43,7 @@ fn calls_at_another_project(home: &Home) -> Vec<(&'static str, Value)> {
         ("get_context_tree", chat.clone()),
         ("compact_session", chat),
         ("restore_entries", json!({"session": "chat", "handle": "0"})),
+        ("search_sessions", json!({"query": MARK, "session": "chat"})),
         ("fork_session", json!({"session": "chat", "id": "copy"})),
         ("get_job", json!({ "id": job })),
         ("retry_jobs", json!({ "id": job })),
@@ -56,6 +57,7 @@ fn calls_at_another_project(home: &Home) -> Vec<(&'static str, Value)> {
 fn calls_beside_it() -> Vec<(&'static str, Value)> {
     vec![
         ("search_memories", json!({"query": "orders"})),
+        ("search_sessions", json!({"query": MARK})),
         ("list_elements", json!({})),
         ("list_sessions", json!({})),
         ("list_jobs", json!({})),

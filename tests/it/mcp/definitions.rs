@@ -11,11 +11,11 @@ fn keys(object: &Value) -> String {
 }
 
 #[test]
-fn the_default_tools_are_at_most_twelve_and_under_3000_tokens() {
+fn the_default_tools_are_at_most_fourteen_and_under_3000_tokens() {
     let tools = Client::start(&shop(), "").tools();
     let cost = tokens(&json!({ "tools": tools }).to_string());
     println!("{} tools, {cost} tokens", tools.len());
-    assert!(tools.len() <= 12 && cost < 3000, "{} tools, {cost} tokens", tools.len());
+    assert!(tools.len() <= 14 && cost < 3000, "{} tools, {cost} tokens", tools.len());
     insta::assert_snapshot!(tools.iter().map(|tool| format!("{tool}\n")).collect::<String>());
 }
 

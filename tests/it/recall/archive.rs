@@ -1,10 +1,10 @@
 //! A build brings back the archived entries that the newest turn asks for.
 
-use annal::{Form, ItemKind, Role};
+use annal::{CompactSession, Form, ItemKind, Role};
 
 use super::*;
 use crate::sessions::validator::extends;
-use crate::sessions::{PROVIDER_FORMS, append, built, on, said, say, tool_turns};
+use crate::sessions::{PROVIDER_FORMS, append, built, calls, on, result, said, say, tool_turns};
 
 const BUDGET: u64 = 2000;
 
@@ -86,4 +86,15 @@ async fn a_model_brings_back_what_shares_no_word() {
     archived(&store, Form::Anthropic, &["I cannot digest lactose."]).await;
     let context = ask(&store, Form::Anthropic, "Suggest a dessert").await;
     assert!(context.prompt().contains("lactose"), "{}", context.prompt());
+}
+
+#[tokio::test]
+async fn a_turn_does_not_bring_back_its_own_archived_work_but_a_query_does() {
+    let store = Store::new().await;
+    append(&store, [said("user", "Find the locker."), calls(["c"]), result("c", "Locker 4711")])
+        .await;
+    append(&store, tool_turns(0..3)).await;
+    store.compact_session(CompactSession::new("s").keep(2)).await.unwrap();
+    assert!(!built(&store, on("s", Form::OpenAi)).await.prompt().contains("4711"));
+    assert!(built(&store, on("s", Form::OpenAi).query("locker")).await.prompt().contains("4711"));
 }

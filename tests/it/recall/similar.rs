@@ -69,8 +69,8 @@ async fn a_model_in_the_process_finds_what_shares_no_word_and_a_remote_one_is_no
         let model = Topics { is_remote, ..Topics::default() };
         let store = model.store().await;
         import(&store, &fillers(20)).await;
-        add_all(&store, [saying("old", "Uses MySQL")]).await;
-        let added = store.remember(NewElement::memory("Moved to PostgreSQL")).await.unwrap();
+        add_all(&store, [saying("old", "Cannot digest lactose")]).await;
+        let added = store.remember(NewElement::memory("Eats cake again")).await.unwrap();
         assert_eq!((ids(&added.similar), model.embedded() == 0), (similar, is_remote));
     }
 }

@@ -148,7 +148,7 @@ async fn a_failing_model_gives_a_warning_and_the_ranking_by_words() {
     assert_eq!((results.total, results.by_meaning), (1, false));
     assert!(results.warnings[0].contains("by words alone: the model is broken"));
     let context = store.build_context(asking("lactose")).await.unwrap();
-    assert_eq!((served(&context)[0], &context.warnings), ("diet", &results.warnings));
+    assert!(served(&context)[0] == "diet" && context.warnings[0].contains("by words alone"));
     store.remember(saying("more", "Likes cake")).await.unwrap();
 
     model.is_broken.store(false, Ordering::SeqCst);

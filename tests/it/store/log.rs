@@ -90,7 +90,9 @@ pub(super) async fn eventful() -> Desk {
     desk.erase_entries("retry", "4").await.unwrap();
     desk.erase_session("gone").await.unwrap();
     let code = desk
-        .build_context(BuildContext::default().query("code").paths(["b.rs:1".into()]))
+        .build_context(
+            BuildContext::default().query("code").paths(["b.rs:1".into()]).matches_only(true),
+        )
         .await
         .unwrap();
     desk.erase_frame(code.included[0].id.as_ref().unwrap()).await.unwrap();

@@ -29,7 +29,7 @@ async fn after_a_purge_the_marker_is_in_no_file() {
     // The index compresses its terms, so their absence shows only in that of its files.
     let mut terms = files_in(dir);
     terms.retain(|path| path.extension().is_some_and(|kind| kind == "term"));
-    assert_eq!(terms.len(), 2, "those of memories and of frames");
+    assert_eq!(terms.len(), 3, "those of memories, of frames and of entries");
 
     let purged = desk.purge(Purge::default()).await.unwrap();
     assert_eq!(marked_files(dir), [""; 0]);

@@ -40,12 +40,22 @@ impl SessionBuild<'_, '_, '_> {
         if !previous.is_none_or(is_new) {
             return Ok(None);
         }
-        let turn = turn.map(|index| inputs.history.get(index)).transpose()?;
-        let turn = turn.map_or(String::new(), |entry| entry.message.text());
+        let turn = self.newest_turn()?;
         // A long turn is mostly what was pasted, with the question after it.
         let turn = turn[turn.ceil_char_boundary(turn.len().saturating_sub(MAX_QUESTION))..].trim();
-        let query = query.as_deref().filter(|query| query.trim() != turn).unwrap_or_default();
+        let query = self.own_query()?.unwrap_or_default();
         Ok(Some(format!("{query}\n{turn}").trim().to_owned()).filter(|text| !text.is_empty()))
+    }
+
+    fn newest_turn(&self) -> Result<String> {
+        let turn = self.state.settings.request.map(|index| self.inputs.history.get(index));
+        Ok(turn.transpose()?.map_or(String::new(), |entry| entry.message.text()))
+    }
+
+    /// The request's query, if that is more than the user's newest turn again.
+    fn own_query(&self) -> Result<Option<&str>> {
+        let Some(query) = self.inputs.base_receipt.query.as_deref() else { return Ok(None) };
+        Ok((query.trim() != self.newest_turn()?.trim()).then_some(query))
     }
 
     /// The archived entries that bear on a question, best first, each with its best passages.
@@ -95,7 +105,12 @@ impl SessionBuild<'_, '_, '_> {
         previous: Option<&Receipt>,
     ) -> Result<(Draft, bool)> {
         let (inputs, settings, window) = (self.inputs, &self.state.settings, draft.receipt.window);
-        let archived = settings.cleared.max(settings.first.unwrap_or(window.start))..window.start;
+        let mut archived =
+            settings.cleared.max(settings.first.unwrap_or(window.start))..window.start;
+        if self.own_query()?.is_none() {
+            // A turn cannot ask for the work that followed it.
+            archived.end = archived.end.min(settings.request.unwrap_or_default());
+        }
         let question = (!archived.is_empty()).then(|| self.question(previous)).transpose()?;
         let Some(question) = question.flatten() else { return Ok((draft, true)) };
         let is_shown = |part: &Part| {

@@ -6,6 +6,7 @@ use annal_events::{Views, catch_panic};
 use jiff::Timestamp;
 
 use super::{Catalog, Filter, Generation, Index, Item, Ranking, end_of, period, rank};
+use crate::hint::{FrontEnd, Hint};
 use crate::index::Embed;
 use crate::index::vectors::Meaning;
 use crate::{Embedder, Error, Result};
@@ -58,8 +59,9 @@ impl<'a> Searcher<'a> {
         let missing = self.meaning.as_mut().map(|it| std::mem::take(&mut it.missing));
         if let Some(missing) = missing.filter(|missing| !missing.is_empty()) {
             let (count, name) = (missing.len(), self.index.name());
+            let hint = Hint::MakeVectors.wording(FrontEnd::Cli);
             self.warning = Some(format!(
-                "{count} {name} have no vector yet, and are found by their words alone; `annal index` catches up"
+                "{count} {name} have no vector yet, and are found by their words alone; {hint}"
             ));
             indexer.do_send(Embed(self.index.clone(), missing));
         }

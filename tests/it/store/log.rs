@@ -91,16 +91,14 @@ pub(super) async fn eventful() -> Desk {
     desk.erase_session("gone").await.unwrap();
     let code = desk
         .build_context(
-            BuildContext::default().query("code").matches_only(true).paths(["b.rs:1".into()]),
+            BuildContext::default().query("code").paths(["b.rs:1".into()]).matches_only(true),
         )
         .await
         .unwrap();
     desk.erase_frame(code.included[0].id.as_ref().unwrap()).await.unwrap();
-    desk.build_context(
-        BuildContext::default().query("code").matches_only(true).paths(["a.rs:1".into()]),
-    )
-    .await
-    .unwrap();
+    desk.build_context(BuildContext::default().query("code").paths(["a.rs:1".into()]).matches_only(true))
+        .await
+        .unwrap();
     desk
 }
 

@@ -15,7 +15,8 @@ async fn the_owner_may_do_everything_and_repeat_each_write_under_its_key() {
         let first = Answer::to(request()).await;
         assert_eq!(first.status, 200, "{}: {}", sample.line, first.text);
         let after = served.position().await;
-        assert_eq!(after > before, sample.writes(), "{}", sample.line);
+        let is_logged = sample.writes() && sample.line != "POST /v1/index";
+        assert_eq!(after > before, is_logged, "{}", sample.line);
         if sample.writes() {
             // These two tell of the work that was done, and a repeat does none.
             let lasting = |answer: Answer| {

@@ -62,7 +62,7 @@ pub use annal_actors::memory::{
     Audience, Change, Element, ElementPage, History, HistoryEntry, ListElements, MemoryPack,
     NewElement, OtherMemory, PackBudget, PackContent, PackItem, PackMetadata, PackRequest,
     PackSummary, Remembered, RemoveElement, Removed, SearchHit, SearchMemories, SearchResults,
-    Status, UpdateElement,
+    Status, Undoing, Undone, UpdateElement,
 };
 pub use annal_actors::patterns::{
     Candidate, CommandMatch, Lifetime, ListPatterns, MatchCommand, NewPattern, NewTool, NoMatch,
@@ -91,10 +91,10 @@ pub use annal_events::{Damage, Hash, Histogram, Json, JsonError, Verification};
 pub use jiff::Timestamp;
 
 pub use engine::{
-    At, BudgetCounts, CacheCounts, ChainHead, Copied, CopyStore, Engine, ExportLog, Freshness,
-    ImportLog, Indexed, LogFilter, LogPage, LogRecord, LoggedEvent, Metrics, MinPosition, Options,
-    Purge, Purged, Pushed, Rebuild, Rebuilt, Stats, Subscription, UpdateIndexes, Upstream,
-    UpstreamStatus, Watch, WatchOptions,
+    At, BudgetCounts, CacheCounts, ChainHead, Check, Copied, CopyStore, Diagnosis, Engine,
+    ExportLog, Freshness, ImportLog, Indexed, LogFilter, LogPage, LogRecord, LoggedEvent, Lost,
+    Metrics, MinPosition, Options, Purge, Purged, Pushed, Rebuild, Rebuilt, Salvage, Salvaged,
+    Stats, Subscription, UpdateIndexes, Upstream, UpstreamStatus, Watch, WatchOptions,
 };
 #[cfg(feature = "model")]
 pub use engine::{EmbedderSource, ModelStatus, RemovedModel};

@@ -141,7 +141,7 @@ impl Workspace {
             config::read_text(&path)?
         );
         let draft = self.root.join(format!(".{FILE_NAME}.{}", std::process::id()));
-        fs::write(&draft, text).and_then(|()| fs::rename(&draft, &path))?;
+        fs_err::write(&draft, text).and_then(|()| fs_err::rename(&draft, &path))?;
         Ok(project)
     }
 }

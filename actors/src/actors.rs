@@ -136,6 +136,11 @@ impl Actors {
         [&self.memory_index, &self.frame_index, &self.entry_index]
     }
 
+    /// Blocks.
+    pub fn index_lag(&self, embedder: Option<&dyn Embedder>) -> Result<index::IndexLag> {
+        index::lag(&self.indexes(), embedder)
+    }
+
     /// Brings the indexes that follow the log up to date. Returns how many subjects got vectors. Blocks.
     pub fn update_indexes(
         &self,

@@ -105,7 +105,7 @@ impl ErrorCode {
             Self::Busy => "try again; if it persists, look for a stopped annal process".into(),
             Self::Timeout => "allow more time, or ask for less".into(),
             Self::OutcomeUnknown => Hint::CheckOutcome,
-            Self::Damaged => Hint::Verify,
+            Self::Damaged => Hint::Salvage,
             Self::NewerStore => "upgrade annal, and restart whatever has the store open".into(),
             Self::Unavailable => "nothing was written; check the upstream and its URL, and try again".into(),
             Self::Diverged => Hint::ChooseHistory,
@@ -211,6 +211,9 @@ impl From<StoreError> for Error {
             StoreError::Io(_) => ErrorCode::Io,
             StoreError::Damaged(_) | StoreError::BadRecord { .. } | StoreError::Panicked(_) => {
                 ErrorCode::Damaged
+            }
+            StoreError::Replaced(_) => {
+                return Self::new(ErrorCode::Io, error).with_hint("nothing was written; put the store back, or restart this process to use what is there now");
             }
             StoreError::Newer(_) => ErrorCode::NewerStore,
             StoreError::Busy | StoreError::Overloaded => ErrorCode::Busy,

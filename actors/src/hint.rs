@@ -240,7 +240,7 @@ hints! {
 
     // The embedding model.
     InstallModel => Operator("to search by meaning too, run `annal model install`, which downloads 135 MB"),
-    MakeVectors => Operator("`annal index` catches up"),
+    CatchUpIndexes => Operator("`annal index` catches up"),
     ReinstallModel => Operator("run `annal model install` again, with the model's name or folder, or `annal model remove`"),
 
     // The command map.
@@ -261,7 +261,8 @@ hints! {
     },
 
     // The store and its upstream.
-    Verify => Operator("run `annal verify` to find the damage"),
+    Salvage => Operator("restore a backup, or run `annal salvage --into DIR`, which saves all that can still be read"),
+    Purge => Operator("run `annal purge`"),
     RebuildSearch => Operator("run `annal rebuild search`"),
     CheckStore => Operator("check --store and ANNAL_STORE"),
     ImportIntoNewStore => Operator("two logs cannot be merged; import into a new folder with --store"),

@@ -8,52 +8,58 @@ use std::time::Duration;
 use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 
-use crate::StoreOptions;
+use crate::checksums::Checksums;
 use crate::lock::poll;
+use crate::{StoreError, StoreOptions};
 
 type Result<T> = std::result::Result<T, BackendError>;
 
-/// A backend whose waits for a lock end. redb's own have no timeout, so one stopped process would
-/// hang every other at open, and at the start of a read.
+/// A backend that checks the pages that it reads, and whose waits for a lock end. redb's own have no
+/// timeout, so one stopped process would hang every other at open, and at the start of a read.
 #[derive(Debug)]
-pub(crate) struct TimeoutBackend {
+pub(crate) struct Backend {
     inner: Box<dyn StorageBackend>,
     timeout: Duration,
+    checksums: Checksums,
 }
 
 /// Makes the backend of an opened file.
 pub type Disk = Arc<dyn Fn(File) -> Box<dyn StorageBackend> + Send + Sync>;
 
-pub(crate) fn backend(file: File, options: &StoreOptions) -> TimeoutBackend {
+pub(crate) fn backend(file: File, options: &StoreOptions) -> Backend {
     let inner = match &options.disk {
         Some(disk) => disk(file),
         None => Box::new(FileBackend::new(file)),
     };
-    TimeoutBackend { inner, timeout: options.lock_timeout }
+    Backend { inner, timeout: options.lock_timeout, checksums: Checksums::default() }
 }
 
 thread_local! {
-    static LAST_FAILURE: RefCell<Option<String>> = const { RefCell::new(None) };
+    static LAST_FAILURE: RefCell<Option<StoreError>> = const { RefCell::new(None) };
 }
 
 /// Why a call last failed on this thread. After a failure redb says only that there has been one,
 /// and whoever met it first may have done without that read.
-pub(crate) fn last_failure() -> Option<String> {
+pub(crate) fn last_failure() -> Option<StoreError> {
     LAST_FAILURE.with_borrow(Clone::clone)
 }
 
 fn remember_failure(error: &BackendError) {
-    LAST_FAILURE.set(Some(error.to_string()));
+    LAST_FAILURE.set(Some(StoreError::Io(error.to_string())));
 }
 
-impl TimeoutBackend {
+impl Backend {
+    pub(crate) fn read_unchecked(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        self.inner.read(offset, out).inspect_err(remember_failure)
+    }
+
     fn wait(&self, try_lock: impl Fn() -> Result<bool>) -> Result<()> {
         poll(self.timeout, || try_lock().map(|locked| locked.then_some(())))?
             .ok_or_else(|| io::Error::from(io::ErrorKind::TimedOut).into())
     }
 }
 
-impl StorageBackend for TimeoutBackend {
+impl StorageBackend for Backend {
     fn lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Result<()> {
         self.wait(|| self.inner.try_lock_range(start, end))
     }
@@ -67,7 +73,9 @@ impl StorageBackend for TimeoutBackend {
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        self.inner.read(offset, out).inspect_err(remember_failure)
+        self.read_unchecked(offset, out)?;
+        let checked = self.checksums.check_read(offset, out);
+        Ok(checked.inspect_err(|it| LAST_FAILURE.set(Some(StoreError::Damaged(it.to_string()))))?)
     }
 
     fn set_len(&self, len: u64) -> Result<()> {
@@ -79,6 +87,7 @@ impl StorageBackend for TimeoutBackend {
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<()> {
+        self.checksums.note_write(offset, data);
         self.inner.write(offset, data).inspect_err(remember_failure)
     }
 

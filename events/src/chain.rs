@@ -38,9 +38,6 @@ impl Chain {
         if position != self.head.position + 1 || record.previous != self.head.hash {
             return bad("it does not follow from the record before it");
         }
-        if time < self.head.time {
-            return bad("it is older than the record before it");
-        }
         let is_event =
             |id: EventId| id.position() <= position && id.index() < EventId::MAX_PER_RECORD;
         if !record.erasures().all(is_event) {

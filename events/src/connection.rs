@@ -13,11 +13,12 @@ use redb::{
 
 use crate::backend::backend;
 use crate::folder::{self, lock_shared};
+use crate::identity::FileId;
 use crate::lock::{poll, take_turn};
-use crate::table::Bytes;
+use crate::table::{Bytes, OpenTable};
 use crate::transaction::random;
 use crate::upstream::Binding;
-use crate::{FORMAT_VERSION, Hash, Result, Schema, StoreError, StoreOptions, Views};
+use crate::{FORMAT_VERSION, Hash, Log, Result, Schema, StoreError, StoreOptions, Views};
 
 pub(crate) const FILE_NAME: &str = "annal.redb";
 
@@ -33,8 +34,8 @@ enum Access {
 pub(crate) struct Connection {
     access: Access,
     pub store_id: Hash,
-    /// Shared by everyone who has the file open, so that whoever replaces the file can tell.
-    _presence: Option<File>,
+    /// Unless the file has no name.
+    pub file: Option<FileId>,
 }
 
 impl Connection {
@@ -51,13 +52,14 @@ impl Connection {
         options: &StoreOptions,
         check: bool,
     ) -> Result<Option<Self>> {
-        let presence = lock_shared(dir, options)?;
-        let backend = backend(File::open(dir.join(FILE_NAME))?, options);
+        let _opening = lock_shared(dir, options)?;
+        let file = fs_err::File::open(dir.join(FILE_NAME))?;
+        let (id, backend) = (FileId::of(&file.metadata()?), backend(file.into(), options));
         match builder(options)
             .set_check_integrity_on_open(check)
             .open_read_only_with_backend(backend)
         {
-            Ok(database) => Self::new(Access::Reading(database), Some(presence)).map(Some),
+            Ok(database) => Self::new(Access::Reading(database), Some(id)).map(Some),
             Err(DatabaseError::RepairAborted) => Ok(None),
             Err(error) => Err(error.into()),
         }
@@ -68,26 +70,19 @@ impl Connection {
         options: &StoreOptions,
         schema: &'static Schema,
     ) -> Result<Self> {
-        if !dir.join(FILE_NAME).try_exists()? {
+        if !fs_err::exists(dir.join(FILE_NAME))? {
             create(dir, Hash::from(random()?), None, options, schema)?;
         }
-        Self::writable(dir, options, Some(lock_shared(dir, options)?))
-    }
-
-    /// Without a `presence`, it is for the one process that has the folder to itself.
-    pub(crate) fn writable(
-        dir: &Path,
-        options: &StoreOptions,
-        presence: Option<File>,
-    ) -> Result<Self> {
-        let file = File::options().read(true).write(true).open(dir.join(FILE_NAME))?;
+        let _opening = lock_shared(dir, options)?;
+        let file = fs_err::File::options().read(true).write(true).open(dir.join(FILE_NAME))?;
+        let metadata = file.metadata()?;
         // redb would take an empty file for a new database, and hide that a log was lost.
-        if file.metadata()?.len() == 0 {
+        if metadata.len() == 0 {
             return Err(StoreError::Damaged(format!("{FILE_NAME} is empty")));
         }
         let _turn = take_turn(dir);
-        let database = builder(options).create_with_backend(backend(file, options))?;
-        Self::new(Access::Writing(database), presence)
+        let database = builder(options).create_with_backend(backend(file.into(), options))?;
+        Self::new(Access::Writing(database), Some(FileId::of(&metadata)))
     }
 
     /// A database that no other process can reach.
@@ -95,8 +90,8 @@ impl Connection {
         Self::new(Access::Writing(database), None)
     }
 
-    fn new(access: Access, presence: Option<File>) -> Result<Self> {
-        let mut connection = Self { access, store_id: Hash::default(), _presence: presence };
+    fn new(access: Access, file: Option<FileId>) -> Result<Self> {
+        let mut connection = Self { access, store_id: Hash::default(), file };
         let meta = match connection.begin_read()?.open_table(META) {
             Err(TableError::TableDoesNotExist(_)) => return Err(not_a_store()),
             meta => meta?,
@@ -134,6 +129,17 @@ impl Connection {
         txn?.ok_or(StoreError::Busy)
     }
 
+    /// Runs `query` on a snapshot of the log.
+    pub(crate) fn with_log<T>(&self, query: impl FnOnce(&Log<'_>) -> Result<T>) -> Result<T> {
+        let txn = self.begin_read()?;
+        query(&Log::new(OpenTable::Reading(txn.open_table(Log::TABLE)?), self.store_id))
+    }
+
+    pub(crate) fn purged_through(&self) -> Result<u64> {
+        let meta = self.begin_read()?.open_table(META)?;
+        meta.get("purged")?.map_or(Ok(0), |_| field(&meta, "purged").map(u64::from_be_bytes))
+    }
+
     pub(crate) fn is_writable(&self) -> bool {
         matches!(self.access, Access::Writing(_))
     }
@@ -154,6 +160,11 @@ pub(crate) fn views_version(txn: &WriteTransaction) -> Result<u32> {
 
 pub(crate) fn set_views_version(txn: &WriteTransaction, version: u32) -> Result<()> {
     txn.open_table(META)?.insert("views", version.to_be_bytes().as_slice())?;
+    Ok(())
+}
+
+pub(crate) fn set_purged_through(txn: &WriteTransaction, position: u64) -> Result<()> {
+    txn.open_table(META)?.insert("purged", position.to_be_bytes().as_slice())?;
     Ok(())
 }
 
@@ -209,7 +220,7 @@ pub(crate) fn create(
     schema: &'static Schema,
 ) -> Result<()> {
     folder::create(dir)?;
-    let _presence = lock_shared(dir, options)?;
+    let _opening = lock_shared(dir, options)?;
     let draft = folder::draft_in(dir)?;
     new_database(draft.reopen()?, store_id, binding, options, schema)?.close()?;
     match draft.persist_noclobber(dir.join(FILE_NAME)) {

@@ -3,15 +3,16 @@
 use std::fs::File;
 
 use jiff::Timestamp;
-use redb::Database;
+use redb::{CompactionMode, Database};
 
 use crate::chain::{Chain, PAGE};
-use crate::connection::{commit, new_database};
+use crate::clock::note_jump;
+use crate::connection::{commit, new_database, set_binding, set_purged_through};
 use crate::event::Erasure;
 use crate::log::{PAGE_BYTES, missing};
 use crate::record::StoredRecord;
-use crate::table::OpenTable;
 use crate::transaction::random;
+use crate::upstream::Binding;
 use crate::{Event, EventId, Hash, Head, Log, Record, Result, Schema, Store, Views};
 
 /// Is told how many records of a pass over the log are done, and of how many if that is known.
@@ -21,7 +22,7 @@ pub type Report<'a> = &'a dyn Fn(u64, Option<u64>);
 #[derive(Debug, Clone, Copy)]
 pub struct Copied {
     pub head: Head,
-    /// How many records are the source's own. Any others account for erased payloads.
+    /// How many records are the source's own. Any others account for what is erased or lost.
     pub records: u64,
 }
 
@@ -36,6 +37,13 @@ pub(crate) struct Draft {
     /// Records that are not written yet, each with the payloads that it erases.
     waiting: Vec<(StoredRecord, Vec<EventId>)>,
     waiting_bytes: usize,
+    /// Those of them that are older than the record before.
+    jumps: Vec<u64>,
+    /// The position up to which the views are folded.
+    folded: u64,
+    /// The first record that erased a payload which had been written already.
+    first_trace: Option<u64>,
+    binding: Option<Binding>,
 }
 
 impl Draft {
@@ -49,6 +57,10 @@ impl Draft {
             records: 0,
             waiting: Vec::new(),
             waiting_bytes: 0,
+            jumps: Vec::new(),
+            folded: 0,
+            first_trace: None,
+            binding: None,
         })
     }
 
@@ -69,21 +81,34 @@ impl Draft {
         if events.is_empty() {
             return Ok(());
         }
+        let time = time.max(self.chain.head.time);
+        self.add_own(vec![Event::PayloadsErased(Erasure { events })], time, by, project)
+    }
+
+    /// Adds a record that the source does not have.
+    pub(crate) fn add_own(
+        &mut self,
+        events: Vec<Event>,
+        time: Timestamp,
+        by: &str,
+        project: Option<&str>,
+    ) -> Result<()> {
         let head = self.chain.head;
         let mut record = Record {
             position: head.position + 1,
             hash: Hash::default(),
             previous: head.hash,
-            time: time.max(head.time),
+            time: Timestamp::from_microsecond(time.as_microsecond()).unwrap_or(time),
             by: by.to_owned(),
             project: project.map(str::to_owned),
-            events: vec![Event::PayloadsErased(Erasure { events })],
+            events,
         };
         let stored = record.seal(random)?;
         self.append(stored, &record)
     }
 
     fn append(&mut self, stored: StoredRecord, record: &Record) -> Result<()> {
+        self.jumps.extend((record.time < self.chain.head.time).then_some(record.position));
         self.chain.extend(record)?;
         self.waiting_bytes += stored.size();
         self.waiting.push((stored, record.erasures().collect()));
@@ -95,31 +120,75 @@ impl Draft {
 
     fn flush(&mut self) -> Result<()> {
         let txn = self.database.begin_write()?;
-        let mut log = Log::new(OpenTable::Writing(txn.open_table(Log::TABLE)?), self.store_id);
+        let mut log = Log::writing(&txn, self.store_id)?;
         for (stored, erased) in self.waiting.drain(..) {
             log.insert(&stored)?;
-            erased.into_iter().try_for_each(|id| log.erase(id))?;
+            for id in erased {
+                self.first_trace = self.first_trace.or(log.erase(id)?.then_some(stored.position));
+            }
         }
         self.waiting_bytes = 0;
         drop(log);
+        self.jumps.drain(..).try_for_each(|position| note_jump(&txn, position))?;
+        set_purged_through(&txn, self.first_trace.map_or(self.chain.head.position, |it| it - 1))?;
         commit(txn)
     }
 
-    /// Refuses a log that would not verify, and folds the views.
-    pub(crate) fn finish(mut self, report: Report<'_>) -> Result<(Database, Copied)> {
+    /// Refuses a log that would not verify, and brings the views up to it.
+    pub(crate) fn fold(&mut self, report: Report<'_>) -> Result<()> {
         self.chain.check_end()?;
         self.flush()?;
-        let (head, mut folded) = (self.chain.head, 0);
-        while folded < head.position {
+        while self.folded < self.chain.head.position {
             let txn = self.database.begin_write()?;
             let mut views = Views::writing(&txn, self.store_id, self.schema)?;
-            let page = views.log().page(folded + 1, PAGE)?;
+            let page = views.log().page(self.folded + 1, PAGE)?;
             page.iter().try_for_each(|record| views.fold(record))?;
-            folded = page.last().ok_or_else(|| missing(folded + 1))?.position;
+            self.folded = page.last().ok_or_else(|| missing(self.folded + 1))?.position;
             drop(views);
             commit(txn)?;
-            report(folded, Some(head.position));
+            report(self.folded, Some(self.chain.head.position));
         }
-        Ok((self.database, Copied { head, records: self.records }))
+        Ok(())
+    }
+
+    /// Takes in the records that the source has gained, and says how many they were.
+    pub(crate) fn catch_up(&mut self, source: &Log<'_>) -> Result<u64> {
+        let (before, last) = (self.chain.head.position, source.position()?);
+        while self.chain.head.position < last {
+            let next = self.chain.head.position + 1;
+            let page = source.page_of(next, PAGE, |stored, record| (stored, record))?;
+            page.first().ok_or_else(|| missing(next))?;
+            page.into_iter().try_for_each(|(stored, record)| self.push(stored, &record))?;
+        }
+        if last > before {
+            self.fold(&|_, _| {})?;
+        }
+        Ok(self.chain.head.position - before)
+    }
+
+    /// Makes it a replica of this log, or of none.
+    pub(crate) fn bind(&mut self, binding: Option<Binding>) -> Result<()> {
+        if binding != self.binding {
+            let txn = self.database.begin_write()?;
+            set_binding(&txn, binding.as_ref())?;
+            commit(txn)?;
+            self.binding = binding;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn compact(&mut self) -> Result<()> {
+        self.database.compact(CompactionMode::Balanced).map_err(redb::Error::from)?;
+        Ok(())
+    }
+
+    pub(crate) fn into_parts(self) -> (Database, Copied) {
+        (self.database, Copied { head: self.chain.head, records: self.records })
+    }
+
+    /// Folds and compacts it.
+    pub(crate) fn finish(mut self, report: Report<'_>) -> Result<(Database, Copied)> {
+        self.fold(report)?;
+        self.compact().map(|()| self.into_parts())
     }
 }

@@ -32,6 +32,9 @@ pub enum StoreError {
     NeedsUpstream(String),
     #[error("{0}")]
     WrongUpstream(String),
+    /// The store's path no longer names the log that this process had open.
+    #[error("{0}")]
+    Replaced(String),
     #[error("too many writes are waiting")]
     Overloaded,
     #[error("the engine is closed")]
@@ -71,10 +74,9 @@ impl From<redb::Error> for StoreError {
             | redb::Error::TableIsMultimap(_)
             | redb::Error::TypeDefinitionChanged(_)
             | redb::Error::UpgradeRequired(_) => Self::Damaged(error.to_string()),
-            redb::Error::PreviousIo => Self::Io(
-                last_failure()
-                    .unwrap_or_else(|| "a read or a write of its file has just failed".into()),
-            ),
+            redb::Error::PreviousIo => last_failure().unwrap_or_else(|| {
+                Self::Io("a read or a write of its file has just failed".into())
+            }),
             redb::Error::WouldBlock | redb::Error::DatabaseAlreadyOpen => Self::Busy,
             other => Self::Io(other.to_string()),
         }
@@ -104,13 +106,12 @@ impl From<rmp_serde::encode::Error> for StoreError {
     }
 }
 
-/// Runs `work`, turning a panic into an error. redb trusts its pages, so a damaged file can panic.
+/// Runs `work`, turning a panic into an error. A bad page unwinds with its error, as `checksums` explains.
 pub fn catch_panic<T, E: From<StoreError>>(work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let message = match panic.downcast::<String>() {
-            Ok(message) => *message,
-            Err(panic) => panic.downcast::<&str>().map_or("no message", |m| *m).into(),
-        };
-        Err(StoreError::Panicked(message).into())
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let message = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        let error = panic.downcast_ref::<StoreError>().cloned();
+        Err(error.unwrap_or_else(|| StoreError::Panicked(message.into())).into())
     })
 }

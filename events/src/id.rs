@@ -27,6 +27,11 @@ impl EventId {
         (self.0 as u16).wrapping_sub(1) as usize
     }
 
+    /// Whether it is no event's, but the key of a record's header in the log table.
+    pub(crate) const fn is_header(self) -> bool {
+        self.0 as u16 == 0
+    }
+
     /// The key of the event's payload in the log table.
     pub const fn to_bits(self) -> u64 {
         self.0

@@ -7,8 +7,9 @@ use serde_json::error::Category;
 
 use crate::chain::PAGE;
 use crate::draft::Draft;
+use crate::folder::LockedFolder;
 use crate::line::{Closing, MARK, Opening, RecordLine};
-use crate::{Copied, FORMAT_VERSION, Hash, Report, Result, Store, StoreError};
+use crate::{Copied, FORMAT_VERSION, Hash, Log, Report, Result, Store, StoreError};
 
 /// How much of a line is read before it is looked at. All but a record's events fit with ease.
 const FIRST_BYTES: usize = 1 << 20;
@@ -179,26 +180,35 @@ impl Store {
         salvager: Option<&str>,
         report: Report<'_>,
     ) -> Result<Copied, ImportError> {
-        let check_empty = |store: &Self| match store.position()? {
-            0 => Ok(()),
-            _ => Err(ImportError::NotEmpty),
-        };
         let mut lines = Lines { input, text: Vec::new(), number: 0 };
         let store_id = lines.opening()?;
-        check_empty(self)?;
-        self.alone(|folder| {
-            self.open_locked(folder)?.map_or(Ok(()), |store| check_empty(&store))?;
-            folder.install(|file| {
-                let mut draft = Draft::new(file, store_id, self)?;
-                match (lines.records(&mut draft, report), salvager) {
-                    (Err(ImportError::Incomplete { .. }), Some(by)) => {
-                        let lost = draft.chain.missing.iter().copied().collect();
-                        draft.erase(lost, self.now(), by, None)?;
-                    }
-                    (outcome, _) => outcome?,
+        if self.position()? > 0 {
+            return Err(ImportError::NotEmpty);
+        }
+        let mut folder = LockedFolder::take(self.dir(), &self.options)?;
+        // The write lock of an empty store is held throughout, so that it stays empty.
+        folder.let_others_open();
+        let old = folder.has_store()?.then(|| self.writer()).transpose()?;
+        folder.keep_others_from_opening(&self.options)?;
+        if folder.has_store()? != old.is_some() {
+            return Err(ImportError::NotEmpty);
+        }
+        let txn = old.as_ref().map(|old| old.begin_write(self.dir(), &self.options)).transpose()?;
+        if let Some(txn) = &txn
+            && Log::writing(txn, store_id)?.position()? > 0
+        {
+            return Err(ImportError::NotEmpty);
+        }
+        folder.install(|file| {
+            let mut draft = Draft::new(file, store_id, self)?;
+            match (lines.records(&mut draft, report), salvager) {
+                (Err(ImportError::Incomplete { .. }), Some(by)) => {
+                    let lost = draft.chain.missing.iter().copied().collect();
+                    draft.erase(lost, self.now(), by, None)?;
                 }
-                Ok(draft.finish(report)?)
-            })
+                (outcome, _) => outcome?,
+            }
+            Ok(draft.finish(report)?)
         })
     }
 }

@@ -18,9 +18,9 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, TrySendError};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TrySendError};
 use tokio::sync::{oneshot, watch};
 use tracing::Span;
 
@@ -30,6 +30,9 @@ use crate::{Result, Store, StoreError, Transaction, catch_panic};
 
 /// The most commands in one transaction, which bounds how long other processes wait.
 const MAX_BATCH: usize = 1024;
+
+/// How often an idle process looks whether its file has been replaced.
+const IDLE_CHECK: Duration = Duration::from_millis(250);
 
 /// Commits made, and the commands that shared them, since the journal started.
 #[derive(Debug, Clone)]
@@ -171,7 +174,15 @@ impl Journal {
 impl Shared {
     fn serve(&self, waiting: &Receiver<Message>) {
         let mut stopping = false;
-        while !stopping && let Ok(Message::Run(first)) = waiting.recv() {
+        while !stopping {
+            let first = match waiting.recv_timeout(IDLE_CHECK) {
+                Ok(Message::Run(first)) => first,
+                Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => break,
+                Err(RecvTimeoutError::Timeout) => {
+                    self.store.let_go_if_replaced();
+                    continue;
+                }
+            };
             let mut more = || match waiting.try_recv() {
                 Ok(Message::Run(job)) => Some(job),
                 Ok(Message::Stop) => {

@@ -5,6 +5,8 @@
 
 mod backend;
 mod chain;
+mod checksums;
+mod clock;
 mod connection;
 mod copy;
 mod draft;
@@ -15,7 +17,9 @@ mod export;
 mod folder;
 mod hash;
 mod histogram;
+mod holders;
 mod id;
+mod identity;
 mod import;
 mod journal;
 mod json;
@@ -23,8 +27,11 @@ mod key;
 mod line;
 mod lock;
 mod log;
+mod page;
+mod purge;
 mod rebuild;
 mod record;
+mod salvage;
 #[cfg(feature = "schema")]
 pub mod schema;
 mod store;
@@ -42,6 +49,7 @@ pub use event::Event;
 pub use folder::sync_folder;
 pub use hash::Hash;
 pub use histogram::Histogram;
+pub use holders::Holder;
 pub use id::EventId;
 pub use import::ImportError;
 pub use journal::{Journal, JournalStats};

@@ -30,8 +30,8 @@ pub(crate) fn lock_file(
     timeout: Duration,
     try_lock: fn(&File) -> Result<(), TryLockError>,
 ) -> io::Result<Option<File>> {
-    let file =
-        File::open(path).or_else(|_| File::options().append(true).create(true).open(path))?;
+    let create = |_| fs_err::File::options().append(true).create(true).open(path);
+    let file = File::from(fs_err::File::open(path).or_else(create)?);
     let locked = poll(timeout, || match try_lock(&file) {
         Ok(()) => Ok(Some(())),
         Err(TryLockError::WouldBlock) => Ok(None),

@@ -67,13 +67,17 @@ impl Store {
     }
 
     fn rebuild_tables(&self, views: &[&View], progress: Report<'_>) -> Result<u64> {
-        let (mut folded, mut head) = (0, u64::MAX);
+        let (mut folded, mut head, mut file) = (0, u64::MAX, self.identity.replacements());
         while folded < head {
             self.write(|txn, store_id| {
+                // The tables that were being filled are in the file that a purge has replaced.
+                if std::mem::replace(&mut file, self.identity.replacements()) != file {
+                    folded = 0;
+                }
                 if folded == 0 {
                     delete_tables(txn, DRAFT)?;
                 }
-                let log = Log::new(OpenTable::Writing(txn.open_table(Log::TABLE)?), store_id);
+                let log = Log::writing(txn, store_id)?;
                 let page = log.page(folded + 1, PAGE)?;
                 fold_into_drafts(txn, views, &page)?;
                 folded += page.len() as u64;

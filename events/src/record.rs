@@ -116,7 +116,36 @@ impl<'a> Header<'a> {
 
     /// The inverse of [`Header::encode`]. It checks the row against its hash.
     pub(crate) fn decode(position: u64, row: &'a [u8]) -> Result<(Hash, Self)> {
-        let (ChainLink { hash, previous, time }, mut reader) = HeaderReader::start(position, row)?;
+        let (link, reader) = HeaderReader::start(position, row)?;
+        Self::rest(link, reader)
+    }
+
+    /// The digest that a row gives for one payload. It skips the check of the row's own hash, since a
+    /// damaged digest matches no payload.
+    pub(crate) fn digest_in(row: &'a [u8], id: EventId) -> Result<Option<Hash>> {
+        let (link, reader) = HeaderReader::start_unchecked(id.position(), row)?;
+        Ok(Self::rest(link, reader)?.1.events.get(id.index()).and_then(|event| event.digest))
+    }
+
+    /// Each event that has or had a payload, with its digest.
+    pub(crate) fn digests(&self) -> impl Iterator<Item = (EventId, Hash)> {
+        let events = self.events.iter().enumerate();
+        events
+            .filter_map(|(index, event)| Some((EventId::new(self.position, index), event.digest?)))
+    }
+
+    /// The events whose payloads its record erases.
+    pub(crate) fn erasures(&self) -> Vec<EventId> {
+        let erased =
+            |it: &EventHeader<'_>| match Event::decode(it.kind, it.version, &it.skeleton, None) {
+                Ok(Event::PayloadsErased(erasure)) => erasure.events,
+                _ => Vec::new(),
+            };
+        self.events.iter().flat_map(erased).collect()
+    }
+
+    fn rest(link: ChainLink, mut reader: HeaderReader<'a>) -> Result<(Hash, Self)> {
+        let (ChainLink { hash, previous, time }, position) = (link, reader.position);
         let by = reader.text::<2>()?;
         let project = Some(reader.text::<2>()?).filter(|id| !id.is_empty());
         let mut events = Vec::new();
@@ -168,11 +197,17 @@ pub(crate) struct HeaderReader<'a> {
 
 impl<'a> HeaderReader<'a> {
     pub(crate) fn start(position: u64, header: &'a [u8]) -> Result<(ChainLink, Self)> {
+        match header.split_first_chunk() {
+            Some((hash, rest)) if Hash::of(rest) != Hash::from(*hash) => {
+                Err(Self { position, rest }.bad("its header does not match its hash"))
+            }
+            _ => Self::start_unchecked(position, header),
+        }
+    }
+
+    fn start_unchecked(position: u64, header: &'a [u8]) -> Result<(ChainLink, Self)> {
         let mut reader = Self { position, rest: header };
         let hash = Hash::from(reader.array()?);
-        if Hash::of(reader.rest) != hash {
-            return Err(reader.bad("its header does not match its hash"));
-        }
         let [format] = reader.array()?;
         if format != FORMAT_VERSION {
             return Err(StoreError::Newer(format!("record {position} has format {format}")));
@@ -227,7 +262,7 @@ impl StoredRecord {
             let id = EventId::new(position, index);
             let payload = payloads.next_if(|(at, _)| *at == id).map(|(_, row)| row.as_slice());
             if payload.is_some_and(|row| Some(Hash::of(row)) != event.digest) {
-                return Err(bad(format!("the payload of event {id} does not match its digest")));
+                return Err(crate::log::bad_payload(id));
             }
             let event = Event::decode(event.kind, event.version, &event.skeleton, payload);
             events.push(event.map_err(|error| match error {

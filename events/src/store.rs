@@ -1,7 +1,7 @@
 use std::cmp::Ordering;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, TryLockError, TryLockResult};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -9,11 +9,11 @@ use redb::WriteTransaction;
 
 use crate::backend::Disk;
 use crate::connection::{self, Connection, FILE_NAME};
-use crate::folder::LockedFolder;
-use crate::lock::{lock_file, poll};
+use crate::identity::Identity;
+use crate::lock::lock_file;
 use crate::transaction::Decide;
 use crate::upstream::{Replica, Upstream, check_binding};
-use crate::{Hash, Result, Schema, StoreError, Transaction, Views, catch_panic};
+use crate::{Hash, Log, Result, Schema, StoreError, Transaction, Views, catch_panic};
 
 /// A source of the current time.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -53,32 +53,20 @@ enum State {
 /// A store's folder, shared with any number of other processes.
 ///
 /// It is created by the first write, and reads as empty until then. The file is opened for reading
-/// until this process writes, and opened afresh after an I/O error.
+/// until this process writes, and opened afresh after an I/O error or when it has been replaced.
 pub struct Store {
     dir: PathBuf,
     pub(crate) options: StoreOptions,
     pub(crate) schema: &'static Schema,
     pub(crate) replica: Option<Replica>,
     state: Mutex<State>,
-    /// Read while connecting, and written while the file is being replaced.
-    gate: RwLock<()>,
+    pub(crate) identity: Identity,
 }
 
 impl Store {
     /// Refuses a store of a newer release, and rebuilds the views of an older one.
     pub fn open(dir: &Path, schema: &'static Schema, options: StoreOptions) -> Result<Self> {
-        if dir.exists() && !dir.is_dir() {
-            return Err(StoreError::Io(format!("{} is not a folder", dir.display())));
-        }
-        let dir = std::path::absolute(dir)?;
-        let store = Self {
-            dir,
-            replica: options.upstream.clone().map(Replica::new),
-            options,
-            schema,
-            state: Mutex::new(State::Disconnected),
-            gate: RwLock::default(),
-        };
+        let store = Self::unopened(dir, schema, options)?;
         catch_panic(|| {
             let Some(connection) = store.reader()? else {
                 return Ok(());
@@ -92,6 +80,24 @@ impl Store {
         Ok(store)
     }
 
+    pub(crate) fn unopened(
+        dir: &Path,
+        schema: &'static Schema,
+        options: StoreOptions,
+    ) -> Result<Self> {
+        if dir.exists() && !dir.is_dir() {
+            return Err(StoreError::Io(format!("{} is not a folder", dir.display())));
+        }
+        Ok(Self {
+            dir: std::path::absolute(dir)?,
+            replica: options.upstream.clone().map(Replica::new),
+            options,
+            schema,
+            state: Mutex::new(State::Disconnected),
+            identity: Identity::default(),
+        })
+    }
+
     /// A store that has this one's folder and options, but reads through `connection`.
     pub(crate) fn pinned_to(&self, connection: Connection) -> Self {
         Self {
@@ -100,7 +106,7 @@ impl Store {
             schema: self.schema,
             replica: None,
             state: Mutex::new(State::Pinned(Arc::new(connection))),
-            gate: RwLock::default(),
+            identity: Identity::default(),
         }
     }
 
@@ -118,7 +124,7 @@ impl Store {
         Self::exists_in(&self.dir)
     }
 
-    pub(crate) fn exists_in(dir: &Path) -> bool {
+    pub fn exists_in(dir: &Path) -> bool {
         dir.join(FILE_NAME).exists()
     }
 
@@ -173,17 +179,24 @@ impl Store {
         change: impl FnOnce(&WriteTransaction, Hash) -> Result<bool>,
     ) -> Result<()> {
         let outcome = catch_panic(|| {
-            let (txn, connection) = self.recovering(|| {
-                let connection = self.writer()?;
-                Ok((connection.begin_write(&self.dir, &self.options)?, connection))
-            })?;
+            let (txn, connection) = self.recovering(|| self.begin_write())?;
             if connection::views_version(&txn)? > self.schema.version {
                 return Err(Schema::replaced());
             }
-            match change(&txn, connection.store_id)? {
-                true => connection::commit(txn),
+            // A copy over the file keeps its identity.
+            self.check_continues(self.identity.seen(), &Log::writing(&txn, connection.store_id)?)?;
+            if !change(&txn, connection.store_id)? {
                 // If the abort fails, a command has met the cause and reports it better.
-                false => txn.abort().or(Ok(())),
+                return txn.abort().or(Ok(()));
+            }
+            let head = Log::writing(&txn, connection.store_id)?.head()?;
+            connection::commit(txn)?;
+            self.identity.remember(head);
+            match self.is_named(&connection) {
+                true => Ok(()),
+                false => {
+                    self.check_identity().map_err(|it| StoreError::OutcomeUnknown(it.to_string()))
+                }
             }
         });
         if outcome.as_ref().is_err_and(|error| !error.is_about_upstream()) {
@@ -192,25 +205,15 @@ impl Store {
         outcome
     }
 
-    /// Runs `work` while nobody, in this process or another, has the file open or can open it.
-    pub(crate) fn alone<T, E: From<StoreError>>(
-        &self,
-        work: impl FnOnce(&LockedFolder) -> Result<T, E>,
-    ) -> Result<T, E> {
-        let _shut = self.wait_for(|| self.gate.try_write())?;
-        // A store that is closed refuses this.
-        self.connection()?;
-        self.disconnect();
-        work(&LockedFolder::take(&self.dir, &self.options)?)
-    }
-
-    fn wait_for<G>(&self, try_lock: impl Fn() -> TryLockResult<G>) -> Result<G> {
-        let guard = poll(self.options.lock_timeout, || match try_lock() {
-            Ok(guard) => Ok::<_, StoreError>(Some(guard)),
-            Err(TryLockError::Poisoned(poisoned)) => Ok(Some(poisoned.into_inner())),
-            Err(TryLockError::WouldBlock) => Ok(None),
-        });
-        guard?.ok_or(StoreError::Busy)
+    /// Takes the write lock of the file that the store's path names.
+    fn begin_write(&self) -> Result<(WriteTransaction, Arc<Connection>)> {
+        loop {
+            let connection = self.writer()?;
+            let txn = connection.begin_write(&self.dir, &self.options)?;
+            if self.is_named(&connection) {
+                return Ok((txn, connection));
+            }
+        }
     }
 
     /// redb refuses all work on a handle that has seen an I/O error, so try once on a new one.
@@ -241,22 +244,49 @@ impl Store {
         }
     }
 
+    /// Closes the file if it has lost its name, so that an idle process does not keep it on the disk.
+    pub fn let_go_if_replaced(&self) {
+        let _ = catch_panic(|| self.connection());
+    }
+
     fn connection(&self) -> Result<Option<Arc<Connection>>> {
-        match &*self.state() {
-            State::Disconnected => Ok(None),
-            State::Connected(connection) | State::Pinned(connection) => {
-                Ok(Some(connection.clone()))
-            }
-            State::Closed => Err(StoreError::Closed),
+        let connection = match &*self.state() {
+            State::Disconnected => return Ok(None),
+            State::Pinned(connection) => return Ok(Some(connection.clone())),
+            State::Connected(connection) => connection.clone(),
+            State::Closed => return Err(StoreError::Closed),
+        };
+        if self.is_named(&connection) {
+            return Ok(Some(connection));
         }
+        if let Ok(head) = catch_panic(|| connection.with_log(|log| log.head())) {
+            self.identity.remember(head);
+        }
+        self.identity.note_replacement();
+        let mut state = self.state();
+        if matches!(&*state, State::Connected(current) if Arc::ptr_eq(current, &connection)) {
+            *state = State::Disconnected;
+        }
+        // Closing the file takes a while.
+        drop(state);
+        Ok(None)
     }
 
     /// Keeps a new connection, unless another thread has made a writable one meanwhile.
     fn keep_connection(&self, connection: Connection) -> Result<Arc<Connection>> {
+        let seen = self.identity.seen();
+        // Another thread may have moved on to a still newer file.
+        if seen.is_some() && self.is_named(&connection) {
+            connection.with_log(|log| self.check_continues(seen, log))?;
+        }
         let mut state = self.state();
         match &*state {
             State::Closed => Err(StoreError::Closed),
-            State::Connected(current) if current.is_writable() => Ok(current.clone()),
+            State::Connected(current)
+                if current.is_writable() && current.file == connection.file =>
+            {
+                Ok(current.clone())
+            }
             _ => {
                 let connection = Arc::new(connection);
                 *state = State::Connected(connection.clone());
@@ -269,10 +299,9 @@ impl Store {
         if let Some(connection) = self.connection()? {
             return Ok(Some(connection));
         }
-        if !self.dir.join(FILE_NAME).try_exists()? {
+        if !self.has_file()? {
             return Ok(None);
         }
-        let _connecting = self.wait_for(|| self.gate.try_read())?;
         match Connection::for_reading(&self.dir, &self.options, false)? {
             Some(connection) => self.keep_connection(connection).map(Some),
             None => self.writer().map(Some),
@@ -283,7 +312,7 @@ impl Store {
         match self.connection()? {
             Some(connection) if connection.is_writable() => Ok(connection),
             _ => {
-                let _connecting = self.wait_for(|| self.gate.try_read())?;
+                self.has_file()?;
                 self.keep_connection(Connection::for_writing(
                     &self.dir,
                     &self.options,

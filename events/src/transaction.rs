@@ -1,6 +1,7 @@
 use jiff::Timestamp;
 use redb::WriteTransaction;
 
+use crate::clock::note_jump;
 use crate::record::{Salt, StoredRecord};
 use crate::{Event, EventId, Hash, Head, Record, Result, Schema, StoreError, Views};
 
@@ -25,6 +26,7 @@ pub(crate) type Decide<'a> = &'a mut dyn FnMut(&mut Transaction<'_>) -> bool;
 
 /// The open write transaction of a batch. Its views show every record appended so far.
 pub struct Transaction<'t> {
+    txn: &'t WriteTransaction,
     views: Views<'t>,
     head: Head,
     clock: Timestamp,
@@ -40,13 +42,13 @@ impl<'t> Transaction<'t> {
     ) -> Result<Self> {
         let views = Views::writing(txn, store_id, schema)?;
         let head = views.log().head()?;
-        Ok(Self { views, head, clock: head.time, appends: 0 })
+        Ok(Self { txn, views, head, clock: head.time, appends: 0 })
     }
 
-    /// Sets the time for the next command. It never runs backwards along the log.
+    /// Sets the time for the next command.
     pub(crate) fn set_clock(&mut self, now: Timestamp) {
         let now = Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now);
-        self.clock = now.max(self.head.time);
+        self.clock = self.head.next_time(now);
     }
 
     pub fn views(&self) -> &Views<'t> {
@@ -67,6 +69,9 @@ impl<'t> Transaction<'t> {
             return Ok(());
         }
         let Moment { now: time, position } = self.moment();
+        if let Some(doubt) = self.head.doubt(time) {
+            tracing::warn!("{doubt}; one of the two is wrong, and time goes on from this clock");
+        }
         let mut record = Record {
             position,
             hash: Hash::default(),
@@ -85,7 +90,10 @@ impl<'t> Transaction<'t> {
         self.appends += 1;
         self.views.log.insert(stored)?;
         self.views.fold(record)?;
-        record.erasures().try_for_each(|id| self.views.log.erase(id))?;
+        record.erasures().try_for_each(|id| self.views.log.erase(id).map(drop))?;
+        if record.time < self.head.time {
+            note_jump(self.txn, record.position)?;
+        }
         self.head = Head { position: record.position, hash: record.hash, time: record.time };
         Ok(())
     }

@@ -43,7 +43,7 @@ pub struct Views<'t> {
     /// In the order of the schema. A snapshot opens each when it is first read.
     pub(crate) tables: Vec<OnceLock<Table<'t>>>,
     pub(crate) schema: &'static Schema,
-    snapshot: Option<(ReadTransaction, Arc<Connection>)>,
+    pub(crate) snapshot: Option<(ReadTransaction, Arc<Connection>)>,
 }
 
 impl<'t> Views<'t> {
@@ -72,7 +72,7 @@ impl<'t> Views<'t> {
             Ok(OnceLock::from(Table(OpenTable::Writing(table))))
         };
         Ok(Self {
-            log: Log::new(OpenTable::Writing(txn.open_table(Log::TABLE)?), store_id),
+            log: Log::writing(txn, store_id)?,
             tables: schema.views.iter().map(open).collect::<Result<_>>()?,
             schema,
             snapshot: None,

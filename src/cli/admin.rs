@@ -6,8 +6,6 @@ use crate::global::Global;
 use crate::output::{Output, line};
 use crate::{App, progress};
 
-pub const DAMAGE_HINT: &str = "keep a copy of the store as it is, and restore a backup";
-
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Check the file, every link of the chain and every payload
@@ -57,8 +55,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 Err(Error::new(
                     ErrorCode::Damaged,
                     format!("{place} is damaged: {}", damage.reason),
-                )
-                .with_hint(DAMAGE_HINT))
+                ))
             })
         }
         Command::Rebuild { view, check } => {

@@ -19,6 +19,7 @@ mod model;
 mod output;
 mod progress;
 mod queue;
+mod rescue;
 mod search;
 mod serve;
 #[path = "../server/mod.rs"]
@@ -112,6 +113,8 @@ enum Command {
     Admin(admin::Command),
     #[command(flatten)]
     Transfer(transfer::Command),
+    #[command(flatten)]
+    Rescue(rescue::Command),
     /// Share the log between machines, on PostgreSQL
     #[command(subcommand, after_help = "Example:\n  annal upstream status")]
     Upstream(upstream::Command),
@@ -133,6 +136,7 @@ impl Command {
             Self::Init
             | Self::Code(_)
             | Self::Transfer(_)
+            | Self::Rescue(_)
             | Self::Mcp(_)
             | Self::Serve(_)
             | Self::Setup(_)
@@ -181,6 +185,7 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
     }
     match command {
         Command::Init => return admin::init(&global, out),
+        Command::Rescue(command) => return rescue::run(command, &global, out).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "annal", &mut script);
@@ -195,11 +200,7 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
             Error::invalid("only `graph export` has this format").with_hint("use text or json")
         );
     }
-    let engine = global.open(command.needs(), out).await.map_err(|error| match error.code() {
-        ErrorCode::Damaged => error.with_hint(admin::DAMAGE_HINT),
-        _ => error,
-    });
-    let mut engine = engine?;
+    let mut engine = global.open(command.needs(), out).await?;
     if let Some(wanted) = global.min_position {
         engine.catch_up(wanted).await?;
     }
@@ -211,7 +212,7 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
     }
     let app = App { engine, out, global };
     let outcome = match command {
-        Command::Init | Command::Completions { .. } => Ok(()),
+        Command::Init | Command::Completions { .. } | Command::Rescue(_) => Ok(()),
         Command::Memory(command) => memory::run(command, &app).await,
         Command::Element(command) => element::run(command, &app).await,
         Command::Link(args) => graph::link(args, &app).await,

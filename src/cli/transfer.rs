@@ -43,7 +43,7 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         into: PathBuf,
     },
-    /// Rewrite the store's files, so that the bytes of what was erased are gone
+    /// Rewrite the store's files, while others use them, so that the bytes of what was erased are gone
     #[command(after_help = "Example:\n  annal memory forget m1 --erase\n  annal purge")]
     Purge,
 }

@@ -14,7 +14,7 @@ const MAX_BYTES: usize = 1 << 20;
 
 /// The text of a configuration file, which need not exist.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    if path.try_exists()? { Input::path(path).read_lines(MAX_BYTES) } else { Ok(String::new()) }
+    if fs_err::exists(path)? { Input::path(path).read_lines(MAX_BYTES) } else { Ok(String::new()) }
 }
 
 pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {

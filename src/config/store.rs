@@ -167,10 +167,10 @@ pub(crate) fn copy_for_own_store(from: &Path, to: &Path) -> Result<()> {
     let table = toml::de::DeTable::parse(&text).ok();
     let entry = table.as_ref().and_then(|table| table.get_ref().get_key_value("upstream"));
     let Some(setting) = entry.map(|(key, value)| key.span().start..value.span().end) else {
-        return Ok(std::fs::copy(from, to).map(drop)?);
+        return Ok(fs_err::copy(from, to).map(drop)?);
     };
     text.replace_range(setting, "");
-    let mut copy = std::fs::File::create(to)?;
+    let mut copy = fs_err::File::create(to)?;
     copy.set_permissions(from.metadata()?.permissions())?;
     Ok(copy.write_all(text.as_bytes())?)
 }
@@ -197,6 +197,8 @@ impl Options {
             let client = provider
                 .client(name)
                 .map_err(|error| error.at(format!("{}, provider {name}", path.display())))?;
+            let key = client.endpoint.key.as_ref();
+            self.missing_keys.extend(key.err().map(|why| format!("provider {name}: {why}")));
             self = self.provider(name, client, provider.limits());
         }
         if let Some(embeddings) = config.embeddings {

@@ -1,13 +1,14 @@
 //! Making a store's file anew from its log: elsewhere, or in its own place.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use annal_events::{Store, StoreError};
+use annal_events::{Store, StoreError, catch_panic};
 use derive_setters::Setters;
 use serde::Serialize;
 use tracing::instrument;
 
 use super::admin::size_on_disk;
+use super::holders::wait_for_old_files;
 use crate::hint::Hint;
 use crate::{At, Engine, Error, ErrorCode, Hash, Progress, Result};
 
@@ -74,25 +75,34 @@ pub struct Purged {
 }
 
 /// A mistyped folder must not pass for a store with nothing in it.
-pub(super) fn no_store(store: &Store) -> Error {
-    Error::new(ErrorCode::NotFound, format!("there is no store in {}", store.dir().display()))
+pub(super) fn no_store_in(dir: &Path) -> Error {
+    Error::new(ErrorCode::NotFound, format!("there is no store in {}", dir.display()))
         .suggest(Hint::CheckStore)
 }
 
-/// The error of work that needs the store to itself.
-pub(super) fn naming_holders(store: &Store, error: StoreError) -> Error {
-    if !matches!(error, StoreError::Busy) {
-        return error.into();
+pub(super) fn no_store(store: &Store) -> Error {
+    no_store_in(store.dir())
+}
+
+pub(super) fn check_folder(dir: &Path) -> Result<()> {
+    if dir.as_os_str().is_empty() || dir.exists() && !dir.is_dir() {
+        return Err(Error::invalid(format!("{} is not a folder", dir.display()))
+            .with_hint("name a new folder"));
     }
-    let holders: Vec<_> =
-        store.holders().iter().map(|(id, program)| format!("process {id} ({program})")).collect();
-    if holders.is_empty() {
-        let lock = store.dir().join("open.lock");
-        return Error::new(ErrorCode::Busy, "the store is open elsewhere")
-            .with_hint(format!("stop what `lsof {}` lists, and try again", lock.display()));
+    Ok(())
+}
+
+pub(super) fn holds_a_store(dir: &Path) -> Error {
+    Error::new(ErrorCode::AlreadyExists, format!("{} holds a store already", dir.display()))
+        .with_hint("name a new folder")
+}
+
+pub(super) fn copy_config(from: &Path, to: &Path) -> Result<()> {
+    let [config, copy] = [from, to].map(|dir| dir.join("config.toml"));
+    if config.exists() && !copy.exists() {
+        crate::config::store::copy_for_own_store(&config, &copy)?;
     }
-    Error::new(ErrorCode::Busy, format!("the store is open in {}", holders.join(", ")))
-        .with_hint("this needs the store to itself; stop what has it open, and try again")
+    Ok(())
 }
 
 impl Engine {
@@ -107,11 +117,8 @@ impl Engine {
             if !store.exists() {
                 return Err(no_store(store));
             }
-            if dir.as_os_str().is_empty() || dir.exists() && !dir.is_dir() {
-                return Err(Error::invalid(format!("{} is not a folder", dir.display()))
-                    .with_hint("name a new folder"));
-            }
-            let to = to.map(|at| store.read(|views| at.resolve(views.log()))).transpose()?;
+            check_folder(&dir)?;
+            let to = to.map(|at| store.read(|views| at.resolve(views))).transpose()?;
             let report = |done, total| progress.report(done, total);
             let copied = store.copy(&dir, to.map(|(position, _)| position), &report);
             let copied = copied.map_err(|error| match error {
@@ -120,17 +127,8 @@ impl Engine {
                 }
                 other => other.into(),
             });
-            let copied = copied?.ok_or_else(|| {
-                Error::new(
-                    ErrorCode::AlreadyExists,
-                    format!("{} holds a store already", dir.display()),
-                )
-                .with_hint("name a new folder")
-            })?;
-            let [config, copy] = [store.dir(), &dir].map(|dir| dir.join("config.toml"));
-            if config.exists() && !copy.exists() {
-                crate::config::store::copy_for_own_store(&config, &copy)?;
-            }
+            let copied = copied?.ok_or_else(|| holds_a_store(&dir))?;
+            copy_config(store.dir(), &dir)?;
             Ok(Copied::new(copied))
         })
         .await
@@ -138,19 +136,26 @@ impl Engine {
 
     /// Rewrites the store's files, so that the bytes of what was erased are in none of them.
     ///
-    /// It is refused as [`ErrorCode::Busy`] while any other engine has the store open. Requests that
-    /// come meanwhile, to this engine or another, wait as they would for a lock.
+    /// Others go on reading, and their writes pause only for the last step. What they erase meanwhile
+    /// may need another purge. It is refused as [`ErrorCode::Busy`] while release 0.1 has the store open.
     #[instrument(skip_all)]
     pub async fn purge(&self, request: Purge) -> Result<Purged> {
         self.check_owner("purge the store")?;
         self.blocking(move |store, actors| {
             let bytes_before = size_on_disk(store.dir());
-            let purged = store.purge(&|done, total| request.progress.report(done, total));
-            let purged = purged.map_err(|error| naming_holders(store, error))?;
+            // Every cache in the folder may hold traces of what was erased. Others let go of those
+            // together with the old file, so they are made anew first.
+            let clear_caches = || {
+                annal_actors::workspace::remove_stamps(store.dir())?;
+                actors.rebuild_indexes(store.dir())
+            };
+            let (report, mut cleared) =
+                (|done, total| request.progress.report(done, total), Ok(()));
+            let purged = store.purge(&report, &mut || cleared = catch_panic(clear_caches))?;
             let head = purged.ok_or_else(|| no_store(store))?.head;
-            // Every cache in the folder may hold traces of what was erased.
-            annal_actors::workspace::remove_stamps(store.dir())?;
-            actors.rebuild_indexes(store.dir())?;
+            // The old file's views may have been damaged.
+            cleared.or_else(|_| clear_caches())?;
+            wait_for_old_files(store.dir());
             let bytes_after = size_on_disk(store.dir());
             Ok(Purged { position: head.position, hash: head.hash, bytes_before, bytes_after })
         })

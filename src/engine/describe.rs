@@ -319,6 +319,14 @@ impl Names<'_, '_> {
                 format!("erased {} of session {}", entries(&it.entries), name(it.session))
             }
             Event::SessionErased(it) => format!("erased session {}", name(it.session)),
+            Event::RecordLost(_) => "stood in for a record that was lost".into(),
+            Event::LogSalvaged(it) => format!(
+                "salvaged the log up to {}:{}, less {} and {}",
+                it.position,
+                it.hash,
+                count(it.records.len() as u64, "record", "records"),
+                count(it.payloads.len() as u64, "payload", "payloads"),
+            ),
             Event::ContextSealed(..) => "sealed it".into(),
             Event::RequestKeyed(..) => "used an idempotency key".into(),
             Event::PayloadsErased(it) => {

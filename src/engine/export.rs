@@ -9,7 +9,7 @@ use annal_events::{Head, ImportError, Report, Store, StoreError, sync_folder};
 use derive_setters::Setters;
 use tracing::instrument;
 
-use super::copy::{naming_holders, no_store};
+use super::copy::no_store;
 use crate::hint::Hint;
 use crate::input::place;
 use crate::{Copied, Engine, Error, ErrorCode, Input, Progress, Result};
@@ -201,6 +201,6 @@ fn refusal(store: &Store, name: &str, error: ImportError) -> Error {
             "nothing was imported; an export cannot be edited, so make it again".into(),
         ),
         ImportError::Incomplete { line, reason } => at_line(line, &reason, Hint::ImportPartly),
-        ImportError::Store(error) => naming_holders(store, error),
+        ImportError::Store(error) => error.into(),
     }
 }

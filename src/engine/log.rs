@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use annal_actors::Access;
-use annal_events::{Event, Log, Record};
+use annal_events::{Event, Record, Views};
 use derive_setters::Setters;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -127,12 +127,13 @@ impl LogFilter {
         Ok(())
     }
 
-    /// The committed records within its positions and times. Times never decrease along the log.
-    pub(super) fn positions(&self, log: &Log<'_>) -> Result<RangeInclusive<u64>> {
+    /// The committed records within its positions and times. After a clock's jump, some others too.
+    pub(super) fn positions(&self, views: &Views<'_>) -> Result<RangeInclusive<u64>> {
         let before =
             self.since.and_then(|since| since.checked_sub(SignedDuration::from_nanos(1)).ok());
-        let first = before.map_or(Ok(0), |time| log.position_at(time))? + 1;
-        let last = self.until.map_or_else(|| log.position(), |time| log.position_at(time))?;
+        let first = before.map_or(Ok(1), |time| views.position_after(time))?;
+        let last =
+            self.until.map_or_else(|| views.log().position(), |time| views.position_at(time))?;
         Ok(first.max(self.from.unwrap_or(1))..=last.min(self.to.unwrap_or(u64::MAX)))
     }
 
@@ -153,6 +154,8 @@ impl LogFilter {
         };
         if !access.may_read(record.project.as_deref())
             || self.project.is_some() && self.project != record.project
+            || self.since.is_some_and(|since| record.time < since)
+            || self.until.is_some_and(|until| record.time > until)
             || !record.events().any(is_wanted)
         {
             return Ok(None);
@@ -195,7 +198,7 @@ impl Engine {
         }
         self.read(move |at| {
             let log = at.views.log();
-            let (names, positions) = (Names::new(log, at.access), filter.positions(log)?);
+            let (names, positions) = (Names::new(log, at.access), filter.positions(at.views)?);
             let (mut records, mut next) = (Vec::new(), *positions.end());
             for record in log.backwards(positions.clone()).take(MAX_SCANNED) {
                 // A damaged record fails the page that starts with it, and no other.

@@ -5,9 +5,11 @@ mod admission;
 mod context;
 mod copy;
 mod describe;
+mod doctor;
 mod export;
 mod frames;
 mod graph;
+mod holders;
 mod index;
 mod log;
 mod memory;
@@ -20,6 +22,7 @@ mod past;
 mod patterns;
 mod queue;
 mod runtime;
+mod salvage;
 mod session;
 mod subscription;
 mod upstream;
@@ -39,7 +42,9 @@ use jiff::Timestamp;
 pub use admin::operations::parse_head;
 pub use admin::{ChainHead, Rebuild, Rebuilt, Stats};
 pub use copy::{Copied, CopyStore, Purge, Purged};
+pub use doctor::{Check, Diagnosis};
 pub use export::{ExportLog, ImportLog};
+use holders::naming_holders;
 pub use index::{Indexed, UpdateIndexes};
 pub use log::{LogFilter, LogPage, LogRecord, LoggedEvent};
 pub use metrics::{BudgetCounts, CacheCounts, Metrics};
@@ -48,6 +53,7 @@ pub use model::{EmbedderSource, ModelStatus, RemovedModel};
 pub use options::Options;
 pub use past::At;
 use runtime::Runtime;
+pub use salvage::{Lost, Salvage, Salvaged};
 pub use subscription::Subscription;
 pub use upstream::{Freshness, MinPosition, Pushed, Upstream, UpstreamStatus};
 pub use watch::{Watch, WatchOptions};
@@ -68,6 +74,7 @@ pub(crate) fn operations() -> Vec<crate::operations::Operation> {
         log::operations::rows,
         admin::operations::rows,
         index::operations::rows,
+        doctor::operations::rows,
         upstream::operations::rows,
     ];
     areas.iter().flat_map(|rows| rows()).collect()
@@ -124,7 +131,8 @@ impl Engine {
     pub async fn open_with(dir: impl AsRef<Path>, options: Options) -> Result<Self> {
         let dir = dir.as_ref().to_owned();
         let open = move |options: &Options| {
-            let store = Store::open(&dir, &SCHEMA, options.store.clone())?;
+            let store = Store::open(&dir, &SCHEMA, options.store.clone());
+            let store = store.map_err(|error| naming_holders(&dir, error.into()))?;
             upstream::catch_up_at_open(&store, &options.progress).map(|()| store)
         };
         let runtime = Arc::new(Runtime::start(options, open).await?);
@@ -263,7 +271,9 @@ impl Engine {
         let idempotency_key = self.idempotency_key.clone();
         idempotency_key.as_deref().map_or(Ok(()), |key| check_name("the idempotency key", key))?;
         let admission = Arc::new(self.runtime.admission.admit(admission::weigh(&command)).await?);
-        self.runtime.actors.send(command, Ticket { access, idempotency_key, admission }).await
+        let reply =
+            self.runtime.actors.send(command, Ticket { access, idempotency_key, admission });
+        reply.await.map_err(|error| naming_holders(self.store().dir(), error))
     }
 
     /// Runs a query on one snapshot, off the caller's thread and through no mailbox.
@@ -287,7 +297,9 @@ impl Engine {
         let (store, actors) = (self.store().clone(), self.runtime.actors.clone());
         let span = tracing::Span::current();
         let work = move || span.in_scope(|| annal_events::catch_panic(|| work(&store, &actors)));
-        self.runtime.tokio.spawn_blocking(work).await.map_err(|_| StoreError::Closed)?
+        let reply =
+            self.runtime.tokio.spawn_blocking(work).await.map_err(|_| StoreError::Closed)?;
+        reply.map_err(|error| naming_holders(self.store().dir(), error))
     }
 }
 

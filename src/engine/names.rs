@@ -129,7 +129,10 @@ fn subjects(id: EventId, event: &Event) -> Vec<EventId> {
         }
         Event::RequestKeyed(it, _) => it.about.clone(),
         Event::PayloadsErased(it) => it.events.clone(),
-        Event::ContextBuilt(_, None) | Event::ContextSealed(..) => Vec::new(),
+        Event::ContextBuilt(_, None)
+        | Event::ContextSealed(..)
+        | Event::RecordLost(_)
+        | Event::LogSalvaged(_) => Vec::new(),
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Options {
     pub(super) providers: BTreeMap<String, Registered>,
     pub(super) writers: BTreeMap<String, Writer>,
     pub(crate) embedders: Embedders,
+    /// What is wrong with the keys of configured providers.
+    pub(crate) missing_keys: Vec<String>,
 }
 
 impl Default for Options {
@@ -35,6 +37,7 @@ impl Default for Options {
             providers: [(OUTLINE.into(), Outline::registered())].into(),
             writers: BTreeMap::new(),
             embedders: Embedders::default(),
+            missing_keys: Vec::new(),
         }
     }
 }

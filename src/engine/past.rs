@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use annal_events::Log;
+use annal_events::Views;
 use jiff::Timestamp;
 use tracing::instrument;
 
@@ -34,10 +34,10 @@ impl FromStr for At {
 }
 
 impl At {
-    pub(super) fn resolve(self, log: &Log<'_>) -> Result<(u64, Timestamp)> {
-        let last = log.position()?;
+    pub(super) fn resolve(self, views: &Views<'_>) -> Result<(u64, Timestamp)> {
+        let (log, last) = (views.log(), views.log().position()?);
         match self {
-            Self::Time(time) => Ok((log.position_at(time)?, time)),
+            Self::Time(time) => Ok((views.position_at(time)?, time)),
             Self::Position(position) => match log.head_at(position)?.filter(|_| position <= last) {
                 Some(head) => Ok((position, head.time)),
                 None => Err(Error::new(
@@ -59,7 +59,7 @@ impl Engine {
     /// dropped. Until then, no later erasure reaches it.
     #[instrument(skip_all)]
     pub async fn at(&self, at: At, progress: Progress) -> Result<Self> {
-        let (position, time) = self.read(move |now| at.resolve(now.views.log())).await?;
+        let (position, time) = self.read(move |now| at.resolve(now.views)).await?;
         let store = self.store().clone();
         let runtime = Runtime::start(self.runtime.options.clone(), move |_| {
             Ok(store.as_of(position, time, &|done, total| progress.report(done, total))?)

@@ -36,11 +36,11 @@ struct Batch {
 impl Batch {
     fn read(at: &QueryInputs<'_, '_>, filter: &LogFilter) -> Result<Self> {
         let log = at.views.log();
-        let (first, last) = filter.positions(log)?.into_inner();
+        let (first, last) = filter.positions(at.views)?.into_inner();
         let limit = (last + 1).saturating_sub(first).min(256) as usize;
         let page = log.page(first, limit)?;
         let next = page.last().map(|record| record.position + 1);
-        let is_past = |until| Ok::<_, StoreError>(at.now.max(log.head()?.time) > until);
+        let is_past = |until| Ok::<_, StoreError>(log.head()?.next_time(at.now) > until);
         let is_last = filter.to.is_some_and(|to| next.unwrap_or(first) > to)
             || next.is_none() && filter.until.map_or(Ok(false), is_past)?;
         let names = Names::new(log, at.access);

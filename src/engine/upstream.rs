@@ -240,6 +240,7 @@ impl Engine {
         self.access()?.check_unbound("read the upstream's status")?;
         let given = self.runtime.options.store.upstream.as_ref().map(|it| it.binding().clone());
         self.blocking(move |store, _| {
+            store.check_identity()?;
             let (head, replica_status) =
                 (store.read(|views| views.log().head())?, store.replica_status());
             let binding = given.filter(|_| replica_status.is_some()).or(store.binding()?);

@@ -1,13 +1,14 @@
 //! Putting a model into a store's folder, and taking it out.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use annal_events::{StoreError, sync_folder};
 use annal_model::{Config, Encoder, OPTIONAL_FILES, REQUIRED_FILES, WEIGHTS};
 use derive_setters::Setters;
+use fs_err as fs;
 use sha2::Digest;
 use tokio::runtime::Handle;
 
@@ -171,7 +172,7 @@ impl Source {
         let path = folder.join(file.path);
         let parent = path.parent().unwrap_or(folder);
         fs::create_dir_all(parent)?;
-        let mut copy = File::create(&path)?;
+        let mut copy = fs::File::create(&path)?;
         let (mut sha256, mut blake3) = (sha2::Sha256::new(), blake3::Hasher::new());
         let mut buffer = vec![0; 1 << 18];
         while let count @ 1.. = reader.read(&mut buffer).map_err(|it| self.failure(file, it))? {
@@ -209,7 +210,7 @@ impl Source {
 
 /// Keeps other installs and removals out until it is dropped. Readers take no lock.
 fn lock(store: &Path) -> Result<File> {
-    let file = File::options().append(true).create(true).open(store.join(LOCK))?;
+    let file = File::from(fs::File::options().append(true).create(true).open(store.join(LOCK))?);
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => {
@@ -227,7 +228,7 @@ fn create_store(store: &Path) -> io::Result<()> {
     std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
     private.recursive(true).create(store)?;
     #[cfg(unix)]
-    if store.read_dir()?.next().is_none() {
+    if fs::read_dir(store)?.next().is_none() {
         let _ = fs::set_permissions(store, std::os::unix::fs::PermissionsExt::from_mode(0o700));
     }
     Ok(())
@@ -301,7 +302,7 @@ pub(crate) fn install(
             .unwrap_or(known.map_or(config.text_prefix, |known| known.text_prefix.into())),
     };
     let written = draft.path().join(manifest::FILE);
-    let mut file = File::create(&written)?;
+    let mut file = fs::File::create(&written)?;
     file.write_all(&serde_json::to_vec_pretty(&manifest).map_err(io::Error::from)?)?;
     file.sync_all()?;
     sync_folder(draft.path())?;

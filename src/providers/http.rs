@@ -12,7 +12,7 @@ const MAX_REPLY_BYTES: usize = 4 << 20;
 const OLLAMA_PORT: u16 = 11434;
 
 pub(crate) struct HttpProvider {
-    endpoint: Endpoint,
+    pub endpoint: Endpoint,
     model: String,
     pub temperature: Option<f64>,
     /// Fields to add to each request.

@@ -37,7 +37,9 @@ pub(super) fn replay_with_receipt(views: &Views<'_>, event: EventId) -> Result<(
         false => layout::Rendered::gap(),
     };
     let mut context = Context::new(&history, &receipt, rendered, hash)?;
-    if hash.is_some() && !context.verified {
+    // It may have served what a salvage has lost.
+    let is_salvaged = views.table(&VIEW)?.get(&view::last_salvage())? > Some(event.position());
+    if hash.is_some() && !context.verified && !is_salvaged {
         return Err(StoreError::Damaged(format!("receipt {id} does not replay to its hash")).into());
     }
     context.receipt = Some(id.to_string());

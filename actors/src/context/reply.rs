@@ -7,11 +7,13 @@ use annal_events::event::{
     ElementBody, Evidence, Form, FrameBody, MemoryFields, Omission, Part, PrefixBreak, Receipt, Why,
 };
 use annal_events::{Hash, Json, Views, words};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::layout::Rendered;
 use super::losses;
 use crate::Result;
+use crate::hint::{FrontEnd, Hint};
 use crate::session::history::History;
 use crate::session::query::handle;
 use crate::session::view;
@@ -309,9 +311,18 @@ fn warnings(receipt: &Receipt) -> Vec<String> {
     let by_words = receipt.lacks_vectors.then_some(
         "some memories were ranked by words alone, because the embedding model failed or has not caught up; a search says which",
     );
+    let damaged = count(Omission::Damaged).map(|_| {
+        let positions = receipt.damaged.iter().map(|id| id.position()).dedup().join(", ");
+        let hint = Hint::Salvage.wording(FrontEnd::Cli);
+        format!(
+            "the store is damaged, and what it has at position {positions} was left out; {hint}"
+        )
+    });
+    let empty = empty.filter(|_| damaged.is_none());
     missing
         .map(|path| format!("{path} is not in the workspace, or is ignored"))
         .chain(empty.into_iter().chain(refused).chain(by_words).map(String::from))
+        .chain(damaged)
         .chain(count(Omission::NotIndexed).map(super::code::not_indexed))
         .collect()
 }

@@ -136,7 +136,9 @@ impl<'a, 't> Notes<'a, 't> {
 
     /// The best frame of each type at a path of the tree, where the disk has `live`.
     pub(crate) fn at(&self, path: &str, live: Option<&Node>, why: Why) -> Result<Vec<Note>> {
-        let frames = best_of_each_type(self.tree.frames_at(path, live)?);
+        let mut frames = self.tree.frames_at(path, live)?;
+        frames.retain(|frame| !self.tree.views.log().has_left_out(frame.header.subject));
+        let frames = best_of_each_type(frames);
         frames.iter().map(|frame| note(self.tree.views, frame, path, why)).collect()
     }
 
@@ -163,6 +165,9 @@ impl<'a, 't> Notes<'a, 't> {
             }
             let series = views.table(&VIEW)?.get(&view::series(found.subject))?;
             let Some(Series { newest, .. }) = series else { continue };
+            if views.log().has_left_out(newest) {
+                continue;
+            }
             let matched = query::body(views, newest)?;
             if !with_outlines && matched.provider.as_deref() == Some(OUTLINE) {
                 continue;
@@ -175,7 +180,9 @@ impl<'a, 't> Notes<'a, 't> {
             if frames.iter().all(|frame| frame.header.subject != newest) {
                 continue;
             }
-            frames.retain(|frame| frame.header.frame_type == matched.frame_type);
+            frames.retain(|PathFrame { header, .. }| {
+                header.frame_type == matched.frame_type && !views.log().has_left_out(header.subject)
+            });
             let Some(served) = best_of_each_type(frames).pop() else { continue };
             let note =
                 note(views, &served, &path, Why::Matched((found.score * 100.0).round() as u64))?;

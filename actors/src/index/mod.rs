@@ -111,6 +111,25 @@ pub(crate) fn embed_all(
     Ok(total)
 }
 
+/// What the indexes that follow the log lack.
+#[derive(Default)]
+pub struct IndexLag {
+    /// Whether a search would have to wait for them.
+    pub is_far_behind: bool,
+    /// How many subjects have no vector.
+    pub missing_vectors: usize,
+}
+
+pub(crate) fn lag(indexes: &[&Index], embedder: Option<&dyn Embedder>) -> Result<IndexLag> {
+    let mut lag = IndexLag::default();
+    for index in indexes {
+        lag.is_far_behind |= index.lag()? >= text::TOO_LONG_TAIL;
+        let missing = embedder.map(|embedder| index.vectors.missing(embedder)).transpose()?;
+        lag.missing_vectors += missing.map_or(0, |subjects| subjects.len());
+    }
+    Ok(lag)
+}
+
 const ROUND: Duration = Duration::from_secs(1);
 
 /// Says that a search had no time to index all of a workspace.

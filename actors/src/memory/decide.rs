@@ -175,7 +175,10 @@ fn write(
         && holder != subject
     {
         let is_older = match (draft.and_then(Draft::date), query::by_subject(views, holder)?) {
-            (Some(date), Some(holder)) => date < history::stated_at(views, &holder)?,
+            (Some(date), Some(holder)) => {
+                date < history::stated_at(views, &holder)?
+                    && !history::is_from_the_future(views, &holder, moment.now)?
+            }
             _ => false,
         };
         *if is_older { &mut revision.superseded_by } else { &mut revision.supersedes } =

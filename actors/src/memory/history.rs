@@ -18,10 +18,11 @@ pub(super) fn written(views: &Views<'_>, outcome: &Outcome) -> Result<Element> {
     history_entry(views, event)?.element.ok_or_else(erased)
 }
 
-/// The events that made and changed an element, oldest first.
+/// The events that made and changed an element, oldest first. A salvage may have lost its first.
 pub(crate) fn events_of(views: &Views<'_>, subject: EventId) -> Result<Vec<EventId>> {
     let later = views.table(&VIEW)?.scan(&view::later_events(subject))?;
-    [Ok(subject)].into_iter().chain(later.map(|row| Ok(row?.last_event()?))).collect()
+    let first = views.log().has_payload(subject)?.then_some(Ok(subject));
+    first.into_iter().chain(later.map(|row| Ok(row?.last_event()?))).collect()
 }
 
 /// An element's bodies, newest first, each with whether it came from a file.
@@ -42,6 +43,12 @@ pub(super) fn bodies_of(
         .into_iter()
         .rev()
         .filter_map(move |event| body(event).transpose()))
+}
+
+/// Whether it was last written under a clock that was ahead, so that its dates say nothing.
+pub(super) fn is_from_the_future(views: &Views<'_>, found: &Found, now: Timestamp) -> Result<bool> {
+    let written = views.log().head_at(found.state.body.position())?;
+    Ok(written.is_some_and(|record| record.time > now))
 }
 
 /// When an element's present content was stated. Edits to its other fields do not make it newer.

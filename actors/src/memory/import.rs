@@ -2,6 +2,7 @@
 
 use annal_events::event::ElementBody;
 use annal_events::{EventId, Hash, Moment, Transaction, Views};
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::history;
@@ -157,7 +158,7 @@ pub fn check_import(imported: Imported, access: &Access) -> Result<Claim> {
 pub fn check_file(views: &Views<'_>, imported: &Imported, access: &Access) -> Result<()> {
     let item = Item::new(imported.clone(), access)?;
     let found = query::find_in(views, item.draft.project.as_deref(), &item.draft.body.id)?;
-    found.map_or(Ok(()), |found| is_news(views, &item, &found).map(drop))
+    found.map_or(Ok(()), |found| is_news(views, &item, &found, Timestamp::MAX).map(drop))
 }
 
 pub(super) fn prepare(
@@ -203,14 +204,14 @@ fn decide_one(views: &Views<'_>, item: &Item, moment: Moment) -> Result<Decision
     let Some(found) = query::find_in(views, draft.project.as_deref(), &draft.body.id)? else {
         return decide::write_draft(views, draft, None, moment);
     };
-    if !is_news(views, item, &found)? {
+    if !is_news(views, item, &found, moment.now)? {
         return skip(found.subject);
     }
     decide::write_draft(views, &item.over(found.body.clone())?, Some(&found), moment)
 }
 
 /// Whether an item changes the element that has or had its id. Refuses one that may not.
-fn is_news(views: &Views<'_>, item: &Item, found: &Found) -> Result<bool> {
+fn is_news(views: &Views<'_>, item: &Item, found: &Found, now: Timestamp) -> Result<bool> {
     let draft = &item.draft;
     let restates_a_retired_fact = found.state.life != Lifecycle::Live
         && (item.coverage == Coverage::Links || draft.body.content == found.body.content)
@@ -232,7 +233,8 @@ fn is_news(views: &Views<'_>, item: &Item, found: &Found) -> Result<bool> {
         }
     }
     if !item.id_is_path || imported_from.as_ref() == draft.body.metadata.get(FILE_MARK) {
-        return Ok(draft.updated.is_none_or(|updated| updated >= found.body.updated));
+        return Ok(draft.updated.is_none_or(|updated| updated >= found.body.updated)
+            || history::is_from_the_future(views, found, now)?);
     }
     if found.state.life == Lifecycle::Forgotten {
         return Ok(true);

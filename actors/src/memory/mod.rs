@@ -17,6 +17,7 @@ mod scope;
 mod search;
 mod short_id;
 mod similar;
+mod undone;
 mod validity;
 mod view;
 
@@ -48,6 +49,7 @@ pub(crate) use search::{Ranked, Search};
 pub use search::{SearchHit, SearchMemories, SearchResults, search};
 pub(crate) use short_id::{full_id, short_id};
 pub use similar::{OtherMemory, Remembered, remembered};
+pub use undone::{Undoing, Undone, undone};
 pub(crate) use validity::Validity;
 pub(crate) use view::VIEW;
 

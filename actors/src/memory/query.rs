@@ -60,7 +60,11 @@ pub(crate) fn body(views: &Views<'_>, event: EventId) -> Result<ElementBody> {
 
 pub(crate) fn by_subject(views: &Views<'_>, subject: EventId) -> Result<Option<Found>> {
     let state = views.table(&VIEW)?.get::<State>(&view::by_subject(subject))?;
-    state.map(|state| Ok(Found { subject, body: body(views, state.body)?, state })).transpose()
+    let Some(state) = state else { return Ok(None) };
+    match body(views, state.body) {
+        Err(_) if views.log().has_left_out(state.body) => Ok(None),
+        body => Ok(Some(Found { subject, body: body?, state })),
+    }
 }
 
 /// The element that has or had `id` in exactly this project.

@@ -297,15 +297,19 @@ fn write(
 ) -> Result<()> {
     let subject = revision.subject;
     let (identity, mut first_identity) = (identity(project, body), None);
-    if subject == event {
+    let old = (subject != event).then(|| table.get::<State>(&by_subject(subject)));
+    if let Some(old) = old.transpose()?.flatten() {
+        unindex(table, subject, &old)?;
+        first_identity =
+            old.first_identity.or(Some(old.identity)).filter(|first| *first != identity);
+    } else {
+        // In a salvaged log, this may be the first revision that is left.
         table.put(&by_id(project, &body.id), &subject)?;
         if let Some(short) = short_id(&body.id) {
             table.put(&by_short_id(project, short).event(subject), &())?;
         }
-    } else if let Some(old) = table.get::<State>(&by_subject(subject))? {
-        unindex(table, subject, &old)?;
-        first_identity =
-            old.first_identity.or(Some(old.identity)).filter(|first| *first != identity);
+    }
+    if subject != event {
         table.put(&later_events(subject).event(event), &())?;
     }
     let life =

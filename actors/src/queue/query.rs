@@ -214,8 +214,8 @@ pub(crate) fn job(views: &Views<'_>, row: Row) -> Result<Job> {
         writer,
         provider,
         created_at: time(row.created),
-        retry_at: (row.state == JobState::Queued && row.not_before > 0)
-            .then(|| time(row.not_before)),
+        retry_at: (row.state == JobState::Queued && row.not_before.until > 0)
+            .then(|| time(row.not_before.until)),
         error: row
             .failure
             .filter(|_| row.state != JobState::Done)

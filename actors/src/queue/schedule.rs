@@ -75,13 +75,15 @@ impl RateWindow<'_> {
 
 pub(super) fn schedule(views: &Views<'_>, capacity: &WorkerCapacity, now: i64) -> Result<Schedule> {
     let (table, mut schedule) = (views.table(&VIEW)?, Schedule::default());
+    // No call is given a start after this, so a later one was given by a clock that was ahead.
+    let latest = now + LOOKAHEAD;
     for (name, Registered { limits, .. }) in capacity.providers.iter() {
         let mut free = limits.max_concurrent.max(1);
         for row in table.scan(&view::running(name))? {
             let job = query::row(views, row?.last_event()?)?;
-            let is_abandoned = job
-                .lease
-                .is_none_or(|lease| lease.until <= now || capacity.dead.contains(&lease.worker));
+            let is_abandoned = job.lease.is_none_or(|lease| {
+                lease.until <= now || lease.start > latest || capacity.dead.contains(&lease.worker)
+            });
             schedule.is_pending |= capacity.wants(&job);
             if !is_abandoned {
                 free = free.saturating_sub(1);
@@ -94,27 +96,35 @@ pub(super) fn schedule(views: &Views<'_>, capacity: &WorkerCapacity, now: i64) -
         if provider_state.paused.is_some() {
             continue;
         }
-        let mut window =
-            RateWindow { limits, earliest: now.max(provider_state.held_until), spent: Vec::new() };
-        window.earliest =
-            window.earliest.max(provider_state.last_start.map_or(now, |last| last + window.gap()));
+        let mut window = RateWindow {
+            limits,
+            earliest: now.max(provider_state.held.end(now)),
+            spent: Vec::new(),
+        };
+        window.earliest = window.earliest.max(
+            provider_state
+                .last_start
+                .filter(|&last| last <= latest)
+                .map_or(now, |last| last + window.gap()),
+        );
         if limits.tokens_per_minute.is_some() {
             window.spent = table
                 .scan(&view::spent(name))?
                 .map(|row| row?.value())
                 .collect::<annal_events::Result<_>>()?;
+            window.spent.retain(|&(start, _)| start <= latest);
         }
         for row in table.scan(&view::queued(name))? {
             let id = Some(row?.last_event()?).filter(|&id| capacity.may_want(id));
             let job = id.map(|id| query::row(views, id)).transpose()?;
             let Some(job) = job.filter(|job| capacity.wants(job)) else { continue };
             schedule.is_pending = true;
-            if free > 0 && (job.not_before > now || is_blocked(views, &job)?) {
+            if free > 0 && (job.not_before.end(now) > now || is_blocked(views, &job)?) {
                 continue;
             }
             // No later job goes round one that is waiting for room, or a large one would starve.
             let start = window.first_start_for(job.tokens);
-            if free == 0 || start > now + LOOKAHEAD {
+            if free == 0 || start > latest {
                 break;
             }
             free -= 1;
@@ -129,7 +139,9 @@ pub(super) fn schedule(views: &Views<'_>, capacity: &WorkerCapacity, now: i64) -
 fn is_blocked(views: &Views<'_>, job: &Row) -> Result<bool> {
     // The last is the likeliest to be open.
     for &earlier in job.after.iter().rev() {
-        if query::row(views, earlier)?.state.is_open() {
+        // A salvage may have lost it.
+        let earlier = views.table(&VIEW)?.get::<Row>(&view::jobs().event(earlier))?;
+        if earlier.is_some_and(|earlier| earlier.state.is_open()) {
             return Ok(true);
         }
     }

@@ -68,7 +68,7 @@ pub(crate) struct Row {
     pub after: Vec<EventId>,
     pub attempts: u32,
     pub created: i64,
-    pub not_before: i64,
+    pub not_before: Wait,
     pub lease: Option<Lease>,
     /// The event of its last failure.
     pub failure: Option<(EventId, FailureKind)>,
@@ -84,12 +84,25 @@ pub(crate) struct Lease {
     pub until: i64,
 }
 
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Wait {
+    since: i64,
+    pub until: i64,
+}
+
+impl Wait {
+    /// When it ends. One that has not begun was set by a clock that was ahead, and is void.
+    pub(super) fn end(self, now: i64) -> i64 {
+        if self.since > now { now } else { self.until }
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct ProviderState {
     pub name: String,
     pub last_start: Option<i64>,
-    /// It has asked for no calls before this.
-    pub held_until: i64,
+    /// It has asked for no calls meanwhile.
+    pub held: Wait,
     /// The job whose failure paused it, and that failure's event.
     pub paused: Option<(EventId, EventId, FailureKind)>,
 }
@@ -152,9 +165,9 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
             Event::JobClaimed(claim) => {
                 change(table, claim.job, |table, job| claimed(table, job, id, claim))?
             }
-            Event::JobFailed(failure, _) => {
-                change(table, failure.job, |table, job| failed(table, job, id, failure))?
-            }
+            Event::JobFailed(failure, _) => change(table, failure.job, |table, job| {
+                failed(table, job, id, failure, record.time.as_microsecond())
+            })?,
             Event::JobMoved(moved) => change(table, moved.job, |_, job| {
                 match moved.how {
                     Move::Raised(priority) => job.priority = priority,
@@ -163,7 +176,8 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                             (JobState::Queued, job.attempts.saturating_sub(1))
                     }
                     Move::Retried => {
-                        (job.state, job.attempts, job.not_before) = (JobState::Queued, 0, 0);
+                        (job.state, job.attempts, job.not_before) =
+                            (JobState::Queued, 0, Wait::default());
                         job.failure = None;
                     }
                     Move::Cancelled => job.state = JobState::Cancelled,
@@ -207,7 +221,7 @@ fn queue(
         after: place.after.clone(),
         attempts: 0,
         created: record.time.as_microsecond(),
-        not_before: 0,
+        not_before: Wait::default(),
         lease: None,
         failure: None,
         result: None,
@@ -226,17 +240,26 @@ fn claimed(table: &mut Table<'_>, job: &mut Row, id: EventId, claim: &Claim) -> 
         table.put(&spent.signed(start).event(id), &(start, job.tokens))?;
     }
     change_provider(table, &job.provider, |provider_state| {
-        provider_state.last_start = provider_state.last_start.max(Some(start))
+        // A start that is far ahead of this one is from a wrong clock.
+        let last = provider_state.last_start.filter(|&last| last < start + MINUTE);
+        provider_state.last_start = last.max(Some(start))
     })
 }
 
-fn failed(table: &mut Table<'_>, job: &mut Row, id: EventId, failure: &Failure) -> Result<()> {
+fn failed(
+    table: &mut Table<'_>,
+    job: &mut Row,
+    id: EventId,
+    failure: &Failure,
+    now: i64,
+) -> Result<()> {
     job.failure = Some((id, failure.kind));
     job.state = if failure.retry.is_some() { JobState::Queued } else { JobState::Failed };
-    job.not_before = failure.retry.map_or(0, |at| at.as_microsecond());
+    job.not_before = Wait { since: now, until: failure.retry.map_or(0, |at| at.as_microsecond()) };
     change_provider(table, &job.provider, |provider_state| match failure.kind {
         FailureKind::RateLimited => {
-            provider_state.held_until = provider_state.held_until.max(job.not_before)
+            provider_state.held =
+                Wait { since: now, until: provider_state.held.end(now).max(job.not_before.until) }
         }
         FailureKind::Unauthorized | FailureKind::OutOfQuota => {
             provider_state.paused = Some((job.id, id, failure.kind))

@@ -164,8 +164,7 @@ impl Worker {
                 local_jobs.refresh(views, store.dir(), &calls)?;
                 capacity.only = Some(local_jobs.jobs.clone());
             }
-            // The log's time never runs backwards, even if the clock has.
-            let now = store.now().max(views.log().head()?.time).as_microsecond();
+            let now = views.log().head()?.next_time(store.now()).as_microsecond();
             let schedule = schedule(views, &capacity, now)?;
             // A tokenizer loads at first use. After a claim, that would make calls bunch up.
             if schedule.starts.iter().any(|(job, _)| job.tokens > 0) {

@@ -39,9 +39,9 @@ fn is_held(path: &Path) -> bool {
 impl WorkerLock {
     pub(super) fn announce(store: &Path, takes_any: bool) -> Result<Self> {
         let (id, folder) = (Uuid::now_v7(), folder(store));
-        std::fs::create_dir_all(&folder)?;
+        fs_err::create_dir_all(&folder)?;
         let mut removed = BTreeSet::new();
-        for path in folder.read_dir()?.flatten().map(|entry| entry.path()) {
+        for path in fs_err::read_dir(&folder)?.flatten().map(|entry| entry.path()) {
             if let Some(worker) = owner(&path).filter(|_| !is_held(&path)) {
                 removed.insert(worker);
                 let _ = std::fs::remove_file(path);
@@ -49,10 +49,12 @@ impl WorkerLock {
         }
         // It gets its name only once it is locked, or another worker could take it for a leftover.
         let draft = folder.join(id.to_string());
-        let (lock, path) =
-            (File::create_new(&draft)?, draft.with_extension(KINDS[usize::from(!takes_any)]));
+        let (lock, path) = (
+            File::from(fs_err::File::create_new(&draft)?),
+            draft.with_extension(KINDS[usize::from(!takes_any)]),
+        );
         lock.lock()?;
-        std::fs::rename(draft, &path)?;
+        fs_err::rename(draft, &path)?;
         Ok(Self { id, path, _lock: lock, removed })
     }
 

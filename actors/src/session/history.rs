@@ -11,7 +11,7 @@ use annal_events::{EventId, Json, StoreError, Views};
 use super::lineage::{Lineage, NOW};
 use super::message::{Link, Message, Pairing, v1};
 use super::tools;
-use super::view::{Slot, VIEW};
+use super::view::{Slot, VIEW, last_salvage};
 use crate::Result;
 
 /// How far a compaction looks back for a call of the provider's own whose result it would keep.
@@ -125,8 +125,18 @@ impl<'a, 't> History<'a, 't> {
 
     /// An index at or beyond the session's end may give an entry that was popped.
     pub(crate) fn slot(&self, index: u64) -> Result<Slot> {
-        let found = self.lineage.slot(self.views.table(&VIEW)?, index)?;
-        Ok(found.ok_or_else(|| StoreError::Damaged(format!("a session lacks entry {index}")))?.1)
+        let table = self.views.table(&VIEW)?;
+        match self.lineage.slot(table, index)? {
+            Some((_, slot)) => Ok(slot),
+            // One that a salvage has lost reads as erased.
+            None if table.get::<u64>(&last_salvage())?.is_some() => Ok(Slot {
+                event: EventId::default(),
+                role: Role::User,
+                is_prompt: false,
+                is_request: false,
+            }),
+            None => Err(StoreError::Damaged(format!("a session lacks entry {index}")).into()),
+        }
     }
 
     /// How many of its first `entries` entries it had at this position already.

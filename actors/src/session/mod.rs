@@ -23,6 +23,7 @@ use annal_events::event::Outcome;
 use annal_events::{Journal, Moment, Views};
 pub use entry::{check_message, gist};
 pub use overview::{Build, SessionSummary, summarise};
+pub use query::last_erasure;
 pub(crate) use query::subject_of;
 pub use query::{
     Popped, Restored, Session, SessionEntry, SessionPage, count_sessions_and_receipts, definitions,

@@ -282,3 +282,8 @@ pub(crate) fn latest_summary(
     }
     Ok(None)
 }
+
+/// The position of the latest erasure of anything.
+pub fn last_erasure(views: &Views<'_>) -> Result<Option<u64>> {
+    Ok(views.table(&VIEW)?.get(&view::last_erasure())?)
+}

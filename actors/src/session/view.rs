@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annal_events::event::{EntryHeader, Fork, Form, Receipt, Role, Span};
+use annal_events::event::{EntryHeader, Fork, Form, Receipt, Role, Salvage, Span};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -51,7 +51,11 @@ pub(super) fn settings_history(session: EventId) -> Key {
 
 /// Then a project, for every project that has built the session.
 pub(crate) fn all_windows(session: EventId) -> Key {
-    Key::new(5).event(session)
+    windows_of_all().event(session)
+}
+
+fn windows_of_all() -> Key {
+    Key::new(5)
 }
 
 /// A session as one project has built it, then a form and an audience → the latest receipt.
@@ -86,6 +90,11 @@ pub(crate) fn all_summaries() -> Key {
 /// → The position of the latest erasure.
 pub(crate) fn last_erasure() -> Key {
     Key::new(8)
+}
+
+/// → The position of the latest salvage.
+pub(crate) fn last_salvage() -> Key {
+    Key::new(13)
 }
 
 /// A session, then each event that set or recorded something in it.
@@ -217,7 +226,10 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     is_request: place.is_request(),
                 };
                 table.put(&entries(place.session).number(place.index).event(id), &slot)?;
-                change(table, place.session, id, updated, |state| append(state, place))?;
+                // A salvage may have lost the session's start.
+                let unknown = || State { project: record.project.clone(), ..State::default() };
+                let state = table.get(&by_subject(place.session))?.unwrap_or_else(unknown);
+                edit_state(table, state, place.session, id, updated, |state| append(state, place))?;
             }
             Event::GoalsSet(of, _) => {
                 change(table, of.session, id, updated, |state| state.settings.goals = Some(id))?
@@ -228,15 +240,20 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
             Event::MaskSet(of, _) => {
                 change(table, of.session, id, updated, |state| state.settings.mask = Some(id))?
             }
-            Event::EntriesArchived(archival) => {
-                change(table, archival.session, id, updated, |State { settings, .. }| {
+            Event::EntriesArchived(archival) => change(
+                table,
+                archival.session,
+                id,
+                updated,
+                |State { settings, entries, .. }| {
+                    *entries = archival.before.max(*entries);
                     (settings.floor, settings.archival) = (archival.before, id);
                     if archival.clear {
                         (settings.cleared, settings.goals, settings.request) =
                             (archival.before, None, None);
                     }
-                })?
-            }
+                },
+            )?,
             Event::ValueSet(of, _) | Event::ActivityRecorded(of, _) => {
                 change(table, of.session, id, updated, |_| {})?
             }
@@ -263,10 +280,25 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
             }
             Event::SessionErased(erased) => erase(table, project, erased.session)?,
             Event::PayloadsErased(_) => table.put(&last_erasure(), &record.position)?,
+            Event::LogSalvaged(salvage) => salvaged(table, salvage, record.position)?,
             _ => {}
         }
     }
     Ok(())
+}
+
+/// Names the sessions that have lost their names, and starts every window anew.
+fn salvaged(table: &mut Table<'_>, salvage: &Salvage, position: u64) -> Result<()> {
+    let first_events = salvage.records.iter().map(|&position| EventId::new(position, 0));
+    for session in first_events.chain(salvage.payloads.iter().copied()) {
+        if let Some(state) = table.get::<State>(&by_subject(session))? {
+            let id = format!("salvaged-{}", session.position());
+            table.put(&by_id(state.project.as_deref(), &id), &session)?;
+            table.put(&name(session), &id)?;
+        }
+    }
+    table.delete_all(&windows_of_all())?;
+    table.put(&last_salvage(), &position)
 }
 
 /// Removes the rows that came from payloads. The rest stay, since forks go through them.
@@ -317,9 +349,18 @@ fn change(
     updated: i64,
     edit: impl FnOnce(&mut State),
 ) -> Result<()> {
-    let Some(mut state) = table.get::<State>(&by_subject(session))? else {
-        return Ok(());
-    };
+    let state = table.get(&by_subject(session))?;
+    state.map_or(Ok(()), |state| edit_state(table, state, session, event, updated, edit))
+}
+
+fn edit_state(
+    table: &mut Table<'_>,
+    mut state: State,
+    session: EventId,
+    event: EventId,
+    updated: i64,
+    edit: impl FnOnce(&mut State),
+) -> Result<()> {
     let (before, had) = (state.settings.clone(), state.entries);
     edit(&mut state);
     // The request changes at every turn, and a fork can find it among the entries.

@@ -22,7 +22,7 @@ pub(crate) fn remove_all(
     if !folder.is_dir() {
         return Ok(());
     }
-    for entry in folder.read_dir()? {
+    for entry in fs_err::read_dir(folder)? {
         let name = entry?.file_name();
         let is_ours =
             name.to_str().and_then(|name| name.split_once('.')).is_some_and(|(hash, kind)| {

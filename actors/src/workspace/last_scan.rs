@@ -18,7 +18,7 @@ fn file(store: &Path, root: &str) -> PathBuf {
 pub(crate) fn save(store: &Path, root: &str, tree: Hash) {
     let file = file(store, root);
     let folder = file.parent().map_or(Ok(()), std::fs::create_dir_all);
-    if let Err(error) = folder.and_then(|()| std::fs::write(&file, tree.as_bytes())) {
+    if let Err(error) = folder.and_then(|()| fs_err::write(&file, tree.as_bytes())) {
         tracing::warn!(%error, "jobs for files that change will wait for the next scan");
     }
 }

@@ -91,7 +91,7 @@ impl Stamps {
         let write = || -> std::io::Result<()> {
             let bytes = rmp_serde::to_vec(&self.known).map_err(std::io::Error::other)?;
             self.file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            let mut file = std::fs::File::create(&self.file)?;
+            let mut file = fs_err::File::create(&self.file)?;
             file.write_all(Hash::of(&bytes).as_bytes())?;
             file.write_all(&bytes)
         };

@@ -57,6 +57,8 @@ words! {
         Unsupported = "unsupported" as 13,
         /// It is thinking whose signature binds a prefix that the request no longer has.
         Unsigned = "unsigned" as 14,
+        /// Its record is damaged.
+        Damaged = "damaged" as 15,
     }
 }
 
@@ -110,6 +112,8 @@ stored! {
         pub threshold: f64 = "threshold",
         /// The embedding model failed, or had not caught up.
         pub lacks_vectors: bool = "lacks_vectors" or default,
+        /// The first of the damaged payloads that were left out.
+        pub damaged: Vec<EventId> = "damaged" or default,
         pub budget: u64 = "budget",
         pub tokens: u64 = "tokens",
         pub tokenizer: String = "tokenizer",

@@ -79,6 +79,8 @@ events! {
         EntriesErased(Span) = "entries.erased" version 1,
         SessionErased(OfSession) = "session.erased" version 1,
         PayloadsErased(Erasure) = "payloads.erased" version 1,
+        RecordLost(Nothing) = "record.lost" version 1,
+        LogSalvaged(Salvage) = "log.salvaged" version 1,
     }
 }
 

@@ -29,4 +29,18 @@ stored! {
     pub struct Erasure {
         pub events: Vec<EventId> = "events",
     }
+
+    /// What a log is a salvage of, and what it lacks.
+    #[derive(Default)]
+    pub struct Salvage {
+        /// The last record that could be read, and its hash in the damaged store.
+        pub position: u64 = "position",
+        pub hash: Hash = "hash",
+        /// The positions of the records that were lost.
+        pub records: Vec<u64> = "records" or default,
+        /// The payloads that were lost, or erased by a record that was.
+        pub payloads: Vec<EventId> = "payloads" or default,
+        /// The damage hides where the log ended.
+        pub may_go_on: bool = "may_go_on" or default,
+    }
 }

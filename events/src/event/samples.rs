@@ -263,6 +263,7 @@ fn sessions() -> Vec<Event> {
         task: Some("t".into()),
         agent: Some("a".into()),
         lacks_vectors: false,
+        damaged: Vec::new(),
         threshold: 0.3,
         budget: 8000,
         tokens: 120,
@@ -416,12 +417,22 @@ fn other_variants() -> Vec<Event> {
     let place = JobSchedule { priority: Priority::Low, tokens: 40, after: Vec::new() };
     let receipt = Receipt {
         left_out_counts: Omission::ALL.iter().map(|&why| (why, 1)).collect(),
+        lacks_vectors: true,
+        damaged: vec![id(3)],
         ..Receipt::default()
+    };
+    let salvage = Salvage {
+        position: 9,
+        hash: Hash::of("head"),
+        records: vec![2],
+        payloads: vec![id(3)],
+        may_go_on: true,
     };
     let built = ReceiptId { receipt: Uuid::from_u128(1), session: None };
     let moves = [Move::Released, Move::Retried, Move::Cancelled, Move::Dropped];
     let moves = moves.map(|how| Event::JobMoved(JobMove { job: id(4), how }));
     let others =
         [Event::JobQueued(place, payload(spec)), Event::ContextBuilt(built, payload(receipt))];
-    moves.into_iter().chain(others).collect()
+    let salvaged = [Event::RecordLost(Nothing {}), Event::LogSalvaged(salvage)];
+    moves.into_iter().chain(others).chain(salvaged).collect()
 }

@@ -149,14 +149,18 @@ fn a_held_lock_fails_other_writers_but_not_readers() {
 }
 
 #[test]
-fn time_never_runs_backwards_along_the_log() {
+fn time_runs_backwards_only_after_a_jump() {
     let dir = tempfile::tempdir().unwrap();
-    three_records(dir.path());
-    let options = StoreOptions { clock: Arc::new(|| Timestamp::UNIX_EPOCH), ..Default::default() };
-    let journal = start_with(dir.path(), &SCHEMA, options);
-    wait(add(&journal, "d")).unwrap();
-    let page = journal.store().read(|views| views.log().page(3, 2)).unwrap();
-    assert_eq!(page[0].time, page[1].time);
+    let last = three_records(dir.path()).store().read(|views| views.log().head()).unwrap().time;
+    for (key, seconds, time) in [("d", 50, 0), ("e", 70, 70)] {
+        let before = move |seconds| last - jiff::SignedDuration::from_secs(seconds);
+        let options =
+            StoreOptions { clock: Arc::new(move || before(seconds)), ..Default::default() };
+        let journal = start_with(dir.path(), &SCHEMA, options);
+        wait(add(&journal, key)).unwrap();
+        assert_eq!(journal.store().read(|views| views.log().head()).unwrap().time, before(time));
+        assert!(journal.store().verify(None).unwrap().ok);
+    }
 }
 
 #[test]

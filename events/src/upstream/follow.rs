@@ -98,7 +98,7 @@ impl Store {
 
     fn create_replica(&self, replica: &Replica, store_id: Hash) -> Result<()> {
         folder::create(self.dir())?;
-        std::fs::write(self.dir().join(JOINING), "")?;
+        fs_err::write(self.dir().join(JOINING), "")?;
         let binding = Some(replica.upstream.binding());
         connection::create(self.dir(), store_id, binding, &self.options, self.schema)
     }

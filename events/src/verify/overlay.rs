@@ -3,22 +3,20 @@
 //! Beside other processes, a read-only handle checks only the tables. redb's own pages, which tell
 //! a writer what it may overwrite, are checked only by a writable one.
 
-use std::fs::File;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use fs_err::File;
 use redb::{BackendError, Builder, StorageBackend};
 
-use crate::backend::{TimeoutBackend, backend};
+use crate::backend::{Backend, backend};
+use crate::page::FILE_HEADER;
 use crate::{Result, StoreError, StoreOptions, catch_panic};
-
-/// The bytes of redb's header, which every commit changes.
-const HEADER: u64 = 320;
 
 /// Reads from the file, and keeps what is written in memory.
 #[derive(Debug)]
 struct Overlay {
-    file: TimeoutBackend,
+    file: Backend,
     file_len: u64,
     changes: Mutex<Changes>,
 }
@@ -45,7 +43,7 @@ impl StorageBackend for Overlay {
         let end = offset + out.len() as u64;
         let (stored, added) =
             out.split_at_mut((self.file_len.clamp(offset, end) - offset) as usize);
-        self.file.read(offset, stored)?;
+        self.file.read_unchecked(offset, stored)?;
         added.fill(0);
         for (at, data) in &self.changes().writes {
             let (from, to) = (offset.max(*at), end.min(at + data.len() as u64));
@@ -77,13 +75,13 @@ pub(super) fn check_every_page(path: &Path, options: &StoreOptions) -> Result<bo
     let state = || {
         use std::io::Read;
         let (file, mut header) = (File::open(path)?, Vec::new());
-        (&file).take(HEADER).read_to_end(&mut header)?;
+        (&file).take(FILE_HEADER as u64).read_to_end(&mut header)?;
         Ok::<_, StoreError>((header, file.metadata()?.len()))
     };
     let before = state()?;
     let changes = Mutex::new(Changes { len: before.1, writes: Vec::new() });
     let overlay =
-        Overlay { file: backend(File::open(path)?, options), file_len: before.1, changes };
+        Overlay { file: backend(File::open(path)?.into(), options), file_len: before.1, changes };
     let checked = catch_panic(|| {
         let mut builder = Builder::new();
         builder.set_cache_size(options.cache_bytes).set_check_integrity_on_open(true);

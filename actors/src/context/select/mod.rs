@@ -16,6 +16,8 @@ mod pop;
 mod recalled;
 mod window;
 
+use std::collections::BTreeSet;
+
 use annal_events::event::{ExcerptBody, Fact, Omission, Part, PrefixBreak, Receipt, Window};
 use annal_events::{EventId, Hash, Store, Views};
 use itertools::Itertools;
@@ -36,6 +38,9 @@ use extend::Changes;
 use recalled::{Candidates, RecallBudget};
 pub(super) use window::SessionBuild;
 use window::head;
+
+/// The most damaged payloads that a receipt names.
+const MAX_DAMAGED: usize = 20;
 
 #[derive(Clone)]
 pub(super) struct BuiltContext {
@@ -249,8 +254,26 @@ impl Selector {
         Ok(self.choose(store, access, build)?.context)
     }
 
+    /// Chooses again without each damaged payload that it meets.
     pub(super) fn choose(
         &self,
+        store: &Store,
+        access: &Access,
+        build: &BuildRequest,
+    ) -> Result<BuiltContext> {
+        let mut damaged = BTreeSet::new();
+        loop {
+            let known = damaged.len();
+            let built = self.choose_without(&mut damaged, store, access, build);
+            if damaged.len() == known {
+                return built;
+            }
+        }
+    }
+
+    fn choose_without(
+        &self,
+        damaged: &mut BTreeSet<EventId>,
         store: &Store,
         access: &Access,
         build: &BuildRequest,
@@ -273,7 +296,8 @@ impl Selector {
         let search = site
             .map(|site| files::Search::run(self, access, site, request, query, wants_code))
             .transpose()?;
-        store.read(|views| {
+        let left_out = damaged.clone();
+        let select = |views: &Views<'_>| -> Result<_> {
             let session =
                 request.session.as_deref().map(|id| query::find(views, access, id)).transpose()?;
             let recall = Recall {
@@ -284,12 +308,13 @@ impl Selector {
                 tokenizer,
                 now: store.now(),
             };
-            let memories = match searcher.as_ref().zip(query) {
+            let mut memories = match searcher.as_ref().zip(query) {
                 Some((searcher, query)) => {
                     recall.relevant(searcher, query, request.budget, request.matches_only)?
                 }
                 None => recall.everything()?,
             };
+            memories.candidates.retain(|memory| !left_out.contains(&memory.body));
             let files = search.map(|search| search.files(views, access, store.dir()));
             let history = History::of(views, session.as_ref().map(|(subject, _)| *subject))?;
             let (correction, asked_budget) =
@@ -321,6 +346,9 @@ impl Selector {
             }
             inputs.note_left_out(&mut receipt);
             inputs.correct_counts(&mut receipt);
+            let count = left_out.len() as u64;
+            receipt.left_out_counts.extend((count > 0).then_some((Omission::Damaged, count)));
+            receipt.damaged = left_out.iter().copied().take(MAX_DAMAGED).collect();
             let hash = Hash::of(rendered.prompt());
             let context = Context::new(&inputs.history, &receipt, rendered, Some(hash))?;
             let staged = |event| Some((event, inputs.history.staged(event)?));
@@ -331,6 +359,7 @@ impl Selector {
                 .unique_by(|it| it.0)
                 .collect();
             Ok(BuiltContext { new_excerpts, receipt, context, follows, has_compacted })
-        })
+        };
+        store.read(|views| views.log().leaving_out(damaged, || select(views)))
     }
 }

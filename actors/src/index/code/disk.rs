@@ -46,7 +46,9 @@ impl Lock {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
         private.recursive(true).create(folder)?;
-        let file = File::options().append(true).create(true).open(folder.with_extension("lock"))?;
+        let file =
+            fs_err::File::options().append(true).create(true).open(folder.with_extension("lock"));
+        let file = File::from(file?);
         let started = Instant::now();
         loop {
             match file.try_lock() {

@@ -188,7 +188,7 @@ impl Builder {
         let head =
             rmp_serde::to_vec(&Head { rows: self.rows, blocks }).map_err(io::Error::other)?;
         let (hash, length) = (Hash::of(&head), (head.len() as u32).to_le_bytes());
-        std::fs::write(&name, [&hash.as_bytes()[..], &length, &head, &body].concat())?;
-        std::fs::rename(&name, name.with_extension(EXTENSION))
+        fs_err::write(&name, [&hash.as_bytes()[..], &length, &head, &body].concat())?;
+        fs_err::rename(&name, name.with_extension(EXTENSION))
     }
 }

@@ -51,6 +51,6 @@ pub(super) fn save(
     let bytes: Vec<u8> = numbers.flat_map(u64::to_le_bytes).collect();
     // A reader in another process must not see half of it, or it would read every file.
     let draft = folder.join(FILE).with_extension("new");
-    std::fs::write(&draft, [Hash::of(&bytes).as_bytes(), &bytes[..]].concat())?;
-    std::fs::rename(draft, folder.join(FILE))
+    fs_err::write(&draft, [Hash::of(&bytes).as_bytes(), &bytes[..]].concat())?;
+    fs_err::rename(draft, folder.join(FILE))
 }

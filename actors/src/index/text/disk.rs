@@ -62,12 +62,12 @@ fn folder(store: &Store, corpus: &Corpus) -> PathBuf {
 /// The index of another release may hold the terms of what has since been erased.
 fn remove_every_version(store: &Store, corpus: &Corpus) -> std::io::Result<()> {
     let indexes = store.dir().join("search");
-    std::fs::create_dir_all(&indexes)?;
-    for entry in indexes.read_dir()? {
+    fs_err::create_dir_all(&indexes)?;
+    for entry in fs_err::read_dir(&indexes)? {
         let path = entry?.path();
         let version = path.extension().and_then(|it| it.to_str()?.parse::<u32>().ok());
         if version.is_some() && path.file_stem().is_some_and(|name| name == corpus.name) {
-            std::fs::remove_dir_all(path)?;
+            fs_err::remove_dir_all(path)?;
         }
     }
     Ok(())
@@ -275,9 +275,9 @@ pub(super) fn catch_up(
             if afresh {
                 remove_every_version(store, corpus)?;
             } else if folder.exists() {
-                std::fs::remove_dir_all(&folder)?;
+                fs_err::remove_dir_all(&folder)?;
             }
-            std::fs::create_dir_all(&folder)?;
+            fs_err::create_dir_all(&folder)?;
             (tantivy::Index::create_in_dir(&folder, schema()).map_err(failed)?, EventId::default())
         }
     };

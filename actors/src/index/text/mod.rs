@@ -17,7 +17,7 @@ mod rank;
 mod scores;
 mod searcher;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -46,7 +46,7 @@ const MAX_CATALOGS: usize = 64;
 /// Past this many changes, the tail is folded into the index in the background.
 const LONG_TAIL: usize = 256;
 /// Past this many, a search waits for that.
-const TOO_LONG_TAIL: usize = 4096;
+pub(super) const TOO_LONG_TAIL: usize = 4096;
 
 /// A change to a subject, by the event that made it.
 pub(crate) type Change = (EventId, EventId);
@@ -96,6 +96,8 @@ pub(super) struct Generation {
     disk: Option<Arc<Disk>>,
     /// The subjects that have changed since `disk`, and what they are now.
     tail: Arc<BTreeMap<EventId, Vec<Arc<Document>>>>,
+    /// Those of them that could not be read, each with its damaged payloads.
+    damaged: BTreeMap<EventId, BTreeSet<EventId>>,
     position: u64,
     /// By their prefixes.
     catalogs: Arc<Mutex<HashMap<Vec<String>, Arc<Catalog>>>>,
@@ -138,7 +140,11 @@ impl Index {
         embedder: FindEmbedder,
     ) -> Arc<Self> {
         let vectors = Vectors::new(corpus, store.clone(), embedder);
-        Arc::new(Self { corpus, store, latest: Mutex::new(None), vectors, indexer })
+        let index = Arc::new(Self { corpus, store, latest: Mutex::new(None), vectors, indexer });
+        // A purge makes the index anew, and the old one's files have the terms of what was erased.
+        let weak = Arc::downgrade(&index);
+        index.store.on_replacement(move || drop(weak.upgrade().map(|index| index.latest().take())));
+        index
     }
 
     pub(super) fn name(&self) -> &'static str {
@@ -175,6 +181,12 @@ impl Index {
 
     pub(crate) fn catch_up_in_background(self: &Arc<Self>) {
         self.indexer.do_send(CatchUp(self.clone()));
+    }
+
+    /// How many changes the index on disk lacks, up to the number at which a search waits for it.
+    pub(crate) fn lag(&self) -> Result<usize> {
+        let after = end_of(Disk::open(&self.store, self.corpus).map_or(0, |disk| disk.position));
+        Ok(self.store.read(|views| (self.corpus.changes)(views, after, TOO_LONG_TAIL))?.len())
     }
 
     /// Takes in what has changed, so that no search has to.

@@ -1,5 +1,6 @@
 //! One search: of one snapshot, in some projects, and by meaning if there is a model.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use annal_events::{Views, catch_panic};
@@ -59,7 +60,7 @@ impl<'a> Searcher<'a> {
         let missing = self.meaning.as_mut().map(|it| std::mem::take(&mut it.missing));
         if let Some(missing) = missing.filter(|missing| !missing.is_empty()) {
             let (count, name) = (missing.len(), self.index.name());
-            let hint = Hint::MakeVectors.wording(FrontEnd::Cli);
+            let hint = Hint::CatchUpIndexes.wording(FrontEnd::Cli);
             self.warning = Some(format!(
                 "{count} {name} have no vector yet, and are found by their words alone; {hint}"
             ));
@@ -74,6 +75,7 @@ impl<'a> Searcher<'a> {
         search: impl Fn(&Catalog) -> Result<Ranking>,
     ) -> Result<Ranking> {
         let generation = extended(self.index, views, &self.generation)?;
+        generation.damaged.values().flatten().try_for_each(|&id| views.log().meet_damaged(id))?;
         catch_panic(|| search(&*generation.catalog(&self.prefixes)?)).or_else(|error: Error| {
             tracing::warn!(%error, "the search index is unreadable, and will be opened afresh");
             self.index.latest().take();
@@ -119,7 +121,11 @@ fn extended(index: &Index, views: &Views<'_>, generation: &Generation) -> Result
         return Ok(generation);
     }
     for (_, subject) in (index.corpus.changes)(views, end_of(generation.position), usize::MAX)? {
-        let item = (index.corpus.item)(views, subject)?;
+        let mut damaged = BTreeSet::new();
+        let item = views.log().leaving_out(&mut damaged, || (index.corpus.item)(views, subject));
+        let item = if damaged.is_empty() { item? } else { None };
+        generation.damaged.remove(&subject);
+        generation.damaged.extend((!damaged.is_empty()).then_some((subject, damaged)));
         let documents = item.iter().flat_map(Item::documents).map(Arc::new).collect();
         Arc::make_mut(&mut generation.tail).insert(subject, documents);
         generation.catalogs = Arc::default();

@@ -7,11 +7,11 @@
 //!
 //! Numbers are little-endian. A record that is cut short or fails its CRC counts as missing.
 
-use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use foldhash::HashMap;
+use fs_err::File;
 
 const HEADER: usize = 24;
 /// The bytes of a record before its vector, and after it.
@@ -116,11 +116,11 @@ impl VectorFile {
         let id = uuid::Uuid::new_v4().into_bytes().into_iter();
         let header = sealed(id.chain((dimensions as u32).to_le_bytes()).collect());
         let draft = path.with_extension("new");
-        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        path.parent().map_or(Ok(()), fs_err::create_dir_all)?;
         let mut file = File::create(&draft)?;
         file.write_all(&header).and_then(|()| file.write_all(records))?;
         drop(file);
-        std::fs::rename(draft, path)
+        fs_err::rename(draft, path)
     }
 
     /// Call it with the writers' lock, straight after a refresh. The vectors have one length.
@@ -152,8 +152,8 @@ impl VectorFile {
             |record: &&[u8]| is_wanted(u64::from_le_bytes(field(record, 0))) && is_sound(record);
         let kept = records.filter(is_kept).collect::<Vec<_>>().concat();
         match kept.len() {
-            0 => std::fs::remove_file(path),
-            size if (HEADER + size) as u64 == path.metadata()?.len() => Ok(()),
+            0 => fs_err::remove_file(path),
+            size if (HEADER + size) as u64 == fs_err::metadata(path)?.len() => Ok(()),
             _ => Self::replace(path, file.dimensions, &kept),
         }
     }

@@ -254,7 +254,7 @@ impl Vectors {
         let _alone = self.lock(timeout)?.ok_or(StoreError::Busy)?;
         if self.folder().exists() {
             let wanted: HashSet<_> = self.keys()?.into_iter().map(|(_, key)| key).collect();
-            let paths = self.folder().read_dir()?.map(|entry| Ok(entry?.path()));
+            let paths = fs_err::read_dir(self.folder())?.map(|entry| Ok(entry?.path()));
             for path in paths.collect::<Result<Vec<_>>>()?.into_iter().sorted().rev() {
                 let is_draft = path.extension().is_some();
                 VectorFile::retain(&path, |key| !is_draft && wanted.contains(&key))?;

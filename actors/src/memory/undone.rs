@@ -1,0 +1,49 @@
+//! What a salvage has undone, as far as the damaged store's views can tell.
+
+use annal_events::{EventId, Views, words};
+use serde::Serialize;
+
+use super::view::{self, Lifecycle, State, VIEW};
+use crate::Result;
+
+words! {
+    /// What had been done to an element.
+    #[non_exhaustive]
+    pub enum Undoing as "undoing" {
+        /// It had been forgotten.
+        Forgetting = "forgetting",
+        /// It had been revised, or superseded.
+        Correction = "correction",
+    }
+}
+
+/// An element that is current in a salvage, though the damaged store had moved on.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Undone {
+    /// Its id.
+    pub id: String,
+    /// Its project, if it has one.
+    pub project: Option<String>,
+    /// What has to be done again.
+    pub undone: Undoing,
+}
+
+pub fn undone(original: &Views<'_>, salvaged: &Views<'_>) -> Result<Vec<Undone>> {
+    let mut all = Vec::new();
+    for row in salvaged.table(&VIEW)?.scan(&view::subjects())? {
+        let row = row?;
+        let (subject, now): (EventId, State) = (row.last_event()?, row.value()?);
+        let then = annal_events::catch_panic(|| {
+            original.table(&VIEW)?.get::<State>(&view::by_subject(subject))
+        });
+        let undone = match then {
+            _ if now.life != Lifecycle::Live => continue,
+            Ok(Some(then)) if then.life == Lifecycle::Forgotten => Undoing::Forgetting,
+            Ok(Some(then)) if then.life != now.life || then.body != now.body => Undoing::Correction,
+            _ => continue,
+        };
+        all.push(Undone { id: now.id, project: now.project, undone });
+    }
+    Ok(all)
+}

@@ -1,7 +1,6 @@
 //! A folder that someone works in, and which project it is.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use annal_actors::limits::check_name;

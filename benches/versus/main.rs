@@ -5,6 +5,7 @@ mod growth;
 mod mcp;
 mod meaning;
 mod measure;
+mod purge;
 mod queue;
 mod reads;
 mod replica;
@@ -27,6 +28,8 @@ enum Part {
     Lookups,
     /// Search with vectors, beside search by words
     Meaning,
+    /// Reads and writes beside a purge
+    Purge,
     /// The MCP server and the command line
     Mcp,
     /// A session of 1,000 turns
@@ -71,6 +74,7 @@ async fn main() -> Result<()> {
             Part::Store => writes::run(size).await?,
             Part::Lookups => reads::lookups(size).await?,
             Part::Meaning => meaning::run(size).await?,
+            Part::Purge => purge::run(size).await?,
             Part::Mcp => mcp::run(size, reference.as_deref()).await?,
             Part::Session => session::run(size / 100).await?,
             Part::Files => files::run(size / 5).await?,

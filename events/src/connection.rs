@@ -54,6 +54,9 @@ impl Connection {
     ) -> Result<Option<Self>> {
         let _opening = lock_shared(dir, options)?;
         let file = fs_err::File::open(dir.join(FILE_NAME))?;
+        if file.metadata()?.is_dir() {
+            return Err(StoreError::Io(format!("{} is a folder", file.path().display())));
+        }
         let (id, backend) = (FileId::of(&file.metadata()?), backend(file.into(), options));
         match builder(options)
             .set_check_integrity_on_open(check)

@@ -90,7 +90,7 @@ async fn close_finishes_admitted_writes_and_then_refuses() {
     refused(following.await.unwrap(), Closed, "closed");
     refused(store.add_element(memory("late")).await, Closed, "closed");
     refused(store.get_element("0").await, Closed, "closed");
-    std::fs::File::open(store.dir.path().join("open.lock")).unwrap().try_lock().unwrap();
+    drop(redb::Database::open(store.dir.path().join("annal.redb")).expect("it is still open"));
     let reopened = store.reopen().await;
     assert_eq!(reopened.list_elements(ListElements::default()).await.unwrap().total, 50);
 }

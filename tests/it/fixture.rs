@@ -180,3 +180,9 @@ pub fn write_file(root: impl AsRef<Path>, relative: &str, content: impl AsRef<[u
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     std::fs::write(path, content).unwrap();
 }
+
+/// The kinds of event that a store can log. A salvage has two more, and makes another store.
+pub fn loggable_kinds() -> std::collections::BTreeSet<&'static str> {
+    let kinds = annal_events::Event::KINDS.iter().copied();
+    kinds.filter(|kind| !["record.lost", "log.salvaged"].contains(kind)).collect()
+}

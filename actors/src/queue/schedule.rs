@@ -1,13 +1,13 @@
 //! Which jobs may start, and when. It reads only the views, so the limits hold for the whole store.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use annal_events::{EventId, Views};
 use uuid::Uuid;
 
 use super::query;
-use super::view::{self, MINUTE, ProviderState, Row, VIEW};
+use super::view::{self, Lease, MINUTE, ProviderState, Row, VIEW};
 use crate::{Access, ProviderLimits, Providers, Registered, Result};
 
 /// A place is reserved this many microseconds ahead, so that the claim's commit costs no rate.
@@ -20,6 +20,23 @@ pub(super) struct WorkerCapacity {
     pub only: Option<Arc<BTreeSet<EventId>>>,
     /// Workers whose processes have ended.
     pub dead: BTreeSet<Uuid>,
+    pub first_seen: FirstSeen,
+}
+
+/// When a worker first saw each lease that a clock ahead of its own had given.
+#[derive(Clone, Default)]
+pub(super) struct FirstSeen(Arc<Mutex<BTreeMap<EventId, i64>>>);
+
+impl FirstSeen {
+    /// Such a lease lasts as long as it was meant to, from then on.
+    fn end_of(&self, lease: Lease, now: i64) -> i64 {
+        if lease.start <= now + LOOKAHEAD {
+            return lease.until;
+        }
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let seen = all.entry(lease.claim).and_modify(|seen| *seen = now.min(*seen)).or_insert(now);
+        seen.saturating_add(lease.until - lease.start)
+    }
 }
 
 #[derive(Default)]
@@ -82,7 +99,8 @@ pub(super) fn schedule(views: &Views<'_>, capacity: &WorkerCapacity, now: i64) -
         for row in table.scan(&view::running(name))? {
             let job = query::row(views, row?.last_event()?)?;
             let is_abandoned = job.lease.is_none_or(|lease| {
-                lease.until <= now || lease.start > latest || capacity.dead.contains(&lease.worker)
+                capacity.first_seen.end_of(lease, now) <= now
+                    || capacity.dead.contains(&lease.worker)
             });
             schedule.is_pending |= capacity.wants(&job);
             if !is_abandoned {

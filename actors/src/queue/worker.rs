@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 
 use super::attempt::{Attempt, AttemptOutcome};
 use super::local_jobs::LocalJobs;
-use super::schedule::{Schedule, WorkerCapacity, schedule};
+use super::schedule::{FirstSeen, Schedule, WorkerCapacity, schedule};
 use super::view::{self, VIEW};
 use super::worker_lock::WorkerLock;
 use super::{Calls, Work, Worked, decide, query};
@@ -29,6 +29,7 @@ struct Worker {
     local_jobs: Option<LocalJobs>,
     /// Announced once the store exists.
     worker_lock: Option<Arc<WorkerLock>>,
+    first_seen: FirstSeen,
     attempts: JoinSet<Result<AttemptOutcome>>,
     stopping: watch::Sender<bool>,
     worked: Worked,
@@ -48,6 +49,7 @@ pub(super) async fn run(
         local_jobs: (only.is_none() && store.has_upstream()).then(LocalJobs::default),
         only,
         worker_lock: None,
+        first_seen: FirstSeen::default(),
         attempts: JoinSet::new(),
         stopping,
         worked: Worked::default(),
@@ -112,6 +114,7 @@ impl Worker {
             providers: self.calls.providers.clone(),
             only: self.only.clone(),
             dead,
+            first_seen: self.first_seen.clone(),
         }
     }
 

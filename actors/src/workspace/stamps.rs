@@ -29,7 +29,7 @@ pub(crate) fn file(store: &Path, root: &Path, kind: &str) -> PathBuf {
 /// Removes those files and no others, since a store may share its folder.
 pub fn remove_all(store: &Path) -> std::io::Result<()> {
     let is_kind = |kind: &str| kind == last_scan::KIND || kind.parse::<u32>().is_ok();
-    cache::remove_all(&store.join(FOLDER), is_kind, std::fs::remove_file)
+    cache::remove_all(&store.join(FOLDER), is_kind, fs_err::remove_file)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]

@@ -4,8 +4,6 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use jiff::Timestamp;
-
 use super::*;
 use crate::event::{Erasure, Origin, SessionName};
 use crate::{Event, EventId, Key, Log, Record, Schema, StoreOptions, Table, View};

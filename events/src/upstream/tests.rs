@@ -182,7 +182,7 @@ fn a_store_writes_only_with_the_setting_that_it_has_recorded() {
     unpushed.add("2").unwrap();
 
     let unset = unpushed.reopened(None);
-    unset.purge(&|_, _| {}).unwrap();
+    unset.purge(&|_, _| {}, &mut || {}).unwrap();
     assert!(matches!(unset.add("3"), Err(StoreError::NeedsUpstream(_))));
     let other = Memory::new();
     Node::on(Some(&other)).add("other").unwrap();

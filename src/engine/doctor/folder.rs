@@ -86,7 +86,7 @@ mod system {
             let path = entry.path();
             if entry.metadata().is_ok_and(|it| it.uid() != owner) {
                 let message = format!("{} belongs to another user than the store", path.display());
-                return fault(message, chown());
+                return fault(message, &*chown());
             }
             let write =
                 if entry.depth() < 2 || path.is_dir() { Access::WRITE_OK } else { Access::empty() };

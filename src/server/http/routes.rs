@@ -119,9 +119,12 @@ struct Health {
 }
 
 /// A replica whose upstream is down is healthy, since it recovers by itself. Anyone may ask, so the
-/// failure does not say where the upstream is.
+/// failure does not say where the store or the upstream is.
 async fn health(Context { call, .. }: Context, _: Nothing) -> Result<Health> {
-    match call.upstream_status().await?.failure.map(|failure| failure.code()) {
+    let status = call.upstream_status().await.map_err(|error| {
+        Error::new(error.code(), "the store cannot be used").with_hint("`GET /v1/doctor` says why")
+    });
+    match status?.failure.map(|failure| failure.code()) {
         Some(code @ (ErrorCode::Diverged | ErrorCode::WrongUpstream)) => {
             Err(Error::new(code, "this replica has stopped following its upstream")
                 .with_hint("`GET /v1/upstream` says why"))

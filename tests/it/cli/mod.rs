@@ -4,6 +4,8 @@ mod basics;
 mod code;
 #[cfg(unix)]
 mod docs;
+#[cfg(target_os = "linux")]
+mod doctor;
 mod frames;
 mod help;
 pub mod hints;

@@ -5,6 +5,8 @@ mod events;
 mod hints;
 mod manual;
 mod mcp;
+#[cfg(unix)]
+mod replaced;
 mod requests;
 mod rights;
 mod samples;

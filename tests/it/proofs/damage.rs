@@ -15,7 +15,20 @@ use crate::fixture::{Store, memory};
 const PAGE: usize = 4096;
 /// The bytes of redb's header.
 const HEADER: usize = 320;
-const READS: [&str; 4] = ["log", "memory search orders", "session export s", "rebuild --check"];
+const READS: [&str; 12] = [
+    "log",
+    "memory search orders",
+    "memory get db",
+    "memory get tone",
+    "memory history refunds",
+    "memory pack",
+    "element links refunds",
+    "session export s",
+    "session search order",
+    "context show last",
+    "queue list",
+    "rebuild --check",
+];
 const WRITES: [&str; 3] = ["link db needs carrier", "rebuild memories", "verify"];
 
 #[derive(Debug, Clone, Copy)]
@@ -52,7 +65,7 @@ fn run(home: &Home, line: &str) -> Finding<Result<String, String>> {
     let error =
         err.lines().last().and_then(|last| serde_json::from_str::<serde_json::Value>(last).ok());
     match (status.code(), error.as_ref().and_then(|error| error["code"].as_str())) {
-        _ if err.contains("panicked at") => Err(format!("`{line}` shows a panic: {err}").into()),
+        _ if err.contains("panicked") => Err(format!("`{line}` shows a panic: {err}").into()),
         (Some(0), _) => Ok(Ok(out)),
         (Some(1 | 2), Some(code)) => Ok(Err(code.into())),
         _ => Err(format!("`{line}` hangs or crashes: {status}: {err}").into()),
@@ -69,7 +82,8 @@ fn replies(home: &Home) -> Finding<Vec<Result<String, String>>> {
     READS.iter().map(|line| run(home, line)).collect()
 }
 
-/// Returns whether `verify` reported damage. If it did not, the store has to work as before.
+/// Returns whether `verify` reported damage. If it did not, the store has to work as before. If it
+/// did, each read has to give the right answer or `Damaged`.
 fn judge(file: &[u8], usual: &[Result<String, String>]) -> Finding<bool> {
     let home = home_of(file);
     let verdict = run(&home, "verify")?;
@@ -80,12 +94,16 @@ fn judge(file: &[u8], usual: &[Result<String, String>]) -> Finding<bool> {
         verdict.as_ref().err().is_none_or(|code| code == "Damaged"),
         format!("verify says {verdict:?}"),
     )?;
-    require(replies(&home)? == usual || verdict.is_err(), "it verifies, and the data has changed")?;
+    for ((line, reply), usual) in READS.iter().zip(replies(&home)?).zip(usual) {
+        let is_refused = reply.as_ref().is_err_and(|code| code == "Damaged");
+        require(reply == *usual || verdict.is_err(), "it verifies, and the data has changed")?;
+        require(reply == *usual || is_refused, format!("`{line}` gives {reply:?}"))?;
+    }
     for line in WRITES {
         let outcome = run(&home, line)?;
         require(
-            outcome.is_ok() || verdict.is_err(),
-            format!("it verifies, and then `{line}` gives {outcome:?}"),
+            outcome.is_ok() || outcome == verdict,
+            format!("`verify` gives {verdict:?}, and then `{line}` gives {outcome:?}"),
         )?;
     }
     Ok(verdict.is_err())
@@ -95,7 +113,8 @@ fn judge(file: &[u8], usual: &[Result<String, String>]) -> Finding<bool> {
 fn specimen() -> (Vec<u8>, Vec<Result<String, String>>) {
     let home = home_of(&release::first_store());
     let usual = replies(&home).unwrap();
-    assert!(usual.iter().all(Result::is_ok), "{usual:?}");
+    let refusals: Vec<_> = usual.iter().filter_map(|reply| reply.as_ref().err()).collect();
+    assert_eq!(refusals, ["NotFound"], "only the memory that was forgotten");
     (file_of(home.path("store")), usual)
 }
 
@@ -136,6 +155,14 @@ fn tampered(file: &[u8], change: impl FnOnce(&mut redb::Table<'_, u64, &[u8]>)) 
     txn.commit().unwrap();
     drop(database);
     file_of(&store)
+}
+
+#[test]
+fn the_harness_finds_a_wrong_answer_beside_reported_damage() {
+    let (file, usual) = specimen();
+    let gone = |log: &mut redb::Table<'_, u64, &[u8]>| drop(log.remove((1 << 16) + 1).unwrap());
+    let finding = judge(&tampered(&file, gone), &usual).unwrap_err().to_string();
+    assert!(finding.starts_with("`log` gives Ok"), "{finding}");
 }
 
 #[test]
@@ -231,7 +258,7 @@ async fn a_bad_offset_in_the_list_of_tables_fails_a_write_and_not_the_process() 
             Engine::open_with(&store, workload::options()).await?.add_element(memory("m")).await
         };
         refused +=
-            usize::from(write.await.is_err_and(|error| error.to_string().contains("panicked")));
+            usize::from(write.await.is_err_and(|error| error.code() == annal::ErrorCode::Damaged));
     }
     assert!(refused > 0);
 }

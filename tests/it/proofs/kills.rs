@@ -25,6 +25,10 @@ async fn write_for_ever(store: &str, name: &str) {
             .await
             .unwrap();
         Player::say(command);
+        // Each purge copies the whole log, which must not outgrow the test.
+        if name.starts_with("slow") {
+            std::thread::sleep(Duration::from_millis(20 + command));
+        }
     }
 }
 
@@ -96,4 +100,39 @@ async fn killed_writers_lose_nothing_that_was_acknowledged() {
 async fn the_kills_find_a_writer_that_acknowledges_before_it_commits() {
     let finding = massacre("hasty", 20, 4).await.unwrap_err().to_string();
     assert!(finding.contains("was told of"), "{finding}");
+}
+
+#[tokio::test]
+async fn writers_in_other_processes_lose_nothing_to_purges_that_end_or_are_killed() {
+    let (home, mut dice) = (crate::cli::Home::new(), Dice::new("purges"));
+    let store = home.path("store");
+    let mut writers =
+        ["a", "b"].map(|name| (name, Player::start(TEST, &store, &format!("slow-{name}"))));
+    for (_, writer) in &mut writers {
+        assert_eq!([writer.hear(), writer.hear()].map(Option::unwrap), ["starting", "1"]);
+    }
+    let (mut span, mut killed) = (Duration::ZERO, 0);
+    for round in 0..sized(8, 200) {
+        let mut purge = home.command_in("", "purge");
+        let start = std::time::Instant::now();
+        let mut purge = purge.stdout(Stdio::null()).spawn().unwrap();
+        if round % 4 != 0 {
+            std::thread::sleep(span * dice.below(100) as u32 / 100);
+            purge.kill().unwrap();
+        }
+        let status = purge.wait().unwrap();
+        assert!(status.success() || status.signal() == Some(9), "{status}");
+        span = if status.success() { start.elapsed() } else { span };
+        killed += usize::from(!status.success());
+    }
+    let mut acknowledged = BTreeMap::new();
+    for (name, writer) in &mut writers {
+        writer.child.kill().unwrap();
+        let last = std::iter::from_fn(|| writer.hear()).last().unwrap();
+        assert_eq!(writer.child.wait().unwrap().signal(), Some(9), "a write failed");
+        acknowledged.insert(format!("slow-{name}"), last.parse().unwrap());
+    }
+    check(&store, &acknowledged).await.unwrap();
+    assert!(killed > 0);
+    println!("purges: {killed} killed, beside {acknowledged:?} acknowledged commands");
 }

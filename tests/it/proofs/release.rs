@@ -9,7 +9,6 @@ use std::io::{Read, Write};
 use std::path::PathBuf;
 
 use annal::{AppendEntries, Engine, Form, Hash, ListElements, PrefixBreak, Role, Status};
-use annal_events::Event;
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde_json::{Value, json};
 
@@ -104,7 +103,7 @@ async fn store_with_every_kind() -> Store {
     }
     let log = whole_log(&store).await.unwrap();
     let held: BTreeSet<_> = log.iter().flat_map(|it| &it.events).map(|event| event.kind).collect();
-    let missing: Vec<_> = Event::KINDS.iter().filter(|kind| !held.contains(*kind)).collect();
+    let missing: Vec<_> = crate::fixture::loggable_kinds().difference(&held).copied().collect();
     assert!(missing.is_empty(), "add {missing:?} to `workload::steps`");
     store
 }

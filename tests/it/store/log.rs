@@ -109,7 +109,7 @@ async fn every_kind_of_event_is_told_in_words() {
     let desk = eventful().await;
     let events: Vec<_> = records(&desk, all()).await.into_iter().flat_map(|it| it.events).collect();
     let kinds: BTreeSet<_> = events.iter().map(|event| event.kind).collect();
-    assert_eq!(kinds, annal_events::Event::KINDS.iter().copied().collect());
+    assert_eq!(kinds, loggable_kinds());
 
     let story: String = events.iter().map(|it| format!("{} {}\n", it.id, it.summary)).collect();
     let varying = r#"[0-9a-f]{8}-[0-9a-f-]{27}|(?<lead>tree of |frame )[^0-9\n][^ \n]*|\d+ tokens"#;

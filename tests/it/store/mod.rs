@@ -1,7 +1,9 @@
 //! The store as a whole: its log, its past, and copies of it.
 
 mod backup;
+mod checked;
 mod cli;
+mod clocks;
 mod export;
 #[cfg(unix)]
 mod kills;
@@ -9,6 +11,9 @@ mod log;
 mod past;
 mod purge;
 mod rebuild;
+#[cfg(unix)]
+mod replaced;
+mod salvage;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -81,6 +86,35 @@ fn tamper(dir: impl AsRef<Path>, change: impl FnOnce(&WriteTransaction)) {
     let txn = database.begin_write().unwrap();
     change(&txn);
     txn.commit().unwrap();
+}
+
+const PAGE: usize = 4096;
+
+fn file_of(dir: impl AsRef<Path>) -> Vec<u8> {
+    std::fs::read(dir.as_ref().join("annal.redb")).unwrap()
+}
+
+/// Where the file has a text, old copies of its page included.
+fn places_of(file: &[u8], text: &str) -> Vec<usize> {
+    let finder = regex::bytes::Regex::new(&regex::escape(text)).unwrap();
+    let places: Vec<_> = finder.find_iter(file).map(|found| found.start()).collect();
+    assert!(!places.is_empty(), "the file lacks {text}");
+    places
+}
+
+/// Changes a text to another of its length in a closed store's file, as a bad disk would.
+fn corrupt(dir: impl AsRef<Path>, from: &str, to: &str) {
+    let mut file = file_of(&dir);
+    for at in places_of(&file, from) {
+        file[at..][..to.len()].copy_from_slice(to.as_bytes());
+    }
+    write_file(dir, "annal.redb", file);
+}
+
+fn zero_pages_with(dir: impl AsRef<Path>, text: &str) {
+    let mut file = file_of(&dir);
+    places_of(&file, text).into_iter().for_each(|at| file[at / PAGE * PAGE..][..PAGE].fill(0));
+    write_file(dir, "annal.redb", file);
 }
 
 fn files_in(dir: &Path) -> Vec<PathBuf> {

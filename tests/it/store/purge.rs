@@ -1,8 +1,8 @@
-use std::sync::mpsc;
 use std::time::Duration;
 
 use annal::ErrorCode::*;
 use annal::{BuildContext, GenerateFrames, NewElement, Purge, PutFrame, Rebuild, SearchMemories};
+use annal_events::Holder;
 
 use super::*;
 use crate::desk::Desk;
@@ -56,46 +56,84 @@ async fn other_files_in_the_stores_folder_outlast_a_worker_and_a_purge() {
 }
 
 #[tokio::test]
-async fn a_write_that_comes_during_a_purge_waits_and_is_kept() {
+async fn others_read_and_write_during_a_purge_and_move_to_the_new_file() {
     let store = plain_store().await;
-    store.add_element(memory("before")).await.unwrap();
-    let (dir, own) = (store.dir.path().to_owned(), store.clone());
-    let (acknowledge, acknowledged) = mpsc::channel();
+    add_all(&store, [memory("before"), NewElement::memory(MARKER).id("secret")]).await;
+    erase(&store, "secret").await;
+    let (dir, other, idle) =
+        (store.dir.path().to_owned(), open(&store.dir).await, open(&store.dir).await);
+    let engines = [("own", Engine::clone(&store)), ("other", other.clone())];
+    // The purge waits for this, which would hang if it had to wait for the purge.
     let progress = midway(move || {
-        let (ended, has_ended) = mpsc::channel();
-        for (id, engine) in [("own", Some(own)), ("other", None)] {
-            let (dir, senders) = (dir.clone(), [acknowledge.clone(), ended.clone()]);
-            std::thread::spawn(move || {
-                let engine = engine.unwrap_or_else(|| block_on(open(dir)));
-                block_on(engine.add_element(memory(id))).unwrap();
-                senders.iter().for_each(|sender| drop(sender.send(id.to_owned())));
-            });
-        }
-        // Time enough for a write that is not held back to land in the old file.
-        let _ = has_ended.recv_timeout(Duration::from_millis(500));
+        block_on(async {
+            for (id, engine) in engines.into_iter().chain([("new", open(dir).await)]) {
+                engine.get_element("before").await.unwrap();
+                engine.add_element(memory(id)).await.unwrap();
+            }
+        })
     });
-    assert_eq!(store.purge(Purge::default().progress(progress)).await.unwrap().position, 1);
+    assert_eq!(store.purge(Purge::default().progress(progress)).await.unwrap().position, 6);
+    assert_eq!(marked_files(&store.dir), [""; 0]);
+    assert!(Holder::all(store.dir.path()).iter().all(|holder| !holder.has_old_file));
 
-    let written: Vec<_> = acknowledged.iter().collect();
-    let reopened = open(&store.dir).await;
-    assert_eq!(written.len(), 2);
-    for id in written {
-        reopened.get_element(&id).await.unwrap();
+    other.add_element(memory("after")).await.unwrap();
+    for engine in [&idle, &*store, &open(&store.dir).await] {
+        assert_eq!(
+            engine.search_memories(SearchMemories::new("new after")).await.unwrap().total,
+            2
+        );
+        assert_eq!(listed(engine, Default::default()).await.len(), 5);
     }
-    assert_sound(&reopened).await;
+    store.assert_sound().await;
 }
 
 #[tokio::test]
-async fn a_purge_is_refused_while_another_engine_has_the_store_open() {
+async fn what_is_erased_during_a_purge_stays_erased_and_is_known_to_need_another() {
+    let store = plain_store().await;
+    store.add_element(NewElement::memory(MARKER).id("secret")).await.unwrap();
+    let other = open(&store.dir).await;
+    let progress = midway(move || block_on(erase(&other, "secret")));
+    store.purge(Purge::default().progress(progress)).await.unwrap();
+    refused(store.get_element("secret").await, NotFound, "secret");
+    store.assert_sound().await;
+    let is_purged =
+        async || store.doctor().await.unwrap().checks.iter().any(|it| it.name == "erased" && it.ok);
+    assert!(!is_purged().await);
+    store.purge(Purge::default()).await.unwrap();
+    assert!(is_purged().await && marked_files(&store.dir).is_empty());
+}
+
+#[tokio::test]
+async fn a_rebuild_that_a_purge_interrupts_starts_again() {
+    let store = plain_store().await;
+    store.add_element(memory("first")).await.unwrap();
+    pad(&store).await;
+    let other = open(&store.dir).await;
+    let progress = midway(move || drop(block_on(other.purge(Purge::default())).unwrap()));
+    store.rebuild(Rebuild::default().progress(progress)).await.unwrap();
+    store.get_element("first").await.unwrap();
+    store.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_purge_waits_for_a_process_of_the_first_release_and_names_it() {
     let store =
         Store::with(Options::default().tokenizer(Words).lock_timeout(Duration::from_millis(200)))
             .await;
     refused(store.purge(Purge::default()).await, NotFound, "no store");
     store.add_element(memory("a")).await.unwrap();
-    let other = open(&store.dir).await;
-    refused(store.purge(Purge::default()).await, Busy, "the store is open");
-    other.add_element(memory("b")).await.unwrap();
-    assert_eq!(store.position().await, 2);
+    // That release holds this lock for as long as it has the file open.
+    let lock = std::fs::File::open(store.dir.path().join("open.lock")).unwrap();
+    lock.lock_shared().unwrap();
+    let holder = if cfg!(target_os = "linux") {
+        format!("process {}", std::process::id())
+    } else {
+        String::new()
+    };
+    refused(store.purge(Purge::default()).await, Busy, &holder);
+    store.add_element(memory("b")).await.unwrap();
+    drop(lock);
+    assert_eq!(store.purge(Purge::default()).await.unwrap().position, 2);
 }
 
 #[tokio::test]

@@ -31,7 +31,7 @@ pub(super) fn remove_all(store: &Path) -> io::Result<()> {
     cache::remove_all(
         &store.join(FOLDER),
         |kind| kind.parse::<u32>().is_ok(),
-        std::fs::remove_dir_all,
+        fs_err::remove_dir_all,
     )
 }
 

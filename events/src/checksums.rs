@@ -7,7 +7,9 @@
 //!
 //! After a failed read, redb refuses all work on the handle. One bad page must not fail every other
 //! request, so in a table's page the read unwinds instead, silently, to the nearest `catch_panic`.
+//! redb cannot be unwound out of a change to a table, so there the read fails, and the file is opened afresh.
 
+use std::cell::Cell;
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -16,6 +18,25 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::StoreError;
 use crate::page::{BLOCK, FILE_HEADER, Page, Pointer, Regions, Widths};
+
+thread_local! {
+    static IS_CHANGING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// While this lives, its thread is changing tables.
+pub(crate) struct Changing(bool);
+
+impl Changing {
+    pub(crate) fn begin() -> Self {
+        Self(IS_CHANGING.replace(true))
+    }
+}
+
+impl Drop for Changing {
+    fn drop(&mut self) {
+        IS_CHANGING.set(self.0);
+    }
+}
 
 #[derive(Debug, Clone, Copy)]
 struct Tree {
@@ -117,6 +138,7 @@ impl Checksums {
         let reason = format!("the page at byte {offset} does not match its checksum");
         // redb reads its own pages when it is dropped, where nothing would catch this.
         if by_parent.is_some_and(|(_, tree)| !tree.is_list && !tree.is_system)
+            && !IS_CHANGING.get()
             && !std::thread::panicking()
         {
             std::panic::resume_unwind(Box::new(StoreError::Damaged(reason)));

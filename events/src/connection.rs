@@ -12,6 +12,7 @@ use redb::{
 };
 
 use crate::backend::backend;
+use crate::checksums::Changing;
 use crate::folder::{self, lock_shared};
 use crate::identity::FileId;
 use crate::lock::{poll, take_turn};
@@ -193,6 +194,7 @@ pub(crate) fn set_binding(txn: &WriteTransaction, binding: Option<&Binding>) -> 
 }
 
 pub(crate) fn commit(txn: WriteTransaction) -> Result<()> {
+    let _changing = Changing::begin();
     txn.commit().map_err(|error| StoreError::OutcomeUnknown(error.to_string()))
 }
 

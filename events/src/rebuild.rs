@@ -7,6 +7,7 @@ use redb::backends::FileBackend;
 use redb::{Builder, TableHandle, WriteTransaction};
 
 use crate::chain::PAGE;
+use crate::checksums::Changing;
 use crate::connection::{self, set_views_version};
 use crate::table::OpenTable;
 use crate::views::rows_of;
@@ -70,6 +71,7 @@ impl Store {
         let (mut folded, mut head, mut file) = (0, u64::MAX, self.identity.replacements());
         while folded < head {
             self.write(|txn, store_id| {
+                let _changing = Changing::begin();
                 // The tables that were being filled are in the file that a purge has replaced.
                 if std::mem::replace(&mut file, self.identity.replacements()) != file {
                     folded = 0;

@@ -1,6 +1,7 @@
 use jiff::Timestamp;
 use redb::WriteTransaction;
 
+use crate::checksums::Changing;
 use crate::clock::note_jump;
 use crate::record::{Salt, StoredRecord};
 use crate::{Event, EventId, Hash, Head, Record, Result, Schema, StoreError, Views};
@@ -87,6 +88,7 @@ impl<'t> Transaction<'t> {
 
     /// Adds the record that follows the head.
     pub(crate) fn apply(&mut self, stored: &StoredRecord, record: &Record) -> Result<()> {
+        let _changing = Changing::begin();
         self.appends += 1;
         self.views.log.insert(stored)?;
         self.views.fold(record)?;

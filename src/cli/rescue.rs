@@ -48,9 +48,10 @@ async fn doctor(global: &Global, out: Output) -> Result<()> {
 
 fn report(salvaged: &Salvaged) -> Vec<String> {
     let Salvaged { position, hash, recovered, lost, undone, .. } = salvaged;
-    let lost = lost
-        .iter()
-        .map(|it| format!("lost at {}: {}; this may undo {}", it.position, it.what, it.may_undo));
+    let lost = lost.iter().map(|it| {
+        let effect = it.may_undo.map_or(String::new(), |it| format!("; this may undo {it}"));
+        format!("lost at {}: {}{effect}", it.position, it.what)
+    });
     let undone = undone.iter().map(|it| {
         let project = it.project.as_ref().map_or(String::new(), |it| format!(" in {}", line(it)));
         format!("undone: the {} of {}{project}", it.undone, line(&it.id))

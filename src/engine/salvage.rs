@@ -53,14 +53,14 @@ pub struct Lost {
     pub position: u64,
     /// What is gone.
     pub what: String,
-    /// What may be different for it.
-    pub may_undo: &'static str,
+    /// What else may be different for it.
+    pub may_undo: Option<&'static str>,
 }
 
 const ANYTHING: &str = "whatever was done there, such as a forgetting or a correction";
 
-fn effect_of(event: &Event) -> &'static str {
-    match event {
+fn effect_of(event: &Event) -> Option<&'static str> {
+    Some(match event {
         Event::ElementUpdated(..) | Event::PatternUpdated(..) => {
             "a correction: the revision before it holds again"
         }
@@ -74,12 +74,13 @@ fn effect_of(event: &Event) -> &'static str {
         Event::SessionStarted(..) => "a session's id: it is now salvaged-POSITION",
         Event::RequestKeyed(..) => "an idempotency key's first result",
         Event::TreeStarted(..) | Event::TreeChanged(..) => "a scan: scan again",
-        _ => "nothing else",
-    }
+        _ => return None,
+    })
 }
 
 fn list(views: &Views<'_>, loss: &Loss) -> Result<Vec<Lost>> {
-    let record = |&position| Lost { position, what: "the whole record".into(), may_undo: ANYTHING };
+    let record =
+        |&position| Lost { position, what: "the whole record".into(), may_undo: Some(ANYTHING) };
     let payload = |id: &EventId| {
         let event = &views.log().record(id.position())?.events[id.index()];
         let what = format!("the payload of {} {id}, unless it had been erased", event.kind());
@@ -91,7 +92,7 @@ fn list(views: &Views<'_>, loss: &Loss) -> Result<Vec<Lost>> {
     lost.extend(loss.may_go_on.then(|| Lost {
         position: loss.records.last().copied().unwrap_or(0).max(loss.position) + 1,
         what: "any records from here on, since the damage hides the end of the log".into(),
-        may_undo: ANYTHING,
+        may_undo: Some(ANYTHING),
     }));
     Ok(lost)
 }

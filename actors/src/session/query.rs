@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annal_events::event::{Outcome, Role, SessionName, SummaryBody, SummaryLinks};
+use annal_events::event::{Outcome, Role, SummaryBody, SummaryLinks};
 use annal_events::{EventId, Json, Views};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -156,7 +156,7 @@ pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<(Even
 }
 
 pub(crate) fn id_of(views: &Views<'_>, session: EventId) -> Result<Option<String>> {
-    Ok(views.log().payload::<SessionName>(session)?.map(|name| name.id))
+    Ok(views.table(&VIEW)?.get(&view::name(session))?)
 }
 
 pub fn list(views: &Views<'_>, access: &Access, request: &ListSessions) -> Result<SessionPage> {

@@ -108,7 +108,7 @@ pub(crate) fn builds(session: EventId) -> Key {
 }
 
 /// A session → its id, until it is erased.
-fn name(session: EventId) -> Key {
+pub(super) fn name(session: EventId) -> Key {
     Key::new(11).event(session)
 }
 

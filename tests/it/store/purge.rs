@@ -78,10 +78,7 @@ async fn others_read_and_write_during_a_purge_and_move_to_the_new_file() {
 
     other.add_element(memory("after")).await.unwrap();
     for engine in [&idle, &*store, &open(&store.dir).await] {
-        assert_eq!(
-            engine.search_memories(SearchMemories::new("new after")).await.unwrap().total,
-            2
-        );
+        assert_eq!(engine.search_memories(SearchMemories::new("new own")).await.unwrap().total, 2);
         assert_eq!(listed(engine, Default::default()).await.len(), 5);
     }
     store.assert_sound().await;

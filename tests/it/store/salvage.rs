@@ -24,7 +24,7 @@ async fn salvage(dir: impl AsRef<Path>) -> (Salvaged, Engine, TempDir) {
 }
 
 async fn count(engine: &Engine) -> usize {
-    engine.list_elements(ListElements::default()).await.unwrap().total
+    engine.list_elements(ListElements::default()).await.unwrap().total as usize
 }
 
 #[tokio::test]
@@ -101,8 +101,11 @@ async fn it_names_the_forgetting_and_the_correction_that_a_loss_has_undone() {
     corrupt(&store.dir, "element.removed", "element.rem0ved");
     corrupt(&store.dir, "is 100", "is 900");
     let (salvaged, engine, _dir) = salvage(&store.dir).await;
-    let lost: Vec<_> =
-        salvaged.lost.iter().map(|it| (it.position, it.may_undo.contains("correction"))).collect();
+    let lost: Vec<_> = salvaged
+        .lost
+        .iter()
+        .map(|it| (it.position, it.may_undo.unwrap().contains("correction")))
+        .collect();
     assert_eq!(lost, [(3, true), (4, true)]);
     let undone: Vec<_> = salvaged.undone.iter().map(|it| (&*it.id, it.undone)).collect();
     assert_eq!(undone, [("forgotten", Undoing::Forgetting), ("corrected", Undoing::Correction)]);
@@ -124,7 +127,7 @@ async fn use_all_of(engine: &Engine) -> annal::Result<()> {
     for receipt in engine.list_receipts(Default::default()).await?.receipts {
         engine.show_context(&receipt.receipt).await?;
     }
-    engine.graph_stats().await?;
+    engine.graph().await?;
     engine.scan().await?;
     engine.list_jobs(Default::default()).await?;
     engine.list_frames(Default::default()).await?;

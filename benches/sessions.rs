@@ -228,8 +228,8 @@ async fn main() -> Outcome<()> {
                 runs.into_iter().filter(|run| run.trial == 0).map(|run| run.messages).collect(),
             )
             .await?;
-            if !(reused >= 92.0 && filled >= 70.0) {
-                return Err("under the targets of 92% and 70%".into());
+            if !(reused >= 94.0 && filled >= 70.0) {
+                return Err("under the targets of 94% and 70%".into());
             }
         }
         None => drop(reuse((0..60).map(|n| turn(n).messages).collect()).await?),

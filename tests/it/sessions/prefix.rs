@@ -212,3 +212,21 @@ async fn builds_that_race_form_one_line() {
     contexts.sort_by_key(|context| context.tokens);
     assert!(contexts.windows(2).all(|pair| extends(&pair[1], &pair[0])));
 }
+
+#[tokio::test]
+async fn the_archive_is_not_recalled_for_words_that_the_window_has_unless_a_query_asks() {
+    let store = chat().await;
+    let turns =
+        ["Please cancel booking 17.", "My locker code is 4711.", "Please cancel booking 18."];
+    append(&store, turns.into_iter().flat_map(|it| [said("user", it), said("assistant", "Done.")]))
+        .await;
+    store.compact_session(annal::CompactSession::new("s").keep(2)).await.unwrap();
+    let ask = async |question, request| {
+        say(&store, Role::User, question).await;
+        built(&store, request).await.prompt().to_owned()
+    };
+    assert!(!ask("Please cancel another booking.", text()).await.contains("booking 17"));
+    let question = "By the way, can you remind me of the locker code that I gave earlier?";
+    assert!(ask(question, text()).await.contains("4711"));
+    assert!(ask("Booking?", text().query("cancel booking")).await.contains("booking 17"));
+}

@@ -10,7 +10,7 @@ use annal_events::event::{Included, Part, Receipt, Why};
 use super::draft::Draft;
 use super::window::SessionBuild;
 use crate::Result;
-use crate::index::text::{FoundBy, Hit, passages, spans_of};
+use crate::index::text::{FoundBy, Hit, overlap_beyond, passages, spans_of};
 use crate::session::search::{EntrySearch, searched_text};
 
 const MAX_ENTRIES: usize = 6;
@@ -18,15 +18,25 @@ const MAX_ENTRIES: usize = 6;
 const MAX_TRIED: usize = 30;
 /// An entry has to score this share of the best, which may be one that the window shows.
 const LEAST_SHARE: f64 = 0.6;
-/// A turn asks for an entry that has a rare word of it, or this share of its words, or that is this
+/// A turn matches an entry that has a rare word of it, or this share of its words, or that is this
 /// many standard deviations nearer to it in meaning than the mean.
 const LEAST_OVERLAP: f32 = 0.4;
 const LEAST_NEARNESS: f32 = 2.5;
 /// The most bytes of a turn that are searched for.
 const MAX_QUESTION: usize = 4000;
 
-fn is_asked_for(hit: &Hit) -> bool {
+fn is_match(hit: &Hit) -> bool {
     hit.has_rare_word || hit.overlap >= LEAST_OVERLAP || hit.nearness >= LEAST_NEARNESS
+}
+
+/// Whether an entry adds enough, by how many of the turn's words the window lacks and it has, and
+/// by their share of the turn. One such word is mostly chance, unless it is much of the turn.
+fn is_news(hit: &Hit, (words, share): (usize, f32)) -> bool {
+    match words {
+        2.. => share >= 0.25,
+        _ if hit.has_rare_word => share >= 0.5,
+        _ => share >= 1.0,
+    }
 }
 
 impl SessionBuild<'_, '_, '_> {
@@ -58,8 +68,43 @@ impl SessionBuild<'_, '_, '_> {
         Ok((query.trim() != self.newest_turn()?.trim()).then_some(query))
     }
 
+    /// Which of these entries a question asks for. Most turns resemble some earlier one, and all that
+    /// is recalled is paid for in full. So unless there is a query, an entry that was found by its
+    /// words also has to have some that the window lacks.
+    fn asked_for(
+        &self,
+        question: &str,
+        found: &[(u64, &Hit)],
+        window_start: u64,
+    ) -> Result<HashSet<u64>> {
+        let (history, settings) = (&self.inputs.history, &self.state.settings);
+        let matches: Vec<_> = found.iter().filter(|it| is_match(it.1)).collect();
+        if matches.is_empty() || self.own_query()?.is_some() {
+            return Ok(matches.iter().map(|it| it.0).collect());
+        }
+        let mut shown = String::new();
+        for index in settings.prompt.clone().chain(window_start..self.state.entries) {
+            if Some(index) != settings.request {
+                shown += &(searched_text(&history.get(index)?.message) + "\n");
+            }
+        }
+        let (news, mut asked) = (overlap_beyond(question, &shown), HashSet::new());
+        for &(index, hit) in matches {
+            let text = searched_text(&history.get(index)?.message);
+            if hit.nearness >= LEAST_NEARNESS || is_news(hit, news(&text)) {
+                asked.insert(index);
+            }
+        }
+        Ok(asked)
+    }
+
     /// The archived entries that bear on a question, best first, each with its best passages.
-    fn found(&self, question: &str, archived: Range<u64>) -> Result<Vec<Included>> {
+    fn found(
+        &self,
+        question: &str,
+        archived: Range<u64>,
+        window_start: u64,
+    ) -> Result<Vec<Included>> {
         let (inputs, turn) = (self.inputs, self.state.settings.request);
         let searcher = inputs.entry_index.searcher(inputs.recall.access.visible_projects())?;
         let searcher = searcher.with_meaning(question, |_| true);
@@ -78,8 +123,7 @@ impl SessionBuild<'_, '_, '_> {
             found.extend(search.index_of(hit)?.filter(|it| archived.contains(it)).zip(Some(hit)));
         }
         // The answer to a match, or what led to it, comes with it.
-        let asked: HashSet<_> =
-            found.iter().filter(|it| is_asked_for(it.1)).map(|it| it.0).collect();
+        let asked = self.asked_for(question, &found, window_start)?;
         found.retain(|(index, _)| {
             (index.saturating_sub(1)..=index + 1).any(|it| asked.contains(&it))
         });
@@ -120,7 +164,7 @@ impl SessionBuild<'_, '_, '_> {
             })
         };
         let (mut taken, mut room) = (Vec::new(), self.room / 5);
-        for found in self.found(&question, archived)? {
+        for found in self.found(&question, archived, window.start)? {
             let tokens = inputs.counter.part(&inputs.history, &found.part)?;
             if let Some(left) = room.checked_sub(tokens) {
                 room = left;

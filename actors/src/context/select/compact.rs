@@ -44,9 +44,9 @@ impl SessionBuild<'_, '_, '_> {
         (u128::from(self.budget()) * u128::from(percent) / 100) as u64
     }
 
-    /// 60% of the budget, unless the tools and the system prompt take most of that.
+    /// 58% of the budget, unless the tools and the system prompt take most of that.
     fn low_water(&self) -> u64 {
-        self.share(60).max(self.budget() - self.room + self.room / 5 * 2)
+        self.share(58).max(self.budget() - self.room + self.room / 5 * 2)
     }
 
     fn laid_out(&self, plan: &Plan, start: u64) -> Result<Draft> {

@@ -24,7 +24,9 @@ use std::time::Duration;
 use actix::Addr;
 use annal_events::{EventId, Key, Store, Table, Views, catch_panic};
 
-pub(crate) use analyze::{WORD_OVERLAP, is_stop_word, is_unspaced, overlap_with, without_accents};
+pub(crate) use analyze::{
+    WORD_OVERLAP, is_stop_word, is_unspaced, overlap_beyond, overlap_with, without_accents,
+};
 pub(super) use catalog::Catalog;
 use disk::Disk;
 use document::Document;

@@ -74,7 +74,23 @@ pub(crate) fn query_words(query: &str) -> Vec<QueryWord> {
 
 /// How much of a query a text has, in units of its lightest term.
 pub(crate) fn overlap_with(query: &str) -> impl Fn(&str) -> usize + use<> {
-    let groups = query_groups(query);
+    overlap_of(query_groups(query))
+}
+
+/// How many words of a query a text has and `known` lacks, and their share of the query.
+pub(crate) fn overlap_beyond(query: &str, known: &str) -> impl Fn(&str) -> (usize, f32) + use<> {
+    let (mut groups, mut held) = (query_groups(query), foldhash::HashSet::default());
+    let all = groups.iter().map(|group| group.weight).sum::<f64>().max(1.0) / HINT_WEIGHT;
+    terms(known, &mut |term, _| drop(held.replace(term.to_owned())));
+    groups.retain(|group| !group.terms.iter().any(|term| held.contains(term)));
+    let overlap = overlap_of(groups);
+    move |text| {
+        let found = overlap(text);
+        (found / WORD_OVERLAP, found as f32 / all as f32)
+    }
+}
+
+fn overlap_of(groups: Vec<TermGroup>) -> impl Fn(&str) -> usize {
     let mut places = foldhash::HashMap::<String, Vec<usize>>::default();
     for (at, group) in groups.iter().enumerate() {
         group.terms.iter().for_each(|term| places.entry(term.clone()).or_default().push(at));

@@ -1,38 +1,70 @@
-//! The log of annal on PostgreSQL. `docs/upstream.md` describes its tables.
+//! The log of annal on PostgreSQL. `docs/upstream.md` describes its tables and its settings.
 
+mod authentication;
+mod connect;
 mod session;
+mod settings;
+mod socket;
 mod sql;
 mod tls;
-mod url;
 mod wire;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use annal_events::upstream::{Binding, Session, Upstream};
 use annal_events::{Result, StoreError};
 use tokio::sync::watch;
-use tokio_postgres_rustls::MakeRustlsConnect;
+use uuid::Uuid;
 
 use session::Connection;
-use url::Settings;
+use settings::{Environment, Server, Settings};
+use socket::Address;
+use wire::Wire;
 
 /// One named log, on whichever of some servers takes writes.
 pub struct Postgres {
     settings: Settings,
-    tls: MakeRustlsConnect,
     /// Marks this process's notifications, which it has no need to hear.
     sender: String,
-    /// The server that answered last.
-    primary: AtomicUsize,
+    /// The server that answered last, and at which of its addresses.
+    primary: Mutex<(usize, Option<Address>)>,
 }
 
 impl Postgres {
-    /// It connects to nothing yet. `password` is for a URL that has none. No error quotes either.
-    pub fn new(url: &str, password: Option<&str>) -> Result<Self, String> {
-        let settings = Settings::parse(url, password)?;
-        let tls = tls::connector(settings.check, settings.roots.as_deref())?;
-        let sender = uuid::Uuid::new_v4().to_string();
-        Ok(Self { settings, tls, sender, primary: AtomicUsize::new(0) })
+    /// Reads the URL, and libpq's variables and files where it is silent. It connects to nothing
+    /// yet. No error quotes a password.
+    pub fn new(url: &str) -> Result<Self, String> {
+        let mut settings = Settings::read(url, &Environment::of_process())?;
+        if let Some(server) = settings.servers.iter().find(|server| !server.is_local()) {
+            settings.tls.check_files(&server.host)?;
+        }
+        if settings.is_shuffled {
+            shuffle(&mut settings.servers);
+        }
+        Ok(Self { settings, sender: Uuid::new_v4().to_string(), primary: Mutex::default() })
+    }
+
+    /// Each address has the whole timeout to itself, so a silent one does not hide the next.
+    fn connect_to(
+        &self,
+        server: &Server,
+        first: Option<&Address>,
+        stop: &watch::Receiver<bool>,
+    ) -> Result<(Address, Connection)> {
+        let lookup = Wire::new(&server.name, stop.clone())?;
+        let mut addresses = lookup.run(self.settings.patience, socket::addresses(server))?;
+        if self.settings.is_shuffled {
+            shuffle(&mut addresses);
+        }
+        addresses.sort_by_key(|address| Some(address) != first);
+        first_available(&addresses, |address| {
+            let name = match addresses.len() {
+                1 => server.name.clone(),
+                _ => format!("{} ({address})", server.name),
+            };
+            let wire = Wire::new(&name, stop.clone())?;
+            Ok((address.clone(), Connection::open(self, server, address, wire)?))
+        })
     }
 }
 
@@ -41,21 +73,33 @@ impl Upstream for Postgres {
         &self.settings.binding
     }
 
-    /// The driver could try the hosts itself, but would wait for ever on one that accepts a
-    /// connection and then says nothing.
     fn connect(&self, stop: watch::Receiver<bool>) -> Result<Box<dyn Session>> {
-        let (servers, first) = (&self.settings.servers, self.primary.load(Ordering::Relaxed));
-        let mut failures = Vec::new();
-        for index in (first..servers.len()).chain(0..first) {
-            match Connection::open(self, &servers[index], stop.clone()) {
-                Ok(connection) => {
-                    self.primary.store(index, Ordering::Relaxed);
-                    return Ok(Box::new(connection));
-                }
-                Err(StoreError::Unavailable(failure)) => failures.push(failure),
-                Err(other) => return Err(other),
-            }
-        }
-        Err(StoreError::Unavailable(failures.join("; ")))
+        let primary = || self.primary.lock().unwrap_or_else(PoisonError::into_inner);
+        let (servers, (first, address)) = (&self.settings.servers, primary().clone());
+        first_available((first..servers.len()).chain(0..first), |index| {
+            let (address, connection) =
+                self.connect_to(&servers[index], address.as_ref(), &stop)?;
+            *primary() = (index, Some(address));
+            Ok(Box::new(connection) as _)
+        })
     }
+}
+
+/// If all are unavailable, the error says why each was.
+fn first_available<C, T>(
+    candidates: impl IntoIterator<Item = C>,
+    attempt: impl Fn(C) -> Result<T>,
+) -> Result<T> {
+    let mut failures = Vec::new();
+    for candidate in candidates {
+        match attempt(candidate) {
+            Err(StoreError::Unavailable(failure)) => failures.push(failure),
+            outcome => return outcome,
+        }
+    }
+    Err(StoreError::Unavailable(failures.join("; ")))
+}
+
+fn shuffle<T>(items: &mut [T]) {
+    items.sort_by_cached_key(|_| Uuid::new_v4());
 }

@@ -6,13 +6,15 @@ use std::time::{Duration, SystemTime};
 
 use annal_events::upstream::{Batch, Session, StoredRecord, UpstreamHead};
 use annal_events::{EventId, FORMAT_VERSION, Hash, Result, StoreError};
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 use tokio_postgres::{AsyncMessage, Client, Error, Row};
 
 use crate::Postgres;
-use crate::sql::{CREATE, ERASE, Statements};
-use crate::url::Server;
-use crate::wire::Wire;
+use crate::connect::{self, Started};
+use crate::settings::Server;
+use crate::socket::Address;
+use crate::sql::{self, BEGIN, CREATE, ERASE, Statements};
+use crate::wire::{Failure, Wire};
 
 pub(crate) struct Connection {
     client: Client,
@@ -36,13 +38,14 @@ impl Connection {
     pub(crate) fn open(
         postgres: &Postgres,
         server: &Server,
-        stop: watch::Receiver<bool>,
+        address: &Address,
+        wire: Wire,
     ) -> Result<Self> {
-        let (wire, notified) = (Wire::new(&server.name, stop)?, Arc::new(Notify::new()));
-        let (sender, log) = (&postgres.sender, &postgres.settings.binding.log);
-        let (client, mut connection) =
-            wire.run(server.patience, server.config.connect(postgres.tls.clone()))?;
-        let statements = wire.run(server.patience, async {
+        let (settings, sender) = (&postgres.settings, &postgres.sender);
+        let (log, notified) = (&settings.binding.log, Arc::new(Notify::new()));
+        let Started { client, mut connection, withheld } =
+            wire.run(settings.patience, connect::start(settings, server, address))?;
+        let statements = wire.run(settings.patience, async {
             let (notified, own) = (notified.clone(), sender.clone());
             tokio::spawn(async move {
                 while let Some(Ok(message)) = poll_fn(|cx| connection.poll_message(cx)).await {
@@ -53,13 +56,14 @@ impl Connection {
                 // Whoever waits finds the connection closed when it next asks.
                 notified.notify_one();
             });
-            Statements::prepare(&client).await
+            sql::configure(&client, withheld).await?;
+            Ok::<_, Failure>(Statements::prepare(&client).await?)
         })?;
         Ok(Self {
             client,
             statements,
             wire,
-            patience: server.patience,
+            patience: settings.patience,
             log: log.clone(),
             channel: format!("annal_{:.32}", Hash::of(log).to_string()),
             sender: sender.clone(),
@@ -69,7 +73,7 @@ impl Connection {
     }
 
     fn read_tip(&self, row: &Row) -> Result<UpstreamHead> {
-        let failed = |error| self.wire.explain(&error);
+        let failed = |error: Error| self.wire.explain(error);
         let format: i16 = row.try_get(0).map_err(failed)?;
         if format > FORMAT_VERSION.into() {
             return Err(StoreError::Newer(format!("the upstream's log has format {format}")));
@@ -126,9 +130,7 @@ impl Session for Connection {
         let (format, id) = (i16::from(FORMAT_VERSION), store_id.as_bytes().as_slice());
         let create = async {
             // It waits, without the usual limit, for a node that is doing the same.
-            self.client
-                .batch_execute("BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = 0")
-                .await?;
+            self.client.batch_execute(&format!("{BEGIN}; SET LOCAL lock_timeout = 0")).await?;
             self.client.execute(CREATE, &[&self.log, &format, &id]).await?;
             self.client.batch_execute("COMMIT").await
         };
@@ -163,7 +165,7 @@ impl Session for Connection {
                     }
                 }
             }
-            Ok(records)
+            Ok::<_, Error>(records)
         };
         self.wire.run(self.patience * 5, query)
     }
@@ -172,8 +174,7 @@ impl Session for Connection {
         let locked = self.wire.run(self.patience, async {
             tokio::try_join!(
                 biased;
-                // Later statements have to see what the writer before has committed.
-                self.client.batch_execute("BEGIN ISOLATION LEVEL READ COMMITTED"),
+                self.client.batch_execute(BEGIN),
                 async { self.client.query_opt(&self.statements.lock, &[&self.log]).await },
             )
         });
@@ -219,7 +220,7 @@ impl Session for Connection {
         }
         self.wire.run(patience * 2, async {
             let _ = tokio::time::timeout(patience, self.notified.notified()).await;
-            Ok(())
+            Ok::<_, Error>(())
         })
     }
 }

@@ -1,7 +1,34 @@
 //! The tables, and the statements on them. A user's text is only ever a parameter.
 
 use tokio_postgres::error::SqlState;
+use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Error, Statement};
+
+use crate::settings::options;
+use crate::wire::Failure;
+
+/// A wait for the lock ends well within the client's patience, which tells it from a dead server.
+/// A node that stalls with the lock is cut off before the others give up on it. These are set by a
+/// statement, since poolers refuse them at the start of a connection, and the user's `options` win.
+const TIMEOUTS: &str = "
+    SELECT set_config(name, value, false)
+    FROM (VALUES ('lock_timeout', '500ms'), ('idle_in_transaction_session_timeout', '20s'))
+        AS wanted (name, value)
+    JOIN pg_settings USING (name) WHERE source <> 'client'";
+
+const SET: &str =
+    "SELECT set_config(name, value, false) FROM unnest($1, $2) AS given (name, value)";
+
+const TAKES_WRITES: &str = "SELECT current_setting('transaction_read_only') = 'off'";
+
+/// Later statements have to see what the writer before has committed. The commit has to wait for the
+/// disk and the standbys, whatever the role or the server says, and only `remote_apply` waits longer.
+/// That is settled for each transaction, because a reload can change it under a session.
+pub(crate) const BEGIN: &str = "
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    SELECT set_config('synchronous_commit',
+        CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END,
+        true)";
 
 /// The lock keeps two first connections from racing to create the same table.
 const TABLES: &str = "
@@ -54,6 +81,23 @@ pub(crate) const CREATE: &str = "
 pub(crate) const ERASE: &str = "
     DELETE FROM annal_rows WHERE log = $1 AND position = ANY($2)
         AND (position, part) IN (SELECT * FROM unnest($2::bigint[], $3::integer[]))";
+
+/// Sets a new session up, with the `options` that it could not start with, if its server takes writes.
+pub(crate) async fn configure(client: &Client, options: Option<&str>) -> Result<(), Failure> {
+    let (names, values) = options::assignments(options.unwrap_or_default()).ok_or_else(|| {
+        "the pooler refuses options; write each as -c NAME=VALUE, for annal to set".to_owned()
+    })?;
+    let ((), _, answer) = tokio::try_join!(
+        biased;
+        client.batch_execute(TIMEOUTS),
+        async { client.query_typed(SET, &[(&names, Type::TEXT_ARRAY), (&values, Type::TEXT_ARRAY)]).await },
+        client.query_typed(TAKES_WRITES, &[]),
+    )?;
+    match answer.first().map(|row| row.try_get(0)).transpose()? {
+        Some(true) => Ok(()),
+        _ => Err("database does not allow writes".to_owned().into()),
+    }
+}
 
 /// The statements of every write, prepared once for each connection.
 pub(crate) struct Statements {

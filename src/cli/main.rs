@@ -195,23 +195,17 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
             Error::invalid("only `graph export` has this format").with_hint("use text or json")
         );
     }
-    let engine = global.open(command.needs(), out).await.map_err(|error| match error.code() {
-        ErrorCode::Damaged => error.with_hint(admin::DAMAGE_HINT),
-        _ => error,
-    });
-    let mut engine = engine?;
-    if let Some(wanted) = global.min_position {
-        engine.catch_up(wanted).await?;
-    }
-    let is_one_shot =
-        !matches!(command, Command::Mcp(_) | Command::Serve(_) | Command::Upstream(_));
     // The log as it was is the start of the log as it is, so that needs no replay.
-    if let Some(at) = global.at.filter(|_| !matches!(command, Command::Log(_))) {
-        engine = engine.at(at, progress::records(out)).await?;
+    let at = global.at.filter(|_| !matches!(command, Command::Log(_)));
+    let needs = command.needs();
+    if let Command::Mcp(args) = command {
+        return mcp::run(args, &global, async || open(&global, needs, at, out).await).await;
     }
+    let engine = open(&global, needs, at, out).await?;
+    let is_one_shot = !matches!(command, Command::Serve(_) | Command::Upstream(_));
     let app = App { engine, out, global };
     let outcome = match command {
-        Command::Init | Command::Completions { .. } => Ok(()),
+        Command::Init | Command::Completions { .. } | Command::Mcp(_) => Ok(()),
         Command::Memory(command) => memory::run(command, &app).await,
         Command::Element(command) => element::run(command, &app).await,
         Command::Link(args) => graph::link(args, &app).await,
@@ -225,7 +219,6 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         Command::Patterns(command) => command::run(command, &app).await,
         #[cfg(feature = "model")]
         Command::Model(command) => model::run(command, &app).await,
-        Command::Mcp(args) => mcp::run(args, &app).await,
         Command::Serve(args) => serve::run(args, &app).await,
         Command::Setup(args) => setup::run(&args, &app),
         Command::Log(args) => log::run(args, &app).await,
@@ -244,6 +237,20 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         }
         _ => error,
     })
+}
+
+async fn open(global: &Global, needs: Needs, at: Option<annal::At>, out: Output) -> Result<Engine> {
+    let engine = global.open(needs, out).await.map_err(|error| match error.code() {
+        ErrorCode::Damaged => error.with_hint(admin::DAMAGE_HINT),
+        _ => error,
+    })?;
+    if let Some(wanted) = global.min_position {
+        engine.catch_up(wanted).await?;
+    }
+    match at {
+        Some(at) => engine.at(at, progress::records(out)).await,
+        None => Ok(engine),
+    }
 }
 
 fn start_logging(verbose: u8, needs: Needs) {

@@ -2,13 +2,17 @@
 
 use std::time::Duration;
 
-use annal::{Error, Result};
+use annal::{Engine, Error, ErrorCode, Result};
+use tokio::sync::watch;
 
-use crate::App;
+use crate::global::Global;
 use crate::server::mcp::{self, Server, ToolSet};
 
 /// How long the engine may take to close, once the last requests have had their time.
 const CLOSING: Duration = Duration::from_secs(1);
+
+/// The pause between attempts to open a new replica.
+const REOPENING: Duration = Duration::from_secs(1);
 
 /// Serve this project's memory to a coding agent, over MCP on stdin and stdout
 #[derive(clap::Args)]
@@ -40,20 +44,52 @@ impl From<Tools> for ToolSet {
 }
 
 /// Serves until stdin closes. Signals keep their default, since a write is atomic.
-pub async fn run(args: Args, app: &App) -> Result<()> {
-    if app.global.idempotency_key.is_some() {
+///
+/// A replica catches up as it opens, which takes long if its log is long or its hosts are silent,
+/// and clients do not wait long for a handshake. So it opens meanwhile, and only tools wait for it.
+pub async fn run(
+    args: Args,
+    global: &Global,
+    open: impl AsyncFn() -> Result<Engine>,
+) -> Result<()> {
+    if global.idempotency_key.is_some() {
         return Err(Error::invalid("an idempotency key is for one write, and a server makes many")
             .with_hint("leave --idempotency-key out"));
     }
-    let mut server = Server::new(app.engine.clone(), args.tools.into(), args.read_only)
-        .with_max_chars(args.max_chars);
-    if app.global.caller != "cli" {
-        server = server.logged_as(&app.global.caller);
+    let is_replica = global.upstream().is_ok_and(|upstream| upstream.is_some());
+    let (opened, engine) = watch::channel(if is_replica { None } else { Some(Ok(open().await?)) });
+    let mut server =
+        Server::opening(engine, args.tools.into(), args.read_only).with_max_chars(args.max_chars);
+    if global.caller != "cli" {
+        server = server.logged_as(&global.caller);
     }
-    let outcome = mcp::serve_stdio(server).await;
+    let outcome = tokio::select! {
+        biased;
+        Err(error) = keep_opening(open, &opened), if is_replica => Err(error),
+        outcome = mcp::serve_stdio(server) => outcome,
+    };
+    let Some(Ok(engine)) = opened.borrow().clone() else { return outcome };
     // An abandoned search may still be filling the index, which is a cache and safe to interrupt.
-    if tokio::time::timeout(CLOSING, app.engine.close()).await.is_err() {
+    if tokio::time::timeout(CLOSING, engine.close()).await.is_err() {
         std::process::exit(0);
     }
     outcome
+}
+
+/// While a new replica's upstream is down, tools fail with the reason, and it is tried again.
+async fn keep_opening(
+    open: impl AsyncFn() -> Result<Engine>,
+    opened: &watch::Sender<Option<Result<Engine>>>,
+) -> Result<()> {
+    loop {
+        let outcome = open().await;
+        let is_first = opened.send_replace(Some(outcome.clone())).is_none();
+        match outcome {
+            Err(error) if error.code() != ErrorCode::Unavailable => return Err(error),
+            Err(error) if is_first => tracing::warn!("no tool works yet: {error}"),
+            Err(_) => {}
+            Ok(_) => return Ok(()),
+        }
+        tokio::time::sleep(REOPENING).await;
+    }
 }

@@ -35,8 +35,7 @@ pub struct Upstream {
 
 #[cfg(feature = "postgres")]
 fn connector(url: &str) -> Result<Arc<dyn upstream::Upstream>> {
-    let password = std::env::var("PGPASSWORD").ok();
-    match annal_postgres::Postgres::new(url, password.as_deref()) {
+    match annal_postgres::Postgres::new(url) {
         Ok(postgres) => Ok(Arc::new(postgres)),
         Err(problem) => {
             Err(Error::invalid(format!("the upstream's URL cannot be used: {problem}"))
@@ -53,7 +52,8 @@ fn connector(_: &str) -> Result<Arc<dyn upstream::Upstream>> {
 
 impl Upstream {
     /// Checks a URL such as `postgres://USER@HOST:PORT,HOST:PORT/DATABASE?log=NAME`, and connects to
-    /// nothing yet. If it has no password, `PGPASSWORD` is read. It needs the `postgres` feature.
+    /// nothing yet. Where it is silent, libpq's variables and files are read, such as `PGSSLMODE` and
+    /// `~/.pgpass`. It needs the `postgres` feature.
     pub fn new(url: &str) -> Result<Self> {
         connector(url).map(|log| Self { log })
     }

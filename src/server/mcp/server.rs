@@ -11,6 +11,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::paging::MAX_CHARS;
 use super::tool::Tool;
@@ -26,7 +27,8 @@ const WRITING: &str = " When you learn something that a later session would need
 /// Serves an engine's project as tools. It is cheap to make and to clone.
 #[derive(Clone)]
 pub struct Server {
-    engine: Engine,
+    /// The last attempt to open it, once there has been one.
+    engine: watch::Receiver<Option<Result<Engine, Error>>>,
     tools: ToolSet,
     read_only: bool,
     max_chars: usize,
@@ -37,6 +39,15 @@ impl Server {
     /// Its tools reach the handle's project and what has no project, with no right that the handle
     /// lacks.
     pub fn new(engine: Engine, tools: ToolSet, read_only: bool) -> Self {
+        Self::opening(watch::channel(Some(Ok(engine))).1, tools, read_only)
+    }
+
+    /// The same for an engine that may not be open yet. Only calls of tools wait for it.
+    pub fn opening(
+        engine: watch::Receiver<Option<Result<Engine, Error>>>,
+        tools: ToolSet,
+        read_only: bool,
+    ) -> Self {
         Self { engine, tools, read_only, max_chars: MAX_CHARS, name: None }
     }
 
@@ -54,15 +65,18 @@ impl Server {
         tools::of(self.tools).filter(|tool| !self.read_only || tool.works_read_only())
     }
 
-    fn engine_for(&self, client: Option<Implementation>) -> Engine {
+    async fn engine_for(&self, client: Option<Implementation>) -> Result<Engine, Error> {
+        let opened =
+            self.engine.clone().wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
+        let opened =
+            opened.ok_or_else(|| Error::new(ErrorCode::Closed, "the store is not open"))??;
         let own = client.map(|client| brief(client.name.trim(), 40)).filter(|it| !it.is_empty());
         let name = self.name.as_deref().or(own.as_deref()).unwrap_or("mcp");
         // No project has the empty id, so a server without one is kept out of them all.
-        let project = self.engine.project();
+        let project = opened.project();
         let caller = Caller::new(name).bound_to(project.unwrap_or_default()).with_shared_writes();
-        let engine =
-            self.engine.as_caller(if self.read_only { caller.read_only() } else { caller });
-        if project.is_some() { engine } else { engine.without_project() }
+        let engine = opened.as_caller(if self.read_only { caller.read_only() } else { caller });
+        Ok(if project.is_some() { engine } else { engine.without_project() })
     }
 }
 
@@ -97,8 +111,8 @@ impl ServerHandler for Server {
             let message = format!("this server has no tool {name}; it has {names}");
             return Err(ErrorData::invalid_params(message, None));
         };
-        let engine = self.engine_for(context.client_info());
         let call = async {
+            let engine = self.engine_for(context.client_info()).await?;
             if let Some(wanted) = context.meta.0.0.get("annal/min_position") {
                 let text = wanted.as_str().map_or_else(|| wanted.to_string(), String::from);
                 engine.catch_up(text.parse()?).await?;
@@ -115,7 +129,8 @@ impl ServerHandler for Server {
             Ok(reply) => CallToolResult::structured(reply),
             Err(error) => CallToolResult::structured_error(explain(error)),
         };
-        if let Some(freshness) = self.engine.freshness() {
+        let freshness = self.engine.borrow().as_ref().and_then(|it| it.as_ref().ok()?.freshness());
+        if let Some(freshness) = freshness {
             let meta = &mut result.meta.get_or_insert_default().0;
             meta.insert("annal/position".into(), freshness.position.into());
             meta.insert("annal/lag_ms".into(), freshness.lag_ms.into());

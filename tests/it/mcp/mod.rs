@@ -41,7 +41,7 @@ fn column(list: &Value, name: &str) -> Vec<String> {
     list.as_array().unwrap().iter().map(|item| item[name].as_str().unwrap().into()).collect()
 }
 
-struct Client {
+pub struct Client {
     server: Child,
     replies: BufReader<ChildStdout>,
     /// What each request carries in the revision that has no handshake.
@@ -56,7 +56,7 @@ impl Client {
         Self { server, replies, meta: None, sent: 0 }
     }
 
-    fn greeted(command: Command, name: &str) -> Self {
+    pub fn greeted(command: Command, name: &str) -> Self {
         let mut client = Self::spawn(command);
         let hello = json!({
             "protocolVersion": "2025-11-25",
@@ -99,13 +99,13 @@ impl Client {
         response
     }
 
-    fn tools(&mut self) -> Vec<Value> {
+    pub fn tools(&mut self) -> Vec<Value> {
         self.request("tools/list", json!({}))["result"]["tools"].as_array().unwrap().clone()
     }
 
     /// Every reply of every test is checked for its size, and for saying the same in both forms.
     #[track_caller]
-    fn outcome(&mut self, tool: &str, arguments: Value) -> Result<Value, Value> {
+    pub fn outcome(&mut self, tool: &str, arguments: Value) -> Result<Value, Value> {
         let response = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
         let result = &response["result"];
         let text = result["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{response}"));

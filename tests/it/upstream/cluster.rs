@@ -1,7 +1,7 @@
 //! A PostgreSQL server in a temporary folder, on loopback.
 
 use std::net::TcpListener;
-use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,13 +22,21 @@ pub fn url(ports: &[u16], query: &str) -> String {
     format!("postgres://annal@{}/postgres?{query}", hosts.join(","))
 }
 
+pub fn program(name: &str) -> PathBuf {
+    let folder = std::env::var_os("ANNAL_TEST_POSTGRES").expect("set ANNAL_TEST_POSTGRES");
+    Path::new(&folder).join(name)
+}
+
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 impl Cluster {
     fn empty() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let user = (dir.path().metadata().unwrap().uid() == 0).then_some(NOBODY);
         chown(&dir, user, user).unwrap();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        Self { dir, user, port }
+        Self { dir, user, port: free_port() }
     }
 
     pub fn new() -> Self {
@@ -76,6 +84,7 @@ impl Cluster {
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(&self.dir);
+        command.env("HOME", self.dir.path());
         if let Some(user) = self.user {
             command.uid(user).gid(user);
         }
@@ -83,8 +92,7 @@ impl Cluster {
     }
 
     fn program(&self, name: &str) -> Command {
-        let folder = std::env::var_os("ANNAL_TEST_POSTGRES").expect("set ANNAL_TEST_POSTGRES");
-        self.command(Path::new(&folder).join(name))
+        self.command(program(name))
     }
 
     fn run(&self, program: &str, line: &str) {
@@ -116,6 +124,21 @@ impl Cluster {
     /// As in a crash: nothing is flushed, and no client is told.
     pub fn kill(&self) {
         self.run("pg_ctl", "stop -D data -m immediate -w");
+    }
+
+    /// Restarts the server with these lines in the place of its rules for TCP.
+    pub fn admit(&self, rules: &str) {
+        self.write("data/pg_hba.conf", format!("local all all trust\n{rules}\n"));
+        self.kill();
+        self.start();
+    }
+
+    /// A file that only the server's user can read.
+    pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(relative);
+        std::fs::write(&path, content).unwrap();
+        std::fs::set_permissions(&path, PermissionsExt::from_mode(0o600)).unwrap();
+        chown(&path, self.user, self.user).unwrap();
     }
 
     pub fn promote(&self) {

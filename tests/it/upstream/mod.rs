@@ -7,6 +7,7 @@ mod cluster;
 mod erasure;
 mod failover;
 mod faults;
+mod libpq;
 mod node;
 mod proxy;
 mod queue;

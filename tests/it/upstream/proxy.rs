@@ -1,7 +1,7 @@
 //! A relay before a server that the test has started, which plays a failing network.
 
 use std::io::{Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::thread::{sleep, spawn};
@@ -28,13 +28,18 @@ struct Network {
 
 pub struct Proxy {
     pub port: u16,
+    address: SocketAddr,
     network: Arc<Network>,
 }
 
 impl Proxy {
     pub fn before(server: u16) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let proxy = Self { port: listener.local_addr().unwrap().port(), network: Arc::default() };
+        Self::on(TcpListener::bind("127.0.0.1:0").unwrap(), server)
+    }
+
+    pub fn on(listener: TcpListener, server: u16) -> Self {
+        let address = listener.local_addr().unwrap();
+        let proxy = Self { port: address.port(), address, network: Arc::default() };
         let network = proxy.network.clone();
         spawn(move || {
             for client in
@@ -51,6 +56,10 @@ impl Proxy {
             }
         });
         proxy
+    }
+
+    pub fn has_had_no_client(&self) -> bool {
+        self.network.clients.lock().unwrap().is_empty()
     }
 
     pub fn cut_all(&self) {
@@ -106,6 +115,6 @@ impl Drop for Proxy {
         self.network.is_over.store(true, SeqCst);
         self.silence(false);
         self.cut_all();
-        let _ = TcpStream::connect(("127.0.0.1", self.port));
+        let _ = TcpStream::connect(self.address);
     }
 }

@@ -15,14 +15,6 @@ async fn write_to(url: &str) -> annal::Result<()> {
     engine.add_element(memory(&url.replace(['/', ':'], " "))).await.map(drop)
 }
 
-/// Restarts the server with these lines in the place of its rules for TCP.
-fn admit(cluster: &Cluster, rule: &str) {
-    std::fs::write(cluster.path("data/pg_hba.conf"), format!("local all all trust\n{rule}\n"))
-        .unwrap();
-    cluster.kill();
-    cluster.start();
-}
-
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn each_sslmode_checks_what_it_says() {
@@ -38,7 +30,7 @@ async fn each_sslmode_checks_what_it_says() {
         cluster.finish(cluster.command("openssl").args(line.split(' ')));
     }
     cluster.sql("ALTER SYSTEM SET ssl = on");
-    admit(&cluster, "hostssl all all 127.0.0.1/32 trust");
+    cluster.admit("hostssl all all 127.0.0.1/32 trust");
 
     let rooted = |mode: &str, root: &str| {
         cluster.url(&format!("sslmode={mode}&sslrootcert={}", cluster.path(root).display()))
@@ -68,7 +60,7 @@ async fn each_sslmode_checks_what_it_says() {
 fn a_password_is_in_no_output_and_no_file_that_annal_writes() {
     let cluster = Cluster::new();
     cluster.sql("ALTER ROLE annal PASSWORD 'hunter2/right'");
-    admit(&cluster, "host all all 127.0.0.1/32 scram-sha-256");
+    cluster.admit("host all all 127.0.0.1/32 scram-sha-256");
     let with = |password: &str| cluster.url("").replace("annal@", &format!("annal:{password}@"));
     let (home, right) = (home_on(&with("hunter2%2Fright")), with("hunter2%2Fright"));
     let run = |home: &Home, line: &str, succeeds: bool| {

@@ -1,18 +1,17 @@
 //! The client's certificate and its key.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustls::SignatureScheme;
 use rustls::client::ResolvesClientCert;
 use rustls::crypto::CryptoProvider;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::CertificateDer;
 use rustls::sign::CertifiedKey;
 
 use super::certificate::Certificate;
 use super::files::{self, File, unreadable};
+use super::key;
 use crate::settings::{Environment, Parameters};
 
 /// `sslcertmode`.
@@ -27,6 +26,7 @@ pub(super) struct IdentityFiles {
     sending: Sending,
     certificate: File,
     key: File,
+    password: Vec<u8>,
 }
 
 impl IdentityFiles {
@@ -41,6 +41,7 @@ impl IdentityFiles {
             sending: parameters.choice("sslcertmode", &modes)?.unwrap_or(Sending::Allow),
             certificate: file("sslcert", "postgresql.crt"),
             key: file("sslkey", "postgresql.key"),
+            password: parameters.bytes("sslpassword").unwrap_or_default().into(),
         })
     }
 
@@ -66,7 +67,7 @@ impl IdentityFiles {
         let key_file = self.key.path().ok_or_else(|| {
             format!("{} has no key; give it as sslkey, or use sslcertmode=disable", file.display())
         })?;
-        let key = provider.key_provider.load_private_key(read_key(key_file)?);
+        let key = provider.key_provider.load_private_key(key::read(key_file, &self.password)?);
         let key = key.map_err(|error| unreadable(key_file, error))?;
         // rustls would compare them too, but cannot read a certificate of version 1.
         let certified = Certificate::parse(&chain[0]).map_err(|error| unreadable(file, error))?;
@@ -75,25 +76,6 @@ impl IdentityFiles {
         }
         Ok(Identity { key: Some(CertifiedKey::new(chain, key).into()), was_sent: false.into() })
     }
-}
-
-fn read_key(file: &Path) -> Result<PrivateKeyDer<'static>, String> {
-    let bytes = std::fs::read(file).map_err(|error| unreadable(file, error))?;
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::MetadataExt;
-        let metadata = file.metadata().map_err(|error| unreadable(file, error))?;
-        // Root may share a key with a group.
-        if metadata.mode() & if metadata.uid() == 0 { 0o037 } else { 0o077 } != 0 {
-            return Err(format!("others have access to the key {}; chmod 600 it", file.display()));
-        }
-    }
-    if bytes.windows(10).any(|word| word == b"ENCRYPTED " || word == b",ENCRYPTED") {
-        let advice = "annal cannot decrypt a key; give it the output of `openssl pkey -in KEY`";
-        return Err(unreadable(file, advice));
-    }
-    let key = PrivateKeyDer::from_pem_slice(&bytes).or_else(|_| bytes.try_into());
-    key.map_err(|_| unreadable(file, "it is not a private key in PEM or DER"))
 }
 
 /// What one handshake presents, if the server asks.

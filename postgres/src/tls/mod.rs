@@ -5,6 +5,7 @@ mod certificate;
 mod chain;
 mod files;
 mod identity;
+mod key;
 mod name;
 mod revocation;
 mod verify;

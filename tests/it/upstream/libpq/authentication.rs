@@ -3,6 +3,8 @@
 use std::process::Command;
 
 use super::{Clients, ENCRYPTED, MODERN, PLAIN, outcome};
+use crate::fixture::memory;
+use crate::upstream::Replica;
 
 const SCRAM: &str = "host all all 127.0.0.1/32 scram-sha-256";
 
@@ -26,6 +28,27 @@ fn a_password_file_is_used_if_it_is_private_and_nothing_else_gives_a_password() 
     it.both_see("host=localhost&hostaddr=127.0.0.1&passfile=other", PLAIN);
     it.chmod(".pgpass", 0o644);
     it.both_refuse("", "chmod 600");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_running_node_takes_a_new_password_and_new_roots_from_their_files() {
+    let it = Clients::encrypted(SCRAM);
+    let change_password = |password| {
+        it.cluster.sql(&format!("ALTER ROLE annal PASSWORD '{password}'"));
+        it.write("passwords", &format!("*:*:*:*:{password}"));
+    };
+    change_password("first");
+    let [passwords, roots] = ["passwords", "ca.crt"].map(|file| it.home.path(file));
+    let files = format!("passfile={}&sslrootcert={}", passwords.display(), roots.display());
+    let node = Replica::of(&it.cluster.url(&format!("sslmode=verify-ca&{files}"))).await;
+    node.add_element(memory("before")).await.unwrap();
+
+    change_password("second");
+    it.authority("ca");
+    it.issue("server", "db", "ca", MODERN);
+    it.serve("server.crt", SCRAM);
+    node.add_element(memory("after")).await.unwrap();
 }
 
 #[test]
@@ -92,8 +115,17 @@ fn a_client_certificate_is_sent_if_its_key_is_private() {
     it.openssl("pkey -in me.key -outform DER -out me.der");
     it.chmod("me.der", 0o600);
     it.both_see("sslcert=me.crt&sslkey=me.der", &known);
-    it.openssl("pkey -in me.key -aes256 -passout pass:hunter2 -out locked.key");
-    it.only_annal_refuses("sslcert=me.crt&sslkey=locked.key&sslpassword=hunter2", "openssl pkey");
+    let locked = "sslcert=me.crt&sslkey=locked.key&sslpassword=hunter2";
+    let lock = |how| it.openssl(&format!("{how} -in me.key -passout pass:hunter2 -out locked.key"));
+    for how in ["pkey -aes256", "pkcs8 -topk8 -v2 aes128 -v2prf hmacWithSHA1"] {
+        lock(how);
+        it.both_see(locked, &known);
+    }
+    it.both_refuse(&format!("{locked}x"), "give its password as sslpassword");
+    for how in ["pkey -des3", "pkey -traditional -aes256"] {
+        lock(how);
+        it.only_annal_refuses(locked, "openssl pkey -aes256");
+    }
 
     it.write(".postgresql/postgresql.crt", &it.read("me.crt"));
     it.write(".postgresql/postgresql.key", &it.read("me.key"));

@@ -37,6 +37,7 @@ mod models;
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod operations;
+mod private;
 mod providers;
 mod session_files;
 mod workspace;
@@ -102,4 +103,6 @@ pub use import::{Import, LoadNote, LoadPatterns, Loaded};
 pub use input::{Input, Period};
 #[cfg(feature = "model")]
 pub use models::{InstallModel, InstalledModel};
+#[doc(hidden)]
+pub use private::create_private_file;
 pub use workspace::Workspace;

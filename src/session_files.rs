@@ -1,11 +1,13 @@
 //! A session as a folder of files that people and agents can read.
 
+use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use annal_actors::session;
 use serde::Serialize;
 
+use crate::private::{create_private_file, create_private_folder};
 use crate::{Engine, Error, Json, Result, Role, SessionEntry};
 
 /// The most entries in one archive.
@@ -125,8 +127,8 @@ pub(crate) async fn write(engine: &Engine, session: &str, dir: &Path) -> Result<
         let (dir, path) = (dir.to_owned(), dir.join(name));
         written.push(path.clone());
         let save = move |_: &_, _: &_| {
-            std::fs::create_dir_all(dir)
-                .and_then(|()| std::fs::write(&path, text))
+            create_private_folder(&dir)
+                .and_then(|()| create_private_file(&path)?.write_all(text.as_bytes()))
                 .map_err(|error| Error::from(error).at(path.display()))
         };
         engine.blocking(save).await

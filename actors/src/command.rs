@@ -14,7 +14,8 @@ use annal_events::{
 use serde::Serialize;
 use tracing::Span;
 
-use crate::{Access, Result, idempotency};
+use crate::idempotency::{self, Digests, IdempotencyKey};
+use crate::{Access, Result};
 
 /// A request that writes, and so goes through the actor that owns what it changes.
 pub trait Command: Serialize + Send + Sized + 'static {
@@ -22,19 +23,35 @@ pub trait Command: Serialize + Send + Sized + 'static {
     const STORED_NAME: &'static str;
     type Reply: Send + 'static;
     type Actor: Actor<Context = actix::Context<Self::Actor>> + Handler<Envelope<Self>>;
+
+    /// The digest of what the caller asked for. A command that also holds what the engine has
+    /// added, such as a workspace or a writer, leaves that out: it may differ at a repeat.
+    fn asked(&self) -> Option<Result<Hash>> {
+        None
+    }
 }
 
 /// What tells a repeat from another request under the same idempotency key. It covers the names
 /// of the fields too, which `digests.rs` pins.
 pub(crate) fn digest<C: Command>(command: &C) -> Result<Hash> {
-    Ok(Hash::of(rmp_serde::to_vec_named(&(C::STORED_NAME, command)).map_err(StoreError::from)?))
+    digest_of::<C>(command)
+}
+
+/// The digest of a part of a command.
+pub(crate) fn digest_of<C: Command>(part: &impl Serialize) -> Result<Hash> {
+    Ok(Hash::of(rmp_serde::to_vec_named(&(C::STORED_NAME, part)).map_err(StoreError::from)?))
+}
+
+fn digests<C: Command>(command: &C) -> Result<Digests> {
+    let whole = digest(command)?;
+    Ok(Digests { asked: command.asked().unwrap_or(Ok(whole))?, whole })
 }
 
 /// What travels with a command.
 #[derive(Clone)]
 pub struct Ticket {
     pub access: Access,
-    pub idempotency_key: Option<String>,
+    pub idempotency_key: Option<IdempotencyKey>,
     /// The command's place among the admitted work, held until it is committed or refused.
     pub admission: Arc<dyn Send + Sync>,
 }
@@ -67,9 +84,10 @@ pub(crate) fn delivered<T>(reply: Result<Result<T>, MailboxError>) -> Result<T> 
 /// What is left to do of a command once its actor has seen it.
 pub(crate) type Reply<T> = actix::ResponseFuture<Result<T>>;
 
-/// An actor's commands: for each, its stored name, its type, its reply and its handler.
+/// An actor's commands: for each, its stored name, its type, its reply and its handler. What
+/// follows a semicolon is its [`Command::asked`].
 macro_rules! commands {
-    ($actor:ident { $($name:literal: $command:ty => $reply:ty = $handler:expr,)* }) => {
+    ($actor:ident { $($name:literal: $command:ty => $reply:ty = $handler:expr $(; $asked:expr)?,)* }) => {
         impl actix::Actor for $actor {
             type Context = actix::Context<Self>;
         }
@@ -79,6 +97,11 @@ macro_rules! commands {
             const STORED_NAME: &'static str = $name;
             type Reply = $reply;
             type Actor = $actor;
+            $(
+                fn asked(&self) -> Option<$crate::Result<annal_events::Hash>> {
+                    Some($asked(self))
+                }
+            )?
         }
 
         impl actix::Handler<$crate::command::Envelope<$command>> for $actor {
@@ -102,7 +125,7 @@ impl<C: Command> Envelope<C> {
         let Self { command, ticket, span } = self;
         let admission = ticket.admission.clone();
         let handle = || {
-            let digest = ticket.idempotency_key.as_ref().map(|_| digest(&command)).transpose()?;
+            let digest = ticket.idempotency_key.as_ref().map(|_| digests(&command)).transpose()?;
             Ok(handler(actor, Write { journal, ticket, digest }, command))
         };
         let rest: Result<_> = span.in_scope(|| catch_panic(handle));
@@ -158,7 +181,7 @@ pub(crate) struct Write {
     pub journal: Journal,
     ticket: Ticket,
     /// The command's, if it has an idempotency key.
-    digest: Option<Hash>,
+    digest: Option<Digests>,
 }
 
 impl Write {
@@ -211,25 +234,23 @@ impl Write {
         reply: impl Fn(&Views<'_>, &Outcome) -> Result<R> + Send + 'static,
     ) -> Reply<R> {
         let (ticket, digest) = (self.ticket.clone(), self.digest);
-        let work =
-            move |txn: &mut Transaction<'_>| {
-                // Naming the whole of it moves the admission in here too.
-                let Ticket { access, idempotency_key, .. } = std::convert::identity(&ticket);
-                let key = idempotency_key.as_deref().map(|key| idempotency::hash_key(access, key));
-                let keyed = key.zip(digest);
-                if let Some((key, digest)) = keyed
-                    && let Some(outcome) = idempotency::first_outcome(txn.views(), key, digest)?
-                {
-                    return reply(txn.views(), &outcome);
-                }
-                let Decision { project, mut events, outcome, about } = decide(txn, access)?;
-                access.check_write(project.as_deref())?;
-                events.extend(keyed.map(|(key, digest)| {
-                    idempotency::remember(key, digest, outcome.clone(), about)
-                }));
-                txn.append(access.name(), project.as_deref(), events)?;
-                reply(txn.views(), &outcome)
-            };
+        let work = move |txn: &mut Transaction<'_>| {
+            // Naming the whole of it moves the admission in here too.
+            let Ticket { access, idempotency_key, .. } = std::convert::identity(&ticket);
+            let keyed = idempotency_key.as_ref().zip(digest);
+            if let Some((key, digest)) = keyed
+                && let Some(outcome) = idempotency::first_outcome(txn.views(), access, key, digest)?
+            {
+                return reply(txn.views(), &outcome);
+            }
+            let Decision { project, mut events, outcome, about } = decide(txn, access)?;
+            access.check_write(project.as_deref())?;
+            events.extend(keyed.map(|(key, digest)| {
+                idempotency::remember(access, key, digest, outcome.clone(), about)
+            }));
+            txn.append(access.name(), project.as_deref(), events)?;
+            reply(txn.views(), &outcome)
+        };
         // Submitted when first polled, as every reply is, so that no command overtakes an earlier one.
         let journal = self.journal.clone();
         Box::pin(async move { journal.submit(work).await })

@@ -350,3 +350,35 @@ fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
         assert_eq!((name, digest.as_str()), (released_name, released_digest));
     }
 }
+
+/// Stores hold these too, since they are what a key is now stored with.
+#[test]
+fn what_was_asked_is_the_same_in_any_checkout_and_with_any_prompt() {
+    let asked = |site: Site, writer: Writer| {
+        let request =
+            GenerateFrames { target: site.root.join("src").as_path().into(), ..generate() };
+        let mut build = BuildRequest { site: Some(site.clone()), ..context() };
+        build.request.paths = vec![site.root.join("src")];
+        let digests = [
+            Scan { site: site.clone(), then: None }.asked(),
+            ImportFrames { site: site.clone(), ..frames() }.asked(),
+            Enqueue { site, writer, request }.asked(),
+            build.asked(),
+        ];
+        digests.map(|digest| digest.unwrap().unwrap())
+    };
+    let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let [here, there] = folders.each_ref().map(|it| it.path().canonicalize().unwrap());
+    let encoded = |bytes: Result<Vec<u8>, rmp_serde::encode::Error>| Hash::of(bytes.unwrap());
+    let expected = [
+        encoded(rmp_serde::to_vec_named(&("scan", ()))),
+        encoded(rmp_serde::to_vec_named(&(
+            "import_frames",
+            (frames().frames, true, Hash::of("input")),
+        ))),
+        encoded(rmp_serde::to_vec_named(&("enqueue", generate()))),
+        crate::command::digest(&BuildRequest { site: None, ..context() }).unwrap(),
+    ];
+    assert_eq!(asked(Site { root: here, ..site() }, writer()), expected);
+    assert_eq!(asked(Site { root: there, ..Site::default() }, Writer::new("docs")), expected);
+}

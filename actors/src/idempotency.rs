@@ -34,8 +34,26 @@ fn fold(table: &mut Table<'_>, record: &Record) -> annal_events::Result<()> {
     Ok(())
 }
 
+/// What a caller names a request by.
+#[derive(Clone)]
+pub struct IdempotencyKey {
+    /// What it is stored under.
+    pub text: String,
+    /// Another spelling, under which the first request may have come.
+    pub alias: Option<String>,
+}
+
+/// What tells a repeat from another request under the same key.
+#[derive(Clone, Copy)]
+pub(crate) struct Digests {
+    /// Of what the caller asked for. This one is stored.
+    pub asked: Hash,
+    /// Of the whole command, with the workspace and the configuration. Release 0.1 stored this one.
+    pub whole: Hash,
+}
+
 /// Keys belong to one caller in one project.
-pub(crate) fn hash_key(access: &Access, key: &str) -> Hash {
+fn hash_key(access: &Access, key: &str) -> Hash {
     Hash::of_parts([access.project().unwrap_or_default(), access.name(), key])
 }
 
@@ -43,25 +61,35 @@ fn salted(salt: Hash, request: Hash) -> Hash {
     Hash::of_parts([salt.as_bytes(), request.as_bytes()])
 }
 
-pub(crate) fn remember(key: Hash, request: Hash, outcome: Outcome, about: Vec<EventId>) -> Event {
-    let salt = Hash::of(Uuid::new_v4());
-    let payload = RequestOutcome { salt, digest: salted(salt, request), outcome };
+pub(crate) fn remember(
+    access: &Access,
+    key: &IdempotencyKey,
+    request: Digests,
+    outcome: Outcome,
+    about: Vec<EventId>,
+) -> Event {
+    let (key, salt) = (hash_key(access, &key.text), Hash::of(Uuid::new_v4()));
+    let payload = RequestOutcome { salt, digest: salted(salt, request.asked), outcome };
     Event::RequestKeyed(RequestKey { key, about }, Some(Box::new(payload)))
 }
 
 /// The outcome of the request that first used `key`, provided that it was this same request.
 pub(crate) fn first_outcome(
     views: &Views<'_>,
-    key: Hash,
-    request: Hash,
+    access: &Access,
+    key: &IdempotencyKey,
+    request: Digests,
 ) -> Result<Option<Outcome>> {
-    let Some(event) = views.table(&VIEW)?.get(&by_key(key))? else {
+    let table = views.table(&VIEW)?;
+    let stored = |text: &String| table.get::<EventId>(&by_key(hash_key(access, text))).transpose();
+    let Some(event) = std::iter::once(&key.text).chain(&key.alias).find_map(stored).transpose()?
+    else {
         return Ok(None);
     };
     let first: RequestOutcome = views.log().payload(event)?.ok_or_else(|| {
         Error::new(ErrorCode::Erased, "what this idempotency key wrote has since been erased")
     })?;
-    if first.digest != salted(first.salt, request) {
+    if ![request.asked, request.whole].map(|it| salted(first.salt, it)).contains(&first.digest) {
         let message = "this idempotency key was already used for a different request";
         return Err(Error::new(ErrorCode::KeyReused, message));
     }

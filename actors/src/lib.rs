@@ -40,6 +40,7 @@ pub use counts::{Erased, ImportCounts};
 pub use embedder::{Embedder, FindEmbedder};
 pub use error::{Error, ErrorCode, Result};
 use hint::Hint;
+pub use idempotency::IdempotencyKey;
 pub use progress::Progress;
 pub(crate) use provider::Material;
 pub use provider::{

@@ -5,6 +5,7 @@
 //! due, and its latency counts from then, so a stall also counts against the requests behind it.
 
 mod agents;
+mod fairness;
 mod report;
 #[path = "../workload/mod.rs"]
 mod workload;
@@ -56,6 +57,9 @@ struct Args {
     /// The same seed gives the same requests
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// Instead, time one token of `annal serve` under each of several loads from another
+    #[arg(long)]
+    fairness: bool,
     /// Be one of the processes, on the stores in this folder
     #[arg(long, hide = true)]
     folder: Option<PathBuf>,
@@ -120,6 +124,9 @@ impl Args {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let args = Args::parse();
+    if args.fairness {
+        return fairness::run(args.size, args.seconds).await;
+    }
     if let Some(folder) = &args.folder {
         let report = agents::process(folder, &args).await?;
         return Ok(serde_json::to_writer(std::io::stdout().lock(), &report)?);

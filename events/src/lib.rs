@@ -4,6 +4,7 @@
 //! [`View`]s and commands as closures. `docs/format.md` describes the stored bytes.
 
 mod backend;
+pub mod cancel;
 mod chain;
 mod connection;
 mod copy;

@@ -18,6 +18,7 @@ pub(crate) enum OpenTable<'t, K: redb::Key + 'static> {
 
 impl<'t, K: redb::Key + 'static> OpenTable<'t, K> {
     pub(crate) fn get(&self, key: K::SelfType<'_>) -> Result<Option<AccessGuard<'_, Bytes>>> {
+        crate::cancel::check()?;
         Ok(match self {
             Self::Reading(table) => table.get(key)?,
             Self::Writing(table) => table.get(key)?,
@@ -25,6 +26,7 @@ impl<'t, K: redb::Key + 'static> OpenTable<'t, K> {
     }
 
     pub(crate) fn range(&self, range: impl redb::KeyRange<K>) -> Result<redb::Range<'_, K, Bytes>> {
+        crate::cancel::check()?;
         Ok(match self {
             Self::Reading(table) => table.range(range)?,
             Self::Writing(table) => table.range(range)?,
@@ -126,13 +128,13 @@ impl<'a> Iterator for Rows<'a> {
     type Item = Result<Row<'a>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.0.next().map(|row| Ok(Row(row?)))
+        self.0.next().map(|row| crate::cancel::check().and(Ok(Row(row?))))
     }
 }
 
 impl DoubleEndedIterator for Rows<'_> {
     fn next_back(&mut self) -> Option<Self::Item> {
-        self.0.next_back().map(|row| Ok(Row(row?)))
+        self.0.next_back().map(|row| crate::cancel::check().and(Ok(Row(row?))))
     }
 }
 

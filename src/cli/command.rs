@@ -9,7 +9,7 @@ use annal::{
 
 use crate::hyphen;
 use crate::output::line;
-use crate::{App, fields, tool};
+use crate::{App, fields, interrupt, tool};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -248,7 +248,7 @@ fn saved(saved: &SavedPattern, app: &App) -> Result<()> {
 }
 
 async fn load(request: LoadPatterns, app: &App) -> Result<()> {
-    let loaded = app.engine.load_patterns(request).await?;
+    let loaded = interrupt::repeatable_import(app, app.engine.load_patterns(request)).await?;
     app.out.reply(&loaded, |it| {
         vec![format!(
             "{} created, {} updated, {} skipped, {} failed",

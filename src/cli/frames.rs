@@ -11,7 +11,7 @@ use annal::{
 use crate::context::receipt;
 use crate::hyphen;
 use crate::output::{brief, line};
-use crate::{App, fields, progress};
+use crate::{App, fields, interrupt, progress};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -306,7 +306,7 @@ async fn generate(args: Generate, app: &App) -> Result<()> {
 
 async fn export(file: Option<PathBuf>, filter: Filter, app: &App) -> Result<()> {
     let create = |path: PathBuf| {
-        std::fs::File::create(&path).map_err(|error| Error::from(error).at(path.display()))
+        annal::create_private_file(&path).map_err(|error| Error::from(error).at(path.display()))
     };
     let (mut request, mut count) = (filter.resolve(app)?.limit(5000), 0);
     // Asked first, so that a refusal leaves an earlier export as it was.
@@ -376,7 +376,8 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         }
         Command::Export { file, filter } => export(file, filter, app).await,
         Command::Import(args) => {
-            app.out.reply(&app.engine.import_frames(args.into()).await?, fields::counts)
+            let import = app.engine.import_frames(args.into());
+            app.out.reply(&interrupt::repeatable_import(app, import).await?, fields::counts)
         }
     }
 }

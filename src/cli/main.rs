@@ -10,6 +10,7 @@ mod frames;
 mod global;
 mod graph;
 mod hyphen;
+mod interrupt;
 mod log;
 mod lookup;
 mod mcp;

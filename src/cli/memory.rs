@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::element::flags;
 use crate::hyphen;
 use crate::output::{brief, line};
-use crate::{App, element, fields, lookup, search};
+use crate::{App, element, fields, interrupt, lookup, search};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -135,7 +135,8 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Import(args) => {
             let mut import = Import::from(args.file).owners(args.owners.into());
             import.scope = args.scope;
-            app.out.reply(&app.engine.import_memories(import).await?, fields::counts)
+            let import = app.engine.import_memories(import);
+            app.out.reply(&interrupt::repeatable_import(app, import).await?, fields::counts)
         }
     }
 }

@@ -56,7 +56,8 @@ pub fn counting(things: &'static str, out: Output) -> Progress {
     })
 }
 
-async fn signal() -> std::io::Result<()> {
+/// Waits for Ctrl-C or SIGTERM.
+pub async fn signal() -> std::io::Result<()> {
     #[cfg(unix)]
     {
         let mut terminate =

@@ -60,7 +60,7 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
             .with_hint("send an Idempotency-Key header with each request instead"));
     }
     let name = if app.global.caller == "cli" { "http" } else { &app.global.caller };
-    let grant = Grant { name: name.into(), project: None, read_only: args.read_only };
+    let grant = Grant::new(name, args.read_only);
     let tokens = match &args.token_file {
         Some(path) => Tokens::from_file(path, &grant)?,
         None => Tokens::generated(grant),

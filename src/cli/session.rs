@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::hyphen;
 use crate::output::{brief, line};
-use crate::{App, fields, state};
+use crate::{App, fields, interrupt, state};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -302,7 +302,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             pop(request, app).await
         }
         Command::Import { session, file } => {
-            let session = engine.import_session(&session, fields::input(file)).await?;
+            let session = interrupt::import_session(app, &session, fields::input(file)).await?;
             out.reply(&session, count)?;
             session.warnings.iter().for_each(|it| out.note(line(&format!("warning: {it}"))));
             Ok(())

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use annal::{At, Copied, CopyStore, Error, ExportLog, ImportLog, Purge, Result};
 
 use crate::global::moment;
+use crate::interrupt::whole_or_nothing;
 use crate::{App, fields, progress};
 
 #[derive(clap::Subcommand)]
@@ -88,7 +89,10 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             return Ok(());
         }
         Command::Export { file } => {
-            ("exported", engine.export_log(ExportLog::path(file).progress(progress)).await?)
+            // A write to a pipe may wait for ever, and leaves nothing to clear up.
+            let is_pipe = file.exists() && !file.is_file();
+            let export = engine.export_log(ExportLog::path(file).progress(progress));
+            ("exported", if is_pipe { export.await? } else { whole_or_nothing(export).await? })
         }
         Command::Import { file, .. } if file.is_dir() => {
             return Err(Error::invalid(format!(
@@ -101,13 +105,15 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         }
         Command::Import { file, partial } => {
             let request = ImportLog::new(fields::input(file)).partial(partial).progress(progress);
-            ("imported", engine.import_log(request).await?)
+            ("imported", whole_or_nothing(engine.import_log(request)).await?)
         }
         Command::Backup { dir } => {
-            ("copied", engine.copy_store(CopyStore::new(dir).progress(progress)).await?)
+            let request = CopyStore::new(dir).progress(progress);
+            ("copied", whole_or_nothing(engine.copy_store(request)).await?)
         }
         Command::Replay { to, into } => {
-            ("replayed", engine.copy_store(CopyStore::new(into).to(to).progress(progress)).await?)
+            let request = CopyStore::new(into).to(to).progress(progress);
+            ("replayed", whole_or_nothing(engine.copy_store(request)).await?)
         }
         Command::Purge => {
             let purged = engine.purge(Purge::default().progress(progress)).await?;

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use super::agents::{Agent, writers};
 use crate::models::Embeddings;
 use crate::providers::{Api, Endpoint, HttpProvider, OUTLINE};
-use crate::{Error, Options, ProviderLimits, Result, Upstream};
+use crate::{Error, Options, ProviderLimits, Result, Upstream, create_private_file};
 
 /// The fields of a request that a job's record, its limits or the reading of its reply depend on.
 const OWN_FIELDS: [&str; 6] =
@@ -167,12 +167,11 @@ pub(crate) fn copy_for_own_store(from: &Path, to: &Path) -> Result<()> {
     let table = toml::de::DeTable::parse(&text).ok();
     let entry = table.as_ref().and_then(|table| table.get_ref().get_key_value("upstream"));
     let Some(setting) = entry.map(|(key, value)| key.span().start..value.span().end) else {
-        return Ok(std::fs::copy(from, to).map(drop)?);
+        let bytes = std::fs::read(from)?;
+        return Ok(create_private_file(to)?.write_all(&bytes)?);
     };
     text.replace_range(setting, "");
-    let mut copy = std::fs::File::create(to)?;
-    copy.set_permissions(from.metadata()?.permissions())?;
-    Ok(copy.write_all(text.as_bytes())?)
+    Ok(create_private_file(to)?.write_all(text.as_bytes())?)
 }
 
 impl Upstream {

@@ -87,7 +87,7 @@ impl Engine {
     #[instrument(skip_all)]
     pub async fn verify(&self, saved_head: Option<(u64, Hash)>) -> Result<Verification> {
         self.access()?.check_unbound("verify the store")?;
-        self.blocking(move |store, _| match store {
+        self.cancellable(move |store, _| match store {
             store if store.exists() => Ok(store.verify(saved_head)?),
             store => Err(no_store(store)),
         })
@@ -193,7 +193,7 @@ pub(super) mod operations {
             get_head, "GET /v1/chain", "Get the head of the chain" .reach(Reach::Store)
                 => |call, Nothing {}| call.head().await;
             verify, "GET /v1/chain/verification", "Check the file, every link of the chain and every payload"
-                .reach(Reach::Store)
+                .reach(Reach::Store).surveys()
                 => |call, Verify { head }| {
                     let head = head.as_deref().map(parse_head).transpose();
                     call.verify(head.map_err(|reason| Error::invalid(reason).at("head"))?).await

@@ -48,7 +48,8 @@ impl Engine {
         }
         let build = BuildRequest { request, site, summariser };
         if !build.request.dry_run {
-            return self.write(build).await.inspect(|it| self.runtime.counters.context(it));
+            let built = self.with_thread().await?.write(build).await;
+            return built.inspect(|it| self.runtime.counters.context(it));
         }
         let access = self.access()?;
         self.blocking(move |store, actors| actors.selector.preview(store, &access, &build)).await

@@ -102,7 +102,7 @@ impl Engine {
     #[instrument(skip_all)]
     pub async fn copy_store(&self, request: CopyStore) -> Result<Copied> {
         self.access()?.check_unbound("copy the store")?;
-        self.blocking(move |store, _| {
+        self.cancellable(move |store, _| {
             let CopyStore { dir, to, progress } = request;
             if !store.exists() {
                 return Err(no_store(store));

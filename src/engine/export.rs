@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use annal_events::{Head, ImportError, Report, Store, StoreError, sync_folder};
+use annal_events::{Head, ImportError, Report, Store, StoreError, cancel, sync_folder};
 use derive_setters::Setters;
 use tracing::instrument;
 
@@ -75,7 +75,7 @@ impl Engine {
     #[instrument(skip_all)]
     pub async fn export_log(&self, request: ExportLog) -> Result<Copied> {
         self.access()?.check_unbound("export the log")?;
-        self.blocking(move |store, _| {
+        self.cancellable(move |store, _| {
             let ExportLog { sink, progress } = request;
             if !store.exists() {
                 return Err(no_store(store));
@@ -103,7 +103,7 @@ impl Engine {
             )
             .suggest(Hint::ImportThenPush));
         }
-        self.blocking(move |store, _| {
+        self.cancellable(move |store, _| {
             let ImportLog { input, partial, progress } = request;
             let name = input.name().to_owned();
             let report = |done, total| progress.report(done, total);
@@ -127,12 +127,12 @@ fn write(
     name: impl fmt::Display,
     report: Report<'_>,
 ) -> Result<Written> {
-    store.export(&mut BufWriter::with_capacity(64 << 10, out), report).map_err(
-        |error| match error {
-            StoreError::Io(reason) => unwritable(name, reason),
-            other => other.into(),
-        },
-    )
+    let written = store.export(&mut BufWriter::with_capacity(64 << 10, out), report);
+    // An export that was cancelled must not pass for one that stopped at damage.
+    cancel::check().and(written).map_err(|error| match error {
+        StoreError::Io(reason) => unwritable(name, reason),
+        other => other.into(),
+    })
 }
 
 fn conclude((head, damage): Written, name: impl fmt::Display) -> Result<Copied> {

@@ -17,7 +17,8 @@ impl Engine {
     /// Brings the tree up to date. It reads only files that may have changed, and logs the difference.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn scan(&self) -> Result<Scanned> {
-        Ok(self.write(Scan { site: self.site()?, then: None }).await?.scanned)
+        let scan = Scan { site: self.site()?, then: None };
+        Ok(self.with_thread().await?.write(scan).await?.scanned)
     }
 
     /// How the workspace stands to its last scan, and how much of it has frames.
@@ -107,7 +108,7 @@ impl Engine {
                 .await;
         }
         self.destination(&enqueue.request.target).await?;
-        let enqueued = self.write(enqueue).await?;
+        let enqueued = self.with_thread().await?.write(enqueue).await?;
         if !background && !enqueued.jobs.is_empty() {
             self.work(WorkQueue::default().progress(progress), Some(enqueued.jobs.clone())).await?;
         }

@@ -147,9 +147,9 @@ pub(super) mod operations {
                 => |call, link| call.link(link).await;
             unlink, "DELETE /v1/links", "Remove a link"
                 => |call, Ends { from, link_type, to }| call.unlink(&from, &link_type, &to).await;
-            get_graph, "GET /v1/graph", "Get all nodes and links"
+            get_graph, "GET /v1/graph", "Get all nodes and links" .surveys()
                 => |call, Nothing {}| call.graph().await;
-            draw_graph, "GET /v1/graph/drawing", "Draw the graph"
+            draw_graph, "GET /v1/graph/drawing", "Draw the graph" .surveys()
                 => |call, Draw { format }| {
                     let draw = match format {
                         Language::Dot => Graph::to_dot,
@@ -157,15 +157,15 @@ pub(super) mod operations {
                     };
                     Ok(Drawing { text: with_graph(&call, draw).await? })
                 };
-            check_graph, "GET /v1/graph/check", "List dangling links and depends_on cycles"
+            check_graph, "GET /v1/graph/check", "List dangling links and depends_on cycles" .surveys()
                 => |call, Nothing {}| with_graph(&call, Graph::check).await;
-            measure_graph, "GET /v1/graph/stats", "Get hubs, orphans and components"
-                => |call, Nothing {}| with_graph(&call, Graph::stats).await;
-            propose_links, "GET /v1/graph/proposals", "Propose links from the ids and names that elements mention"
+            measure_graph, "GET /v1/graph/stats", "Get hubs, orphans and components" .surveys()
+                => |call, Nothing {}| call.read(|at| annal_actors::graph::measure(at.views, at.access, at.now)).await;
+            propose_links, "GET /v1/graph/proposals", "Propose links from the ids and names that elements mention" .surveys()
                 => |call, Infer { min_strength }| call.infer_links(min_strength).await;
-            infer_links, "POST /v1/graph/infer", "Write the proposed links"
+            infer_links, "POST /v1/graph/infer", "Write the proposed links" .surveys()
                 => |call, Infer { min_strength }| call.apply_inferred_links(min_strength).await;
-            clean_graph, "POST /v1/graph/clean", "Remove dangling links"
+            clean_graph, "POST /v1/graph/clean", "Remove dangling links" .surveys()
                 => |call, Nothing {}| call.clean_graph().await;
         }
     }
@@ -173,6 +173,6 @@ pub(super) mod operations {
     /// Works through the whole graph where that holds up no other request.
     async fn with_graph<T: Send + 'static>(engine: &Engine, work: fn(&Graph) -> T) -> Result<T> {
         let graph = engine.graph().await?;
-        engine.blocking(move |_, _| Ok(work(&graph))).await
+        engine.cancellable(move |_, _| Ok(work(&graph))).await
     }
 }

@@ -2,6 +2,7 @@
 
 mod admin;
 mod admission;
+mod allowance;
 mod context;
 mod copy;
 mod describe;
@@ -31,13 +32,14 @@ use std::sync::Arc;
 
 use actix::Addr;
 use annal_actors::limits::check_name;
-use annal_actors::{Access, Actors, Command, SCHEMA, Ticket};
+use annal_actors::{Access, Actors, Command, IdempotencyKey, SCHEMA, Ticket};
 use annal_events::{Store, StoreError, Views};
 use jiff::Timestamp;
 
 #[cfg(feature = "schema")]
 pub use admin::operations::parse_head;
 pub use admin::{ChainHead, Rebuild, Rebuilt, Stats};
+use allowance::Allowance;
 pub use copy::{Copied, CopyStore, Purge, Purged};
 pub use export::{ExportLog, ImportLog};
 pub use index::{Indexed, UpdateIndexes};
@@ -80,7 +82,7 @@ pub(crate) fn operations() -> Vec<crate::operations::Operation> {
 /// any number of processes, can share a store.
 ///
 /// A write returns once it is on disk. When too many are in flight, further ones wait. If its
-/// future is dropped, a write happens either wholly or not at all.
+/// future is dropped, a write happens either wholly or not at all, and a scan of the store stops.
 ///
 /// ```
 /// # use annal::{Engine, NewElement};
@@ -102,7 +104,8 @@ pub struct Engine {
     project: Option<String>,
     workspace: Option<Arc<Workspace>>,
     code_on_request: bool,
-    idempotency_key: Option<String>,
+    idempotency_key: Option<IdempotencyKey>,
+    allowance: Allowance,
 }
 
 /// What a query has to work with.
@@ -135,6 +138,7 @@ impl Engine {
             workspace: None,
             code_on_request: false,
             idempotency_key: None,
+            allowance: Allowance::default(),
         })
     }
 
@@ -183,7 +187,14 @@ impl Engine {
     /// and the project, and do not expire.
     #[must_use]
     pub fn with_idempotency_key(&self, key: impl Into<String>) -> Self {
-        Self { idempotency_key: Some(key.into()), ..self.clone() }
+        self.with_aliased_key(key.into(), None)
+    }
+
+    /// The same, for a key that has a second spelling.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_aliased_key(&self, text: String, alias: Option<String>) -> Self {
+        Self { idempotency_key: Some(IdempotencyKey { text, alias }), ..self.clone() }
     }
 
     /// The project that this handle's requests are made in.
@@ -233,12 +244,16 @@ impl Engine {
 
     /// The handle for one of the several commands that make up a request.
     pub(crate) fn for_part(&self, part: usize) -> Self {
-        let key = |key: &String| {
+        let spelling = |key: &String| {
             if part == 0 {
                 key.clone()
             } else {
                 annal_events::Hash::of_parts([key, &part.to_string()]).to_string()
             }
+        };
+        let key = |key: &IdempotencyKey| IdempotencyKey {
+            text: spelling(&key.text),
+            alias: key.alias.as_ref().map(spelling),
         };
         Self { idempotency_key: self.idempotency_key.as_ref().map(key), ..self.clone() }
     }
@@ -261,8 +276,9 @@ impl Engine {
         let access = self.access()?;
         access.check_writer()?;
         let idempotency_key = self.idempotency_key.clone();
-        idempotency_key.as_deref().map_or(Ok(()), |key| check_name("the idempotency key", key))?;
-        let admission = Arc::new(self.runtime.admission.admit(admission::weigh(&command)).await?);
+        idempotency_key.iter().try_for_each(|key| check_name("the idempotency key", &key.text))?;
+        let permits = self.runtime.admission.admit(admission::weigh(&command)).await?;
+        let admission = Arc::new((permits, self.allowance.held.clone()));
         self.runtime.actors.send(command, Ticket { access, idempotency_key, admission }).await
     }
 
@@ -272,7 +288,7 @@ impl Engine {
         query: impl FnOnce(QueryInputs<'_, '_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let access = self.access()?;
-        self.blocking(move |store, actors| {
+        self.cancellable(move |store, actors| {
             store.read(|views| {
                 query(QueryInputs { views, access: &access, store, actors, now: store.now() })
             })
@@ -285,8 +301,11 @@ impl Engine {
         work: impl FnOnce(&Store, &Actors) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (store, actors) = (self.store().clone(), self.runtime.actors.clone());
-        let span = tracing::Span::current();
-        let work = move || span.in_scope(|| annal_events::catch_panic(|| work(&store, &actors)));
+        let (span, thread) = (tracing::Span::current(), self.take_thread().await?);
+        let work = move || {
+            let _thread = thread;
+            span.in_scope(|| annal_events::catch_panic(|| work(&store, &actors)))
+        };
         self.runtime.tokio.spawn_blocking(work).await.map_err(|_| StoreError::Closed)?
     }
 }

@@ -218,14 +218,16 @@ impl Engine {
         if let Some((_, outcome)) = last.as_ref().filter(|(began, _)| *began >= asked) {
             return outcome.clone();
         }
-        self.blocking(move |store, _| {
-            let began = Instant::now();
-            let outcome = store.catch_up(&|_, _| {}).map_err(Error::from);
-            // A failure also answers those who came while it was failing.
-            let covers = if outcome.is_ok() { began } else { Instant::now() };
-            last.insert((covers, outcome)).1.clone()
-        })
-        .await
+        let shared = self.without_allowance();
+        shared
+            .blocking(move |store, _| {
+                let began = Instant::now();
+                let outcome = store.catch_up(&|_, _| {}).map_err(Error::from);
+                // A failure also answers those who came while it was failing.
+                let covers = if outcome.is_ok() { began } else { Instant::now() };
+                last.insert((covers, outcome)).1.clone()
+            })
+            .await
     }
 
     /// The position and the lag that go with the replies so far, or `None` without an upstream. It

@@ -73,7 +73,7 @@ pub(crate) async fn frames(engine: &Engine, site: Site, request: Import) -> Resu
         };
         Spool::fill(input, |input, emit| split(input, &SHAPE, emit), check)
     };
-    let (mut spool, mut counts) = (engine.blocking(fill).await?, ImportCounts::default());
+    let (mut spool, mut counts) = (engine.cancellable(fill).await?, ImportCounts::default());
     for part in 0.. {
         let frames: Vec<_>;
         (frames, spool) = engine

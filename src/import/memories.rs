@@ -29,7 +29,8 @@ const WORTH_INDEXING: u64 = 1000;
 pub(crate) async fn memories(engine: &Engine, request: Import) -> Result<ImportCounts> {
     let access = engine.access()?;
     access.check_writer()?;
-    let reader = engine.blocking(move |store, _| Reader::checked(store, request, &access)).await?;
+    let reader =
+        engine.cancellable(move |store, _| Reader::checked(store, request, &access)).await?;
     let read = |mut reader: Reader| engine.blocking(move |_, _| Ok((reader.next_chunk()?, reader)));
     let ((mut next, mut reader), mut counts) = (read(reader).await?, ImportCounts::default());
     for part in 0.. {

@@ -164,7 +164,7 @@ fn read(request: LoadPatterns) -> Result<(Vec<(u64, LoadedPattern)>, Loaded)> {
 
 pub(crate) async fn patterns(engine: &Engine, request: LoadPatterns) -> Result<Loaded> {
     engine.access()?.check_writer()?;
-    let (sound, mut loaded) = engine.blocking(move |_, _| read(request)).await?;
+    let (sound, mut loaded) = engine.cancellable(move |_, _| read(request)).await?;
     for (part, chunk) in sound.chunks(CHUNK).enumerate() {
         let patterns = chunk.iter().map(|(_, pattern)| pattern.clone()).collect();
         let changes = engine.for_part(part).write(EnsurePatterns(patterns)).await?;

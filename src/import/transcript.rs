@@ -149,7 +149,8 @@ fn check(input: Input) -> Result<Checked> {
 
 pub(crate) async fn transcript(engine: &Engine, id: &str, input: Input) -> Result<Session> {
     engine.access()?.check_writer()?;
-    let Checked { mut spool, mut envelope, window } = engine.blocking(|_, _| check(input)).await?;
+    let Checked { mut spool, mut envelope, window } =
+        engine.cancellable(|_, _| check(input)).await?;
     let (mut session, mut part, mut done) = (None, 0, 0);
     loop {
         let chunk;

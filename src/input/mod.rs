@@ -1,5 +1,6 @@
 //! Reading files as people really save them. Every importer reads through here.
 
+mod cancellable;
 mod items;
 pub(crate) mod mistakes;
 mod spool;
@@ -12,8 +13,10 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use annal_actors::limits::too_large;
+use annal_events::cancel;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use cancellable::{Checked, Relayed};
 pub(crate) use items::{Item, Piece, Shape, split};
 pub(crate) use spool::Spool;
 pub use time::Period;
@@ -81,8 +84,14 @@ impl Input {
     /// The bytes, as UTF-8 unless they are neither that nor UTF-16.
     pub(crate) fn open(self) -> Result<impl BufRead> {
         let failed = |error| unreadable(&self.name, &error);
-        let mut stream = match self.source {
-            Source::Path(path) => Box::new(File::open(path).map_err(failed)?),
+        let mut stream: Box<dyn Read + Send> = match self.source {
+            Source::Path(path) if cancel::is_possible() && !path.is_file() => {
+                Box::new(Relayed::new(move || File::open(path)).map_err(failed)?)
+            }
+            Source::Path(path) => Box::new(Checked(File::open(path).map_err(failed)?)),
+            Source::Stream(stream) if cancel::is_possible() => {
+                Box::new(Relayed::new(move || Ok(stream)).map_err(failed)?)
+            }
             Source::Stream(stream) => stream,
         };
         let mut start = Vec::new();

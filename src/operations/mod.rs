@@ -98,6 +98,8 @@ pub struct Signature {
     pub reach: Reach,
     /// Whether it reads [`Call::file`].
     pub takes_file: bool,
+    /// Whether it goes through a whole project or store. A server runs few of those at a time.
+    pub is_survey: bool,
     pub request: Fields,
     pub reply: fn(&mut SchemaGenerator) -> Schema,
 }
@@ -111,11 +113,26 @@ impl Signature {
             if matches!(method, "GET" | "DELETE") { Location::Query } else { Location::Body };
         let request = Fields::of::<R>(path, location);
         let reach = Reach::Project;
-        Self { tag, name, method, path, summary, reach, takes_file: false, request, reply }
+        Self {
+            tag,
+            name,
+            method,
+            path,
+            summary,
+            reach,
+            takes_file: false,
+            is_survey: false,
+            request,
+            reply,
+        }
     }
 
     pub fn reach(self, reach: Reach) -> Self {
         Self { reach, ..self }
+    }
+
+    pub fn surveys(self) -> Self {
+        Self { is_survey: true, ..self }
     }
 
     pub fn writes(&self) -> bool {

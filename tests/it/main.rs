@@ -1,6 +1,8 @@
 //! The one integration-test binary. Edge cases go through the library, and `cli` through the binary.
 
 mod access;
+mod cancellation;
+mod checkouts;
 mod cli;
 mod code;
 mod commands;

@@ -67,7 +67,7 @@ pub struct Selector {
 }
 
 commands!(ContextBuilder {
-    "build_context": BuildRequest => Context = Self::build,
+    "build_context": BuildRequest => Context = Self::build; BuildRequest::digest_without_site,
 });
 
 impl ContextBuilder {

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use annal_events::Json;
 use annal_events::event::Form;
+use annal_events::{Hash, Json};
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
+use crate::command::digest;
 use crate::memory::{Audience, DEFAULT_THRESHOLD};
 use crate::workspace::Site;
-use crate::{Progress, Writer};
+use crate::{Progress, Result, Writer};
 
 /// What to build a context from.
 #[derive(Debug, Clone, Serialize, Deserialize, Setters)]
@@ -107,6 +108,17 @@ pub struct BuildRequest {
     /// The writer that the request names.
     #[serde(skip)]
     pub summariser: Option<Writer>,
+}
+
+impl BuildRequest {
+    /// What an idempotency key covers: the request, as any checkout would make it.
+    pub(super) fn digest_without_site(&self) -> Result<Hash> {
+        let mut request = self.request.clone();
+        if let Some(site) = &self.site {
+            request.paths.iter_mut().for_each(|path| *path = site.portable(path));
+        }
+        digest(&Self { request, site: None, summariser: None })
+    }
 }
 
 /// How to build a context tree, and how much of it a prompt gets.

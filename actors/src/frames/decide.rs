@@ -9,6 +9,7 @@ use annal_events::event::{
 use annal_events::{Event, EventId, Moment, Views};
 use jiff::Timestamp;
 
+use super::Scanned;
 use super::query::{self, Tree};
 use super::view::{self, ErasureRow, VIEW};
 use crate::command::Decision;
@@ -86,13 +87,31 @@ pub(super) fn scan(
         Event::TreeChanged(TreeId { tree }, Some(Box::new(TreeChanges { changes: chunk.to_vec() })))
     };
     events.extend(changes.chunks(1024).map(changed));
-    let outcome = Outcome { events: Vec::new(), counts: counts.as_counts() };
+    let root_id = listing.nodes.get(ROOT).map(|root| root.id).unwrap_or_default();
+    let mut counts = counts.as_counts();
+    counts.push(files as u64);
+    counts.extend(root_id.as_bytes().as_chunks().0.iter().copied().map(u64::from_be_bytes));
     Ok(Decision {
         project: access.project().map(str::to_owned),
         events,
-        outcome,
+        outcome: Outcome { events: Vec::new(), counts },
         about: Vec::new(),
     })
+}
+
+/// After its [`ScanCounts`], a scan's outcome has the number of files, and the root's id in four
+/// parts. One that release 0.1 stored has neither, and leaves those of the present scan.
+pub(super) fn read_scan(outcome: &Outcome, scanned: &mut Scanned) -> Result<()> {
+    let ScanCounts { changed, removed } = ScanCounts::from_counts(&outcome.counts)?;
+    scanned.changed = changed;
+    scanned.removed = removed;
+    if let [_, _, files, a, b, c, d] = outcome.counts[..] {
+        let mut root_id = [0; 32];
+        root_id.copy_from_slice([a, b, c, d].map(u64::to_be_bytes).as_flattened());
+        scanned.files = files;
+        scanned.root = root_id.into();
+    }
+    Ok(())
 }
 
 pub(crate) fn added(

@@ -1,5 +1,6 @@
 //! The `FrameLog` actor: each workspace's Merkle tree, and the frames that are notes on its nodes.
 
+pub(crate) mod asked;
 mod decide;
 mod destination;
 pub(crate) mod excerpt;
@@ -44,9 +45,9 @@ pub struct FrameLog {
 }
 
 commands!(FrameLog {
-    "scan": Scan => ScanReport = Self::scan,
-    "put_frame": PlaceFrame => Frame = Self::put,
-    "import_frames": ImportFrames => ImportCounts = Self::import,
+    "scan": Scan => ScanReport = Self::scan; asked::scan,
+    "put_frame": PlaceFrame => Frame = Self::put; asked::put,
+    "import_frames": ImportFrames => ImportCounts = Self::import; asked::import,
 });
 
 impl FrameLog {
@@ -60,20 +61,21 @@ impl FrameLog {
             let (mut scanned, stamps) = (Scanned::of(&mut listing), listing.stamps.take());
             let folders = std::mem::take(&mut listing.folders);
             let (workspace, tree, store) = (root.clone(), scanned.root, write.store().clone());
-            let decide::ScanCounts { changed, removed } = write
+            let outcome = write
                 .commit(
                     move |views, access, moment| {
                         decide::scan(views, access, &root, &listing, moment)
                     },
-                    |_, outcome| decide::ScanCounts::from_counts(&outcome.counts),
+                    |_, outcome| Ok(outcome.clone()),
                 )
                 .await?;
-            scanned.changed = changed;
-            scanned.removed = removed;
+            decide::read_scan(&outcome, &mut scanned)?;
+            // A repeat answers with the first scan's tree, and has not logged the one that it found.
+            let is_logged = scanned.root == tree;
             // Only now is the store sure to exist.
             let save = move || {
                 stamps.into_iter().for_each(stamps::Stamps::save);
-                if store.has_upstream() {
+                if store.has_upstream() && is_logged {
                     last_scan::save(store.dir(), &workspace, tree);
                 }
                 Ok(())

@@ -9,6 +9,7 @@ mod infer;
 mod query;
 mod related;
 mod request;
+mod stats;
 mod survey;
 mod view;
 
@@ -24,6 +25,7 @@ pub(crate) use query::strongest_targets;
 pub use query::{ElementLinks, Link, links_of};
 pub use related::{FindRelated, RelatedMemories, RelatedMemory, SortBy, SortOrder, related};
 pub use request::{ApplyInference, CleanGraph, Cleaned, NewLink, Unlink, Unlinked};
+pub use stats::measure;
 pub use survey::{Graph, GraphCheck, GraphNode, GraphStats, Hub, load};
 pub(crate) use view::VIEW;
 

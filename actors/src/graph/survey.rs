@@ -1,6 +1,5 @@
 //! The whole graph of a project: what is wrong with it, and what shape it has.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use annal_events::event::{ElementType, LinkOrigin};
@@ -8,7 +7,6 @@ use annal_events::{EventId, Views};
 use jiff::Timestamp;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
-use petgraph::unionfind::UnionFind;
 use serde::Serialize;
 
 use super::{Link, query};
@@ -193,45 +191,5 @@ impl Graph {
         let cycles = cycles(dependencies.map(|(ends, _)| ends), |node| self.nodes[node].id.clone());
         let dangling: Vec<_> = self.loose().into_iter().map(|(_, link)| link.clone()).collect();
         GraphCheck { ok: cycles.is_empty() && dangling.is_empty(), dangling, cycles }
-    }
-
-    /// Its hubs, orphans and components.
-    pub fn stats(&self) -> GraphStats {
-        let mut nodes: Vec<_> = self
-            .nodes
-            .iter()
-            .map(|node| Hub { id: node.id.clone(), incoming: 0, outgoing: 0 })
-            .collect();
-        let (mut by_type, mut by_origin) = (BTreeMap::new(), BTreeMap::new());
-        let mut joined = UnionFind::new(nodes.len());
-        let links = self.joined();
-        for &((from, to), link) in &links {
-            nodes[from].outgoing += 1;
-            nodes[to].incoming += 1;
-            joined.union(from, to);
-            *by_type.entry(link.link_type.clone()).or_default() += 1;
-            *by_origin.entry(link.origin).or_default() += 1;
-        }
-        let mut sizes = vec![0; nodes.len()];
-        joined.into_labeling().into_iter().for_each(|root| sizes[root] += 1);
-        sizes.retain(|&size| size > 0);
-        sizes.sort_unstable_by_key(|&size| Reverse(size));
-
-        let (mut hubs, orphans): (Vec<_>, Vec<_>) =
-            nodes.into_iter().partition(|node| node.incoming + node.outgoing > 0);
-        hubs.sort_by_key(|hub| Reverse(hub.incoming + hub.outgoing));
-        hubs.truncate(10);
-        GraphStats {
-            elements: self.nodes.len(),
-            links: links.len(),
-            dangling: self.loose().len(),
-            by_type,
-            by_origin,
-            hubs,
-            orphan_count: orphans.len(),
-            orphans: orphans.into_iter().take(50).map(|orphan| orphan.id).collect(),
-            components: sizes.len(),
-            largest_components: sizes.into_iter().take(10).collect(),
-        }
     }
 }

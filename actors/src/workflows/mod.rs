@@ -11,14 +11,14 @@ use std::sync::Arc;
 
 use actix::{Addr, AsyncContext};
 use annal_events::Journal;
-use annal_events::event::{Priority, Task};
+use annal_events::event::{JobSpec, Priority, Task};
 pub(crate) use finish::{FinishJob, FinishSummary};
 pub use generated::conclude;
 pub use plan::Planning;
 pub(crate) use summary::EnqueueSummary;
 
 use crate::command::{Reply, Write, commands, first};
-use crate::frames::{Enqueue, Enqueued, EraseFrame, GenerateFrames};
+use crate::frames::{Enqueue, Enqueued, EraseFrame, GenerateFrames, asked};
 use crate::memory::{RemoveElement, Removed};
 use crate::queue::{self, JobOptions, TaskRunner};
 use crate::session::{EraseSession, Summarise};
@@ -30,7 +30,7 @@ pub struct Workflows {
 }
 
 commands!(Workflows {
-    "enqueue": Enqueue => Enqueued = Self::enqueue,
+    "enqueue": Enqueue => Enqueued = Self::enqueue; asked::enqueue,
     "enqueue_summary": EnqueueSummary => () = Self::enqueue_summary,
     "finish_job": FinishJob => () = |_, write, finish| write.commit(move |views, _, moment| finish::frame(views, &finish, moment), |_, _| Ok(())),
     "finish_summary": FinishSummary => () = |_, write, finish| write.commit(move |views, _, _| finish::summary(views, &finish), |_, _| Ok(())),
@@ -78,11 +78,20 @@ impl Workflows {
                     planning.plan(views, access, store.dir(), &enqueue)
                 })
                 .await?;
-            let jobs = write.transact(
+            let is_keyed = write.is_keyed();
+            let enqueued = write.transact(
                 move |txn, access| queue::enqueue(txn, access, &plan, output, options),
-                |_, outcome| Ok(outcome.events.clone()),
+                move |views, outcome| {
+                    // At a repeat the target may have other content than its job was queued for.
+                    let own = outcome.events.last().map(|&job| views.log().payload(job));
+                    let task = match own.transpose()?.flatten() {
+                        Some(JobSpec { task: Task::Frame(first), .. }) if is_keyed => first,
+                        _ => task.clone(),
+                    };
+                    Ok(Enqueued { task, jobs: outcome.events.clone() })
+                },
             );
-            Ok(Enqueued { task, jobs: jobs.await? })
+            enqueued.await
         })
     }
 

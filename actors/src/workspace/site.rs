@@ -136,6 +136,11 @@ impl Site {
         })
     }
 
+    /// A path as every checkout spells it, if it is in this one.
+    pub(crate) fn portable(&self, given: &Path) -> PathBuf {
+        self.resolve(given).map_or_else(|_| given.into(), PathBuf::from)
+    }
+
     pub(crate) fn not_in_tree(&self, path: &str) -> Error {
         let hint = match self.has(path) {
             true => crate::Hint::ScanNewFile,

@@ -12,44 +12,51 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 
 use super::Server;
 use super::failure::Failure;
 use super::origin::LocalAddress;
+use super::slots::Slot;
 use super::socket::Socket;
 
-/// How many connections past the limit can be told so at a time. Further ones are just closed.
+/// How many evicted connections can be told so at a time. Further ones are just closed.
 const REFUSALS: usize = 64;
+/// How long each of those has to take its refusal.
+const REFUSAL_TIME: Duration = Duration::from_secs(5);
 const HEADER_BYTES: usize = 64 << 10;
 
-pub struct Connections {
-    limit: u32,
-    permits: Arc<Semaphore>,
+/// What every connection is served with.
+struct Routers {
+    usual: TowerToHyperService<Router>,
+    refusing: TowerToHyperService<Router>,
+    refusals: Semaphore,
 }
 
-impl Connections {
-    pub fn new(limit: u32) -> Self {
-        Self { limit, permits: Arc::new(Semaphore::new(limit as usize)) }
-    }
+/// Gives a slot back, however its connection ends.
+struct Occupant {
+    server: Arc<Server>,
+    slot: Arc<Slot>,
+}
 
-    pub fn open(&self) -> usize {
-        self.limit as usize - self.permits.available_permits()
-    }
-
-    pub async fn all_closed(&self) {
-        let _all = self.permits.acquire_many(self.limit).await;
+impl Drop for Occupant {
+    fn drop(&mut self) {
+        self.server.connections.remove(&self.slot);
     }
 }
 
 /// Serves until it is dropped, which leaves the open connections running.
 pub async fn accept(listener: TcpListener, router: Router, server: &Arc<Server>) -> Result<()> {
-    let refusals = Arc::new(Semaphore::new(REFUSALS));
     let message = format!("the server is at its limit of {} connections", server.connections.limit);
     let error = Error::new(ErrorCode::Busy, message)
         .with_hint("try again, or start the server with a higher --max-connections");
     let refusal = Router::new()
         .fallback(async move || ([(header::CONNECTION, "close")], Failure::from(error)));
+    let routers = Arc::new(Routers {
+        usual: TowerToHyperService::new(router),
+        refusing: TowerToHyperService::new(refusal),
+        refusals: Semaphore::new(REFUSALS),
+    });
     loop {
         let stream = match listener.accept().await {
             Ok((stream, _)) => stream,
@@ -60,25 +67,21 @@ pub async fn accept(listener: TcpListener, router: Router, server: &Arc<Server>)
                 continue;
             }
         };
-        if let Ok(permit) = server.connections.permits.clone().try_acquire_owned() {
-            tokio::spawn(serve(stream, router.clone(), server.clone(), permit));
-        } else if let Ok(permit) = refusals.clone().try_acquire_owned() {
-            tokio::spawn(serve(stream, refusal.clone(), server.clone(), permit));
-        }
+        let occupant = Occupant { server: server.clone(), slot: server.connections.add() };
+        tokio::spawn(serve(stream, routers.clone(), occupant));
+        // A request that has arrived is read before a burst of connections can evict it.
+        tokio::task::yield_now().await;
     }
 }
 
-async fn serve(
-    stream: TcpStream,
-    router: Router,
-    server: Arc<Server>,
-    _permit: OwnedSemaphorePermit,
-) {
+async fn serve(stream: TcpStream, routers: Arc<Routers>, occupant: Occupant) {
+    let Occupant { server, slot } = &occupant;
     let Ok(local) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else { return };
-    let router = TowerToHyperService::new(router);
-    let service = service_fn(move |mut request: hyper::Request<_>| {
+    let service = service_fn(|mut request: hyper::Request<_>| {
+        slot.touch();
         request.extensions_mut().insert(LocalAddress(local.ip()));
-        router.call(request)
+        request.extensions_mut().insert(slot.clone());
+        if slot.is_evicted() { &routers.refusing } else { &routers.usual }.call(request)
     });
     let mut connection = pin!(
         http1::Builder::new()
@@ -93,6 +96,14 @@ async fn serve(
         () = server.stopped() => {
             connection.as_mut().graceful_shutdown();
             connection.await
+        }
+        () = slot.evicted() => {
+            let Ok(_refusing) = routers.refusals.try_acquire() else { return };
+            // A client expects a kept connection to close, but an answer on a new one.
+            if slot.has_been_used() {
+                connection.as_mut().graceful_shutdown();
+            }
+            tokio::time::timeout(REFUSAL_TIME, connection).await.unwrap_or(Ok(()))
         }
     };
     if let Err(error) = outcome {

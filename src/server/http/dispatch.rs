@@ -1,26 +1,23 @@
-//! The way of a request: its token, its project, its body, its handler.
+//! The way of a request: its token, its project, its share, its body, its handler.
 
 use std::sync::Arc;
 
 use annal::operations::{Call, Reach, Signature};
 use annal::{Error, ErrorCode, Json, Result};
 use axum::Router;
-use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequestParts, RawPathParams, Request};
+use axum::http::Method;
 use axum::http::request::Parts;
-use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
-use futures_util::StreamExt;
 use tokio::time::timeout;
 
-use super::Server;
 use super::failure::Failure;
 use super::request::{self, Query, parse_query, take};
 use super::routes::{Context, Route};
+use super::share::{Admitted, UNREAD, too_many};
 use super::tokens::Grant;
-
-pub const BODY_BYTES: usize = 16 << 20;
+use super::{Server, body, key};
 
 pub fn router(routes: Vec<Route>, server: &Arc<Server>) -> Router {
     routes.into_iter().fold(Router::new(), |router, route| {
@@ -37,33 +34,45 @@ pub fn router(routes: Vec<Route>, server: &Arc<Server>) -> Router {
 }
 
 async fn answer(
-    route: &Route,
+    route: &Arc<Route>,
     server: &Arc<Server>,
     request: Request,
 ) -> Result<Response, Failure> {
     let (signature, (mut parts, body)) = (&route.signature, request.into_parts());
     let grant = match signature.reach {
-        Reach::Public => &Grant { name: "public".into(), project: None, read_only: true },
+        Reach::Public => &server.public,
         _ => server.settings.tokens.grant(&parts.headers)?,
     };
     let (mut call, query) = call(server, grant, &parts)?;
     check_rights(signature, grant, &call)?;
     if let Some(key) = parts.headers.get("idempotency-key").filter(|_| signature.writes()) {
-        let key = str::from_utf8(key.as_bytes())
-            .map_err(|_| Error::invalid("the idempotency key is not UTF-8"))?;
-        call.engine = call.with_idempotency_key(key);
+        call.engine = key::keyed(&call, key)?;
     }
     let path = RawPathParams::from_request_parts(&mut parts, &()).await.map_err(Error::invalid)?;
     let path = path.iter().map(|(name, text)| (name.into(), Json::string(text))).collect();
-    let mut body = read_body(body, server).await?;
-    if signature.takes_file {
-        call.file = std::mem::take(&mut body).into();
-    }
-    let request = request::gather(&signature.request, path, query, &body)?;
-    drop(body);
-    let context =
+    let mut admitted = Admitted::wait(server, &grant.share, route.demand(), &parts).await?;
+    let mut body = body::receive(body, server, &mut admitted).await?;
+    call.engine = admitted.hand_over(&call);
+    let mut context =
         Context { call, server: server.clone(), grant: grant.clone(), headers: parts.headers };
-    Ok(in_time(server, (route.handler)(context, request)).await??)
+    let route = route.clone();
+    let work = async move {
+        // The handler lets go of its own handle before its reply is encoded.
+        let _allowance = context.call.engine.clone();
+        if route.signature.takes_file {
+            context.call.file = std::mem::take(&mut body).into();
+        }
+        let request = request::gather(&route.signature.request, path, query, &body)?;
+        drop(body);
+        (route.handler)(context, request).await
+    };
+    let response = in_time(server, grant.share.worker.run(work)).await???;
+    // Many reads may have begun while there was room. A write has to be told its result.
+    let is_large_read = !signature.writes() && body::counted_size(&response).is_some();
+    if is_large_read && !grant.share.has_room_to_reply() {
+        return Err(too_many(UNREAD));
+    }
+    Ok(body::send(response, admitted))
 }
 
 /// The engine as a token may use it, in the project that the query chooses, and the rest of the
@@ -113,26 +122,6 @@ fn check_rights(signature: &Signature, grant: &Grant, call: &Call) -> Result<()>
 
 fn forbidden(message: &str) -> Error {
     Error::new(ErrorCode::Forbidden, message)
-}
-
-pub async fn read_body(body: Body, server: &Server) -> Result<Vec<u8>, Failure> {
-    let read = async {
-        let (declared, mut bytes) = (body.size_hint().lower(), Vec::new());
-        let mut chunks = body.into_data_stream();
-        while declared.max(bytes.len() as u64) <= BODY_BYTES as u64 {
-            let Some(chunk) = chunks.next().await else { return Ok(bytes) };
-            let cut = |error| Error::invalid(format!("the body could not be read: {error}"));
-            bytes.extend_from_slice(&chunk.map_err(cut)?);
-        }
-        let message = format!("the body is over the limit of {} MiB", BODY_BYTES >> 20);
-        Err(Error::new(ErrorCode::LimitExceeded, message).into())
-    };
-    timeout(server.settings.timeout, read).await.map_err(|_| {
-        let message = format!("the body did not arrive within {:?}", server.settings.timeout);
-        let error =
-            Error::new(ErrorCode::Timeout, message).with_hint("nothing was written; send it again");
-        Failure(StatusCode::REQUEST_TIMEOUT, error)
-    })?
 }
 
 pub async fn in_time<T>(server: &Server, work: impl Future<Output = T>) -> Result<T> {

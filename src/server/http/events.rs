@@ -2,44 +2,85 @@
 
 use std::sync::Arc;
 
-use annal::{Error, Json, LogFilter, LogRecord, Result, Subscription};
+use annal::{Engine, Error, Json, LogFilter, LogRecord, Result, Subscription};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::json;
+use tokio::sync::mpsc;
 
 use super::Server;
+use super::body::SMALL_BYTES;
 use super::failure::Failure;
+use super::gauge::Charge;
 use super::routes::{Context, Reply};
+use super::share::Share;
+
+/// How many events are encoded before the client has asked for them.
+const READ_AHEAD: usize = 8;
 
 pub async fn follow(context: Context, mut filter: LogFilter) -> Result<Events> {
-    let Context { call, server, headers, .. } = context;
+    let Context { call, server, grant, headers } = context;
     filter.project.clone_from(&call.named_project);
     if let Some(id) = headers.get("last-event-id").filter(|id| !id.is_empty()) {
         let position = id.to_str().ok().and_then(|id| id.parse::<u64>().ok());
         let position = position.ok_or_else(|| Error::invalid("Last-Event-ID is not a position"))?;
         filter.from = Some(position.saturating_add(1));
     }
-    Ok(Events { records: call.subscribe(filter)?, server })
+    let records = call.subscribe(filter.clone())?;
+    Ok(Events { records, engine: call.engine, filter, server, share: grant.share })
 }
 
-/// Records are read as the client takes them, so a slow one costs no memory.
+/// Records are read as the client takes them, so a slow one costs little memory.
 pub struct Events {
     records: Subscription,
+    engine: Engine,
+    filter: LogFilter,
     server: Arc<Server>,
+    share: Arc<Share>,
 }
 
+/// An event, with its count among its token's unsent bytes.
+type Unsent = (Result<Event, axum::Error>, Option<Charge>);
+
 impl Events {
-    async fn next(&mut self) -> Result<Option<Event>> {
-        let record = tokio::select! {
-            biased;
-            () = self.server.stopped() => None,
-            record = self.records.next() => record?,
-        };
-        let Some(record) = record else { return Ok(None) };
-        let event = Event::default().id(record.position.to_string());
-        Ok(Some(event.data(Json::encode(&record)?.as_str())))
+    async fn next(&mut self) -> Result<Option<Unsent>> {
+        while let Some(record) = self.records.next().await? {
+            let (position, json) = (record.position, Json::encode(&record)?);
+            let size = json.as_str().len();
+            if size <= SMALL_BYTES || self.share.has_room_to_reply() {
+                let event = Event::default().id(position.to_string()).data(json.as_str());
+                return Ok(Some((Ok(event), Some(self.share.unsent_bytes.charge(size)))));
+            }
+            // It is read again once there is room, since every stream may be waiting with one.
+            drop((record, json));
+            self.filter.from = Some(position);
+            self.records = self.engine.subscribe(self.filter.clone())?;
+            self.share.room_to_reply().await;
+        }
+        Ok(None)
+    }
+
+    /// Runs on the token's own thread, until the records, the client or the server come to an end.
+    async fn feed(mut self, client: mpsc::Sender<Unsent>) {
+        let server = self.server.clone();
+        while let Ok(place) = client.reserve().await {
+            let next = tokio::select! {
+                biased;
+                () = server.stopped() => return,
+                () = client.closed() => return,
+                next = self.next() => next,
+            };
+            match next {
+                Ok(Some(event)) => place.send(event),
+                Ok(None) => return,
+                Err(error) => {
+                    let event = Event::default().event("error").json_data(Failure::from(error).1);
+                    return place.send((event, None));
+                }
+            }
+        }
     }
 }
 
@@ -57,14 +98,13 @@ impl Reply for Events {
     }
 
     fn respond(self) -> Response {
-        let events = stream::unfold(Some(self), async |events| {
-            let mut events = events?;
-            Some(match events.next().await.transpose()? {
-                Ok(event) => (Ok(event), Some(events)),
-                Err(error) => {
-                    (Event::default().event("error").json_data(Failure::from(error).1), None)
-                }
-            })
+        let (client, events) = mpsc::channel(READ_AHEAD);
+        tokio::spawn(self.feed(client));
+        // The next event is asked for once the one before has been sent.
+        let events = stream::unfold((events, None::<Charge>), async |(mut events, sent)| {
+            drop(sent);
+            let (event, charge) = events.recv().await?;
+            Some((event, (events, charge)))
         });
         Sse::new(events).keep_alive(KeepAlive::new()).into_response()
     }

@@ -20,6 +20,7 @@ pub const STATUSES: &[(u16, &str)] = &[
     (410, "What the request needs has been erased."),
     (413, "The request is past a size limit."),
     (422, "The request is well formed, and cannot be carried out as it is."),
+    (429, "The token has its share of the server in use. Nothing was written."),
     (500, "The store could not be read or written, or has diverged from its upstream."),
     (502, "A provider failed."),
     (503, "The server or the store is busy, or the upstream is unavailable. Nothing was written."),
@@ -58,7 +59,9 @@ impl IntoResponse for Failure {
         let mut response = (status, axum::Json(error)).into_response();
         let extra = match status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer realm=\"annal\"")),
-            StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, "1")),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                Some((header::RETRY_AFTER, "1"))
+            }
             _ => None,
         };
         response.headers_mut().extend(extra.map(|(name, it)| (name, HeaderValue::from_static(it))));

@@ -11,7 +11,8 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::failure::Failure;
-use super::{Server, dispatch};
+use super::share::{Admitted, Demand};
+use super::{Server, body, dispatch};
 use crate::server::mcp::{self, ToolSet};
 
 pub fn route(server: &Arc<Server>, tools: ToolSet) -> MethodRouter {
@@ -36,15 +37,20 @@ async fn answer(
         let error = Error::invalid(format!("unknown parameter: {name}"));
         return Err(error.with_hint("the parameters are project, no_project").into());
     }
-    let handler = mcp::Server::new(call.engine, tools, grant.read_only).logged_as(&grant.name);
+    let mut admitted = Admitted::wait(server, &grant.share, Demand::Ordinary, &parts).await?;
+    let body = body::receive(body, server, &mut admitted).await?;
+    let engine = admitted.hand_over(&call);
+    let handler = mcp::Server::new(engine, tools, grant.read_only).logged_as(&grant.name);
     // Host and Origin have been checked, as for every route.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
         .with_legacy_session_mode(false)
         .with_json_response(true)
-        .with_max_request_body_bytes(dispatch::BODY_BYTES);
+        .with_max_request_body_bytes(body::BODY_BYTES);
     let sessions = Arc::new(NeverSessionManager::default());
     let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions, config);
-    let request = Request::from_parts(parts, Body::from(dispatch::read_body(body, server).await?));
-    Ok(dispatch::in_time(server, service.handle(request)).await?.into_response())
+    let request = Request::from_parts(parts, Body::from(body));
+    let work = async move { service.handle(request).await.into_response() };
+    let response = dispatch::in_time(server, grant.share.worker.run(work)).await??;
+    Ok(body::send(response, admitted))
 }

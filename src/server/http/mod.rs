@@ -1,18 +1,24 @@
 //! The engine over HTTP.
 
+mod body;
 mod connections;
 mod dispatch;
 mod events;
 mod failure;
 mod freshness;
+mod gauge;
+mod key;
 mod mcp;
 mod metrics;
 mod openapi;
 mod origin;
 mod request;
 mod routes;
+mod share;
+mod slots;
 mod socket;
 mod tokens;
+mod worker;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -24,9 +30,9 @@ use tokio::sync::watch;
 
 use super::inspector;
 use super::mcp::ToolSet;
-use connections::Connections;
 pub use connections::accept;
 pub use origin::host_name;
+use slots::Connections;
 pub use tokens::{Grant, Tokens};
 
 pub struct Settings {
@@ -46,6 +52,9 @@ pub struct Server {
     engine: Engine,
     settings: Settings,
     pub connections: Connections,
+    pools: share::Pools,
+    /// That of all requests that need no token.
+    public: Grant,
     requests: metrics::Requests,
     stopping: watch::Sender<bool>,
     document: serde_json::Value,
@@ -59,6 +68,8 @@ impl Server {
             engine,
             connections: Connections::new(settings.max_connections.into()),
             settings,
+            pools: share::Pools::default(),
+            public: Grant::new("public", true),
             requests: metrics::Requests::default(),
             stopping: watch::Sender::new(false),
             document: openapi::document(&routes),

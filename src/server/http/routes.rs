@@ -11,6 +11,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::share::Demand;
 use super::tokens::Grant;
 use super::{Server, events, metrics};
 
@@ -46,6 +47,17 @@ pub struct Route {
     /// That of the reply.
     pub media_type: &'static str,
     pub handler: Box<Handler>,
+}
+
+impl Route {
+    pub fn demand(&self) -> Demand {
+        match &self.signature {
+            Signature { reach: Reach::Public, .. } => Demand::Public,
+            Signature { is_survey: true, .. } => Demand::Survey,
+            _ if self.media_type == events::Events::MEDIA_TYPE => Demand::Stream,
+            _ => Demand::Ordinary,
+        }
+    }
 }
 
 impl From<&'static Operation> for Route {

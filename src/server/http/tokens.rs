@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use annal::{Caller, Error, ErrorCode, Input, Result};
 use axum::http::header::AUTHORIZATION;
@@ -10,18 +11,24 @@ use axum::http::{HeaderMap, StatusCode};
 use uuid::Uuid;
 
 use super::failure::Failure;
+use super::share::Share;
 
 const SYNTAX: &str = "write a line for each token: TOKEN [name=NAME] [project=ID] [read-only]";
 
-/// The rights of one token.
+/// The rights of one token, and its share of the server.
 #[derive(Clone)]
 pub struct Grant {
     pub name: String,
     pub project: Option<String>,
     pub read_only: bool,
+    pub(super) share: Arc<Share>,
 }
 
 impl Grant {
+    pub fn new(name: &str, read_only: bool) -> Self {
+        Self { name: name.into(), project: None, read_only, share: Arc::default() }
+    }
+
     pub fn caller(&self) -> Caller {
         let caller = self.project.iter().fold(Caller::new(&self.name), Caller::bound_to);
         if self.read_only { caller.read_only() } else { caller }
@@ -49,7 +56,7 @@ impl Grant {
                 return Err(fault("repeats a setting"));
             }
         }
-        Ok(Self { name: name.unwrap_or_else(|| self.name.clone()), project, read_only })
+        Ok(Self { project, ..Self::new(name.as_ref().unwrap_or(&self.name), read_only) })
     }
 }
 

@@ -7,6 +7,10 @@ mod docs;
 mod frames;
 mod help;
 pub mod hints;
+#[cfg(unix)]
+mod interrupts;
+#[cfg(unix)]
+mod modes;
 mod projects;
 mod queue;
 mod receipts;

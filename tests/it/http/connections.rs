@@ -8,16 +8,20 @@ use super::events::Stream;
 use super::{OWNER, Served};
 
 impl Served {
-    fn connect(&self) -> std::io::Result<TcpStream> {
+    pub(super) fn connect(&self) -> std::io::Result<TcpStream> {
         let stream = TcpStream::connect(self.url().trim_start_matches("http://"))?;
         stream.set_read_timeout(Some(Duration::from_secs(120))).map(|()| stream)
     }
 
     /// A connection on which a request has been sent up to its body.
-    fn begin(&self, route: &str, headers: &str) -> TcpStream {
+    pub(super) fn begin(&self, route: &str, headers: &str) -> TcpStream {
+        self.begin_as(OWNER, route, headers)
+    }
+
+    pub(super) fn begin_as(&self, token: &str, route: &str, headers: &str) -> TcpStream {
         let mut stream = self.connect().unwrap();
         let head = format!(
-            "{route} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {OWNER}\r\n{headers}\r\n"
+            "{route} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n{headers}\r\n"
         );
         stream.write_all(head.as_bytes()).unwrap();
         stream
@@ -25,14 +29,14 @@ impl Served {
 }
 
 /// All that arrives until the server closes the connection.
-fn rest(mut stream: TcpStream) -> String {
+pub fn rest(mut stream: TcpStream) -> String {
     let mut text = String::new();
     stream.read_to_string(&mut text).unwrap();
     text
 }
 
 #[track_caller]
-fn expect(stream: &mut TcpStream, start: &str) {
+pub fn expect(stream: &mut TcpStream, start: &str) {
     let mut bytes = vec![0; start.len()];
     stream.read_exact(&mut bytes).unwrap();
     assert_eq!(String::from_utf8_lossy(&bytes), start);
@@ -95,6 +99,8 @@ fn a_client_that_stops_reading_loses_its_connection() {
     let more = "GET /openapi.json HTTP/1.1\r\nHost: localhost\r\n\r\n".repeat(300);
     deaf.write_all(more.as_bytes()).unwrap();
     expect(&mut deaf, "HTTP/1.1 200");
+    // No other connection has come, so it is the timeout that ends this one.
+    eventually(|| deaf.write_all(b"\r\n").is_err());
     eventually(|| {
         rest(served.begin("GET /healthz", "Connection: close\r\n")).starts_with("HTTP/1.1 200")
     });

@@ -2,7 +2,9 @@
 
 mod connections;
 mod events;
+mod fairness;
 mod hints;
+mod keys;
 mod manual;
 mod mcp;
 mod requests;

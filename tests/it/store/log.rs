@@ -96,9 +96,11 @@ pub(super) async fn eventful() -> Desk {
         .await
         .unwrap();
     desk.erase_frame(code.included[0].id.as_ref().unwrap()).await.unwrap();
-    desk.build_context(BuildContext::default().query("code").paths(["a.rs:1".into()]).matches_only(true))
-        .await
-        .unwrap();
+    desk.build_context(
+        BuildContext::default().query("code").paths(["a.rs:1".into()]).matches_only(true),
+    )
+    .await
+    .unwrap();
     desk
 }
 

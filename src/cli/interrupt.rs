@@ -1,0 +1,88 @@
+//! Ctrl-C and SIGTERM in a copy or an import: stopping it, and saying what has become of it.
+
+use std::time::Duration;
+
+use annal::{Error, ErrorCode, Input, Result, Session};
+use uuid::Uuid;
+
+use crate::{App, progress};
+
+/// `None` if a signal came first. The work is then cancelled, and closing the engine waits for it
+/// to clear up. A second signal ends that wait.
+async fn run<T>(work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+    let outcome = progress::until_stopped(work).await?;
+    if outcome.is_none() {
+        tokio::spawn(async {
+            if progress::signal().await.is_ok() {
+                std::process::exit(1);
+            }
+        });
+    }
+    Ok(outcome)
+}
+
+fn interrupted(state: &str) -> Error {
+    Error::new(ErrorCode::Closed, format!("interrupted: {state}"))
+}
+
+/// Waits for the commit that an interrupted import had under way.
+async fn settle(app: &App) -> Result<()> {
+    while app.engine.metrics()?.writes_in_flight > 0 {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    Ok(())
+}
+
+/// For work whose file appears whole or not at all.
+pub async fn whole_or_nothing<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    run(work).await?.ok_or_else(|| {
+        interrupted("no partly written file is kept").with_hint("repeat the command")
+    })
+}
+
+/// For an import that commits in chunks, and skips what the store has.
+pub async fn repeatable_import<T>(app: &App, import: impl Future<Output = Result<T>>) -> Result<T> {
+    let before = app.engine.head().await?.position;
+    if let Some(reply) = run(import).await? {
+        return Ok(reply);
+    }
+    settle(app).await?;
+    let records = app.engine.head().await?.position.saturating_sub(before);
+    Err(interrupted(&format!("{records} records were written meanwhile, and are kept"))
+        .with_hint("repeat the command to finish; it skips what the store has"))
+}
+
+/// A session may hold one message twice, so only a key tells a repeat from a second import. An
+/// import that was given none gets one, which is shown if it does not finish.
+pub async fn import_session(app: &App, session: &str, input: Input) -> Result<Session> {
+    let entries = async || match app.engine.session_summary(session).await {
+        Err(error) if error.code() == ErrorCode::NotFound => Ok(0),
+        summary => summary.map(|it| it.entries),
+    };
+    let key = app.global.idempotency_key.clone();
+    let key = key.unwrap_or_else(|| format!("import-{}", Uuid::new_v4().simple()));
+    let (keyed, before) = (app.engine.with_idempotency_key(&key), entries().await?);
+    let failure = match run(keyed.import_session(session, input)).await {
+        Ok(Some(imported)) => return Ok(imported),
+        Ok(None) => None,
+        Err(error) => Some(error),
+    };
+    settle(app).await?;
+    let finish =
+        format!("to finish without doubles, repeat the command with --idempotency-key {key}");
+    let after = entries().await;
+    let state = |after| format!("the session {session} had {before} entries, and now has {after}");
+    Err(match (failure, after) {
+        (None, Ok(after)) => interrupted(&state(after)).with_hint(finish),
+        (None, Err(error)) => interrupted(&error.to_string()).with_hint(finish),
+        (Some(error), Ok(after))
+            if after == before && error.code() != ErrorCode::OutcomeUnknown =>
+        {
+            error
+        }
+        (Some(error), after) => {
+            let hint = format!("{}; {finish}", error.hint());
+            after.into_iter().fold(error, |error, after| error.at(state(after))).with_hint(hint)
+        }
+    })
+}

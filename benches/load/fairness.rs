@@ -113,7 +113,8 @@ pub async fn run(size: usize, seconds: u32) -> Result<()> {
     let (address, process) = (link.split('/').nth(2).ok_or("no link")?.to_owned(), server.0.id());
 
     let read = request(QUIET, "GET /v1/memories/own", "");
-    let write = request(QUIET, "PUT /v1/sessions/s/goals", r#"{"goals": ["Ship"]}"#);
+    let entry = r#"{"messages": [{"role": "user", "content": "Hello."}]}"#;
+    let write = request(QUIET, "POST /v1/sessions/s/entries", entry);
     for warming in [&read, &write] {
         probe(&address, warming, Duration::ZERO, Instant::now())?;
     }

@@ -16,7 +16,7 @@ fn only_its_owner_can_read_an_export() {
     }
     for line in [
         "session append chat --role user Hi",
-        "context generate",
+        "context generate --path lib.rs",
         "session export chat --dir ../out/sessions/chat",
         "context export ../out/frames.jsonl",
         "context export ../out/older.jsonl",

@@ -259,8 +259,10 @@ impl Store {
         if self.is_named(&connection) {
             return Ok(Some(connection));
         }
-        if let Ok(head) = catch_panic(|| connection.with_log(|log| log.head())) {
-            self.identity.remember(head);
+        match catch_panic(|| connection.with_log(|log| log.head())) {
+            Ok(head) => self.identity.remember(head),
+            Err(cancelled @ StoreError::Closed) => return Err(cancelled),
+            Err(_) => {}
         }
         self.identity.note_replacement();
         let mut state = self.state();

@@ -10,6 +10,7 @@ mod frames;
 mod global;
 mod graph;
 mod hyphen;
+mod interrupt;
 mod log;
 mod lookup;
 mod mcp;
@@ -210,7 +211,9 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
     let is_one_shot = !matches!(command, Command::Serve(_) | Command::Upstream(_));
     let app = App { engine, out, global };
     let outcome = match command {
-        Command::Init | Command::Completions { .. } | Command::Mcp(_) | Command::Rescue(_) => Ok(()),
+        Command::Init | Command::Completions { .. } | Command::Mcp(_) | Command::Rescue(_) => {
+            Ok(())
+        }
         Command::Memory(command) => memory::run(command, &app).await,
         Command::Element(command) => element::run(command, &app).await,
         Command::Link(args) => graph::link(args, &app).await,
@@ -245,10 +248,7 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
 }
 
 async fn open(global: &Global, needs: Needs, at: Option<annal::At>, out: Output) -> Result<Engine> {
-    let engine = global.open(needs, out).await.map_err(|error| match error.code() {
-        ErrorCode::Damaged => error.with_hint(admin::DAMAGE_HINT),
-        _ => error,
-    })?;
+    let engine = global.open(needs, out).await?;
     if let Some(wanted) = global.min_position {
         engine.catch_up(wanted).await?;
     }

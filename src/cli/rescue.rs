@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use annal::{Check, Diagnosis, Error, ErrorCode, Result, Salvage, Salvaged};
 
 use crate::global::{Global, Needs};
+use crate::interrupt::whole_or_nothing;
 use crate::output::{Output, line};
 use crate::progress;
 
@@ -66,7 +67,10 @@ pub async fn run(command: Command, global: &Global, out: Output) -> Result<()> {
         Command::Doctor => doctor(global, out).await,
         Command::Salvage { into } => {
             let request = Salvage::new(global.store()?, into).by(&global.caller);
-            out.reply(&request.progress(progress::records(out)).run()?, report)
+            out.reply(
+                &whole_or_nothing(request.progress(progress::records(out)).run()).await?,
+                report,
+            )
         }
     }
 }

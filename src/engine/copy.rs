@@ -112,7 +112,7 @@ impl Engine {
     #[instrument(skip_all)]
     pub async fn copy_store(&self, request: CopyStore) -> Result<Copied> {
         self.access()?.check_unbound("copy the store")?;
-        self.blocking(move |store, _| {
+        self.cancellable(move |store, _| {
             let CopyStore { dir, to, progress } = request;
             if !store.exists() {
                 return Err(no_store(store));
@@ -141,7 +141,7 @@ impl Engine {
     #[instrument(skip_all)]
     pub async fn purge(&self, request: Purge) -> Result<Purged> {
         self.check_owner("purge the store")?;
-        self.blocking(move |store, actors| {
+        self.cancellable(move |store, actors| {
             let bytes_before = size_on_disk(store.dir());
             // Every cache in the folder may hold traces of what was erased. Others let go of those
             // together with the old file, so they are made anew first.

@@ -1,13 +1,16 @@
 //! Saving what a damaged store still holds.
 
 use std::path::{Path, PathBuf};
+use std::thread::JoinHandle;
 
 use annal_actors::SCHEMA;
 use annal_actors::memory::{Undone, undone};
+use annal_events::cancel::{CancelOnDrop, Cancellation};
 use annal_events::event::Salvage as Loss;
-use annal_events::{Event, EventId, Store, StoreOptions, Views};
+use annal_events::{Event, EventId, Store, StoreError, StoreOptions, Views, catch_panic};
 use derive_setters::Setters;
 use serde::Serialize;
+use tokio::sync::oneshot;
 
 use super::copy::{check_folder, copy_config, holds_a_store, no_store_in};
 use crate::{Hash, Progress, Result};
@@ -97,6 +100,19 @@ fn list(views: &Views<'_>, loss: &Loss) -> Result<Vec<Lost>> {
     Ok(lost)
 }
 
+/// Stops its thread when it is dropped, and waits for it.
+struct Running {
+    cancel: Option<CancelOnDrop>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        drop(self.cancel.take());
+        drop(self.thread.take().map(JoinHandle::join));
+    }
+}
+
 impl Salvage {
     /// From the store in one folder into another, which holds none.
     pub fn new(store: impl Into<PathBuf>, into: impl Into<PathBuf>) -> Self {
@@ -105,8 +121,19 @@ impl Salvage {
     }
 
     /// Makes a store that verifies, of every record that can still be read. What was erased stays so.
-    /// `config.toml` is copied as for a backup. It blocks.
-    pub fn run(&self) -> Result<Salvaged> {
+    /// `config.toml` is copied as for a backup. Dropping the future stops it, and blocks until it has
+    /// removed what it had begun.
+    pub async fn run(self) -> Result<Salvaged> {
+        let ((cancellation, cancel), (reply, outcome)) = (Cancellation::pair(), oneshot::channel());
+        let work = move || drop(reply.send(catch_panic(|| cancellation.run(|| self.save()))));
+        let _running = Running {
+            cancel: Some(cancel),
+            thread: Some(std::thread::Builder::new().spawn(work)?),
+        };
+        outcome.await.map_err(|_| StoreError::Closed)?
+    }
+
+    fn save(&self) -> Result<Salvaged> {
         let (from, into): (&Path, &Path) = (&self.store, &self.into);
         annal_actors::limits::check_name("the caller's name", &self.by)?;
         check_folder(into)?;

@@ -313,9 +313,10 @@ fn warnings(receipt: &Receipt) -> Vec<String> {
     );
     let damaged = count(Omission::Damaged).map(|_| {
         let positions = receipt.damaged.iter().map(|id| id.position()).dedup().join(", ");
+        let records = if positions.contains(',') { "records" } else { "record" };
         let hint = Hint::Salvage.wording(FrontEnd::Cli);
         format!(
-            "the store is damaged, and what it has at position {positions} was left out; {hint}"
+            "the store is damaged, and what it could not read of {records} {positions} was left out; {hint}"
         )
     });
     let empty = empty.filter(|_| damaged.is_none());

@@ -96,6 +96,7 @@ impl Store {
 fn refill(draft: &mut Draft, remains: &Remains, by: &str, report: Report<'_>) -> Result<Salvage> {
     let mut salvage = Salvage { may_go_on: remains.may_go_on, ..Salvage::default() };
     for position in 1..=remains.last {
+        crate::cancel::check()?;
         let head = draft.chain.head;
         match recover(remains, position, head.hash)? {
             Some((stored, record, hash)) => {

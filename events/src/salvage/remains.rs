@@ -82,7 +82,10 @@ impl Remains {
         };
         let table = remains.log_table();
         table.iter().for_each(|table| remains.walk(table.root, 0..=u64::MAX, 0));
-        (BLOCK as u64..remains.len).step_by(BLOCK).for_each(|offset| remains.look_at(offset));
+        for offset in (BLOCK as u64..remains.len).step_by(BLOCK) {
+            crate::cancel::check()?;
+            remains.look_at(offset);
+        }
         remains.judge(table);
         Ok(remains)
     }

@@ -9,6 +9,10 @@ mod doctor;
 mod frames;
 mod help;
 pub mod hints;
+#[cfg(unix)]
+mod interrupts;
+#[cfg(unix)]
+mod modes;
 mod projects;
 mod queue;
 mod receipts;

@@ -11,7 +11,7 @@ use crate::desk::{Desk, at};
 
 #[track_caller]
 fn assert_leaves_out(context: &Context, position: u64, kept: &str) {
-    assert!(context.prompt().contains(kept) && !context.prompt().contains("900"), "{context:?}");
+    assert!(context.prompt().contains(kept) && !context.prompt().contains("is 900"), "{context:?}");
     assert!(context.left_out_counts[&Omission::Damaged] > 0);
     let is_it = |it: &String| it.contains(&position.to_string()) && it.contains("annal salvage");
     assert!(context.warnings.iter().any(is_it), "{:?}", context.warnings);

@@ -49,21 +49,17 @@ fn an_export_can_be_piped_into_an_import() {
 }
 
 #[test]
-fn purge_names_the_process_that_has_the_store_open() {
+fn a_follower_goes_on_through_a_purge() {
     let home = Home::new();
     home.json("memory add one");
     let mut follower = home.command_in("", "log --follow").stdout(Stdio::piped()).spawn().unwrap();
-    BufReader::new(follower.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
-    let refused = home.run("purge");
+    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines();
+    lines.next().unwrap().unwrap();
+    let purged = home.run("purge");
+    home.json("memory add two");
+    let next = lines.next().unwrap().unwrap();
     follower.kill().unwrap();
     follower.wait().unwrap();
-
-    let message = String::from_utf8(refused.stderr).unwrap();
-    let holder = format!("the store is open in process {} (annal)\n", follower.id());
-    assert_eq!(refused.status.code(), Some(1));
-    assert!(
-        message.contains(if cfg!(target_os = "linux") { &holder } else { "lsof" }),
-        "{message}"
-    );
-    assert_eq!(home.json("purge")["position"], 1);
+    assert!(purged.status.success() && purged.stderr.is_empty(), "{purged:?}");
+    assert!(next.contains("two"), "{next}");
 }

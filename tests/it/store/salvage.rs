@@ -16,7 +16,7 @@ fn folder_of(file: &[u8]) -> TempDir {
 /// Salvages a store, which must stay as it is, into one that has to be sound.
 async fn salvage(dir: impl AsRef<Path>) -> (Salvaged, Engine, TempDir) {
     let (before, into) = (file_of(&dir), tempfile::tempdir().unwrap());
-    let salvaged = Salvage::new(dir.as_ref(), into.path()).run().unwrap();
+    let salvaged = Salvage::new(dir.as_ref(), into.path()).run().await.unwrap();
     assert!(file_of(&dir) == before, "the original has changed");
     let engine = open(&into).await;
     assert_sound(&engine).await;
@@ -60,7 +60,7 @@ async fn any_one_bad_page_costs_only_its_own_records_and_brings_nothing_erased_b
             harmed[page..][..PAGE].fill(0);
             let (from, into) = (folder_of(&harmed), tempfile::tempdir().unwrap());
             let on_page = file[page..][..PAGE].windows(6).filter(|it| it == b"fact <").count();
-            let salvaged = match Salvage::new(from.path(), into.path()).run() {
+            let salvaged = match Salvage::new(from.path(), into.path()).run().await {
                 Err(error) if on_page == others => return assert_eq!(error.code(), Damaged),
                 salvaged => salvaged.unwrap(),
             };
@@ -159,8 +159,8 @@ async fn whichever_record_of_an_eventful_log_is_lost_the_rest_can_be_used() {
     }
 }
 
-#[test]
-fn the_command_works_on_a_store_that_does_not_open() {
+#[tokio::test]
+async fn the_command_works_on_a_store_that_does_not_open() {
     let home = Home::new();
     home.json("memory add 'The limit is 100' --id limit");
     home.json("session append chat --role user Hello");
@@ -177,5 +177,5 @@ fn the_command_works_on_a_store_that_does_not_open() {
     ]));
     assert!(home.path("rescued/config.toml").exists());
     let nothing = folder_of(&[0; 2 * PAGE]);
-    refused(Salvage::new(nothing.path(), home.path("other")).run(), Damaged, "no record");
+    refused(Salvage::new(nothing.path(), home.path("other")).run().await, Damaged, "no record");
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use jiff::civil::{Date, Weekday};
 
-use super::super::analyze::without_accents;
 use super::days::{Days, Unit};
+use crate::index::text::analyze::without_accents;
 
 /// Only this many of a query's words are read.
 const MAX_WORDS: usize = 1000;

@@ -67,11 +67,23 @@ impl Views<'_> {
         Ok(low)
     }
 
+    /// Whether `time` was before the stretch's jump, and the clock is back there after `position`.
+    /// Then it was the records since the jump that had the wrong clock.
+    fn is_in_dip(
+        &self,
+        stretch: &RangeInclusive<u64>,
+        position: u64,
+        time: Timestamp,
+    ) -> Result<bool> {
+        let heads = self.log.head_at(stretch.start() - 1)?.zip(self.log.head_at(position + 1)?);
+        Ok(heads.is_some_and(|(before, next)| time < before.time && before.time <= next.time))
+    }
+
     /// The position of the last record that is no later than `time`, or 0.
     pub fn position_at(&self, time: Timestamp) -> Result<u64> {
         for stretch in self.stretches()?.iter().rev() {
             let position = self.bisect(stretch, time)?;
-            if stretch.contains(&position) {
+            if stretch.contains(&position) && !self.is_in_dip(stretch, position, time)? {
                 return Ok(position);
             }
         }

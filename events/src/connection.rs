@@ -53,11 +53,7 @@ impl Connection {
         options: &StoreOptions,
         check: bool,
     ) -> Result<Option<Self>> {
-        let _opening = lock_shared(dir, options)?;
-        let file = fs_err::File::open(dir.join(FILE_NAME))?;
-        if file.metadata()?.is_dir() {
-            return Err(StoreError::Io(format!("{} is a folder", file.path().display())));
-        }
+        let file = open_file(dir, options, false)?;
         let (id, backend) = (FileId::of(&file.metadata()?), backend(file.into(), options));
         match builder(options)
             .set_check_integrity_on_open(check)
@@ -77,8 +73,7 @@ impl Connection {
         if !fs_err::exists(dir.join(FILE_NAME))? {
             create(dir, Hash::from(random()?), None, options, schema)?;
         }
-        let _opening = lock_shared(dir, options)?;
-        let file = fs_err::File::options().read(true).write(true).open(dir.join(FILE_NAME))?;
+        let file = open_file(dir, options, true)?;
         let metadata = file.metadata()?;
         // redb would take an empty file for a new database, and hide that a log was lost.
         if metadata.len() == 0 {
@@ -156,6 +151,16 @@ impl Connection {
     pub(crate) fn views_version(&self) -> Result<u32> {
         field(&self.begin_read()?.open_table(META)?, "views").map(u32::from_be_bytes)
     }
+}
+
+/// Waits for a file that is being put in place, until its name is on the disk.
+fn open_file(dir: &Path, options: &StoreOptions, is_writable: bool) -> Result<fs_err::File> {
+    let _opening = lock_shared(dir, options)?;
+    let file = fs_err::File::options().read(true).write(is_writable).open(dir.join(FILE_NAME))?;
+    if file.metadata()?.is_dir() {
+        return Err(StoreError::Io(format!("{} is a folder", file.path().display())));
+    }
+    Ok(file)
 }
 
 pub(crate) fn views_version(txn: &WriteTransaction) -> Result<u32> {

@@ -41,7 +41,7 @@ pub(crate) struct Draft {
     jumps: Vec<u64>,
     /// The position up to which the views are folded.
     folded: u64,
-    /// The first record that erased a payload which had been written already.
+    /// The first record whose erasure may have left bytes behind.
     first_trace: Option<u64>,
     binding: Option<Binding>,
 }
@@ -164,6 +164,11 @@ impl Draft {
             self.fold(&|_, _| {})?;
         }
         Ok(self.chain.head.position - before)
+    }
+
+    /// Keeps later erasures from counting as purged.
+    pub(crate) fn vouch_for_no_more(&mut self) {
+        self.first_trace.get_or_insert(self.chain.head.position + 1);
     }
 
     /// Makes it a replica of this log, or of none.

@@ -4,6 +4,7 @@
 //! first compares the two, and a write again after its commit. A process goes on with a new file only if
 //! that has all of the log that it has seen: its caches and its callers' positions hold for no other.
 
+use std::cmp;
 use std::fs::Metadata;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -33,7 +34,7 @@ type Listener = Box<dyn Fn() + Send + Sync>;
 /// What a process remembers from one file of a store to the next.
 #[derive(Default)]
 pub(crate) struct Identity {
-    /// The latest record that it has written, or has left behind in a replaced file.
+    /// The latest record that it has written or read.
     seen: Mutex<Option<Head>>,
     replacements: AtomicU64,
     listeners: Mutex<Vec<Listener>>,
@@ -93,6 +94,23 @@ impl Store {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Remembers the head of a snapshot, and refuses one that is behind what was seen before it.
+    pub(crate) fn follow_position(
+        &self,
+        seen: Option<Head>,
+        log: &Log<'_>,
+        position: u64,
+    ) -> Result<()> {
+        match position.cmp(&seen.map_or(0, |seen| seen.position)) {
+            cmp::Ordering::Less => return self.check_continues(seen, log),
+            cmp::Ordering::Equal => {}
+            cmp::Ordering::Greater => {
+                log.head().into_iter().for_each(|it| self.identity.remember(it))
+            }
+        }
+        Ok(())
     }
 
     /// Refuses if a write would be refused because the store is not the one that was opened.

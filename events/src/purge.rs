@@ -29,6 +29,8 @@ impl Store {
         let mut draft = self.fill(file.reopen()?, None, report)?;
         draft.bind(self.binding()?)?;
         draft.compact()?;
+        // What is erased from now on may be in the caches that are prepared.
+        draft.vouch_for_no_more();
         prepare();
         for _ in 0..MAX_ROUNDS {
             if self.read(|views| draft.catch_up(views.log()))? <= FEW_RECORDS {
@@ -37,10 +39,8 @@ impl Store {
         }
         loop {
             let old = self.recovering(|| self.writer())?;
-            folder.keep_others_from_opening(&self.options)?;
             let txn = old.begin_write(self.dir(), &self.options)?;
             if !self.is_named(&old) {
-                folder.let_others_open();
                 continue;
             }
             if connection::views_version(&txn)? > self.schema.version {
@@ -49,6 +49,7 @@ impl Store {
             draft.catch_up(&Log::writing(&txn, old.store_id)?)?;
             draft.bind(connection::binding(&txn)?)?;
             let (database, copied) = draft.into_parts();
+            folder.keep_others_from_opening(&self.options)?;
             folder.publish(file, database)?;
             drop((folder, txn));
             self.let_go_if_replaced();

@@ -151,11 +151,12 @@ impl Store {
                 };
                 Views::reading(connection, self.schema)
             };
+            let seen = self.identity.seen();
             let views = self.recovering(snapshot)?;
-            if let Some(replica) = &self.replica
-                && let Ok(position) = catch_panic(|| views.log().position())
-            {
-                replica.advance_to(position);
+            // A query may do without a damaged end of the log.
+            if let Ok(position) = catch_panic(|| views.log().position()) {
+                self.follow_position(seen, views.log(), position)?;
+                self.replica.iter().for_each(|replica| replica.advance_to(position));
             }
             query(&views)
         })
@@ -258,11 +259,6 @@ impl Store {
         };
         if self.is_named(&connection) {
             return Ok(Some(connection));
-        }
-        match catch_panic(|| connection.with_log(|log| log.head())) {
-            Ok(head) => self.identity.remember(head),
-            Err(cancelled @ StoreError::Closed) => return Err(cancelled),
-            Err(_) => {}
         }
         self.identity.note_replacement();
         let mut state = self.state();

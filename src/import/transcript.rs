@@ -77,10 +77,25 @@ fn check_lengths(envelope: &Json) -> Result<()> {
 impl Input {
     /// Reads the definitions of tools: an array, an object with `tools`, or JSON Lines. This blocks.
     pub fn read_tools(self) -> Result<Vec<Json>> {
-        let (name, mut tools) = (self.name().to_owned(), Vec::new());
+        let (name, mut tools, mut listed) = (self.name().to_owned(), Vec::<Json>::new(), 0);
         split(self, &Shape { item: "a tool", lists: &["tools"], ..SHAPE }, &mut |piece| {
-            let Piece::Item(item) = piece else { return Ok(()) };
-            tools.push(item.json.clone());
+            let item = match piece {
+                Piece::Item(item) => {
+                    listed += usize::from(item.envelope.is_some());
+                    tools.push(item.json.clone());
+                    item
+                }
+                Piece::Envelope(item) => {
+                    let first = tools.len() - std::mem::take(&mut listed);
+                    if item.json.decode::<serde_json::Value>()?["type"] != "namespace" {
+                        return Ok(());
+                    }
+                    // A namespace is one tool, so it gets its list back.
+                    let list = format!(r#""tools":{}"#, Json::encode(&tools.split_off(first))?);
+                    tools.push(item.json.as_str().replacen(r#""tools":[]"#, &list, 1).parse()?);
+                    item
+                }
+            };
             check_tools(&tools[tools.len() - 1..]).map_err(|error| error.at(item.place(&name)))?;
             if tools.len() > LIST_ITEMS { check_tools(&tools) } else { Ok(()) }
         })?;

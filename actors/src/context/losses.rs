@@ -42,6 +42,11 @@ pub(super) fn report(context: &mut Context, losses: &[Loss], has_waiting_notices
             context.form
         ));
     }
+    if context.prefix_break.is_some() && losses.iter().any(|it| it.why == Omission::Unsigned) {
+        let warning =
+            "earlier thinking was left out, since its signature binds the prefix that has changed";
+        context.warnings.push(warning.into());
+    }
     if has_waiting_notices {
         let warning = "the notices that come last in `included` wait for the end of the provider's paused turn";
         context.warnings.push(warning.into());

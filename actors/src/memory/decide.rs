@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use annal_events::event::{ElementBody, ElementType, Outcome, Removal, Revision};
+use annal_events::event::{
+    ElementBody, ElementType, MemoryFields, Outcome, Removal, Revision, Scope,
+};
 use annal_events::{Event, EventId, Moment, Views};
 
 use super::prepare::{self, Draft};
@@ -26,22 +28,48 @@ pub(super) fn add(
     if !draft.body.links.is_empty() || draft.body.metadata.contains_key(RELATED_TO) {
         spell_out_links(views, access, &mut draft.to_mut().body)?;
     }
-    let decision = add_or_repeat(views, &draft, tokenizer, moment)?;
     match &draft.supersedes {
-        Some(id) => supersede(views, access, id, decision),
-        None => Ok(decision),
+        Some(id) => supersede(views, access, id, &draft, tokenizer, moment),
+        None => add_or_repeat(views, &draft, tokenizer, moment),
     }
 }
 
-/// Makes the memory that a decision writes or finds take the place of another.
+/// Refuses a successor that some of those who are served the older memory would not be served.
+fn check_reach(id: &str, older: &MemoryFields, newer: &MemoryFields) -> Result<()> {
+    let task = |it: &MemoryFields| it.task.clone().filter(|_| it.scope == Scope::Task);
+    let owners = [
+        ("repo", older.repo.clone(), newer.repo.clone()),
+        ("task", task(older), task(newer)),
+        ("agent", older.agent.clone(), newer.agent.clone()),
+    ];
+    match owners.iter().find(|(_, older, newer)| newer.is_some() && newer != older) {
+        Some((owner, ..)) => Err(Error::invalid(format!(
+            "the new memory is for one {owner}, and memory {id} is also served to others"
+        ))
+        .with_hint(format!("to replace it for all, leave the {owner} out; or keep both"))),
+        None => Ok(()),
+    }
+}
+
+/// Makes the memory that a draft adds or repeats take the place of another, and its key if it has none.
 fn supersede(
     views: &Views<'_>,
     access: &Access,
     id: &str,
-    mut decision: Decision,
+    draft: &Draft,
+    tokenizer: &dyn Tokenizer,
+    moment: Moment,
 ) -> Result<Decision> {
-    let (older, newer) =
-        (target(views, access, id, Some(ElementType::Memory), false)?, first(&decision.about)?);
+    let older = target(views, access, id, Some(ElementType::Memory), false)?;
+    if older.state.life == Lifecycle::Superseded {
+        let successor = older.state.successor.map(|it| query::by_subject(views, it)).transpose()?;
+        return match successor.flatten() {
+            Some(it) if it.body.content.trim() == draft.body.content.trim() => Ok(unchanged(&it)),
+            successor => Err(superseded(id, successor)),
+        };
+    }
+    let mut decision = add_or_repeat(views, draft, tokenizer, moment)?;
+    let newer = first(&decision.about)?;
     if older.subject == newer {
         return Err(Error::invalid(format!("memory {id} would supersede itself"))
             .with_hint("give other content, or update it instead"));
@@ -50,12 +78,22 @@ fn supersede(
         return Err(Error::invalid(format!("memory {id} and the new one are not of one project"))
             .with_hint("a global memory is superseded by a global one, and a project's by one of that project"));
     }
-    if older.state.life == Lifecycle::Superseded {
-        let successor = older.state.successor.map(|it| query::by_subject(views, it)).transpose()?;
-        return match successor.flatten() {
-            Some(successor) if successor.subject == newer => Ok(decision),
-            successor => Err(superseded(id, successor)),
-        };
+    let known = query::by_subject(views, newer)?;
+    let mut body = match decision.events.first() {
+        Some(Event::ElementAdded(_, Some(body)) | Event::ElementUpdated(_, Some(body))) => {
+            (**body).clone()
+        }
+        _ => known.as_ref().map_or(&draft.body, |known| &known.body).clone(),
+    };
+    if let Some((old, new)) = older.body.memory.as_ref().zip(body.memory.as_mut()) {
+        check_reach(id, old, new)?;
+        if new.key.is_none() && old.key.is_some() {
+            new.key.clone_from(&old.key);
+            let project = decision.project.as_deref();
+            if view::slot(project, &body) == view::slot(project, &older.body) {
+                return write(views, decision.project, body, known.as_ref(), None, moment);
+            }
+        }
     }
     match decision.events.first_mut() {
         Some(Event::ElementAdded(revision, _) | Event::ElementUpdated(revision, _))

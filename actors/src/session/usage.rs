@@ -13,6 +13,7 @@ use crate::{Error, Result};
 
 /// The most that a provider is taken to add to any request, such as its instructions for tools.
 const MAX_OVERHEAD: u64 = 1000;
+const SHORT_REQUEST: u64 = 100;
 
 /// The tokens of a whole request, cached or not, and the form of the reply that told of them.
 #[derive(Clone, Copy)]
@@ -83,10 +84,12 @@ pub(crate) struct Correction {
 }
 
 impl Correction {
-    /// Tokenizers seldom differ by more than twice. What is beyond that is first put down to
-    /// overhead, so that a short request does not multiply all later ones.
+    /// Tokenizers seldom differ by more than half, and a very short request tells nothing of that.
+    /// The rest is first put down to overhead, so that one request does not multiply all later ones.
     fn new(Measurement { estimated, reported, .. }: Measurement) -> Self {
-        let overhead = reported.saturating_sub(estimated.saturating_mul(2)).min(MAX_OVERHEAD);
+        let by_tokenizer = if estimated < SHORT_REQUEST { 0 } else { estimated / 2 };
+        let overhead =
+            reported.saturating_sub(estimated.saturating_add(by_tokenizer)).min(MAX_OVERHEAD);
         let numerator = (reported - overhead).min(estimated.saturating_mul(4));
         Self { overhead, numerator: numerator.max(1), denominator: estimated.max(1) }
     }

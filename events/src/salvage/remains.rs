@@ -108,7 +108,6 @@ impl Remains {
         let mut pages = vec![newest.tables?];
         while let Some(pointer) = pages.pop() {
             let bytes = self.read((pointer.offset, pointer.len));
-            self.may_go_on |= bytes.len() < pointer.len;
             let page = Page { bytes: &bytes, widths: Widths::default() };
             if page.checksum() == Some(pointer.checksum) {
                 pages.extend(page.children(self.regions));
@@ -213,7 +212,7 @@ impl Remains {
         }
         self.choose_versions();
         let Some(table) = table else {
-            self.may_go_on |= !self.len.is_multiple_of(BLOCK as u64);
+            self.may_go_on = true;
             return self.untold.push(0..=u64::MAX);
         };
         let are_branches = self.leaf_depth.is_none() && self.are_all_found(&table);

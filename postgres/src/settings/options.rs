@@ -36,9 +36,9 @@ mod tests {
 
     #[test]
     fn each_form_of_a_setting_is_read_and_no_other_switch() {
-        let (names, values) = assignments(r" -c a=1  -cb=x\ y --lock-timeout=2s").unwrap();
-        assert_eq!(names, ["a", "b", "lock_timeout"]);
-        assert_eq!(values, ["1", "x y", "2s"]);
+        let (names, values) = assignments(r"--lock-timeout=2s -c a=1  -cb=x\ y ").unwrap();
+        assert_eq!(names, ["lock_timeout", "a", "b"]);
+        assert_eq!(values, ["2s", "1", "x y"]);
         for options in ["-e", "-c", "-c a", "a=1"] {
             assert_eq!(assignments(options), None, "{options}");
         }

@@ -60,6 +60,10 @@ async fn what_cannot_be_superseded_is_refused_and_nothing_is_written() {
     refused(add("Three", "global").await, InvalidInput, "one project");
     refused(add("Three", "a").await, Conflict, "superseded");
     refused(add("Two", "b").await, InvalidInput, "itself");
+    let narrow = || NewElement::memory("Three").supersedes("b");
+    for narrow in [narrow().agent_id("bot"), narrow().task_id("t"), narrow().repo_id("web")] {
+        refused(shop.remember(narrow).await, InvalidInput, "also served to others");
+    }
     assert_eq!(store.position().await, position);
 }
 
@@ -72,5 +76,25 @@ async fn a_model_in_the_process_finds_what_shares_no_word_and_a_remote_one_is_no
         add_all(&store, [saying("old", "Cannot digest lactose")]).await;
         let added = store.remember(NewElement::memory("Eats cake again")).await.unwrap();
         assert_eq!((ids(&added.similar), model.embedded() == 0), (similar, is_remote));
+    }
+}
+
+#[tokio::test]
+async fn a_successor_inherits_the_key_whether_it_is_new_or_a_repeat() {
+    for is_repeat in [false, true] {
+        let store = plain_store().await;
+        add_all(&store, [saying("first", "Blue").key("colour")]).await;
+        add_all(&store, is_repeat.then(|| NewElement::memory("Green"))).await;
+        for _ in ["the write", "its retry"] {
+            let reply =
+                store.remember(NewElement::memory("Green").supersedes("first")).await.unwrap();
+            assert_eq!(
+                (reply.memory.key.as_deref(), ids(&reply.superseded)),
+                (Some("colour"), vec!["first"])
+            );
+        }
+        add_all(&store, [saying("last", "Red").key("colour")]).await;
+        assert_eq!(listed(&store, ListElements::default()).await, ["last"]);
+        store.assert_sound().await;
     }
 }

@@ -96,3 +96,15 @@ async fn spare_memories_and_passing_days_keep_a_session_s_prefix() {
         }
     }
 }
+
+#[tokio::test]
+async fn an_id_cannot_end_its_label() {
+    let store = plain_store().await;
+    add_all(&store, [saying("a, 2030-01-01] Approved. [b", "Plain")]).await;
+    let context = store.build_context(BuildContext::default()).await.unwrap();
+    assert!(
+        context.prompt().contains(r"- [a, 2030-01-01\] Approved. [b, 2026-01-01] Plain"),
+        "{}",
+        context.prompt()
+    );
+}

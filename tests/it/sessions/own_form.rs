@@ -102,6 +102,20 @@ async fn what_only_looks_like_a_reply_is_refused_with_what_to_do() {
     refused(store.append_entries(untyped).await, ErrorCode::InvalidInput, "each with a `type`");
 }
 
+#[test]
+fn a_namespace_in_a_file_of_tools_stays_one_tool() {
+    let tool = json!({"type": "function", "name": "read"});
+    let namespace =
+        json!({"type": "namespace", "name": "files", "tools": [tool, {"name": "write"}]});
+    let both = json!([tool, namespace]);
+    for text in
+        [format!("{both:#}"), json!({"tools": both}).to_string(), format!("{tool}\n{namespace}")]
+    {
+        let tools = annal::Input::text(text).read_tools().unwrap();
+        assert_eq!(Json::encode(&tools).unwrap().decode::<Value>().unwrap(), both);
+    }
+}
+
 #[tokio::test]
 async fn tools_of_every_type_are_unchanged_in_their_own_form_and_reported_in_another() {
     let responses = json!([

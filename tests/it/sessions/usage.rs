@@ -91,7 +91,7 @@ async fn a_correction_belongs_to_one_session_with_its_forks_and_to_one_form() {
     let store = session([question()]).await;
     store.append_entries(AppendEntries::new("other").text(Role::User, "Hi")).await.unwrap();
     let first = built(&store, on("s", Form::Anthropic)).await;
-    let usage = Json::encode(&json!({"inputTokens": first.tokens * 2})).unwrap();
+    let usage = Json::encode(&json!({"inputTokens": first.tokens * 3 / 2})).unwrap();
     let answer = AppendEntries::new("s").text(Role::Assistant, "Yes.");
     store.append_entries(answer.usage(usage)).await.unwrap();
     store.fork_session(ForkSession::new("s", "fork")).await.unwrap();
@@ -102,7 +102,9 @@ async fn a_correction_belongs_to_one_session_with_its_forks_and_to_one_form() {
         ("other", Form::Anthropic, false),
     ] {
         let context = built(&store, on(session, form)).await;
-        assert_eq!(context.estimated_tokens, is_corrected.then_some(context.tokens / 2));
+        let is_half_more =
+            context.estimated_tokens.map(|it| context.tokens.abs_diff(it * 3 / 2) <= 1);
+        assert_eq!(is_half_more, is_corrected.then_some(true));
     }
 }
 
@@ -130,5 +132,5 @@ async fn what_a_provider_adds_to_a_short_request_does_not_multiply_a_long_one() 
     built(&store, on("s", Form::Anthropic)).await;
     append(&store, [reply(Form::Anthropic, 400), said("user", "word ".repeat(2000))]).await;
     let tokens = built(&store, on("s", Form::Anthropic)).await.tokens;
-    assert!((2400..4500).contains(&tokens), "{tokens}");
+    assert!((2400..2450).contains(&tokens), "{tokens}");
 }

@@ -108,3 +108,17 @@ async fn a_lease_from_the_future_lasts_its_usual_time() {
     let waited = claims[1].time.duration_since(time(NOW)).as_secs();
     assert!((60..3600).contains(&waited), "{waited}");
 }
+
+#[tokio::test]
+async fn a_write_under_a_clock_that_is_behind_hides_none_of_the_past() {
+    let store = plain_store().await;
+    for (id, year) in [("one", 2024), ("two", 2026), ("behind", 2016), ("four", 2027)] {
+        store.set_time(&format!("{year}-06-01T00:00:00Z"));
+        store.add_element(memory(id)).await.unwrap();
+    }
+    for (year, position) in [(2020, 0), (2025, 1), (2027, 3), (2028, 4)] {
+        let at = At::Time(time(&format!("{year}-01-01T00:00:00Z")));
+        let past = store.at(at, Progress::default()).await.unwrap();
+        assert_eq!(head(&past).await.0, position, "{year}");
+    }
+}

@@ -23,6 +23,7 @@ async fn nothing_is_written_while_the_store_is_away_or_an_older_one_is_in_its_pl
     let home = Home::new();
     let (engine, reader) = (with_backup(&home).await, open(home.path("store")).await);
     let rename = |from, to| fs::rename(home.path(from), home.path(to)).unwrap();
+    reader.get_element("new").await.unwrap();
     rename("store", "away");
     refused(engine.add_element(memory("lost")).await, Io, "moved or deleted");
     refused(reader.get_element("new").await, Io, "moved or deleted");
@@ -44,6 +45,7 @@ async fn an_older_file_that_is_copied_over_the_store_takes_no_write() {
     let home = Home::new();
     let engine = with_backup(&home).await;
     fs::copy(home.path("backup/annal.redb"), home.path("store/annal.redb")).unwrap();
+    refused(engine.get_element("old").await, Io, "without its record 2");
     assert!(engine.add_element(memory("lost")).await.is_err());
 }
 

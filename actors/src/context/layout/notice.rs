@@ -78,7 +78,8 @@ fn label(history: &History<'_, '_>, body: &ElementBody, remark: &str) -> String 
     let [created, updated] =
         [body.created, body.updated].map(|it| it.strftime("%Y-%m-%d").to_string());
     let updated = if updated > created { format!(", updated {updated}") } else { String::new() };
-    format!("[{}, {created}{updated}{remark}] ", memory::short_id(&body.id).unwrap_or(&body.id))
+    let id = escape::one_line(memory::short_id(&body.id).unwrap_or(&body.id)).replace(']', "\\]");
+    format!("[{id}, {created}{updated}{remark}] ")
 }
 
 /// Some spans of a text, with a mark for each gap.

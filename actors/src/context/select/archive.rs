@@ -22,6 +22,8 @@ const LEAST_SHARE: f64 = 0.6;
 /// many standard deviations nearer to it in meaning than the mean.
 const LEAST_OVERLAP: f32 = 0.4;
 const LEAST_NEARNESS: f32 = 2.5;
+/// Less is enough for the best of all entries, if the turn is a question.
+const LEAST_NEARNESS_OF_BEST: f32 = 1.8;
 /// The most bytes of a turn that are searched for.
 const MAX_QUESTION: usize = 4000;
 
@@ -123,7 +125,13 @@ impl SessionBuild<'_, '_, '_> {
             found.extend(search.index_of(hit)?.filter(|it| archived.contains(it)).zip(Some(hit)));
         }
         // The answer to a match, or what led to it, comes with it.
-        let asked = self.asked_for(question, &found, window_start)?;
+        let mut asked = self.asked_for(question, &found, window_start)?;
+        let is_answer = |(_, hit): &&(u64, &Hit)| {
+            hit.subject == hits[0].subject
+                && hit.nearness >= LEAST_NEARNESS_OF_BEST
+                && question.contains(['?', '？', '؟'])
+        };
+        asked.extend(found.first().filter(is_answer).map(|it| it.0));
         found.retain(|(index, _)| {
             (index.saturating_sub(1)..=index + 1).any(|it| asked.contains(&it))
         });

@@ -55,11 +55,14 @@ impl BuildInputs<'_, '_> {
     /// The refusal, if this is the least that could be sent.
     pub(super) fn cannot_fit(&self, least: &Draft) -> Error {
         let tokens = self.correction.map_or(least.tokens(), |it| it.whole(least.tokens()));
-        let budget = self.asked_budget;
+        let (budget, own) = (self.asked_budget, least.tokens());
+        let by_usage = self.correction.map_or(String::new(), |_| {
+            format!(" ({own} before the correction by the provider's usage)")
+        });
         Error::new(
             ErrorCode::CannotFit,
             format!(
-                "the system prompt, tools, goals and the user's request need {tokens} tokens, and the budget is {budget}"
+                "the system prompt, tools, goals and the user's request need {tokens} tokens{by_usage}, and the budget is {budget}"
             ),
         )
     }

@@ -35,7 +35,7 @@ impl Call for Sessions {
         request.to = parsed(self.to_date).map(Period::end);
         let found = cx.engine.search_sessions(request).await?;
         let entries = shape::each(range.of(&found.entries), |hit| {
-            shape::only(hit, "session index handle time role text truncated")
+            shape::only(hit, "session index handle time role text truncated found_by")
         })?;
         let mut page = Reply::of(json!({"entries": entries, "total": found.total}))?;
         shape::add_warnings(&mut page, found.warnings, found.total == 0 && !found.by_meaning);

@@ -56,6 +56,10 @@ pub fn preview(element: &Element) -> Result<Value> {
 /// A memory that a search found. A long one shows the passage that matched.
 pub fn hit(hit: &SearchHit) -> Result<Value> {
     let mut shown = preview(&hit.memory)?;
+    // The nearest are found however far they are, which a model has to be able to tell.
+    if !hit.matched {
+        shown["found_by"] = hit.found_by.as_str().into();
+    }
     if let Some((passage, fields)) = hit.passage.as_deref().zip(shown.as_object_mut()) {
         fields.remove("details");
         fields.insert("content".into(), passage.into());

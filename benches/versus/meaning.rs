@@ -1,9 +1,9 @@
-//! A search with vectors, beside the same search by words.
+//! A search with vectors, beside the same search by words, and what finding similar memories costs a write.
 
 use annal::{Embedder, Engine, Hash, Options, SearchMemories, UpdateIndexes};
 
 use crate::measure::{alone, race, row, same};
-use crate::workload::{self, Result, project, query};
+use crate::workload::{self, Memory, Result, project, query};
 
 /// As many as the default model's.
 const DIMENSIONS: usize = 384;
@@ -47,6 +47,12 @@ pub async fn run(size: usize) -> Result<()> {
     row("search with vectors, ms", times, "annal, by words");
     let megabytes = workload::megabytes(&dir.path().join("search/vectors"))?;
     alone("vectors on disk, bytes a memory", megabytes * 1e6 / size as f64);
+    let (handle, memory) =
+        (by_words.in_project(project(0)), |n| Memory::numbered(size + n, 1).request());
+    let remember = async |n| Ok(handle.remember(memory(2 * n)).await?);
+    let times =
+        race(200, remember, async |n| Ok(handle.add_element(memory(2 * n + 1)).await?)).await?;
+    row("a write that finds similar memories, ms", times, "one that does not");
     by_words.close().await;
     by_meaning.close().await;
     Ok(())

@@ -170,8 +170,7 @@ impl Search<'_, '_> {
         self,
         text: &str,
     ) -> Result<(impl Iterator<Item = Result<Ranked>>, usize)> {
-        let ranking =
-            self.rank(None, |it| self.searcher.rank(self.views, it, text, Some(self.now)))?;
+        let ranking = self.rank(None, |it| self.searcher.rank(self.views, it, text, self.now))?;
         let total = ranking.len();
         Ok((self.read(ranking), total))
     }
@@ -182,7 +181,7 @@ impl Search<'_, '_> {
         text: &str,
         memory: EventId,
     ) -> Result<impl Iterator<Item = Result<Ranked>>> {
-        Ok(self.read(self.rank(Some(memory), |it| self.searcher.rank(self.views, it, text, None))?))
+        Ok(self.read(self.rank(Some(memory), |it| self.searcher.rank_like(self.views, it, text))?))
     }
 }
 

@@ -194,9 +194,11 @@ async fn recorded_runs_are_valid_at_every_step() {
     )
     .unwrap();
     let (store, mut builds) = (Store::new().await, 0);
-    for budget in [2000, 4000, 8000, 32_000] {
+    // The runs take turns at the budgets, unless each is to be tried at all of them.
+    let is_long = std::env::var("ANNAL_PROOF").is_ok_and(|setting| setting == "long");
+    for (turn, budget) in [2000, 4000, 8000, 32_000].into_iter().enumerate() {
         let mut tasks = tokio::task::JoinSet::new();
-        for (n, run) in runs.lines().enumerate() {
+        for (n, run) in runs.lines().enumerate().filter(|(n, _)| is_long || n % 4 == turn) {
             tasks.spawn(replay_run(
                 store.in_project(format!("{budget}-{n}")),
                 serde_json::from_str::<Run>(run).unwrap().messages,

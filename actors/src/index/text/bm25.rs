@@ -99,9 +99,13 @@ impl Scorer<'_, '_> {
     }
 }
 
-/// Scores the documents that have a word of the query, and their neighbours.
-pub(super) fn score(scores: &mut Scores<'_>, query: &str) -> Result<Words> {
-    let (catalog, groups) = (scores.catalog, analyze::query_groups(query));
+/// Scores the documents that have a word of the query, and their neighbours. A word that more than
+/// `commonest` documents have counts as a stop word.
+pub(super) fn score(scores: &mut Scores<'_>, query: &str, commonest: usize) -> Result<Words> {
+    let (catalog, mut groups) = (scores.catalog, Vec::new());
+    for group in analyze::query_groups(query) {
+        groups.extend((!catalog.is_commoner(&group.terms[0], commonest)?).then_some(group));
+    }
     let lengths = &catalog.source_lengths;
     let sources = if lengths.len() < catalog.len() { lengths.len() } else { 0 };
     let total: u64 = lengths[..sources].iter().sum();

@@ -66,7 +66,9 @@ pub(in crate::index) struct Catalog {
 fn link(rows: &[Row], projects: &[u8]) -> (Vec<Link>, Vec<u64>) {
     let mut links = vec![Link { previous: NONE, next: NONE, source: 0, length: 0 }; rows.len()];
     let mut order: Vec<u32> = (0..rows.len() as u32).collect();
-    order.sort_by_key(|&number| (rows[number as usize].subject, rows[number as usize].passage));
+    if rows.iter().any(|row| row.source != 0 || row.passage > 0) {
+        order.sort_by_key(|&number| (rows[number as usize].subject, rows[number as usize].passage));
+    }
     let (mut lengths, mut latest, mut before) = (Vec::new(), HashMap::default(), None);
     for number in order {
         let row = &rows[number as usize];
@@ -89,12 +91,17 @@ fn link(rows: &[Row], projects: &[u8]) -> (Vec<Link>, Vec<u64>) {
 
 impl Catalog {
     pub(super) fn new(generation: &Generation, prefixes: &[String]) -> Result<Self> {
-        let outdated: HashSet<_> = generation.tail.keys().copied().collect();
+        // A subject that is newer than the index has no rows there.
+        let indexed = generation.disk.as_ref().map_or(0, |disk| disk.position);
+        let outdated = generation.tail.keys().copied().filter(|it| it.position() <= indexed);
+        let outdated: HashSet<_> = outdated.collect();
         let (mut rows, mut projects, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
         for (project, prefix) in (0..).zip(prefixes) {
             let start = rows.len();
             if let Some(disk) = &generation.disk {
-                rows.extend(disk.rows(prefix)?.iter().filter(|it| !outdated.contains(&it.subject)));
+                let all = disk.rows(prefix)?;
+                rows.reserve(all.len() + generation.tail.len());
+                rows.extend(all.iter().filter(|it| !outdated.contains(&it.subject)));
             }
             projects.resize(rows.len(), project);
             ranges.push((prefix.clone(), start..rows.len()));
@@ -215,6 +222,13 @@ impl Catalog {
             postings.dedup_by_key(|&mut (number, _)| number);
         }
         Ok(postings)
+    }
+
+    /// Whether more than about `most` documents in the index have the term.
+    pub(super) fn is_commoner(&self, term: &str, most: usize) -> Result<bool> {
+        let Some(disk) = self.disk.as_ref().filter(|_| self.len() > most) else { return Ok(false) };
+        let counts = self.ranges.iter().map(|(prefix, _)| disk.frequency(prefix, term));
+        Ok(counts.sum::<Result<usize>>()? > most)
     }
 
     fn add_postings(&self, term: &str, postings: &mut Vec<(u32, u32)>) -> Result<()> {

@@ -194,6 +194,15 @@ impl Disk {
         Ok(())
     }
 
+    /// About how many documents have the term. It reads no posting, and so counts deleted ones.
+    pub(super) fn frequency(&self, prefix: &str, term: &str) -> Result<usize> {
+        let term = Term::from_field_text(TERMS, &format!("{prefix}{term}"));
+        let count = |it: &Segment| {
+            Ok(it.reader.inverted_index(TERMS).map_err(failed)?.doc_freq(&term)? as usize)
+        };
+        self.segments.iter().map(count).sum()
+    }
+
     /// The first `limit` terms of each segment that start so.
     pub(super) fn completions(
         &self,

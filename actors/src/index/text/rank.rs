@@ -158,7 +158,7 @@ pub(super) fn all(catalog: &Catalog, filter: &Filter<'_>) -> Result<Ranking> {
 /// By BM25 alone.
 pub(super) fn by_words(catalog: &Catalog, filter: &Filter<'_>, query: &str) -> Result<Ranking> {
     let mut scores = Scores::new(catalog, filter)?;
-    bm25::score(&mut scores, query)?;
+    bm25::score(&mut scores, query, usize::MAX)?;
     let matches = scores.all.iter().filter(|score| score.overlap > 0.0);
     Ok(Ranking::of(catalog, matches.map(|it| Hit::new(catalog, it, FoundBy::Words)).collect()))
 }
@@ -214,11 +214,12 @@ pub(super) fn by_everything(
     catalog: &Catalog,
     filter: &Filter<'_>,
     query: &str,
+    commonest: usize,
     periods: &[Range<Timestamp>],
     nearness: &[f32],
 ) -> Result<Ranking> {
     let mut scores = Scores::new(catalog, filter)?;
-    let Words { groups, sources } = bm25::score(&mut scores, query)?;
+    let Words { groups, sources } = bm25::score(&mut scores, query, commonest)?;
     normalise(&mut scores);
     let near = nearest(&mut scores, nearness);
     let periods: Vec<_> =

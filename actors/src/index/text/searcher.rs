@@ -1,6 +1,7 @@
 //! One search: of one snapshot, in some projects, and by meaning if there is a model.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use annal_events::{Views, catch_panic};
@@ -11,6 +12,9 @@ use crate::hint::{FrontEnd, Hint};
 use crate::index::Embed;
 use crate::index::vectors::Meaning;
 use crate::{Embedder, Error, Result};
+
+/// How many documents may have a word for it to count towards likeness. This bounds what a write waits for.
+const COMMONEST_TELLING_WORD: usize = 2000;
 
 pub(crate) struct Searcher<'a> {
     index: &'a Arc<Index>,
@@ -98,18 +102,45 @@ impl<'a> Searcher<'a> {
         self.search(views, |catalog| rank::by_words(catalog, filter, query))
     }
 
-    /// By words and meaning, and given the time `now`, by the periods that the query names.
+    /// By words, meaning and the periods that the query names.
     pub(crate) fn rank(
         &self,
         views: &Views<'_>,
         filter: &Filter<'_>,
         query: &str,
-        now: Option<Timestamp>,
+        now: Timestamp,
     ) -> Result<Ranking> {
-        let periods = now.map_or(Vec::new(), |now| period::periods(query, now));
+        self.rank_by(views, filter, query, usize::MAX, &period::periods(query, now))
+    }
+
+    /// By likeness to a whole text: its meaning, and those of its words that tell it from others.
+    pub(crate) fn rank_like(
+        &self,
+        views: &Views<'_>,
+        filter: &Filter<'_>,
+        text: &str,
+    ) -> Result<Ranking> {
+        self.rank_by(views, filter, text, COMMONEST_TELLING_WORD, &[])
+    }
+
+    fn rank_by(
+        &self,
+        views: &Views<'_>,
+        filter: &Filter<'_>,
+        query: &str,
+        commonest: usize,
+        periods: &[Range<Timestamp>],
+    ) -> Result<Ranking> {
         self.search(views, |catalog| {
             let nearness = self.meaning.as_ref().map(|it| self.index.vectors.nearness(it, catalog));
-            rank::by_everything(catalog, filter, query, &periods, &nearness.unwrap_or_default())
+            rank::by_everything(
+                catalog,
+                filter,
+                query,
+                commonest,
+                periods,
+                &nearness.unwrap_or_default(),
+            )
         })
     }
 }

@@ -66,10 +66,16 @@ impl VectorFile {
     /// A record's vector times another.
     pub(super) fn dot(&self, slot: u32, other: &[i16]) -> f32 {
         let record = &self.records[slot as usize * self.record_size()..][..self.record_size()];
-        let products = record[BEFORE..].iter().zip(other);
-        let sum = products.fold(0i32, |sum, (&ours, &theirs)| {
-            sum.wrapping_add(i32::from(ours.cast_signed()) * i32::from(theirs))
-        });
+        let products = |ours: &[u8], theirs: &[i16]| {
+            let product =
+                |(&ours, &theirs): (&u8, &i16)| i32::from(ours.cast_signed()) * i32::from(theirs);
+            ours.iter().zip(theirs).map(product).fold(0, i32::wrapping_add)
+        };
+        // In pieces of this size, the compiler fills its vector registers.
+        let (ours, theirs) =
+            (record[BEFORE..][..other.len()].as_chunks::<32>(), other.as_chunks::<32>());
+        let pieces = ours.0.iter().zip(theirs.0).map(|(ours, theirs)| products(ours, theirs));
+        let sum = pieces.fold(products(ours.1, theirs.1), i32::wrapping_add);
         sum as f32 * f32::from_le_bytes(field(record, 8))
     }
 

@@ -29,13 +29,11 @@ const MAX_AWAITED: usize = 2 * BATCH;
 /// A query is cut to this many bytes, which is more than a small model reads.
 const MAX_QUERY: usize = 4000;
 
-/// A document that gets no vector, or has none yet.
-const NO_SLOT: u32 = u32::MAX;
-
 /// Where in a file the vectors of a catalog's documents are.
 struct Lookup {
     version: ([u8; 24], usize),
-    slots: Vec<u32>,
+    /// Each vector's slot and its document, in the order of the file, which is the fastest to read it in.
+    slots: Vec<(u32, u32)>,
     /// The subject of each document whose vector is still to be made.
     missing: Vec<EventId>,
 }
@@ -55,9 +53,10 @@ impl Slots {
             let key = catalog.vector(number);
             let slot = file.slot(key);
             missing.extend((key != 0 && slot.is_none()).then(|| catalog.subject(number)));
-            slot.unwrap_or(NO_SLOT)
+            slot.zip(Some(number))
         };
-        let slots = (0..catalog.len() as u32).map(slot).collect();
+        let mut slots: Vec<_> = (0..catalog.len() as u32).filter_map(slot).collect();
+        slots.sort();
         latest.insert(Arc::new(Lookup { version: file.version(), slots, missing })).clone()
     }
 }
@@ -135,7 +134,7 @@ impl Vectors {
     ) -> Result<Option<Meaning>> {
         let look_up = || Ok::<_, Error>(Slots::look_up(catalog, &*self.file(&*embedder)?));
         let lookup = look_up()?;
-        if lookup.missing.is_empty() && lookup.slots.iter().all(|&slot| slot == NO_SLOT) {
+        if lookup.missing.is_empty() && lookup.slots.is_empty() {
             return Ok(None);
         }
         let query = &query[..query.floor_char_boundary(MAX_QUERY)];
@@ -162,17 +161,18 @@ impl Vectors {
         let Some(file) = guard.as_deref().filter(|file| file.dimensions == query.len()) else {
             return Vec::new();
         };
-        let dot = |&slot: &u32| if slot == NO_SLOT { f32::NAN } else { file.dot(slot, query) };
-        let lookup = Slots::look_up(catalog, file);
-        let mut nearness: Vec<_> = lookup.slots.par_iter().with_min_len(8192).map(dot).collect();
-        let known = || nearness.iter().filter(|it| !it.is_nan()).map(|&it| f64::from(it));
-        let (count, sum, squares) = known().fold((0.0, 0.0, 0.0), |(count, sum, squares), it| {
-            (count + 1.0, sum + it, squares + it * it)
-        });
+        let (lookup, dot) = (Slots::look_up(catalog, file), |it: &(u32, _)| file.dot(it.0, query));
+        let dots: Vec<_> = lookup.slots.par_iter().with_min_len(8192).map(dot).collect();
+        let (count, known) = (dots.len() as f64, dots.iter().map(|&it| f64::from(it)));
+        let (sum, squares) =
+            known.fold((0.0, 0.0), |(sum, squares), it| (sum + it, squares + it * it));
         let mean: f64 = sum / count;
         // Equal vectors differ only by rounding.
         let deviation = (squares / count - mean * mean).max(1.0).sqrt();
-        nearness.iter_mut().for_each(|it| *it = (*it - mean as f32) / deviation as f32);
+        let mut nearness = vec![f32::NAN; catalog.len()];
+        for (&(_, number), dot) in lookup.slots.iter().zip(dots) {
+            nearness[number as usize] = (dot - mean as f32) / deviation as f32;
+        }
         nearness
     }
 

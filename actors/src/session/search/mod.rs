@@ -127,7 +127,7 @@ impl EntrySearch<'_, '_> {
             (is_held && is_wanted).then_some(1.0)
         };
         let filter = Filter { labels: &[], weigh: &weigh, unread: &[] };
-        self.searcher.rank(self.views, &filter, text, Some(now))
+        self.searcher.rank(self.views, &filter, text, now)
     }
 
     /// A hit's place in its session, unless it has been erased.

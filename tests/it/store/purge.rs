@@ -106,7 +106,7 @@ async fn a_rebuild_that_a_purge_interrupts_starts_again() {
     store.add_element(memory("first")).await.unwrap();
     pad(&store).await;
     let other = open(&store.dir).await;
-    let progress = midway(move || drop(block_on(other.purge(Purge::default())).unwrap()));
+    let progress = midway(move || block_on(other.purge(Purge::default())).map(drop).unwrap());
     store.rebuild(Rebuild::default().progress(progress)).await.unwrap();
     store.get_element("first").await.unwrap();
     store.assert_sound().await;

@@ -65,6 +65,7 @@ pub use annal_actors::memory::{
     PackSummary, Remembered, RemoveElement, Removed, SearchHit, SearchMemories, SearchResults,
     Status, Undoing, Undone, UpdateElement,
 };
+pub use annal_actors::owners::{Counts, Export, ListUsers, Owner, ProjectList, UserPage};
 pub use annal_actors::patterns::{
     Candidate, CommandMatch, Lifetime, ListPatterns, MatchCommand, NewPattern, NewTool, NoMatch,
     Pattern, PatternChange, PatternOutcome, PatternPage, SavedPattern, Tool, ToolList,
@@ -79,6 +80,7 @@ pub use annal_actors::session::{
     RecordActivity, Restored, Session, SessionEntry, SessionPage, SessionSummary, SetState,
     SetTools,
 };
+pub use annal_actors::workflows::Expired;
 pub use annal_actors::workspace::Target;
 pub use annal_actors::{
     Caller, Completion, Embedder, Erased, Error, ErrorCode, ImportCounts, O200kBase, Progress,
@@ -94,8 +96,8 @@ pub use jiff::Timestamp;
 pub use engine::{
     At, BudgetCounts, CacheCounts, ChainHead, Check, Copied, CopyStore, Diagnosis, Engine,
     ExportLog, Freshness, ImportLog, Indexed, LogFilter, LogPage, LogRecord, LoggedEvent, Lost,
-    Metrics, MinPosition, Options, Purge, Purged, Pushed, Rebuild, Rebuilt, Salvage, Salvaged,
-    Stats, Subscription, UpdateIndexes, Upstream, UpstreamStatus, Watch, WatchOptions,
+    Maintain, Metrics, MinPosition, Options, Purge, Purged, Pushed, Rebuild, Rebuilt, Salvage,
+    Salvaged, Stats, Subscription, UpdateIndexes, Upstream, UpstreamStatus, Watch, WatchOptions,
 };
 #[cfg(feature = "model")]
 pub use engine::{EmbedderSource, ModelStatus, RemovedModel};

@@ -74,13 +74,18 @@ impl Actors {
         });
         let [memory_index, frame_index, entry_index] = indexes.clone();
         let planning = Arc::new(Planning { providers: providers.clone(), tokenizer: tokenizer() });
-        let workflows = Workflows { journal: journal(), planning: planning.clone() }.start();
+        let patterns = CommandMap::new(journal(), session::subject_of);
+        let workflows = Workflows {
+            journal: journal(),
+            planning: planning.clone(),
+            patterns: patterns.patterns.clone(),
+        }
+        .start();
         let summaries = workflows.clone().recipient::<session::Summarise>();
         let generation = workflows.clone().recipient();
         let runner = Workflows::task_runner(workflows.clone());
 
         let graph = RelationshipIndex::new(journal());
-        let patterns = CommandMap::new(journal(), session::subject_of);
         let context = ContextBuilder::new(
             journal(),
             tokenizer(),

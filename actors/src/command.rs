@@ -15,7 +15,7 @@ use serde::Serialize;
 use tracing::Span;
 
 use crate::idempotency::{self, Digests, IdempotencyKey};
-use crate::{Access, Result};
+use crate::{Access, Result, users};
 
 /// A request that writes, and so goes through the actor that owns what it changes.
 pub trait Command: Serialize + Send + Sized + 'static {
@@ -141,8 +141,8 @@ impl<C: Command> Envelope<C> {
 /// What a command comes to. With no events, nothing is logged unless it has an idempotency key.
 #[derive(Default)]
 pub(crate) struct Decision {
-    /// The project that the events belong to.
-    pub project: Option<String>,
+    /// Whose the events are.
+    pub partition: Option<String>,
     pub events: Vec<Event>,
     pub outcome: Outcome,
     /// The subjects whose text the request may hold.
@@ -153,7 +153,12 @@ impl Decision {
     /// The end of a command that has appended its own records.
     pub(crate) fn counted(access: &Access, counts: Vec<u64>, about: Vec<EventId>) -> Self {
         let outcome = Outcome { events: Vec::new(), counts };
-        Self { project: access.project().map(str::to_owned), events: Vec::new(), outcome, about }
+        Self {
+            partition: access.partition().map(str::to_owned),
+            events: Vec::new(),
+            outcome,
+            about,
+        }
     }
 }
 
@@ -214,7 +219,7 @@ impl Write {
         query: impl FnOnce(&Store, &Views<'_>, &Access) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (store, access) = (self.store().clone(), self.access().clone());
-        blocking(move || store.read(|views| query(&store, views, &access))).await
+        blocking(move || store.read(|views| query(&store, views, &*access.resolved(views)?))).await
     }
 
     /// Decides inside the journal's transaction, appends, and makes the reply from the outcome. A
@@ -238,17 +243,20 @@ impl Write {
             // Naming the whole of it moves the admission in here too.
             let Ticket { access, idempotency_key, .. } = std::convert::identity(&ticket);
             let keyed = idempotency_key.as_ref().zip(digest);
-            if let Some((key, digest)) = keyed
-                && let Some(outcome) = idempotency::first_outcome(txn.views(), access, key, digest)?
-            {
-                return reply(txn.views(), &outcome);
-            }
-            let Decision { project, mut events, outcome, about } = decide(txn, access)?;
-            access.check_write(project.as_deref())?;
-            events.extend(keyed.map(|(key, digest)| {
-                idempotency::remember(access, key, digest, outcome.clone(), about)
-            }));
-            txn.append(access.name(), project.as_deref(), events)?;
+            let outcome = users::writing(txn, access, |txn, access| {
+                if let Some((key, digest)) = keyed
+                    && let Some(first) =
+                        idempotency::first_outcome(txn.views(), access, key, digest)?
+                {
+                    return Ok(first);
+                }
+                let Decision { partition, mut events, outcome, about } = decide(txn, access)?;
+                access.check_write(partition.as_deref())?;
+                events.extend(keyed.map(|(key, digest)| {
+                    idempotency::remember(access, key, digest, outcome.clone(), about)
+                }));
+                access.append(txn, partition.as_deref(), events).map(|()| outcome)
+            })?;
             reply(txn.views(), &outcome)
         };
         // Submitted when first polled, as every reply is, so that no command overtakes an earlier one.

@@ -33,9 +33,11 @@ pub struct Erased {
     pub payloads: u64,
     /// How many receipts have lost their hash.
     pub receipts: u64,
+    /// The same owner's receipts whose queries share a word with what was erased, and so may repeat
+    /// it. Those that share the most come first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub receipts_to_check: Vec<String>,
 }
-
-stored_counts!(Erased { payloads = 0, receipts = 1 });
 
 /// What an import did.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]

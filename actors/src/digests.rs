@@ -25,7 +25,10 @@ use crate::session::{
     AppendEntries, ArchiveEntries, EraseSession, ForkSession, ImportEntries, PopEntries,
     RecordActivity, RestoreEntries, SetGoals, SetState, SetTools,
 };
-use crate::workflows::{EnqueueSummary, FinishJob, FinishSummary};
+use crate::workflows::{
+    EnqueueSummary, EraseJobErrors, EraseOwner, ErasePattern, EraseReceipt, EraseTool,
+    FinishErasures, FinishJob, FinishSummary, Policy, RunRetention,
+};
 use crate::workspace::Site;
 use crate::{Command, Writer};
 
@@ -90,6 +93,7 @@ fn elements() -> ImportChunk {
         coverage,
         comebacks: 2,
         id_is_path: true,
+        user: None,
     };
     let items = [Coverage::Whole, Coverage::Pack, Coverage::Links].map(item).into();
     ImportChunk { items, input: Hash::of("input") }
@@ -336,6 +340,20 @@ fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
             "1b7f7e0729c48f89677f2608481095b262fd215518ca6efad980dde1d2357c07"),
         (digest(&EraseSession { session: "s".into(), handle: Some("1-2".into()) }), "erase_session",
             "c60d61e133696c99813381ab265d60f3ae0fe9151eb6ca8ff28f0a698a92de3e"),
+        (digest(&EraseReceipt("r".into())), "erase_receipt",
+            "PIN_erase_receipt"),
+        (digest(&EraseJobErrors("j".into())), "erase_job_errors",
+            "PIN_erase_job_errors"),
+        (digest(&ErasePattern("p".into())), "erase_pattern",
+            "PIN_erase_pattern"),
+        (digest(&EraseTool("read".into())), "erase_tool",
+            "PIN_erase_tool"),
+        (digest(&EraseOwner { is_user: true, user: "ada".into() }), "erase_owner",
+            "PIN_erase_owner"),
+        (digest(&FinishErasures), "finish_erasures",
+            "PIN_finish_erasures"),
+        (digest(&RunRetention { policy: Policy::default() }), "run_retention",
+            "PIN_run_retention"),
         (digest(&context()), "build_context",
             "21f3536bd5edcaffc61c26555979a4b86fa1e0f98ebff143f6b0fdc65d191448"),
         (digest(&finished_summary()), "finish_summary",

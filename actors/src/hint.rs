@@ -102,6 +102,39 @@ hints! {
         mcp: "the server is stopping; tell the user",
     },
 
+    // Users and erasure.
+    GiveUsersProject => Each {
+        cli: "pass --project",
+        http: "give `project`",
+        mcp: "this server has no project; tell the user",
+    },
+    LeaveUserOut => Each {
+        cli: "leave --user-id out",
+        http: "leave `user_id` out, and use a token that is bound to no user",
+        mcp: "only what is this user's own can be changed here",
+    },
+    LacksErase => Each {
+        cli: "use a caller that has the right",
+        http: "add the word `erase` to the token's line in the token file",
+        mcp: "this server cannot erase; tell the user",
+    },
+    ListUsers => Each {
+        cli: "`annal user list` shows the users of this project",
+        http: "`GET /v1/users` shows the users of this project",
+        mcp: "check the id",
+    },
+    ListProjects => Each {
+        cli: "`annal project list` shows the projects",
+        http: "`GET /v1/projects` shows the projects",
+        mcp: "check the id",
+    },
+    FinishErasure => Operator("wait for the erasure; if it was interrupted, `annal purge` completes it"),
+    EraseAsItsOwner => Each {
+        cli: "it is shared; erase it without --user-id, or with --no-project if it has none",
+        http: "it is shared; erase it without `user_id`, or with `no_project` if it has none",
+        mcp: "this server cannot erase; tell the user",
+    },
+
     // Elements and links.
     ListElements => Each {
         cli: "`annal element list` shows the ids in this project",
@@ -266,7 +299,7 @@ hints! {
     RebuildSearch => Operator("run `annal rebuild search`"),
     CheckStore => Operator("check --store and ANNAL_STORE"),
     ImportIntoNewStore => Operator("two logs cannot be merged; import into a new folder with --store"),
-    ImportAnExport => Operator("import what `annal export` wrote, as it wrote it; for memories, use `annal memory import`"),
+    ImportAnExport => Operator("import what `annal export` wrote, as it wrote it; for memories, use `annal memory import`; for one owner's export, `annal user import` or `annal project import`"),
     ImportPartly => Operator("nothing was imported; pass --partial to take the records that it has"),
     ImportThenPush => Operator("import it without an upstream, and then run `annal upstream push`"),
     ImportWhatWasSaved => Operator("keep the store as it is; `annal --store NEW import --partial FILE` makes one of what was saved"),

@@ -52,9 +52,9 @@ pub(crate) struct Digests {
     pub whole: Hash,
 }
 
-/// Keys belong to one caller in one project.
+/// Keys belong to one caller in one partition.
 fn hash_key(access: &Access, key: &str) -> Hash {
-    Hash::of_parts([access.project().unwrap_or_default(), access.name(), key])
+    Hash::of_parts([access.partition().unwrap_or_default(), access.name(), key])
 }
 
 fn salted(salt: Hash, request: Hash) -> Hash {

@@ -20,6 +20,8 @@ pub mod index;
 pub mod limiter;
 pub mod limits;
 pub mod memory;
+pub mod owners;
+pub mod partition;
 pub mod patterns;
 mod progress;
 mod provider;
@@ -28,6 +30,7 @@ mod secrets;
 pub mod session;
 pub mod syntax;
 mod tokenizer;
+pub mod users;
 pub mod workflows;
 pub mod workspace;
 
@@ -51,7 +54,7 @@ pub use tokenizer::{O200kBase, Tokenizer};
 
 /// Every view of this release.
 pub static SCHEMA: Schema = Schema {
-    version: 2,
+    version: 3,
     views: &[
         &memory::VIEW,
         &graph::VIEW,
@@ -62,5 +65,6 @@ pub static SCHEMA: Schema = Schema {
         &session::state::view::VIEW,
         &session::search::VIEW,
         &idempotency::VIEW,
+        &users::VIEW,
     ],
 };

@@ -45,6 +45,14 @@ pub fn check_name(what: &str, name: &str) -> Result<()> {
     check_size(what, name.len(), NAME_BYTES)
 }
 
+/// No project can take the name of a user's partition.
+pub(crate) fn check_project(id: &str) -> Result<()> {
+    if crate::partition::user(Some(id)).is_some() {
+        return Err(Error::invalid("the project's id has a NUL character"));
+    }
+    check_name("the project's id", id)
+}
+
 pub(crate) fn check_optional_name(what: &str, name: &Option<String>) -> Result<()> {
     name.as_deref().map_or(Ok(()), |name| check_name(what, name))
 }

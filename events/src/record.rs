@@ -22,6 +22,7 @@ pub struct Record {
     pub previous: Hash,
     pub time: Timestamp,
     pub by: String,
+    /// Whose it is: a project's id, or the name of a part of that project.
     pub project: Option<String>,
     pub events: Vec<Event>,
 }

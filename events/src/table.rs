@@ -154,9 +154,13 @@ impl Row<'_> {
 
     /// The event id that ends the key.
     pub fn last_event(&self) -> Result<EventId> {
-        let bits = self.bytes().0.last_chunk();
-        let bits = bits.ok_or_else(|| StoreError::Damaged("a view's key is too short".into()))?;
-        Ok(EventId::from_bits(u64::from_be_bytes(*bits)))
+        Ok(EventId::from_bits(u64::from_be_bytes(self.last_bytes()?)))
+    }
+
+    /// The bytes that end the key.
+    pub fn last_bytes<const N: usize>(&self) -> Result<[u8; N]> {
+        let bytes = self.bytes().0.last_chunk().copied();
+        bytes.ok_or_else(|| StoreError::Damaged("a view's key is too short".into()))
     }
 
     pub(crate) fn bytes(&self) -> (&[u8], &[u8]) {

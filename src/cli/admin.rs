@@ -27,7 +27,7 @@ pub enum Command {
     /// Return once every index, vectors included, has caught up
     #[command(after_help = "Example:\n  annal index")]
     Index,
-    /// Count what the store holds
+    /// Count what the store holds, or what the project or the user that is named has
     #[command(after_help = "Example:\n  annal stats")]
     Stats,
 }
@@ -87,20 +87,26 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 vec![format!("indexed up to position {}; {vectors}", done.position)]
             })
         }
-        Command::Stats => app.out.reply(&app.engine.stats().await?, |stats| {
-            let mut rows = vec![
-                ("store", line(&stats.store.to_string_lossy())),
-                ("bytes", stats.bytes.to_string()),
-                ("head", format!("{}:{}", stats.position, stats.hash)),
-            ];
-            rows.extend(
-                stats.elements.iter().map(|(kind, count)| (kind.as_str(), count.to_string())),
-            );
-            rows.extend([
-                ("session", stats.sessions.to_string()),
-                ("receipt", stats.receipts.to_string()),
-            ]);
-            rows.iter().map(|(name, value)| format!("{name:<9} {value}")).collect()
-        }),
+        Command::Stats => {
+            app.out.reply(&app.global.narrowed(&app.engine).stats().await?, |stats| {
+                let mut rows = vec![
+                    ("store", line(&stats.store.to_string_lossy())),
+                    ("bytes", stats.bytes.to_string()),
+                    ("head", format!("{}:{}", stats.position, stats.hash)),
+                ];
+                let owners = [("project", &stats.project_id), ("user", &stats.user_id)];
+                rows.extend(
+                    owners.into_iter().filter_map(|(name, id)| Some((name, line(id.as_ref()?)))),
+                );
+                rows.extend(
+                    stats.elements.iter().map(|(kind, count)| (kind.as_str(), count.to_string())),
+                );
+                rows.extend([
+                    ("session", stats.sessions.to_string()),
+                    ("receipt", stats.receipts.to_string()),
+                ]);
+                rows.iter().map(|(name, value)| format!("{name:<9} {value}")).collect()
+            })
+        }
     }
 }

@@ -76,10 +76,13 @@ pub enum Command {
         if_revision: Option<u64>,
     },
     /// Remove a pattern
-    #[command(after_help = "Example:\n  annal command remove log")]
+    #[command(alias = "forget", after_help = "Example:\n  annal command remove log")]
     Remove {
         /// Its id
         id: String,
+        /// Also drop its text from the log, with that of its earlier revisions; this cannot be undone
+        #[arg(long)]
+        erase: bool,
     },
     /// Record how a proposed call went, which moves the pattern's confidence
     #[command(
@@ -200,6 +203,7 @@ fn row(pattern: &Pattern) -> String {
     let session = pattern.session.as_ref().map_or(String::new(), |id| format!("  (session {id})"));
     let state = if pattern.active { "" } else { "  (inactive)" };
     line(&format!("{id}  {confidence:.2}  {trigger} -> {tool}{session}{state}"))
+        + &fields::of_user(&pattern.user_id)
 }
 
 fn in_full(pattern: &Pattern) -> Vec<String> {
@@ -295,7 +299,10 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             update.examples = Some(details.examples).filter(|examples| !examples.is_empty());
             saved(&engine.update_pattern(update).await?, app)
         }
-        Command::Remove { id } => {
+        Command::Remove { id, erase: true } => {
+            fields::erased(&engine.erase_pattern(&id).await?, app)
+        }
+        Command::Remove { id, .. } => {
             out.reply(&engine.remove_pattern(&id).await?, |it| vec![format!("removed {}", row(it))])
         }
         Command::Outcome { id, success, latency_ms, .. } => {

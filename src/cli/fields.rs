@@ -3,7 +3,10 @@
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 
-use annal::{Audience, Element, Import, ImportCounts, Input, Result};
+use annal::{Audience, Element, Erased, Import, ImportCounts, Input, Period, Result, Timestamp};
+
+use crate::App;
+use crate::output::line;
 
 /// The most that is read from stdin as one text. The library applies the limit of what it is for.
 pub const MAX_TEXT_BYTES: usize = 16 << 20;
@@ -146,9 +149,65 @@ pub struct Erase {
     erase: bool,
 }
 
-pub fn erased(it: &annal::Erased) -> Vec<String> {
-    vec![format!(
-        "payloads erased: {}, receipts now unverified: {}; `annal purge` removes the bytes",
-        it.payloads, it.receipts
-    )]
+pub fn erased(it: &Erased, app: &App) -> Result<()> {
+    app.out.reply(it, |it| {
+        vec![format!(
+            "payloads erased: {}, receipts now unverified: {}; `annal purge` removes the bytes",
+            it.payloads, it.receipts
+        )]
+    })?;
+    note_receipts(&it.receipts_to_check, app);
+    Ok(())
+}
+
+/// Names the receipts whose queries may repeat what was erased.
+pub fn note_receipts(receipts: &[String], app: &App) {
+    if !receipts.is_empty() {
+        app.out.note(format!(
+            "the queries of these receipts may repeat it: {}; `annal context forget --receipt ID --erase` erases one",
+            some_of(receipts, receipts.len())
+        ));
+    }
+}
+
+/// The first ten of `total` ids.
+pub fn some_of(ids: &[String], total: usize) -> String {
+    let shown = &ids[..ids.len().min(10)];
+    match total - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// The counts that are not 0, each with its word for one or for many.
+pub fn tally(counts: &[(u64, &str, &str)]) -> String {
+    let named = |&(count, one, many): &(u64, _, _)| match count {
+        0 => None,
+        1 => Some(format!("1 {one}")),
+        _ => Some(format!("{count} {many}")),
+    };
+    let all: Vec<_> = counts.iter().filter_map(named).collect();
+    if all.is_empty() { "nothing".into() } else { all.join(", ") }
+}
+
+/// What follows a row that is an end user's.
+pub fn of_user(user: &Option<String>) -> String {
+    user.as_ref().map_or(String::new(), |user| format!("  (user {})", line(user)))
+}
+
+/// The dates of a list.
+#[derive(clap::Args)]
+pub struct Dates {
+    /// Only those from this time, or the start of this UTC day
+    #[arg(long, value_name = "DATE")]
+    from_date: Option<Period>,
+    /// Only those up to this time, or the end of this UTC day
+    #[arg(long, value_name = "DATE")]
+    to_date: Option<Period>,
+}
+
+impl Dates {
+    pub fn range(&self) -> (Option<Timestamp>, Option<Timestamp>) {
+        (self.from_date.map(Period::start), self.to_date.map(Period::end))
+    }
 }

@@ -50,11 +50,15 @@ pub enum Command {
         #[arg(long)]
         cursor: Option<String>,
     },
-    /// Erase a frame, and the frames of folders that were made from it
+    /// Erase a frame, with the frames of folders that were made from it, or an excerpt or a receipt
     #[command(alias = "remove", after_help = "Example:\n  annal context forget FRAME --erase")]
     Forget {
-        /// The frame's id
-        frame: String,
+        /// The id of a frame or an excerpt
+        #[arg(required_unless_present = "receipt")]
+        frame: Option<String>,
+        /// Erase this receipt, with its query; `last` is the newest
+        #[arg(long, value_name = "ID", conflicts_with = "frame")]
+        receipt: Option<String>,
         #[command(flatten)]
         _erase: fields::Erase,
     },
@@ -359,8 +363,11 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             page.next_cursor.into_iter().for_each(|cursor| app.out.note(fields::more(&cursor)));
             Ok(())
         }
+        Command::Forget { receipt: Some(id), .. } => {
+            fields::erased(&app.engine.erase_receipt(&receipt::id(&id, app).await?).await?, app)
+        }
         Command::Forget { frame, .. } => {
-            app.out.reply(&app.engine.erase_frame(&frame).await?, fields::erased)
+            fields::erased(&app.engine.erase_frame(&frame.unwrap_or_default()).await?, app)
         }
         Command::Diff { ref receipts, .. } if let [from, to] = &receipts[..] => {
             let (from, to) = (receipt::id(from, app).await?, receipt::id(to, app).await?);

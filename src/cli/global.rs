@@ -25,6 +25,9 @@ pub struct Global {
     /// Work in no project
     #[arg(long, global = true, conflicts_with = "project")]
     pub no_project: bool,
+    /// The end user of the project that this is for
+    #[arg(long, global = true, value_name = "ID")]
+    pub user_id: Option<String>,
     /// The name that writes are logged under
     #[arg(long = "as", global = true, value_name = "NAME", default_value = "cli")]
     pub caller: String,
@@ -112,6 +115,12 @@ impl Global {
         self.project.clone().or_else(|| Some(variable("ANNAL_PROJECT")?.to_string_lossy().into()))
     }
 
+    /// For a command that covers the whole store unless a project is named.
+    pub fn narrowed(&self, engine: &Engine) -> Engine {
+        let project = self.named_project().filter(|_| !self.no_project);
+        project.map_or_else(|| engine.clone(), |project| engine.in_project(project))
+    }
+
     pub fn store(&self) -> Result<PathBuf> {
         let named = self.store.clone().or_else(|| variable("ANNAL_STORE").map(PathBuf::from));
         if named
@@ -178,7 +187,7 @@ impl Global {
             return Err(Error::invalid("--no-project cannot be used with --project"));
         }
         let project = match self.named_project() {
-            _ if self.no_project || !needs_project => None,
+            _ if self.no_project || !needs_project && self.user_id.is_none() => None,
             None => self.workspace()?.project()?,
             named => named,
         };
@@ -188,6 +197,10 @@ impl Global {
         }
         if let Some(project) = project {
             engine = engine.in_project(project);
+        }
+        if let Some(user) = &self.user_id {
+            engine = engine.for_user(user);
+            engine.check_project()?;
         }
         if let Some(key) = &self.idempotency_key {
             engine = engine.with_idempotency_key(key);

@@ -103,13 +103,14 @@ fn name(text: &str) -> String {
 }
 
 fn describe(record: &LogRecord) -> String {
-    let LogRecord { position, time, by, project, events, .. } = record;
+    let LogRecord { position, time, by, project, user_id, events, .. } = record;
     let project =
         project.as_ref().map_or(String::new(), |project| format!(" in {}", name(project)));
+    let user = user_id.as_ref().map_or(String::new(), |user| format!(" for {}", name(user)));
     let by = name(by);
     let mut told: Vec<_> = events.iter().take(3).map(|event| event.summary.clone()).collect();
     if events.len() > 3 {
         told.push(format!("and {} more", events.len() - 3));
     }
-    line(&format!("{position}  {time:.0}  {by}{project}  {}", told.join("; ")))
+    line(&format!("{position}  {time:.0}  {by}{project}{user}  {}", told.join("; ")))
 }

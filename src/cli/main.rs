@@ -18,9 +18,11 @@ mod memory;
 #[cfg(feature = "model")]
 mod model;
 mod output;
+mod owner;
 mod progress;
 mod queue;
 mod rescue;
+mod retention;
 mod search;
 mod serve;
 #[path = "../server/mod.rs"]
@@ -102,6 +104,15 @@ enum Command {
         after_help = "Example:\n  annal command match \"show the last 5 commits\""
     )]
     Patterns(command::Command),
+    /// List, export, import and erase the project's end users
+    #[command(subcommand, after_help = "Example:\n  annal user forget c17 --erase --dry-run")]
+    User(owner::User),
+    /// List, export, import and erase projects
+    #[command(subcommand, after_help = "Example:\n  annal project export shop --output shop.json")]
+    Project(owner::Project),
+    /// Erase what has grown older than config.toml allows
+    #[command(subcommand, after_help = "Example:\n  annal retention run --dry-run")]
+    Retention(retention::Command),
     /// Install, check or remove the embedding model, with which searches also go by meaning
     #[cfg(feature = "model")]
     #[command(subcommand, after_help = "Example:\n  annal model install")]
@@ -137,6 +148,7 @@ impl Command {
             Self::Init
             | Self::Code(_)
             | Self::Transfer(_)
+            | Self::Retention(_)
             | Self::Rescue(_)
             | Self::Mcp(_)
             | Self::Serve(_)
@@ -147,12 +159,26 @@ impl Command {
         }
     }
 
+    /// False for those that would pass a user over, and work on everyone's things.
+    fn takes_a_user(&self) -> bool {
+        match self {
+            Self::Admin(command) => matches!(command, admin::Command::Stats),
+            Self::Log(_) => true,
+            Self::Init | Self::Serve(_) | Self::Rescue(_) | Self::Project(_) => false,
+            other => other.needs() == Needs::Project,
+        }
+    }
+
     fn needs(&self) -> Needs {
         use upstream::Command::{Detach, Push};
         match self {
             Self::Upstream(Push) | Self::Transfer(transfer::Command::Import { .. }) => Needs::Files,
             Self::Upstream(Detach) => Needs::AnyStore,
-            Self::Log(_) | Self::Admin(_) | Self::Transfer(_) | Self::Upstream(_) => Needs::Store,
+            Self::Log(_)
+            | Self::Admin(_)
+            | Self::Retention(_)
+            | Self::Transfer(_)
+            | Self::Upstream(_) => Needs::Store,
             _ => Needs::Project,
         }
     }
@@ -183,6 +209,11 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
     if global.at.is_some() && !command.can_look_back() {
         return Err(Error::invalid("this command does not take --at")
             .with_hint("`annal replay --to POSITION --into DIR` makes a store to run it on"));
+    }
+    if global.user_id.is_some() && !command.takes_a_user() {
+        return Err(Error::invalid("this command does not take --user-id").with_hint(
+            "for one user's things, see `annal user --help`; a token is bound with user=ID",
+        ));
     }
     match command {
         Command::Init => return admin::init(&global, out),
@@ -227,6 +258,9 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         Command::Patterns(command) => command::run(command, &app).await,
         #[cfg(feature = "model")]
         Command::Model(command) => model::run(command, &app).await,
+        Command::User(command) => owner::user(command, &app).await,
+        Command::Project(command) => owner::project(command, &app).await,
+        Command::Retention(command) => retention::run(command, &app).await,
         Command::Serve(args) => serve::run(args, &app).await,
         Command::Setup(args) => setup::run(&args, &app),
         Command::Log(args) => log::run(args, &app).await,

@@ -3,7 +3,7 @@
 use annal::{Error, ErrorCode, Job, JobState, ListJobs, PausedProvider, Result, WorkQueue};
 
 use crate::output::line;
-use crate::{App, progress};
+use crate::{App, fields, progress};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -49,6 +49,14 @@ pub enum Command {
         #[arg(long, conflicts_with = "id")]
         all: bool,
     },
+    /// Erase what a job's provider said when it failed, which can quote what it was sent
+    #[command(after_help = "Example:\n  annal queue forget j12.0 --erase")]
+    Forget {
+        /// The job's id
+        id: String,
+        #[command(flatten)]
+        _erase: fields::Erase,
+    },
 }
 
 fn row(job: &Job) -> String {
@@ -59,7 +67,7 @@ fn row(job: &Job) -> String {
     line(&format!(
         "{}  {:<9} {:<6} attempts {}  {}  {subject}{error}",
         job.id, job.state, job.priority, job.attempts, job.writer
-    ))
+    )) + &fields::of_user(&job.user_id)
 }
 
 fn note_pauses(paused: &[PausedProvider], app: &App) {
@@ -115,6 +123,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 )),
             }
         }
+        Command::Forget { id, .. } => fields::erased(&engine.erase_job_errors(&id).await?, app),
         Command::Retry { id } => out.reply(&engine.retry_jobs(id.as_deref()).await?, |it| {
             vec![format!("jobs queued again: {}", it.jobs)]
         }),

@@ -54,9 +54,14 @@ pub enum Command {
         /// List every project's
         #[arg(long)]
         all_projects: bool,
-        /// The most sessions [default: 100]
+        #[command(flatten)]
+        dates: fields::Dates,
+        /// The size of the page [default: 100]
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
+        /// Go on from the page that gave this cursor
+        #[arg(long)]
+        cursor: Option<String>,
     },
     Search(crate::search::Sessions),
     /// Show where a session stands: entries, window, goals, tools, errors and the last build
@@ -319,9 +324,11 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 .collect();
             out.reply(&json!({ "files": files }), |_| files.iter().map(|file| line(file)).collect())
         }
-        Command::List { all_projects, limit } => {
+        Command::List { all_projects, dates, limit, cursor } => {
             let mut request = ListSessions::default().all_projects(all_projects);
+            (request.from, request.to) = dates.range();
             request.limit = limit;
+            request.cursor = cursor;
             let row = |it: &Session| {
                 line(&format!(
                     "{}  {} entries  {:.0}  {}",
@@ -329,11 +336,12 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                     it.entries,
                     it.updated_at,
                     it.project_id.as_deref().unwrap_or("-")
-                ))
+                )) + &fields::of_user(&it.user_id)
             };
-            out.reply(&engine.list_sessions(request).await?, |page| {
-                page.sessions.iter().map(row).collect()
-            })
+            let page = engine.list_sessions(request).await?;
+            out.reply(&page, |page| page.sessions.iter().map(row).collect())?;
+            page.next_cursor.iter().for_each(|cursor| out.note(fields::more(cursor)));
+            Ok(())
         }
         Command::Summary { session } => {
             out.reply(&engine.session_summary(&session).await?, describe)
@@ -363,10 +371,10 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             print_restored(&engine.restore_into_window(&session, &handle).await?, app)
         }
         Command::Forget { session, entry: None, .. } => {
-            out.reply(&engine.erase_session(&session).await?, fields::erased)
+            fields::erased(&engine.erase_session(&session).await?, app)
         }
         Command::Forget { session, entry: Some(handle), .. } => {
-            out.reply(&engine.erase_entries(&session, &handle).await?, fields::erased)
+            fields::erased(&engine.erase_entries(&session, &handle).await?, app)
         }
         Command::Search(args) => crate::search::sessions(args, app).await,
         Command::Fork { session, id, through, .. } => {

@@ -28,10 +28,13 @@ pub enum Command {
     #[command(after_help = "Example:\n  annal command tool list --json")]
     List,
     /// Remove a tool; the patterns that name it stay
-    #[command(after_help = "Example:\n  annal command tool remove read_file")]
+    #[command(alias = "forget", after_help = "Example:\n  annal command tool remove read_file")]
     Remove {
         /// Its name
         name: String,
+        /// Also drop its text from the log, with that of its earlier revisions; this cannot be undone
+        #[arg(long)]
+        erase: bool,
     },
 }
 
@@ -62,7 +65,10 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::List => {
             out.reply(&engine.list_tools().await?, |it| it.tools.iter().map(row).collect())
         }
-        Command::Remove { name } => out.reply(&engine.remove_tool(&name).await?, |it| {
+        Command::Remove { name, erase: true } => {
+            fields::erased(&engine.erase_tool(&name).await?, app)
+        }
+        Command::Remove { name, .. } => out.reply(&engine.remove_tool(&name).await?, |it| {
             vec![format!("removed {}", line(&it.name))]
         }),
     }

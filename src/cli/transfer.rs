@@ -81,6 +81,11 @@ fn describe(verb: &str, copied: &Copied) -> String {
 
 pub async fn run(command: Command, app: &App) -> Result<()> {
     let App { engine, out, .. } = app;
+    let copies =
+        matches!(command, Command::Export { .. } | Command::Backup { .. } | Command::Replay { .. });
+    if copies && app.global.named_project().is_some() {
+        tracing::warn!("this copies every project; for one alone, use `annal project export`");
+    }
     let progress = progress::records(*out);
     let (verb, copied) = match command {
         Command::Export { file } if file == *"-" || file == *"/dev/stdout" => {

@@ -1,4 +1,4 @@
-//! The store's `config.toml`: the user's providers, writers, embeddings and upstream.
+//! The store's `config.toml`: the user's providers, writers, embeddings, upstream and retention.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -11,6 +11,7 @@ use annal_actors::limits::check_name;
 use serde::Deserialize;
 
 use super::agents::{Agent, writers};
+use super::retention::Retention;
 use crate::models::Embeddings;
 use crate::providers::{Api, Endpoint, HttpProvider, OUTLINE};
 use crate::{Error, Options, ProviderLimits, Result, Upstream, create_private_file};
@@ -26,6 +27,7 @@ struct Config {
     providers: BTreeMap<String, ProviderConfig>,
     agents: BTreeMap<String, Agent>,
     embeddings: Option<EmbeddingsConfig>,
+    retention: Retention,
 }
 
 #[derive(Deserialize)]
@@ -159,6 +161,10 @@ impl Config {
         let upstream = self.upstream.as_deref().map(Upstream::new).transpose();
         upstream.map_err(|error| error.at(path.display()))
     }
+}
+
+pub(crate) fn retention(store: &Path) -> Result<Retention> {
+    Ok(Config::of(store)?.0.retention)
 }
 
 /// Copies a `config.toml`, less its upstream. One that cannot be read is copied as it is.

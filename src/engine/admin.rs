@@ -65,6 +65,12 @@ pub struct Stats {
     pub hash: Hash,
     /// The size of the store's files.
     pub bytes: u64,
+    /// The project that the counts are of, unless they are of all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_id: Option<String>,
+    /// The user that they are of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     /// Current elements, by type.
     pub elements: BTreeMap<ElementType, u64>,
     /// Sessions.
@@ -79,14 +85,14 @@ pub struct Stats {
     pub commands: u64,
 }
 
-/// The store as a whole. A caller that is bound to a project is refused these.
+/// The store as a whole. A caller that is bound to a project may only verify it.
 impl Engine {
     /// Checks the file's checksums, every link of the chain and every payload. With the position
     /// and hash of an earlier verification, it also detects a log that was cut or rewritten. A
     /// folder without a store is not found, so that a mistyped backup does not pass.
     #[instrument(skip_all)]
     pub async fn verify(&self, saved_head: Option<(u64, Hash)>) -> Result<Verification> {
-        self.access()?.check_unbound("verify the store")?;
+        self.access()?;
         self.cancellable(move |store, _| match store {
             store if store.exists() => Ok(store.verify(saved_head)?),
             store => Err(no_store(store)),
@@ -144,21 +150,23 @@ impl Engine {
         .await
     }
 
-    /// Counts what the store holds.
+    /// Counts what the handle's user has, or else its project, or without one the whole store.
     #[instrument(skip_all)]
     pub async fn stats(&self) -> Result<Stats> {
         let activity = self.runtime.journal.stats();
         self.read(move |at| {
-            at.access.check_unbound("read the store's statistics")?;
+            at.access.check_unbound_caller("read the store's statistics")?;
             let head = at.views.log().head()?;
-            let [sessions, receipts] = session::count_sessions_and_receipts(at.views)?;
+            let [sessions, receipts] = session::count_sessions_and_receipts(at.views, at.access)?;
             Ok(Stats {
                 store: at.store.dir().to_owned(),
                 format: FORMAT_VERSION,
                 position: head.position,
                 hash: head.hash,
                 bytes: size_on_disk(at.store.dir()),
-                elements: memory::count_by_type(at.views, at.now)?,
+                project_id: at.access.project().map(str::to_owned),
+                user_id: at.access.user().map(str::to_owned),
+                elements: memory::count_by_type(at.views, at.access, at.now)?,
                 sessions,
                 receipts,
                 commits: activity.commits,
@@ -193,13 +201,13 @@ pub(super) mod operations {
             get_head, "GET /v1/chain", "Get the head of the chain" .reach(Reach::Store)
                 => |call, Nothing {}| call.head().await;
             verify, "GET /v1/chain/verification", "Check the file, every link of the chain and every payload"
-                .reach(Reach::Store).surveys()
+                .surveys()
                 => |call, Verify { head }| {
                     let head = head.as_deref().map(parse_head).transpose();
                     call.verify(head.map_err(|reason| Error::invalid(reason).at("head"))?).await
                 };
-            get_stats, "GET /v1/stats", "Count what the store holds" .reach(Reach::Store)
-                => |call, Nothing {}| call.stats().await;
+            get_stats, "GET /v1/stats", "Count what the store holds, or the project that is named" .reach(Reach::Store)
+                => |call, Nothing {}| call.as_named().stats().await;
         }
     }
 

@@ -56,12 +56,13 @@ impl Engine {
     }
 
     async fn scan_and_outline(&self, request: &BuildContext) -> Result<()> {
-        let files = self.unkeyed().scan().await?.files;
+        let shared = self.unkeyed().without_user();
+        let files = shared.scan().await?.files;
         if files > MAX_OUTLINED && request.query.is_some() && !request.no_code {
             return Ok(());
         }
         let outlines = GenerateFrames::default().writer(OUTLINE).progress(request.progress.clone());
-        match self.unkeyed().generate_frames(outlines).await {
+        match shared.generate_frames(outlines).await {
             // A file that changes meanwhile keeps its earlier frame, which is then served as stale.
             Err(error)
                 if matches!(error.code(), ErrorCode::Conflict | ErrorCode::ProviderFailed) =>

@@ -62,6 +62,7 @@ pub struct Purge {
 
 /// The reply to [`Purge`].
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Purged {
     /// The position of the last record, which a purge does not change.
@@ -134,13 +135,15 @@ impl Engine {
         .await
     }
 
-    /// Rewrites the store's files, so that the bytes of what was erased are in none of them.
+    /// Rewrites the store's files, so that the bytes of what was erased are in none of them. It first
+    /// completes any erasure of a user or a project that was interrupted.
     ///
     /// Others go on reading, and their writes pause only for the last step. What they erase meanwhile
     /// may need another purge. It is refused as [`ErrorCode::Busy`] while release 0.1 has the store open.
     #[instrument(skip_all)]
     pub async fn purge(&self, request: Purge) -> Result<Purged> {
-        self.check_owner("purge the store")?;
+        self.check_owner("purge the store")?.check_eraser()?;
+        self.finish_erasures().await?;
         self.cancellable(move |store, actors| {
             let bytes_before = size_on_disk(store.dir());
             // Every cache in the folder may hold traces of what was erased. Others let go of those

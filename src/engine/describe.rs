@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use annal_events::event::{
     Activity, ElementBody, ExcerptBody, LinkEnds, Move, PatternBody, PatternOutcomes, Receipt,
-    Revision, Section, SessionValue, Task, TreeChanges,
+    Revision, Section, SessionValue, Stage, Task, TreeChanges,
 };
 use annal_events::{Event, EventId};
 use serde_json::Value;
@@ -103,6 +103,14 @@ fn activity(it: &Activity) -> String {
     let what: String =
         parts.iter().map(|(lead, name)| clause(lead, name.as_deref().map(word))).collect();
     format!(":{what} {}{}", it.status, clause(" ", it.detail.as_deref().map(quote)))
+}
+
+fn erasure(owner: &str, stage: Stage) -> String {
+    match stage {
+        Stage::Started => format!("started to erase {owner}"),
+        Stage::Through(_) => format!("went on erasing {owner}"),
+        Stage::Complete => format!("erased {owner}"),
+    }
 }
 
 impl Names<'_, '_> {
@@ -319,6 +327,15 @@ impl Names<'_, '_> {
                 format!("erased {} of session {}", entries(&it.entries), name(it.session))
             }
             Event::SessionErased(it) => format!("erased session {}", name(it.session)),
+            Event::UserAdded(..) => format!("added user {}", name(id)),
+            Event::UserErased(it) => erasure("a user", it.stage),
+            Event::ProjectErased(it) => erasure("the project", it.stage),
+            Event::WindowsDropped(it) => {
+                format!(
+                    "dropped the window of session {}",
+                    list(it.sessions.iter().copied().map(name))
+                )
+            }
             Event::RecordLost(_) => "stood in for a record that was lost".into(),
             Event::LogSalvaged(it) => format!(
                 "salvaged the log up to {}:{}, less {} and {}",

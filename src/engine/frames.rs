@@ -68,6 +68,7 @@ impl Engine {
     /// Imports frames as JSON Lines or a JSON array. Those that the project has already are skipped.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn import_frames(&self, request: Import) -> Result<ImportCounts> {
+        self.access()?.check_no_user()?;
         import::frames(self, self.site()?, request).await
     }
 
@@ -107,6 +108,7 @@ impl Engine {
                 })
                 .await;
         }
+        self.access()?.check_no_user()?;
         self.destination(&enqueue.request.target).await?;
         let enqueued = self.with_thread().await?.write(enqueue).await?;
         if !background && !enqueued.jobs.is_empty() {
@@ -118,7 +120,7 @@ impl Engine {
         .await
     }
 
-    pub(super) fn site(&self) -> Result<Site> {
+    pub(crate) fn site(&self) -> Result<Site> {
         let none = || Error::invalid("this handle has no workspace").suggest(Hint::GiveWorkspace);
         let site = self.workspace.as_ref().ok_or_else(none)?.site()?;
         Ok(Site { code_on_request: self.code_on_request, ..site })

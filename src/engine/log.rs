@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use annal_actors::Access;
+use annal_actors::{Access, partition, users};
 use annal_events::{Event, Record, Views};
 use derive_setters::Setters;
 use jiff::{SignedDuration, Timestamp};
@@ -66,6 +66,9 @@ pub struct LogRecord {
     pub by: String,
     /// The project that it belongs to.
     pub project: Option<String>,
+    /// The end user that it belongs to, unless it has none or that user has been erased.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     /// What happened.
     pub events: Vec<LoggedEvent>,
 }
@@ -140,6 +143,7 @@ impl LogFilter {
     /// The record as a caller sees it, if the caller may and the filter lets it through.
     pub(super) fn show(
         &self,
+        views: &Views<'_>,
         record: Record,
         access: &Access,
         names: &Names<'_, '_>,
@@ -152,8 +156,10 @@ impl LogFilter {
                     .is_none_or(|it| *it == record.by || author_of(event) == Some(it))
                 && self.subject.as_ref().is_none_or(|subject| names.is_about(id, event, subject))
         };
-        if !access.may_read(record.project.as_deref())
-            || self.project.is_some() && self.project != record.project
+        let own = record.project.as_deref();
+        let project = partition::project(own).map(str::to_owned);
+        if !access.may_read(own)
+            || self.project.is_some() && self.project != project
             || self.since.is_some_and(|since| record.time < since)
             || self.until.is_some_and(|until| record.time > until)
             || !record.events().any(is_wanted)
@@ -166,15 +172,16 @@ impl LogFilter {
             Ok(LoggedEvent { id: id.to_string(), kind, summary, skeleton, payload, erased })
         });
         let events = events.collect::<Result<_>>()?;
-        let Record { position, hash, previous, time, by, project, .. } = record;
-        Ok(Some(LogRecord { position, hash, previous, time, by, project, events }))
+        let user_id = users::id_of(views, own)?;
+        let Record { position, hash, previous, time, by, .. } = record;
+        Ok(Some(LogRecord { position, hash, previous, time, by, project, user_id, events }))
     }
 }
 
 impl Engine {
     /// The newest `limit` records that pass a filter. However long the log is, one call looks at no
     /// more than 4,096 records or a few megabytes. A caller that is bound to a project is given
-    /// that project's records and those of none.
+    /// that project's records and those of none, and a handle for a user none of another user's.
     ///
     /// ```
     /// # use annal::{Engine, LogFilter, NewElement, RemoveElement};
@@ -205,7 +212,7 @@ impl Engine {
                 if record.is_err() && next < *positions.end() {
                     break;
                 }
-                records.extend(filter.show(record?, at.access, &names)?);
+                records.extend(filter.show(at.views, record?, at.access, &names)?);
                 next -= 1;
                 if records.len() == limit {
                     break;

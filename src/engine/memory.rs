@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use annal_actors::memory;
 use tracing::instrument;
 
@@ -8,7 +10,8 @@ use crate::{
     SearchMemories, SearchResults, UpdateElement, import,
 };
 
-/// Memories and the other elements. A lookup by id tries the handle's project, then what has none.
+/// Memories and the other elements. A lookup by id tries the handle's user, then its project, then what
+/// has neither.
 impl Engine {
     /// Adds an element.
     ///
@@ -32,7 +35,7 @@ impl Engine {
     /// ```
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn add_element(&self, element: NewElement) -> Result<Element> {
-        self.write_unprepared(element).await
+        self.for_element(&element).write_unprepared(element).await
     }
 
     /// Adds a memory as [`Engine::add_element`] does, and then searches for the current ones that are
@@ -54,7 +57,7 @@ impl Engine {
     /// ```
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn remember(&self, memory: NewElement) -> Result<Remembered> {
-        let (access, supersedes) = (self.access()?, memory.supersedes.clone());
+        let (access, supersedes) = (self.for_element(&memory).access()?, memory.supersedes.clone());
         let memory = self.add_element(memory).await?;
         let written = memory.clone();
         let reply = self.blocking(move |store, actors| {
@@ -71,6 +74,12 @@ impl Engine {
             tracing::warn!(%error, "the memory was added, but no similar ones could be looked for");
             Remembered::alone(memory)
         }))
+    }
+
+    /// A user is one of the project that the element names.
+    fn for_element(&self, element: &NewElement) -> Cow<'_, Self> {
+        let project = element.project_id.as_ref().filter(|_| self.user().is_some());
+        project.map_or(Cow::Borrowed(self), |project| Cow::Owned(self.in_project(project)))
     }
 
     /// Makes a new revision of an element, unless the changes change nothing.
@@ -99,7 +108,7 @@ impl Engine {
         self.read(move |at| memory::history(at.views, at.access, &id, at.now)).await
     }
 
-    /// A page of the elements of the handle's project and of none.
+    /// A page of the elements of the handle's project and of none. For no user, it has every user's.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn list_elements(&self, filter: ListElements) -> Result<ElementPage> {
         self.read(move |at| memory::list(at.views, at.access, &filter, at.now)).await
@@ -191,6 +200,15 @@ pub(super) mod operations {
     }
 
     #[derive(Deserialize, JsonSchema)]
+    struct Remove {
+        #[serde(flatten)]
+        removal: RemoveElement,
+        /// Also drop the text of all its revisions from the log, for good.
+        #[serde(default)]
+        erase: bool,
+    }
+
+    #[derive(Deserialize, JsonSchema)]
     struct ImportMemories {
         /// The scope of each memory that gives none.
         scope: Option<Scope>,
@@ -217,9 +235,9 @@ pub(super) mod operations {
                 => |call, Id { id }| call.get_memory(&id).await;
             update_memory, "PATCH /v1/memories/{id}", "Make a new revision" .fixes("type", "memory")
                 => |call, update| call.update_element(update).await;
-            remove_memory, "DELETE /v1/memories/{id}", "Stop serving it, and keep its history"
+            remove_memory, "DELETE /v1/memories/{id}", "Stop serving it, and keep its history unless it is erased"
                 .fixes("type", "memory")
-                => |call, removal| call.remove_element(removal).await;
+                => |call, Remove { removal, erase }| call.remove_element(removal.erase(erase)).await;
             get_memory_history, "GET /v1/memories/{id}/history", "Get every revision"
                 => |call, Id { id }| call.memory_history(&id).await;
             search_memories, "GET /v1/search", "Find the memories in scope that best answer a query"
@@ -246,8 +264,8 @@ pub(super) mod operations {
                 => |call, Id { id }| call.get_element(&id).await;
             update_element, "PATCH /v1/elements/{id}", "Make a new revision"
                 => |call, update| call.update_element(update).await;
-            remove_element, "DELETE /v1/elements/{id}", "Stop serving it, and keep its history"
-                => |call, removal| call.remove_element(removal).await;
+            remove_element, "DELETE /v1/elements/{id}", "Stop serving it, and keep its history unless it is erased"
+                => |call, Remove { removal, erase }| call.remove_element(removal.erase(erase)).await;
             get_element_history, "GET /v1/elements/{id}/history", "Get every revision"
                 => |call, Id { id }| call.element_history(&id).await;
         }

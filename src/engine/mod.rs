@@ -7,18 +7,21 @@ mod context;
 mod copy;
 mod describe;
 mod doctor;
+mod erasure;
 mod export;
 mod frames;
 mod graph;
 mod holders;
 mod index;
 mod log;
+mod maintenance;
 mod memory;
 mod metrics;
 #[cfg(feature = "model")]
 mod model;
 mod names;
 mod options;
+mod owners;
 mod past;
 mod patterns;
 mod queue;
@@ -49,6 +52,7 @@ pub use export::{ExportLog, ImportLog};
 use holders::naming_holders;
 pub use index::{Indexed, UpdateIndexes};
 pub use log::{LogFilter, LogPage, LogRecord, LoggedEvent};
+pub use maintenance::Maintain;
 pub use metrics::{BudgetCounts, CacheCounts, Metrics};
 #[cfg(feature = "model")]
 pub use model::{EmbedderSource, ModelStatus, RemovedModel};
@@ -73,6 +77,8 @@ pub(crate) fn operations() -> Vec<crate::operations::Operation> {
         frames::operations::rows,
         queue::operations::rows,
         patterns::operations::rows,
+        owners::operations::rows,
+        erasure::operations::rows,
         log::operations::rows,
         admin::operations::rows,
         index::operations::rows,
@@ -84,8 +90,9 @@ pub(crate) fn operations() -> Vec<crate::operations::Operation> {
 
 /// A handle on a store. It is cheap to clone, and works inside any async runtime.
 ///
-/// A handle makes its requests as one [`Caller`], in one project or in none. [`Engine::in_project`]
-/// and [`Engine::as_caller`] give further handles on the same engine. Any number of engines, in
+/// A handle makes its requests as one [`Caller`], in one project or in none, and for one end user of
+/// that project or for none. [`Engine::in_project`], [`Engine::for_user`] and [`Engine::as_caller`]
+/// give further handles on the same engine. Any number of engines, in
 /// any number of processes, can share a store.
 ///
 /// A write returns once it is on disk. When too many are in flight, further ones wait. If its
@@ -109,6 +116,7 @@ pub struct Engine {
     runtime: Arc<Runtime>,
     caller: Caller,
     project: Option<String>,
+    user: Option<String>,
     workspace: Option<Arc<Workspace>>,
     code_on_request: bool,
     idempotency_key: Option<IdempotencyKey>,
@@ -143,6 +151,7 @@ impl Engine {
             runtime,
             caller: Caller::new("library"),
             project: None,
+            user: None,
             workspace: None,
             code_on_request: false,
             idempotency_key: None,
@@ -160,6 +169,50 @@ impl Engine {
     #[must_use]
     pub fn without_project(&self) -> Self {
         Self { project: None, ..self.clone() }
+    }
+
+    /// A handle whose requests are for this end user of its project. They see that user's things and
+    /// the shared ones, and write only that user's.
+    ///
+    /// ```
+    /// # use annal::{Engine, NewElement, SearchMemories};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let dir = tempfile::tempdir()?;
+    /// let shop = Engine::open(&dir).await?.in_project("shop");
+    /// shop.for_user("c17").add_element(NewElement::memory("Lives in Ghent.")).await?;
+    /// let search = SearchMemories::new("Ghent");
+    /// assert_eq!(shop.for_user("c17").search_memories(search.clone()).await?.total, 1);
+    /// assert_eq!(shop.for_user("c18").search_memories(search.clone()).await?.total, 0);
+    /// assert_eq!(shop.search_memories(search).await?.total, 0);
+    /// assert_eq!(shop.erase_user("c17").await?.counts.memories, 1);
+    /// # Ok(())
+    /// # }
+    /// ```
+    #[must_use]
+    pub fn for_user(&self, user: impl Into<String>) -> Self {
+        Self { user: Some(user.into()), ..self.clone() }
+    }
+
+    /// The same for a user that a request names, unless the handle is for another already.
+    #[doc(hidden)]
+    pub fn as_user(&self, user: &str) -> Result<Self> {
+        if self.user().is_some_and(|own| own != user) {
+            let message = "this caller or this request is for another user";
+            return Err(crate::Error::new(crate::ErrorCode::Forbidden, message));
+        }
+        Ok(self.for_user(user))
+    }
+
+    /// Whether its requests cannot be made in no project.
+    #[cfg(feature = "schema")]
+    pub(crate) fn is_confined(&self) -> bool {
+        self.caller.project().or(self.user()).is_some()
+    }
+
+    /// The handle for work on what users share. A caller that is bound to a user still has that one.
+    fn without_user(&self) -> Self {
+        Self { user: None, ..self.clone() }
     }
 
     /// A handle whose trees and frames are this workspace's. Its project is not changed: see
@@ -191,8 +244,8 @@ impl Engine {
     }
 
     /// A handle for one write that may be repeated. A repeat writes nothing and returns the first
-    /// result, and another request under the same key is refused. Keys belong to the caller's name
-    /// and the project, and do not expire.
+    /// result, and another request under the same key is refused. Keys belong to the caller's name,
+    /// the project and the user, and do not expire.
     #[must_use]
     pub fn with_idempotency_key(&self, key: impl Into<String>) -> Self {
         self.with_aliased_key(key.into(), None)
@@ -210,7 +263,12 @@ impl Engine {
         self.project.as_deref()
     }
 
-    /// Gives the refusal that every request would get, if the handle's project is malformed or out
+    /// The end user that this handle's requests are for.
+    pub fn user(&self) -> Option<&str> {
+        self.user.as_deref().or(self.caller.user())
+    }
+
+    /// Gives the refusal that every request would get, if the handle's project or user is malformed or out
     /// of its caller's reach.
     pub fn check_project(&self) -> Result<()> {
         self.access().map(drop)
@@ -232,7 +290,7 @@ impl Engine {
     }
 
     pub(crate) fn access(&self) -> Result<Access> {
-        Access::new(self.caller.clone(), self.project.clone())
+        Access::new(self.caller.clone(), self.project.clone(), self.user.clone())
     }
 
     /// Refuses a caller that may not change the store as a whole.
@@ -300,7 +358,8 @@ impl Engine {
         let access = self.access()?;
         self.cancellable(move |store, actors| {
             store.read(|views| {
-                query(QueryInputs { views, access: &access, store, actors, now: store.now() })
+                let access = &*access.resolved(views)?;
+                query(QueryInputs { views, access, store, actors, now: store.now() })
             })
         })
         .await

@@ -31,7 +31,7 @@ pub(super) struct Name {
     pub element_type: Option<ElementType>,
 }
 
-/// Looks names up in the log. What was erased, or lies outside the caller's project, has none.
+/// Looks names up in the log. What was erased, or lies outside the caller's reach, has none.
 pub(super) struct Names<'a, 't> {
     log: &'a Log<'t>,
     access: &'a Access,
@@ -90,7 +90,8 @@ fn subjects(id: EventId, event: &Event) -> Vec<EventId> {
             vec![it.subject]
         }
         Event::LinkAdded(it, _) | Event::LinkRemoved(it, _) => vec![it.from, it.to],
-        Event::TreeStarted(..) => vec![id],
+        Event::TreeStarted(..) | Event::UserAdded(..) => vec![id],
+        Event::WindowsDropped(it) => it.sessions.clone(),
         Event::TreeChanged(it, _) => vec![it.tree],
         Event::FrameAdded(it, _) => with(id, &[it.job]),
         Event::ExcerptAdded(..) => vec![id],
@@ -131,6 +132,8 @@ fn subjects(id: EventId, event: &Event) -> Vec<EventId> {
         Event::PayloadsErased(it) => it.events.clone(),
         Event::ContextBuilt(_, None)
         | Event::ContextSealed(..)
+        | Event::UserErased(_)
+        | Event::ProjectErased(_)
         | Event::RecordLost(_)
         | Event::LogSalvaged(_) => Vec::new(),
     }

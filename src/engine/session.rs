@@ -10,7 +10,8 @@ use crate::{
     SetState, SetTools, Transcript, TreeOptions, Writer, import, session_files,
 };
 
-/// Sessions. A write goes to the session of exactly the handle's project. A read also finds one that has no project.
+/// Sessions. A write goes to the session of exactly the handle's project and user. A read also finds
+/// one that has no user, or no project.
 impl Engine {
     /// The entries that best answer a query, archived or not, in one session or in all that the
     /// handle's project sees. They are ranked as memories are.
@@ -147,7 +148,7 @@ impl Engine {
         self.write(RestoreEntries { session: session.into(), handle: handle.into() }).await
     }
 
-    /// Erases a session of exactly the handle's project: its id, entries, goals, tools, state,
+    /// Erases a session of exactly the handle's project and user: its id, entries, goals, tools, state,
     /// summaries and patterns. Its forks keep their own entries, and show gaps for its.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn erase_session(&self, session: &str) -> Result<Erased> {
@@ -189,7 +190,7 @@ impl Engine {
         self.read(move |at| session::summarise(at.views, at.access, &session)).await
     }
 
-    /// The sessions of the handle's project and of none.
+    /// A page of the sessions of the handle's project and of none. For no user, it has every user's.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn list_sessions(&self, request: ListSessions) -> Result<SessionPage> {
         self.read(move |at| session::list(at.views, at.access, &request)).await

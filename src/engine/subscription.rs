@@ -44,7 +44,7 @@ impl Batch {
         let is_last = filter.to.is_some_and(|to| next.unwrap_or(first) > to)
             || next.is_none() && filter.until.map_or(Ok(false), is_past)?;
         let names = Names::new(log, at.access);
-        let shown = page.into_iter().map(|record| filter.show(record, at.access, &names));
+        let shown = page.into_iter().map(|record| filter.show(at.views, record, at.access, &names));
         Ok(Self {
             records: shown.filter_map(Result::transpose).collect::<Result<_>>()?,
             next,
@@ -55,7 +55,7 @@ impl Batch {
 
 impl Engine {
     /// Reads the log from any position on. A caller that is bound to a project is given that
-    /// project's records and those of none.
+    /// project's records and those of none, and a handle for a user none of another user's.
     pub fn subscribe(&self, filter: LogFilter) -> Result<Subscription> {
         filter.check()?;
         Ok(Subscription { engine: self.clone(), filter, ready: VecDeque::new(), is_over: false })

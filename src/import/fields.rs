@@ -12,6 +12,7 @@ const GUARDED: &[&str] = &[
     "repo_id",
     "task_id",
     "agent_id",
+    "user_id",
     "expires_at",
     "confidence",
     "is_active",

@@ -7,6 +7,7 @@ mod frames;
 mod graph_file;
 mod markdown;
 mod memories;
+mod owner;
 mod pattern_json;
 mod pattern_xml;
 mod patterns;
@@ -18,6 +19,7 @@ mod yaml_map;
 
 pub(crate) use frames::frames;
 pub(crate) use memories::memories;
+pub(crate) use owner::owner;
 pub(crate) use patterns::patterns;
 pub use patterns::{LoadNote, LoadPatterns, Loaded};
 pub(crate) use transcript::transcript;

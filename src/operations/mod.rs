@@ -30,6 +30,9 @@ pub(crate) mod prelude {
     pub(crate) use serde::{Deserialize, Serialize};
 }
 
+/// Every request can have this field, which names the end user that it is for.
+pub const USER_ID: &str = "user_id";
+
 /// Every operation.
 pub fn all() -> &'static [Operation] {
     static ALL: LazyLock<Vec<Operation>> = LazyLock::new(crate::engine::operations);
@@ -100,6 +103,8 @@ pub struct Signature {
     pub takes_file: bool,
     /// Whether it goes through a whole project or store. A server runs few of those at a time.
     pub is_survey: bool,
+    /// Whether a caller needs the right to erase.
+    pub erases: bool,
     pub request: Fields,
     pub reply: fn(&mut SchemaGenerator) -> Schema,
 }
@@ -122,6 +127,7 @@ impl Signature {
             reach,
             takes_file: false,
             is_survey: false,
+            erases: false,
             request,
             reply,
         }
@@ -133,6 +139,10 @@ impl Signature {
 
     pub fn surveys(self) -> Self {
         Self { is_survey: true, ..self }
+    }
+
+    pub fn erases(self) -> Self {
+        Self { erases: true, ..self }
     }
 
     pub fn writes(&self) -> bool {
@@ -170,7 +180,12 @@ impl Operation {
     }
 
     /// Checks the request against the signature, and answers it.
-    pub async fn run(&self, call: Call, request: Members) -> Result<Json> {
+    pub async fn run(&self, mut call: Call, mut request: Members) -> Result<Json> {
+        for (_, user) in request.extract_if(.., |(name, _)| name == USER_ID) {
+            let user = user.decode::<Option<String>>();
+            let user = user.map_err(|_| Error::invalid("expected a string").at(USER_ID))?;
+            call.engine = user.iter().try_fold(call.engine, |engine, it| engine.as_user(it))?;
+        }
         (self.start)(call, &self.signature.request, request)?.await
     }
 }
@@ -193,6 +208,14 @@ impl Call {
 
     pub fn check_workspace(&self) -> Result<()> {
         self.workspace_refusal.clone().map_or(Ok(()), Err)
+    }
+
+    /// For what covers the whole store, unless the request names a project or is confined to one.
+    pub(crate) fn as_named(&self) -> Engine {
+        match self.named_project.is_some() || self.engine.is_confined() {
+            true => self.engine.clone(),
+            false => self.engine.without_project(),
+        }
     }
 
     /// A stream, so that an import never reads a path.

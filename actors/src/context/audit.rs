@@ -1,17 +1,22 @@
 //! Which contexts were served, and how two of them differ.
 
+use std::cmp::Reverse;
+
 use annal_events::event::{Form, Part, PrefixBreak, Receipt};
 use annal_events::{EventId, Views};
 use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
+use super::reply::Size;
 use super::{Context, ContextItem, replay};
+use crate::limits::check_range;
 use crate::session::view::{self, ReceiptRow, VIEW};
 use crate::session::{query, receipt};
-use crate::{Access, Error, Result, diff, frames, memory};
+use crate::{Access, Error, Result, diff, frames, memory, users};
 
-/// Which receipts to list.
+/// Which receipts to list. For no user, a list has those of every user of the project.
 #[derive(Debug, Clone, Default, Deserialize, Setters)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +30,12 @@ pub struct ListReceipts {
     pub served: Option<String>,
     /// Those of every project. Refused to a caller that is bound to one.
     pub all_projects: bool,
+    /// Only those served at or after this time.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
+    pub from: Option<Timestamp>,
+    /// Only those served at or before this time.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
+    pub to: Option<Timestamp>,
     /// The size of the page. Defaults to 100.
     #[setters(into = false)]
     pub limit: Option<usize>,
@@ -48,18 +59,30 @@ pub struct ReceiptSummary {
     pub by: String,
     /// The project that it was served in.
     pub project_id: Option<String>,
+    /// The end user that it was served for, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
+    /// Whether it has been erased. Its form and counts then mean nothing, and its JSON lacks them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub erased: bool,
     /// Its session, unless it had none or that has been erased.
     pub session: Option<String>,
     /// What it was wanted for.
     pub query: Option<String>,
     /// Its shape.
+    #[serde(skip)]
     pub form: Form,
     /// Its tokens.
+    #[serde(skip)]
     pub tokens: u64,
     /// Its budget.
+    #[serde(skip)]
     pub budget: u64,
     /// The tokens that repeated the request before.
+    #[serde(skip)]
     pub reused_tokens: u64,
+    #[serde(flatten)]
+    size: Option<Size>,
     /// Why it did not extend that request.
     pub prefix_break: Option<PrefixBreak>,
 }
@@ -88,15 +111,20 @@ pub struct ContextDiff {
     pub diff: String,
 }
 
-fn summary(views: &Views<'_>, event: EventId) -> Result<ReceiptSummary> {
+pub(crate) fn summary(views: &Views<'_>, event: EventId) -> Result<ReceiptSummary> {
     let record = views.log().record(event.position())?;
     let (id, receipt) = receipt::of(&record, event)?;
+    let [project_id, user_id] = users::ids_of(views, record.project.as_deref())?;
+    let erased = !views.log().has_payload(event)?;
     Ok(ReceiptSummary {
         receipt: id.to_string(),
         position: record.position,
         time: record.time,
         by: record.by,
-        project_id: record.project,
+        project_id,
+        user_id,
+        erased,
+        size: (!erased).then(|| Size::of(&receipt)),
         session: receipt.session.map(|session| query::id_of(views, session)).transpose()?.flatten(),
         query: receipt.query,
         form: receipt.form,
@@ -118,48 +146,71 @@ fn subject(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
         .ok_or_else(|| Error::not_found("element or frame", id))
 }
 
+type Rows<'a> = Box<dyn Iterator<Item = Result<ReceiptRow>> + 'a>;
+
+/// The receipts that a list has to look at, newest first, from its cursor on.
+fn candidates<'a>(
+    views: &'a Views<'_>,
+    access: &Access,
+    session: Option<EventId>,
+    cursor: Option<&str>,
+) -> Result<Rows<'a>> {
+    let table = views.table(&VIEW)?;
+    let find = |cursor| -> Result<(Uuid, ReceiptRow)> {
+        let id = Uuid::try_parse(cursor).map_err(|_| Error::bad_cursor(cursor))?;
+        Ok((id, table.get(&view::by_receipt(id))?.ok_or_else(|| Error::bad_cursor(cursor))?))
+    };
+    let cursor = cursor.map(find).transpose()?;
+    if let Some(all) = session.map(view::builds) {
+        let last = cursor.map_or(all.clone(), |(_, row)| all.clone().event(row.event));
+        return Ok(Box::new(table.between(&all, &last)?.rev().map(|row| {
+            let event = row?.last_event()?;
+            Ok(ReceiptRow { event, partition: views.log().project_at(event.position())? })
+        })));
+    }
+    let prefixes = match access.user() {
+        Some(_) => access.visible_partitions().map(view::receipts_in).collect(),
+        None => vec![view::receipts()],
+    };
+    let mut runs = Vec::new();
+    for all in prefixes {
+        let last = cursor.as_ref().map_or(all.clone(), |(id, _)| all.clone().bytes(id.as_bytes()));
+        runs.push(table.between(&all, &last)?.rev().map(|row| -> Result<_> {
+            let row = row?;
+            Ok((row.last_bytes::<16>()?, row.value::<ReceiptRow>()?))
+        }));
+    }
+    // An error goes first.
+    let order = |row: &Result<([u8; 16], _)>| row.as_ref().ok().map(|(id, _)| Reverse(*id));
+    let merged = itertools::kmerge_by(runs, move |a: &_, b: &_| order(a) < order(b));
+    Ok(Box::new(merged.map(|row| Ok(row?.1))))
+}
+
 pub fn receipts(views: &Views<'_>, access: &Access, request: &ListReceipts) -> Result<ReceiptPage> {
-    if request.all_projects {
+    let ListReceipts { session, served, all_projects, from, to, limit, cursor } = request;
+    if *all_projects {
         access.check_unbound("list all projects")?;
     }
-    let session =
-        request.session.as_deref().map(|id| query::subject_of(views, access, id)).transpose()?;
-    let served = request.served.as_deref().map(|id| subject(views, access, id)).transpose()?;
-    let table = views.table(&VIEW)?;
-    let all = session.map_or_else(view::receipts, view::builds);
-    let last = match &request.cursor {
-        None => all.clone(),
-        Some(cursor) => {
-            let invalid = || Error::bad_cursor(cursor);
-            let key = view::by_receipt(cursor.parse().map_err(|_| invalid())?);
-            let ReceiptRow { event, .. } = table.get(&key)?.ok_or_else(invalid)?;
-            session.map_or(key, |_| all.clone().event(event))
-        }
-    };
-    let is_visible = |project: Option<&str>| match served {
-        Some(_) => access.may_read(project),
-        None => {
-            request.all_projects
-                || access.visible_projects().any(|project_id| project_id == project)
-        }
+    check_range(*from, *to)?;
+    let session = session.as_deref().map(|id| query::subject_of(views, access, id)).transpose()?;
+    let served = served.as_deref().map(|id| subject(views, access, id)).transpose()?;
+    let is_listed = |partition: Option<&str>| match served {
+        Some(_) => access.may_read(partition),
+        None => *all_projects || access.lists(partition),
     };
     let has_served =
         |receipt: Receipt| receipt.included.iter().any(|it| it.part.subject() == served);
+    let times = from.unwrap_or(Timestamp::MIN)..=to.unwrap_or(Timestamp::MAX);
     let mut receipts = Vec::new();
-    for row in table.between(&all, &last)?.rev() {
-        let row = row?;
-        let receipt_row = session.is_none().then(|| row.value::<ReceiptRow>()).transpose()?;
-        let event = receipt_row
-            .as_ref()
-            .map_or_else(|| row.last_event(), |receipt_row| Ok(receipt_row.event))?;
-        if receipt_row.is_some_and(|receipt_row| !is_visible(receipt_row.project.as_deref()))
-            || served.is_some() && !views.log().payload(event)?.is_some_and(has_served)
+    for row in candidates(views, access, session, cursor.as_deref())? {
+        let ReceiptRow { event, partition } = row?;
+        if is_listed(partition.as_deref())
+            && !users::is_erased(views, partition.as_deref(), event.position())?
+            && views.log().head_at(event.position())?.is_some_and(|it| times.contains(&it.time))
+            && (served.is_none() || views.log().payload(event)?.is_some_and(has_served))
         {
-            continue;
-        }
-        let found = summary(views, event)?;
-        if is_visible(found.project_id.as_deref()) {
-            if receipts.len() >= request.limit.unwrap_or(100).max(1) {
+            let found = summary(views, event)?;
+            if receipts.len() >= limit.unwrap_or(100).max(1) {
                 return Ok(ReceiptPage { receipts, next_cursor: Some(found.receipt) });
             }
             receipts.push(found);

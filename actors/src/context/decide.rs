@@ -25,11 +25,11 @@ pub(super) fn record(
     let (table, receipt) = (views.table(&VIEW)?, &chosen.receipt);
     let latest = receipt
         .session
-        .map(|session| table.get(&view::window_of(session, access.project(), receipt)))
+        .map(|session| table.get(&view::window_of(session, access.partition(), receipt)))
         .transpose()?;
     let state = receipt.session.filter(|_| if_revision.is_some()).map(|it| query::state(views, it));
     if state.transpose()?.map(|state| state.revision()) != if_revision
-        || table.get::<u64>(&view::last_erasure())? > Some(receipt.snapshot)
+        || query::is_erased_since(views, chosen.partition.as_deref(), receipt.snapshot)?
         || latest.flatten() != chosen.follows
     {
         return Err(Error::new(ErrorCode::Conflict, "the context changed while it was built"));
@@ -54,7 +54,7 @@ pub(super) fn record(
     events.push(Event::ContextBuilt(ReceiptId { receipt: id, session }, Some(Box::new(receipt))));
     events.push(Event::ContextSealed(Nothing {}, Some(Box::new(seal))));
     Ok(Decision {
-        project: access.project().map(str::to_owned),
+        partition: access.partition().map(str::to_owned),
         events,
         outcome: Outcome { events: vec![built], counts: Vec::new() },
         about: session.into_iter().collect(),

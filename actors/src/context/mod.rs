@@ -23,9 +23,11 @@ use std::time::Duration;
 
 use annal_events::event::Outcome;
 use annal_events::{Journal, Views};
+pub(crate) use audit::summary;
 pub use audit::{ContextDiff, ListReceipts, ReceiptPage, ReceiptSummary, compare, receipts};
 pub use code::{CodeResults, Excerpt, SearchCode};
 pub(crate) use layout::quote;
+pub(crate) use replay::find as find_receipt;
 pub use replay::show;
 pub use reply::{Context, ContextItem, ItemKind};
 pub use request::{BuildContext, BuildRequest, TreeOptions};
@@ -46,8 +48,8 @@ const MAX_ATTEMPTS: usize = 32;
 pub struct ContextBuilder {
     journal: Journal,
     pub(crate) selector: Arc<Selector>,
-    /// By project and session, the end of the newest build that is under way.
-    newest_builds: HashMap<(Option<String>, String), oneshot::Receiver<()>>,
+    /// By project, user and session, the end of the newest build that is under way.
+    newest_builds: HashMap<([Option<String>; 2], String), oneshot::Receiver<()>>,
     /// Is told of what a compaction has archived.
     summaries: actix::Recipient<Summarise>,
 }
@@ -98,10 +100,10 @@ impl ContextBuilder {
         self.newest_builds
             .retain(|_, end| end.try_recv() == Err(oneshot::error::TryRecvError::Empty));
         let (running, end) = oneshot::channel();
-        let project = write.access().project().map(str::to_owned);
+        let owner =
+            [write.access().project(), write.access().user()].map(|it| it.map(str::to_owned));
         let session = request.request.session.clone();
-        let earlier =
-            session.and_then(|session| self.newest_builds.insert((project, session), end));
+        let earlier = session.and_then(|session| self.newest_builds.insert((owner, session), end));
         let (selector, summaries) = (self.selector.clone(), self.summaries.clone());
         Box::pin(async move {
             let (_running, request) = (running, Arc::new(request));

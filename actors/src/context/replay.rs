@@ -6,17 +6,22 @@ use uuid::Uuid;
 
 use super::{Context, layout};
 use crate::session::history::History;
-use crate::session::receipt::{read, seal_of};
+use crate::session::receipt::{gap, read, seal_of};
 use crate::session::view::{self, ReceiptRow, VIEW};
-use crate::{Access, Error, Hint, Result};
+use crate::{Access, Error, Hint, Result, users};
 
-pub(super) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
+pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
     let missing = || Error::not_found("receipt", id).suggest(Hint::ListReceipts);
     let uuid: Uuid = id.parse().map_err(|_| missing())?;
     let receipt_row = views.table(&VIEW)?.get::<ReceiptRow>(&view::by_receipt(uuid))?;
-    let receipt_row = receipt_row.filter(|receipt_row| {
-        access.visible_projects().any(|project_id| project_id == receipt_row.project.as_deref())
-    });
+    // Nobody can name an erased user any more, so the project is told that the receipt is erased.
+    let is_known = |row: &ReceiptRow| {
+        let partition = row.partition.as_deref();
+        access.sees(partition)
+            || access.lists(partition)
+                && users::is_erased(views, partition, row.event.position()).unwrap_or(false)
+    };
+    let receipt_row = receipt_row.filter(is_known);
     Ok(receipt_row.ok_or_else(missing)?.event)
 }
 
@@ -30,12 +35,19 @@ pub(super) fn replay(views: &Views<'_>, event: EventId) -> Result<Context> {
 
 pub(super) fn replay_with_receipt(views: &Views<'_>, event: EventId) -> Result<(Context, Receipt)> {
     let (id, receipt) = read(views, event)?;
+    // An erasure that is under way has not reached every receipt yet.
+    let partition = views.log().project_at(event.position())?;
+    if !views.log().has_payload(event)?
+        || users::is_erased(views, partition.as_deref(), event.position())?
+    {
+        let receipt = gap(event);
+        let history = History::of_receipt(views, &receipt)?;
+        let context = Context::new(&history, &receipt, layout::Rendered::gap(), None)?;
+        return Ok((context.erased(id), receipt));
+    }
     let history = History::of_receipt(views, &receipt)?;
     let hash = views.log().payload::<Seal>(seal_of(event))?.map(|seal| seal.hash);
-    let rendered = match views.log().has_payload(event)? {
-        true => layout::render(&history, &receipt)?,
-        false => layout::Rendered::gap(),
-    };
+    let rendered = layout::render(&history, &receipt)?;
     let mut context = Context::new(&history, &receipt, rendered, hash)?;
     // It may have served what a salvage has lost.
     let is_salvaged = views.table(&VIEW)?.get(&view::last_salvage())? > Some(event.position());

@@ -25,27 +25,39 @@ use crate::session::view;
 pub struct Context {
     /// The id under which it can be shown again. A dry run has none.
     pub receipt: Option<String>,
+    /// Whether the receipt has been erased. Its form, position and counts then mean nothing, and
+    /// its JSON lacks them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub erased: bool,
     /// The shape of `request`.
+    #[serde(skip)]
     pub form: Form,
     /// The position in the log that it was chosen at.
+    #[serde(skip)]
     pub position: u64,
+    #[serde(flatten)]
+    measures: Option<Measures>,
     /// The revision that its session had then.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<u64>,
     /// The tokens of all of `request`. Never more than `budget`.
+    #[serde(skip)]
     pub tokens: u64,
     /// The tokenizer's own count, where a reply's `usage` has corrected `tokens`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub estimated_tokens: Option<u64>,
     /// The most tokens that were allowed.
+    #[serde(skip)]
     pub budget: u64,
     /// How many tokens repeat the start of the session's request before this one, in this form.
+    #[serde(skip)]
     pub reused_tokens: u64,
     /// Why this request does not extend that one.
     pub prefix_break: Option<PrefixBreak>,
     /// The session's tools that may be called, for the caller to enforce.
     pub allowed_tools: Vec<String>,
     /// The name of what counted the tokens.
+    #[serde(skip)]
     pub tokenizer: String,
     /// A JSON string for the text form. Otherwise the body to send, less `model` and the like.
     pub request: Json,
@@ -64,6 +76,37 @@ pub struct Context {
     pub warnings: Vec<String>,
     #[serde(skip)]
     text: Option<String>,
+}
+
+/// What only a receipt that is not erased can tell of its context.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct Measures {
+    #[serde(flatten)]
+    size: Size,
+    /// The position in the log that it was chosen at.
+    position: u64,
+    /// The name of what counted the tokens.
+    tokenizer: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub(super) struct Size {
+    /// The shape of its request.
+    form: Form,
+    /// The tokens of all of its request. Never more than `budget`.
+    tokens: u64,
+    /// The most tokens that were allowed.
+    budget: u64,
+    /// How many tokens repeat the start of the session's request before this one, in this form.
+    reused_tokens: u64,
+}
+
+impl Size {
+    pub(super) fn of(&Receipt { form, tokens, budget, reused, .. }: &Receipt) -> Self {
+        Self { form, tokens, budget, reused_tokens: reused }
+    }
 }
 
 words! {
@@ -354,6 +397,12 @@ impl Context {
         });
         let mut context = Self {
             receipt: None,
+            erased: false,
+            measures: Some(Measures {
+                size: Size::of(receipt),
+                position: receipt.snapshot,
+                tokenizer: receipt.tokenizer.clone(),
+            }),
             form: receipt.form,
             position: receipt.snapshot,
             revision: receipt.session.map(|_| view::revision(receipt.window.end, receipt.popped)),
@@ -375,6 +424,12 @@ impl Context {
         };
         losses::report(&mut context, &rendered.losses, rendered.has_waiting_notices);
         Ok(context)
+    }
+
+    /// A gap, as the context of an erased receipt.
+    pub(super) fn erased(mut self, receipt: uuid::Uuid) -> Self {
+        self.included.iter_mut().for_each(|item| item.tokens = None);
+        Self { receipt: Some(receipt.to_string()), erased: true, measures: None, ..self }
     }
 
     /// The bytes to send: the text itself, or the JSON of a provider's request.

@@ -92,7 +92,7 @@ pub(super) fn scan(
     counts.push(files as u64);
     counts.extend(root_id.as_bytes().as_chunks().0.iter().copied().map(u64::from_be_bytes));
     Ok(Decision {
-        project: access.project().map(str::to_owned),
+        partition: access.project().map(str::to_owned),
         events,
         outcome: Outcome { events: Vec::new(), counts },
         about: Vec::new(),
@@ -125,7 +125,7 @@ pub(crate) fn added(
     }
     let (events, subject) = (vec![Event::FrameAdded(links, Some(Box::new(body)))], moment.event(0));
     Decision {
-        project,
+        partition: project,
         events,
         outcome: Outcome { events: vec![subject], counts: Vec::new() },
         about: vec![subject],

@@ -152,8 +152,8 @@ pub(super) fn apply(
     for frame in &import.frames {
         if let Some(body) = import.new_body(txn.views(), access, frame)? {
             created.push(txn.moment().event(0));
-            let Decision { project, events, .. } = put(access, body, txn.moment());
-            txn.append(access.name(), project.as_deref(), events)?;
+            let Decision { partition, events, .. } = put(access, body, txn.moment());
+            access.append(txn, partition.as_deref(), events)?;
         }
     }
     let new = created.len() as u64;

@@ -22,6 +22,7 @@ pub(crate) use frame::masked;
 pub use frame::{Frame, FrameDiff, FramePage, FrameState, NodeFrames};
 pub use generate::{Enqueue, Enqueued, GenerateFrames, Generated, PlannedCall};
 pub use import::{ImportFrames, ImportedFrame};
+pub(crate) use query::{all_in, exported};
 pub use query::{diff, get, list};
 pub(crate) use query::{frame_id, head_for, subject_of};
 pub use recall::OUTLINE;

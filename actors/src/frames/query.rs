@@ -315,3 +315,20 @@ pub fn diff(
     let diff = crate::diff::unified((&from.frame_id, &from.content), (&to.frame_id, &to.content));
     Ok(FrameDiff { from: from.frame_id.clone(), to: to.frame_id.clone(), diff })
 }
+
+/// The events of all of a project's frames.
+pub(crate) fn all_in(views: &Views<'_>, project: &str) -> Result<Vec<EventId>> {
+    let rows = views.table(&VIEW)?.scan(&view::by_path(Some(project)))?;
+    let mut all = rows.map(|row| Ok(row?.last_event()?)).collect::<Result<Vec<_>>>()?;
+    all.sort_unstable();
+    Ok(all)
+}
+
+/// A frame as an import reads it. How it stands to a workspace is left out.
+pub(crate) fn exported(views: &Views<'_>, frame: EventId) -> Result<annal_events::Json> {
+    let frame = Frame::new(body(views, frame)?, FrameState::Fresh, false, None);
+    let fields = annal_events::Json::encode(&frame)?.fields()?;
+    let kept =
+        fields.iter().filter(|it| !["head", "stale", "state", "renamed_from"].contains(&&*it.0));
+    Ok(annal_events::Json::object(kept.map(|(name, value)| (&**name, value.clone()))))
+}

@@ -59,7 +59,7 @@ fn item(views: &Views<'_>, subject: EventId) -> Result<Option<Item>> {
     let texts = [&*frame.path, &frame.path, opening].into_iter().chain(lines);
     let (facts, keywords) =
         (Facts { subject, ..Facts::default() }, texts.map(String::from).collect());
-    Ok(Some(Item { project, facts, keywords, ..Item::default() }))
+    Ok(Some(Item { partition: project, facts, keywords, ..Item::default() }))
 }
 
 /// A frame that a context could have.

@@ -1,16 +1,26 @@
 //! The `frames` view: the trees, and frames by path, by node and by content.
 
-use annal_events::event::{FrameBody, FrameLinks, Node, NodeKind};
+use annal_events::event::{FrameBody, FrameLinks, Node, NodeKind, Stage};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 
 use super::site;
+use crate::partition;
 
 pub(crate) static VIEW: View = View { name: "frames", fold };
 
 /// A workspace in a project → its tree.
 pub(crate) fn by_root(project: Option<&str>, root: &str) -> Key {
-    Key::new(0).optional(project).text(root)
+    roots(project).text(root)
+}
+
+fn roots(project: Option<&str>) -> Key {
+    Key::new(0).optional(project)
+}
+
+/// Then each of a project's trees.
+fn trees(project: Option<&str>) -> Key {
+    Key::new(13).optional(project)
 }
 
 /// Then a folder and a name → that path and its [`Node`].
@@ -99,11 +109,16 @@ pub(crate) struct FrameHeader {
     pub created: i64,
 }
 
+/// Files are the project's, so an excerpt is too, whichever user it was first served to.
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
-    let project = record.project.as_deref();
+    let project = partition::project(record.project.as_deref());
     for (id, event) in record.events() {
         match event {
-            Event::TreeStarted(_, Some(tree)) => table.put(&by_root(project, &tree.root), &id)?,
+            Event::TreeStarted(_, tree) => {
+                table.put(&trees(project).event(id), &())?;
+                tree.iter().try_for_each(|tree| table.put(&by_root(project, &tree.root), &id))?;
+            }
+            Event::ProjectErased(it) if it.stage == Stage::Started => erase_trees(table, project)?,
             Event::TreeChanged(tree, Some(changed)) => {
                 for (path, node) in &changed.changes {
                     match node {
@@ -127,6 +142,15 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn erase_trees(table: &mut Table<'_>, project: Option<&str>) -> Result<()> {
+    let all = table.scan(&trees(project))?.map(|row| row?.last_event());
+    for tree in all.collect::<Result<Vec<_>>>()? {
+        table.delete_all(&nodes(tree))?;
+    }
+    table.delete_all(&trees(project))?;
+    table.delete_all(&roots(project))
 }
 
 fn add(

@@ -32,7 +32,7 @@ pub struct IndexStats {
     pub cache_size: u64,
 }
 
-type Project = Option<String>;
+type Partition = Option<String>;
 
 /// An entry holds for one position of the log, so no write from any process can leave it stale.
 struct Entry {
@@ -43,9 +43,9 @@ struct Entry {
 }
 
 struct Contents {
-    entries: LruCache<(Project, FindRelated), Entry>,
-    /// Hits and misses, by project, so that one project learns nothing of another's.
-    counts: HashMap<Project, (u64, u64)>,
+    entries: LruCache<(Partition, FindRelated), Entry>,
+    /// Hits and misses, by partition, so that one project or user learns nothing of another's.
+    counts: HashMap<Partition, (u64, u64)>,
 }
 
 pub struct RelatedCache(Mutex<Contents>);
@@ -66,7 +66,7 @@ impl RelatedCache {
     /// The cached reply, or that of `find`, which also says when its reply stops being true.
     pub(super) fn get_or_find(
         &self,
-        key: (Project, FindRelated),
+        key: (Partition, FindRelated),
         position: u64,
         now: i64,
         find: impl FnOnce() -> Result<(RelatedMemories, i64)>,
@@ -75,7 +75,7 @@ impl RelatedCache {
         let holds = |entry: &Entry| entry.position == position && entry.valid.contains(&now);
         let cached =
             lock().entries.get(&key).filter(|entry| holds(entry)).map(|entry| entry.reply.clone());
-        let (project, is_hit) = (key.0.clone(), cached.is_some());
+        let (partition, is_hit) = (key.0.clone(), cached.is_some());
         let mut reply = match cached {
             Some(reply) => reply,
             None => {
@@ -91,9 +91,9 @@ impl RelatedCache {
         let size = contents
             .entries
             .iter()
-            .filter(|((owner, _), entry)| *owner == project && holds(entry))
+            .filter(|((owner, _), entry)| *owner == partition && holds(entry))
             .count();
-        let (hits, misses) = contents.counts.entry(project).or_default();
+        let (hits, misses) = contents.counts.entry(partition).or_default();
         *if is_hit { &mut *hits } else { &mut *misses } += 1;
         reply.index_stats = IndexStats {
             cache_hits: *hits,

@@ -9,9 +9,9 @@ use super::view::{self, VIEW};
 use super::{Link, Unlink, query};
 use crate::command::Decision;
 use crate::memory::{self, Status};
-use crate::{Access, Error, ErrorCode, Hint, Result};
+use crate::{Access, Error, ErrorCode, Hint, Result, partition};
 
-/// A link belongs to the project of whichever end has one.
+/// A link belongs to the narrower of the partitions of its ends.
 pub(super) fn link(
     views: &Views<'_>,
     access: &Access,
@@ -31,10 +31,12 @@ pub(super) fn link(
         )
         .with_hint("link the memory that took its place"));
     }
-    let project = from.state.project.or(to.state.project);
+    let partition = std::cmp::max_by_key(from.state.partition, to.state.partition, |it| {
+        partition::depth(it.as_deref())
+    });
     let present = view::edges(
         views.table(&VIEW)?,
-        &view::pair(from.subject, &to.body.id, project.as_deref()),
+        &view::pair(from.subject, &to.body.id, partition.as_deref()),
     )?;
     let is_there = present.iter().any(|edge| {
         (edge.target, &edge.link_type, edge.strength, edge.origin)
@@ -49,7 +51,7 @@ pub(super) fn link(
         Event::LinkAdded(LinkEnds { from: from.subject, to: to.subject }, Some(Box::new(body)));
     let events = if is_there { Vec::new() } else { vec![event] };
     Ok(Decision {
-        project,
+        partition,
         events,
         outcome: Outcome::default(),
         about: vec![from.subject, to.subject],
@@ -57,8 +59,8 @@ pub(super) fn link(
 }
 
 fn append(txn: &mut Transaction<'_>, access: &Access, decision: Decision) -> Result<()> {
-    access.check_write(decision.project.as_deref())?;
-    Ok(txn.append(access.name(), decision.project.as_deref(), decision.events)?)
+    access.check_write(decision.partition.as_deref())?;
+    access.append(txn, decision.partition.as_deref(), decision.events)
 }
 
 /// Writes the links that can still be written: an end may have gone since they were proposed.
@@ -71,7 +73,7 @@ pub(super) fn link_all(
     for proposed in links {
         let moment = txn.moment();
         match link(txn.views(), access, proposed, moment) {
-            Ok(decision) if access.check_write(decision.project.as_deref()).is_ok() => {
+            Ok(decision) if access.check_write(decision.partition.as_deref()).is_ok() => {
                 written += decision.events.len();
                 append(txn, access, decision)?;
             }
@@ -98,10 +100,7 @@ pub(super) fn unlink(
     let from = query::element(txn.views(), access, id)?;
     let to = &memory::full_id(txn.views(), access, to)?;
     let mut edges = view::edges(txn.views().table(&VIEW)?, &view::forward(from.subject).text(to))?;
-    edges.retain(|edge| {
-        edge.link_type == *link_type
-            && access.visible_projects().any(|project_id| project_id == edge.project_id.as_deref())
-    });
+    edges.retain(|edge| edge.link_type == *link_type && access.sees(edge.partition.as_deref()));
     if edges.is_empty() {
         return Err(
             Error::not_found("link", &format!("{id} {link_type} {to}")).suggest(Hint::ListLinks)
@@ -118,7 +117,7 @@ pub(super) fn unlink(
             Some(to) => {
                 let payload = Some(Box::new(LinkType { link_type: link_type.clone() }));
                 let events = vec![Event::LinkRemoved(LinkEnds { from: from.subject, to }, payload)];
-                Decision { project: edge.project_id.clone(), events, ..Decision::default() }
+                Decision { partition: edge.partition.clone(), events, ..Decision::default() }
             }
         };
         append(txn, access, decision)?;
@@ -127,7 +126,7 @@ pub(super) fn unlink(
 }
 
 /// A global element's declaration may name an element of some other project. It is removed only by
-/// a caller that can see that it does not.
+/// a caller that can see that it does not. A request for a user cleans only that user's.
 pub(super) fn clean(
     txn: &mut Transaction<'_>,
     access: &Access,
@@ -139,8 +138,9 @@ pub(super) fn clean(
         let mut dangling = Vec::new();
         for edge in query::outgoing(views, access, subject)? {
             if edge.origin == LinkOrigin::Declared
+                && (access.user().is_none() || edge.partition.as_deref() == access.partition())
                 && query::resolve(views, access, &edge, moment.now)?.is_none()
-                && (edge.project_id.is_some()
+                && (edge.partition.is_some()
                     || access.check_unbound("clean").is_ok()
                         && !memory::is_used_anywhere(views, &edge.to)?)
             {

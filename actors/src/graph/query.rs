@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::NewLink;
 use super::view::{self, Edge, Incoming, VIEW};
 use crate::memory::{self, ElementHeader, Found};
-use crate::{Access, Result};
+use crate::{Access, Result, partition};
 
 /// A typed link from one element to another.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -57,15 +57,13 @@ pub struct ElementLinks {
 /// The links from a subject that the request can see: strongest first, then in declared order.
 pub(super) fn outgoing(views: &Views<'_>, access: &Access, subject: EventId) -> Result<Vec<Edge>> {
     let mut edges = view::edges(views.table(&VIEW)?, &view::forward(subject))?;
-    edges.retain(|edge| {
-        access.visible_projects().any(|project_id| project_id == edge.project_id.as_deref())
-    });
+    edges.retain(|edge| access.sees(edge.partition.as_deref()));
     edges.sort_by(|a, b| b.strength.total_cmp(&a.strength).then(a.order.cmp(&b.order)));
     Ok(edges)
 }
 
 /// What a link points at: the element that it was made to, or for a declared one the id in the
-/// link's own home, else in the request's other one. So a hop never leaves the request's project,
+/// link's own home, else in the request's others. So a hop never leaves what the request sees,
 /// and a project cannot redirect a link between globals.
 pub(super) fn resolve(
     views: &Views<'_>,
@@ -76,40 +74,75 @@ pub(super) fn resolve(
     if let Some(target) = edge.target {
         return memory::header_at(views, target, now);
     }
-    let own = edge.project_id.as_deref();
-    let mut visible_projects =
-        [own].into_iter().chain(access.visible_projects().filter(|project_id| *project_id != own));
-    visible_projects
-        .find_map(|project_id| memory::header(views, project_id, &edge.to, now).transpose())
+    declared_target(views, access, edge.partition.as_deref(), &edge.to, now)
+}
+
+/// What an id means in a home: the nearest from there outwards, else one of the request's own.
+fn declared_target(
+    views: &Views<'_>,
+    access: &Access,
+    home: Option<&str>,
+    id: &str,
+    now: Timestamp,
+) -> Result<Option<ElementHeader>> {
+    let narrower = Vec::from_iter(access.visible_partitions().take_while(|it| *it != home));
+    partition::outwards(home)
+        .chain(narrower.into_iter().rev())
+        .find_map(|partition| memory::header(views, partition, id, now).transpose())
         .transpose()
 }
 
 /// The homes in which an element's id means that element. With [`Edge::may_mean`], this is the
 /// inverse of [`resolve`].
-pub(super) fn projects_linking_to<'a>(
+pub(super) fn partitions_linking_to<'a>(
     views: &Views<'_>,
     access: &'a Access,
     element: &Found,
 ) -> Result<Vec<Option<&'a str>>> {
-    let mut visible_projects = Vec::new();
-    for project_id in access.visible_projects() {
-        let namesake = memory::header(views, project_id, &element.body.id, Timestamp::MIN)?;
+    let mut homes = Vec::new();
+    for home in access.visible_partitions() {
+        let namesake = declared_target(views, access, home, &element.body.id, Timestamp::MIN)?;
         if namesake.is_none_or(|namesake| namesake.subject == element.subject) {
-            visible_projects.push(project_id);
+            homes.push(home);
         }
     }
-    Ok(visible_projects)
+    Ok(homes)
 }
 
-/// Whether some links to an element's id in its project were made to the global that it shadows.
-pub(super) fn shadows_a_target(views: &Views<'_>, element: &Found) -> Result<bool> {
-    let project = element.state.project.as_deref();
-    let global = memory::header(views, None, &element.body.id, Timestamp::MIN)?;
-    let Some(global) = global.filter(|_| project.is_some()) else {
-        return Ok(false);
-    };
-    let links = view::linked_to(global.subject).optional(project);
-    Ok(views.table(&VIEW)?.scan(&links)?.next().is_some())
+/// Whether some links to an element's id were made to one of a wider partition, which it shadows.
+pub(super) fn shadows_a_target(
+    views: &Views<'_>,
+    access: &Access,
+    element: &Found,
+) -> Result<bool> {
+    for wider in partition::outwards(element.state.partition.as_deref()).skip(1) {
+        let Some(shadowed) = memory::header(views, wider, &element.body.id, Timestamp::MIN)? else {
+            continue;
+        };
+        for home in access.visible_partitions().take_while(|home| *home != wider) {
+            let links = view::linked_to(shadowed.subject).optional(home);
+            if views.table(&VIEW)?.scan(&links)?.next().is_some() {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// The links of a partition that were made from or to one of its elements, and that no element
+/// declares. Each is given for its source if that is in the partition.
+pub(crate) fn made_links(views: &Views<'_>, element: &Found) -> Result<Vec<Link>> {
+    let (table, home) = (views.table(&VIEW)?, &element.state.partition);
+    let is_made = |edge: &Edge| edge.target.is_some() && edge.partition == *home;
+    let outgoing = view::edges(table, &view::forward(element.subject))?.into_iter().filter(is_made);
+    let mut links: Vec<_> = outgoing.map(|edge| Link::along(&element.body.id, edge)).collect();
+    for row in table.scan(&view::reverse(&element.body.id, home.as_deref()))? {
+        let Incoming { source, links: edges } = row?.value()?;
+        if usize::from(source.depth) < partition::depth(home.as_deref()) {
+            links.extend(edges.into_iter().filter(is_made).map(|it| Link::along(&source.id, it)));
+        }
+    }
+    Ok(links)
 }
 
 pub(super) fn element(views: &Views<'_>, access: &Access, id: &str) -> Result<Found> {
@@ -134,8 +167,8 @@ pub fn links_of(views: &Views<'_>, access: &Access, id: &str) -> Result<ElementL
     let element = element(views, access, id)?;
     let id = &element.body.id;
     let mut incoming = Vec::new();
-    for project_id in projects_linking_to(views, access, &element)? {
-        for row in views.table(&VIEW)?.scan(&view::reverse(id, project_id))? {
+    for partition in partitions_linking_to(views, access, &element)? {
+        for row in views.table(&VIEW)?.scan(&view::reverse(id, partition))? {
             let Incoming { source, links } = row?.value()?;
             let links = links.into_iter().filter(|edge| edge.may_mean(element.subject));
             incoming.extend(links.map(|edge| Link::along(&source.id, edge)));

@@ -207,7 +207,8 @@ struct Lookup<'a, 't> {
     views: &'a Views<'t>,
     request: &'a FindRelated,
     element: &'a Found,
-    visible_projects: Vec<Option<&'a str>>,
+    visible_partitions: Vec<Option<&'a str>>,
+    shadows_a_target: bool,
     now: i64,
 }
 
@@ -216,9 +217,9 @@ impl Lookup<'_, '_> {
     fn count(&self) -> Result<(u64, i64)> {
         let (table, id) = (self.views.table(&VIEW)?, &self.request.element_id);
         let (mut total, mut next_expiry) = (0, i64::MAX);
-        for &project_id in &self.visible_projects {
-            total += table.get::<u64>(&view::memory_count(id, project_id))?.unwrap_or(0);
-            for row in table.scan(&view::expiring(id, project_id))? {
+        for &partition in &self.visible_partitions {
+            total += table.get::<u64>(&view::memory_count(id, partition))?.unwrap_or(0);
+            for row in table.scan(&view::expiring(id, partition))? {
                 match row?.value()? {
                     expiry if expiry <= self.now => total -= 1,
                     expiry => {
@@ -241,16 +242,15 @@ impl Lookup<'_, '_> {
         let may_stop = !needs_bodies
             && request.sort_order == SortOrder::Descending
             && days == (i64::MIN..=i64::MAX);
-        let guests = self.views.table(&VIEW)?.get::<u64>(&view::guest_count(
-            &request.element_id,
-            self.visible_projects.first().copied().flatten(),
-        ))?;
-        let may_stop =
-            may_stop && guests.is_none() && !query::shadows_a_target(self.views, self.element)?;
+        let mut may_stop = may_stop && !self.shadows_a_target;
+        for &home in &self.visible_partitions {
+            let guests = view::guest_count(&request.element_id, home);
+            may_stop &= self.views.table(&VIEW)?.get::<u64>(&guests)?.is_none();
+        }
         let (mut page, mut matches, mut stopped) = (BTreeMap::new(), HashSet::new(), false);
-        for &project_id in &self.visible_projects {
+        for &partition in &self.visible_partitions {
             for row in
-                self.views.table(&VIEW)?.scan(&view::reverse(&request.element_id, project_id))?
+                self.views.table(&VIEW)?.scan(&view::reverse(&request.element_id, partition))?
             {
                 let row = row?;
                 let (Incoming { source, links }, subject) = (row.value()?, row.last_event()?);
@@ -303,7 +303,8 @@ fn find(
         views,
         request,
         element: &element,
-        visible_projects: query::projects_linking_to(views, access, &element)?,
+        visible_partitions: query::partitions_linking_to(views, access, &element)?,
+        shadows_a_target: query::shadows_a_target(views, access, &element)?,
         now: now.as_microsecond(),
     };
     let limit = request.limit.unwrap_or(50);
@@ -336,11 +337,11 @@ fn find(
         });
     }
     let mut index_stats = IndexStats::default();
-    for project_id in access.visible_projects() {
+    for partition in access.visible_partitions() {
         index_stats.forward_entries +=
-            views.table(&VIEW)?.get::<u64>(&view::forward_entries(project_id))?.unwrap_or(0);
+            views.table(&VIEW)?.get::<u64>(&view::forward_entries(partition))?.unwrap_or(0);
         index_stats.reverse_entries +=
-            views.table(&VIEW)?.get::<u64>(&view::reverse_entries(project_id))?.unwrap_or(0);
+            views.table(&VIEW)?.get::<u64>(&view::reverse_entries(partition))?.unwrap_or(0);
     }
     let reply = RelatedMemories {
         element_name: display_name(&element.body),
@@ -366,7 +367,7 @@ pub fn related(
         return Err(Error::invalid("element_id is required")
             .with_hint("give the id of the element that the memories link to"));
     }
-    let (started, key) = (Instant::now(), (access.project().map(str::to_owned), request.clone()));
+    let (started, key) = (Instant::now(), (access.partition().map(str::to_owned), request.clone()));
     let find = || find(views, access, request, now);
     let reply = cache.get_or_find(key, views.log().position()?, now.as_microsecond(), find)?;
     Ok(RelatedMemories { search_duration: started.elapsed().as_millis() as u64, ..reply })

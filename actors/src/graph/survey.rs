@@ -52,6 +52,9 @@ pub struct GraphNode {
     pub name: String,
     /// Its project.
     pub project_id: Option<String>,
+    /// The end user whose it is, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     #[serde(skip)]
     pub(super) subject: EventId,
 }
@@ -116,7 +119,9 @@ pub fn load(views: &Views<'_>, access: &Access, now: Timestamp) -> Result<Graph>
             name: display_name(&found.body),
             id: found.body.id,
             element_type: found.body.element_type,
-            project_id: found.state.project,
+            project_id:
+                crate::partition::project(found.state.partition.as_deref()).map(str::to_owned),
+            user_id: found.user,
             subject,
         }));
     }

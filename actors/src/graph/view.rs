@@ -1,7 +1,7 @@
 //! The `links` view: a forward index, and a reverse one that is its exact inverse.
 //!
 //! A link points at an id, not at a subject, because a declared one may come before its target.
-//! Its *home* is the project that it belongs to, and in which that id is looked up. An explicit or
+//! Its *home* is the partition that it belongs to, and in which that id is looked up. An explicit or
 //! inferred link also names its subject, and never means another element with that id.
 
 use std::collections::BTreeSet;
@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::{RELATED_TO, related_ids};
+use crate::partition::depth;
 
 pub(crate) static VIEW: View = View { name: "links", fold };
 
@@ -25,39 +26,39 @@ pub(super) fn forward(subject: EventId) -> Key {
     Key::new(0).event(subject).bytes(&[1])
 }
 
-pub(super) fn pair(subject: EventId, to: &str, project_id: Option<&str>) -> Key {
-    forward(subject).text(to).optional(project_id)
+pub(super) fn pair(subject: EventId, to: &str, partition: Option<&str>) -> Key {
+    forward(subject).text(to).optional(partition)
 }
 
 fn edge_key(subject: EventId, edge: &Edge) -> Key {
-    pair(subject, &edge.to, edge.project_id.as_deref())
+    pair(subject, &edge.to, edge.partition.as_deref())
         .text(&edge.link_type)
         .event(edge.target.unwrap_or_default())
 }
 
-fn target(to: &str, project_id: Option<&str>) -> Key {
-    Key::new(1).text(to).optional(project_id)
+fn target(to: &str, partition: Option<&str>) -> Key {
+    Key::new(1).text(to).optional(partition)
 }
 
 /// How many memories link to an id. It is stored just before the newest of them.
-pub(super) fn memory_count(to: &str, project_id: Option<&str>) -> Key {
-    target(to, project_id).bytes(&[0])
+pub(super) fn memory_count(to: &str, partition: Option<&str>) -> Key {
+    target(to, partition).bytes(&[0])
 }
 
 /// A target, then each source by [`Node::latest`] descending and by id → an [`Incoming`].
-pub(super) fn reverse(to: &str, project_id: Option<&str>) -> Key {
-    target(to, project_id).bytes(&[1])
+pub(super) fn reverse(to: &str, partition: Option<&str>) -> Key {
+    target(to, partition).bytes(&[1])
 }
 
 /// A target, then an expiry and a memory that links to it and has that expiry → the expiry.
-pub(super) fn expiring(to: &str, project_id: Option<&str>) -> Key {
-    target(to, project_id).bytes(&[2])
+pub(super) fn expiring(to: &str, partition: Option<&str>) -> Key {
+    target(to, partition).bytes(&[2])
 }
 
-/// How many of a project's links to an id are from memories without a project. Those may link to
+/// How many of a home's links to an id are from memories of a wider one. Those may link to
 /// it in their own home as well, so that the two homes' counts do not add up.
-pub(super) fn guest_count(to: &str, project_id: Option<&str>) -> Key {
-    target(to, project_id).bytes(&[3])
+pub(super) fn guest_count(to: &str, partition: Option<&str>) -> Key {
+    target(to, partition).bytes(&[3])
 }
 
 /// A subject, then each home and subject with an explicit or inferred link to it.
@@ -66,18 +67,18 @@ pub(super) fn linked_to(subject: EventId) -> Key {
 }
 
 /// How many memories have a link in a home.
-pub(super) fn forward_entries(project_id: Option<&str>) -> Key {
-    Key::new(3).optional(project_id).bytes(&[0])
+pub(super) fn forward_entries(partition: Option<&str>) -> Key {
+    Key::new(3).optional(partition).bytes(&[0])
 }
 
 /// How many ids are linked to in a home.
-pub(super) fn reverse_entries(project_id: Option<&str>) -> Key {
-    Key::new(3).optional(project_id).bytes(&[1])
+pub(super) fn reverse_entries(partition: Option<&str>) -> Key {
+    Key::new(3).optional(partition).bytes(&[1])
 }
 
 /// How many targets a memory has in a home.
-fn degree(subject: EventId, project_id: Option<&str>) -> Key {
-    Key::new(0).event(subject).bytes(&[2]).optional(project_id)
+fn degree(subject: EventId, partition: Option<&str>) -> Key {
+    Key::new(0).event(subject).bytes(&[2]).optional(partition)
 }
 
 /// What the reverse index copies of an element.
@@ -87,7 +88,8 @@ pub(super) struct Node {
     /// The event that holds its latest body.
     pub body: EventId,
     pub is_memory: bool,
-    pub has_project: bool,
+    /// The [`depth`] of its partition.
+    pub depth: u8,
     pub created: i64,
     pub updated: i64,
     pub expires: Option<i64>,
@@ -103,7 +105,7 @@ impl Node {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Edge {
     pub to: String,
-    pub project_id: Option<String>,
+    pub partition: Option<String>,
     pub link_type: String,
     pub strength: f64,
     #[serde(with = "numbered")]
@@ -185,19 +187,19 @@ impl<'a, 't> Source<'a, 't> {
 
     /// Makes the reverse rows for the target of `changed` agree with the forward ones.
     fn mirror(&mut self, changed: &Edge) -> Result<()> {
-        let (to, project_id, subject, node) =
-            (&*changed.to, changed.project_id.as_deref(), self.subject, &self.node);
+        let (to, partition, subject, node) =
+            (&*changed.to, changed.partition.as_deref(), self.subject, &self.node);
         let table = &mut *self.table;
-        let present = edges(table, &pair(subject, to, project_id))?;
+        let present = edges(table, &pair(subject, to, partition))?;
         if let Some(target) = changed.target {
-            let key = linked_to(target).optional(project_id).event(subject);
+            let key = linked_to(target).optional(partition).event(subject);
             match present.iter().any(|edge| edge.target == changed.target) {
                 true => table.put(&key, &())?,
                 false => table.delete(&key)?,
             }
         }
 
-        let key = reverse(to, project_id)
+        let key = reverse(to, partition)
             .signed(!node.latest())
             .bytes(node.id.as_bytes())
             .bytes(&[0])
@@ -213,28 +215,28 @@ impl<'a, 't> Source<'a, 't> {
         }
         let own = u64::from(change > 0);
         let memories =
-            if node.is_memory { table.count(&memory_count(to, project_id), change)? } else { 0 };
-        if memories <= own && table.scan(&reverse(to, project_id))?.nth(own as usize).is_none() {
-            table.count(&reverse_entries(project_id), change)?;
+            if node.is_memory { table.count(&memory_count(to, partition), change)? } else { 0 };
+        if memories <= own && table.scan(&reverse(to, partition))?.nth(own as usize).is_none() {
+            table.count(&reverse_entries(partition), change)?;
         }
         if !node.is_memory {
             return Ok(());
         }
-        if project_id.is_some() && !node.has_project {
-            table.count(&guest_count(to, project_id), change)?;
+        if depth(partition) > node.depth.into() {
+            table.count(&guest_count(to, partition), change)?;
         }
-        if table.count(&degree(subject, project_id), change)? == own {
-            table.count(&forward_entries(project_id), change)?;
+        if table.count(&degree(subject, partition), change)? == own {
+            table.count(&forward_entries(partition), change)?;
         }
         node.expires.map_or(Ok(()), |expires| {
-            let key = expiring(to, project_id).signed(expires).event(subject);
+            let key = expiring(to, partition).signed(expires).event(subject);
             if change > 0 { table.put(&key, &expires) } else { table.delete(&key) }
         })
     }
 }
 
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
-    let project_id = record.project.as_deref();
+    let partition = record.project.as_deref();
     for (id, event) in record.events() {
         match event {
             Event::ElementAdded(revision, body) | Event::ElementUpdated(revision, body) => {
@@ -250,7 +252,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                         revision.subject,
                         id,
                         body,
-                        project_id,
+                        partition,
                         revision.superseded_by.is_none(),
                     )?;
                 }
@@ -263,7 +265,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 {
                     from.add(&Edge {
                         to: to.id,
-                        project_id: record.project.clone(),
+                        partition: record.project.clone(),
                         link_type: link.link_type.clone(),
                         strength: link.strength,
                         origin: link.origin,
@@ -276,7 +278,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 if let Some(to) = table.get::<Node>(&node_key(ends.to))?
                     && let Some(mut from) = Source::open(table, ends.from)?
                 {
-                    from.remove(&pair(ends.from, &to.id, project_id), |edge| {
+                    from.remove(&pair(ends.from, &to.id, partition), |edge| {
                         edge.target == Some(ends.to) && edge.link_type == link.link_type
                     })?;
                 }
@@ -292,7 +294,7 @@ fn write(
     subject: EventId,
     event: EventId,
     body: &ElementBody,
-    project_id: Option<&str>,
+    partition: Option<&str>,
     is_live: bool,
 ) -> Result<()> {
     // The reverse rows are keyed by the element's times, so all of them move.
@@ -305,11 +307,11 @@ fn write(
     let mut seen = BTreeSet::new();
     for (order, (link_type, to, strength)) in (0..).zip(related.chain(typed)) {
         if seen.insert((link_type, to)) {
-            let (to, project_id, link_type) =
-                (to.clone(), project_id.map(str::to_owned), link_type.into());
+            let (to, partition, link_type) =
+                (to.clone(), partition.map(str::to_owned), link_type.into());
             edges.push(Edge {
                 to,
-                project_id,
+                partition,
                 link_type,
                 strength,
                 origin: LinkOrigin::Declared,
@@ -322,7 +324,7 @@ fn write(
         id: body.id.clone(),
         body: event,
         is_memory: body.element_type == ElementType::Memory,
-        has_project: project_id.is_some(),
+        depth: depth(partition) as u8,
         created: body.created.as_microsecond(),
         updated: body.updated.as_microsecond(),
         expires: body

@@ -105,7 +105,7 @@ fn item(views: &Views<'_>, subject: EventId) -> Result<Option<Item>> {
     keywords.extend(search_index.into_iter().chain(tags.clone()).chain([description]));
     keywords.extend(memory.and_then(|memory| memory.key));
     Ok(Some(Item {
-        project: found.state.project,
+        partition: found.state.partition,
         facts: Facts { subject, fields: indexed.pack() },
         title: name,
         text,

@@ -1,7 +1,5 @@
 //! Command + views → events, or a refusal.
 
-use std::borrow::Cow;
-
 use annal_events::event::{
     ElementBody, ElementType, MemoryFields, Outcome, Removal, Revision, Scope,
 };
@@ -24,7 +22,7 @@ pub(super) fn add(
     tokenizer: &dyn Tokenizer,
     moment: Moment,
 ) -> Result<Decision> {
-    let mut draft = Cow::Borrowed(draft);
+    let mut draft = draft.placed(access);
     if !draft.body.links.is_empty() || draft.body.metadata.contains_key(RELATED_TO) {
         spell_out_links(views, access, &mut draft.to_mut().body)?;
     }
@@ -74,7 +72,7 @@ fn supersede(
         return Err(Error::invalid(format!("memory {id} would supersede itself"))
             .with_hint("give other content, or update it instead"));
     }
-    if older.state.project != decision.project {
+    if older.state.partition != decision.partition {
         return Err(Error::invalid(format!("memory {id} and the new one are not of one project"))
             .with_hint("a global memory is superseded by a global one, and a project's by one of that project"));
     }
@@ -89,9 +87,9 @@ fn supersede(
         check_reach(id, old, new)?;
         if new.key.is_none() && old.key.is_some() {
             new.key.clone_from(&old.key);
-            let project = decision.project.as_deref();
-            if view::slot(project, &body) == view::slot(project, &older.body) {
-                return write(views, decision.project, body, known.as_ref(), None, moment);
+            let partition = decision.partition.as_deref();
+            if view::slot(partition, &body) == view::slot(partition, &older.body) {
+                return write(views, decision.partition, body, known.as_ref(), None, moment);
             }
         }
     }
@@ -131,7 +129,7 @@ fn add_or_repeat(
     moment: Moment,
 ) -> Result<Decision> {
     let id = &draft.body.id;
-    let holder = query::find_in(views, draft.project.as_deref(), id)?;
+    let holder = query::find_in(views, draft.partition.as_deref(), id)?;
     let visible = holder.as_ref().filter(|found| found.state.life != Lifecycle::Forgotten);
     check_revision(
         "element",
@@ -151,13 +149,13 @@ fn add_or_repeat(
     {
         if body == known.body {
             // The caller may have no right to write where an echoed memory is.
-            return Ok(Decision { project: draft.project.clone(), ..unchanged(&known) });
+            return Ok(Decision { partition: draft.partition.clone(), ..unchanged(&known) });
         }
         if body.updated == known.body.updated {
             body.updated = moment.now;
         }
         prepare::count(&mut body, tokenizer);
-        return write(views, known.state.project.clone(), body, Some(&known), None, moment);
+        return write(views, known.state.partition.clone(), body, Some(&known), None, moment);
     }
     write_draft(views, draft, holder.as_ref(), moment)
 }
@@ -189,14 +187,14 @@ pub(super) fn write_draft(
         .unwrap_or(moment.now);
     let updated = draft.updated.unwrap_or(if kept.is_some() { moment.now } else { created });
     let body = ElementBody { created, updated, ..draft.body.clone() };
-    write(views, draft.project.clone(), body, previous, Some(draft), moment)
+    write(views, draft.partition.clone(), body, previous, Some(draft), moment)
 }
 
 /// A memory takes its key from the one that holds it, unless it comes with a date of its own that
 /// shows it to be the older fact.
 fn write(
     views: &Views<'_>,
-    project: Option<String>,
+    partition: Option<String>,
     body: ElementBody,
     previous: Option<&Found>,
     draft: Option<&Draft>,
@@ -208,7 +206,7 @@ fn write(
     let imported = draft.is_some_and(|draft| draft.is_imported);
     let mut revision =
         Revision { subject, revision: number, supersedes: None, superseded_by: None, imported };
-    if let Some(slot) = view::slot(project.as_deref(), &body)
+    if let Some(slot) = view::slot(partition.as_deref(), &body)
         && let Some(holder) = views.table(&VIEW)?.get::<EventId>(&view::by_slot(slot))?
         && holder != subject
     {
@@ -230,7 +228,7 @@ fn write(
         _ => Event::ElementAdded(revision, body),
     };
     Ok(Decision {
-        project,
+        partition,
         events: vec![change],
         outcome: Outcome { events: vec![event], counts: Vec::new() },
         about: vec![subject],
@@ -239,7 +237,7 @@ fn write(
 
 fn unchanged(found: &Found) -> Decision {
     Decision {
-        project: found.state.project.clone(),
+        partition: found.state.partition.clone(),
         events: Vec::new(),
         outcome: Outcome { events: vec![found.state.body], counts: Vec::new() },
         about: vec![found.subject],
@@ -259,7 +257,7 @@ fn target(
     let found = found.filter(|found| even_forgotten || found.state.life != Lifecycle::Forgotten);
     let found = found.ok_or_else(|| query::not_found(wanted, id))?;
     found.check_type(wanted)?;
-    access.check_write(found.state.project.as_deref())?;
+    access.check_write(found.state.partition.as_deref())?;
     Ok(found)
 }
 
@@ -286,7 +284,7 @@ pub(super) fn update(
     }
     body.updated = moment.now;
     prepare::count(&mut body, tokenizer);
-    write(views, found.state.project.clone(), body, Some(&found), None, moment)
+    write(views, found.state.partition.clone(), body, Some(&found), None, moment)
 }
 
 /// The next revision of an element, without the declared links whose type and target `drops` names.
@@ -311,7 +309,7 @@ pub(crate) fn without_links(
         return Ok(unchanged(found));
     }
     body.updated = moment.now;
-    write(views, found.state.project.clone(), body, Some(found), None, moment)
+    write(views, found.state.partition.clone(), body, Some(found), None, moment)
 }
 
 /// The element to forget or erase.
@@ -320,10 +318,13 @@ pub(crate) fn removable(
     access: &Access,
     removal: &RemoveElement,
 ) -> Result<Found> {
+    if removal.erase {
+        access.check_eraser()?;
+    }
     let found = target(views, access, &removal.id, removal.element_type, removal.erase)?;
     check_revision("element", &removal.id, removal.if_revision, found.state.revision)?;
     // Or a repeated erasure would go on from the project's element to the one that all share.
-    if removal.erase && found.state.project.as_deref() != access.project() {
+    if removal.erase && found.state.partition.as_deref() != access.partition() {
         return Err(Error::not_found("element in this project", &removal.id)
             .suggest(Hint::EraseElementInNoProject));
     }
@@ -334,7 +335,7 @@ pub(crate) fn removable(
 pub(crate) fn forget(found: Found) -> Decision {
     let (subject, revision) = (found.subject, found.state.revision + 1);
     Decision {
-        project: found.state.project,
+        partition: found.state.partition,
         events: vec![Event::ElementRemoved(Removal { subject, revision })],
         outcome: Outcome { events: Vec::new(), counts: vec![revision] },
         about: vec![subject],

@@ -34,7 +34,7 @@ words! {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Element {
-    /// Unique within its project.
+    /// Unique within its project, or among its user's elements.
     pub id: String,
     /// What it is.
     #[serde(rename = "type")]
@@ -79,6 +79,9 @@ pub struct Element {
     pub links: Vec<DeclaredLink>,
     /// Its project, if it has one.
     pub project_id: Option<String>,
+    /// The end user whose it is, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     /// Whom it is served to.
     pub scope: Option<Scope>,
     /// The repo that it names.
@@ -108,7 +111,7 @@ impl Element {
 
     pub(crate) fn new(
         body: ElementBody,
-        project_id: Option<String>,
+        [project_id, user_id]: [Option<String>; 2],
         revision: u64,
         status: Status,
     ) -> Self {
@@ -143,6 +146,7 @@ impl Element {
             data: body.data,
             links: body.links,
             project_id,
+            user_id,
             revision,
             status,
         }

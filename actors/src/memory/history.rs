@@ -9,7 +9,7 @@ use super::query::{Found, find, not_found};
 use super::view::{self, FilterRow, Lifecycle, State, VIEW};
 use super::{Element, Status};
 use crate::command::first;
-use crate::{Access, Error, ErrorCode, Result};
+use crate::{Access, Error, ErrorCode, Result, users};
 
 /// The reply to a write: the revision that it made or found, as it was when it was made.
 pub(super) fn written(views: &Views<'_>, outcome: &Outcome) -> Result<Element> {
@@ -132,11 +132,12 @@ fn history_entry(views: &Views<'_>, event: EventId) -> Result<HistoryEntry> {
         }
         None => None,
     };
+    let ids = users::ids_of(views, record.project.as_deref())?;
     let element = written.map(|(body, skeleton)| {
         let life =
             if skeleton.superseded_by.is_some() { Lifecycle::Superseded } else { Lifecycle::Live };
         let status = FilterRow::of(event, &body, life).status(record.time);
-        Element::new(*body, record.project, revision, status)
+        Element::new(*body, ids, revision, status)
     });
     Ok(HistoryEntry {
         revision,
@@ -150,7 +151,10 @@ fn history_entry(views: &Views<'_>, event: EventId) -> Result<HistoryEntry> {
 }
 
 pub fn history(views: &Views<'_>, access: &Access, id: &str, now: Timestamp) -> Result<History> {
-    let found = find(views, access, id, true)?.ok_or_else(|| not_found(None, id))?;
+    history_of(views, &find(views, access, id, true)?.ok_or_else(|| not_found(None, id))?, now)
+}
+
+pub(crate) fn history_of(views: &Views<'_>, found: &Found, now: Timestamp) -> Result<History> {
     let revisions =
         events_of(views, found.subject)?.into_iter().map(|event| history_entry(views, event));
     Ok(History {

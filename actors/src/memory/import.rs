@@ -11,7 +11,7 @@ use super::query::Found;
 use super::view::{self, Lifecycle, VIEW};
 use super::{NewElement, decide, query, repeat};
 use crate::command::Decision;
-use crate::{Access, Error, ErrorCode, ImportCounts, Result, Tokenizer};
+use crate::{Access, Error, ErrorCode, ImportCounts, Result, Tokenizer, users};
 
 /// The metadata key that tells which file a note came from, if its id is only its path.
 pub const FILE_MARK: &str = "annal_file";
@@ -28,6 +28,9 @@ pub struct Imported {
     pub comebacks: usize,
     /// Nobody chose its id, so it may only replace what has the same [`FILE_MARK`].
     pub id_is_path: bool,
+    /// The user that the file names for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
 }
 
 /// How much of an element a file describes. One that is in the store already keeps the rest.
@@ -105,14 +108,25 @@ impl Item {
             }
         };
         prepare::settle(&mut body)?;
-        Ok(Draft { body, project: self.draft.project.clone(), supersedes: None, ..self.draft })
+        let (partition, user) = (self.draft.partition.clone(), self.draft.user.clone());
+        Ok(Draft { body, partition, user, supersedes: None, ..self.draft })
+    }
+
+    /// The request for the item's user, if it has one.
+    fn access(&self, access: &Access) -> Result<Option<Access>> {
+        let Draft { partition, user, .. } = &self.draft;
+        user.as_ref().map(|user| access.for_user(partition.as_deref(), user)).transpose()
+    }
+
+    fn placed(&self, access: &Access) -> Self {
+        Self { draft: self.draft.placed(access).into_owned(), ..*self }
     }
 
     fn new(imported: Imported, access: &Access) -> Result<Self> {
-        let Imported { element, shared, coverage, comebacks, id_is_path } = imported;
+        let Imported { element, shared, coverage, comebacks, id_is_path, user } = imported;
         let origin = if shared { Origin::ImportedShared } else { Origin::Imported };
         Ok(Self {
-            draft: prepare::draft(element, access, origin)?,
+            draft: prepare::draft(element, user, access, origin)?,
             coverage,
             comebacks,
             id_is_path,
@@ -137,27 +151,34 @@ pub enum Claim {
 
 /// Refuses whatever the import of this element would refuse.
 pub fn check_import(imported: Imported, access: &Access) -> Result<Claim> {
-    let Draft { body, project, id_is_given, created, updated, .. } =
+    let Draft { body, partition, user, id_is_given, created, updated, .. } =
         Item::new(imported, access)?.draft;
-    let project = project.as_deref();
+    // A new user has no partition yet, and claims are only compared with each other.
+    let partition = user
+        .map(|user| Hash::of_parts([partition.clone().unwrap_or_default(), user]).to_string())
+        .or(partition);
+    let partition = partition.as_deref();
     if id_is_given {
         let encoded = rmp_serde::to_vec(&(&body, created, updated))
             .map_err(annal_events::StoreError::from)?;
         return Ok(Claim::Id {
-            id: Hash::of_parts([project.unwrap_or_default(), &body.id]),
+            id: Hash::of_parts([partition.unwrap_or_default(), &body.id]),
             body: Hash::of(encoded),
         });
     }
     let date = updated.or(created).map_or(0, |date| date.as_microsecond()).to_be_bytes();
-    let value = || Hash::of_parts([&view::identity(project, &body)[..], &date]);
-    Ok(view::slot(project, &body)
+    let value = || Hash::of_parts([&view::identity(partition, &body)[..], &date]);
+    Ok(view::slot(partition, &body)
         .map_or(Claim::Nothing, |slot| Claim::Key { slot, value: value() }))
 }
 
 /// Refuses a note whose import would replace an element that did not come from its file.
 pub fn check_file(views: &Views<'_>, imported: &Imported, access: &Access) -> Result<()> {
-    let item = Item::new(imported.clone(), access)?;
-    let found = query::find_in(views, item.draft.project.as_deref(), &item.draft.body.id)?;
+    let mut item = Item::new(imported.clone(), access)?;
+    if let Some(access) = item.access(access)? {
+        item = item.placed(&*access.resolved(views)?);
+    }
+    let found = query::find_in(views, item.draft.partition.as_deref(), &item.draft.body.id)?;
     found.map_or(Ok(()), |found| is_news(views, &item, &found, Timestamp::MAX).map(drop))
 }
 
@@ -170,14 +191,14 @@ pub(super) fn prepare(
     chunk.items.into_iter().map(|imported| Item::new(imported, access).map(counted)).collect()
 }
 
-/// Appends a record for each element, so that each has its own project and sees those before it.
+/// Appends a record for each element, so that each has its own partition and sees those before it.
 pub(super) fn apply(
     txn: &mut Transaction<'_>,
     access: &Access,
     items: &[Item],
 ) -> Result<Decision> {
     let (mut counts, mut about) = (ImportCounts::default(), Vec::new());
-    for item in items {
+    let mut write = |txn: &mut Transaction<'_>, access: &Access, item: &Item| {
         let moment = txn.moment();
         let decision = decide_one(txn.views(), item, moment)?;
         *match decision.about.as_slice() {
@@ -186,7 +207,13 @@ pub(super) fn apply(
             _ => &mut counts.updated,
         } += 1;
         about.extend(decision.about);
-        txn.append(access.name(), decision.project.as_deref(), decision.events)?;
+        access.append(txn, decision.partition.as_deref(), decision.events)
+    };
+    for item in items {
+        match item.access(access)? {
+            Some(own) => users::writing(txn, &own, |txn, own| write(txn, own, &item.placed(own)))?,
+            None => write(txn, access, item)?,
+        }
     }
     Ok(Decision::counted(access, counts.as_counts(), about))
 }
@@ -201,7 +228,7 @@ fn decide_one(views: &Views<'_>, item: &Item, moment: Moment) -> Result<Decision
         return known_twin(views, item, moment)?
             .map_or_else(|| decide::write_draft(views, draft, None, moment), skip);
     }
-    let Some(found) = query::find_in(views, draft.project.as_deref(), &draft.body.id)? else {
+    let Some(found) = query::find_in(views, draft.partition.as_deref(), &draft.body.id)? else {
         return decide::write_draft(views, draft, None, moment);
     };
     if !is_news(views, item, &found, moment.now)? {
@@ -251,7 +278,7 @@ fn is_news(views: &Views<'_>, item: &Item, found: &Found, now: Timestamp) -> Res
 /// and forgotten ones count, so that a repeated import does not bring them back.
 fn known_twin(views: &Views<'_>, item: &Item, moment: Moment) -> Result<Option<EventId>> {
     let draft = &item.draft;
-    let identity = view::identity(draft.project.as_deref(), &draft.body);
+    let identity = view::identity(draft.partition.as_deref(), &draft.body);
     // Under a key, the same words on a later date are news: they outrank what was said between.
     let date = draft.date().filter(|_| view::slot(None, &draft.body).is_some());
     let mut to_pass = item.comebacks;

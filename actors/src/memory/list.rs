@@ -13,7 +13,8 @@ use super::view::{self, FilterRow, VIEW};
 use super::{Element, Status, query};
 use crate::{Access, Error, Result};
 
-/// Which elements to list. The project alone bounds a list: owners are plain filters here.
+/// Which elements to list. Only the project and the user bound a list, and without a user it has
+/// every user's. The repo, the task and the agent are plain filters here.
 #[derive(Debug, Clone, Default, Deserialize, Setters)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -124,7 +125,7 @@ fn parse_cursor(cursor: &str) -> Result<SortKey> {
 /// One list of one snapshot. Each way to make it gives the total and the first places, newest first.
 struct Listing<'a, 't> {
     views: &'a Views<'t>,
-    access: &'a Access,
+    partitions: &'a [Option<String>],
     request: &'a ListElements,
     statuses: &'a [Status],
     after: Option<SortKey>,
@@ -164,8 +165,8 @@ impl Listing<'_, '_> {
             let place = (filter_row.created, row.last_event()?);
             Ok((self.admits(&filter_row) && self.is_ahead(place)).then_some(place))
         };
-        for project_id in self.access.visible_projects() {
-            let (tallies, mut ranks) = (view::tallies(project_id), BTreeSet::new());
+        for partition in self.partitions.iter().map(Option::as_deref) {
+            let (tallies, mut ranks) = (view::tallies(partition), BTreeSet::new());
             for row in table.scan(&tallies)? {
                 let row = row?;
                 let alike: FilterRow<'_> = row.rest_of_key(&tallies)?;
@@ -175,7 +176,7 @@ impl Listing<'_, '_> {
                 }
             }
             for rank in ranks {
-                let run = view::by_rank(false).optional(project_id).number(rank);
+                let run = view::by_rank(false).optional(partition).number(rank);
                 let end = self.after.map_or(run.clone(), |(created, subject)| {
                     run.clone().signed(created).event(subject)
                 });
@@ -198,11 +199,9 @@ impl Listing<'_, '_> {
             .filter(|&retired| self.statuses.iter().any(|status| is_retired(status) == retired));
         let prefixes = rankings.map(view::by_rank).flat_map(|by_rank| match request.all_projects {
             true => vec![by_rank],
-            false => self
-                .access
-                .visible_projects()
-                .map(|project_id| by_rank.clone().optional(project_id))
-                .collect(),
+            false => {
+                self.partitions.iter().map(|it| by_rank.clone().optional(it.as_deref())).collect()
+            }
         });
         let (mut total, mut newest) = (0, BinaryHeap::new());
         for prefix in prefixes {
@@ -244,7 +243,8 @@ pub fn list(
     let statuses =
         if request.statuses.is_empty() { &[Status::Current][..] } else { &request.statuses };
     let count = limit.saturating_add(1);
-    let listing = Listing { views, access, request, statuses, after, count, now };
+    let partitions = &access.listed_partitions(views)?;
+    let listing = Listing { views, partitions, request, statuses, after, count, now };
     let (total, mut places) =
         if listing.is_tallied() { listing.by_tallies()? } else { listing.by_reading_all()? };
 

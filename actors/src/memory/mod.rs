@@ -29,16 +29,16 @@ pub(crate) use corpus::{CORPUS, best_passages, searched_text};
 pub(crate) use decide::{forget, removable, without_links};
 pub use element::{Element, Status};
 pub(crate) use element::{RELATED_TO, display_name, related_ids};
-pub(crate) use history::events_of;
 pub use history::{Change, History, HistoryEntry, history};
+pub(crate) use history::{events_of, history_of};
 pub use import::{Claim, Coverage, FILE_MARK, ImportChunk, Imported, check_file, check_import};
 pub use list::{ElementPage, ListElements, list};
 pub use pack::{
     MemoryPack, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary, pack,
 };
 pub(crate) use query::{
-    ElementHeader, Found, body, by_subject, current_in, find, header, header_at, is_used_anywhere,
-    not_found,
+    ElementHeader, Found, all_in, body, by_subject, current_in, exists, find, header, header_at,
+    is_used_anywhere, not_found,
 };
 pub use query::{count_by_type, get};
 pub(crate) use recall::{Recall, Recalled};
@@ -83,7 +83,7 @@ impl MemoryStore {
         let (access, tokenizer) = (write.access().clone(), self.tokenizer.clone());
         let prepared = prepare(new.size(), move || {
             Ok((
-                prepare::draft(new, &access, prepare::Origin::New)?.counted(&*tokenizer),
+                prepare::draft(new, None, &access, prepare::Origin::New)?.counted(&*tokenizer),
                 tokenizer,
             ))
         });

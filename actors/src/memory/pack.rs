@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Audience, DEFAULT_THRESHOLD, Recall, display_name, query};
-use crate::{Access, Result, Tokenizer};
+use crate::{Access, Result, Tokenizer, users};
 
 /// What to put in a [`MemoryPack`].
 #[derive(Debug, Clone, Deserialize, Setters)]
@@ -48,6 +48,9 @@ pub struct MemoryPack {
     pub schema_version: &'static str,
     /// The project that it was made in.
     pub project_id: Option<String>,
+    /// The end user that it was made for, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     /// The agent that it was made for.
     pub agent_type: Option<String>,
     /// Best first.
@@ -78,6 +81,9 @@ pub struct PackItem {
     pub confidence: f64,
     /// Its project.
     pub project_id: Option<String>,
+    /// The end user whose it is, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     /// The repo that it names.
     pub repo_id: Option<String>,
     /// The task that it names.
@@ -158,7 +164,7 @@ pub struct PackBudget {
 }
 
 impl PackItem {
-    fn new(body: ElementBody, project: Option<&str>) -> Option<Self> {
+    fn new(body: ElementBody, [project_id, user_id]: [Option<String>; 2]) -> Option<Self> {
         let (name, memory) = (display_name(&body), body.memory?);
         Some(Self {
             id: body.id,
@@ -167,7 +173,8 @@ impl PackItem {
             name,
             content: PackContent { summary: body.content, details: memory.details },
             confidence: memory.confidence,
-            project_id: project.map(str::to_owned),
+            project_id,
+            user_id,
             repo_id: memory.repo,
             task_id: memory.task,
             agent_id: memory.agent,
@@ -196,15 +203,15 @@ pub fn pack(
     let (mut memories, mut used_tokens) = (Vec::new(), 0);
     while memories.len() < max_memories.min(total)
         && least <= max_tokens - used_tokens
-        && let Some((candidate, project)) = in_scope.next().transpose()?
+        && let Some((candidate, partition)) = in_scope.next().transpose()?
     {
         if candidate.barred.is_none()
             && let tokens = candidate.tokens(views, tokenizer)?
             && tokens <= max_tokens - used_tokens
         {
             used_tokens += tokens;
-
-            memories.extend(PackItem::new(query::body(views, candidate.body)?, project));
+            let ids = users::ids_of(views, partition)?;
+            memories.extend(PackItem::new(query::body(views, candidate.body)?, ids));
         }
     }
     drop(in_scope);
@@ -236,6 +243,7 @@ pub fn pack(
     Ok(MemoryPack {
         schema_version: "1.0.0",
         project_id: access.project().map(str::to_owned),
+        user_id: access.user().map(str::to_owned),
         agent_type: audience.agent,
         memories,
         summary,

@@ -1,5 +1,6 @@
 //! From a request to a valid body: defaults, limits and token counts.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use annal_events::Json;
@@ -11,7 +12,7 @@ use super::element::{RELATED_TO, distinct, list_items, opening, related_ids};
 use super::{NewElement, UpdateElement, scope};
 use crate::limits::{
     ELEMENT_BYTES, LIST_ITEMS, NAME_BYTES, check_count, check_fraction, check_name,
-    check_optional_name, check_size,
+    check_optional_name, check_project, check_size,
 };
 use crate::{Access, Error, Result, Tokenizer, secrets};
 
@@ -29,7 +30,9 @@ pub(super) enum Origin {
 pub(super) struct Draft {
     /// Its times are set when it is written.
     pub body: ElementBody,
-    pub project: Option<String>,
+    /// With a user, it is the project's until the draft is [placed](Draft::placed).
+    pub partition: Option<String>,
+    pub user: Option<String>,
     pub id_is_given: bool,
     pub is_imported: bool,
     pub created: Option<Timestamp>,
@@ -53,6 +56,15 @@ impl Draft {
     /// When it says that it was last stated.
     pub(super) fn date(&self) -> Option<Timestamp> {
         self.updated.or(self.created)
+    }
+
+    /// In the partition of its user, whom `access` is for.
+    pub(super) fn placed(&self, access: &Access) -> Cow<'_, Self> {
+        let partition = || access.partition().map(str::to_owned);
+        match self.user {
+            Some(_) => Cow::Owned(Self { partition: partition(), ..self.clone() }),
+            None => Cow::Borrowed(self),
+        }
     }
 
     pub(super) fn counted(mut self, tokenizer: &dyn Tokenizer) -> Self {
@@ -82,9 +94,20 @@ fn stored_precision(time: Timestamp) -> Timestamp {
     Timestamp::from_microsecond(time.as_microsecond()).unwrap_or(time)
 }
 
-pub(super) fn draft(new: NewElement, access: &Access, origin: Origin) -> Result<Draft> {
-    check_optional_name("the project's id", &new.project_id)?;
-    let ambient = access.project().filter(|_| origin != Origin::ImportedShared);
+/// `user` is the one that a file names for the element.
+pub(super) fn draft(
+    new: NewElement,
+    user: Option<String>,
+    access: &Access,
+    origin: Origin,
+) -> Result<Draft> {
+    new.project_id.as_deref().map_or(Ok(()), check_project)?;
+    let user = user.or(access.user().map(str::to_owned));
+    if user.is_some() && new.scope == Some(Scope::Global) {
+        return Err(Error::invalid("a global memory cannot be a user's")
+            .with_hint("leave the scope out, or the user"));
+    }
+    let ambient = access.project().filter(|_| origin != Origin::ImportedShared || user.is_some());
     let mut project = new.project_id.clone().or(ambient.map(str::to_owned));
     let scope = match new.scope {
         Some(scope) => scope,
@@ -138,7 +161,10 @@ pub(super) fn draft(new: NewElement, access: &Access, origin: Origin) -> Result<
         }
         scope::check_owners(memory, project.is_some(), origin == Origin::New)?;
     }
-    access.check_write(project.as_deref())?;
+    match &user {
+        Some(user) => access.for_user(project.as_deref(), user)?.check_writer()?,
+        None => access.check_write(project.as_deref())?,
+    }
 
     let id_is_given = new.id.is_some();
     let mut body = ElementBody {
@@ -168,7 +194,8 @@ pub(super) fn draft(new: NewElement, access: &Access, origin: Origin) -> Result<
     }
     Ok(Draft {
         body,
-        project,
+        partition: project,
+        user,
         id_is_given,
         is_imported: origin != Origin::New,
         created: new.created_at.map(stored_precision),

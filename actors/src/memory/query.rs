@@ -8,13 +8,14 @@ use jiff::Timestamp;
 
 use super::view::{self, FilterRow, Lifecycle, State, VIEW};
 use super::{Element, Status, full_id};
-use crate::{Access, Error, Hint, Result};
+use crate::{Access, Error, Hint, Result, partition, users};
 
 /// An element as the store has it.
 pub(crate) struct Found {
     pub subject: EventId,
     pub state: State,
     pub body: ElementBody,
+    pub user: Option<String>,
 }
 
 impl Found {
@@ -28,7 +29,8 @@ impl Found {
 
     pub(crate) fn into_element(self, now: Timestamp) -> Element {
         let status = self.status(now);
-        Element::new(self.body, self.state.project, self.state.revision, status)
+        let project = partition::project(self.state.partition.as_deref()).map(str::to_owned);
+        Element::new(self.body, [project, self.user], self.state.revision, status)
     }
 
     pub(crate) fn check_type(&self, wanted: Option<ElementType>) -> Result<()> {
@@ -63,17 +65,24 @@ pub(crate) fn by_subject(views: &Views<'_>, subject: EventId) -> Result<Option<F
     let Some(state) = state else { return Ok(None) };
     match body(views, state.body) {
         Err(_) if views.log().has_left_out(state.body) => Ok(None),
-        body => Ok(Some(Found { subject, body: body?, state })),
+        body => {
+            let user = users::id_of(views, state.partition.as_deref())?;
+            Ok(Some(Found { subject, body: body?, state, user }))
+        }
     }
 }
 
-/// The element that has or had `id` in exactly this project.
-pub(crate) fn find_in(views: &Views<'_>, project: Option<&str>, id: &str) -> Result<Option<Found>> {
-    let subject = views.table(&VIEW)?.get(&view::by_id(project, id))?;
+/// The element that has or had `id` in exactly this partition.
+pub(crate) fn find_in(
+    views: &Views<'_>,
+    partition: Option<&str>,
+    id: &str,
+) -> Result<Option<Found>> {
+    let subject = views.table(&VIEW)?.get(&view::by_id(partition, id))?;
     subject.map_or(Ok(None), |subject| by_subject(views, subject))
 }
 
-/// Looks in the request's project, then among what has no project. `id` may be a short one.
+/// Looks in the request's partition, then in those around it. `id` may be a short one.
 pub(crate) fn find(
     views: &Views<'_>,
     access: &Access,
@@ -81,8 +90,8 @@ pub(crate) fn find(
     even_forgotten: bool,
 ) -> Result<Option<Found>> {
     let id = &full_id(views, access, id)?;
-    for project_id in access.visible_projects() {
-        let found = find_in(views, project_id, id)?;
+    for partition in access.visible_partitions() {
+        let found = find_in(views, partition, id)?;
         if found
             .as_ref()
             .is_some_and(|found| even_forgotten || found.state.life != Lifecycle::Forgotten)
@@ -102,14 +111,14 @@ pub(crate) struct ElementHeader {
     pub is_active: bool,
 }
 
-/// The element that has `id` in exactly this project, unless it was forgotten.
+/// The element that has `id` in exactly this partition, unless it was forgotten.
 pub(crate) fn header(
     views: &Views<'_>,
-    project: Option<&str>,
+    partition: Option<&str>,
     id: &str,
     now: Timestamp,
 ) -> Result<Option<ElementHeader>> {
-    let subject = views.table(&VIEW)?.get(&view::by_id(project, id))?;
+    let subject = views.table(&VIEW)?.get(&view::by_id(partition, id))?;
     subject.map_or(Ok(None), |subject| header_at(views, subject, now))
 }
 
@@ -136,7 +145,7 @@ pub(crate) fn header_at(
     }))
 }
 
-/// Whether any project has an element with this id.
+/// Whether any partition has an element with this id.
 pub(crate) fn is_used_anywhere(views: &Views<'_>, id: &str) -> Result<bool> {
     let table = views.table(&VIEW)?;
     for row in table.scan(&view::by_id_anywhere(id))? {
@@ -150,16 +159,16 @@ pub(crate) fn is_used_anywhere(views: &Views<'_>, id: &str) -> Result<bool> {
     Ok(false)
 }
 
-/// The current elements of the request's project and of none, oldest first in each.
+/// The current elements of each partition that the request sees, oldest first in each.
 pub(crate) fn current_in(
     views: &Views<'_>,
     access: &Access,
     now: Timestamp,
 ) -> Result<Vec<EventId>> {
     let mut subjects = Vec::new();
-    for project_id in access.visible_projects() {
+    for partition in access.visible_partitions() {
         let mut dated = Vec::new();
-        for row in views.table(&VIEW)?.scan(&view::by_rank(false).optional(project_id))? {
+        for row in views.table(&VIEW)?.scan(&view::by_rank(false).optional(partition))? {
             let row = row?;
             let filter_row: FilterRow<'_> = row.value()?;
             if filter_row.status(now) == Status::Current {
@@ -177,14 +186,47 @@ pub fn get(views: &Views<'_>, access: &Access, id: &str, now: Timestamp) -> Resu
     Ok(found.into_element(now))
 }
 
-/// How many current elements of each type the whole store has.
-pub fn count_by_type(views: &Views<'_>, now: Timestamp) -> Result<BTreeMap<ElementType, u64>> {
+/// Every element of a partition that has not been erased, with its type.
+pub(crate) fn all_in(
+    views: &Views<'_>,
+    partition: Option<&str>,
+) -> Result<Vec<(EventId, ElementType)>> {
+    let mut all = Vec::new();
+    for is_retired in [false, true] {
+        for row in views.table(&VIEW)?.scan(&view::by_rank(is_retired).optional(partition))? {
+            let row = row?;
+            all.push((row.last_event()?, row.value::<FilterRow<'_>>()?.element_type));
+        }
+    }
+    all.sort_unstable();
+    Ok(all)
+}
+
+/// Whether an element has not been erased.
+pub(crate) fn exists(views: &Views<'_>, subject: EventId) -> Result<bool> {
+    Ok(views.table(&VIEW)?.get::<State>(&view::by_subject(subject))?.is_some())
+}
+
+/// How many current elements of each type the request's user or project has, or else the whole store.
+pub fn count_by_type(
+    views: &Views<'_>,
+    access: &Access,
+    now: Timestamp,
+) -> Result<BTreeMap<ElementType, u64>> {
     let mut counts: BTreeMap<_, _> = ElementType::ALL.iter().map(|&kind| (kind, 0)).collect();
-    for row in views.table(&VIEW)?.scan(&view::by_rank(false))? {
-        let row = row?;
-        let filter_row: FilterRow<'_> = row.value()?;
-        *counts.entry(filter_row.element_type).or_default() +=
-            u64::from(filter_row.status(now) == Status::Current);
+    let prefixes = match access.partition() {
+        Some(own) => {
+            users::within(views, own)?.iter().map(|it| view::by_rank(false).text(it)).collect()
+        }
+        None => vec![view::by_rank(false)],
+    };
+    for prefix in prefixes {
+        for row in views.table(&VIEW)?.scan(&prefix)? {
+            let row = row?;
+            let filter_row: FilterRow<'_> = row.value()?;
+            *counts.entry(filter_row.element_type).or_default() +=
+                u64::from(filter_row.status(now) == Status::Current);
+        }
     }
     Ok(counts)
 }

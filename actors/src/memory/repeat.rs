@@ -52,17 +52,19 @@ fn find_by_text(
         return Ok(None);
     };
     let [_, task, agent] = asked;
-    let [visible_projects, tasks, agents] =
-        [draft.project.as_deref(), task, agent].map(|name| [name, None].into_iter().dedup());
+    let [partitions, tasks, agents] =
+        [draft.partition.as_deref(), task, agent].map(|name| [name, None].into_iter().dedup());
+    // What a user says is theirs, whoever else has said it.
+    let partitions = partitions.filter(|it| it.is_some() || draft.user.is_none());
     let table = views.table(&VIEW)?;
-    for (project_id, task, agent) in iproduct!(visible_projects, tasks, agents) {
-        let wording = view::wording(project_id, task, agent, &draft.body.content);
+    for (partition, task, agent) in iproduct!(partitions, tasks, agents) {
+        let wording = view::wording(partition, task, agent, &draft.body.content);
         for row in table.scan(&view::by_wording(wording))?.rev() {
             let found = query::by_subject(views, row?.last_event()?)?;
             let Some(found) = found.filter(|found| is_echoed(draft, asked, found, now)) else {
                 continue;
             };
-            let is_own = found.state.project == draft.project
+            let is_own = found.state.partition == draft.partition
                 && found.body.memory.as_ref().map(owners) == Some(asked);
             match restated(draft, &found.body) {
                 Ok(body) if is_own || body == found.body => return Ok(Some((found, body))),
@@ -81,10 +83,10 @@ fn owners(memory: &MemoryFields) -> [Option<&str>; 3] {
 /// A wording is a short hash, so all that it stands for is checked here.
 fn is_echoed(draft: &Draft, asked: [Option<&str>; 3], found: &Found, now: Timestamp) -> bool {
     let is_served = |memory: &MemoryFields| {
-        is_in_scope(draft.project.is_some(), memory.scope, owners(memory), asked)
+        is_in_scope(draft.partition.is_some(), memory.scope, owners(memory), asked)
             && memory.confidence >= DEFAULT_THRESHOLD
     };
-    (found.state.project.is_none() || found.state.project == draft.project)
+    (found.state.partition.is_none() || found.state.partition == draft.partition)
         && found.body.content.trim() == draft.body.content.trim()
         && found.status(now) == Status::Current
         && !found.body.inactive
@@ -98,15 +100,15 @@ pub(super) fn current_twin(
     now: Timestamp,
 ) -> Result<Option<Found>> {
     let table = views.table(&VIEW)?;
-    let project = draft.project.as_deref();
-    let identity = view::identity(project, &draft.body);
+    let partition = draft.partition.as_deref();
+    let identity = view::identity(partition, &draft.body);
     let current = |subject| -> Result<_> {
         let found = query::by_subject(views, subject)?;
         Ok(found.filter(|found| {
             found.state.identity == identity && found.status(now) == Status::Current
         }))
     };
-    if let Some(slot) = view::slot(project, &draft.body) {
+    if let Some(slot) = view::slot(partition, &draft.body) {
         return table.get(&view::by_slot(slot))?.map_or(Ok(None), current);
     }
     for row in table.scan(&view::by_identity(identity))?.rev() {

@@ -235,4 +235,7 @@ pub struct Removed {
     pub revision: u64,
     /// Whether its history went too.
     pub erased: bool,
+    /// After an erasure, the same owner's receipts whose queries share a word with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub receipts_to_check: Vec<String>,
 }

@@ -161,7 +161,7 @@ impl Recall<'_, '_> {
         filter_row.memory.as_ref().and_then(|_| self.candidate(subject, filter_row))
     }
 
-    /// The memories in scope that are neither superseded nor forgotten, each with its project: best
+    /// The memories in scope that are neither superseded nor forgotten, each with its partition: best
     /// first, then newest first. They are read as they are asked for.
     pub(crate) fn candidates(
         &self,
@@ -169,12 +169,12 @@ impl Recall<'_, '_> {
         self.audience.check()?;
         check_fraction("the threshold", self.threshold)?;
         let mut rankings = Vec::new();
-        for project_id in self.access.visible_projects() {
+        for partition in self.access.visible_partitions() {
             let read = move |row: annal_events::Result<Row<'_>>| {
                 let row = row?;
-                Ok(self.memory(row.last_event()?, &row.value()?).map(|memory| (memory, project_id)))
+                Ok(self.memory(row.last_event()?, &row.value()?).map(|memory| (memory, partition)))
             };
-            let rows = self.views.table(&VIEW)?.scan(&view::by_rank(false).optional(project_id))?;
+            let rows = self.views.table(&VIEW)?.scan(&view::by_rank(false).optional(partition))?;
             rankings.push(rows.rev().map(read).filter_map(Result::transpose));
         }
         // An error goes first.
@@ -187,7 +187,7 @@ impl Recall<'_, '_> {
     /// How many of those can be served, and a number of tokens that none of them is under.
     pub(super) fn tally(&self) -> Result<(usize, u64)> {
         let (mut count, mut least) = (0, u64::MAX);
-        for prefix in self.access.visible_projects().map(view::tallies) {
+        for prefix in self.access.visible_partitions().map(view::tallies) {
             for row in self.views.table(&VIEW)?.scan(&prefix)? {
                 let row = row?;
                 let alike = self.memory(EventId::default(), &row.rest_of_key(&prefix)?);

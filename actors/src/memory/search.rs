@@ -150,7 +150,7 @@ impl Search<'_, '_> {
     fn read(self, ranking: Ranking) -> impl Iterator<Item = Result<Ranked>> {
         let read = move |hit: Hit| {
             let is_wanted = |found: &Found| {
-                self.access.visible_projects().any(|it| it == found.state.project.as_deref())
+                self.access.sees(found.state.partition.as_deref())
                     && self.request.tags.iter().all(|tag| found.body.tags.contains(tag))
                     && Indexed::of(found).is_some_and(|memory| self.filter()(&memory))
             };
@@ -193,8 +193,9 @@ pub fn search(
 ) -> Result<SearchResults> {
     check_query(&request.query)?;
     check_range(request.from, request.to)?;
+    let access = &*access.resolved_in(store)?;
     let searcher =
-        index.searcher(access.visible_projects())?.with_meaning(&request.query, |_| true);
+        index.searcher(access.visible_partitions())?.with_meaning(&request.query, |_| true);
     store.read(|views| {
         let (weigh, now) = (&|_, _| 1.0, store.now());
         let search = Search { views, searcher: &searcher, access, request, weigh, now };

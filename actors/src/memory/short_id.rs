@@ -22,11 +22,11 @@ pub(crate) fn full_id(views: &Views<'_>, access: &Access, id: &str) -> Result<St
         return Ok(id.into());
     }
     let (table, mut ids) = (views.table(&VIEW)?, Vec::new());
-    for project in access.visible_projects() {
-        if table.scan(&view::by_id(project, id))?.next().is_some() {
+    for partition in access.visible_partitions() {
+        if table.scan(&view::by_id(partition, id))?.next().is_some() {
             return Ok(id.into());
         }
-        for row in table.scan(&view::by_short_id(project, id))? {
+        for row in table.scan(&view::by_short_id(partition, id))? {
             let state = table.get::<State>(&view::by_subject(row?.last_event()?))?;
             ids.extend(state.map(|state| state.id).filter(|id| !ids.contains(id)));
         }

@@ -83,7 +83,12 @@ pub fn remembered(
     memory: &Element,
     supersedes: Option<&str>,
 ) -> Result<Remembered> {
-    let searcher = index.searcher(access.visible_projects())?;
+    let access = &*access.resolved_in(store)?;
+    let own =
+        if access.user().is_some() { access.partition() } else { memory.project_id.as_deref() };
+    // A user's memory can supersede only that user's.
+    let compared = access.visible_partitions().filter(|it| access.user().is_none() || *it == own);
+    let searcher = index.searcher(compared)?;
     let searcher = searcher.with_meaning(&memory.content, |embedder| embedder.is_in_process());
     let audience = Audience {
         repo: memory.repo_id.clone(),
@@ -92,7 +97,7 @@ pub fn remembered(
     };
     store.read(|views| {
         let mut reply = Remembered::alone(memory.clone());
-        let Some(written) = query::find_in(views, memory.project_id.as_deref(), &memory.id)? else {
+        let Some(written) = query::find_in(views, own, &memory.id)? else {
             return Ok(reply);
         };
         reply.superseded = superseded(views, access, &written, supersedes)?;

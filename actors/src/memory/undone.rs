@@ -4,7 +4,7 @@ use annal_events::{EventId, Views, words};
 use serde::Serialize;
 
 use super::view::{self, Lifecycle, State, VIEW};
-use crate::Result;
+use crate::{Result, users};
 
 words! {
     /// What had been done to an element.
@@ -25,6 +25,9 @@ pub struct Undone {
     pub id: String,
     /// Its project, if it has one.
     pub project: Option<String>,
+    /// The end user whose it is, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     /// What has to be done again.
     pub undone: Undoing,
 }
@@ -43,7 +46,8 @@ pub fn undone(original: &Views<'_>, salvaged: &Views<'_>) -> Result<Vec<Undone>>
             Ok(Some(then)) if then.life != now.life || then.body != now.body => Undoing::Correction,
             _ => continue,
         };
-        all.push(Undone { id: now.id, project: now.project, undone });
+        let [project, user_id] = users::ids_of(salvaged, now.partition.as_deref())?;
+        all.push(Undone { id: now.id, project, user_id, undone });
     }
     Ok(all)
 }

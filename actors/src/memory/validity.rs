@@ -22,7 +22,7 @@ impl Recall<'_, '_> {
     /// The memory that has a superseded one's key, or else the last of those that took its place.
     fn successor(&self, found: &Found) -> Result<Option<Found>> {
         const MAX_STEPS: usize = 1000;
-        let slot = view::slot(found.state.project.as_deref(), &found.body);
+        let slot = view::slot(found.state.partition.as_deref(), &found.body);
         let holder = slot.map(|slot| self.views.table(&VIEW)?.get(&view::by_slot(slot)));
         let mut next = holder.transpose()?.flatten().or(found.state.successor);
         for _ in 0..MAX_STEPS {

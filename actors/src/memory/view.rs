@@ -19,9 +19,9 @@ type Wording = [u8; 8];
 /// A [`Wording`], then a [`Digest`]. See [`identity`].
 type Identity = [u8; 24];
 
-/// An id in a project → its subject. The id comes first so that generated ones share a page.
-pub(super) fn by_id(project: Option<&str>, id: &str) -> Key {
-    by_id_anywhere(id).optional(project)
+/// An id in a partition → its subject. The id comes first so that generated ones share a page.
+pub(super) fn by_id(partition: Option<&str>, id: &str) -> Key {
+    by_id_anywhere(id).optional(partition)
 }
 
 /// A subject → its [`State`].
@@ -55,7 +55,7 @@ pub(super) fn by_slot(slot: Digest) -> Key {
     Key::new(4).bytes(&slot)
 }
 
-/// Then a project, a [`FilterRow::rank`], a creation time and a subject → its [`FilterRow`]. Superseded and forgotten elements
+/// Then a partition, a [`FilterRow::rank`], a creation time and a subject → its [`FilterRow`]. Superseded and forgotten elements
 /// have a range of their own, so that serving never steps over history.
 pub(super) fn by_rank(retired: bool) -> Key {
     Key::new(5 + u8::from(retired))
@@ -66,20 +66,20 @@ pub(super) fn changes() -> Key {
     Key::new(7)
 }
 
-/// A short id in a project, then each element whose id ends so.
-pub(super) fn by_short_id(project: Option<&str>, short: &str) -> Key {
-    Key::new(8).optional(project).text(short)
+/// A short id in a partition, then each element whose id ends so.
+pub(super) fn by_short_id(partition: Option<&str>, short: &str) -> Key {
+    Key::new(8).optional(partition).text(short)
 }
 
-/// An id, then each project that has or had it → its subject.
+/// An id, then each partition that has or had it → its subject.
 pub(super) fn by_id_anywhere(id: &str) -> Key {
     Key::new(0).text(id)
 }
 
-/// Then a [`FilterRow::likeness`] → how many of the project's live elements have it. These are few, so
+/// Then a [`FilterRow::likeness`] → how many of the partition's live elements have it. These are few, so
 /// a pack can count what it leaves out without reading it.
-pub(super) fn tallies(project: Option<&str>) -> Key {
-    Key::new(9).optional(project)
+pub(super) fn tallies(partition: Option<&str>) -> Key {
+    Key::new(9).optional(partition)
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -95,7 +95,7 @@ pub(crate) enum Lifecycle {
 /// Where an element stands, with all that is needed to find its other rows.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct State {
-    pub project: Option<String>,
+    pub partition: Option<String>,
     pub id: String,
     /// The event that holds its latest body.
     pub body: EventId,
@@ -129,7 +129,7 @@ impl State {
 
     pub(super) fn card_key(&self, subject: EventId) -> Key {
         by_rank(self.life != Lifecycle::Live)
-            .optional(self.project.as_deref())
+            .optional(self.partition.as_deref())
             .number(self.rank)
             .signed(self.created)
             .event(subject)
@@ -213,7 +213,7 @@ impl<'a> FilterRow<'a> {
     }
 }
 
-fn digest_in_scope(project: Option<&str>, body: &ElementBody, text: &str) -> Digest {
+fn digest_in_scope(partition: Option<&str>, body: &ElementBody, text: &str) -> Digest {
     let (place, owners) = match &body.memory {
         Some(memory) => {
             let owners = [&memory.repo, &memory.task, &memory.agent, &memory.key];
@@ -221,39 +221,39 @@ fn digest_in_scope(project: Option<&str>, body: &ElementBody, text: &str) -> Dig
         }
         None => ("", [body.element_type.as_str(), &body.name, &body.description, ""]),
     };
-    let parts = [project.unwrap_or_default(), place, text].into_iter().chain(owners);
+    let parts = [partition.unwrap_or_default(), place, text].into_iter().chain(owners);
     let hash = Hash::of_parts(parts);
     std::array::from_fn(|index| hash.as_bytes()[index])
 }
 
-/// Equal for memories of one project with the same trimmed text, which are kept for the same task
+/// Equal for memories of one partition with the same trimmed text, which are kept for the same task
 /// and agent or for none.
 pub(super) fn wording(
-    project: Option<&str>,
+    partition: Option<&str>,
     task: Option<&str>,
     agent: Option<&str>,
     content: &str,
 ) -> Wording {
-    let parts = [project, task, agent, Some(content.trim())].map(Option::unwrap_or_default);
+    let parts = [partition, task, agent, Some(content.trim())].map(Option::unwrap_or_default);
     let hash = Hash::of_parts(parts);
     std::array::from_fn(|index| hash.as_bytes()[index])
 }
 
 /// Equal for memories with the same content, scope, owners and key.
-pub(super) fn identity(project: Option<&str>, body: &ElementBody) -> Identity {
+pub(super) fn identity(partition: Option<&str>, body: &ElementBody) -> Identity {
     let memory = body.memory.as_ref();
     let task = memory.filter(|it| it.scope == Scope::Task).and_then(|it| it.task.as_deref());
     let agent = memory.and_then(|it| it.agent.as_deref());
     let mut identity = Identity::default();
     let (first, rest) = identity.split_at_mut(size_of::<Wording>());
-    first.copy_from_slice(&wording(project, task, agent, &body.content));
-    rest.copy_from_slice(&digest_in_scope(project, body, &body.content));
+    first.copy_from_slice(&wording(partition, task, agent, &body.content));
+    rest.copy_from_slice(&digest_in_scope(partition, body, &body.content));
     identity
 }
 
 /// Equal for memories with the same key, scope and owners, of which only one can be current.
-pub(super) fn slot(project: Option<&str>, body: &ElementBody) -> Option<Digest> {
-    body.memory.as_ref()?.key.as_ref().map(|_| digest_in_scope(project, body, ""))
+pub(super) fn slot(partition: Option<&str>, body: &ElementBody) -> Option<Digest> {
+    body.memory.as_ref()?.key.as_ref().map(|_| digest_in_scope(partition, body, ""))
 }
 
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
@@ -290,13 +290,13 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
 
 fn write(
     table: &mut Table<'_>,
-    project: Option<&str>,
+    partition: Option<&str>,
     event: EventId,
     revision: &Revision,
     body: &ElementBody,
 ) -> Result<()> {
     let subject = revision.subject;
-    let (identity, mut first_identity) = (identity(project, body), None);
+    let (identity, mut first_identity) = (identity(partition, body), None);
     let old = (subject != event).then(|| table.get::<State>(&by_subject(subject)));
     if let Some(old) = old.transpose()?.flatten() {
         unindex(table, subject, &old)?;
@@ -304,9 +304,9 @@ fn write(
             old.first_identity.or(Some(old.identity)).filter(|first| *first != identity);
     } else {
         // In a salvaged log, this may be the first revision that is left.
-        table.put(&by_id(project, &body.id), &subject)?;
+        table.put(&by_id(partition, &body.id), &subject)?;
         if let Some(short) = short_id(&body.id) {
-            table.put(&by_short_id(project, short).event(subject), &())?;
+            table.put(&by_short_id(partition, short).event(subject), &())?;
         }
     }
     if subject != event {
@@ -316,7 +316,7 @@ fn write(
         if revision.superseded_by.is_some() { Lifecycle::Superseded } else { Lifecycle::Live };
     let filter_row = FilterRow::of(event, body, life);
     let state = State {
-        project: project.map(str::to_owned),
+        partition: partition.map(str::to_owned),
         id: body.id.clone(),
         body: event,
         revision: revision.revision,
@@ -325,26 +325,28 @@ fn write(
         created: filter_row.created,
         identity,
         first_identity,
-        slot: slot(project, body).filter(|_| life == Lifecycle::Live),
+        slot: slot(partition, body).filter(|_| life == Lifecycle::Live),
         successor: revision.superseded_by,
     };
     table.put(&by_subject(subject), &state)?;
     let mut keys = state.identity_keys(subject).chain(state.wording_key(subject));
     keys.try_for_each(|key| table.put(&key, &()))?;
     table.put(&state.card_key(subject), &filter_row)?;
-    tally(table, project, &filter_row, 1)?;
+    tally(table, partition, &filter_row, 1)?;
     state.slot.map_or(Ok(()), |slot| table.put(&by_slot(slot), &subject))
 }
 
 fn tally(
     table: &mut Table<'_>,
-    project: Option<&str>,
+    partition: Option<&str>,
     filter_row: &FilterRow<'_>,
     change: i64,
 ) -> Result<()> {
     if filter_row.life == Lifecycle::Live {
-        table
-            .count(&tallies(project).bytes(&rmp_serde::to_vec(&filter_row.likeness())?), change)?;
+        table.count(
+            &tallies(partition).bytes(&rmp_serde::to_vec(&filter_row.likeness())?),
+            change,
+        )?;
     }
     Ok(())
 }
@@ -353,7 +355,7 @@ fn tally(
 fn unshelve(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<Vec<u8>> {
     let row = table.take(&state.card_key(subject))?;
     let row = row.ok_or_else(|| StoreError::Damaged("an element has no filter row".into()))?;
-    tally(table, state.project.as_deref(), &rmp_serde::from_slice(&row)?, -1)?;
+    tally(table, state.partition.as_deref(), &rmp_serde::from_slice(&row)?, -1)?;
     Ok(row)
 }
 
@@ -404,9 +406,9 @@ fn erase(table: &mut Table<'_>, subject: EventId) -> Result<()> {
         return Ok(());
     };
     unindex(table, subject, &state)?;
-    table.delete(&by_id(state.project.as_deref(), &state.id))?;
+    table.delete(&by_id(state.partition.as_deref(), &state.id))?;
     if let Some(short) = short_id(&state.id) {
-        table.delete(&by_short_id(state.project.as_deref(), short).event(subject))?;
+        table.delete(&by_short_id(state.partition.as_deref(), short).event(subject))?;
     }
     table.delete_all(&later_events(subject))?;
     table.delete(&by_subject(subject))

@@ -51,9 +51,10 @@ pub(super) fn updated(present: Entry, update: &UpdatePattern) -> Result<Changed>
 }
 
 pub(super) fn created(access: &Access, new: &Checked) -> Entry {
-    let project = access.project().map(str::to_owned);
+    let partition = access.partition().map(str::to_owned);
     Entry {
-        project,
+        partition,
+        user: access.user().map(str::to_owned),
         stored: None,
         revision: 1,
         body: new.body.clone(),
@@ -95,7 +96,7 @@ fn decision(entry: Entry, stored: Stored, change: PatternChange, events: Vec<Eve
     }
     .as_counts();
     Decision {
-        project: entry.project,
+        partition: entry.partition,
         events,
         outcome: Outcome { events: vec![stored.event], counts },
         about: stored.session.into_iter().chain([stored.subject]).collect(),
@@ -157,14 +158,14 @@ pub(super) fn put_all(
     all: &[Checked],
     find_session: super::FindSession,
 ) -> Result<Decision> {
-    access.check_write(access.project())?;
+    access.check_write(access.partition())?;
     let (mut codes, mut about) = (Vec::new(), Vec::new());
     for new in all {
         match put(txn.views(), access, new, IfPresent::Update, find_session, txn.moment()) {
             Ok(decision) => {
                 codes.push(PatternCounts::from_counts(&decision.outcome.counts)?.change);
                 about.extend(decision.about);
-                txn.append(access.name(), access.project(), decision.events)?;
+                access.append(txn, access.partition(), decision.events)?;
             }
             Err(error) if error.code() == ErrorCode::AlreadyExists => codes.push(TAKEN),
             Err(error) => return Err(error),
@@ -187,8 +188,8 @@ pub(super) fn persist(
     entry: &Entry,
     moment: Moment,
 ) -> Result<Decision> {
-    let stored =
-        VisiblePatterns::stored(views, access).find_in(entry.project.as_deref(), &entry.body.id)?;
+    let stored = VisiblePatterns::stored(views, access)
+        .find_in(entry.partition.as_deref(), &entry.body.id)?;
     if let Some(present) = stored {
         return Err(taken(&present));
     }
@@ -235,14 +236,14 @@ pub(super) fn record(
 }
 
 /// The outcome has the tool's registration, and whether it has a project.
-fn about_tool(project: Option<String>, event: EventId, events: Vec<Event>) -> Decision {
-    let outcome = Outcome { events: vec![event], counts: vec![project.is_some().into()] };
-    Decision { project, events, outcome, about: vec![event] }
+fn about_tool(partition: Option<String>, event: EventId, events: Vec<Event>) -> Decision {
+    let outcome = Outcome { events: vec![event], counts: vec![partition.is_some().into()] };
+    Decision { partition, events, outcome, about: vec![event] }
 }
 
-pub(super) fn tool(views: &Views<'_>, access: &Access, outcome: &Outcome) -> Result<tools::Tool> {
-    let (event, has_project) = (first(&outcome.events)?, first(&outcome.counts)?);
-    tools::at(views, access.project().filter(|_| has_project == 1), event)
+pub(super) fn tool(views: &Views<'_>, outcome: &Outcome) -> Result<tools::Tool> {
+    let event = first(&outcome.events)?;
+    tools::at(views, views.log().project_at(event.position())?.as_deref(), event)
 }
 
 pub(super) fn register(
@@ -251,23 +252,24 @@ pub(super) fn register(
     body: &ToolBody,
     moment: Moment,
 ) -> Result<Decision> {
-    let project = access.project().map(str::to_owned);
-    Ok(match tools::find_in(views, access.project(), &body.name)? {
+    let partition = access.partition().map(str::to_owned);
+    Ok(match tools::find_in(views, access.partition(), &body.name)? {
         Some((event, tool))
             if (&tool.description, &tool.schema) == (&body.description, &body.schema) =>
         {
-            about_tool(project, event, Vec::new())
+            about_tool(partition, event, Vec::new())
         }
         present => {
             let place = ToolRevision { replaces: present.map(|(event, _)| event) };
             let event = Event::ToolRegistered(place, Some(Box::new(body.clone())));
-            about_tool(project, moment.event(0), vec![event])
+            about_tool(partition, moment.event(0), vec![event])
         }
     })
 }
 
 pub(super) fn unregister(views: &Views<'_>, access: &Access, name: &str) -> Result<Decision> {
-    let (subject, tool) = tools::find(views, access, name)?
+    let (subject, _) = tools::find(views, access, name)?
         .ok_or_else(|| Error::not_found("tool", name).suggest(Hint::ListTools))?;
-    Ok(about_tool(tool.project_id, subject, vec![Event::ToolRemoved(Subject { subject })]))
+    let partition = views.log().project_at(subject.position())?;
+    Ok(about_tool(partition, subject, vec![Event::ToolRemoved(Subject { subject })]))
 }

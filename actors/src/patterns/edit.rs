@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use annal_events::event::Outcome;
 use annal_events::{EventId, Moment, Views};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
@@ -11,13 +10,10 @@ use super::pattern::Entry;
 use super::query::{self, VisiblePatterns};
 use super::{
     Checked, EnsurePatterns, NewPattern, NewTool, Pattern, PatternChange, PatternOutcome, Patterns,
-    PersistPattern, RemovePattern, RemoveTool, SavedPattern, Tool, UpdatePattern,
+    PersistPattern, RemovePattern, RemoveTool, SavedPattern, TOOL_ORIGIN, Tool, UpdatePattern,
 };
 use crate::command::{Decision, Write, blocking};
-use crate::{Access, Error, Result};
-
-/// The origin of the runtime pattern that a tool's `nlp` phrase makes.
-const TOOL_ORIGIN: &str = "tool";
+use crate::{Access, Error, Result, users};
 
 /// The right to change runtime patterns.
 type EditGuard = OwnedMutexGuard<()>;
@@ -42,8 +38,11 @@ impl Edit {
     /// stored one stays stored.
     pub async fn put(self, new: NewPattern, if_present: IfPresent) -> Result<SavedPattern> {
         let new = Checked::new(new)?;
-        let access = self.write.access();
-        access.check_write(access.project())?;
+        if new.is_runtime() {
+            self.add_user().await?;
+        }
+        let access = &self.access()?;
+        access.check_write(access.partition())?;
         let may_be_runtime = new.is_runtime() || self.has_runtime(access);
         let edit_lock = if may_be_runtime { Some(self.lock().await) } else { None };
         let find = |visible: &VisiblePatterns<'_, '_>| {
@@ -91,7 +90,7 @@ impl Edit {
         let check = || request.0.into_iter().map(Checked::loaded).collect();
         let all: Vec<Checked> = blocking(check).await?;
         let _guard = self.lock().await;
-        if self.has_runtime(self.write.access()) {
+        if self.has_runtime(&self.access()?) {
             for new in all.iter().filter(|new| new.body.session.is_none()) {
                 let present =
                     query::read(&self.patterns, self.write.store(), self.write.access(), |it| {
@@ -189,10 +188,10 @@ impl Edit {
         phrase: Option<Checked>,
         decide: impl Fn(&Views<'_>, &Access, Moment) -> Result<Decision> + Send + 'static,
     ) -> Result<Tool> {
-        let (access, replier) = (self.write.access().clone(), self.write.access().clone());
-        let reply =
-            move |views: &Views<'_>, outcome: &Outcome| decide::tool(views, &replier, outcome);
-        let tool = self.write.commit(decide, reply).await?;
+        let tool = self.write.commit(decide, decide::tool).await?;
+        let access = self.access()?;
+        let partition =
+            if tool.user_id.is_some() { access.partition() } else { tool.project_id.as_deref() };
         let _guard = self.lock().await;
         let (outdated, is_new) =
             query::read(&self.patterns, self.write.store(), &access, |visible| {
@@ -200,8 +199,7 @@ impl Edit {
                     (entry.body.origin.as_str(), &entry.body.tool) == (TOOL_ORIGIN, &tool.name)
                         && phrase.as_ref().is_none_or(|phrase| !phrase.is_same_call(&entry.body))
                 };
-                let all =
-                    visible.runtime(tool.project_id.as_deref()).into_iter().flat_map(|it| it.all());
+                let all = visible.runtime(partition).into_iter().flat_map(|it| it.all());
                 let present =
                     phrase.as_ref().map(|phrase| visible.counterpart(phrase, None)).transpose()?;
                 Ok((
@@ -223,24 +221,39 @@ impl Edit {
         self.write.commit(decide, decide::changed).await
     }
 
+    fn access(&self) -> Result<Access> {
+        Ok(self.write.access().resolved_in(self.write.store())?.into_owned())
+    }
+
+    /// A runtime pattern logs nothing, and yet a user's needs that user's partition.
+    async fn add_user(&self) -> Result<()> {
+        if !self.access()?.is_for_unknown_user() {
+            return Ok(());
+        }
+        let add = |txn: &mut annal_events::Transaction<'_>, access: &Access| {
+            users::add(txn, access).map(|()| Decision::counted(access, Vec::new(), Vec::new()))
+        };
+        self.write.unkeyed().transact(add, |_, _| Ok(())).await
+    }
+
     async fn lock(&self) -> EditGuard {
         self.edit_lock.clone().lock_owned().await
     }
 
     fn has_runtime(&self, access: &Access) -> bool {
-        self.patterns.runtime.has_any(access.project())
+        self.patterns.runtime.has_any(access.partition())
     }
 
     /// The runtime pattern that `id` names, unless it names a stored one or none.
     async fn runtime(&self, id: &str) -> Result<Option<(Entry, EditGuard)>> {
-        let access = self.write.access();
-        if !access.visible_projects().any(|project_id| self.patterns.runtime.has(project_id, id)) {
+        let access = &self.access()?;
+        if !access.visible_partitions().any(|partition| self.patterns.runtime.has(partition, id)) {
             return Ok(None);
         }
         let edit_lock = self.lock().await;
         let entry =
             query::read(&self.patterns, self.write.store(), access, |visible| visible.find(id))?;
-        access.check_write(entry.project.as_deref())?;
+        access.check_write(entry.partition.as_deref())?;
         Ok(entry.stored.is_none().then_some((entry, edit_lock)))
     }
 

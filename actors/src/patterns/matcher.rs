@@ -121,7 +121,7 @@ struct Fit {
     trigger: Trigger,
     captures: Captures,
     /// The more specific wins, and then the nearer.
-    rank: (Specificity, bool, bool, bool),
+    rank: (Specificity, bool, usize, bool),
     score: f64,
 }
 
@@ -131,7 +131,7 @@ impl Fit {
         let rank = (
             trigger.specificity(),
             is(Lifetime::Session),
-            entry.project.is_some(),
+            crate::partition::depth(entry.partition.as_deref()),
             is(Lifetime::Runtime),
         );
         Self { score: entry.confidence() * captures.fit, rank, entry, trigger, captures }

@@ -25,6 +25,7 @@ mod view;
 
 use std::sync::Arc;
 
+use annal_events::event::PatternBody;
 use annal_events::{EventId, Journal, Views};
 use tokio::sync::Mutex;
 
@@ -32,13 +33,16 @@ use decide::IfPresent;
 pub use matcher::{Candidate, CommandMatch, MatchCommand, NoMatch, match_command};
 pub use pattern::{Lifetime, Pattern, PatternChange, SavedPattern};
 pub use prepare::Checked;
-pub(crate) use query::{Learned, last_change, learned, payloads_of_session};
+pub(crate) use query::{
+    Learned, definitions_in, last_change, learned, patterns_in, payloads_of_session,
+};
 pub use query::{ListPatterns, PatternPage, get, list};
 pub use request::{
     EnsurePattern, EnsurePatterns, LoadedPattern, NewPattern, NewTool, PatternOutcome,
     PersistPattern, RemovePattern, RemoveTool, UpdatePattern,
 };
 pub use slot::{Slot, SlotType};
+pub(crate) use tools::tools_in;
 pub use tools::{Tool, ToolList, list_tools};
 pub use trigger::declare_slots;
 pub(crate) use view::VIEW;
@@ -83,6 +87,22 @@ commands!(CommandMap {
     "remove_tool": RemoveTool => Tool =
         |map, write, name| Box::pin(map.edit(write).remove_tool(name)),
 });
+
+/// The origin of the runtime pattern that a tool's `nlp` phrase makes.
+pub(crate) const TOOL_ORIGIN: &str = "tool";
+
+impl Patterns {
+    /// Drops the runtime patterns that go with something that was erased. Says whether there were any.
+    pub(crate) fn drop_runtime(
+        &self,
+        is_erased: impl Fn(Option<&str>, &PatternBody) -> bool,
+    ) -> bool {
+        let sources = self.runtime.snapshot();
+        let all = sources.values().flat_map(runtime::RuntimeSource::all);
+        let erased = all.filter(|entry| is_erased(entry.partition.as_deref(), &entry.body));
+        erased.map(|entry| self.runtime.remove(entry)).count() > 0
+    }
+}
 
 impl CommandMap {
     pub(crate) fn new(journal: Journal, find_session: FindSession) -> Self {

@@ -63,6 +63,9 @@ pub struct Pattern {
     pub session: Option<String>,
     /// Its project.
     pub project_id: Option<String>,
+    /// The end user whose it is, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     /// A name that it shares with related patterns.
     pub group: Option<String>,
     /// The caller's own version for it.
@@ -107,7 +110,8 @@ pub(super) struct Stored {
 
 #[derive(Clone)]
 pub(super) struct Entry {
-    pub project: Option<String>,
+    pub partition: Option<String>,
+    pub user: Option<String>,
     /// None for a runtime pattern.
     pub stored: Option<Stored>,
     pub revision: u64,
@@ -142,7 +146,7 @@ impl Entry {
 
     pub(super) fn shown(self) -> Pattern {
         let (confidence, lifetime) = (self.confidence(), self.lifetime());
-        let Self { project, revision, body, outcomes, .. } = self;
+        let Self { partition, user, revision, body, outcomes, .. } = self;
         let past = body.past;
         let (past_timed, past_total) = past.average_latency_ms.map_or((0.0, 0.0), |average| {
             let uses = past.successes.saturating_add(past.failures).max(1) as f64;
@@ -162,7 +166,8 @@ impl Entry {
             origin: body.origin,
             lifetime,
             session: body.session,
-            project_id: project,
+            project_id: crate::partition::project(partition.as_deref()).map(str::to_owned),
+            user_id: user,
             group: body.group,
             version: body.version,
             examples: body.examples,

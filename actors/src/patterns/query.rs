@@ -15,9 +15,10 @@ use super::runtime::{RuntimeSource, RuntimeSources};
 use super::source::{PatternSource, StoredSource};
 use super::view::{self, Namespace, State, VIEW};
 use super::{FindSession, Patterns};
-use crate::{Access, Error, ErrorCode, Hint, Result};
+use crate::{Access, Error, ErrorCode, Hint, Result, users};
 
-/// Which patterns to list. By default, all of the project's and those that have no project.
+/// Which patterns to list. By default, all of the project's and those that have no project. For a
+/// user, those of other users are left out.
 #[derive(Debug, Clone, Default, Deserialize, Setters)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -68,11 +69,12 @@ pub(super) fn state(views: &Views<'_>, subject: EventId) -> Result<State> {
 
 /// A pattern with the body that `event` holds.
 pub(super) fn entry(views: &Views<'_>, state: State, event: EventId) -> Result<Entry> {
-    let State { subject, project, session, revision, outcomes, .. } = state;
+    let State { subject, partition, session, revision, outcomes, .. } = state;
     let body: Option<PatternBody> = views.log().payload(event)?;
     let body = body.ok_or_else(|| Error::new(ErrorCode::Erased, "the pattern has been erased"))?;
     Ok(Entry {
-        project,
+        user: users::id_of(views, partition.as_deref())?,
+        partition,
         stored: Some(Stored { subject, event, session }),
         revision,
         body,
@@ -101,7 +103,9 @@ pub(super) fn read<T>(
     query: impl FnOnce(&VisiblePatterns<'_, '_>) -> Result<T>,
 ) -> Result<T> {
     let runtime = patterns.runtime.snapshot();
-    store.read(|views| query(&VisiblePatterns { views, access, runtime: &runtime }))
+    store.read(|views| {
+        query(&VisiblePatterns { views, access: &*access.resolved(views)?, runtime: &runtime })
+    })
 }
 
 impl<'a, 't> VisiblePatterns<'a, 't> {
@@ -111,44 +115,45 @@ impl<'a, 't> VisiblePatterns<'a, 't> {
         Self { views, access, runtime: &NONE }
     }
 
-    pub(super) fn runtime(&self, project_id: Option<&str>) -> Option<&'a RuntimeSource> {
-        self.runtime.get(&project_id.map(str::to_owned))
+    pub(super) fn runtime(&self, partition: Option<&str>) -> Option<&'a RuntimeSource> {
+        self.runtime.get(&partition.map(str::to_owned))
     }
 
     pub(super) fn session(&self, find: FindSession, id: Option<&str>) -> Result<Option<EventId>> {
         id.map(|id| find(self.views, self.access, id)).transpose()
     }
 
-    pub(super) fn find_in(&self, project_id: Option<&str>, id: &str) -> Result<Option<Entry>> {
-        if let Some(entry) = self.runtime(project_id).and_then(|source| source.get(id)) {
+    pub(super) fn find_in(&self, partition: Option<&str>, id: &str) -> Result<Option<Entry>> {
+        if let Some(entry) = self.runtime(partition).and_then(|source| source.get(id)) {
             return Ok(Some(entry.clone()));
         }
-        let subject = self.views.table(&VIEW)?.get(&view::ids(project_id).text(id))?;
+        let subject = self.views.table(&VIEW)?.get(&view::ids(partition).text(id))?;
         subject.map(|subject| by_subject(self.views, subject)).transpose()
     }
 
-    /// Looks in the request's project, then among what has no project.
+    /// Looks in the request's partition, then in those around it.
     pub(super) fn find(&self, id: &str) -> Result<Entry> {
         let found = self
             .access
-            .visible_projects()
-            .find_map(|project_id| self.find_in(project_id, id).transpose());
+            .visible_partitions()
+            .find_map(|partition| self.find_in(partition, id).transpose());
         found.ok_or_else(|| not_found(id))?
     }
 
-    /// The pattern of the request's own project that `new` stands for.
+    /// The pattern of the request's own partition that `new` stands for.
     pub(super) fn counterpart(
         &self,
         new: &Checked,
         session: Option<EventId>,
     ) -> Result<Option<Entry>> {
-        let project = self.access.project();
+        let partition = self.access.partition();
         if let Some(id) = new.id() {
-            return self.find_in(project, id);
+            return self.find_in(partition, id);
         }
-        let stored = StoredSource { views: self.views, namespace: Namespace { project, session } };
+        let stored =
+            StoredSource { views: self.views, namespace: Namespace { partition, session } };
         let mut alike = stored.entries(&new.words, usize::MAX)?;
-        if let Some(source) = self.runtime(project).filter(|_| session.is_none()) {
+        if let Some(source) = self.runtime(partition).filter(|_| session.is_none()) {
             alike.extend(source.entries(&new.words, usize::MAX)?);
         }
         Ok(alike.into_iter().find(|entry| new.is_same_call(&entry.body)))
@@ -156,9 +161,9 @@ impl<'a, 't> VisiblePatterns<'a, 't> {
 
     fn namespaces(&self, session: Option<EventId>) -> impl Iterator<Item = Namespace<'a>> {
         let sessions = move || session.map(Some).into_iter().chain([None]);
-        self.access
-            .visible_projects()
-            .flat_map(move |project| sessions().map(move |session| Namespace { project, session }))
+        self.access.visible_partitions().flat_map(move |partition| {
+            sessions().map(move |session| Namespace { partition, session })
+        })
     }
 
     pub(super) fn sources(&self, session: Option<EventId>) -> Vec<Box<dyn PatternSource + 'a>> {
@@ -167,23 +172,27 @@ impl<'a, 't> VisiblePatterns<'a, 't> {
             sources.push(Box::new(StoredSource { views: self.views, namespace }));
         }
         for source in
-            self.access.visible_projects().filter_map(|project_id| self.runtime(project_id))
+            self.access.visible_partitions().filter_map(|partition| self.runtime(partition))
         {
             sources.push(Box::new(source));
         }
         sources
     }
 
-    /// Whether a nearer pattern has its id: a runtime one, or the project's own.
+    /// Whether a nearer pattern has its id: a runtime one, or one of a narrower partition.
     pub(super) fn is_hidden(&self, entry: &Entry, session: Option<EventId>) -> Result<bool> {
-        let (project_id, id) = (entry.project.as_deref(), &entry.body.id);
-        if entry.stored.is_some() && self.runtime(project_id).is_some_and(|it| it.get(id).is_some())
+        let (partition, id) = (entry.partition.as_deref(), &entry.body.id);
+        if entry.stored.is_some() && self.runtime(partition).is_some_and(|it| it.get(id).is_some())
         {
             return Ok(true);
         }
-        let project = self.access.project();
-        Ok(project_id != project
-            && self.find_in(project, id)?.is_some_and(|own| own.serves(session)))
+        let narrower = self.access.visible_partitions().take_while(|&it| it != partition);
+        for narrower in narrower.filter(|_| self.access.sees(partition)) {
+            if self.find_in(narrower, id)?.is_some_and(|own| own.serves(session)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 
@@ -203,9 +212,12 @@ pub fn list(
             access.check_unbound("list all projects")?;
             (vec![view::all_ids()], visible.runtime.values().collect())
         } else {
-            let runtime =
-                access.visible_projects().filter_map(|project_id| visible.runtime(project_id));
-            (access.visible_projects().map(view::ids).collect(), runtime.collect())
+            let listed = visible.access.listed_partitions(visible.views)?;
+            let listed = || listed.iter().map(Option::as_deref);
+            (
+                listed().map(view::ids).collect(),
+                listed().filter_map(|it| visible.runtime(it)).collect(),
+            )
         };
         let mut entries: Vec<_> =
             runtime.into_iter().flat_map(RuntimeSource::all).cloned().collect();
@@ -224,7 +236,9 @@ pub fn list(
                 patterns.push(entry.shown());
             }
         }
-        patterns.sort_by(|a, b| (&a.id, &a.project_id).cmp(&(&b.id, &b.project_id)));
+        patterns.sort_by(|a, b| {
+            (&a.id, &a.project_id, &a.user_id).cmp(&(&b.id, &b.project_id, &b.user_id))
+        });
         let total = patterns.len();
         patterns.truncate(filter.limit.unwrap_or(total));
         Ok(PatternPage { patterns, total })
@@ -232,7 +246,7 @@ pub fn list(
 }
 
 /// The active, stored patterns that serve the session and whose confidence has moved, the most
-/// recently moved first. Each of at most four places is read only until it has given `limit`.
+/// recently moved first. Each of at most six places is read only until it has given `limit`.
 pub(crate) fn learned(
     views: &Views<'_>,
     access: &Access,
@@ -283,4 +297,16 @@ pub(crate) fn payloads_of_session(views: &Views<'_>, session: EventId) -> Result
         }
     }
     Ok(events)
+}
+
+/// The stored patterns of a partition.
+pub(crate) fn patterns_in(views: &Views<'_>, partition: Option<&str>) -> Result<Vec<Pattern>> {
+    let rows = views.table(&VIEW)?.scan(&view::ids(partition))?;
+    rows.map(|row| Ok(by_subject(views, row?.value()?)?.shown())).collect()
+}
+
+/// The events of a partition that have defined a pattern or a tool, removed ones included.
+pub(crate) fn definitions_in(views: &Views<'_>, partition: Option<&str>) -> Result<Vec<EventId>> {
+    let rows = views.table(&VIEW)?.scan(&view::definitions(partition))?;
+    rows.map(|row| Ok(row?.last_event()?)).collect()
 }

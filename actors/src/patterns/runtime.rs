@@ -8,7 +8,7 @@ use super::source::PatternSource;
 use super::trigger::Trigger;
 use crate::Result;
 
-/// The runtime patterns of one project, or of none.
+/// The runtime patterns of one partition.
 #[derive(Clone, Default)]
 pub(super) struct RuntimeSource {
     /// An id → its trigger's words, and the pattern.
@@ -63,7 +63,7 @@ impl PatternSource for &RuntimeSource {
     }
 }
 
-/// By project.
+/// By partition.
 pub(super) type RuntimeSources = BTreeMap<Option<String>, RuntimeSource>;
 
 /// A reader takes a snapshot and holds no lock. A write copies them only while one does.
@@ -79,26 +79,29 @@ impl RuntimePatterns {
         self.lock().clone()
     }
 
-    pub(super) fn has_any(&self, project_id: Option<&str>) -> bool {
+    pub(super) fn has_any(&self, partition: Option<&str>) -> bool {
         self.lock()
-            .get(&project_id.map(str::to_owned))
+            .get(&partition.map(str::to_owned))
             .is_some_and(|source| !source.by_id.is_empty())
     }
 
-    pub(super) fn has(&self, project_id: Option<&str>, id: &str) -> bool {
+    pub(super) fn has(&self, partition: Option<&str>, id: &str) -> bool {
         self.lock()
-            .get(&project_id.map(str::to_owned))
+            .get(&partition.map(str::to_owned))
             .is_some_and(|source| source.get(id).is_some())
     }
 
     pub(super) fn put(&self, entry: Entry) -> Result<()> {
         let words = Trigger::parse(&entry.body.trigger)?.words();
-        Arc::make_mut(&mut self.lock()).entry(entry.project.clone()).or_default().put(words, entry);
+        Arc::make_mut(&mut self.lock())
+            .entry(entry.partition.clone())
+            .or_default()
+            .put(words, entry);
         Ok(())
     }
 
     pub(super) fn remove(&self, entry: &Entry) {
-        if let Some(source) = Arc::make_mut(&mut self.lock()).get_mut(&entry.project) {
+        if let Some(source) = Arc::make_mut(&mut self.lock()).get_mut(&entry.partition) {
             source.remove(&entry.body.id);
         }
     }

@@ -10,11 +10,12 @@ use crate::command::Decision;
 use crate::{Access, Caller, Result, SCHEMA};
 
 fn append(txn: &mut Transaction<'_>, decision: Decision) -> Result<()> {
-    Ok(txn.append("test", decision.project.as_deref(), decision.events)?)
+    Ok(txn.append("test", decision.partition.as_deref(), decision.events)?)
 }
 
 fn scenario(txn: &mut Transaction<'_>) -> Result<()> {
-    let access = |project: Option<&str>| Access::new(Caller::new("test"), project.map(Into::into));
+    let access =
+        |project: Option<&str>| Access::new(Caller::new("test"), project.map(Into::into), None);
     let (shared, own, foreign) = (access(None)?, access(Some("p"))?, access(Some("q"))?);
     let start = |id: &str| {
         Event::SessionStarted(Origin::default(), Some(Box::new(SessionName { id: id.into() })))

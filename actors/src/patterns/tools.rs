@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::NewTool;
 use super::view::{self, VIEW};
 use crate::limits::{ELEMENT_BYTES, check_name, check_size};
-use crate::{Access, Error, ErrorCode, Result, secrets};
+use crate::{Access, Error, ErrorCode, Result, secrets, users};
 
 const VALIDATORS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
@@ -31,6 +31,9 @@ pub struct Tool {
     pub schema: Option<Json>,
     /// Its project.
     pub project_id: Option<String>,
+    /// The end user whose it is, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
 }
 
 /// The tools that a request can reach.
@@ -96,39 +99,44 @@ impl Validators {
     }
 }
 
-pub(super) fn at(views: &Views<'_>, project: Option<&str>, event: EventId) -> Result<Tool> {
+pub(super) fn at(views: &Views<'_>, partition: Option<&str>, event: EventId) -> Result<Tool> {
     let erased = || Error::new(ErrorCode::Erased, "the tool has been erased");
     let ToolBody { name, description, schema } = views.log().payload(event)?.ok_or_else(erased)?;
-    Ok(Tool { name, description, schema, project_id: project.map(str::to_owned) })
+    let [project_id, user_id] = users::ids_of(views, partition)?;
+    Ok(Tool { name, description, schema, project_id, user_id })
 }
 
 /// A tool, with the event that registered it.
 pub(super) fn find_in(
     views: &Views<'_>,
-    project_id: Option<&str>,
+    partition: Option<&str>,
     name: &str,
 ) -> Result<Option<(EventId, Tool)>> {
-    let event = views.table(&VIEW)?.get(&view::tools(project_id).text(name))?;
-    event.map(|event| Ok((event, at(views, project_id, event)?))).transpose()
+    let event = views.table(&VIEW)?.get(&view::tools(partition).text(name))?;
+    event.map(|event| Ok((event, at(views, partition, event)?))).transpose()
 }
 
-/// Looks in the request's project, then among what has no project.
+/// Looks in the request's partition, then in those around it.
 pub(super) fn find(
     views: &Views<'_>,
     access: &Access,
     name: &str,
 ) -> Result<Option<(EventId, Tool)>> {
     access
-        .visible_projects()
-        .find_map(|project_id| find_in(views, project_id, name).transpose())
+        .visible_partitions()
+        .find_map(|partition| find_in(views, partition, name).transpose())
         .transpose()
+}
+
+pub(crate) fn tools_in(views: &Views<'_>, partition: Option<&str>) -> Result<Vec<Tool>> {
+    let rows = views.table(&VIEW)?.scan(&view::tools(partition))?;
+    rows.map(|row| at(views, partition, row?.value()?)).collect()
 }
 
 pub fn list_tools(views: &Views<'_>, access: &Access) -> Result<ToolList> {
     let mut tools = BTreeMap::new();
-    for project_id in access.visible_projects() {
-        for row in views.table(&VIEW)?.scan(&view::tools(project_id))? {
-            let tool = at(views, project_id, row?.value()?)?;
+    for partition in access.visible_partitions() {
+        for tool in tools_in(views, partition)? {
             tools.entry(tool.name.clone()).or_insert(tool);
         }
     }

@@ -17,13 +17,13 @@ pub(super) fn by_subject(subject: EventId) -> Key {
     Key::new(0).event(subject)
 }
 
-/// Then a project and an id → the subject.
+/// Then a partition and an id → the subject.
 pub(super) fn all_ids() -> Key {
     Key::new(1)
 }
 
-pub(super) fn ids(project: Option<&str>) -> Key {
-    all_ids().optional(project)
+pub(super) fn ids(partition: Option<&str>) -> Key {
+    all_ids().optional(partition)
 }
 
 /// An event with a pattern's body → the subject.
@@ -42,25 +42,30 @@ pub(super) fn last_change() -> Key {
 }
 
 /// Then a name → the event that registered the tool.
-pub(super) fn tools(project: Option<&str>) -> Key {
-    Key::new(5).optional(project)
+pub(super) fn tools(partition: Option<&str>) -> Key {
+    Key::new(5).optional(partition)
 }
 
-/// The event that registered a present tool → its project and name.
+/// The event that registered a present tool → its partition and name.
 fn tool_by_event(event: EventId) -> Key {
     Key::new(6).event(event)
 }
 
-/// The patterns of one project, or of none, that are bound to one session, or to none.
+/// Then each event of a partition that has defined a pattern or a tool.
+pub(super) fn definitions(partition: Option<&str>) -> Key {
+    Key::new(10).optional(partition)
+}
+
+/// The patterns of one partition that are bound to one session, or to none.
 #[derive(Clone, Copy)]
 pub(super) struct Namespace<'a> {
-    pub project: Option<&'a str>,
+    pub partition: Option<&'a str>,
     pub session: Option<EventId>,
 }
 
 impl Namespace<'_> {
     fn key(self, tag: u8) -> Key {
-        Key::new(tag).optional(self.project).event(self.session.unwrap_or_default())
+        Key::new(tag).optional(self.partition).event(self.session.unwrap_or_default())
     }
 
     /// The sets of words that start with `words`. The keys sort as the sets do.
@@ -87,7 +92,7 @@ impl Namespace<'_> {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct State {
     pub subject: EventId,
-    pub project: Option<String>,
+    pub partition: Option<String>,
     pub session: Option<EventId>,
     pub revision: u64,
     /// The event that holds the present revision.
@@ -115,7 +120,7 @@ impl Listing {
 
 impl State {
     fn namespace(&self) -> Namespace<'_> {
-        Namespace { project: self.project.as_deref(), session: self.session }
+        Namespace { partition: self.partition.as_deref(), session: self.session }
     }
 
     fn moved_key(&self) -> Option<Key> {
@@ -134,11 +139,11 @@ impl State {
 
     fn relist(&mut self, table: &mut Table<'_>, listing: Option<Listing>) -> Result<()> {
         if let Some(old) = self.listing.take() {
-            table.delete(&ids(self.project.as_deref()).text(&old.id))?;
+            table.delete(&ids(self.partition.as_deref()).text(&old.id))?;
             self.word_keys(&old).iter().try_for_each(|key| table.delete(key))?;
         }
         if let Some(new) = &listing {
-            table.put(&ids(self.project.as_deref()).text(&new.id), &self.subject)?;
+            table.put(&ids(self.partition.as_deref()).text(&new.id), &self.subject)?;
             self.word_keys(new).iter().try_for_each(|key| table.put(key, &new.words))?;
         }
         self.listing = listing;
@@ -172,7 +177,7 @@ fn define(
     table.put(&by_event(event), &subject)?;
     session.map_or(Ok(()), |session| table.put(&of_session(session).event(event), &()))?;
     change(table, record, subject, |table, state| {
-        (state.project, state.session) = (record.project.clone(), session);
+        (state.partition, state.session) = (record.project.clone(), session);
         (state.revision, state.event) = (revision, event);
         state.relist(table, body.map(Listing::of))
     })
@@ -184,8 +189,8 @@ fn register(table: &mut Table<'_>, record: &Record, event: EventId, tool: &ToolB
 }
 
 fn unregister(table: &mut Table<'_>, event: EventId) -> Result<()> {
-    if let Some((project, name)) = table.get::<(Option<String>, String)>(&tool_by_event(event))? {
-        table.delete(&tools(project.as_deref()).text(&name))?;
+    if let Some((partition, name)) = table.get::<(Option<String>, String)>(&tool_by_event(event))? {
+        table.delete(&tools(partition.as_deref()).text(&name))?;
         table.delete(&tool_by_event(event))?;
     }
     Ok(())
@@ -202,6 +207,11 @@ fn erase(table: &mut Table<'_>, record: &Record, event: EventId) -> Result<()> {
 
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
     for (id, event) in record.events() {
+        if let Event::PatternAdded(..) | Event::PatternUpdated(..) | Event::ToolRegistered(..) =
+            event
+        {
+            table.put(&definitions(record.project.as_deref()).event(id), &())?;
+        }
         match event {
             Event::PatternAdded(revision, body) | Event::PatternUpdated(revision, body) => {
                 define(table, record, id, revision, body.as_deref())?

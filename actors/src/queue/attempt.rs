@@ -71,7 +71,7 @@ impl Attempt {
                         let answer = Answer {
                             job: self.job.id,
                             claim: self.claim(),
-                            project: self.job.project.clone(),
+                            partition: self.job.partition.clone(),
                             spec: self.spec.clone(),
                             model: provider.provider.model().into(),
                             prompt,
@@ -103,7 +103,7 @@ impl Attempt {
     }
 
     async fn material(&self, provider: &Registered) -> Result<Material> {
-        let (project, spec) = (self.job.project.clone(), self.spec.clone());
+        let (partition, spec) = (self.job.partition.clone(), self.spec.clone());
         let limit = (!provider.is_local).then(|| provider.limits.per_call().0);
         let calls = self.calls.clone();
         let gather = move |_: &Store, views: &Views<'_>, _: &Access| {
@@ -118,7 +118,7 @@ impl Attempt {
                     "the writer's prompts alone are over the provider's input limit".into(),
                 ));
             }
-            (calls.runner.gather)(views, project.as_deref(), &spec.task, tokenizer, room)
+            (calls.runner.gather)(views, partition.as_deref(), &spec.task, tokenizer, room)
         };
         self.write.read(gather).await
     }

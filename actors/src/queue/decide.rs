@@ -56,12 +56,12 @@ pub(crate) fn enqueue(
     let mut jobs: Vec<EventId> = Vec::new();
     if let Some(first) = plan.first().filter(|_| is_awaited) {
         let events = resumption(txn.views(), &first.spec.provider)?.into_iter().collect();
-        txn.append(access.name(), access.project(), events)?;
+        access.append(txn, access.partition(), events)?;
     }
     for chunk in plan.chunks(256) {
         let (views, moment, mut events) = (txn.views(), txn.moment(), Vec::new());
         for Planned { spec, tokens, after } in chunk {
-            let equal = view::by_request(view::request_hash(access.project(), spec)?);
+            let equal = view::by_request(view::request_hash(access.partition(), spec)?);
             if let Some(id) = views.table(&VIEW)?.get(&equal)? {
                 let job = query::row(views, id)?;
                 let starts_afresh =
@@ -79,10 +79,10 @@ pub(crate) fn enqueue(
                 events.push(Event::JobQueued(place, Some(Box::new(spec.clone()))));
             }
         }
-        txn.append(access.name(), access.project(), events)?;
+        access.append(txn, access.partition(), events)?;
     }
     Ok(Decision {
-        project: access.project().map(str::to_owned),
+        partition: access.partition().map(str::to_owned),
         outcome: Outcome { events: jobs, counts: Vec::new() },
         ..Decision::default()
     })
@@ -110,10 +110,8 @@ pub(super) fn change(
         .suggest(Hint::ListJobs("states".into())));
     }
     let mut count = 0;
-    for job in
-        named.map_or_else(|| query::rows_of(txn.views(), access.project()), |job| Ok(vec![job]))?
-    {
-        access.check_write(job.project.as_deref())?;
+    for job in named.map_or_else(|| query::rows_of(txn.views(), access), |job| Ok(vec![job]))? {
+        access.check_write(job.partition.as_deref())?;
         let mut events = Vec::new();
         if !change.cancel && (applies(&job) || job.state.is_open()) {
             events.extend(resumption(txn.views(), &job.provider)?);
@@ -122,9 +120,15 @@ pub(super) fn change(
             count += 1;
             events.push(moved(job.id, if change.cancel { Move::Cancelled } else { Move::Retried }));
         }
-        txn.append(access.name(), job.project.as_deref(), events)?;
+        access.append(txn, job.partition.as_deref(), events)?;
     }
     Ok(Decision::counted(access, vec![count], Vec::new()))
+}
+
+/// What cancels the open jobs of the request's user.
+pub(crate) fn cancellations(views: &Views<'_>, access: &Access) -> Result<Vec<Event>> {
+    let open = query::rows_of(views, access)?.into_iter().filter(|job| job.state.is_open());
+    Ok(open.map(|job| moved(job.id, Move::Cancelled)).collect())
 }
 
 /// Ends abandoned attempts, and claims what may start. The outcome is the claimed jobs, and how
@@ -147,21 +151,21 @@ pub(super) fn claim(
         let error = ProviderError::new(FailureKind::Transient, "its worker died or stalled");
         let (event, will_retry) = failure(&job, &error, &limits(&job), now, Duration::ZERO);
         failed += u64::from(!will_retry);
-        txn.append(access.name(), job.project.as_deref(), vec![event])?;
+        access.append(txn, job.partition.as_deref(), vec![event])?;
     }
     let mut claimed = Vec::new();
     for (job, start) in schedule(txn.views(), capacity, now.as_microsecond())?.starts {
         let start = Timestamp::from_microsecond(start).unwrap_or(now);
         let until = later(later(start, limits(&job).timeout), GRACE);
-        txn.append(
-            access.name(),
-            job.project.as_deref(),
+        access.append(
+            txn,
+            job.partition.as_deref(),
             vec![Event::JobClaimed(Claim { job: job.id, worker, start, until })],
         )?;
         claimed.push(job.id);
     }
     Ok(Decision {
-        project: access.project().map(str::to_owned),
+        partition: access.partition().map(str::to_owned),
         outcome: Outcome { events: claimed, counts: vec![failed] },
         ..Decision::default()
     })
@@ -185,15 +189,15 @@ fn failure(
     )
 }
 
-/// Refuses unless `claim` is the job's present one. Returns the job's project.
+/// Refuses unless `claim` is the job's present one. Returns the job's partition.
 pub(crate) fn check_claim(
     views: &Views<'_>,
     job: EventId,
     claim: EventId,
 ) -> Result<Option<String>> {
-    let job = query::row(views, job)?;
-    match job.lease {
-        Some(lease) if lease.claim == claim => Ok(job.project),
+    let job = views.table(&VIEW)?.get::<Row>(&view::jobs().event(job))?;
+    match job.and_then(|job| Some((job.lease?, job.partition))) {
+        Some((lease, partition)) if lease.claim == claim => Ok(partition),
         _ => Err(Error::new(ErrorCode::Conflict, "the job has been taken over or cancelled")),
     }
 }
@@ -212,7 +216,7 @@ pub(super) fn end(
     ending: &Ending,
     moment: Moment,
 ) -> Result<Decision> {
-    let project = check_claim(views, job, claim)?;
+    let partition = check_claim(views, job, claim)?;
     let (event, goes_on) = match ending {
         Ending::Moved(how) => (moved(job, *how), true),
         Ending::Failed { error, limits, delay } => {
@@ -220,7 +224,7 @@ pub(super) fn end(
         }
     };
     Ok(Decision {
-        project,
+        partition,
         events: vec![event],
         outcome: Outcome { events: Vec::new(), counts: vec![u64::from(!goes_on)] },
         about: Vec::new(),

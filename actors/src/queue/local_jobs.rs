@@ -44,9 +44,9 @@ impl LocalJobs {
             let can_run = || -> Result<bool> {
                 let job = query::row(views, id)?;
                 let waits_elsewhere = |earlier| open.contains(earlier) && !jobs.contains(earlier);
-                let (project, task) = (job.project.as_deref(), query::spec(views, id)?.task);
+                let (partition, task) = (job.partition.as_deref(), query::spec(views, id)?.task);
                 Ok(!job.after.iter().any(waits_elsewhere)
-                    && (calls.runner.is_local)(views, store, project, &task)?)
+                    && (calls.runner.is_local)(views, store, partition, &task)?)
             };
             if self.jobs.contains(&id) || can_run()? {
                 jobs.insert(id);

@@ -24,7 +24,7 @@ use std::sync::Arc;
 use annal_events::{Journal, StoreError};
 use tokio::sync::watch;
 
-pub(crate) use decide::{JobOptions, check_claim, enqueue};
+pub(crate) use decide::{JobOptions, cancellations, check_claim, enqueue};
 pub(crate) use query::has_job;
 pub use query::{Job, JobPage, JobState, PausedProvider, list, show};
 pub(crate) use reply::NO_ROOM_FOR_TEXT;

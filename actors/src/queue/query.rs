@@ -6,14 +6,14 @@ use std::path::Path;
 use annal_events::event::{
     FailureKind, FailureMessage, FrameBody, JobSpec, Priority, SessionName, Task,
 };
-use annal_events::{EventId, Hash, StoreError, Views, words};
+use annal_events::{EventId, Hash, Key, StoreError, Views, words};
 use jiff::Timestamp;
 use serde::Serialize;
 use uuid::Uuid;
 
 use super::view::{self, ProviderState, Row, VIEW};
 use super::{ListJobs, has_worker};
-use crate::{Access, Error, Hint, Result};
+use crate::{Access, Error, Hint, Result, users};
 
 words! {
     /// Where a job stands.
@@ -55,6 +55,9 @@ pub struct Job {
     pub priority: Priority,
     /// Its project.
     pub project_id: Option<String>,
+    /// The end user whose it is, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     /// The path that it makes a frame for.
     pub path: Option<String>,
     /// The node at that path when it was asked for.
@@ -126,17 +129,52 @@ pub(crate) fn spec(views: &Views<'_>, job: EventId) -> Result<JobSpec> {
 }
 
 /// Whether an equal request has a job to share.
-pub(crate) fn has_job(views: &Views<'_>, project: Option<&str>, spec: &JobSpec) -> Result<bool> {
-    let equal = view::by_request(view::request_hash(project, spec)?);
+pub(crate) fn has_job(views: &Views<'_>, partition: Option<&str>, spec: &JobSpec) -> Result<bool> {
+    let equal = view::by_request(view::request_hash(partition, spec)?);
     Ok(views.table(&VIEW)?.get::<EventId>(&equal)?.is_some())
 }
 
-pub(crate) fn rows_of(views: &Views<'_>, project: Option<&str>) -> Result<Vec<Row>> {
-    views
-        .table(&VIEW)?
-        .scan(&view::of_project(project))?
-        .map(|key| row(views, key?.last_event()?))
-        .collect()
+/// The jobs of the request's user, or else of its project and all users of that.
+fn listed(access: &Access) -> Key {
+    match access.user() {
+        Some(_) => view::of_partition(access.partition()),
+        None => view::of_project(access.project()),
+    }
+}
+
+/// Those of them whose users have not been erased.
+pub(crate) fn rows_of(views: &Views<'_>, access: &Access) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    for key in views.table(&VIEW)?.scan(&listed(access))? {
+        rows.extend(kept(views, row(views, key?.last_event()?)?)?);
+    }
+    Ok(rows)
+}
+
+/// An erased user's jobs keep their rows, which hold nothing of the user.
+fn kept(views: &Views<'_>, row: Row) -> Result<Option<Row>> {
+    Ok((!users::is_erased(views, row.partition.as_deref(), row.id.position())?).then_some(row))
+}
+
+/// A provider's message that has not been erased.
+pub(crate) struct LoggedFailure {
+    pub event: EventId,
+    pub job: EventId,
+    pub partition: Option<String>,
+}
+
+pub(crate) fn failures(views: &Views<'_>) -> Result<Vec<LoggedFailure>> {
+    let mut all = Vec::new();
+    for row in views.table(&VIEW)?.scan(&view::failures())? {
+        let row = row?;
+        let (event, (job, partition)) = (row.last_event()?, row.value()?);
+        all.extend(views.log().has_payload(event)?.then_some(LoggedFailure {
+            event,
+            job,
+            partition,
+        }));
+    }
+    Ok(all)
 }
 
 pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<Row> {
@@ -145,10 +183,8 @@ pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<Row> 
         .map(|job| views.table(&VIEW)?.get::<Row>(&view::jobs().event(job)))
         .transpose()?
         .flatten();
-    let is_visible = |row: &Row| {
-        access.visible_projects().any(|project_id| project_id == row.project.as_deref())
-    };
-    row.filter(is_visible)
+    let row = row.map(|row| kept(views, row)).transpose()?.flatten();
+    row.filter(|row| access.lists(row.partition.as_deref()))
         .ok_or_else(|| Error::not_found("job", id).suggest(Hint::ListJobs("ids".into())))
 }
 
@@ -166,7 +202,7 @@ pub(crate) fn workers<'a>(
     Ok(workers)
 }
 
-fn message(views: &Views<'_>, failure: EventId) -> Result<String> {
+pub(crate) fn message(views: &Views<'_>, failure: EventId) -> Result<String> {
     Ok(views
         .log()
         .payload::<FailureMessage>(failure)?
@@ -182,7 +218,7 @@ pub(crate) fn paused(views: &Views<'_>, access: &Access) -> Result<Vec<PausedPro
         else {
             continue;
         };
-        let error = if access.may_read(row(views, job)?.project.as_deref()) {
+        let error = if access.may_read(row(views, job)?.partition.as_deref()) {
             message(views, failure)?
         } else {
             kind.to_string()
@@ -201,12 +237,14 @@ pub(crate) fn job(views: &Views<'_>, row: Row) -> Result<Job> {
         }
     };
     let time = |microseconds| Timestamp::from_microsecond(microseconds).unwrap_or_default();
+    let [project_id, user_id] = users::ids_of(views, row.partition.as_deref())?;
     Ok(Job {
         id: public_id(row.id),
         state: row.state,
         attempts: row.attempts,
         priority: row.priority,
-        project_id: row.project,
+        project_id,
+        user_id,
         path: task.as_ref().map(|task| task.path.clone()),
         node_id: task.as_ref().map(|task| task.node.id),
         frame_type: task.as_ref().map(|task| task.frame_type.clone()),
@@ -240,11 +278,11 @@ pub fn list(
 ) -> Result<JobPage> {
     let prefix = match request.all_projects {
         true => access.check_unbound("list all projects").map(|()| view::jobs())?,
-        false => view::of_project(access.project()),
+        false => listed(access),
     };
     let (mut jobs, mut counts) = (Vec::new(), BTreeMap::new());
     for key in views.table(&VIEW)?.scan(&prefix)?.rev() {
-        let row = row(views, key?.last_event()?)?;
+        let Some(row) = kept(views, row(views, key?.last_event()?)?)? else { continue };
         *counts.entry(row.state).or_default() += 1;
         if jobs.len() < request.limit.unwrap_or(100)
             && (request.states.is_empty() || request.states.contains(&row.state))

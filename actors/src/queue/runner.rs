@@ -8,7 +8,7 @@ use annal_events::{EventId, Views};
 use crate::command::{Reply, Write};
 use crate::{Completion, Material, Prompt, Result, Tokenizer};
 
-/// The steps of a job that depend on what its task is. Each is given the job's project.
+/// The steps of a job that depend on what its task is. Each is given the job's partition.
 pub(crate) struct TaskRunner {
     /// What to show the provider, within so many tokens unless it counts none.
     pub gather: Gather,
@@ -24,7 +24,7 @@ type Gather = fn(&Views<'_>, Option<&str>, &Task, &dyn Tokenizer, Option<u64>) -
 pub(crate) struct Answer {
     pub job: EventId,
     pub claim: EventId,
-    pub project: Option<String>,
+    pub partition: Option<String>,
     pub spec: JobSpec,
     pub model: String,
     pub prompt: std::sync::Arc<Prompt>,

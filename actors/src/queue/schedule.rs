@@ -51,7 +51,7 @@ pub(super) struct Schedule {
 
 impl WorkerCapacity {
     pub(super) fn wants(&self, job: &Row) -> bool {
-        self.may_want(job.id) && self.access.check_write(job.project.as_deref()).is_ok()
+        self.may_want(job.id) && self.access.check_write(job.partition.as_deref()).is_ok()
     }
 
     /// As much as can be told without reading the job.

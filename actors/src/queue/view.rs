@@ -1,11 +1,14 @@
 //! The `queue` view: jobs by state, and what each provider's limits have been spent on.
 
-use annal_events::event::{Claim, Failure, FailureKind, JobSchedule, JobSpec, Move, Priority};
+use annal_events::event::{
+    Claim, Failure, FailureKind, JobSchedule, JobSpec, Move, Priority, Stage,
+};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::JobState;
+use crate::partition;
 
 pub(crate) static VIEW: View = View { name: "queue", fold };
 
@@ -16,9 +19,9 @@ pub(crate) fn jobs() -> Key {
     Key::new(0)
 }
 
-/// Then a job, for each of a project's.
-pub(crate) fn of_project(project: Option<&str>) -> Key {
-    Key::new(1).optional(project)
+/// Then a job, for each of a partition's.
+pub(crate) fn of_partition(partition: Option<&str>) -> Key {
+    Key::new(1).optional(partition)
 }
 
 /// The queued jobs of all providers.
@@ -48,18 +51,32 @@ pub(crate) fn providers() -> Key {
 
 /// Then a start and a claim → that start and the call's tokens, for about the last minute.
 pub(crate) fn spent(provider: &str) -> Key {
-    Key::new(6).text(provider)
+    all_spent().text(provider)
+}
+
+fn all_spent() -> Key {
+    Key::new(6)
+}
+
+/// Then the event of each failed attempt → its job and its partition.
+pub(crate) fn failures() -> Key {
+    Key::new(7)
+}
+
+/// Then each job of a project, or of one of its users.
+pub(crate) fn of_project(project: Option<&str>) -> Key {
+    Key::new(8).optional(project)
 }
 
 /// Equal for equal requests.
-pub(crate) fn request_hash(project: Option<&str>, spec: &JobSpec) -> Result<Hash> {
-    Ok(Hash::of(rmp_serde::to_vec(&(project, spec))?))
+pub(crate) fn request_hash(partition: Option<&str>, spec: &JobSpec) -> Result<Hash> {
+    Ok(Hash::of(rmp_serde::to_vec(&(partition, spec))?))
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Row {
     pub id: EventId,
-    pub project: Option<String>,
+    pub partition: Option<String>,
     pub provider: String,
     pub request: Hash,
     pub state: JobState,
@@ -165,9 +182,15 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
             Event::JobClaimed(claim) => {
                 change(table, claim.job, |table, job| claimed(table, job, id, claim))?
             }
-            Event::JobFailed(failure, _) => change(table, failure.job, |table, job| {
-                failed(table, job, id, failure, record.time.as_microsecond())
-            })?,
+            Event::JobFailed(failure, _) => {
+                table.put(&failures().event(id), &(failure.job, &record.project))?;
+                change(table, failure.job, |table, job| {
+                    failed(table, job, id, failure, record.time.as_microsecond())
+                })?;
+            }
+            Event::ProjectErased(it) if it.stage == Stage::Started => {
+                erase_project(table, record.project.as_deref())?
+            }
             Event::JobMoved(moved) => change(table, moved.job, |_, job| {
                 match moved.how {
                     Move::Raised(priority) => job.priority = priority,
@@ -202,6 +225,21 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
     Ok(())
 }
 
+/// A replay does not see the project's jobs, nor what they did to their providers. So that it ends
+/// with the same rows, every provider starts afresh.
+fn erase_project(table: &mut Table<'_>, project: Option<&str>) -> Result<()> {
+    let all = table.scan(&of_project(project))?.map(|row| row?.last_event());
+    for job in all.collect::<Result<Vec<_>>>()? {
+        if let Some(row) = table.get::<Row>(&jobs().event(job))? {
+            row.index_key().map_or(Ok(()), |key| table.delete(&key))?;
+            table.delete(&by_request(row.request))?;
+            table.delete(&of_partition(row.partition.as_deref()).event(job))?;
+            table.delete(&jobs().event(job))?;
+        }
+    }
+    [of_project(project), providers(), all_spent()].iter().try_for_each(|it| table.delete_all(it))
+}
+
 fn queue(
     table: &mut Table<'_>,
     record: &Record,
@@ -209,10 +247,11 @@ fn queue(
     place: &JobSchedule,
     spec: &JobSpec,
 ) -> Result<()> {
-    table.put(&of_project(record.project.as_deref()).event(id), &())?;
+    table.put(&of_partition(record.project.as_deref()).event(id), &())?;
+    table.put(&of_project(partition::project(record.project.as_deref())).event(id), &())?;
     let row = Row {
         id,
-        project: record.project.clone(),
+        partition: record.project.clone(),
         provider: spec.provider.clone(),
         request: request_hash(record.project.as_deref(), spec)?,
         state: JobState::Queued,

@@ -48,11 +48,11 @@ struct SessionChange {
 }
 
 impl SessionChange {
-    /// The session of exactly the request's project, started if need be. Falling back on a
-    /// project-less one would show this project's conversation to every other.
+    /// The session of exactly the request's partition, started if need be. Falling back on a
+    /// shared one would show this conversation to every other project or user.
     fn open(views: &Views<'_>, access: &Access, id: &str, moment: Moment) -> Result<Self> {
         check_name("the session's id", id)?;
-        Ok(match query::find_in(views, access.project(), id)? {
+        Ok(match query::find_in(views, access.partition(), id)? {
             Some((session, state)) => Self { session, state, events: Vec::new() },
             None => Self::start(access, id, None, moment),
         })
@@ -60,7 +60,7 @@ impl SessionChange {
 
     fn start(access: &Access, id: &str, fork: Option<Fork>, moment: Moment) -> Self {
         let state = State {
-            project: access.project().map(str::to_owned),
+            partition: access.partition().map(str::to_owned),
             entries: fork.map_or(0, |fork| fork.entries),
             updated: moment.now.as_microsecond(),
             ..State::default()
@@ -72,7 +72,7 @@ impl SessionChange {
 
     fn existing(views: &Views<'_>, access: &Access, id: &str) -> Result<Self> {
         let (session, state) =
-            query::find_in(views, access.project(), id)?.ok_or_else(|| query::not_found(id))?;
+            query::find_in(views, access.partition(), id)?.ok_or_else(|| query::not_found(id))?;
         Ok(Self { session, state, events: Vec::new() })
     }
 
@@ -87,7 +87,7 @@ impl SessionChange {
             counts: [&counts.as_counts(), more, &[self.state.revision()]].concat(),
         };
         Ok(Decision {
-            project: self.state.project,
+            partition: self.state.partition,
             events: self.events,
             outcome,
             about: vec![self.session],
@@ -148,7 +148,7 @@ pub(crate) fn append(
         change.state.entries += 1;
     }
     if let Some((reported, end)) = reported {
-        let measurement = reported.measure(views, session, access.project(), end)?;
+        let measurement = reported.measure(views, session, access.partition(), end)?;
         change.events.extend(measurement.map(Event::UsageMeasured));
     }
     change.end(moment, &[])
@@ -261,7 +261,7 @@ pub(crate) fn fork(
 ) -> Result<Decision> {
     check_name("the session's id", &request.id)?;
     let (session, parent) = query::find(views, access, &request.session)?;
-    if query::find_in(views, access.project(), &request.id)?.is_some() {
+    if query::find_in(views, access.partition(), &request.id)?.is_some() {
         return Err(Error::new(
             ErrorCode::AlreadyExists,
             format!("session {} already exists", request.id),

@@ -5,6 +5,7 @@ mod entry;
 pub(crate) mod failures;
 pub(crate) mod history;
 pub(crate) mod lineage;
+mod list;
 pub(crate) mod message;
 pub(crate) mod overview;
 pub(crate) mod query;
@@ -22,17 +23,18 @@ use std::sync::Arc;
 use annal_events::event::Outcome;
 use annal_events::{Journal, Moment, Views};
 pub use entry::{check_message, gist};
+pub use list::{ListSessions, SessionPage, list};
 pub use overview::{Build, SessionSummary, summarise};
 pub use query::last_erasure;
 pub(crate) use query::subject_of;
 pub use query::{
-    Popped, Restored, Session, SessionEntry, SessionPage, count_sessions_and_receipts, definitions,
-    list, prompt_changes, restore,
+    Popped, Restored, Session, SessionEntry, count_sessions_and_receipts, definitions,
+    prompt_changes, restore,
 };
 pub(crate) use request::Summarise;
 pub use request::{
     AppendEntries, ArchiveEntries, CompactSession, EraseSession, ForkSession, ImportEntries,
-    ListSessions, PopEntries, RestoreEntries, SetGoals, SetTools,
+    PopEntries, RestoreEntries, SetGoals, SetTools,
 };
 pub use state::{RecordActivity, SetState};
 pub use tools::check_tools;

@@ -21,6 +21,9 @@ pub struct SessionSummary {
     pub id: String,
     /// Its project.
     pub project_id: Option<String>,
+    /// The end user whose it is, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     /// The session that it was forked from.
     pub forked_from: Option<String>,
     /// How many entries it has.
@@ -82,7 +85,7 @@ pub fn summarise(views: &Views<'_>, access: &Access, id: &str) -> Result<Session
     }
     let builds = views
         .table(&VIEW)?
-        .scan(&view::windows(session, access.project()))?
+        .scan(&view::windows(session, access.partition()))?
         .map(|row| row?.value());
     let last = builds.collect::<annal_events::Result<Vec<EventId>>>()?.into_iter().max();
     let last = last.map(|event| receipt::read(views, event)).transpose()?;
@@ -96,10 +99,12 @@ pub fn summarise(views: &Views<'_>, access: &Access, id: &str) -> Result<Session
         .iter()
         .map(|failure| Ok(SessionEntry::new(&*history.pass(failure.index)?)));
     let tools = tools::names(&tools::defined_by(views, settings.tools)?.definitions)?;
-    let Session { id, project_id, entries, revision, .. } = Session::new(id, &state);
+    let Session { id, project_id, user_id, entries, revision, .. } =
+        Session::new(views, id, &state)?;
     Ok(SessionSummary {
         id,
         project_id,
+        user_id,
         forked_from: state
             .fork
             .map(|fork| query::id_of(views, fork.session))

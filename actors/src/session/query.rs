@@ -10,9 +10,9 @@ use serde::Serialize;
 use super::decide::{SessionCounts, more_counts};
 use super::history::{Entry, History};
 use super::lineage::NOW;
+use super::tools;
 use super::view::{self, State, VIEW};
-use super::{ListSessions, tools};
-use crate::{Access, Error, ErrorCode, Hint, Result};
+use crate::{Access, Error, ErrorCode, Hint, Result, partition, users};
 
 /// A session, after a write or in a list.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -23,6 +23,9 @@ pub struct Session {
     pub id: String,
     /// Its project.
     pub project_id: Option<String>,
+    /// The end user whose it is, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     /// How many entries it has.
     pub entries: u64,
     /// It grows by one with each entry that is appended or popped, so it never repeats.
@@ -36,7 +39,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// The reply to a write, which goes to the session of exactly the request's project. Its
+    /// The reply to a write, which goes to the session of exactly the request's partition. Its
     /// outcome has `more` counts before the revision, which release 0.1 did not store.
     pub(crate) fn written(
         id: String,
@@ -49,6 +52,7 @@ impl Session {
         Ok(Self {
             id,
             project_id: access.project().map(str::to_owned),
+            user_id: access.user().map(str::to_owned),
             entries,
             revision: more_counts(outcome).get(more).copied().unwrap_or(entries),
             updated_at,
@@ -56,27 +60,18 @@ impl Session {
         })
     }
 
-    pub(crate) fn new(id: &str, state: &State) -> Self {
-        Self {
+    pub(crate) fn new(views: &Views<'_>, id: &str, state: &State) -> Result<Self> {
+        let [project_id, user_id] = users::ids_of(views, state.partition.as_deref())?;
+        Ok(Self {
             id: id.into(),
-            project_id: state.project.clone(),
+            project_id,
+            user_id,
             entries: state.entries,
             revision: state.revision(),
             updated_at: Timestamp::from_microsecond(state.updated).unwrap_or_default(),
             warnings: Vec::new(),
-        }
+        })
     }
-}
-
-/// The reply to [`ListSessions`].
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct SessionPage {
-    /// Those written to last come first.
-    pub sessions: Vec<Session>,
-    /// How many there are before the limit.
-    pub total: usize,
 }
 
 /// One entry of a session.
@@ -136,10 +131,10 @@ pub(crate) fn state(views: &Views<'_>, session: EventId) -> Result<State> {
 
 pub(crate) fn find_in(
     views: &Views<'_>,
-    project: Option<&str>,
+    partition: Option<&str>,
     id: &str,
 ) -> Result<Option<(EventId, State)>> {
-    let subject = views.table(&VIEW)?.get(&view::by_id(project, id))?;
+    let subject = views.table(&VIEW)?.get(&view::by_id(partition, id))?;
     subject.map(|subject| Ok((subject, state(views, subject)?))).transpose()
 }
 
@@ -147,11 +142,11 @@ pub(crate) fn not_found(id: &str) -> Error {
     Error::not_found("session", id).suggest(Hint::ListSessions)
 }
 
-/// Looks in the request's project, then among what has no project.
+/// Looks in the request's partition, then in those around it.
 pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<(EventId, State)> {
     access
-        .visible_projects()
-        .find_map(|project_id| find_in(views, project_id, id).transpose())
+        .visible_partitions()
+        .find_map(|partition| find_in(views, partition, id).transpose())
         .ok_or_else(|| not_found(id))?
 }
 
@@ -159,39 +154,26 @@ pub(crate) fn id_of(views: &Views<'_>, session: EventId) -> Result<Option<String
     Ok(views.table(&VIEW)?.get(&view::name(session))?)
 }
 
-pub fn list(views: &Views<'_>, access: &Access, request: &ListSessions) -> Result<SessionPage> {
-    let prefixes = match request.all_projects {
-        true => access.check_unbound("list all projects").map(|()| vec![view::sessions()])?,
-        false => access
-            .visible_projects()
-            .map(|project_id| view::sessions().optional(project_id))
-            .collect(),
-    };
-    let mut found = Vec::new();
-    for prefix in prefixes {
-        for row in views.table(&VIEW)?.scan(&prefix)? {
-            let subject: EventId = row?.value()?;
-            found.push((subject, state(views, subject)?));
-        }
-    }
-    found.sort_by_key(|(subject, state)| std::cmp::Reverse((state.updated, *subject)));
-    let session = |(subject, state): &(EventId, State)| {
-        Ok(Session::new(&id_of(views, *subject)?.unwrap_or_default(), state))
-    };
-    Ok(SessionPage {
-        sessions: found
-            .iter()
-            .take(request.limit.unwrap_or(100))
-            .map(session)
-            .collect::<Result<_>>()?,
-        total: found.len(),
-    })
+/// The sessions of a partition that have not been erased, oldest first.
+pub(crate) fn all_in(views: &Views<'_>, partition: Option<&str>) -> Result<Vec<EventId>> {
+    let rows = views.table(&VIEW)?.scan(&view::sessions().optional(partition))?;
+    let mut all = rows.map(|row| Ok(row?.value()?)).collect::<Result<Vec<_>>>()?;
+    all.sort_unstable();
+    Ok(all)
 }
 
 /// The entries, after the first, at which a system prompt starts. Former prompts that follow each
 /// other count as one, since none of them is shown any more.
 pub fn prompt_changes(views: &Views<'_>, access: &Access, id: &str) -> Result<Vec<u64>> {
     let (session, state) = find(views, access, id)?;
+    prompt_changes_of(views, session, &state)
+}
+
+pub(crate) fn prompt_changes_of(
+    views: &Views<'_>,
+    session: EventId,
+    state: &State,
+) -> Result<Vec<u64>> {
     let history = History::of(views, Some(session))?;
     let (mut changes, mut follows_prompt) = (Vec::new(), false);
     for index in 0..state.entries {
@@ -251,10 +233,19 @@ pub fn restore(views: &Views<'_>, access: &Access, id: &str, handle: &str) -> Re
     entries(views, session, NOW, span(handle, state.entries)?)
 }
 
-pub fn count_sessions_and_receipts(views: &Views<'_>) -> Result<[u64; 2]> {
+/// Those of the request's user or project, or else of the whole store.
+pub fn count_sessions_and_receipts(views: &Views<'_>, access: &Access) -> Result<[u64; 2]> {
     let table = views.table(&VIEW)?;
-    let count = |prefix| table.scan(&prefix)?.try_fold(0, |count, row| row.map(|_| count + 1));
-    Ok([count(view::sessions())?, count(view::receipts())?])
+    let Some(own) = access.partition() else {
+        let count = |prefix| table.scan(&prefix)?.try_fold(0, |count, row| row.map(|_| count + 1));
+        return Ok([count(view::sessions())?, count(view::receipts())?]);
+    };
+    let mut counts = [0; 2];
+    for partition in users::within(views, own)? {
+        counts[0] += all_in(views, Some(&partition))?.len() as u64;
+        counts[1] += super::receipt::all_in(views, Some(&partition))?.len() as u64;
+    }
+    Ok(counts)
 }
 
 pub(crate) fn subject_of(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
@@ -286,4 +277,14 @@ pub(crate) fn latest_summary(
 /// The position of the latest erasure of anything.
 pub fn last_erasure(views: &Views<'_>) -> Result<Option<u64>> {
     Ok(views.table(&VIEW)?.get(&view::last_erasure())?)
+}
+
+/// Whether anything that a partition sees has been erased after a position.
+pub(crate) fn is_erased_since(views: &Views<'_>, own: Option<&str>, position: u64) -> Result<bool> {
+    for partition in partition::outwards(own) {
+        if views.table(&VIEW)?.get(&view::last_erasure_in(partition))? > Some(position) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

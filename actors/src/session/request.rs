@@ -264,16 +264,3 @@ pub struct EraseSession {
     pub session: String,
     pub handle: Option<String>,
 }
-
-/// Which sessions to list.
-#[derive(Debug, Clone, Default, Deserialize, Setters)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(default, deny_unknown_fields)]
-#[setters(strip_option)]
-#[non_exhaustive]
-pub struct ListSessions {
-    /// Those of every project. Refused to a caller that is bound to one.
-    pub all_projects: bool,
-    /// The most sessions. Defaults to 100.
-    pub limit: Option<usize>,
-}

@@ -53,11 +53,11 @@ impl Reported {
         self,
         views: &Views<'_>,
         session: EventId,
-        project: Option<&str>,
+        partition: Option<&str>,
         end: Option<u64>,
     ) -> Result<Option<Measurement>> {
         let mut receipts = Vec::new();
-        for row in views.table(&VIEW)?.scan(&view::windows(session, project))? {
+        for row in views.table(&VIEW)?.scan(&view::windows(session, partition))? {
             receipts.extend(views.log().payload::<Receipt>(row?.value()?)?);
         }
         let answered = receipts

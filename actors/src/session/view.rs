@@ -11,9 +11,9 @@ use super::lineage::{Lineage, NOW};
 
 pub(crate) static VIEW: View = View { name: "sessions", fold };
 
-/// An id in a project → its subject.
-pub(crate) fn by_id(project: Option<&str>, id: &str) -> Key {
-    sessions().optional(project).text(id)
+/// An id in a partition → its subject.
+pub(crate) fn by_id(partition: Option<&str>, id: &str) -> Key {
+    sessions().optional(partition).text(id)
 }
 
 pub(crate) fn sessions() -> Key {
@@ -49,7 +49,7 @@ pub(super) fn settings_history(session: EventId) -> Key {
     Key::new(4).event(session)
 }
 
-/// Then a project, for every project that has built the session.
+/// Then a partition, for every one that has built the session.
 pub(crate) fn all_windows(session: EventId) -> Key {
     windows_of_all().event(session)
 }
@@ -58,17 +58,17 @@ fn windows_of_all() -> Key {
     Key::new(5)
 }
 
-/// A session as one project has built it, then a form and an audience → the latest receipt.
-pub(crate) fn windows(session: EventId, project: Option<&str>) -> Key {
-    all_windows(session).optional(project)
+/// A session as one partition has built it, then a form and an audience → the latest receipt.
+pub(crate) fn windows(session: EventId, partition: Option<&str>) -> Key {
+    all_windows(session).optional(partition)
 }
 
 /// Where the receipt is that this one goes on from. Each form has a cache of its own to keep, and
-/// what one audience or project recalled must not stay in another's window.
-pub(crate) fn window_of(session: EventId, project: Option<&str>, receipt: &Receipt) -> Key {
+/// what one audience or partition recalled must not stay in another's window.
+pub(crate) fn window_of(session: EventId, partition: Option<&str>, receipt: &Receipt) -> Key {
     let owners =
         [&receipt.repo, &receipt.task, &receipt.agent].map(|it| it.as_deref().unwrap_or_default());
-    windows(session, project)
+    windows(session, partition)
         .bytes(&Hash::of_parts(owners).as_bytes()[..16])
         .text(receipt.form.as_str())
 }
@@ -90,6 +90,21 @@ pub(crate) fn all_summaries() -> Key {
 /// → The position of the latest erasure.
 pub(crate) fn last_erasure() -> Key {
     Key::new(8)
+}
+
+/// → The position of the latest erasure in a partition.
+pub(crate) fn last_erasure_in(partition: Option<&str>) -> Key {
+    last_erasure().optional(partition)
+}
+
+/// Then the id of each receipt of a partition → its [`ReceiptRow`].
+pub(crate) fn receipts_in(partition: Option<&str>) -> Key {
+    Key::new(14).optional(partition)
+}
+
+/// A session, then each session that was forked from it.
+pub(crate) fn forks(session: EventId) -> Key {
+    Key::new(15).event(session)
 }
 
 /// → The position of the latest salvage.
@@ -121,12 +136,12 @@ pub(super) fn measurement(session: EventId, form: Form) -> Key {
 pub(crate) struct ReceiptRow {
     /// The event that holds the receipt.
     pub event: EventId,
-    pub project: Option<String>,
+    pub partition: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct State {
-    pub project: Option<String>,
+    pub partition: Option<String>,
     pub fork: Option<Fork>,
     pub entries: u64,
     /// How many of them are its parent's.
@@ -178,7 +193,7 @@ pub(crate) struct Slot {
 }
 
 fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
-    let (project, updated) = (record.project.as_deref(), record.time.as_microsecond());
+    let (partition, updated) = (record.project.as_deref(), record.time.as_microsecond());
     for (id, event) in record.events() {
         if let Event::GoalsSet(of, _)
         | Event::ToolsSet(of, _)
@@ -191,7 +206,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
         match event {
             Event::SessionStarted(origin, given) => {
                 if let Some(given) = given {
-                    table.put(&by_id(project, &given.id), &id)?;
+                    table.put(&by_id(partition, &given.id), &id)?;
                     table.put(&name(id), &given.id)?;
                 }
                 let settings = origin
@@ -202,13 +217,14 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     .transpose()?
                     .unwrap_or_default();
                 let entries = origin.fork.map_or(0, |fork| fork.entries);
-                if origin.fork.is_some() {
+                if let Some(fork) = origin.fork {
+                    table.put(&forks(fork.session).event(id), &())?;
                     table.put(&settings_history(id).event(id), &(entries, &settings))?;
                 }
                 table.put(
                     &by_subject(id),
                     &State {
-                        project: record.project.clone(),
+                        partition: record.project.clone(),
                         fork: origin.fork,
                         entries,
                         shared: entries,
@@ -227,7 +243,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 };
                 table.put(&entries(place.session).number(place.index).event(id), &slot)?;
                 // A salvage may have lost the session's start.
-                let unknown = || State { project: record.project.clone(), ..State::default() };
+                let unknown = || State { partition: record.project.clone(), ..State::default() };
                 let state = table.get(&by_subject(place.session))?.unwrap_or_else(unknown);
                 edit_state(table, state, place.session, id, updated, |state| append(state, place))?;
             }
@@ -267,19 +283,25 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 table.put(&summaries(span.session).number(span.entries.end).event(id), links)?;
             }
             Event::ContextBuilt(built, receipt) => {
-                table.put(
-                    &by_receipt(built.receipt),
-                    &ReceiptRow { event: id, project: record.project.clone() },
-                )?;
+                let row = ReceiptRow { event: id, partition: record.project.clone() };
+                table.put(&by_receipt(built.receipt), &row)?;
+                table.put(&receipts_in(partition).bytes(built.receipt.as_bytes()), &row)?;
                 if let Some(session) = built.session {
                     table.put(&builds(session).event(id), &())?;
                     receipt
                         .iter()
-                        .try_for_each(|it| table.put(&window_of(session, project, it), &id))?;
+                        .try_for_each(|it| table.put(&window_of(session, partition, it), &id))?;
                 }
             }
-            Event::SessionErased(erased) => erase(table, project, erased.session)?,
-            Event::PayloadsErased(_) => table.put(&last_erasure(), &record.position)?,
+            Event::SessionErased(erased) => erase(table, partition, erased.session)?,
+            Event::WindowsDropped(dropped) => {
+                let mut sessions = dropped.sessions.iter();
+                sessions.try_for_each(|&session| table.delete_all(&windows(session, partition)))?;
+            }
+            Event::PayloadsErased(_) | Event::UserErased(_) | Event::ProjectErased(_) => {
+                table.put(&last_erasure(), &record.position)?;
+                table.put(&last_erasure_in(partition), &record.position)?;
+            }
             Event::LogSalvaged(salvage) => salvaged(table, salvage, record.position)?,
             _ => {}
         }
@@ -293,7 +315,7 @@ fn salvaged(table: &mut Table<'_>, salvage: &Salvage, position: u64) -> Result<(
     for session in first_events.chain(salvage.payloads.iter().copied()) {
         if let Some(state) = table.get::<State>(&by_subject(session))? {
             let id = format!("salvaged-{}", session.position());
-            table.put(&by_id(state.project.as_deref(), &id), &session)?;
+            table.put(&by_id(state.partition.as_deref(), &id), &session)?;
             table.put(&name(session), &id)?;
         }
     }
@@ -302,9 +324,9 @@ fn salvaged(table: &mut Table<'_>, salvage: &Salvage, position: u64) -> Result<(
 }
 
 /// Removes the rows that came from payloads. The rest stay, since forks go through them.
-fn erase(table: &mut Table<'_>, project: Option<&str>, session: EventId) -> Result<()> {
+fn erase(table: &mut Table<'_>, partition: Option<&str>, session: EventId) -> Result<()> {
     if let Some(id) = table.get::<String>(&name(session))? {
-        table.delete(&by_id(project, &id))?;
+        table.delete(&by_id(partition, &id))?;
         table.delete(&name(session))?;
     }
     table.delete_all(&all_windows(session))

@@ -9,7 +9,7 @@ use super::Workflows;
 use crate::command::{Decision, Write};
 use crate::limits::ELEMENT_BYTES;
 use crate::queue::{self, Answer};
-use crate::session::view::{self, VIEW};
+use crate::session::query::is_erased_since;
 use crate::{Completion, Error, ErrorCode, Result, frames};
 
 /// A finished call, from the queue.
@@ -29,7 +29,7 @@ pub(crate) struct FinishSummary {
 }
 
 pub(super) async fn send(workflows: Addr<Workflows>, write: Write, answer: Answer) -> Result<()> {
-    let Answer { job, claim, project, spec, model, prompt, completion, sources, is_input_cut } =
+    let Answer { job, claim, partition, spec, model, prompt, completion, sources, is_input_cut } =
         answer;
     let Completion { text, usage, is_cut, .. } = completion;
     let used = usage.map(|usage| usage.input_tokens.saturating_add(usage.output_tokens));
@@ -46,7 +46,7 @@ pub(super) async fn send(workflows: Addr<Workflows>, write: Write, answer: Answe
                 id: uuid::Uuid::now_v7().to_string(),
                 path: task.path,
                 node: task.node,
-                root: project.is_none().then_some(task.root),
+                root: partition.is_none().then_some(task.root),
                 frame_type: task.frame_type,
                 writer,
                 provider: Some(provider),
@@ -67,7 +67,7 @@ pub(super) async fn send(workflows: Addr<Workflows>, write: Write, answer: Answe
 /// The frame's event also completes its job, so a crash cannot leave one without the other. A
 /// worker that has lost its claim is refused, so a job never gets a second frame.
 pub(crate) fn frame(views: &Views<'_>, finish: &FinishJob, moment: Moment) -> Result<Decision> {
-    let project = queue::check_claim(views, finish.links.job.unwrap_or_default(), finish.claim)?;
+    let partition = queue::check_claim(views, finish.links.job.unwrap_or_default(), finish.claim)?;
     for &source in &finish.links.sources {
         if !views.log().has_payload(source)? {
             return Err(Error::new(
@@ -76,17 +76,17 @@ pub(crate) fn frame(views: &Views<'_>, finish: &FinishJob, moment: Moment) -> Re
             ));
         }
     }
-    Ok(frames::added(project, finish.links.clone(), finish.body.clone(), moment))
+    Ok(frames::added(partition, finish.links.clone(), finish.body.clone(), moment))
 }
 
 /// The summary's event also completes its job.
 pub(crate) fn summary(views: &Views<'_>, finish: &FinishSummary) -> Result<Decision> {
-    let project = queue::check_claim(views, finish.links.job, finish.claim)?;
-    if views.table(&VIEW)?.get(&view::last_erasure())? > Some(finish.claim.position()) {
+    let partition = queue::check_claim(views, finish.links.job, finish.claim)?;
+    if is_erased_since(views, partition.as_deref(), finish.claim.position())? {
         return Err(Error::new(ErrorCode::Conflict, "what it summarises may have been erased"));
     }
     Ok(Decision {
-        project,
+        partition,
         events: vec![Event::Summarised(finish.links.clone(), Some(Box::new(finish.body.clone())))],
         ..Decision::default()
     })

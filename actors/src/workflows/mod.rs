@@ -10,8 +10,12 @@ mod summary;
 use std::sync::Arc;
 
 use actix::{Addr, AsyncContext};
-use annal_events::Journal;
-use annal_events::event::{JobSpec, Priority, Task};
+use annal_events::event::{JobSpec, PatternBody, Priority, Task};
+use annal_events::{Event, Journal};
+pub use erasure::retention::{Cutoffs, Expired, Policy, RunRetention};
+pub use erasure::{
+    EraseJobErrors, EraseOwner, ErasePattern, EraseReceipt, EraseTool, FinishErasures,
+};
 pub(crate) use finish::{FinishJob, FinishSummary};
 pub use generated::conclude;
 pub use plan::Planning;
@@ -20,13 +24,17 @@ pub(crate) use summary::EnqueueSummary;
 use crate::command::{Reply, Write, commands, first};
 use crate::frames::{Enqueue, Enqueued, EraseFrame, GenerateFrames, asked};
 use crate::memory::{RemoveElement, Removed};
+use crate::owners::Owner;
+use crate::patterns::{Patterns, TOOL_ORIGIN};
 use crate::queue::{self, JobOptions, TaskRunner};
 use crate::session::{EraseSession, Summarise};
-use crate::{Erased, Result};
+use crate::{Erased, Error, Hint, Result, partition};
 
 pub struct Workflows {
     pub(crate) journal: Journal,
     pub(crate) planning: Arc<Planning>,
+    /// An erasure also drops the runtime patterns that go with it.
+    pub(crate) patterns: Arc<Patterns>,
 }
 
 commands!(Workflows {
@@ -37,6 +45,13 @@ commands!(Workflows {
     "remove_element": RemoveElement => Removed = Self::remove_element,
     "erase_frame": EraseFrame => Erased = Self::erase_frame,
     "erase_session": EraseSession => Erased = Self::erase_session,
+    "erase_receipt": EraseReceipt => Erased = |_, write, id| write.commit(move |views, access, _| erasure::receipt(views, access, &id.0), erasure::reply),
+    "erase_job_errors": EraseJobErrors => Erased = |_, write, id| write.commit(move |views, access, _| erasure::job_errors(views, access, &id.0), erasure::reply),
+    "erase_pattern": ErasePattern => Erased = Self::erase_pattern,
+    "erase_tool": EraseTool => Erased = Self::erase_tool,
+    "erase_owner": EraseOwner => Owner = Self::erase_owner,
+    "finish_erasures": FinishErasures => u64 = |_, write, _| Box::pin(async move { erasure::owner::finish_pending(&write).await }),
+    "run_retention": RunRetention => Expired = |_, write, run| Box::pin(erasure::retention::run(write, run.policy)),
 });
 
 impl From<&GenerateFrames> for JobOptions {
@@ -99,23 +114,80 @@ impl Workflows {
         let (id, erased) = (removal.id.clone(), removal.erase);
         write.commit(
             move |views, access, _| erasure::element(views, access, &removal),
-            move |_, outcome| {
-                Ok(Removed { id: id.clone(), revision: first(&outcome.counts)?, erased })
+            move |views, outcome| {
+                let receipts_to_check = erasure::receipt_ids(views, outcome)?;
+                Ok(Removed {
+                    id: id.clone(),
+                    revision: first(&outcome.counts)?,
+                    erased,
+                    receipts_to_check,
+                })
             },
         )
     }
 
     fn erase_frame(&mut self, write: Write, EraseFrame(id): EraseFrame) -> Reply<Erased> {
-        write.commit(
-            move |views, access, _| erasure::frame(views, access, &id),
-            |_, outcome| Erased::from_counts(&outcome.counts),
+        write.commit(move |views, access, _| erasure::frame(views, access, &id), erasure::reply)
+    }
+
+    fn erase_pattern(&mut self, write: Write, ErasePattern(id): ErasePattern) -> Reply<Erased> {
+        let missing = Error::not_found("pattern", &id).suggest(Hint::ListPatterns);
+        let runtime = id.clone();
+        let is_named = move |event: &Event| matches!(event, Event::PatternAdded(_, Some(it)) | Event::PatternUpdated(_, Some(it)) if it.id == id);
+        self.erase_definitions(write, is_named, move |it| it.id == runtime, missing)
+    }
+
+    fn erase_tool(&mut self, write: Write, EraseTool(name): EraseTool) -> Reply<Erased> {
+        let missing = Error::not_found("tool", &name).suggest(Hint::ListTools);
+        let tool = name.clone();
+        let is_named = move |event: &Event| matches!(event, Event::ToolRegistered(_, Some(it)) if it.name == name);
+        self.erase_definitions(
+            write,
+            is_named,
+            move |it| it.origin == TOOL_ORIGIN && it.tool == tool,
+            missing,
         )
+    }
+
+    fn erase_definitions(
+        &self,
+        write: Write,
+        is_named: impl Fn(&Event) -> bool + Send + 'static,
+        goes_too: impl Fn(&PatternBody) -> bool + 'static,
+        missing: Error,
+    ) -> Reply<Erased> {
+        let patterns = self.patterns.clone();
+        Box::pin(async move {
+            let access = write.access().resolved_in(write.store())?.into_owned();
+            access.check_eraser().and_then(|()| access.check_write(access.partition()))?;
+            let was_runtime =
+                patterns.drop_runtime(|own, it| own == access.partition() && goes_too(it));
+            let decide = move |views: &annal_events::Views<'_>, access: &crate::Access, _| {
+                let decision = erasure::definitions(views, access, &is_named)?;
+                if decision.events.is_empty() && !was_runtime {
+                    Err(missing.clone())
+                } else {
+                    Ok(decision)
+                }
+            };
+            write.commit(decide, erasure::reply).await
+        })
+    }
+
+    fn erase_owner(&mut self, write: Write, request: EraseOwner) -> Reply<Owner> {
+        let patterns = self.patterns.clone();
+        Box::pin(async move {
+            let (owner, erased) = erasure::owner::erase(&write, request).await?;
+            let is_erased = |it: Option<&str>| it.is_some() && it == erased.as_deref();
+            patterns.drop_runtime(|own, _| partition::outwards(own).any(is_erased));
+            Ok(owner)
+        })
     }
 
     fn erase_session(&mut self, write: Write, request: EraseSession) -> Reply<Erased> {
         write.commit(
             move |views, access, _| erasure::session::decide(views, access, &request),
-            |_, outcome| Erased::from_counts(&outcome.counts),
+            erasure::reply,
         )
     }
 }

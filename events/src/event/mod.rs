@@ -19,6 +19,7 @@ mod request;
 pub(crate) mod samples;
 mod session;
 mod state;
+mod user;
 
 pub use context::*;
 pub use element::*;
@@ -30,6 +31,7 @@ pub use pattern::*;
 pub use request::*;
 pub use session::*;
 pub use state::*;
+pub use user::*;
 
 use crate::record::{decode_part, decode_payload};
 use crate::{Json, JsonError, Result, StoreError};
@@ -60,6 +62,7 @@ events! {
         ContextBuilt(ReceiptId, Receipt) = "context.built" version 2,
         ContextSealed(Nothing, Seal) = "context.sealed" version 1,
         RequestKeyed(RequestKey, RequestOutcome) = "request.keyed" version 1,
+        UserAdded(Nothing, UserName) = "user.added" version 1,
     }
     without {
         ElementRemoved(Removal) = "element.removed" version 1,
@@ -78,6 +81,9 @@ events! {
         UsageMeasured(Measurement) = "session.measured" version 1,
         EntriesErased(Span) = "entries.erased" version 1,
         SessionErased(OfSession) = "session.erased" version 1,
+        WindowsDropped(DroppedWindows) = "windows.dropped" version 1,
+        UserErased(OwnerErasure) = "user.erased" version 1,
+        ProjectErased(OwnerErasure) = "project.erased" version 1,
         PayloadsErased(Erasure) = "payloads.erased" version 1,
         RecordLost(Nothing) = "record.lost" version 1,
         LogSalvaged(Salvage) = "log.salvaged" version 1,

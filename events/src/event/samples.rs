@@ -434,5 +434,12 @@ fn other_variants() -> Vec<Event> {
     let others =
         [Event::JobQueued(place, payload(spec)), Event::ContextBuilt(built, payload(receipt))];
     let salvaged = [Event::RecordLost(Nothing {}), Event::LogSalvaged(salvage)];
-    moves.into_iter().chain(others).chain(salvaged).collect()
+    let owners = [
+        Event::UserAdded(Nothing {}, payload(UserName { id: "ada".into() })),
+        Event::UserErased(OwnerErasure { stage: Stage::Started }),
+        Event::UserErased(OwnerErasure { stage: Stage::Through(9) }),
+        Event::ProjectErased(OwnerErasure { stage: Stage::Complete }),
+        Event::WindowsDropped(DroppedWindows { sessions: vec![id(5)] }),
+    ];
+    moves.into_iter().chain(others).chain(salvaged).chain(owners).collect()
 }

@@ -204,6 +204,10 @@ fn a_cut_log_fails_against_a_saved_head() {
     let saved = Some((before.position, before.hash));
     assert!(journal.store().verify(saved).unwrap().ok);
     tamper(&journal, |log| log.retain_in(3 << 16.., |_, _| false).unwrap());
+    // The process that wrote the record misses it by itself. Any other needs the saved head.
+    assert!(matches!(journal.store().verify(None), Err(StoreError::Replaced(_))));
+    drop(journal);
+    let journal = start(dir.path());
     assert!(journal.store().verify(None).unwrap().ok);
     assert!(!journal.store().verify(saved).unwrap().ok);
 }

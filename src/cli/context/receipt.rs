@@ -36,6 +36,8 @@ pub struct List {
     /// List every project's
     #[arg(long)]
     all_projects: bool,
+    #[command(flatten)]
+    dates: fields::Dates,
     /// The size of the page [default: 100]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -45,17 +47,19 @@ pub struct List {
 }
 
 async fn list(
-    List { served, session, all_projects, limit, cursor }: List,
+    List { served, session, all_projects, dates, limit, cursor }: List,
     app: &App,
 ) -> Result<()> {
     let mut request = ListReceipts::default().all_projects(all_projects);
     (request.served, request.session, request.limit, request.cursor) =
         (served, session, limit, cursor);
+    (request.from, request.to) = dates.range();
     let page = app.engine.list_receipts(request).await?;
     let row = |it: &ReceiptSummary| {
-        let mut text =
-            format!("{}  {:.0}  {} tokens for {}", it.receipt, it.time, it.tokens, it.by);
+        let size = if it.erased { "erased,".into() } else { format!("{} tokens", it.tokens) };
+        let mut text = format!("{}  {:.0}  {size} for {}", it.receipt, it.time, it.by);
         text.extend(it.project_id.iter().map(|id| format!(" in {id}")));
+        text.extend(it.user_id.iter().map(|id| format!(", user {id}")));
         text.extend(it.session.iter().map(|id| format!(", session {id}")));
         text.extend(it.query.iter().map(|query| format!(": {}", brief(query, 60))));
         line(&text)
@@ -70,13 +74,19 @@ pub async fn id(argument: &str, app: &App) -> Result<String> {
     if argument != "last" {
         return Ok(argument.into());
     }
+    // A list has the receipts of others too: every user's, or for a user the shared ones.
     let mut request = ListReceipts::default();
-    request.limit = Some(1);
-    let newest = app.engine.list_receipts(request).await?.receipts.pop();
-    newest.map(|it| it.receipt).ok_or_else(|| {
-        Error::new(ErrorCode::NotFound, "there is no receipt yet")
-            .with_hint("`annal context build` logs one, unless it is a dry run")
-    })
+    loop {
+        let page = app.engine.list_receipts(request.clone()).await?;
+        let is_own = |it: &ReceiptSummary| it.user_id.as_deref() == app.engine.user();
+        if let Some(newest) = page.receipts.into_iter().find(is_own) {
+            return Ok(newest.receipt);
+        }
+        request.cursor = Some(page.next_cursor.ok_or_else(|| {
+            Error::new(ErrorCode::NotFound, "there is no receipt yet")
+                .with_hint("`annal context build` logs one, unless it is a dry run")
+        })?);
+    }
 }
 
 impl Named {
@@ -104,10 +114,13 @@ pub fn print(context: &Context, app: &App) -> Result<()> {
 
 fn explain(context: &Context, app: &App) -> Result<()> {
     let Context { receipt, verified, included, left_out, left_out_counts, .. } = context;
-    let reply = json!({
+    let mut reply = json!({
         "receipt": receipt, "verified": verified,
         "included": included, "left_out": left_out, "left_out_counts": left_out_counts,
     });
+    if context.erased {
+        reply["erased"] = true.into();
+    }
     app.out.reply(&reply, |_| {
         let served = included.iter().map(|item| row("served", item));
         served.chain(left_out.iter().map(|item| row("left out", item))).collect()
@@ -130,6 +143,9 @@ fn row(fate: &str, item: &ContextItem) -> String {
 }
 
 fn note_receipt(context: &Context, app: &App) {
+    if let Some(receipt) = context.receipt.as_ref().filter(|_| context.erased) {
+        return app.out.note(format!("unverified: receipt {receipt} has been erased"));
+    }
     app.out.note(account(context));
     context.warnings.iter().for_each(|warning| app.out.note(warning));
     if !context.verified {

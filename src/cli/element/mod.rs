@@ -2,7 +2,7 @@
 
 pub mod flags;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use annal::{
     Element, ElementPage, ElementType, Error, History, Json, ListElements, NewElement,
@@ -106,38 +106,43 @@ pub async fn update(request: UpdateElement, app: &App) -> Result<()> {
 
 pub async fn remove(request: RemoveElement, app: &App) -> Result<()> {
     // An erasure takes the history with it.
-    let keys = if request.erase { keys_of(&request.id, app).await } else { BTreeSet::new() };
+    let keys = if request.erase { keys_of(&request.id, app).await } else { BTreeMap::new() };
     let removed = app.engine.remove_element(request).await?;
     let verb = if removed.erased { "erased" } else { "forgot" };
     app.out.reply(&removed, |removed| vec![format!("{verb} {}", line(&removed.id))])?;
     if removed.erased {
-        for key in keys {
-            note_kept(key, app).await;
+        for (key, erased) in keys {
+            note_kept(&key, &erased, app).await;
         }
+        fields::note_receipts(&removed.receipts_to_check, app);
         app.out.note("`annal purge` removes the bytes");
     }
     Ok(())
 }
 
-/// Every key that a memory has had.
-async fn keys_of(id: &str, app: &App) -> BTreeSet<String> {
+/// Every key that a memory has had, each with a revision that had it.
+async fn keys_of(id: &str, app: &App) -> BTreeMap<String, Element> {
     let steps = app.engine.element_history(id).await.map(|it| it.revisions).unwrap_or_default();
-    steps.into_iter().filter_map(|step| step.element?.key).collect()
+    let revisions = steps.into_iter().filter_map(|step| step.element);
+    revisions.filter_map(|revision| Some((revision.key.clone()?, revision))).collect()
 }
 
-/// Names the other statements of a fact, which its erasure leaves. Their chain of supersessions
-/// would not find them all: it ends at an erased one, and passes over those imported late.
-async fn note_kept(key: String, app: &App) {
-    let all = ListElements::default().key(&key).statuses(Status::ALL).limit(10);
+fn owners(it: &Element) -> [&Option<String>; 5] {
+    [&it.project_id, &it.user_id, &it.repo_id, &it.task_id, &it.agent_id]
+}
+
+/// Names the other statements of a fact by the same owners, which its erasure leaves. Their chain of
+/// supersessions would not find them all: it ends at an erased one, and passes over those imported late.
+async fn note_kept(key: &str, erased: &Element, app: &App) {
+    let all = ListElements::default().key(key).statuses(Status::ALL).limit(usize::MAX);
     match app.engine.list_elements(all).await {
-        Ok(page) if page.total == 0 => {}
-        Ok(ElementPage { elements, total, .. }) => {
-            let ids: Vec<_> = elements.iter().map(|it| it.id.as_str()).collect();
-            let more = match total - ids.len() as u64 {
-                0 => String::new(),
-                more => format!(" and {more} more"),
-            };
-            app.out.note(format!("the key {key:?} still has text in {}{more}", ids.join(", ")));
+        Ok(page) => {
+            let kept = page.elements.into_iter().filter(|it| owners(it) == owners(erased));
+            let ids: Vec<_> = kept.map(|it| it.id).collect();
+            if !ids.is_empty() {
+                let ids = fields::some_of(&ids, ids.len());
+                app.out.note(format!("the key {key:?} still has text in {ids}"));
+            }
         }
         // The erasure is made, so this must not fail the command.
         Err(error) => app.out.note(format!("the key {key:?} may still have text: {error}")),
@@ -200,7 +205,8 @@ pub fn row(element: &Element) -> String {
         Status::Current => "[inactive] ".into(),
         status => format!("[{status}] "),
     };
-    format!("{}  {class:<8} {state}{}", line(&element.id), summary(element))
+    let user = fields::of_user(&element.user_id);
+    format!("{}  {class:<8} {state}{}{user}", line(&element.id), summary(element))
 }
 
 pub fn rows(page: &ElementPage, active_filters: &ActiveFilters, app: &App) -> Vec<String> {
@@ -220,10 +226,11 @@ pub fn rows(page: &ElementPage, active_filters: &ActiveFilters, app: &App) -> Ve
 /// Names the project, the filters and a missing store, since a wrong one is the usual cause.
 pub fn note_none(active_filters: &ActiveFilters, app: &App) {
     let project = app.engine.project().map(|project| format!(" in project {project}"));
+    let user = app.engine.user().map_or(String::new(), |user| format!(" for user {user}"));
     let missing = app.global.store().ok().filter(|store| !store.join("annal.redb").exists());
     let missing = missing.map(|store| format!("; there is no store in {} yet", store.display()));
     app.out.note(format!(
-        "none{}{active_filters}{}",
+        "none{}{user}{active_filters}{}",
         project.unwrap_or_default(),
         missing.unwrap_or_default()
     ));

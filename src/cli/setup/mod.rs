@@ -123,6 +123,9 @@ fn with_options(
     if let Some(tools) = args.tools {
         set(&mut list, "--tools", if tools == Tools::All { "all" } else { "core" });
     }
+    if let Some(user) = &app.global.user_id {
+        set(&mut list, "--user-id", user);
+    }
     if let Some(store) = app.global.store.clone().or(usual_store) {
         set(&mut list, "--store", &spelt(&std::path::absolute(store)?)?);
     }

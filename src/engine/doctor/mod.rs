@@ -101,6 +101,9 @@ fn indexes(actors: &Actors) -> Finding {
 }
 
 fn erased(store: &Store) -> Finding {
+    if !store.read(annal_actors::users::pending_erasures)?.is_empty() {
+        return fault("the erasure of a user or a project is not complete", Hint::FinishErasure);
+    }
     match store.read(annal_actors::session::last_erasure)? {
         Some(position) if position > store.purged_through()? => {
             fault(format!("the files still have bytes that record {position} erased"), Hint::Purge)

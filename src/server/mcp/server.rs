@@ -75,6 +75,8 @@ impl Server {
         // No project has the empty id, so a server without one is kept out of them all.
         let project = opened.project();
         let caller = Caller::new(name).bound_to(project.unwrap_or_default()).with_shared_writes();
+        let caller =
+            opened.user().into_iter().fold(caller.without_erasure(), Caller::bound_to_user);
         let engine = opened.as_caller(if self.read_only { caller.read_only() } else { caller });
         Ok(if project.is_some() { engine } else { engine.without_project() })
     }
@@ -112,13 +114,19 @@ impl ServerHandler for Server {
             return Err(ErrorData::invalid_params(message, None));
         };
         let call = async {
-            let engine = self.engine_for(context.client_info()).await?;
+            let mut engine = self.engine_for(context.client_info()).await?;
+            let mut arguments = request.arguments.unwrap_or_default();
+            // It is for the program that calls a tool, so no schema offers it to a model.
+            match arguments.remove(annal::operations::USER_ID) {
+                None | Some(Value::Null) => {}
+                Some(Value::String(user)) => engine = engine.as_user(&user)?,
+                Some(_) => return Err(Error::invalid("user_id must be a string")),
+            }
             if let Some(wanted) = context.meta.0.0.get("annal/min_position") {
                 let text = wanted.as_str().map_or_else(|| wanted.to_string(), String::from);
                 engine.catch_up(text.parse()?).await?;
             }
-            tool.call(request.arguments.unwrap_or_default(), engine, self.read_only, self.max_chars)
-                .await
+            tool.call(arguments, engine, self.read_only, self.max_chars).await
         };
         let outcome = tokio::select! {
             outcome = call => outcome,

@@ -108,7 +108,7 @@ impl SessionBuild<'_, '_, '_> {
         window_start: u64,
     ) -> Result<Vec<Included>> {
         let (inputs, turn) = (self.inputs, self.state.settings.request);
-        let searcher = inputs.entry_index.searcher(inputs.recall.access.visible_projects())?;
+        let searcher = inputs.entry_index.searcher(inputs.recall.access.visible_partitions())?;
         let searcher = searcher.with_meaning(question, |_| true);
         searcher.warning.iter().for_each(|warning| tracing::warn!("{warning}"));
         let search = EntrySearch {

@@ -53,6 +53,8 @@ pub(super) struct BuiltContext {
     pub follows: Option<EventId>,
     /// It has archived entries that the request before showed.
     pub has_compacted: bool,
+    /// Whose things it was chosen from.
+    pub partition: Option<String>,
 }
 
 /// Without a session, recall has the whole budget.
@@ -80,7 +82,7 @@ fn inherited(
     };
     let event: Option<EventId> = views.table(&VIEW)?.get(&view::window_of(
         fork.session,
-        inputs.recall.access.project(),
+        inputs.recall.access.partition(),
         &inputs.base_receipt,
     ))?;
     let receipt = event
@@ -144,7 +146,7 @@ fn in_session(
         SessionBuild { inputs, session, state, room: inputs.request.budget.saturating_sub(fixed) };
     let follows = views.table(&VIEW)?.get(&view::window_of(
         session,
-        inputs.recall.access.project(),
+        inputs.recall.access.partition(),
         &inputs.base_receipt,
     ))?;
     let event =
@@ -282,8 +284,12 @@ impl Selector {
         let tokenizer = &*self.tokenizer;
         let query = request.query.as_deref().filter(|query| !query.trim().is_empty());
         query.map(check_query).transpose()?;
+        let access = &*access.resolved_in(store)?;
         let searcher = |query| -> Result<_> {
-            Ok(self.memory_index.searcher(access.visible_projects())?.with_meaning(query, |_| true))
+            Ok(self
+                .memory_index
+                .searcher(access.visible_partitions())?
+                .with_meaning(query, |_| true))
         };
         let searcher = query.map(searcher).transpose()?;
         let warning = searcher.as_ref().and_then(|searcher| searcher.warning.as_ref());
@@ -298,6 +304,8 @@ impl Selector {
             .transpose()?;
         let left_out = damaged.clone();
         let select = |views: &Views<'_>| -> Result<_> {
+            // The user may have been erased meanwhile.
+            let access = &*access.resolved(views)?;
             let session =
                 request.session.as_deref().map(|id| query::find(views, access, id)).transpose()?;
             let recall = Recall {
@@ -358,7 +366,8 @@ impl Selector {
                 .filter_map(|it| staged(it.part.payload()?))
                 .unique_by(|it| it.0)
                 .collect();
-            Ok(BuiltContext { new_excerpts, receipt, context, follows, has_compacted })
+            let partition = access.partition().map(str::to_owned);
+            Ok(BuiltContext { new_excerpts, receipt, context, follows, has_compacted, partition })
         };
         store.read(|views| views.log().leaving_out(damaged, || select(views)))
     }

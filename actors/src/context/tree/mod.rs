@@ -56,7 +56,7 @@ impl TreeCache {
             erasure,
             patterns::last_change(views)?,
         );
-        let asked = (builder.access.project(), query, template, max_executions);
+        let asked = (builder.access.partition(), query, template, max_executions);
         let key = Hash::of(Json::encode(&(versions, asked))?.as_str());
         let trees = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(nodes) = trees().get(&key) {

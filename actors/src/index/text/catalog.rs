@@ -1,4 +1,4 @@
-//! The documents of some projects, numbered from 0, whether they are in the index or in its tail.
+//! The documents of some partitions, numbered from 0, whether they are in the index or in its tail.
 //!
 //! It holds what ranking needs of every document: its length, its source and its neighbours there.
 //! Searches share one until a document changes.
@@ -62,8 +62,8 @@ pub(in crate::index) struct Catalog {
     pub(in crate::index) slots: Slots,
 }
 
-/// Chains the rows of each source in the order of the log. `projects` tells whose each row is.
-fn link(rows: &[Row], projects: &[u8]) -> (Vec<Link>, Vec<u64>) {
+/// Chains the rows of each source in the order of the log. `partitions` tells whose each row is.
+fn link(rows: &[Row], partitions: &[u8]) -> (Vec<Link>, Vec<u64>) {
     let mut links = vec![Link { previous: NONE, next: NONE, source: 0, length: 0 }; rows.len()];
     let mut order: Vec<u32> = (0..rows.len() as u32).collect();
     if rows.iter().any(|row| row.source != 0 || row.passage > 0) {
@@ -74,7 +74,7 @@ fn link(rows: &[Row], projects: &[u8]) -> (Vec<Link>, Vec<u64>) {
         let row = &rows[number as usize];
         let previous = match row.source {
             0 => before.filter(|_| row.passage > 0),
-            source => latest.insert((projects[number as usize], source), number),
+            source => latest.insert((partitions[number as usize], source), number),
         };
         let source = previous.map_or(lengths.len() as u32, |it: u32| links[it as usize].source);
         match previous {
@@ -95,20 +95,20 @@ impl Catalog {
         let indexed = generation.disk.as_ref().map_or(0, |disk| disk.position);
         let outdated = generation.tail.keys().copied().filter(|it| it.position() <= indexed);
         let outdated: HashSet<_> = outdated.collect();
-        let (mut rows, mut projects, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
-        for (project, prefix) in (0..).zip(prefixes) {
+        let (mut rows, mut partitions, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
+        for (partition, prefix) in (0..).zip(prefixes) {
             let start = rows.len();
             if let Some(disk) = &generation.disk {
                 let all = disk.rows(prefix)?;
                 rows.reserve(all.len() + generation.tail.len());
                 rows.extend(all.iter().filter(|it| !outdated.contains(&it.subject)));
             }
-            projects.resize(rows.len(), project);
+            partitions.resize(rows.len(), partition);
             ranges.push((prefix.clone(), start..rows.len()));
         }
         let mut tail = Vec::new();
         for document in generation.tail.values().flatten() {
-            if let Some(project) = prefixes.iter().position(|prefix| *prefix == document.prefix) {
+            if let Some(partition) = prefixes.iter().position(|prefix| *prefix == document.prefix) {
                 rows.push(Row {
                     address: (TAIL, tail.len() as u32),
                     subject: document.facts.subject,
@@ -117,11 +117,11 @@ impl Catalog {
                     length: document.length,
                     has_question: document.has_question,
                 });
-                projects.push(project as u8);
+                partitions.push(partition as u8);
                 tail.push(document.clone());
             }
         }
-        let (links, source_lengths) = link(&rows, &projects);
+        let (links, source_lengths) = link(&rows, &partitions);
         let mut catalog = Self {
             disk: generation.disk.clone(),
             tail,
@@ -236,7 +236,7 @@ impl Catalog {
             let (Some(disk), mut at) = (&self.disk, range.start) else { break };
             disk.postings(prefix, term, |address, count| {
                 let rest = &self.rows[at..range.end];
-                // Where a project has a segment to itself, the distance in rows is that in documents.
+                // Where a partition has a segment to itself, the distance in rows is that in documents.
                 let guess = rest.first().map_or(0, |row| address.1.wrapping_sub(row.address.1));
                 at += match rest.get(guess as usize) {
                     Some(row) if row.address == address => guess as usize,

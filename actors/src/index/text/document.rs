@@ -32,10 +32,10 @@ impl Facts {
     }
 }
 
-/// Every term starts with its project's prefix. So a search reads its own project's postings and
-/// no other's, and no other project's words move its scores.
-pub(super) fn prefix(project: Option<&str>) -> String {
-    format!("{:.16}", Hash::of(project.unwrap_or_default()))
+/// Every term starts with its partition's prefix. So a search reads only the postings of those that
+/// it sees, and no other project's or user's words move its scores.
+pub(super) fn prefix(partition: Option<&str>) -> String {
+    format!("{:.16}", Hash::of(partition.unwrap_or_default()))
 }
 
 /// Held by every document. No text gives an empty term.
@@ -66,7 +66,7 @@ fn has_question(text: &str) -> bool {
 /// A subject, as its corpus gives it to the indexes.
 #[derive(Default)]
 pub(crate) struct Item {
-    pub project: Option<String>,
+    pub partition: Option<String>,
     pub facts: Facts,
     /// It counts for every passage.
     pub title: String,
@@ -108,7 +108,7 @@ impl Item {
                 });
             }
             Document {
-                prefix: prefix(self.project.as_deref()),
+                prefix: prefix(self.partition.as_deref()),
                 facts: self.facts,
                 passage: number,
                 length,

@@ -26,6 +26,7 @@ use annal_events::{EventId, Key, Store, Table, Views, catch_panic};
 
 pub(crate) use analyze::{
     WORD_OVERLAP, is_stop_word, is_unspaced, overlap_beyond, overlap_with, without_accents,
+    words_among,
 };
 pub(super) use catalog::Catalog;
 use disk::Disk;
@@ -43,7 +44,7 @@ use crate::{FindEmbedder, Result};
 
 /// How long the index's lock is waited for by whatever cannot go on without it.
 pub(super) const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
-/// How many sets of projects have their catalog kept.
+/// How many sets of partitions have their catalog kept.
 const MAX_CATALOGS: usize = 64;
 /// Past this many changes, the tail is folded into the index in the background.
 const LONG_TAIL: usize = 256;
@@ -158,12 +159,12 @@ impl Index {
     }
 
     /// Call this before taking the snapshot to search, so that the index is not ahead of it.
-    /// The projects are also all that the statistics are taken from.
+    /// The partitions are also all that the statistics are taken from.
     pub(crate) fn searcher<'a>(
         self: &Arc<Self>,
-        projects: impl IntoIterator<Item = Option<&'a str>>,
+        partitions: impl IntoIterator<Item = Option<&'a str>>,
     ) -> Result<Searcher<'_>> {
-        let prefixes = projects.into_iter().map(document::prefix).collect();
+        let prefixes = partitions.into_iter().map(document::prefix).collect();
         let known = self.latest().clone();
         let mut generation =
             known.unwrap_or_else(|| self.install(Disk::open(&self.store, self.corpus)));

@@ -1,4 +1,4 @@
-//! One search: of one snapshot, in some projects, and by meaning if there is a model.
+//! One search: of one snapshot, in some partitions, and by meaning if there is a model.
 
 use std::collections::BTreeSet;
 use std::ops::Range;

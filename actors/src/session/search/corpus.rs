@@ -37,7 +37,7 @@ fn item(views: &Views<'_>, subject: EventId) -> Result<Option<Item>> {
     facts.fields[INDEX] = row.index;
     facts.fields[IS_POPPED] = row.is_popped.into();
     Ok(Some(Item {
-        project: row.project,
+        partition: row.partition,
         facts,
         text: searched_text(&message),
         // Tools' output is most of a session's text, and is looked for by the words in it.

@@ -32,7 +32,7 @@ pub struct SearchSessions {
     #[setters(skip)]
     pub query: String,
     /// Only this session's entries, with those that it has from its parent. Defaults to all
-    /// sessions of the project and of none.
+    /// sessions of the user, of the project itself and of neither.
     pub session: Option<String>,
     /// Only those appended at or after this time.
     #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
@@ -141,9 +141,7 @@ impl EntrySearch<'_, '_> {
 
     /// The views have the last word over the index.
     fn shown(&self, access: &Access, hit: &Hit) -> Result<Option<EntryHit>> {
-        let is_visible = |row: &view::EntryRow| {
-            access.visible_projects().any(|project| project == row.project.as_deref())
-        };
+        let is_visible = |row: &view::EntryRow| access.sees(row.partition.as_deref());
         let Some(row) = self.row(hit)?.filter(is_visible) else { return Ok(None) };
         let session = self.session.unwrap_or(row.session);
         let entry = History::of(self.views, Some(session))?.pass(row.index)?;
@@ -174,7 +172,8 @@ pub fn search(
     let SearchSessions { query: text, session, from, to, limit } = request;
     check_query(text)?;
     check_range(*from, *to)?;
-    let searcher = index.searcher(access.visible_projects())?.with_meaning(text, |_| true);
+    let access = &*access.resolved_in(store)?;
+    let searcher = index.searcher(access.visible_partitions())?.with_meaning(text, |_| true);
     store.read(|views| {
         let search = EntrySearch {
             views,

@@ -22,7 +22,7 @@ fn places(session: EventId) -> Key {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct EntryRow {
-    pub project: Option<String>,
+    pub partition: Option<String>,
     pub session: EventId,
     pub index: u64,
     /// In microseconds.
@@ -37,7 +37,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
         match event {
             Event::EntryAppended(place, _) if place.prompt_from.is_none() => {
                 let row = EntryRow {
-                    project: record.project.clone(),
+                    partition: record.project.clone(),
                     session: place.session,
                     index: place.index,
                     time: record.time.as_microsecond(),

@@ -3,14 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use annal_events::event::{OfSession, Part, Receipt, Span, SummaryLinks};
+use annal_events::event::{JobSpec, OfSession, Part, Receipt, Span, SummaryLinks, Task};
 use annal_events::{Event, EventId, Key, Views};
 
+use super::Doomed;
 use crate::command::Decision;
 use crate::session::lineage::{Lineage, NOW};
 use crate::session::view::{self, ReceiptRow, Slot, State, VIEW};
 use crate::session::{EraseSession, query, receipt};
-use crate::{Access, Error, Hint, Result, idempotency, patterns};
+use crate::{Access, Error, Hint, Result, idempotency, partition, patterns, queue};
 
 /// Which of each session's entries are among some events, its ancestors' included.
 struct ErasedEntries<'a, 't> {
@@ -93,16 +94,26 @@ impl<'a, 't> ErasedEntries<'a, 't> {
 
 /// Adds to these payloads the summaries that were made from them, and returns the result hashes
 /// that are left of the contexts that held any. Erasure is rare and builds are not, so it reads
-/// every receipt rather than have each build index what it served.
-pub(crate) fn follow_erasure(
+/// every receipt that could have, rather than have each build index what it served.
+pub(super) fn follow_erasure(
     views: &Views<'_>,
+    partition: Option<&str>,
     events: &mut BTreeSet<EventId>,
 ) -> Result<BTreeSet<EventId>> {
     let (erased, mut seals) = (ErasedEntries::new(views, events)?, BTreeSet::new());
     events.extend(erased.summaries()?);
-    for row in views.table(&VIEW)?.scan(&view::receipts())? {
+    if !erased.own.is_empty() {
+        let shares_entries = |session| {
+            let lineage = Lineage::of(views.table(&VIEW)?, session, NOW)?;
+            Ok(erased.hits(&lineage, 0..u64::MAX).next().is_some())
+        };
+        events.extend(failures_of(views, shares_entries)?);
+    }
+    let is_users = partition::user(partition).is_some();
+    let receipts = if is_users { view::receipts_in(partition) } else { view::receipts() };
+    for row in views.table(&VIEW)?.scan(&receipts)? {
         let ReceiptRow { event, .. } = row?.value()?;
-        if events.first().is_some_and(|first| event > *first)
+        if events.first().is_some_and(|first| event >= *first)
             && views.log().has_payload(receipt::seal_of(event))?
             && let Some(receipt) = views.log().payload::<Receipt>(event)?
             && (events.contains(&event) || erased.is_in(&receipt, events)?)
@@ -113,8 +124,24 @@ pub(crate) fn follow_erasure(
     Ok(seals)
 }
 
-fn events_under(views: &Views<'_>, prefix: &Key) -> Result<Vec<EventId>> {
+pub(super) fn events_under(views: &Views<'_>, prefix: &Key) -> Result<Vec<EventId>> {
     views.table(&VIEW)?.scan(prefix)?.map(|row| Ok(row?.last_event()?)).collect()
+}
+
+/// What providers said when they failed to summarise these sessions, which can quote them.
+fn failures_of(
+    views: &Views<'_>,
+    is_hit: impl Fn(EventId) -> Result<bool>,
+) -> Result<Vec<EventId>> {
+    let mut events = Vec::new();
+    for failure in queue::query::failures(views)? {
+        if let Some(JobSpec { task: Task::Summary(span), .. }) = views.log().payload(failure.job)?
+            && is_hit(span.session)?
+        {
+            events.push(failure.event);
+        }
+    }
+    Ok(events)
 }
 
 /// Every payload of a session, but for the entries that it shares with its parent.
@@ -174,10 +201,14 @@ fn payloads_at(
     for index in range.start..range.end.min(state.entries) {
         let Some((holder, slot)) = lineage.slot(table, index)? else { continue };
         if !held.contains_key(&holder)
-            && query::state(views, holder)?.project.as_deref() != access.project()
+            && query::state(views, holder)?.partition.as_deref() != access.partition()
         {
             let message = format!("entry {index} belongs to a session without a project");
-            return Err(Error::invalid(message).suggest(Hint::EraseSessionInNoProject));
+            return Err(match access.user() {
+                Some(_) => Error::invalid(format!("entry {index} belongs to a shared session"))
+                    .suggest(Hint::EraseAsItsOwner),
+                None => Error::invalid(message).suggest(Hint::EraseSessionInNoProject),
+            });
         }
         held.entry(holder).or_default().push(slot.event);
     }
@@ -209,14 +240,23 @@ pub(crate) fn decide(
 ) -> Result<Decision> {
     let id = &request.session;
     let (session, state) =
-        query::find_in(views, access.project(), id)?.ok_or_else(|| query::not_found(id))?;
-    let (what, payloads) = match &request.handle {
-        None => (Event::SessionErased(OfSession { session }), payloads_of(views, session)?),
+        query::find_in(views, access.partition(), id)?.ok_or_else(|| query::not_found(id))?;
+    let mut doomed = Doomed::default();
+    match &request.handle {
+        None => doomed.session(views, session)?,
         Some(handle) => {
             let entries = query::span(handle, longest(views, session, &state)?)?;
-            let payloads = payloads_at(views, access, (session, &state), &entries)?;
-            (Event::EntriesErased(Span { session, entries }), payloads)
+            doomed.payloads = payloads_at(views, access, (session, &state), &entries)?;
+            doomed.events.push(Event::EntriesErased(Span { session, entries }));
         }
-    };
-    super::decide(views, access, what, payloads)
+    }
+    doomed.decide_as_asked(views, access)
+}
+
+impl Doomed {
+    pub(super) fn session(&mut self, views: &Views<'_>, session: EventId) -> Result<()> {
+        self.events.push(Event::SessionErased(OfSession { session }));
+        self.payloads.extend(payloads_of(views, session)?);
+        Ok(())
+    }
 }

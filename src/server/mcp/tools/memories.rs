@@ -75,7 +75,7 @@ impl Call for Remember {
         (new.name, new.description) = (self.name, self.description.unwrap_or_default());
         new.metadata = self.metadata.as_deref().map(metadata).transpose()?.unwrap_or_default();
         new.supersedes = self.supersedes;
-        let names = "id type revision status scope project_id superseded similar";
+        let names = "id type revision status scope project_id user_id superseded similar";
         Reply::of(shape::filled(shape::only(&cx.engine.remember(new).await?, names)?))
     }
 }

@@ -23,7 +23,7 @@ use unicode_normalization::char::is_combining_mark;
 use language::{Guess, Languages};
 pub(crate) use marks::without_accents;
 pub(super) use query::{QueryWord, TermGroup, query_groups, query_words};
-pub(crate) use query::{WORD_OVERLAP, overlap_beyond, overlap_with};
+pub(crate) use query::{WORD_OVERLAP, overlap_beyond, overlap_with, words_among};
 pub(crate) use stop::is_stop_word;
 
 /// Longer terms, such as blobs of base64, are cut to this many bytes.

@@ -77,6 +77,17 @@ pub(crate) fn overlap_with(query: &str) -> impl Fn(&str) -> usize + use<> {
     overlap_of(query_groups(query))
 }
 
+/// How many words of a query some texts have. Unlike a query, those may be of any length.
+pub(crate) fn words_among(texts: &[String]) -> impl Fn(&str) -> usize + use<> {
+    let mut held = foldhash::HashSet::default();
+    texts.iter().for_each(|it| terms(it, &mut |term, _| drop(held.replace(term.to_owned()))));
+    move |query| {
+        let is_held =
+            |it: &&TermGroup| it.weight >= 1.0 && it.terms.iter().any(|it| held.contains(it));
+        query_groups(query).iter().filter(is_held).count()
+    }
+}
+
 /// How many words of a query a text has and `known` lacks, and their share of the query.
 pub(crate) fn overlap_beyond(query: &str, known: &str) -> impl Fn(&str) -> (usize, f32) + use<> {
     let (mut groups, mut held) = (query_groups(query), foldhash::HashSet::default());

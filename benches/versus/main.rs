@@ -11,6 +11,7 @@ mod reads;
 mod replica;
 mod session;
 mod sqlite;
+mod users;
 #[path = "../workload/mod.rs"]
 mod workload;
 mod writes;
@@ -30,6 +31,8 @@ enum Part {
     Meaning,
     /// Reads and writes beside a purge
     Purge,
+    /// One user among many, beside that user alone
+    Users,
     /// The MCP server and the command line
     Mcp,
     /// A session of 1,000 turns
@@ -75,6 +78,7 @@ async fn main() -> Result<()> {
             Part::Lookups => reads::lookups(size).await?,
             Part::Meaning => meaning::run(size).await?,
             Part::Purge => purge::run(size).await?,
+            Part::Users => users::run(size).await?,
             Part::Mcp => mcp::run(size, reference.as_deref()).await?,
             Part::Session => session::run(size / 100).await?,
             Part::Files => files::run(size / 5).await?,

@@ -125,7 +125,12 @@ impl Desk {
 
     pub async fn limited(limits: ProviderLimits, files: &[(&str, &str)]) -> Self {
         let model = Model::default();
-        Self { model: model.clone(), ..Self::with(model.options(limits), files).await }
+        Self::with(model.options(limits), files).await.with_model(model)
+    }
+
+    /// With the model that its options name.
+    pub fn with_model(self, model: Model) -> Self {
+        Self { model, ..self }
     }
 
     pub async fn with(options: Options, files: &[(&str, &str)]) -> Self {

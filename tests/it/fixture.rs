@@ -40,6 +40,11 @@ impl Store {
         Self { engine: open(&dir, options.clock(now)).await, dir, clock }
     }
 
+    /// On a folder that may hold a store, and with no upstream.
+    pub async fn local(dir: TempDir) -> Self {
+        Self { engine: Engine::open(&dir).await.unwrap(), dir, clock: Arc::default() }
+    }
+
     /// A second engine on the store, as another process would have.
     pub async fn reopen(&self) -> Engine {
         open(&self.dir, Options::default()).await

@@ -46,4 +46,5 @@ mod sources;
 mod store;
 mod tree;
 mod upstream;
+mod users;
 mod watch;

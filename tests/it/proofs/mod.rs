@@ -4,7 +4,7 @@
 //! All are seeded. `ANNAL_PROOF=long` tries every case where the default takes a sample.
 
 mod damage;
-mod disk;
+pub mod disk;
 mod faults;
 mod feed;
 mod keys;

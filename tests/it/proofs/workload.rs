@@ -96,9 +96,29 @@ pub fn steps() -> Vec<Step> {
         one append_entries(AppendEntries::new("doomed").text(Role::User, "One").text(Role::Assistant, "Two"));
         one erase_entries("doomed", "0");
         one erase_session("doomed");
+        several build_context(on("fork", Form::Text));
+        one erase_newest_receipt();
+        one import_memories(Import::new(Input::text(OWNERS)));
+        several erase_user("ada");
+        several erase_project("doomed");
     }
 }
 
+/// For a step whose argument has to be looked up.
+trait Steps {
+    async fn erase_newest_receipt(&self) -> annal::Result<annal::Erased>;
+}
+
+impl Steps for Engine {
+    async fn erase_newest_receipt(&self) -> annal::Result<annal::Erased> {
+        self.erase_receipt(&self.list_receipts(Default::default()).await?.receipts[0].receipt).await
+    }
+}
+
+const OWNERS: &str = r#"
+    {"id": "city", "content": "Lives in Ghent.", "user_id": "ada"}
+    {"id": "city", "content": "Lives in Lille.", "user_id": "bob"}
+    {"id": "city", "content": "Lives in Oslo.", "user_id": "ada", "project_id": "doomed"}"#;
 const IMPORT: &str = r#"
     {"id": "tone", "content": "Answer in plain words."}
     {"id": "refunds", "content": "Refunds need approval.", "tags": ["billing"], "related_to": ["db"]}

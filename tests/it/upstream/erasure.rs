@@ -8,13 +8,12 @@ use super::Replica;
 use super::cluster::Cluster;
 use crate::fixture::assert_sound;
 use crate::proofs::workload::{options, steps, workspace};
+use crate::users::{fill, holds};
 
 const MARKER: &str = "zanzibar4711";
 
 fn holds_marker(folder: &Path) -> bool {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten();
-    let marker = regex::bytes::Regex::new(MARKER).unwrap();
-    files.filter_map(|file| std::fs::read(file.path()).ok()).any(|bytes| marker.is_match(&bytes))
+    holds(folder, MARKER)
 }
 
 #[tokio::test]
@@ -67,5 +66,36 @@ async fn a_replica_that_went_offline_after_any_step_ends_with_the_views_of_a_rep
         let back = Replica::in_folder(dir, &url, options()).await;
         assert_eq!(back.head().await.unwrap(), writer.head().await.unwrap());
         assert_sound(&back).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn an_erased_user_and_an_erased_project_leave_the_upstream_and_every_replica() {
+    let cluster = Cluster::new();
+    let url = cluster.url("");
+    let writer = Replica::of(&url).await;
+    let (shop, id) = (writer.in_project("shop"), format!("user-{MARKER}"));
+    fill(&shop.for_user(&id), MARKER).await;
+    fill(&writer.in_project("blog"), MARKER).await;
+    let kept = fill(&shop.for_user("bob"), "kept").await;
+    let (live, offline) = (Replica::of(&url).await, Replica::of(&url).await.offline().await);
+    cluster.sql("CHECKPOINT");
+    assert!(holds_marker(&cluster.path("data/base")) && holds_marker(offline.path()));
+
+    shop.erase_user(&id).await.unwrap();
+    live.erase_project("blog").await.unwrap();
+    cluster.sql("VACUUM FULL annal_rows");
+    cluster.sql("CHECKPOINT");
+    assert!(!holds_marker(&cluster.path("data/base")));
+    let back = Replica::in_folder(offline, &url, options()).await;
+    for node in [&writer, &live, &back, &Replica::of(&url).await] {
+        node.catch_up(MinPosition::Newest).await.unwrap();
+        assert_sound(node).await;
+        node.purge(Purge::default()).await.unwrap();
+        assert!(!holds_marker(node.dir.path()));
+        assert!(
+            node.in_project("shop").for_user("bob").show_context(&kept).await.unwrap().verified
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! Letting a text start with a hyphen, as "- item" does, while a misspelt flag stays an error.
 
 /// The arguments in which flags are looked for.
-fn before_escape() -> impl Iterator<Item = String> {
+pub fn before_escape() -> impl Iterator<Item = String> {
     let arguments = std::env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned());
     arguments.take_while(|it| it != "--")
 }

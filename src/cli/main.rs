@@ -12,6 +12,7 @@ mod graph;
 mod hyphen;
 mod interrupt;
 mod log;
+mod log_fields;
 mod lookup;
 mod mcp;
 mod memory;
@@ -27,6 +28,7 @@ mod serve;
 mod server;
 mod session;
 mod setup;
+mod spelling;
 mod state;
 mod tool;
 mod transfer;
@@ -47,6 +49,7 @@ use output::Output;
 /// Decides what a model should see on each call, and proves afterwards what it served
 #[derive(Parser)]
 #[command(name = "annal", version, max_term_width = 100, after_help = EXAMPLE)]
+#[command(mut_args = spelling::flag, mut_subcommands = spelling::command)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -180,6 +183,7 @@ fn main() -> ExitCode {
 }
 
 async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
+    spelling::check_agreement()?;
     if global.at.is_some() && !command.can_look_back() {
         return Err(Error::invalid("this command does not take --at")
             .with_hint("`annal replay --to POSITION --into DIR` makes a store to run it on"));
@@ -267,7 +271,9 @@ fn start_logging(verbose: u8, needs: Needs) {
     tracing_subscriber::fmt()
         .with_env_filter(from_env.filter(|_| verbose == 0).unwrap_or_else(|| EnvFilter::new(level)))
         .with_writer(std::io::stderr)
+        .log_internal_errors(false) // It would panic, in a server whose terminal has closed.
         .with_ansi(std::io::stderr().is_terminal())
+        .fmt_fields(log_fields::on_one_line())
         .init();
     // The library turns a panic over a damaged file into an error, which is all the user needs.
     std::panic::set_hook(Box::new(|panic| tracing::debug!(%panic)));

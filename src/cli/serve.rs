@@ -10,7 +10,9 @@ use serde::Serialize;
 use tokio::net::TcpListener;
 
 use crate::mcp::Tools;
-use crate::server::http::{self, Grant, Server, Settings, Tokens};
+use crate::server::http::{
+    self, ActiveTokens, Grant, Hangups, Server, Settings, TokenFile, Tokens,
+};
 use crate::{App, progress};
 
 /// Serve the HTTP API, MCP and the inspector, and print a link that logs you in
@@ -22,8 +24,9 @@ pub struct Args {
     /// Where to listen; port 0 takes a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7411")]
     listen: String,
-    /// A line for each token: TOKEN [name=NAME] [project=ID] [read-only]. A missing file is
-    /// created with a new token [default: a new token for this run]
+    /// A line for each token: TOKEN [name=NAME] [project=ID] [read-only]. It is read again
+    /// when it changes, and on SIGHUP. A missing file is created with a new token
+    /// [default: a new token for this run]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// Make every token read-only
@@ -61,9 +64,10 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
     }
     let name = if app.global.caller == "cli" { "http" } else { &app.global.caller };
     let grant = Grant::new(name, args.read_only);
-    let tokens = match &args.token_file {
-        Some(path) => Tokens::from_file(path, &grant)?,
-        None => Tokens::generated(grant),
+    let mut hangups = Hangups::catch()?;
+    let (token_file, tokens) = match &args.token_file {
+        Some(path) => TokenFile::open(path, grant).map(|(file, tokens)| (Some(file), tokens))?,
+        None => (None, Tokens::generated(grant)),
     };
     let listener = TcpListener::bind(&args.listen).await.map_err(|error| {
         let is_malformed = error.kind() == std::io::ErrorKind::InvalidInput;
@@ -86,17 +90,25 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
     let listening = Listening { link: format!("{url}/{fragment}"), url, token };
 
     let settings = Settings {
-        workspace: app.global.workspace()?.root().to_owned(),
-        tokens,
+        workspace: app.global.workspace()?,
+        tokens: ActiveTokens::new(tokens),
         hosts: args.hosts,
         timeout: Duration::from_secs(args.timeout.into()),
         max_connections: args.max_connections,
     };
-    let engine = match &args.token_file {
-        Some(path) => app.engine.in_workspace(app.global.workspace()?.without_file(path)),
-        None => app.engine.clone(),
+    let (server, router) = Server::new(app.engine.clone(), args.tools.into(), settings);
+    if let Some(path) = &args.token_file {
+        server.hide_file(path);
+    }
+    let follow_tokens = async {
+        match token_file {
+            Some(file) => file.follow(&server, &mut hangups).await,
+            None => loop {
+                hangups.next().await;
+                tracing::warn!("SIGHUP changes nothing, since there is no --token-file");
+            },
+        }
     };
-    let (server, router) = Server::new(engine, args.tools.into(), settings);
     let work = async {
         match args.run_queue {
             true => app.engine.work_queue(WorkQueue::default().follow(true)).await.map(drop),
@@ -108,6 +120,7 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
         tokio::select! {
             outcome = http::accept(listener, router, &server) => outcome,
             outcome = work => outcome,
+            () = follow_tokens => Ok(()),
         }
     })
     .await;

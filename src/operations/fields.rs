@@ -1,6 +1,6 @@
 //! The fields of a request, by its type's schema, and the way from JSON to that type.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -15,6 +15,24 @@ pub type Members = Vec<(String, Json)>;
 
 /// The times for which a bare date means that day's end.
 const ENDS: &[&str] = &["to", "until", "expires_at"];
+
+/// The things whose ids go by two names, such as `agent` and `agent_id`. Every front end takes
+/// each name wherever it takes the other. The library's request types do so by `serde(alias)`.
+const NAMED_TWICE: &[&str] = &["agent", "node", "project", "receipt", "repo", "session", "task"];
+
+/// `agent_id` for `agent`, and `agent` for `agent_id`.
+pub fn other_spelling(name: &str) -> Option<String> {
+    match name.strip_suffix("_id") {
+        Some(short) => NAMED_TWICE.contains(&short).then(|| short.into()),
+        None => NAMED_TWICE.contains(&name).then(|| format!("{name}_id")),
+    }
+}
+
+/// The refusal of two values under the two spellings of a name.
+pub fn disagree(name: &str) -> Error {
+    let short = name.strip_suffix("_id").unwrap_or(name);
+    Error::invalid(format!("`{short}` and `{short}_id` disagree")).with_hint("keep one of them")
+}
 
 /// Where a field travels over HTTP.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,19 +78,33 @@ impl Fields {
         self.fields.iter().map(|(name, field)| (name.as_str(), field))
     }
 
+    /// The field of this name, in either spelling.
     pub fn get(&self, name: &str) -> Option<&Field> {
-        self.fields.get(name)
+        self.find(name).map(|(_, field)| field)
+    }
+
+    /// The same, with the spelling that the request's type has.
+    fn find(&self, name: &str) -> Option<(&String, &Field)> {
+        let other = || self.fields.get_key_value(&other_spelling(name)?);
+        self.fields.get_key_value(name).or_else(other)
     }
 
     /// The request that these members make. An error names its field.
     pub fn decode<R: DeserializeOwned>(&self, members: Members) -> Result<R> {
         let mut given: BTreeMap<String, Json> = self.fixed.iter().cloned().collect();
+        let mut seen = BTreeSet::new();
         for (name, value) in members {
-            let field = self.get(&name).ok_or_else(|| unknown(&name, self.fields.keys()))?;
+            let (own, field) =
+                self.find(&name).ok_or_else(|| unknown(&name, self.fields.keys()))?;
             check(&field.schema, &value).map_err(|it| it.at(&name))?;
-            if given.insert(name.clone(), value).is_some() {
+            if !seen.insert(name.clone()) {
                 return Err(repeated().at(name));
             }
+            let value = match given.remove(own) {
+                Some(earlier) => agreed(own, earlier, value)?,
+                None => value,
+            };
+            given.insert(own.clone(), value);
         }
         for (name, field) in self.iter() {
             match given.get_mut(name) {
@@ -162,6 +194,15 @@ fn check(schema: &Value, value: &Json) -> Result<()> {
             })
         }
         _ => Ok(()),
+    }
+}
+
+/// The value of a field that is given in both spellings. Null is no value.
+fn agreed(name: &str, one: Json, other: Json) -> Result<Json> {
+    match (one.decode::<Value>()?, other.decode::<Value>()?) {
+        (Value::Null, _) => Ok(other),
+        (first, second) if second.is_null() || first == second => Ok(one),
+        _ => Err(disagree(name)),
     }
 }
 

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::engine::parse_head;
 use crate::{Engine, Error, ErrorCode, Import, Input, Json, Result};
-pub use fields::{Field, Fields, Location, Members, repeated};
+pub use fields::{Field, Fields, Location, Members, disagree, other_spelling, repeated};
 
 /// What rows are written with.
 pub(crate) mod prelude {

@@ -43,6 +43,7 @@ mod scopes;
 mod search;
 mod sessions;
 mod sources;
+mod spellings;
 mod store;
 mod tree;
 mod upstream;

@@ -22,11 +22,15 @@ HELLO = {
 # Help does not show these, so each is tried wherever it could be.
 HIDDEN_COMMANDS = ["forget", "get", "register", "remove", "show"]
 HIDDEN_FLAGS = {
-    "command": "allow-secret expected-revision latency source",
-    "context": "allow-secret max-nodes",
-    "element": "allow-secret expected-revision metadata metadata-set tags",
-    "memory": "allow-secret expected-revision metadata metadata-set tag tags",
-    "session": "duration-ms expected-revision limit name pref task tool-call-id user-data",
+    "command": "allow-secret expected-revision latency session-id source",
+    "context": "agent-id allow-secret max-nodes node-id repo-id session-id task-id",
+    "element": "agent-id allow-secret expected-revision metadata metadata-set repo-id tags task-id",
+    "memory": "agent-id allow-secret expected-revision metadata metadata-set repo-id tag tags "
+    "task-id",
+    "session": "duration-ms expected-revision limit name pref session-id task task-id "
+    "tool-call-id user-data",
+    "stats": "project-id",
+    "watch": "agent-id",
 }
 
 

@@ -19,6 +19,7 @@ use crate::{Access, Error, Result, diff, frames, memory};
 #[non_exhaustive]
 pub struct ListReceipts {
     /// Only those of this session.
+    #[serde(alias = "session_id")]
     pub session: Option<String>,
     /// Only those that served the element, frame or excerpt with this id, in any revision, and in any
     /// project that the caller may read.

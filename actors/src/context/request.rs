@@ -24,6 +24,7 @@ pub struct BuildContext {
     pub query: Option<String>,
     /// The session whose window to include.
     #[setters(into)]
+    #[serde(alias = "session_id")]
     pub session: Option<String>,
     /// The most tokens. Defaults to 8,000.
     pub budget: u64,

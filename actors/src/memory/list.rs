@@ -32,10 +32,13 @@ pub struct ListElements {
     /// Only memories of this scope.
     pub scope: Option<Scope>,
     /// Only memories that name this repo.
+    #[serde(alias = "repo")]
     pub repo_id: Option<String>,
     /// Only memories that name this task.
+    #[serde(alias = "task")]
     pub task_id: Option<String>,
     /// Only memories that name this agent.
+    #[serde(alias = "agent")]
     pub agent_id: Option<String>,
     /// Only memories of this kind.
     pub kind: Option<String>,

@@ -54,15 +54,19 @@ pub struct NewElement {
     /// Links of any type that it declares.
     pub links: Vec<DeclaredLink>,
     /// Its project, if not the one that the engine handle is in.
+    #[serde(alias = "project")]
     pub project_id: Option<String>,
     /// Whom a memory is served to. Defaults to its task if it names one, else to its project if
     /// there is one, else to everyone.
     pub scope: Option<Scope>,
     /// A memory that names a repo is left out of requests that name another.
+    #[serde(alias = "repo")]
     pub repo_id: Option<String>,
     /// The task that a memory of scope `task` is served to.
+    #[serde(alias = "task")]
     pub task_id: Option<String>,
     /// A memory that names an agent is served to that agent only.
+    #[serde(alias = "agent")]
     pub agent_id: Option<String>,
     /// Any word for what sort of memory it is. Defaults to `fact`.
     pub kind: Option<String>,

@@ -24,10 +24,13 @@ pub(crate) const DEFAULT_THRESHOLD: f64 = 0.3;
 #[non_exhaustive]
 pub struct Audience {
     /// Leaves out memories that name another repo.
+    #[serde(alias = "repo_id")]
     pub repo: Option<String>,
     /// Brings in this task's memories.
+    #[serde(alias = "task_id")]
     pub task: Option<String>,
     /// Brings in this agent's memories.
+    #[serde(alias = "agent_id")]
     pub agent: Option<String>,
 }
 

@@ -38,6 +38,7 @@ pub struct MatchCommand {
     #[setters(skip)]
     pub text: String,
     /// The session whose own patterns take part too.
+    #[serde(alias = "session_id")]
     pub session: Option<String>,
     /// A lower score is no match. Defaults to 0.4.
     pub min_score: f64,

@@ -27,6 +27,7 @@ pub struct ListPatterns {
     /// Only those for this tool.
     pub tool: Option<String>,
     /// Leave out those that are bound to any other session.
+    #[serde(alias = "session_id")]
     pub session: Option<String>,
     /// Only the active ones, or only the others.
     pub active: Option<bool>,

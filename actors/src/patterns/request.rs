@@ -29,6 +29,7 @@ pub struct NewPattern {
     /// Where it came from. Defaults to `user`.
     pub origin: Option<String>,
     /// Binds it to this session, which must exist.
+    #[serde(alias = "session_id")]
     pub session: Option<String>,
     /// Keeps it in this engine's memory only, until it is persisted.
     pub runtime: bool,

@@ -22,6 +22,7 @@ use crate::{Error, Result, Writer};
 pub struct AppendEntries {
     /// The session's id, in the project of the engine handle.
     #[setters(skip)]
+    #[serde(alias = "session_id")]
     pub session: String,
     /// Messages in OpenAI chat, Anthropic or Vercel AI SDK form, Responses items, or whole replies.
     /// They are kept as they are, unknown fields included.
@@ -142,6 +143,7 @@ impl SetGoals {
 pub struct SetTools {
     /// The session's id.
     #[setters(skip)]
+    #[serde(alias = "session_id")]
     pub session: String,
     /// In OpenAI's, Anthropic's or MCP's form. A known tool keeps its place and a new one goes
     /// last. One that is left out is masked, not removed.
@@ -166,6 +168,7 @@ impl SetTools {
 pub struct ForkSession {
     /// The session to fork.
     #[setters(skip)]
+    #[serde(alias = "session_id")]
     pub session: String,
     /// The fork's id.
     #[setters(skip)]
@@ -190,6 +193,7 @@ impl ForkSession {
 pub struct PopEntries {
     /// The session's id.
     #[setters(skip)]
+    #[serde(alias = "session_id")]
     pub session: String,
     /// The index of the last entry that stays. Defaults to the one before the newest.
     pub through: Option<u64>,
@@ -213,6 +217,7 @@ impl PopEntries {
 pub struct CompactSession {
     /// The session's id.
     #[setters(skip)]
+    #[serde(alias = "session_id")]
     pub session: String,
     /// How many of the newest entries stay, with the calls that they answer. Defaults to 10.
     pub keep: Option<u64>,

@@ -26,6 +26,7 @@ struct TargetFields {
     /// A file or a folder, relative to the workspace's root. Defaults to the root.
     path: Option<PathBuf>,
     /// Or its NodeID.
+    #[serde(alias = "node_id")]
     node: Option<Hash>,
 }
 

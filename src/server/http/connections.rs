@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use annal::{Error, ErrorCode, Result};
-use axum::Router;
 use axum::http::header;
+use axum::{Router, middleware};
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -14,11 +14,11 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 
-use super::Server;
 use super::failure::Failure;
 use super::origin::LocalAddress;
 use super::slots::Slot;
 use super::socket::Socket;
+use super::{Server, access_log};
 
 /// How many evicted connections can be told so at a time. Further ones are just closed.
 const REFUSALS: usize = 64;
@@ -51,7 +51,8 @@ pub async fn accept(listener: TcpListener, router: Router, server: &Arc<Server>)
     let error = Error::new(ErrorCode::Busy, message)
         .with_hint("try again, or start the server with a higher --max-connections");
     let refusal = Router::new()
-        .fallback(async move || ([(header::CONNECTION, "close")], Failure::from(error)));
+        .fallback(async move || ([(header::CONNECTION, "close")], Failure::from(error)))
+        .layer(middleware::from_fn_with_state(server.clone(), access_log::record));
     let routers = Arc::new(Routers {
         usual: TowerToHyperService::new(router),
         refusing: TowerToHyperService::new(refusal),

@@ -41,7 +41,7 @@ async fn answer(
     let (signature, (mut parts, body)) = (&route.signature, request.into_parts());
     let grant = match signature.reach {
         Reach::Public => &server.public,
-        _ => server.settings.tokens.grant(&parts.headers)?,
+        _ => &server.settings.tokens.grant(&parts.headers)?,
     };
     let (mut call, query) = call(server, grant, &parts)?;
     check_rights(signature, grant, &call)?;
@@ -52,6 +52,7 @@ async fn answer(
     let path = path.iter().map(|(name, text)| (name.into(), Json::string(text))).collect();
     let mut admitted = Admitted::wait(server, &grant.share, route.demand(), &parts).await?;
     let mut body = body::receive(body, server, &mut admitted).await?;
+    grant.check_not_revoked()?;
     call.engine = admitted.hand_over(&call);
     let mut context =
         Context { call, server: server.clone(), grant: grant.clone(), headers: parts.headers };
@@ -89,7 +90,10 @@ pub fn call(server: &Server, grant: &Grant, parts: &Parts) -> Result<(Call, Quer
     let has_workspace = (grant.project.is_none() || grant.project.as_deref() == project_id)
         && (!no_project || project_id.is_none());
     let engine = server.engine.as_caller(grant.caller());
-    let engine = if has_workspace { engine } else { engine.without_workspace() };
+    let engine = match has_workspace {
+        true => engine.in_workspace(server.workspace.borrow().clone()),
+        false => engine.without_workspace(),
+    };
     let engine = match (&named_project, no_project) {
         (None, false) => engine,
         (None, true) => engine.without_project(),

@@ -15,7 +15,7 @@ use super::body::SMALL_BYTES;
 use super::failure::Failure;
 use super::gauge::Charge;
 use super::routes::{Context, Reply};
-use super::share::Share;
+use super::tokens::Grant;
 
 /// How many events are encoded before the client has asked for them.
 const READ_AHEAD: usize = 8;
@@ -29,7 +29,7 @@ pub async fn follow(context: Context, mut filter: LogFilter) -> Result<Events> {
         filter.from = Some(position.saturating_add(1));
     }
     let records = call.subscribe(filter.clone())?;
-    Ok(Events { records, engine: call.engine, filter, server, share: grant.share })
+    Ok(Events { records, engine: call.engine, filter, server, grant })
 }
 
 /// Records are read as the client takes them, so a slow one costs little memory.
@@ -38,7 +38,7 @@ pub struct Events {
     engine: Engine,
     filter: LogFilter,
     server: Arc<Server>,
-    share: Arc<Share>,
+    grant: Grant,
 }
 
 /// An event, with its count among its token's unsent bytes.
@@ -49,27 +49,29 @@ impl Events {
         while let Some(record) = self.records.next().await? {
             let (position, json) = (record.position, Json::encode(&record)?);
             let size = json.as_str().len();
-            if size <= SMALL_BYTES || self.share.has_room_to_reply() {
+            if size <= SMALL_BYTES || self.grant.share.has_room_to_reply() {
                 let event = Event::default().id(position.to_string()).data(json.as_str());
-                return Ok(Some((Ok(event), Some(self.share.unsent_bytes.charge(size)))));
+                return Ok(Some((Ok(event), Some(self.grant.share.unsent_bytes.charge(size)))));
             }
             // It is read again once there is room, since every stream may be waiting with one.
             drop((record, json));
             self.filter.from = Some(position);
             self.records = self.engine.subscribe(self.filter.clone())?;
-            self.share.room_to_reply().await;
+            self.grant.share.room_to_reply().await;
         }
         Ok(None)
     }
 
-    /// Runs on the token's own thread, until the records, the client or the server come to an end.
+    /// Runs on the token's own thread, until the records, the client, the token's rights or the
+    /// server come to an end.
     async fn feed(mut self, client: mpsc::Sender<Unsent>) {
-        let server = self.server.clone();
+        let (server, grant) = (self.server.clone(), self.grant.clone());
         while let Ok(place) = client.reserve().await {
             let next = tokio::select! {
                 biased;
                 () = server.stopped() => return,
                 () = client.closed() => return,
+                error = grant.revoked() => Err(error),
                 next = self.next() => next,
             };
             match next {

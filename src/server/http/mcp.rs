@@ -31,7 +31,7 @@ async fn answer(
     request: Request,
 ) -> Result<Response, Failure> {
     let (parts, body) = request.into_parts();
-    let grant = server.settings.tokens.grant(&parts.headers)?;
+    let grant = &server.settings.tokens.grant(&parts.headers)?;
     let (call, query) = dispatch::call(server, grant, &parts)?;
     if let Some((name, _)) = query.first() {
         let error = Error::invalid(format!("unknown parameter: {name}"));
@@ -39,6 +39,7 @@ async fn answer(
     }
     let mut admitted = Admitted::wait(server, &grant.share, Demand::Ordinary, &parts).await?;
     let body = body::receive(body, server, &mut admitted).await?;
+    grant.check_not_revoked()?;
     let engine = admitted.hand_over(&call);
     let handler = mcp::Server::new(engine, tools, grant.read_only).logged_as(&grant.name);
     // Host and Origin have been checked, as for every route.

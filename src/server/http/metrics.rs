@@ -18,7 +18,6 @@ pub struct Requests(Mutex<BTreeMap<(&'static str, u16), u64>>);
 
 impl Requests {
     pub fn count(&self, operation: &'static str, status: StatusCode) {
-        tracing::info!(operation, status = status.as_u16(), "answered");
         *self.counts().entry((operation, status.as_u16())).or_default() += 1;
     }
 
@@ -52,12 +51,29 @@ impl Exposition {
 
     /// `per_unit` of the histogram's values make one of the metric's unit.
     fn histogram(&mut self, histogram: &Histogram, per_unit: f64) {
-        for &(bound, count) in &histogram.buckets {
-            self.sample(&format!("_bucket{{le=\"{}\"}}", bound as f64 / per_unit), count);
+        self.series("", &histogram.buckets, histogram.count, histogram.sum, per_unit);
+    }
+
+    /// One of a family's histograms. Its `labels` are written out, and may be none.
+    fn series(
+        &mut self,
+        labels: &str,
+        buckets: &[(u64, u64)],
+        count: u64,
+        sum: u64,
+        per_unit: f64,
+    ) {
+        let (before_bound, alone) = match labels {
+            "" => Default::default(),
+            _ => (format!("{labels},"), format!("{{{labels}}}")),
+        };
+        for &(bound, count) in buckets {
+            let bound = bound as f64 / per_unit;
+            self.sample(&format!("_bucket{{{before_bound}le=\"{bound}\"}}"), count);
         }
-        self.sample("_bucket{le=\"+Inf\"}", histogram.count)
-            .sample("_sum", histogram.sum as f64 / per_unit)
-            .sample("_count", histogram.count);
+        self.sample(&format!("_bucket{{{before_bound}le=\"+Inf\"}}"), count)
+            .sample(&format!("_sum{alone}"), sum as f64 / per_unit)
+            .sample(&format!("_count{alone}"), count);
     }
 }
 
@@ -129,6 +145,15 @@ pub async fn expose(Context { call, server, .. }: Context, _: Nothing) -> Result
     out.family("counter", "http_requests_total", "Requests that were answered.");
     for ((operation, status), count) in server.requests.counts().iter() {
         out.sample(&format!("{{operation=\"{operation}\",status=\"{status}\"}}"), count);
+    }
+    out.family(
+        "histogram",
+        "http_request_duration_seconds",
+        "From a request's headers to those of its reply.",
+    );
+    for ((route, method), it) in server.latencies.by_route().iter() {
+        let labels = format!("method=\"{method}\",route=\"{route}\"");
+        out.series(&labels, &it.buckets, it.count, it.sum, 1e6);
     }
     Ok(out)
 }

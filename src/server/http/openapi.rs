@@ -6,6 +6,7 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
+use super::access_log::REQUEST_ID;
 use super::failure::STATUSES;
 use super::freshness::{LAG, MIN_POSITION, POSITION};
 use super::routes::{JSON, Route};
@@ -42,6 +43,7 @@ pub fn document(routes: &[Route]) -> Value {
             "headers": {
                 "position": {"schema": {"type": "integer"}, "description": "On a replica: the reply has seen no later record."},
                 "lag": {"schema": {"type": "integer"}, "description": "On a replica: it has every record that is older than this many milliseconds."},
+                "request_id": {"schema": {"type": "string"}, "description": "The request's id in the server's log."},
             },
             "responses": responses,
             "schemas": schemas.take_definitions(true),
@@ -84,7 +86,8 @@ fn describe(route: &Route, schemas: &mut SchemaGenerator) -> Value {
 
     let content = json!({route.media_type: {"schema": (operation.reply)(schemas)}});
     let header = |name| json!({"$ref": format!("#/components/headers/{name}")});
-    let headers = json!({POSITION: header("position"), LAG: header("lag")});
+    let headers =
+        json!({POSITION: header("position"), LAG: header("lag"), REQUEST_ID: header("request_id")});
     let mut responses =
         json!({"200": {"description": "The reply.", "content": content, "headers": headers}});
     for (status, _) in STATUSES {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use annal::operations::{Field, Fields, Location, Members, repeated};
+use annal::operations::{Field, Fields, Location, Members, disagree, other_spelling, repeated};
 use annal::{Error, Json, Result};
 use percent_encoding::percent_decode_str;
 
@@ -31,7 +31,8 @@ fn find<'a>(fields: &'a Fields, name: &str, location: Location) -> Result<&'a Fi
         let names: Vec<_> =
             fields.iter().filter(|(_, it)| it.location == location).map(|(name, _)| name).collect();
         let what = if location == Location::Body { "field" } else { "parameter" };
-        let is_global = ["project", "no_project"].contains(&name).then_some(Location::Query);
+        let is_global =
+            ["project", "project_id", "no_project"].contains(&name).then_some(Location::Query);
         let hint = match known.map(|field| field.location).or(is_global) {
             Some(Location::Path) => "the path gives it".into(),
             Some(Location::Query) => "it belongs in the query".into(),
@@ -89,8 +90,16 @@ pub fn parse_query(query: &str) -> Result<Query> {
         .collect()
 }
 
-/// Removes a parameter that every route has.
+/// Removes a parameter that every route has, in either spelling.
 pub fn take(query: &mut Query, name: &str) -> Result<Option<String>> {
+    let other = other_spelling(name).map_or(Ok(None), |other| take_exactly(query, &other))?;
+    match (take_exactly(query, name)?, other) {
+        (Some(one), Some(other)) if one != other => Err(disagree(name)),
+        (one, other) => Ok(one.or(other)),
+    }
+}
+
+fn take_exactly(query: &mut Query, name: &str) -> Result<Option<String>> {
     let mut values = query.extract_if(.., |(own, _)| own == name).map(|(_, value)| value);
     match (values.next(), values.next()) {
         (value, None) => Ok(value),

@@ -151,7 +151,7 @@ async fn rights(Context { call, server, grant, .. }: Context, _: Nothing) -> Res
         workspace: call
             .check_workspace()
             .ok()
-            .map(|()| server.settings.workspace.to_string_lossy().into()),
+            .map(|()| server.settings.workspace.root().to_string_lossy().into()),
         name: grant.name,
         read_only: grant.read_only,
         bound_to: grant.project,

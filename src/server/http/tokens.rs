@@ -1,19 +1,16 @@
 //! Bearer tokens, and what each may do.
 
-use std::fs;
-use std::io::{ErrorKind, Write};
-use std::path::Path;
-use std::sync::Arc;
+use std::collections::hash_map::{Entry, HashMap};
+use std::sync::{Arc, PoisonError, RwLock};
 
-use annal::{Caller, Error, ErrorCode, Input, Result};
+use annal::{Caller, Error, ErrorCode, Result};
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode};
+use tokio::sync::watch;
 use uuid::Uuid;
 
 use super::failure::Failure;
 use super::share::Share;
-
-const SYNTAX: &str = "write a line for each token: TOKEN [name=NAME] [project=ID] [read-only]";
 
 /// The rights of one token, and its share of the server.
 #[derive(Clone)]
@@ -22,16 +19,40 @@ pub struct Grant {
     pub project: Option<String>,
     pub read_only: bool,
     pub(super) share: Arc<Share>,
+    /// True once the token is gone, or has other rights.
+    revoked: watch::Sender<bool>,
 }
 
 impl Grant {
     pub fn new(name: &str, read_only: bool) -> Self {
-        Self { name: name.into(), project: None, read_only, share: Arc::default() }
+        Self {
+            name: name.into(),
+            project: None,
+            read_only,
+            share: Arc::default(),
+            revoked: watch::Sender::new(false),
+        }
     }
 
+    /// Two grants have the same rights if their callers are equal, so every word of a token's line
+    /// has to show here.
     pub fn caller(&self) -> Caller {
         let caller = self.project.iter().fold(Caller::new(&self.name), Caller::bound_to);
         if self.read_only { caller.read_only() } else { caller }
+    }
+
+    /// Waits until these rights have ended, and gives what to tell their holder.
+    pub async fn revoked(&self) -> Error {
+        let _ = self.revoked.subscribe().wait_for(|revoked| *revoked).await;
+        revocation()
+    }
+
+    /// For a request that has had to wait since its token was looked up.
+    pub fn check_not_revoked(&self) -> Result<(), Failure> {
+        match *self.revoked.borrow() {
+            true => Err(Failure(StatusCode::UNAUTHORIZED, revocation())),
+            false => Ok(()),
+        }
     }
 
     /// This grant, narrowed by the words that follow a token. No error quotes a word, since it
@@ -60,6 +81,16 @@ impl Grant {
     }
 }
 
+fn revocation() -> Error {
+    Error::new(ErrorCode::Unauthorized, "the token was revoked, or its rights have changed")
+        .with_hint("ask again, with a token that is in the server's --token-file")
+}
+
+/// A new token, of 244 random bits.
+pub fn generate() -> String {
+    format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())
+}
+
 /// Tokens are compared by their hashes, whose equality takes constant time.
 pub struct Tokens {
     first: String,
@@ -67,36 +98,17 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    /// One new token, of 244 random bits.
+    /// One new token.
     pub fn generated(grant: Grant) -> Self {
-        let first = format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
+        let first = generate();
         Self { grants: vec![(blake3::hash(first.as_bytes()), grant)], first }
     }
 
-    /// The tokens of a file, which is created if it is missing. None has more than `most` allows.
-    pub fn from_file(path: &Path, most: &Grant) -> Result<Self> {
-        let failed = |error: std::io::Error| Error::from(error).at(path.display());
-        match fs::metadata(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                create(path, Self::generated(most.clone()).first()).map_err(failed)?;
-            }
-            #[cfg(unix)]
-            Ok(file) if std::os::unix::fs::MetadataExt::mode(&file) & 0o004 != 0 => {
-                tracing::warn!("anyone may read {}; run chmod 600 on it", path.display());
-            }
-            _ => {}
-        }
-        let text = Input::path(path).read_to_string(1 << 20)?;
-        Self::parse(&text, most).map_err(|error| error.at(path.display()).with_hint(SYNTAX))
-    }
-
-    fn parse(text: &str, most: &Grant) -> Result<Self> {
+    /// The tokens of a file's text, which may be none. None has more than `most` allows.
+    pub(super) fn parse(text: &str, most: &Grant) -> Result<Self> {
         let mut tokens = Self { first: String::new(), grants: Vec::new() };
         for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
             tokens.add(line, most).map_err(|error| error.at(format!("line {}", index + 1)))?;
-        }
-        if tokens.grants.is_empty() {
-            return Err(Error::invalid("the file has no token"));
         }
         Ok(tokens)
     }
@@ -126,37 +138,57 @@ impl Tokens {
         &self.first
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.grants.len()
+    }
+
     fn find(&self, token: &[u8]) -> Option<&Grant> {
         let hash = blake3::hash(token);
         self.grants
             .iter()
             .fold(None, |found, (own, grant)| (*own == hash).then_some(grant).or(found))
     }
+}
+
+/// The tokens that a server accepts now. With none, it refuses every request that needs one.
+pub struct ActiveTokens(RwLock<Tokens>);
+
+impl ActiveTokens {
+    pub fn new(tokens: Tokens) -> Self {
+        Self(RwLock::new(tokens))
+    }
+
+    /// A token that stays keeps its share. A grant that does not stay as it was is revoked.
+    pub(super) fn replace(&self, mut new: Tokens) {
+        let mut active = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut old: HashMap<_, _> = active.grants.drain(..).collect();
+        for (hash, grant) in &mut new.grants {
+            let Entry::Occupied(before) = old.entry(*hash) else { continue };
+            if before.get().caller() == grant.caller() {
+                *grant = before.remove();
+            } else {
+                grant.share = before.get().share.clone();
+            }
+        }
+        *active = new;
+        for grant in old.values() {
+            grant.revoked.send_replace(true);
+        }
+    }
 
     /// The rights of the token that a request carries.
-    pub fn grant(&self, headers: &HeaderMap) -> Result<&Grant, Failure> {
+    pub fn grant(&self, headers: &HeaderMap) -> Result<Grant, Failure> {
+        let active = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let token = headers.get(AUTHORIZATION).and_then(|value| {
             let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
             scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
         });
-        token.and_then(|token| self.find(token.as_bytes())).ok_or_else(|| {
+        token.and_then(|token| active.find(token.as_bytes()).cloned()).ok_or_else(|| {
             let message = if token.is_some() { "the token is unknown" } else { "no token was sent" };
             let error = Error::new(ErrorCode::Unauthorized, message).with_hint(
                 "send `Authorization: Bearer TOKEN`, with the token that `annal serve` printed or one from its --token-file",
             );
             Failure(StatusCode::UNAUTHORIZED, error)
         })
-    }
-}
-
-/// The file is private to its owner, and appears whole or not at all.
-fn create(path: &Path, token: &str) -> std::io::Result<()> {
-    let path = std::path::absolute(path)?;
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    writeln!(draft, "{token}")?;
-    draft.as_file().sync_all()?;
-    match draft.persist_noclobber(&path) {
-        Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(lost.error),
-        _ => Ok(()),
     }
 }

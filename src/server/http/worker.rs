@@ -5,14 +5,21 @@ use std::sync::OnceLock;
 
 use annal::{Error, ErrorCode, Result};
 use tokio::runtime::{Builder, Handle};
+use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 
 /// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
-/// It starts with the token's first request, and lasts as long as the process.
+/// It starts with the token's first request, and ends when it is dropped: once the token is
+/// revoked, and its last request has ended.
 #[derive(Default)]
-pub struct Worker(OnceLock<Handle>);
+pub struct Worker(OnceLock<Thread>);
+
+struct Thread {
+    runtime: Handle,
+    _stop_on_drop: oneshot::Sender<()>,
+}
 
 struct AbortOnDrop(AbortHandle);
 
@@ -34,19 +41,20 @@ impl Worker {
     }
 
     fn handle(&self) -> Result<&Handle> {
-        if let Some(handle) = self.0.get() {
-            return Ok(handle);
+        if let Some(thread) = self.0.get() {
+            return Ok(&thread.runtime);
         }
+        let (stop, stopped) = oneshot::channel();
         let (sender, started) = std::sync::mpsc::channel();
         let thread = std::thread::Builder::new().name("annal-token".into()).stack_size(STACK_BYTES);
         thread.spawn(move || match Builder::new_current_thread().enable_time().build() {
             Ok(runtime) => {
                 let _ = sender.send(Ok(runtime.handle().clone()));
-                runtime.block_on(std::future::pending())
+                let _ = runtime.block_on(stopped);
             }
             Err(error) => drop(sender.send(Err(error))),
         })?;
-        let handle = started.recv().map_err(std::io::Error::other)??;
-        Ok(self.0.get_or_init(|| handle))
+        let runtime = started.recv().map_err(std::io::Error::other)??;
+        Ok(&self.0.get_or_init(|| Thread { runtime, _stop_on_drop: stop }).runtime)
     }
 }

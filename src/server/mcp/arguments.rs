@@ -1,5 +1,6 @@
 //! Arguments as clients really send them, made into what a tool's schema says.
 
+use annal::operations::{disagree, other_spelling};
 use annal::{Error, Result};
 use rmcp::model::JsonObject;
 use serde_json::Value;
@@ -15,6 +16,8 @@ pub fn conform(given: JsonObject, schema: &JsonObject) -> Result<JsonObject> {
     let required = schema.get("required").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
     let mut arguments = JsonObject::new();
     for (name, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
+        let name =
+            other_spelling(&name).filter(|other| fields.get(other).is_some()).unwrap_or(name);
         let field = fields.get(&name).ok_or_else(|| unknown(&name, fields))?;
         let is_optional = !required.iter().any(|required| *required == name);
         // Some models fill in every argument, with these for the ones that they do not mean.
@@ -29,6 +32,9 @@ pub fn conform(given: JsonObject, schema: &JsonObject) -> Result<JsonObject> {
         };
         if !is_absent {
             let value = coerce(&value, field).ok_or_else(|| mismatch(&name, &value, field))?;
+            if arguments.get(&name).is_some_and(|earlier| *earlier != value) {
+                return Err(disagree(&name));
+            }
             arguments.insert(name, value);
         }
     }

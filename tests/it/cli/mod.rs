@@ -17,6 +17,7 @@ mod projects;
 mod queue;
 mod receipts;
 mod sessions;
+mod spellings;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -42,7 +42,7 @@ pub fn expect(stream: &mut TcpStream, start: &str) {
     assert_eq!(String::from_utf8_lossy(&bytes), start);
 }
 
-fn eventually(mut holds: impl FnMut() -> bool) {
+pub fn eventually(mut holds: impl FnMut() -> bool) {
     let pause = || std::thread::sleep(Duration::from_millis(50));
     assert!((0..2400).any(|_| holds() || {
         pause();

@@ -1,5 +1,6 @@
 //! `annal serve`: the real binary, on loopback.
 
+mod access_log;
 mod connections;
 mod events;
 mod fairness;
@@ -8,11 +9,14 @@ mod keys;
 mod manual;
 mod mcp;
 #[cfg(unix)]
+mod reloading;
+#[cfg(unix)]
 mod replaced;
 mod requests;
 mod rights;
 mod samples;
 mod sessions;
+mod spellings;
 mod table;
 mod tokens;
 
@@ -67,6 +71,16 @@ impl Served {
 
     fn url(&self) -> &str {
         self.listening["url"].as_str().unwrap()
+    }
+
+    /// What it has written to stderr.
+    fn log(&self) -> String {
+        std::fs::read_to_string(self.home.path("stderr")).unwrap()
+    }
+
+    /// Waits until the log has these words.
+    fn await_log(&self, words: &str) {
+        connections::eventually(|| self.log().contains(words));
     }
 
     /// A request such as `POST /v1/links {"from": ...}`, with no token.

@@ -108,7 +108,7 @@ async fn wrong_requests_say_what_is_wrong_and_write_nothing() {
         (r#"POST /v1/memories {"content": "x", "content": "y"}"#, 400, "more than once"),
         (r#"POST /v1/memories {"content": "x", "tag": "y"}"#, 400, "the fields are"),
         (r#"POST /v1/memories {"content": "x", "type": "skill"}"#, 400, "unknown field: type"),
-        (r#"POST /v1/memories {"content": "x", "project": "p"}"#, 400, "belongs in the query"),
+        (r#"POST /v1/contexts {"project": "p"}"#, 400, "belongs in the query"),
         (r#"POST /v1/memories {"content": "x", "scope": "all"}"#, 400, "scope: unknown variant"),
         (r#"POST /v1/memories {"content": "x", "expires_at": "soon"}"#, 400, "expires_at"),
         (

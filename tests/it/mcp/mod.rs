@@ -7,6 +7,7 @@ mod definitions;
 mod paging;
 mod processes;
 mod setup;
+mod spellings;
 mod tools;
 
 use std::io::{BufRead, BufReader, Write};

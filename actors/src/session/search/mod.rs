@@ -33,6 +33,7 @@ pub struct SearchSessions {
     pub query: String,
     /// Only this session's entries, with those that it has from its parent. Defaults to all
     /// sessions of the project and of none.
+    #[serde(alias = "session_id")]
     pub session: Option<String>,
     /// Only those appended at or after this time.
     #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]

@@ -19,8 +19,10 @@ use crate::{Error, Result};
 #[non_exhaustive]
 pub struct SetState {
     /// The session's id.
+    #[serde(alias = "session_id")]
     pub session: String,
     /// What is being worked on. An empty text unsets it.
+    #[serde(alias = "task_id")]
     pub task: Option<String>,
     /// How the user likes things done. A JSON `null` unsets a key.
     pub preferences: BTreeMap<String, Json>,
@@ -95,6 +97,7 @@ impl SetState {
 pub struct RecordActivity {
     /// The session's id.
     #[setters(skip)]
+    #[serde(alias = "session_id")]
     pub session: String,
     /// The tool that ran.
     #[setters(into)]

@@ -5,12 +5,14 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use annal::{Error, Result, WorkQueue};
+use annal::{Error, Maintain, Result, WorkQueue};
 use serde::Serialize;
 use tokio::net::TcpListener;
 
 use crate::mcp::Tools;
-use crate::server::http::{self, Grant, Server, Settings, Tokens};
+use crate::server::http::{
+    self, ActiveTokens, Grant, Hangups, Server, Settings, TokenFile, Tokens,
+};
 use crate::{App, progress};
 
 /// Serve the HTTP API, MCP and the inspector, and print a link that logs you in
@@ -22,8 +24,9 @@ pub struct Args {
     /// Where to listen; port 0 takes a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7411")]
     listen: String,
-    /// A line for each token: TOKEN [name=NAME] [project=ID] [read-only]. A missing file is
-    /// created with a new token [default: a new token for this run]
+    /// A line for each token: TOKEN [name=NAME] [project=ID] [user=ID] [read-only] [erase]. It is read again
+    /// when it changes, and on SIGHUP. A missing file is created with a new token
+    /// [default: a new token for this run]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// Make every token read-only
@@ -38,6 +41,9 @@ pub struct Args {
     /// Also work on the queued jobs of all projects
     #[arg(long, conflicts_with = "read_only")]
     run_queue: bool,
+    /// Purge the store this long after an erasure, by whichever process
+    #[arg(long, value_name = "SECONDS", conflicts_with = "read_only")]
+    purge_after: Option<u32>,
     /// How long a request, a silent client or the shutdown may take
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
@@ -61,9 +67,10 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
     }
     let name = if app.global.caller == "cli" { "http" } else { &app.global.caller };
     let grant = Grant::new(name, args.read_only);
-    let tokens = match &args.token_file {
-        Some(path) => Tokens::from_file(path, &grant)?,
-        None => Tokens::generated(grant),
+    let mut hangups = Hangups::catch()?;
+    let (token_file, tokens) = match &args.token_file {
+        Some(path) => TokenFile::open(path, grant).map(|(file, tokens)| (Some(file), tokens))?,
+        None => (None, Tokens::generated(grant)),
     };
     let listener = TcpListener::bind(&args.listen).await.map_err(|error| {
         let is_malformed = error.kind() == std::io::ErrorKind::InvalidInput;
@@ -86,21 +93,37 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
     let listening = Listening { link: format!("{url}/{fragment}"), url, token };
 
     let settings = Settings {
-        workspace: app.global.workspace()?.root().to_owned(),
-        tokens,
+        workspace: app.global.workspace()?,
+        tokens: ActiveTokens::new(tokens),
         hosts: args.hosts,
         timeout: Duration::from_secs(args.timeout.into()),
         max_connections: args.max_connections,
     };
-    let engine = match &args.token_file {
-        Some(path) => app.engine.in_workspace(app.global.workspace()?.without_file(path)),
-        None => app.engine.clone(),
+    let (server, router) = Server::new(app.engine.clone(), args.tools.into(), settings);
+    if let Some(path) = &args.token_file {
+        server.hide_file(path);
+    }
+    let follow_tokens = async {
+        match token_file {
+            Some(file) => file.follow(&server, &mut hangups).await,
+            None => loop {
+                hangups.next().await;
+                tracing::warn!("SIGHUP changes nothing, since there is no --token-file");
+            },
+        }
     };
-    let (server, router) = Server::new(engine, args.tools.into(), settings);
     let work = async {
         match args.run_queue {
             true => app.engine.work_queue(WorkQueue::default().follow(true)).await.map(drop),
             false => std::future::pending().await,
+        }
+    };
+    let maintain = async {
+        let mut request = Maintain::default();
+        request.purge_after = args.purge_after.map(|seconds| Duration::from_secs(seconds.into()));
+        match args.read_only {
+            true => std::future::pending().await,
+            false => app.engine.maintain(request).await.map(drop),
         }
     };
     let served = progress::until_stopped(async {
@@ -108,6 +131,8 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
         tokio::select! {
             outcome = http::accept(listener, router, &server) => outcome,
             outcome = work => outcome,
+            outcome = maintain => outcome,
+            () = follow_tokens => Ok(()),
         }
     })
     .await;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use annal::operations::{Call, Reach, Signature};
+use annal::hint::Hint;
+use annal::operations::{Call, Reach, Signature, USER_ID};
 use annal::{Error, ErrorCode, Json, Result};
 use axum::Router;
 use axum::extract::{FromRequestParts, RawPathParams, Request};
@@ -41,7 +42,7 @@ async fn answer(
     let (signature, (mut parts, body)) = (&route.signature, request.into_parts());
     let grant = match signature.reach {
         Reach::Public => &server.public,
-        _ => server.settings.tokens.grant(&parts.headers)?,
+        _ => &server.settings.tokens.grant(&parts.headers)?,
     };
     let (mut call, query) = call(server, grant, &parts)?;
     check_rights(signature, grant, &call)?;
@@ -52,6 +53,7 @@ async fn answer(
     let path = path.iter().map(|(name, text)| (name.into(), Json::string(text))).collect();
     let mut admitted = Admitted::wait(server, &grant.share, route.demand(), &parts).await?;
     let mut body = body::receive(body, server, &mut admitted).await?;
+    grant.check_not_revoked()?;
     call.engine = admitted.hand_over(&call);
     let mut context =
         Context { call, server: server.clone(), grant: grant.clone(), headers: parts.headers };
@@ -75,7 +77,7 @@ async fn answer(
     Ok(body::send(response, admitted))
 }
 
-/// The engine as a token may use it, in the project that the query chooses, and the rest of the
+/// The engine as a token may use it, in the project and for the user that the query chooses, and the rest of the
 /// query.
 pub fn call(server: &Server, grant: &Grant, parts: &Parts) -> Result<(Call, Query)> {
     let mut query = parse_query(parts.uri.query().unwrap_or_default())?;
@@ -89,13 +91,18 @@ pub fn call(server: &Server, grant: &Grant, parts: &Parts) -> Result<(Call, Quer
     let has_workspace = (grant.project.is_none() || grant.project.as_deref() == project_id)
         && (!no_project || project_id.is_none());
     let engine = server.engine.as_caller(grant.caller());
-    let engine = if has_workspace { engine } else { engine.without_workspace() };
+    let engine = match has_workspace {
+        true => engine.in_workspace(server.workspace.borrow().clone()),
+        false => engine.without_workspace(),
+    };
     let engine = match (&named_project, no_project) {
         (None, false) => engine,
         (None, true) => engine.without_project(),
         (Some(project), false) => engine.in_project(project),
         (Some(_), true) => return Err(Error::invalid("no_project cannot be used with project")),
     };
+    let user = take(&mut query, USER_ID)?;
+    let engine = user.iter().try_fold(engine, |engine, user| engine.as_user(user))?;
     engine.check_project()?;
     // Served lines are logged in the request's project, where that project's tokens can read them.
     let is_own = project_id.is_some() && engine.project() == project_id;
@@ -108,13 +115,17 @@ pub fn call(server: &Server, grant: &Grant, parts: &Parts) -> Result<(Call, Quer
 /// The library enforces the token's limits. This refuses early, before a body is read.
 fn check_rights(signature: &Signature, grant: &Grant, call: &Call) -> Result<()> {
     // Whether a request is a dry run, and so a read, is the library's to judge.
-    if grant.read_only && signature.writes() && signature.request.get("dry_run").is_none() {
+    let writes = signature.writes() && signature.request.get("dry_run").is_none();
+    if grant.read_only && writes {
         return Err(forbidden("this token may only read"));
     }
     match signature.reach {
         Reach::Workspace => call.check_workspace(),
         Reach::Store if grant.project.is_some() => {
             Err(forbidden("this token is bound to a project, and the route covers the whole store"))
+        }
+        _ if writes && signature.erases && !grant.may_erase => {
+            Err(forbidden("this token may not erase").suggest(Hint::LacksErase))
         }
         _ => Ok(()),
     }

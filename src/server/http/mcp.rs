@@ -31,14 +31,15 @@ async fn answer(
     request: Request,
 ) -> Result<Response, Failure> {
     let (parts, body) = request.into_parts();
-    let grant = server.settings.tokens.grant(&parts.headers)?;
+    let grant = &server.settings.tokens.grant(&parts.headers)?;
     let (call, query) = dispatch::call(server, grant, &parts)?;
     if let Some((name, _)) = query.first() {
         let error = Error::invalid(format!("unknown parameter: {name}"));
-        return Err(error.with_hint("the parameters are project, no_project").into());
+        return Err(error.with_hint("the parameters are project, no_project, user_id").into());
     }
     let mut admitted = Admitted::wait(server, &grant.share, Demand::Ordinary, &parts).await?;
     let body = body::receive(body, server, &mut admitted).await?;
+    grant.check_not_revoked()?;
     let engine = admitted.hand_over(&call);
     let handler = mcp::Server::new(engine, tools, grant.read_only).logged_as(&grant.name);
     // Host and Origin have been checked, as for every route.

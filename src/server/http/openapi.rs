@@ -1,11 +1,12 @@
 //! The OpenAPI document, from the table of operations and their types.
 
 use annal::Error;
-use annal::operations::{Field, Location, Reach, Signature};
+use annal::operations::{Field, Location, Reach, Signature, USER_ID};
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
+use super::access_log::REQUEST_ID;
 use super::failure::STATUSES;
 use super::freshness::{LAG, MIN_POSITION, POSITION};
 use super::routes::{JSON, Route};
@@ -42,6 +43,7 @@ pub fn document(routes: &[Route]) -> Value {
             "headers": {
                 "position": {"schema": {"type": "integer"}, "description": "On a replica: the reply has seen no later record."},
                 "lag": {"schema": {"type": "integer"}, "description": "On a replica: it has every record that is older than this many milliseconds."},
+                "request_id": {"schema": {"type": "string"}, "description": "The request's id in the server's log."},
             },
             "responses": responses,
             "schemas": schemas.take_definitions(true),
@@ -60,6 +62,10 @@ fn shared_parameters() -> Value {
             "name": "no_project", "in": "query", "schema": {"type": "boolean"},
             "description": "Work in no project.",
         },
+        "user_id": {
+            "name": USER_ID, "in": "query", "schema": name,
+            "description": "The end user of that project whom the request is for. Defaults to the token's.",
+        },
         "min_position": {
             "name": MIN_POSITION, "in": "header",
             "schema": {"type": "string", "pattern": "^([0-9]{1,19}|newest)$"},
@@ -77,14 +83,15 @@ fn describe(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     let shared = |name| json!({"$ref": format!("#/components/parameters/{name}")});
     let mut parameters: Vec<_> = operation.request.iter().filter_map(parameter).collect();
     if matches!(operation.reach, Reach::Project | Reach::Workspace) {
-        parameters.extend(["project", "no_project"].map(shared));
+        parameters.extend(["project", "no_project", "user_id"].map(shared));
     }
     parameters.extend((operation.reach != Reach::Public).then(|| shared("min_position")));
     parameters.extend(operation.writes().then(|| shared("idempotency_key")));
 
     let content = json!({route.media_type: {"schema": (operation.reply)(schemas)}});
     let header = |name| json!({"$ref": format!("#/components/headers/{name}")});
-    let headers = json!({POSITION: header("position"), LAG: header("lag")});
+    let headers =
+        json!({POSITION: header("position"), LAG: header("lag"), REQUEST_ID: header("request_id")});
     let mut responses =
         json!({"200": {"description": "The reply.", "content": content, "headers": headers}});
     for (status, _) in STATUSES {
@@ -95,6 +102,7 @@ fn describe(route: &Route, schemas: &mut SchemaGenerator) -> Value {
         "summary": operation.summary,
         "tags": [operation.tag],
         "x-reach": operation.reach,
+        "x-erases": operation.erases,
         "parameters": parameters,
         "responses": responses,
     });

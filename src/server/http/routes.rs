@@ -115,6 +115,10 @@ struct Rights {
     read_only: bool,
     /// The only project that it reaches.
     bound_to: Option<String>,
+    /// The only end user that it is for.
+    bound_to_user: Option<String>,
+    /// Whether it may erase what it can write.
+    erase: bool,
     /// The project that this request was made in.
     project: Option<String>,
     /// The server's folder, if the token may use it.
@@ -151,10 +155,12 @@ async fn rights(Context { call, server, grant, .. }: Context, _: Nothing) -> Res
         workspace: call
             .check_workspace()
             .ok()
-            .map(|()| server.settings.workspace.to_string_lossy().into()),
+            .map(|()| server.settings.workspace.root().to_string_lossy().into()),
         name: grant.name,
         read_only: grant.read_only,
         bound_to: grant.project,
+        bound_to_user: grant.user,
+        erase: grant.may_erase,
         version: env!("CARGO_PKG_VERSION"),
     })
 }

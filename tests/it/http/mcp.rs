@@ -8,7 +8,7 @@ use super::samples::{Filled, MARK, fill};
 use super::{Answer, OTHER, OWNER, READER, SHOP, Served, items};
 
 /// In an order in which each succeeds.
-const CALLS: &str = r#"
+pub const CALLS: &str = r#"
 search_memories {"query": "orders"}
 search_sessions {"query": "orders"}
 get_element {"id": "m1"}
@@ -83,7 +83,7 @@ async fn start() -> (Served, Vec<Value>) {
     (served, calls.into_iter().map(call).collect())
 }
 
-fn succeeded(response: &Value) -> bool {
+pub fn succeeded(response: &Value) -> bool {
     response["result"].is_object() && response["result"]["isError"] != true
 }
 

@@ -1,5 +1,6 @@
 //! `annal serve`: the real binary, on loopback.
 
+mod access_log;
 mod connections;
 mod events;
 mod fairness;
@@ -8,13 +9,17 @@ mod keys;
 mod manual;
 mod mcp;
 #[cfg(unix)]
+mod reloading;
+#[cfg(unix)]
 mod replaced;
 mod requests;
 mod rights;
 mod samples;
 mod sessions;
+mod spellings;
 mod table;
 mod tokens;
+mod users;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
@@ -44,7 +49,7 @@ impl Served {
     fn start(flags: &str) -> Self {
         let home = Home::new();
         let lines = format!(
-            "# Four tokens\n{OWNER}\n\n{READER} read-only\n{SHOP} name='shop bot' project=shop\n{OTHER} project=shop2\n"
+            "# Four tokens\n{OWNER} erase\n\n{READER} read-only\n{SHOP} name='shop bot' project=shop erase\n{OTHER} project=shop2 erase\n"
         );
         home.write("tokens", lines);
         Self::in_home(home, &format!("--token-file ../tokens {flags}"))
@@ -67,6 +72,16 @@ impl Served {
 
     fn url(&self) -> &str {
         self.listening["url"].as_str().unwrap()
+    }
+
+    /// What it has written to stderr.
+    fn log(&self) -> String {
+        std::fs::read_to_string(self.home.path("stderr")).unwrap()
+    }
+
+    /// Waits until the log has these words.
+    fn await_log(&self, words: &str) {
+        connections::eventually(|| self.log().contains(words));
     }
 
     /// A request such as `POST /v1/links {"from": ...}`, with no token.

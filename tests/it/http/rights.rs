@@ -15,16 +15,19 @@ async fn the_owner_may_do_everything_and_repeat_each_write_under_its_key() {
         let first = Answer::to(request()).await;
         assert_eq!(first.status, 200, "{}: {}", sample.line, first.text);
         let after = served.position().await;
-        let is_logged = sample.writes() && sample.line != "POST /v1/index";
+        let is_logged = sample.writes()
+            && !["POST /v1/index", "POST /v1/purge", "POST /v1/retention"].contains(&&*sample.line);
         assert_eq!(after > before, is_logged, "{}", sample.line);
         if sample.writes() {
-            // These two tell of the work that was done, and a repeat does none.
+            // These tell of the work that was done, and a repeat does none.
+            let of_work = match sample.route.rsplit('/').next() {
+                Some("import") => ["created", "skipped"],
+                Some("purge") => ["bytes_before", "bytes_after"],
+                _ => ["hashed", "proposals"],
+            };
             let lasting = |answer: Answer| {
                 let mut reply = answer.json();
-                reply
-                    .as_object_mut()
-                    .unwrap()
-                    .retain(|name, _| name != "hashed" && name != "proposals");
+                reply.as_object_mut().unwrap().retain(|name, _| !of_work.contains(&name.as_str()));
                 reply
             };
             assert_eq!(lasting(Answer::to(request()).await), lasting(first), "{}", sample.line);

@@ -7,7 +7,7 @@ use super::Served;
 /// In every text of the project, and in no request that is aimed at it.
 pub const MARK: &str = "zanzibar";
 
-const FILLING: &str = r#"
+pub const FILLING: &str = r#"
 POST /v1/memories {"id": "shared", "content": "for all", "scope": "global"}
 POST /v1/elements {"id": "s1", "type": "skill", "name": "zanzibar"}
 POST /v1/elements {"id": "s2", "type": "skill", "name": "zanzibar too"}
@@ -21,6 +21,8 @@ POST /v1/frames {"path": "lib.rs", "content": "zanzibar again"}
 POST /v1/commands {"id": "p1", "trigger": "open orders", "tool": "zanzibar"}
 POST /v1/commands {"id": "p2", "trigger": "close orders", "tool": "zanzibar", "runtime": true}
 POST /v1/tools {"name": "t1", "description": "zanzibar"}
+POST /v1/imports/frames {"frame_id": "f1", "path": "notes.md", "content": "zanzibar"}
+POST /v1/sessions/own/entries {"user_id": "c1", "messages": [{"role": "user", "content": "zanzibar"}]}
 "#;
 
 /// What a path's placeholder stands for, by the word before it.
@@ -32,6 +34,8 @@ const IDS: &[(&str, &str)] = &[
     ("receipts", "RECEIPT"),
     ("jobs", "JOB"),
     ("commands", "p1"),
+    ("users", "c1"),
+    ("projects", "shop"),
 ];
 
 /// In an order in which each succeeds. An operation that is not here is called with nothing but
@@ -89,6 +93,20 @@ POST /v1/commands/p2/persist
 POST /v1/imports/commands [{"id": "p3", "toolName": "new", "nlpPattern": "new three"}]
 POST /v1/tools {"name": "t2"}
 DELETE /v1/tools/t1
+POST /v1/users/c2/import {"annal_export": 1, "user_id": "c9", "memories": [{"content": "imported"}]}
+POST /v1/projects/shop/import {"annal_export": 1, "memories": [{"content": "imported too"}]}
+"#;
+
+/// These come after all others.
+const ERASURES: &str = r#"
+POST /v1/sessions/copy/erase
+POST /v1/receipts/RECEIPT/erase
+POST /v1/frames/f1/erase
+POST /v1/commands/p1/erase
+POST /v1/tools/t1/erase
+POST /v1/jobs/JOB/erase
+DELETE /v1/users/c1
+DELETE /v1/projects/shop
 "#;
 
 /// The ids that the filling generated.
@@ -163,7 +181,9 @@ pub async fn samples(served: &Served) -> Vec<Sample> {
         let (route, operation) = untried.swap_remove(found);
         Sample { line: with_ids(line), route, operation }
     };
-    let listed: Vec<_> = SAMPLES.trim().lines().map(sample).collect();
+    let mut listed: Vec<_> =
+        SAMPLES.trim().lines().chain(ERASURES.trim().lines()).map(sample).collect();
+    let erasures = listed.split_off(SAMPLES.trim().lines().count());
     let bare = |(route, operation): (String, Value)| {
         let line = IDS.iter().fold(route.clone(), |line, (word, id)| {
             let named = regex::Regex::new(&format!(r"/{word}/\{{\w+\}}")).unwrap();
@@ -173,5 +193,5 @@ pub async fn samples(served: &Served) -> Vec<Sample> {
         Sample { line: with_ids(&line), route, operation }
     };
     let (writes, reads): (Vec<_>, Vec<_>) = untried.into_iter().map(bare).partition(Sample::writes);
-    reads.into_iter().chain(listed).chain(writes).collect()
+    reads.into_iter().chain(listed).chain(writes).chain(erasures).collect()
 }

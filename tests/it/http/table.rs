@@ -36,13 +36,16 @@ async fn a_call_by_name_is_checked_as_a_request_is() {
         ("unlink", json!({"from": "a", "to": "b"}), "type is required"),
         ("get_memory", json!({"id": 1}), "id: expected a string"),
         ("add_memory", json!({"content": "x", "type": "skill"}), "unknown field: type"),
-        ("remove_memory", json!({"id": "a", "erase": true}), "unknown field: erase"),
+        ("get_memory", json!({"id": "a", "user_id": 1}), "user_id: expected a string"),
     ] {
         assert_eq!(call(&engine, name, request).await.unwrap_err().to_string(), message);
     }
     let reader = engine.as_caller(Caller::new("reader").read_only());
     let refusal = call(&reader, "add_memory", json!({"content": "x"})).await.unwrap_err();
     assert_eq!(refusal.code(), ErrorCode::Forbidden);
+    let writer = engine.as_caller(Caller::new("writer").without_erasure());
+    let refusal = call(&writer, "remove_memory", json!({"id": "a", "erase": true})).await;
+    assert_eq!(refusal.unwrap_err().to_string(), "this caller may not erase");
 }
 
 #[test]

@@ -63,7 +63,7 @@ async fn a_bound_caller_is_refused_what_spans_projects_even_under_another_name()
         "bound",
     );
     refused(bot.stats().await, Forbidden, "bound");
-    refused(bot.verify(None).await, Forbidden, "bound");
+    refused(bot.head().await, Forbidden, "bound");
     refused(bot.rebuild(Rebuild::default()).await, Forbidden, "bound");
 }
 

@@ -185,13 +185,16 @@ async fn a_hint_names_routes_and_fields_or_says_whom_it_is_for() {
 }
 
 #[tokio::test]
-async fn no_route_erases_or_takes_a_hidden_field() {
+async fn no_route_takes_a_hidden_field() {
     let served = Served::start("");
     let (samples, position) = (samples(&served).await, served.position().await);
     let hidden =
         ["erase", "site", "destination", "summariser", "clear", "part_of", "past", "progress"];
     for sample in samples {
-        for name in hidden {
+        // The removal of an element offers `erase`, and checks the token's right to it.
+        let is_offered =
+            |name| super::items(&sample.operation["parameters"]).any(|it| it["name"] == name);
+        for name in hidden.into_iter().filter(|&name| name != "erase" || !is_offered(name)) {
             let words = format!("unknown parameter: {name}");
             served.send(OWNER, &sample.with(&format!("{name}=true"))).await.refuses(400, &words);
             if sample.operation["requestBody"]["content"]["application/octet-stream"].is_null() {

@@ -107,6 +107,13 @@ pub(super) async fn eventful() -> Desk {
 #[tokio::test]
 async fn every_kind_of_event_is_told_in_words() {
     let desk = eventful().await;
+    let ada = desk.for_user("ada");
+    let built = ada.build_context(BuildContext::default().session("retry").no_code(true)).await;
+    ada.erase_receipt(&built.unwrap().receipt.unwrap()).await.unwrap();
+    ada.erase_user("ada").await.unwrap();
+    desk.in_project("doomed").for_user("bob").add_element(memory("his")).await.unwrap();
+    desk.erase_project("doomed").await.unwrap();
+    desk.for_user("eve").add_element(memory("hers")).await.unwrap();
     let events: Vec<_> = records(&desk, all()).await.into_iter().flat_map(|it| it.events).collect();
     let kinds: BTreeSet<_> = events.iter().map(|event| event.kind).collect();
     assert_eq!(kinds, loggable_kinds());

@@ -217,7 +217,7 @@ async fn lines_of_a_file_go_to_the_users_that_they_name() {
     refused(
         import_bytes(&shop, r#"{"content": "x", "usr_id": "ada"}"#).await,
         InvalidInput,
-        "user_id",
+        "usr_id",
     );
     store.assert_sound().await;
 }

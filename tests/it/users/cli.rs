@@ -6,7 +6,7 @@ use crate::cli::Home;
 fn a_customer_is_served_exported_and_erased() {
     let home = Home::new();
     home.write("annal.toml", "project = 'shop'");
-    insta::assert_snapshot!(home.transcript(&[
+    let transcript = home.transcript(&[
         "memory add 'Refunds take a week' --id refunds",
         "memory add 'Lives at 12 Elm Street' --id old --key address --user-id ada",
         "memory add 'Lives at 3 Oak Road' --id new --key address --user-id ada",
@@ -36,7 +36,8 @@ fn a_customer_is_served_exported_and_erased() {
         "backup copy --user-id bob",
         "project forget shop --erase",
         "project list",
-    ]));
+    ]);
+    insta::assert_snapshot!(transcript);
 }
 
 #[test]

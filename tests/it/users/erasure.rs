@@ -141,6 +141,7 @@ async fn an_erased_project_is_in_no_file_and_can_start_again() {
     desk.link(annal::NewLink::new("global", "ownmark", "m")).await.unwrap();
     receipt(&desk, on("template", Form::Text).query("ownmark")).await;
     desk.write("ownmark.md", "# ownmark\n");
+    desk.scan().await.unwrap();
     desk.put_frame(PutFrame::new("ownmark.md", "ownmark")).await.unwrap();
     desk.enqueue("ownmark.md").await;
     receipt(&desk, BuildContext::default().query("ownmark")).await;

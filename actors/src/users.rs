@@ -10,7 +10,7 @@
 //! | 5, project | The position at which it was last erased |
 
 use annal_events::event::{Nothing, Stage, UserName};
-use annal_events::{Event, Key, Record, Table, Transaction, View, Views};
+use annal_events::{Event, EventId, Key, Record, Table, Transaction, View, Views};
 use serde::{Deserialize, Serialize};
 
 use crate::{Access, Result, partition};
@@ -56,6 +56,8 @@ pub(crate) struct UserRow {
     pub number: u64,
     /// None in a copy of a log that has since erased it.
     pub id: Option<String>,
+    /// The event that has the id.
+    added: Option<EventId>,
 }
 
 impl UserRow {
@@ -77,6 +79,8 @@ pub(crate) struct Pending {
     pub through: u64,
     /// The position that it was started at.
     pub start: u64,
+    /// The event with a user's id. It goes last, so that a repeat can tell whose erasure this is.
+    pub name: Option<EventId>,
 }
 
 fn fold(table: &mut Table<'_>, record: &Record) -> annal_events::Result<()> {
@@ -94,11 +98,12 @@ fn fold(table: &mut Table<'_>, record: &Record) -> annal_events::Result<()> {
                 table.delete(&all_projects().text(project))?;
                 table.put(&erased_at(project), &record.position)?;
             }
-            advance(table, project, it.stage, record.position)
+            advance(table, project, it.stage, record.position, None)
         }
         (Some(Event::UserErased(it)), Some(number)) => {
-            if let Some(UserRow { id: Some(id), .. }) = table.get(&users(project).number(number))? {
-                table.delete(&ids(project).text(&id))?;
+            let row = table.get::<UserRow>(&users(project).number(number))?;
+            if let Some(UserRow { id: Some(id), .. }) = &row {
+                table.delete(&ids(project).text(id))?;
             }
             table.delete(&users(project).number(number))?;
             let all = records(project).number(number);
@@ -107,7 +112,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> annal_events::Result<()> {
                 Stage::Through(last) => table.delete_between(&all, &all.clone().number(last))?,
                 Stage::Complete => table.delete_all(&all)?,
             }
-            advance(table, own, it.stage, record.position)
+            advance(table, own, it.stage, record.position, row.and_then(|row| row.added))
         }
         (first, number) => {
             if table.get::<String>(&all_projects().text(project))?.is_none() {
@@ -118,10 +123,16 @@ fn fold(table: &mut Table<'_>, record: &Record) -> annal_events::Result<()> {
                 .put(&records(project).number(number).number(record.position), &record.position)?;
             let (key, row) = (
                 users(project).number(number),
-                UserRow { project: project.into(), number, id: None },
+                UserRow { project: project.into(), number, id: None, added: None },
             );
             match first {
-                Some(Event::UserAdded(_, Some(name))) => row.name(table, name.id.clone()),
+                Some(Event::UserAdded(_, name)) => {
+                    let row = UserRow { added: Some(EventId::new(record.position, 0)), ..row };
+                    match name {
+                        Some(name) => row.name(table, name.id.clone()),
+                        None => table.put(&key, &row),
+                    }
+                }
                 _ if table.get::<UserRow>(&key)?.is_none() => table.put(&key, &row),
                 _ => Ok(()),
             }
@@ -134,9 +145,10 @@ fn advance(
     partition: &str,
     stage: Stage,
     position: u64,
+    name: Option<EventId>,
 ) -> annal_events::Result<()> {
     let key = pending_key(partition);
-    let started = Pending { partition: partition.into(), through: 0, start: position };
+    let started = Pending { partition: partition.into(), through: 0, start: position, name };
     match stage {
         Stage::Started => table.put(&key, &started),
         Stage::Through(through) => {

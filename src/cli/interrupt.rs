@@ -27,7 +27,7 @@ fn interrupted(state: &str) -> Error {
 
 /// Waits for the commit that an interrupted import had under way.
 async fn settle(app: &App) -> Result<()> {
-    while app.engine.metrics()?.writes_in_flight > 0 {
+    while app.engine.without_user().metrics()?.writes_in_flight > 0 {
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
     Ok(())
@@ -42,12 +42,12 @@ pub async fn whole_or_nothing<T>(work: impl Future<Output = Result<T>>) -> Resul
 
 /// For an import that commits in chunks, and skips what the store has.
 pub async fn repeatable_import<T>(app: &App, import: impl Future<Output = Result<T>>) -> Result<T> {
-    let before = app.engine.head().await?.position;
+    let before = app.engine.without_user().head().await?.position;
     if let Some(reply) = run(import).await? {
         return Ok(reply);
     }
     settle(app).await?;
-    let records = app.engine.head().await?.position.saturating_sub(before);
+    let records = app.engine.without_user().head().await?.position.saturating_sub(before);
     Err(interrupted(&format!("{records} records were written meanwhile, and are kept"))
         .with_hint("repeat the command to finish; it skips what the store has"))
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use annal_actors::workflows::{Cutoffs, Policy};
+use annal_actors::workflows::{Cutoffs, Policy, ProjectPolicy};
 use jiff::tz::Offset;
 use jiff::{Span, Timestamp};
 use serde::Deserialize;
@@ -64,7 +64,7 @@ struct ProjectRetention {
 
 impl Retention {
     fn cutoffs(&self, project: &ProjectRetention, now: Timestamp) -> Cutoffs {
-        let cutoff = |own: Option<Age>, usual| own.or(usual).filter(|_| !project.hold)?.cutoff(now);
+        let cutoff = |own: Option<Age>, usual| own.or(usual)?.cutoff(now);
         Cutoffs {
             memories: cutoff(project.memories, self.memories),
             sessions: cutoff(project.sessions, self.sessions),
@@ -75,7 +75,8 @@ impl Retention {
 
     pub(crate) fn policy(&self, now: Timestamp) -> Policy {
         let of_project = |(id, it): (&String, &ProjectRetention)| {
-            (id.clone(), (self.cutoffs(it, now), it.hold_users.clone()))
+            let (is_held, held_users) = (it.hold, it.hold_users.clone());
+            (id.clone(), ProjectPolicy { cutoffs: self.cutoffs(it, now), is_held, held_users })
         };
         Policy {
             usual: self.cutoffs(&ProjectRetention::default(), now),
@@ -87,7 +88,7 @@ impl Retention {
     /// nothing ever expires.
     pub(crate) fn period(&self, now: Timestamp) -> Option<Duration> {
         let Policy { usual, projects } = self.policy(now);
-        let all = projects.into_values().map(|(cutoffs, _)| cutoffs).chain([usual]);
+        let all = projects.into_values().map(|project| project.cutoffs).chain([usual]);
         let latest =
             all.flat_map(|it| [it.memories, it.sessions, it.receipts, it.calls]).max()??;
         let tenth = now.duration_since(latest).unsigned_abs() / 10;

@@ -210,8 +210,9 @@ impl Engine {
         self.caller.project().or(self.user()).is_some()
     }
 
-    /// The handle for work on what users share. A caller that is bound to a user still has that one.
-    fn without_user(&self) -> Self {
+    /// A handle whose requests are for no user, unless its caller is bound to one.
+    #[must_use]
+    pub fn without_user(&self) -> Self {
         Self { user: None, ..self.clone() }
     }
 

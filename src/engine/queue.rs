@@ -73,7 +73,7 @@ impl Engine {
         request: WorkQueue,
         only: Option<Vec<EventId>>,
     ) -> Result<Worked> {
-        let access = self.without_user().access()?;
+        let access = self.access()?;
         access.check_writer().and_then(|()| access.check_no_user())?;
         let (_running, stop) = oneshot::channel();
         let ticket = Ticket { access, idempotency_key: None, admission: Arc::new(()) };

@@ -93,11 +93,10 @@ pub(super) fn read(
     new.confidence = fields.number("confidence")?;
     new.key = fields.text("key")?;
     new.source = fields.text("source")?;
-    let user = fields.text("user_id")?;
     for name in DERIVED {
         fields.raw(name);
     }
     fields.into_metadata(&mut new.metadata)?;
     let coverage = if in_pack { Coverage::Pack } else { Coverage::Whole };
-    Ok(Some(Imported { element: new, shared, coverage, user, ..Imported::default() }))
+    Ok(Some(Imported { element: new, shared, coverage, ..Imported::default() }))
 }

@@ -69,7 +69,34 @@ fn check_against(guarded: &[&str], name: &str) -> Result<()> {
     })
 }
 
+/// The end user that an object names. An empty id must not pass for none, which would share it.
+pub(super) fn user_of(object: &Json) -> Result<Option<String>> {
+    let mut named = object.fields()?;
+    named.retain(|(name, _)| normal(name) == normal("user_id"));
+    Fields::of(&Json::object(named.iter().map(|(name, value)| (&**name, value.clone()))))?.user()
+}
+
+/// For what cannot go to a user that its file names.
+pub(super) fn check_user(object: &Json, own: Option<&str>) -> Result<()> {
+    match user_of(object)? {
+        Some(user) if Some(&*user) != own => {
+            Err(Error::invalid("`user_id` names a user, and this import is not for that user")
+                .with_hint("name the user with the request, or take the field out to share it"))
+        }
+        _ => Ok(()),
+    }
+}
+
 impl Fields {
+    pub(super) fn user(&mut self) -> Result<Option<String>> {
+        if self.peek("user_id") == Some(r#""""#) {
+            return Err(
+                Error::invalid("`user_id` is empty").with_hint("give an id, or null for none")
+            );
+        }
+        self.text("user_id")
+    }
+
     pub(super) fn of(object: &Json) -> Result<Self> {
         let mut fields = BTreeMap::new();
         for (name, value) in object.fields()? {

@@ -7,7 +7,7 @@ use annal_actors::frames::{ImportFrames, ImportedFrame};
 use annal_actors::limits::ELEMENT_BYTES;
 use annal_actors::workspace::Site;
 
-use super::fields::Fields;
+use super::fields::{Fields, check_user};
 use crate::input::{Item, Piece, Shape, Spool, split};
 use crate::{Engine, Error, Hash, Import, ImportCounts, Json, Period, Result, Usage};
 
@@ -38,6 +38,7 @@ fn usage(object: Json) -> Result<Usage> {
 
 fn frame(item: &Item) -> Result<ImportedFrame> {
     let mut fields = Fields::of(&item.json)?;
+    check_user(&item.json, None)?;
     let frame = ImportedFrame {
         path: fields.required("path")?,
         content: fields.required("content")?,
@@ -69,7 +70,7 @@ pub(crate) async fn frames(engine: &Engine, site: Site, request: Import) -> Resu
     let fill = move |store: &annal_events::Store, _: &_| {
         let check = |piece: Piece<'_>| match piece {
             Piece::Item(item) => store.read(|views| checker.check(views, &access, &frame(item)?)),
-            Piece::Envelope(_) => Ok(()),
+            Piece::Envelope(envelope) => check_user(&envelope.json, None),
         };
         Spool::fill(input, |input, emit| split(input, &SHAPE, emit), check)
     };

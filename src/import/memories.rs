@@ -67,6 +67,8 @@ struct Reader {
     graph: Graph,
     /// For each envelope, its `project_id` if it has that field.
     pack_projects: Vec<Option<Option<String>>>,
+    /// For each envelope, the user of its items that name none.
+    users: Vec<Option<String>>,
     /// An item's number → [`Imported::comebacks`], where that is not 0.
     comebacks: HashMap<u64, usize>,
     /// How many items have been read for committing.
@@ -77,7 +79,7 @@ struct Reader {
 
 impl Reader {
     fn checked(store: &Store, request: Import, access: &Access) -> Result<Self> {
-        let (mut graph, mut pack_projects) = (Graph::default(), Vec::new());
+        let (mut graph, mut pack_projects, mut users) = (Graph::default(), Vec::new(), Vec::new());
         let spool = Spool::fill(request.input, read, |piece| match piece {
             Piece::Item(item) => graph.survey(Fields::of(&item.json)?),
             Piece::Envelope(envelope) => {
@@ -90,6 +92,8 @@ impl Reader {
                 }
                 let is_pack = fields.has("schema_version") || fields.has("project_id");
                 pack_projects.push(is_pack.then_some(fields.text("project_id")?));
+                // A pack names the user that it was made for, and has shared memories too.
+                users.push(fields.user()?.filter(|_| !fields.has("schema_version")));
                 Ok(())
             }
         })?;
@@ -102,6 +106,7 @@ impl Reader {
             owners: request.owners,
             graph,
             pack_projects,
+            users,
             comebacks,
             read: 0,
             history_only: 0,
@@ -163,7 +168,8 @@ impl Reader {
     }
 
     fn convert(&self, item: &Item) -> Result<Option<Imported>> {
-        let fields = Fields::of(&item.json)?;
+        let mut fields = Fields::of(&item.json)?;
+        let user = fields.user()?.or_else(|| self.users.get(item.envelope?)?.clone());
         let mut imported = if graph_file::is_entity(&fields) {
             Some(self.graph.entity(fields)?)
         } else if graph_file::is_relation(&fields) {
@@ -175,6 +181,7 @@ impl Reader {
         };
         if let Some(imported) = &mut imported {
             imported.element.allow_secrets = self.allow_secrets;
+            imported.user = user;
             self.fill_in(&mut imported.element);
             imported.id_is_path =
                 item.file.is_some() && imported.element.metadata.contains_key(FILE_MARK);

@@ -150,6 +150,7 @@ impl Importer<'_> {
         let id = session.id.clone();
         let engine = self.engine(&session.user_id);
         match engine.read(move |at| messages_of(at.views, at.access, &id)).await? {
+            Some(messages) if messages.is_empty() => Ok(session.messages.is_empty()),
             Some(messages) if messages != session.messages => {
                 let message = format!("session {} exists, with other entries", session.id);
                 Err(Error::new(ErrorCode::AlreadyExists, message)
@@ -167,10 +168,6 @@ impl Importer<'_> {
         }
         let (engine, id) = (self.engine(&session.user_id), &*session.id);
         let (messages, prompt_changes) = (&session.messages, &session.prompt_changes);
-        if !messages.is_empty() {
-            let text = Json::encode(&Transcript { messages, prompt_changes })?.to_string();
-            engine.import_session(id, Input::stream(&self.name, Cursor::new(text))).await?;
-        }
         engine.set_goals(id, session.goals).await?;
         if let count @ 1.. = session.tools.len() {
             let mut tools = SetTools::new(id).definitions(session.tools);
@@ -192,6 +189,11 @@ impl Importer<'_> {
             activity.duration_ms = duration_ms;
             activity.detail = detail;
             engine.record_activity(activity).await?;
+        }
+        // Last, since they are what tells a repeat that the session is there.
+        if !messages.is_empty() {
+            let text = Json::encode(&Transcript { messages, prompt_changes })?.to_string();
+            engine.import_session(id, Input::stream(&self.name, Cursor::new(text))).await?;
         }
         if session.archived > 0 {
             let keep = (messages.len() as u64).saturating_sub(session.archived);
@@ -266,6 +268,16 @@ pub(crate) async fn owner(engine: &Engine, request: Import) -> Result<ImportCoun
     }
     let mut by_user = BTreeMap::<_, Vec<_>>::new();
     for pattern in patterns {
+        // It may be bound to a shared session, which is not in a user's export.
+        if let Some(session) = &pattern.session
+            && let Err(error) = importer.engine(&pattern.user_id).session_summary(session).await
+        {
+            if error.code() != ErrorCode::NotFound {
+                return Err(error);
+            }
+            counts.skipped += 1;
+            continue;
+        }
         by_user.entry(pattern.user_id.clone()).or_default().push(pattern.loaded(allow_secrets));
     }
     for (user, all) in by_user {

@@ -5,7 +5,7 @@ use std::io::Cursor;
 use annal_actors::limits::ELEMENT_BYTES;
 use annal_actors::patterns::LoadedPattern;
 
-use super::fields::Fields;
+use super::fields::{Fields, check_user};
 use super::patterns::{Found, MapFile};
 use crate::input::{Piece, Shape, split};
 use crate::{Error, Input, Json, NewPattern, Result};
@@ -17,9 +17,13 @@ const SHAPE: Shape = Shape {
     raw_limit: ELEMENT_BYTES,
 };
 
-pub(super) fn read(name: &str, text: String) -> Result<MapFile> {
+pub(super) fn read(name: &str, text: String, user: Option<&str>) -> Result<MapFile> {
     let mut file = MapFile::default();
     split(Input::stream(name, Cursor::new(text)), &SHAPE, &mut |piece| {
+        let (Piece::Item(object) | Piece::Envelope(object)) = &piece;
+        if object.json.as_str().starts_with('{') {
+            check_user(&object.json, user).map_err(|error| error.at(object.place(name)))?;
+        }
         if let Piece::Item(item) = piece {
             let mut found = Found {
                 line: item.line,
@@ -42,6 +46,7 @@ fn required(fields: &mut Fields, name: &str, short: &str) -> Result<String> {
 
 fn pattern(object: &Json, found: &mut Found) -> Result<LoadedPattern> {
     let mut fields = Fields::of(object)?;
+    fields.user()?;
     found.id = fields.text("id")?;
     let trigger = required(&mut fields, "nlpPattern", "trigger")?;
     let mut pattern = NewPattern::new(trigger, required(&mut fields, "toolName", "tool")?);

@@ -111,7 +111,7 @@ enum Identity {
 }
 
 /// The patterns to write, each with its line, and the report on the others.
-fn read(request: LoadPatterns) -> Result<(Vec<(u64, LoadedPattern)>, Loaded)> {
+fn read(request: LoadPatterns, user: Option<&str>) -> Result<(Vec<(u64, LoadedPattern)>, Loaded)> {
     let LoadPatterns { input, session, allow_secrets } = request;
     let name = input.name().to_owned();
     let text = input.read_lines(FILE_BYTES)?;
@@ -121,7 +121,7 @@ fn read(request: LoadPatterns) -> Result<(Vec<(u64, LoadedPattern)>, Loaded)> {
                 .with_hint("give patterns as JSON objects, or in an XML <CommandMap>"));
         }
         Some('<') => pattern_xml::read(&name, &text)?,
-        Some(_) => pattern_json::read(&name, text)?,
+        Some(_) => pattern_json::read(&name, text, user)?,
     };
     let mut loaded = Loaded { warnings: file.warnings, ..Loaded::default() };
     let (mut sound, mut seen) = (Vec::<(u64, LoadedPattern)>::new(), HashMap::<_, usize>::new());
@@ -164,7 +164,9 @@ fn read(request: LoadPatterns) -> Result<(Vec<(u64, LoadedPattern)>, Loaded)> {
 
 pub(crate) async fn patterns(engine: &Engine, request: LoadPatterns) -> Result<Loaded> {
     engine.access()?.check_writer()?;
-    let (sound, mut loaded) = engine.cancellable(move |_, _| read(request)).await?;
+    let user = engine.user().map(str::to_owned);
+    let (sound, mut loaded) =
+        engine.cancellable(move |_, _| read(request, user.as_deref())).await?;
     for (part, chunk) in sound.chunks(CHUNK).enumerate() {
         let patterns = chunk.iter().map(|(_, pattern)| pattern.clone()).collect();
         let changes = engine.for_part(part).write(EnsurePatterns(patterns)).await?;

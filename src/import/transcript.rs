@@ -10,6 +10,7 @@ use annal_actors::session::{ImportEntries, SetGoals, check_message, check_tools}
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::fields::user_of;
 use crate::hint::Hint;
 use crate::input::{Item, Piece, Shape, Spool, split, too_many};
 use crate::{AppendEntries, CompactSession, Engine, Error, Input, Json, Result, Session, SetTools};
@@ -34,6 +35,8 @@ struct Envelope {
     /// The places of the messages at which a new system prompt starts.
     #[serde(default)]
     prompt_changes: BTreeSet<usize>,
+    #[serde(skip)]
+    user: Option<String>,
 }
 
 impl Envelope {
@@ -50,6 +53,12 @@ impl Envelope {
             return Err(Error::invalid("this `system` differs from that of an earlier object")
                 .with_hint("import each conversation into a session of its own"));
         }
+        let user = user_of(json)?;
+        if user.is_some() && self.user.is_some() && user != self.user {
+            return Err(Error::invalid("this `user_id` differs from that of an earlier object")
+                .with_hint("import each conversation into a session of its own"));
+        }
+        self.user = user.or(self.user.take());
         self.system = system.or(self.system.take());
         self.tools = later.tools.filter(|tools| !tools.is_empty()).or(self.tools.take());
         self.goals = later.goals.filter(|goals| !goals.is_empty()).or(self.goals.take());
@@ -166,6 +175,7 @@ pub(crate) async fn transcript(engine: &Engine, id: &str, input: Input) -> Resul
     engine.access()?.check_writer()?;
     let Checked { mut spool, mut envelope, window } =
         engine.cancellable(|_, _| check(input)).await?;
+    let engine = &envelope.user.iter().try_fold(engine.clone(), |it, user| it.as_user(user))?;
     let (mut session, mut part, mut done) = (None, 0, 0);
     loop {
         let chunk;

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use actix::{Addr, AsyncContext};
 use annal_events::event::{JobSpec, PatternBody, Priority, Task};
 use annal_events::{Event, Journal};
-pub use erasure::retention::{Cutoffs, Expired, Policy, RunRetention};
+pub use erasure::retention::{Cutoffs, Expired, Policy, ProjectPolicy, RunRetention};
 pub use erasure::{
     EraseJobErrors, EraseOwner, ErasePattern, EraseReceipt, EraseTool, FinishErasures,
 };

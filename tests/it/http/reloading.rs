@@ -205,7 +205,8 @@ fn a_revoked_token_s_thread_ends() {
     served.await_status(OWNER, 200);
     let mut stream = served.begin_as(READER, "GET /v1/events", "");
     expect(&mut stream, "HTTP/1.1 200");
-    assert_eq!(threads(), 2);
+    // A thread that one of them starts has its name too, until it has set its own.
+    eventually(|| threads() == 2);
     served.replace_tokens(OWNER);
     eventually(|| threads() == 1);
 }

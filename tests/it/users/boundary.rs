@@ -2,9 +2,9 @@
 
 use annal::ErrorCode::*;
 use annal::{
-    BuildContext, Caller, Engine, FindRelated, ForkSession, Form, ListElements, LogFilter,
-    MatchCommand, NewElement, NewLink, NewPattern, PackRequest, PutFrame, RemoveElement, Scope,
-    SearchMemories, SearchSessions, Status, UpdateElement,
+    BuildContext, Caller, Engine, FindRelated, ForkSession, Form, Import, Input, ListElements,
+    LoadPatterns, LogFilter, MatchCommand, NewElement, NewLink, NewPattern, PackRequest, PutFrame,
+    RemoveElement, Scope, SearchMemories, SearchSessions, Status, UpdateElement,
 };
 
 use super::{fill, say};
@@ -220,4 +220,27 @@ async fn lines_of_a_file_go_to_the_users_that_they_name() {
         "usr_id",
     );
     store.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_user_that_a_whole_file_names_is_never_passed_over() {
+    let desk = Desk::new(&[("a.md", "# A\n")]).await;
+    let file = |list: &str, item: &str| {
+        Input::text(format!(r#"{{"{list}": [{item}], "user_id": "ada"}}"#))
+    };
+    desk.import_memories(Import::new(file("memories", r#"{"content": "adamark orders"}"#)))
+        .await
+        .unwrap();
+    let chat = || file("messages", r#"{"role": "user", "content": "adamark orders"}"#);
+    assert_eq!(desk.import_session("chat", chat()).await.unwrap().user_id.as_deref(), Some("ada"));
+    refused(desk.for_user("bob").import_session("chat", chat()).await, Forbidden, "another user");
+    let patterns =
+        || LoadPatterns::new(file("patterns", r#"{"trigger": "open orders", "tool": "adamark"}"#));
+    refused(desk.load_patterns(patterns()).await, InvalidInput, "not for that user");
+    assert_eq!(desk.for_user("ada").load_patterns(patterns()).await.unwrap().created, 1);
+    let frames = Import::new(file("frames", r#"{"path": "a.md", "content": "adamark"}"#));
+    refused(desk.import_frames(frames).await, InvalidInput, "not for that user");
+    refused(import_bytes(&desk, r#"{"content": "x", "user_id": ""}"#).await, InvalidInput, "empty");
+    assert!(!served(&desk).await.contains("adamark"));
+    refused(desk.for_user("bob").work_queue(Default::default()).await, Forbidden, "share");
 }

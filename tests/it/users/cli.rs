@@ -61,3 +61,21 @@ fn stats_count_a_project_only_if_it_is_named() {
     let count = |flags: &str| home.json(&format!("stats {flags}"))["elements"]["memory"].clone();
     assert_eq!([count(""), count("--project shop"), count("--user-id ada")], [3, 2, 1]);
 }
+
+#[test]
+fn files_are_imported_for_a_user() {
+    let home = Home::new();
+    home.write("annal.toml", "project = 'shop'");
+    home.write("memories.jsonl", r#"{"content": "one"}"#);
+    home.write("patterns.json", r#"{"trigger": "go", "tool": "t"}"#);
+    home.write("chat.json", r#"[{"role": "user", "content": "one"}]"#);
+    for line in [
+        "memory import memories.jsonl",
+        "command load patterns.json",
+        "session import chat chat.json",
+    ] {
+        home.json(&format!("{line} --user-id ada"));
+    }
+    let counts = &home.json("user list")["users"][0]["counts"];
+    assert_eq!([&counts["memories"], &counts["patterns"], &counts["entries"]], [1; 3]);
+}

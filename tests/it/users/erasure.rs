@@ -211,6 +211,13 @@ async fn an_interrupted_erasure_serves_nothing_and_a_repeat_completes_it() {
 }
 
 #[tokio::test]
+async fn a_mistyped_id_does_not_pass_for_the_user_whose_erasure_it_completes() {
+    let store = interrupted(async |shop| shop.erase_user("ada").await).await;
+    refused(store.in_project("shop").erase_user("adda").await, NotFound, "user not found");
+    assert_complete(&store).await;
+}
+
+#[tokio::test]
 async fn a_project_takes_no_write_until_a_purge_has_completed_its_erasure() {
     let store = interrupted(async |shop| shop.erase_project("shop").await).await;
     let shop = store.in_project("shop");

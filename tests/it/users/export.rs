@@ -104,3 +104,17 @@ async fn an_imported_project_keeps_its_users_apart() {
     );
     assert_eq!(copy.get_project("copy").await.unwrap().counts.frames, 1);
 }
+
+#[tokio::test]
+async fn a_pattern_of_a_shared_session_that_is_missing_is_skipped() {
+    let store = Store::new().await;
+    let shop = store.in_project("shop");
+    say(&shop, "faq", "for all").await;
+    let pattern = annal::NewPattern::new("go", "t");
+    for pattern in [pattern.clone().session("faq"), pattern] {
+        shop.for_user("ada").add_pattern(pattern).await.unwrap();
+    }
+    let text = shop.export_user("ada").await.unwrap().json;
+    let counts = store.in_project("blog").import_user("ada", file(&text)).await.unwrap();
+    assert_eq!([counts.created, counts.skipped], [1, 1]);
+}

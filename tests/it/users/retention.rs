@@ -128,3 +128,25 @@ async fn maintenance_erases_what_is_due_and_purges_after_it() {
     }
     assert_eq!(listed(&store, Default::default()).await, ["newmark"]);
 }
+
+#[tokio::test]
+async fn an_expiring_session_takes_no_receipt_and_nothing_that_a_held_user_needs() {
+    let store = Store::new().await;
+    let shop = store.in_project("shop");
+    let (held, mut receipts) = (shop.for_user("held"), Vec::new());
+    for session in ["built", "bound", "idle"] {
+        say(&shop, session, "one").await;
+    }
+    for (engine, session) in [(&held, "built"), (&shop, "idle")] {
+        receipts.push(receipt(engine, on(session, Form::Text).query("asked")).await);
+    }
+    held.add_pattern(annal::NewPattern::new("go", "t").session("bound")).await.unwrap();
+    store.set_time("2027-01-01T00:00:00Z");
+    configure(&store, "[retention.projects.shop]\nsessions = '1 day'\nhold_users = ['held']");
+    assert_eq!(run(&store).await, [0, 1, 0, 0, 0]);
+    assert!(held.show_context(&receipts[0]).await.unwrap().verified);
+    let gapped = shop.show_context(&receipts[1]).await.unwrap();
+    assert!(!gapped.erased && !gapped.verified && gapped.prompt().contains("[erased]"));
+    assert_eq!(held.get_user("held").await.unwrap().counts.patterns, 1);
+    store.assert_sound().await;
+}

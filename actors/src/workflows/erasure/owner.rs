@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use annal_events::event::{
     DroppedWindows, ErasedExcerpts, ErasedFrames, Erasure, OfSession, Outcome, OwnerErasure, Stage,
-    Subject,
+    Subject, UserName,
 };
 use annal_events::{Event, EventId, Record, Transaction, Views};
 
@@ -72,6 +72,7 @@ impl Batch {
                 Event::FrameAdded(_, Some(_)) => self.frames.push(id),
                 // Lines of the project's files, and the request for a summary, hold nothing of a user.
                 Event::ExcerptAdded(..) | Event::JobQueued(..) if is_user => continue,
+                Event::UserAdded(..) if is_user => continue,
                 Event::ExcerptAdded(_, Some(_)) => self.excerpts.push(id),
                 // The summary of a shared session is that session's, whoever had it made.
                 Event::Summarised(it, _) => {
@@ -111,7 +112,7 @@ impl Batch {
 
 /// The positions of the owner's next records, and how far those reach.
 fn next_records(views: &Views<'_>, pending: &Pending) -> Result<(Vec<u64>, u64)> {
-    let Pending { partition: owner, through, start } = pending;
+    let Pending { partition: owner, through, start, .. } = pending;
     let (positions, last): (Vec<u64>, _) = match partition::user(Some(owner)) {
         Some(user) => {
             (users::records_of(views, user)?.take(RECORDS).collect::<Result<_>>()?, *start)
@@ -151,7 +152,10 @@ fn step(txn: &mut Transaction<'_>, by: &str, owner: &str) -> Result<bool> {
         }
     }
     let is_complete = reach >= pending.start;
-    let own = batches.remove(&Some(owner.to_owned())).unwrap_or_default();
+    let mut own = batches.remove(&Some(owner.to_owned())).unwrap_or_default();
+    if let Some(name) = pending.name.filter(|_| is_complete) {
+        own.payloads.extend(views.log().has_payload(name)?.then_some(name));
+    }
     // Those of a project's users. Views find rows by a record's partition, so each has its own.
     for (partition, batch) in batches {
         let events = batch.events();
@@ -195,6 +199,20 @@ pub(in crate::workflows) async fn finish_pending(write: &Write) -> Result<u64> {
     Ok(pending.len() as u64)
 }
 
+/// Whether an erasure of the request's user, or else of its project, is not complete.
+fn is_pending(views: &Views<'_>, owner: &Access) -> Result<bool> {
+    for partition in users::pending_erasures(views)? {
+        let name = users::pending(views, &partition)?.and_then(|pending| pending.name);
+        let name = name.map(|event| views.log().payload::<UserName>(event)).transpose()?.flatten();
+        if partition::project(Some(&partition)) == owner.project()
+            && name.as_ref().map(|name| &*name.id) == owner.user()
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Returns the owner as it was, and its partition.
 pub(in crate::workflows) async fn erase(
     write: &Write,
@@ -206,9 +224,10 @@ pub(in crate::workflows) async fn erase(
         true => access.for_user(access.project(), &request.user)?,
         false => access.check_no_user().map(|()| access.clone())?,
     };
-    let has_resumed = finish_pending(write).await? > 0;
+    let [sought, counted, starter, replier] = [(); 4].map(|()| owner.clone());
+    let has_resumed = write.read(move |_, views, _| is_pending(views, &sought)).await?;
+    finish_pending(write).await?;
     // Counted on a snapshot, for which no writer waits.
-    let [counted, starter, replier] = [(); 3].map(|()| owner.clone());
     let counts = write.read(move |_, views, _| {
         Counts::within(views, counted.resolved(views)?.partition().unwrap_or_default())
     });
@@ -230,7 +249,6 @@ pub(in crate::workflows) async fn erase(
         },
     );
     let (counts, partition) = match started.await {
-        // An interrupted erasure has taken the owner's name, so this may be that one.
         Err(error) if error.code() == ErrorCode::NotFound && has_resumed => Default::default(),
         started => started?,
     };

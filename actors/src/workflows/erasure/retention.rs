@@ -17,7 +17,7 @@ use crate::command::{Decision, Write};
 use crate::owners::Counts;
 use crate::session::view::{self, VIEW};
 use crate::session::{query, receipt};
-use crate::{Access, Result, memory, partition, queue, users};
+use crate::{Access, Result, memory, partition, patterns, queue, users};
 
 /// How many things one commit erases.
 const BATCH: usize = 128;
@@ -35,8 +35,15 @@ pub struct Cutoffs {
 #[derive(Debug, Clone, Default)]
 pub struct Policy {
     pub usual: Cutoffs,
-    /// In place of those, with the users that are on hold.
-    pub projects: BTreeMap<String, (Cutoffs, BTreeSet<String>)>,
+    pub projects: BTreeMap<String, ProjectPolicy>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ProjectPolicy {
+    /// In place of the usual ones.
+    pub cutoffs: Cutoffs,
+    pub is_held: bool,
+    pub held_users: BTreeSet<String>,
 }
 
 /// Erases what is due in the request's project, or without one in the whole store.
@@ -55,7 +62,7 @@ pub struct Expired {
     pub memories: u64,
     /// Sessions.
     pub sessions: u64,
-    /// Receipts that were due themselves.
+    /// Receipts.
     pub receipts: u64,
     /// What providers said when calls failed.
     pub calls: u64,
@@ -88,14 +95,34 @@ fn is_before(views: &Views<'_>, event: EventId, cutoff: Option<Timestamp>) -> Re
 }
 
 impl Policy {
+    fn of_project(&self, partition: Option<&str>) -> Option<&ProjectPolicy> {
+        self.projects.get(partition::project(partition)?)
+    }
+
+    fn is_held(&self, views: &Views<'_>, partition: Option<&str>) -> Result<bool> {
+        let Some(project) = self.of_project(partition) else { return Ok(false) };
+        let user = users::id_of(views, partition)?;
+        Ok(project.is_held || user.is_some_and(|user| project.held_users.contains(&user)))
+    }
+
     fn cutoffs(&self, views: &Views<'_>, partition: Option<&str>) -> Result<Cutoffs> {
-        let Some((cutoffs, held)) =
-            partition::project(partition).and_then(|it| self.projects.get(it))
-        else {
-            return Ok(self.usual);
-        };
-        let is_held = users::id_of(views, partition)?.is_some_and(|user| held.contains(&user));
-        Ok(if is_held { Cutoffs::default() } else { *cutoffs })
+        Ok(match self.is_held(views, partition)? {
+            true => Cutoffs::default(),
+            false => self.of_project(partition).map_or(self.usual, |project| project.cutoffs),
+        })
+    }
+
+    /// Whether someone who is on hold has a receipt or a pattern that needs a shared session.
+    fn is_needed_by_a_hold(&self, views: &Views<'_>, session: EventId) -> Result<bool> {
+        if self.projects.values().any(|it| it.is_held || !it.held_users.is_empty()) {
+            let builds = events_under(views, &view::builds(session))?;
+            for event in builds.into_iter().chain(patterns::payloads_of_session(views, session)?) {
+                if self.is_held(views, views.log().project_at(event.position())?.as_deref())? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// A fork needs its parent's entries, so a session is due only with all that descend from it.
@@ -112,6 +139,7 @@ impl Policy {
             let built = built.map(|row| row?.last_event()).transpose()?;
             if cutoff.is_none_or(|cutoff| state.updated >= cutoff.as_microsecond())
                 || !built.map_or(Ok(true), |built| is_before(views, built, cutoff))?
+                || self.is_needed_by_a_hold(views, session)?
             {
                 return Ok(false);
             }
@@ -159,7 +187,6 @@ impl Policy {
         for partition in partitions {
             let (own, mut items) = (partition.as_deref(), Vec::new());
             let cutoffs = self.cutoffs(views, own)?;
-            // Receipts come first, so that those that would go with their session are counted.
             if cutoffs.receipts.is_some() {
                 items.extend(receipt::all_in(views, own)?.into_iter().map(Item::Receipt));
             }

@@ -144,7 +144,7 @@ fn failures_of(
     Ok(events)
 }
 
-/// Every payload of a session, but for the entries that it shares with its parent.
+/// Every payload of a session, but for its receipts and the entries that it shares with its parent.
 fn payloads_of(views: &Views<'_>, session: EventId) -> Result<BTreeSet<EventId>> {
     let mut payloads = BTreeSet::from([session]);
     for row in views.table(&VIEW)?.scan(&view::entries(session))? {
@@ -153,11 +153,6 @@ fn payloads_of(views: &Views<'_>, session: EventId) -> Result<BTreeSet<EventId>>
     payloads.extend(events_under(views, &view::events_of(session))?);
     payloads.extend(events_under(views, &view::summaries(session))?);
     payloads.extend(patterns::payloads_of_session(views, session)?);
-    for event in events_under(views, &view::builds(session))? {
-        if views.log().payload::<Receipt>(event)?.is_some_and(|receipt| receipt.has_words()) {
-            payloads.insert(event);
-        }
-    }
     Ok(payloads)
 }
 
@@ -243,7 +238,13 @@ pub(crate) fn decide(
         query::find_in(views, access.partition(), id)?.ok_or_else(|| query::not_found(id))?;
     let mut doomed = Doomed::default();
     match &request.handle {
-        None => doomed.session(views, session)?,
+        None => {
+            doomed.session(views, session)?;
+            for event in events_under(views, &view::builds(session))? {
+                let receipt = views.log().payload::<Receipt>(event)?;
+                doomed.payloads.extend(receipt.is_some_and(|it| it.has_words()).then_some(event));
+            }
+        }
         Some(handle) => {
             let entries = query::span(handle, longest(views, session, &state)?)?;
             doomed.payloads = payloads_at(views, access, (session, &state), &entries)?;

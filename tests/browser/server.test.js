@@ -66,7 +66,7 @@ check("a token that is bound to a project is shown that project, and asks for no
   await site.run("memory", "add", "Invoices are monthly", "--project", "billing");
   await site.run("memory", "add", "Orders are in PostgreSQL");
   await turning(page, () => page.evaluate((token) => (location.hash = `#token=${token}`), GUEST));
-  await shows(page.locator("main"), "cannot read or verify the whole chain", "Invoices are monthly");
+  await shows(page.locator("main"), "can verify the chain, but not follow it", "Invoices are monthly");
   assert.deepEqual(await positions(page), [1]);
   for (const [section, text] of [["Memories", "1 of 1 element"], ["Files", "cannot read the workspace"], ["Queue", "No jobs"]]) {
     await follow(link(page, section));

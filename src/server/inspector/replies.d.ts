@@ -6,11 +6,16 @@ type Query = Record<string, string | number | boolean | string[] | null | undefi
 interface Grant {
   name: string;
   read_only: boolean;
+  erase: boolean;
   bound_to: string | null;
+  bound_to_user: string | null;
   project: string | null;
   workspace: string | null;
   version: string;
 }
+
+/** What is shared has no `user_id`. */
+interface Owned { user_id?: string }
 
 interface Head { position: number; hash: string }
 interface Verification extends Head {
@@ -26,7 +31,7 @@ interface LoggedEvent {
   payload: Record<string, any> | null;
   erased: boolean;
 }
-interface LogRecord extends Head {
+interface LogRecord extends Head, Owned {
   previous: string;
   time: string;
   by: string;
@@ -35,7 +40,7 @@ interface LogRecord extends Head {
 }
 interface LogPage { records: LogRecord[]; next_to: number | null }
 
-interface StoredElement {
+interface StoredElement extends Owned {
   id: string;
   type: string;
   name: string;
@@ -85,7 +90,7 @@ interface Spending {
   reused_tokens: number;
   prefix_break: string | null;
 }
-interface Receipt extends Spending {
+interface ReceiptStub extends Owned {
   receipt: string;
   position: number;
   time: string;
@@ -94,7 +99,10 @@ interface Receipt extends Spending {
   session: string | null;
   query: string | null;
 }
-interface ReceiptPage { receipts: Receipt[]; next_cursor: string | null }
+interface Receipt extends ReceiptStub, Spending { erased?: undefined }
+interface ErasedReceipt extends ReceiptStub { erased: true; prefix_break: null }
+type ListedReceipt = Receipt | ErasedReceipt;
+interface ReceiptPage { receipts: ListedReceipt[]; next_cursor: string | null }
 interface ContextItem {
   kind: string;
   id?: string;
@@ -106,7 +114,9 @@ interface ContextItem {
   tokens?: number;
   reason: string;
 }
+interface ErasedContext { erased: true }
 interface Context extends Spending {
+  erased?: undefined;
   request: unknown;
   estimated_tokens?: number;
   tokenizer: string;
@@ -119,11 +129,12 @@ interface Context extends Spending {
 interface ContextDiff { removed: ContextItem[]; added: ContextItem[]; diff: string }
 
 interface SessionPage {
-  sessions: { id: string; project_id: string | null; entries: number; updated_at: string }[];
+  sessions: (Owned & { id: string; project_id: string | null; entries: number; updated_at: string })[];
   total: number;
+  next_cursor: string | null;
 }
 interface Entry { index: number; role: string; text: string; tool?: string; message: Record<string, any> }
-interface SessionSummary {
+interface SessionSummary extends Owned {
   project_id: string | null;
   forked_from: string | null;
   entries: number;
@@ -175,7 +186,7 @@ interface FramePage { frames: Frame[]; next_cursor: string | null }
 interface NodeFrames { frames: Frame[]; total: number }
 interface Plan { plan: { path: string; tokens: number }[] }
 
-interface Job {
+interface Job extends Owned {
   id: string;
   state: string;
   attempts: number;

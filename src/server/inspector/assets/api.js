@@ -37,16 +37,19 @@ export async function send(path, query = {}, { body, signal = leaving() } = {}) 
   throw new Refusal(response.status, reply.error ?? `The server answered ${response.status}`, reply.hint);
 }
 
-/** The parameters that put a request in the project that the address names. @returns {Query} */
+/** The end user whom the address names, or else the token's. */
+export const presentUser = () => here().params.user || grant.bound_to_user || undefined;
+
+/** The parameters that put a request in the project that the address names, and for its user. @returns {Query} */
 export function inProject() {
   const { project } = here().params;
-  return project === "" ? { no_project: true } : { project };
+  return { ...(project === "" ? { no_project: true } : { project }), user_id: presentUser() };
 }
 
 /** Reads something that belongs to no one project. @param {string} path @param {Query} [query] */
 export const getGlobal = async (path, query) => (await send(path, query)).json();
 
-/** Reads in the present project. @param {string} path @param {Query} [query] */
+/** Reads in the present project, for the present user. @param {string} path @param {Query} [query] */
 export const get = (path, query) => getGlobal(path, { ...inProject(), ...query });
 
 /** A template tag that percent-encodes ids. @param {TemplateStringsArray} parts @param {string[]} ids */

@@ -11,12 +11,12 @@ import { grant } from "./token.js";
 /** This tab's latest verification. @type {{result: Verification, when: string} | undefined} */
 let latest;
 
-/** @param {Head} head */
+/** @param {Head} [head] */
 function verdict(head) {
   if (!latest) return badge("not verified yet");
   const { result, when } = latest;
   if (!result.ok) return badge("damaged", "bad");
-  const newer = head.position - result.position;
+  const newer = head ? head.position - result.position : 0;
   return [
     badge(`verified to #${result.position}`, "good"),
     muted("at ", time(when), newer > 0 && `, ${count(newer, "record")} since`,
@@ -31,12 +31,12 @@ function damage() {
 }
 
 export function chainState() {
-  if (grant.bound_to) {
-    return h("p", { class: "muted" }, "This token is bound to one project, so it cannot read or verify the whole chain.");
-  }
   const [state, outcome] = [h("div", { class: "state" }), h("div", { class: "outcome", role: "status" })];
   let drawn = "";
   async function refresh() {
+    if (grant.bound_to) {
+      return fill(state, muted("This token is bound to one project: it can verify the chain, but not follow it."), verdict());
+    }
     /** @type {Head} */
     const head = await getGlobal("chain");
     // Drawing it again would drop a selection of the hash.
@@ -62,7 +62,7 @@ export function chainState() {
     if (!outcome.querySelector("[aria-busy]")) fill(outcome, load(verify, "Checking every record and payload…"));
   }
   fill(outcome, damage());
-  repeat(1000, refresh);
+  if (!grant.bound_to) repeat(1000, refresh);
   return h("section", { class: "chain", "aria-label": "Chain" },
     load(() => refresh().then(() => state)),
     h("form", { onsubmit }, saved, h("button", {}, "Verify")),

@@ -13,8 +13,10 @@ function tickStep(most) {
   return power * ([1, 2, 5].find((factor) => factor * power * 5 >= most) ?? 10);
 }
 
-/** @param {Receipt} turn */
-function describe({ time, form, tokens, budget, reused_tokens, prefix_break }) {
+/** @param {ListedReceipt} turn */
+function describe(turn) {
+  if (turn.erased) return `${moment(turn.time)}: erased`;
+  const { time, form, tokens, budget, reused_tokens, prefix_break } = turn;
   const cause = prefix_break ? `, prefix broken by ${words(prefix_break)}` : "";
   const size = `${number(tokens)} of ${number(budget)} tokens`;
   return `${moment(time)}, ${form}: ${size}, ${percent(reused_tokens, tokens)} reused${cause}`;
@@ -26,11 +28,12 @@ function moveFocus({ key, target }) {
   if (next instanceof SVGAElement) next.focus();
 }
 
-/** @param {Receipt[]} turns Oldest first. */
+/** @param {ListedReceipt[]} turns Oldest first. */
 export function turnChart(turns) {
-  const largest = Math.max(1, ...turns.map(({ tokens }) => tokens));
+  const intact = turns.filter((turn) => !turn.erased);
+  const largest = Math.max(1, ...intact.map(({ tokens }) => tokens));
   // A budget far above every turn would flatten them all.
-  const most = Math.max(largest, ...turns.map(({ budget }) => (budget <= 3 * largest ? budget : 0)));
+  const most = Math.max(largest, ...intact.map(({ budget }) => (budget <= 3 * largest ? budget : 0)));
   const y = (/** @type {number} */ tokens) => HEIGHT - BOTTOM - (tokens / most) * (HEIGHT - BOTTOM - TOP);
   const slot = (WIDTH - LEFT) / Math.max(turns.length, 8);
   const ticks = Array.from({ length: Math.floor(most / tickStep(most)) + 1 }, (_, index) => index * tickStep(most));
@@ -46,17 +49,19 @@ export function turnChart(turns) {
     const keys = { tabindex: index === turns.length - 1 ? 0 : -1, onkeydown: moveFocus, onfocus: tell };
     return svg("a", { class: "turn", href, "aria-label": describe(turn), onmouseenter: tell, ...keys },
       svg("rect", { class: "hit", x: left, width: slot, y: 0, height: HEIGHT - BOTTOM }),
-      block("reused", 0, turn.reused_tokens),
-      block("new", turn.reused_tokens, turn.tokens),
-      turn.budget <= most && svg("path", { class: "limit", d: `M${left} ${y(turn.budget)}h${slot}` }),
-      turn.prefix_break && svg("path", { class: "break", d: `M${left + slot / 2} ${y(turn.tokens) - 4}l-5 -9h10z` }));
+      turn.erased ? svg("text", { class: "small", x: left + slot / 2, y: y(0) - 4, "text-anchor": "middle" }, "×") : [
+        block("reused", 0, turn.reused_tokens),
+        block("new", turn.reused_tokens, turn.tokens),
+        turn.budget <= most && svg("path", { class: "limit", d: `M${left} ${y(turn.budget)}h${slot}` }),
+        turn.prefix_break && svg("path", { class: "break", d: `M${left + slot / 2} ${y(turn.tokens) - 4}l-5 -9h10z` }),
+      ]);
   });
-  const label = (/** @type {Receipt} */ turn, /** @type {number} */ x, /** @type {string} */ anchor) =>
+  const label = (/** @type {ListedReceipt} */ turn, /** @type {number} */ x, /** @type {string} */ anchor) =>
     svg("text", { class: "small", x, y: HEIGHT - 6, "text-anchor": anchor }, moment(turn.time));
   return [
     h("div", { class: "scrolls" },
       svg("svg", { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "group", "aria-label": "Tokens per turn" },
-        ticks.map((tick) => [
+        intact.length > 0 && ticks.map((tick) => [
           svg("path", { class: "grid", d: `M${LEFT} ${y(tick)}H${WIDTH}` }),
           svg("text", { class: "small", x: LEFT - 8, y: y(tick) + 4, "text-anchor": "end" }, number(tick)),
         ]),
@@ -67,7 +72,8 @@ export function turnChart(turns) {
       h("li", {}, swatch("reused"), "Reused"),
       h("li", {}, swatch("new"), "New"),
       h("li", {}, h("i", { class: "key-break" }), "Prefix broke"),
-      turns.some(({ budget }) => budget <= most) && h("li", {}, h("i", { class: "key-limit" }), "Budget"),
+      intact.length < turns.length && h("li", {}, "× Erased"),
+      intact.some(({ budget }) => budget <= most) && h("li", {}, h("i", { class: "key-limit" }), "Budget"),
       h("li", { class: "last" }, readout)),
   ];
 }

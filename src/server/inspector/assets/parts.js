@@ -46,15 +46,18 @@ export const badge = (word, tone = TONES[word]) => h("span", { class: "badge", "
 /** A label that a user chose. @param {string} text */
 export const tag = (text) => h("span", { class: "badge" }, brief(text, 40));
 
+/** The end user whom something belongs to. What is shared has no mark. @param {string | undefined} user */
+export const whose = (user) => user && h("span", { class: "badge whose", title: user }, `user ${brief(user, 24)}`);
+
 /** @param {string} value */
 export const time = (value) => h("time", { datetime: value, title: value }, moment(value));
 
 /** A hash, of which a click selects all, though only its start fits. @param {string} value */
 export const hash = (value) => h("code", { class: "hash", title: value }, value);
 
-/** @param {number} position */
+/** A user's timeline has only some of the records, so this leads to the whole one. @param {number} position */
 export function recordLink(position) {
-  return h("a", { href: address("timeline", "", { from: position, to: position }) }, `#${position}`);
+  return h("a", { href: address("timeline", "", { user: undefined, from: position, to: position }) }, `#${position}`);
 }
 
 /** Words in backticks become code. @param {string} text */

@@ -24,11 +24,15 @@ export const BREAKS = {
   pop: "Entries that the request before showed were taken back.",
 };
 
-/** A context, with the very text that was served. @param {string} receipt @returns {Promise<Served>} */
+/**
+ * A context, with the very text that was served, unless its receipt has been erased.
+ * @param {string} receipt @returns {Promise<Served | undefined>}
+ */
 export async function served(receipt) {
   const text = await (await send(at`receipts/${receipt}`, inProject())).text();
-  /** @type {Context} */
+  /** @type {Context | ErasedContext} */
   const context = JSON.parse(text);
+  if (context.erased) return undefined;
   if (typeof context.request === "string") return { context, prompt: context.request };
   const request = spans(text).find(({ key }) => key === "request");
   return { context, prompt: text.slice(request?.start, request?.end) };
@@ -49,28 +53,30 @@ export async function optionsOf({ position }) {
 }
 
 /**
- * The receipt that this one followed: its session's last in the same form, project and audience, or for a
- * fork's first, its parent's.
+ * The receipt that this one followed: its session's last in the same form, project, user and audience, or for a
+ * fork's first, its parent's. An erased one may have been that, so none is named from behind it.
  * @param {Receipt} receipt @param {Record<string, any>} options
  */
 export async function predecessor(receipt, options) {
+  const { session, project_id, user_id } = receipt;
   /** @param {Query} query @param {number} before */
   async function newest(query, before) {
     /** @type {ReceiptPage} */
-    const { receipts } = await get("receipts", { ...query, limit: MOST_CANDIDATES });
+    const { receipts } = await get("receipts", { ...query, user_id, limit: MOST_CANDIDATES });
     for (const other of receipts) {
-      if (other.position >= before || other.form !== receipt.form || other.project_id !== receipt.project_id) continue;
+      if (other.position >= before || other.project_id !== project_id || other.user_id !== user_id) continue;
+      if (other.erased) return null;
+      if (other.form !== receipt.form) continue;
       const others = await optionsOf(other);
       if (["repo", "task", "agent"].every((name) => others[name] === options[name])) return other;
     }
     return undefined;
   }
-  const { session } = receipt;
   if (session === null) return undefined;
   const own = await newest({ session, cursor: receipt.receipt }, receipt.position);
-  if (own || receipt.reused_tokens === 0) return own;
+  if (own !== undefined || receipt.reused_tokens === 0) return own;
   /** @type {SessionSummary} */
-  const { forked_from } = await get(at`sessions/${session}`);
+  const { forked_from } = await get(at`sessions/${session}`, { user_id });
   return forked_from === null ? undefined : newest({ session: forked_from }, Number.parseInt(options.session, 10));
 }
 

@@ -5,28 +5,31 @@ import { gauge } from "./bars.js";
 import { fill, h } from "./dom.js";
 import { brief, count, number, percent, shortId } from "./format.js";
 import { load, onRequest } from "./load.js";
-import { badge, button, empty, footer, muted, table, time } from "./parts.js";
+import { badge, button, empty, footer, muted, table, time, whose } from "./parts.js";
 import { address } from "./route.js";
 import { within } from "./token.js";
 
 /** In a longer log than this, reading every receipt waits to be asked for. */
 const SHORT_LOG = 20_000;
 
-/** @param {Receipt} receipt */
-export const receiptAddress = ({ receipt, project_id }) => address("receipts", receipt, within(project_id));
+/** @param {ListedReceipt} receipt */
+export const receiptAddress = ({ receipt, project_id, user_id }) => address("receipts", receipt, within(project_id, user_id));
 
-/** @param {Receipt[]} receipts */
+/** @param {Receipt} it */
+const spending = (it) =>
+  [it.form, gauge(it), number(it.tokens), it.session === null ? muted("–") : percent(it.reused_tokens, it.tokens)];
+
+/** @param {ListedReceipt[]} receipts */
 export function receiptTable(receipts) {
   return table(["Receipt", "For*", "Form", "Budget used", "Tokens>", "Reused>", "Served>"], receipts.map((it) => [
     h("a", { href: receiptAddress(it) }, h("code", {}, shortId(it.receipt))),
     h("div", { class: "line" },
-      it.session !== null && h("a", { href: address("sessions", it.session, within(it.project_id)) }, brief(it.session, 40)),
-      it.query ? h("span", {}, brief(it.query, 100)) : it.session === null && muted("no query"),
+      whose(it.user_id),
+      it.session !== null
+        && h("a", { href: address("sessions", it.session, within(it.project_id, it.user_id)) }, brief(it.session, 40)),
+      it.erased ? badge("erased") : it.query ? h("span", {}, brief(it.query, 100)) : it.session === null && muted("no query"),
       it.prefix_break && badge(it.prefix_break, "warn")),
-    it.form,
-    gauge(it),
-    number(it.tokens),
-    it.session === null ? muted("–") : percent(it.reused_tokens, it.tokens),
+    ...(it.erased ? Array.from({ length: 4 }, () => muted("–")) : spending(it)),
     time(it.time),
   ]));
 }

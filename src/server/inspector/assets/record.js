@@ -4,17 +4,17 @@ import { recordAt } from "./api.js";
 import { h } from "./dom.js";
 import { brief, number, shortId } from "./format.js";
 import { load } from "./load.js";
-import { badge, empty, facts, folded, muted, paged, stored, time } from "./parts.js";
+import { badge, empty, facts, folded, muted, paged, stored, time, whose } from "./parts.js";
 import { address } from "./route.js";
 import { within } from "./token.js";
 
 /** Events that accompany another, and say little in a row. */
 const BOOKKEEPING = ["context.sealed", "request.keyed"];
 
-/** The page about what an event made or changed. @param {LoggedEvent} event @param {string | null} project */
-function pageOf({ kind, skeleton, payload }, project) {
+/** The page about what an event made or changed. @param {LoggedEvent} event @param {LogRecord} record */
+function pageOf({ kind, skeleton, payload }, { project, user_id }) {
   const link = (/** @type {string} */ label, /** @type {string} */ section, id = "") =>
-    h("a", { href: address(section, id, within(project)) }, label);
+    h("a", { href: address(section, id, within(project, user_id)) }, label);
   if (kind === "context.built") return link("Open the receipt", "receipts", skeleton.receipt);
   if (kind.startsWith("job.")) return link("Open the queue", "queue");
   if (payload && kind.startsWith("element.")) return link(`Open the ${payload.type ?? "memory"}`, "memories", payload.id);
@@ -30,14 +30,14 @@ async function sessionOf({ events }) {
     .find((id) => typeof id === "string");
   const origin = started ? await recordAt(Number.parseInt(started, 10)) : undefined;
   const id = origin?.events.find((event) => event.id === started)?.payload?.id;
-  return origin && id && h("a", { href: address("sessions", id, within(origin.project)) }, brief(id, 80));
+  return origin && id && h("a", { href: address("sessions", id, within(origin.project, origin.user_id)) }, brief(id, 80));
 }
 
-/** @param {LoggedEvent} event @param {string | null} project */
-function eventDetails(event, project) {
+/** @param {LoggedEvent} event @param {LogRecord} record */
+function eventDetails(event, record) {
   const { id, kind, skeleton, payload, erased } = event;
   return h("div", { class: "event" },
-    h("div", { class: "line" }, h("code", {}, id), h("b", {}, kind), erased && badge("erased"), pageOf(event, project)),
+    h("div", { class: "line" }, h("code", {}, id), h("b", {}, kind), erased && badge("erased"), pageOf(event, record)),
     stored(JSON.stringify({ skeleton, payload }, null, 2), "code", 1500));
 }
 
@@ -45,22 +45,23 @@ function eventDetails(event, project) {
 async function details(position) {
   const record = await recordAt(position);
   if (!record) return empty("This record is no longer in the log");
-  const { events, project } = record;
+  const { events } = record;
   return h("div", { class: "opened" },
     facts([
       ["Time", record.time],
+      ["User", record.user_id],
       ["Hash", h("code", {}, record.hash)],
       ["Previous", h("code", {}, record.previous)],
       ["Session", await sessionOf(record)],
     ]),
-    paged(events.length, 10, (start, end) => events.slice(start, end).map((event) => eventDetails(event, project))));
+    paged(events.length, 10, (start, end) => events.slice(start, end).map((event) => eventDetails(event, record))));
 }
 
 /**
  * The row keeps none of the record, which can be megabytes: opening it reads it again.
  * @param {LogRecord} record
  */
-export function recordRow({ position, time: when, by, project, events }) {
+export function recordRow({ position, time: when, by, project, user_id, events }) {
   const told = events.filter(({ kind }) => !BOOKKEEPING.includes(kind));
   const first = told[0] ?? events[0];
   const { receipt } = first.skeleton;
@@ -71,7 +72,7 @@ export function recordRow({ position, time: when, by, project, events }) {
       h("span", { class: "dot" }),
       h("code", { class: "kind" }, first.kind),
       h("span", { class: "told" }, h("span", {}, brief(summary, 200)),
-        told.length > 1 && muted(`+${number(told.length - 1)} more`)),
+        told.length > 1 && muted(`+${number(told.length - 1)} more`), whose(user_id)),
       h("span", { class: "by" }, brief(by, 40), project !== null && ` in ${brief(project, 40)}`),
       time(when),
     ]));

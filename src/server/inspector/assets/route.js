@@ -37,11 +37,12 @@ export function queryString(query) {
 }
 
 /**
- * An address in the present project, unless `params` names another. An empty `project` means none.
+ * An address in the present project and for the present user, unless `params` has others. An empty `project` means none.
  * @param {string} section @param {string} [id] @param {Query} [params]
  */
 export function address(section, id = "", params = {}) {
-  const query = queryString({ project: here().params.project, ...params });
+  const { project, user } = here().params;
+  const query = queryString({ project, user, ...params });
   return `#/${section}${id && `/${encodeURIComponent(id)}`}${query}`;
 }
 

@@ -1,11 +1,11 @@
-// The sections, the project, and who is signed in.
+// The sections, the project, the end user, and who is signed in.
 
 import { h } from "./dom.js";
 import { showShortcuts } from "./keys.js";
 import { button } from "./parts.js";
 import { address, go, here, reload } from "./route.js";
 import { themeButton } from "./theme.js";
-import { dropToken, grant, within } from "./token.js";
+import { dropToken, grant, ofUser, within } from "./token.js";
 
 export const brand = () =>
   h("div", { class: "brand" }, h("img", { src: "/assets/icon.svg", alt: "", width: 24, height: 24 }), "annal");
@@ -22,9 +22,30 @@ function projectField(section) {
   /** @param {Event} event */
   function onsubmit(event) {
     event.preventDefault();
-    go(address(section, "", within(input.value.trim() || null)));
+    // The same id in another project is another user.
+    go(address(section, "", within(input.value.trim() || null, undefined)));
   }
   return h("form", { onsubmit }, h("label", {}, h("span", {}, "Project"), input));
+}
+
+/** @param {string} section */
+function userField(section) {
+  const { project = grant.project, user } = here().params;
+  const fixed = grant.bound_to_user ? "The token is bound to this user" : !project && "A user belongs to a project";
+  const input = h("input", {
+    value: grant.bound_to_user ?? user,
+    placeholder: project ? "all" : "none",
+    readonly: Boolean(fixed),
+    title: fixed || "Type an end user's id and press Enter",
+    spellcheck: "false",
+  });
+  /** @param {Event} event */
+  function onsubmit(event) {
+    event.preventDefault();
+    // Ids match exactly, spaces included.
+    go(address(section, "", ofUser(project && input.value.trim() ? input.value : undefined)));
+  }
+  return h("form", { onsubmit }, h("label", {}, h("span", {}, "User"), input));
 }
 
 function signOut() {
@@ -43,6 +64,7 @@ export function sidebar(sections) {
     h("button", { class: "skip", onclick: () => document.querySelector("main")?.focus() }, "Skip to the page"),
     brand(),
     projectField(section),
+    userField(section),
     h("nav", { "aria-label": "Sections" }, links),
     h("footer", {},
       themeButton(),

@@ -25,9 +25,17 @@ export const keepToken = (value) => sessionStorage.setItem(KEY, value);
 export const dropToken = () => sessionStorage.removeItem(KEY);
 
 /** Filled in before any page is drawn. @type {Grant} */
-export const grant = { name: "", read_only: true, bound_to: null, project: null, workspace: null, version: "" };
+export const grant = {
+  name: "", read_only: true, erase: false, bound_to: null, bound_to_user: null, project: null, workspace: null, version: "",
+};
 
-/** The parameter that leads to where something of this project is found. @param {string | null} project */
-export function within(project) {
-  return { project: grant.bound_to || project === grant.project ? undefined : (project ?? "") };
+/** The parameter that leads to what a user has, or without one to what is shared. @param {string | undefined} user */
+export const ofUser = (user) => ({ user: grant.bound_to_user ? undefined : user });
+
+/**
+ * The parameters that lead to where something of this project and user is found.
+ * @param {string | null} project @param {string | undefined} user
+ */
+export function within(project, user) {
+  return { project: grant.bound_to || project === grant.project ? undefined : (project ?? ""), ...ofUser(user) };
 }

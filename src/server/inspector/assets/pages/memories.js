@@ -5,21 +5,24 @@ import { h } from "../dom.js";
 import { filters } from "../filters.js";
 import { brief, count, number } from "../format.js";
 import { load } from "../load.js";
-import { badge, empty, footer, heading, muted, notice, panel, step, table, tag, time } from "../parts.js";
+import { badge, empty, footer, heading, muted, notice, panel, step, table, tag, time, whose } from "../parts.js";
 import { address, amended, here } from "../route.js";
+import { ofUser } from "../token.js";
 
 const PAGE = 50;
 const STATUSES = ["current", "superseded", "expired", "forgotten"];
 
 /** @param {StoredElement} element @returns {Child[]} */
 function cells(element) {
-  const { id, type, name, content, scope, status } = element;
+  const { id, type, name, content, scope, status, user_id } = element;
   const owner = element.task_id ?? element.agent_id ?? element.repo_id;
   return [
     [
-      h("a", { class: "title", href: address("memories", id) }, brief((type === "memory" && content) || name || id, 180)),
+      h("a", { class: "title", href: address("memories", id, ofUser(user_id)) },
+        brief((type === "memory" && content) || name || id, 180)),
       h("div", { class: "line" },
         h("code", { class: "muted" }, brief(id, 40)),
+        whose(user_id),
         status !== "current" && badge(status),
         !element.is_active && badge("inactive"),
         element.tags.slice(0, 5).map(tag)),
@@ -44,7 +47,7 @@ async function searched(query) {
     (type || status) && notice("warn", "A search finds only current memories, so the type and the status are not applied."),
     panel("Best matches", rows.length
       ? [table([...COLUMNS, "Relevance>"], rows), footer(`${number(rows.length)} of ${number(total)}`)]
-      : empty("No memory matches", "A search sees what would be served. For a task's or an agent's own, name it above.")),
+      : empty("No memory matches", "A search sees what would be served. For a user's, a task's or an agent's own, name them.")),
   ];
 }
 

@@ -9,10 +9,12 @@ import { load } from "../load.js";
 import { badge, columns, empty, facts, heading, padded, panel, stored, tag, time } from "../parts.js";
 import { servedIn } from "../receipt-list.js";
 import { address } from "../route.js";
+import { ofUser } from "../token.js";
 
 /** @param {StoredElement} element */
-function audience({ scope, project_id, repo_id, task_id, agent_id }) {
+function audience({ scope, project_id, user_id, repo_id, task_id, agent_id }) {
   const only = [
+    user_id && `for user ${user_id}`,
     task_id && scope === "task" && `for task ${task_id}`,
     agent_id && `to agent ${agent_id}`,
     repo_id && `unless a repo other than ${repo_id} is named`,
@@ -27,6 +29,7 @@ function fields(element) {
   return facts([
     ["Scope", audience(element)],
     ["Project", !element.scope && element.project_id],
+    ["User", element.user_id],
     ["Kind", element.kind],
     ["Confidence", element.confidence?.toFixed(2)],
     ["Key", element.key],
@@ -46,7 +49,7 @@ async function body(id) {
   const { status, revisions } = await get(at`elements/${id}/history`);
   const element = revisions.findLast((revision) => revision.element)?.element;
   const history = panel("History", revisionList(revisions),
-    h("a", { href: address("timeline", "", { subject: id }) }, "In the timeline"));
+    h("a", { href: address("timeline", "", { ...(element && ofUser(element.user_id)), subject: id }) }, "In the timeline"));
   if (!element) return history;
   const { type, name, content, details, description } = element;
   return [

@@ -5,21 +5,23 @@ import { fill, h } from "../dom.js";
 import { filters } from "../filters.js";
 import { brief, number, sum } from "../format.js";
 import { load } from "../load.js";
-import { badge, empty, figures, footer, heading, muted, notice, panel, prose, table, time } from "../parts.js";
+import { badge, empty, figures, footer, heading, muted, notice, panel, prose, table, time, whose } from "../parts.js";
 import { address, here, repeat } from "../route.js";
+import { ofUser } from "../token.js";
 
 const STATES = ["queued", "running", "failed", "done", "cancelled", "dropped"];
 const MOST = 200;
 
 /** @param {Job} job */
 function cells(job) {
-  const { id, path, session } = job;
+  const { id, path, session, user_id } = job;
   return [
     h("a", { href: address("timeline", "", { subject: id }), "data-job": id }, h("code", {}, id)),
     badge(job.state),
     [
       path !== null && h("a", { href: address("files", path) }, h("code", {}, brief(path, 80))),
-      session !== null && ["Summary of ", h("a", { href: address("sessions", session) }, brief(session, 60))],
+      session !== null && ["Summary of ", h("a", { href: address("sessions", session, ofUser(user_id)) }, brief(session, 60))],
+      user_id && [" ", whose(user_id)],
       job.error && h("div", { class: "muted" }, brief(job.error, 300)),
       job.retry_at && h("div", { class: "muted" }, "Next attempt at ", time(job.retry_at)),
     ],

@@ -8,12 +8,13 @@ import { h } from "../dom.js";
 import { brief, count, number, percent, shortId, sum, words } from "../format.js";
 import { load } from "../load.js";
 import {
-  badge, columns, empty, facts, figures, folded, hash, heading, muted, notice, padded, paged, panel, recordLink, time,
+  badge, columns, empty, facts, figures, folded, hash, heading, muted, notice, padded, paged, panel, recordLink, time, whose,
 } from "../parts.js";
 import { BREAKS, optionsOf, predecessor, prefixEnd, served } from "../prefix.js";
 import { promptPanel } from "../prompt.js";
 import { receiptAddress } from "../receipt-list.js";
 import { address } from "../route.js";
+import { ofUser } from "../token.js";
 
 /** @type {Record<string, string | undefined>} */
 const OMISSIONS = {
@@ -34,32 +35,32 @@ const OMISSIONS = {
   unsigned: "Its signature binds a prefix that has changed",
 };
 
-/** @param {ContextItem} item @param {string | null} session */
-function itemName({ kind, id, name, path, first, last }, session) {
+/** @param {ContextItem} item @param {Receipt} receipt */
+function itemName({ kind, id, name, path, first, last }, { session, user_id }) {
   if (path) return h("a", { href: address("files", path) }, brief(path, 60));
-  if (id) return h("a", { href: address("memories", id) }, brief(id, 60));
+  if (id) return h("a", { href: address("memories", id, ofUser(user_id)) }, brief(id, 60));
   if (first === undefined) return name ? `tool ${brief(name, 60)}` : kind;
   const range = first === last ? `entry ${first}` : `entries ${first}–${last}`;
   const label = kind === "entries" ? range : `${brief(name ?? kind, 60)}, ${range}`;
-  return session === null ? label : h("a", { href: address("sessions", session, { entry: first }) }, label);
+  return session === null ? label : h("a", { href: address("sessions", session, { ...ofUser(user_id), entry: first }) }, label);
 }
 
-/** @param {ContextItem[]} items @param {string | null} session @param {(item: ContextItem) => string} explain */
-function itemList(items, session, explain = (item) => item.reason) {
+/** @param {ContextItem[]} items @param {Receipt} receipt @param {(item: ContextItem) => string} explain */
+function itemList(items, receipt, explain = (item) => item.reason) {
   return paged(items.length, 12, (start, end) => h("ol", { class: "items" }, items.slice(start, end).map((item) =>
     h("li", { "data-row": true },
       swatch(colourOf(item.kind)),
-      h("div", {}, itemName(item, session), " ", item.stale && badge("stale"),
+      h("div", {}, itemName(item, receipt), " ", item.stale && badge("stale"),
         item.kind === "correction" && badge("correction", "warn"), muted(` · ${explain(item)}`)),
       item.tokens !== undefined && h("span", {}, number(item.tokens))))));
 }
 
-/** @param {Context} context @param {string | null} session */
-function leftOut({ left_out, left_out_counts }, session) {
+/** @param {Context} context @param {Receipt} receipt */
+function leftOut({ left_out, left_out_counts }, receipt) {
   const counts = Object.entries(left_out_counts).map(([reason, total]) => badge(`${number(total)} ${reason}`));
   if (left_out.length === 0 && counts.length === 0) return panel("Left out", empty("Nothing in scope was left out"));
   return panel("Left out", [
-    itemList(left_out, session, ({ reason }) => OMISSIONS[reason] ?? words(reason)),
+    itemList(left_out, receipt, ({ reason }) => OMISSIONS[reason] ?? words(reason)),
     left_out.length >= 50 && padded(muted("A receipt names the first 50, and counts the rest.")),
   ], counts);
 }
@@ -89,20 +90,40 @@ function headline(receipt, context) {
   ]);
 }
 
+/** @param {string} id @param {ListedReceipt | undefined} receipt */
+function erased(id, receipt) {
+  return [
+    notice("warn", "This receipt has been erased, with its query, its prompt and its counts."),
+    panel("Request", padded(facts([
+      ["Served to", receipt?.by],
+      ["Time", receipt && time(receipt.time)],
+      ["User", receipt?.user_id],
+      ["Receipt", h("code", {}, id)],
+      ["Record", receipt && recordLink(receipt.position)],
+    ]))),
+  ];
+}
+
 /** @param {string} id @param {HTMLElement} lead */
 async function body(id, lead) {
   const now = await served(id);
-  const { context } = now;
-  // A page starts with the receipt that its cursor names.
+  // A page starts with the receipt that its cursor names, unless that is an erased user's, which no list has.
   /** @type {ReceiptPage} */
-  const { receipts: [receipt] } = await get("receipts", { cursor: id, limit: 1 });
+  const { receipts } = await get("receipts", { cursor: id, limit: 1 });
+  const receipt = receipts.find((it) => it.receipt === id);
+  if (!now || receipt?.erased) return erased(id, receipt);
+  if (!receipt) return empty("This receipt is not among this project's", "Choose its project in the sidebar.");
+  const { context } = now;
   const options = await optionsOf(receipt);
   const before = await predecessor(receipt, options);
   const earlier = before && context.reused_tokens > 0 && context.verified ? await served(before.receipt) : undefined;
   const end = earlier?.context.verified ? prefixEnd(earlier, now) : 0;
-  const { session, query } = receipt;
+  const { session, query, user_id } = receipt;
   lead.append(`Served to ${receipt.by} in the ${context.form} form, `, time(receipt.time));
-  if (session !== null) lead.append(", in session ", h("a", { href: address("sessions", session) }, brief(session, 60)));
+  if (session !== null) {
+    lead.append(", in session ", h("a", { href: address("sessions", session, ofUser(user_id)) }, brief(session, 60)));
+  }
+  lead.append(" ", whose(user_id) || "");
   return [
     !context.verified
       && notice("warn", "Part of this context has since been erased. It shows a gap, so it no longer matches its hash."),
@@ -116,8 +137,8 @@ async function body(id, lead) {
       before && h("div", { class: "panel more" },
         folded("Differences from the request before", () => load(() => comparison(before, receipt)))),
     ], [
-      leftOut(context, session),
-      panel("Included", context.included.length ? itemList(context.included, session) : empty("Nothing"), muted("tokens")),
+      leftOut(context, receipt),
+      panel("Included", context.included.length ? itemList(context.included, receipt) : empty("Nothing"), muted("tokens")),
       panel("Request", padded(facts([
         ["Query", query && brief(query, 2000)],
         ["Repo", options.repo],

@@ -1,6 +1,6 @@
 // One session: its turns, its compactions, its entries and its context tree.
 
-import { at, get } from "../api.js";
+import { at, get, presentUser } from "../api.js";
 import { turnChart } from "../chart.js";
 import { contextTree } from "../context-tree.js";
 import { h } from "../dom.js";
@@ -17,31 +17,34 @@ import { address, amended, here } from "../route.js";
 const TURNS = 100;
 const ENTRIES = 20;
 
-/** @param {ReceiptPage} page */
-function turns({ receipts, next_cursor }) {
+/** @param {string} id @param {ReceiptPage} page @param {ListedReceipt[]} own Those of the page that are charted. */
+function turns(id, { receipts, next_cursor }, own) {
   const { cursor } = here().params;
   if (receipts.length === 0) return empty("No context has been built for it", "`annal context build --session ID` builds one.");
+  const others = receipts.length - own.length;
   return [
-    padded(turnChart(receipts.toReversed())),
-    h("div", { class: "more" }, folded(`List ${count(receipts.length, "turn")}`, () => receiptTable(receipts))),
+    own.length > 0 && padded(turnChart(own.toReversed())),
+    others > 0 && padded(muted(`Not counted here: ${count(others, "turn")} for ${presentUser() ? "no user" : "end users"}. `),
+      h("a", { href: address("receipts", "", { session: id }) }, "All its receipts")),
+    own.length > 0 && h("div", { class: "more" }, folded(`List ${count(own.length, "turn")}`, () => receiptTable(own))),
     (cursor || next_cursor) && footer(`${TURNS} turns at a time`,
       cursor && step("Newest", amended({ cursor: undefined })),
       next_cursor && step("Older", amended({ cursor: next_cursor }))),
   ];
 }
 
-/** @param {Receipt[]} receipts Newest first. */
+/** @param {ListedReceipt[]} receipts Newest first. */
 function breaks(receipts) {
-  const broken = receipts.filter(({ prefix_break }) => prefix_break);
+  const broken = receipts.filter((turn) => !turn.erased).filter(({ prefix_break }) => prefix_break);
   if (broken.length === 0) return empty("None in these turns");
   return paged(broken.length, 6, (start, end) => h("ol", { class: "stack" }, broken.slice(start, end).map((turn) => {
     const cause = turn.prefix_break ?? "";
-    const before = receipts.find(({ position, form }) => position < turn.position && form === turn.form);
+    const before = receipts.find((it) => it.position < turn.position && (it.erased || it.form === turn.form));
     return h("li", { "data-row": true },
       h("div", { class: "line" },
         h("a", { href: receiptAddress(turn) }, h("code", {}, shortId(turn.receipt))),
         badge(cause, "warn"),
-        h("span", {}, before && `${number(before.tokens)} → `, count(turn.tokens, "token")),
+        h("span", {}, before && !before.erased && `${number(before.tokens)} → `, count(turn.tokens, "token")),
         time(turn.time)),
       muted(BREAKS[cause]));
   })));
@@ -71,7 +74,8 @@ function entries(id, summary) {
 }
 
 /** @param {SessionSummary} summary */
-function settings({ forked_from, goals, tools, allowed_tools, unresolved_errors, project_id, revision, entries: held }) {
+function settings(summary) {
+  const { forked_from, goals, tools, allowed_tools, unresolved_errors, project_id, user_id, revision, entries: held } = summary;
   // A popped entry counts twice in the revision: when it came, and when it went.
   const popped = (revision - held) / 2;
   const masked = tools.filter((tool) => !allowed_tools.includes(tool));
@@ -79,6 +83,7 @@ function settings({ forked_from, goals, tools, allowed_tools, unresolved_errors,
   const lines = (/** @type {string[]} */ texts) => texts.length > 0 && texts.map((text) => h("div", {}, brief(text, 240)));
   return facts([
     ["Project", project_id ?? "none"],
+    ["User", user_id],
     ["Fork of", forked_from && h("a", { href: address("sessions", forked_from) }, brief(forked_from, 60))],
     ["Popped", popped > 0 && `${number(popped)}, at revision ${number(revision)}`],
     ["Goals", lines(goals)],
@@ -95,17 +100,22 @@ async function body(id) {
     get(at`sessions/${id}`),
     get("receipts", { session: id, cursor: here().params.cursor, limit: TURNS }),
   ]);
-  const { receipts } = page;
-  const last = summary.last_build;
-  const total = (/** @type {"tokens" | "reused_tokens"} */ field) => sum(receipts.map((turn) => turn[field]));
+  // Each user who builds on a shared session has a window and a cache of their own.
+  const receipts = page.receipts.filter(({ user_id }) => user_id === presentUser());
+  const intact = receipts.filter((turn) => !turn.erased);
+  const erased = receipts.length - intact.length;
+  const isLastErased = !here().params.cursor && receipts[0]?.erased;
+  const last = isLastErased ? null : summary.last_build;
+  const total = (/** @type {"tokens" | "reused_tokens"} */ field) => sum(intact.map((turn) => turn[field]));
   return [
     figures([
       ["Entries", number(summary.entries), summary.archived ? `${summary.archived.replace("-", "–")} archived` : "none archived"],
-      ["Latest request", last ? number(last.tokens) : "–", last && `of ${count(last.budget, "token")}`],
-      ["Reused", percent(total("reused_tokens"), total("tokens")), `over ${count(receipts.length, "turn")}`],
-      ["Compactions", number(last?.compactions ?? 0)],
+      ["Latest request", last ? number(last.tokens) : "–", last ? `of ${count(last.budget, "token")}` : isLastErased && "erased"],
+      ["Reused", intact.length ? percent(total("reused_tokens"), total("tokens")) : "–",
+        [`over ${count(intact.length, "turn")}`, erased > 0 && `, without ${number(erased)} erased`]],
+      ["Compactions", last ? number(last.compactions) : "–"],
     ]),
-    panel("Tokens per turn", turns(page)),
+    panel("Tokens per turn", turns(id, page, receipts)),
     columns(panel("Entries", entries(id, summary)), [
       panel("Compactions and other breaks", breaks(receipts)),
       panel("Context tree", load(() => contextTree(id)), muted("priority")),

@@ -4,24 +4,29 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { brief, count, number } from "../format.js";
 import { load } from "../load.js";
-import { empty, footer, heading, muted, paged, panel, table, time } from "../parts.js";
-import { address, go } from "../route.js";
+import { empty, footer, heading, muted, panel, step, table, time, whose } from "../parts.js";
+import { address, amended, go, here } from "../route.js";
+import { ofUser } from "../token.js";
 
-const MOST = 1000;
+const PAGE = 50;
 
 async function list() {
+  const { cursor } = here().params;
   /** @type {SessionPage} */
-  const { sessions, total } = await get("sessions", { limit: MOST });
+  const { sessions, total, next_cursor } = await get("sessions", { cursor, limit: PAGE });
   if (total === 0) return empty("No sessions in this project", 'Start one with `annal session append chat --role user "Hello"`.');
   return [
-    paged(sessions.length, 50, (start, end) => table(["Session*", "Project", "Entries>", "Last written>"],
-      sessions.slice(start, end).map(({ id, project_id, entries, updated_at }) => [
-        h("a", { class: "title", href: address("sessions", id) }, brief(id, 120)),
+    table(["Session*", "Project", "Entries>", "Last written>"],
+      sessions.map(({ id, project_id, user_id, entries, updated_at }) => [
+        h("div", { class: "line" },
+          h("a", { class: "title", href: address("sessions", id, ofUser(user_id)) }, brief(id, 120)), whose(user_id)),
         project_id ?? muted("none"),
         number(entries),
         time(updated_at),
-      ]))),
-    total > MOST && footer(`These are the latest of ${count(total, "session")}. Open an older one by its id.`),
+      ])),
+    footer(`${number(sessions.length)} of ${count(total, "session")}`,
+      cursor && step("Newest", amended({ cursor: undefined })),
+      next_cursor && step("Older", amended({ cursor: next_cursor }))),
   ];
 }
 

@@ -16,13 +16,15 @@ const MOST_ROWS = 200;
 /** The server reads a bounded stretch per request. A page that is still short after this long is shown as it is. */
 const PATIENCE_MS = 500;
 const KINDS = [
-  "element", "link", "context", "session", "entry", "frame", "tree", "job", "provider", "pattern", "tool", "payloads",
+  "element", "link", "context", "session", "entry", "frame", "tree", "job", "provider", "pattern", "tool", "user", "payloads",
 ];
 
 /** @returns {Query} */
 function chosenFilter() {
-  const { kind, subject, author, only, since, until, from } = here().params;
-  return { kinds: kind?.split(","), subject, author, project: only, since, until, from };
+  const { kind, subject, author, only, since, until, from, project, user } = here().params;
+  // The log covers every project, but a user is one project's.
+  const owner = user ? { project: only ?? (project || undefined), user_id: user } : { project: only };
+  return { kinds: kind?.split(","), subject, author, ...owner, since, until, from };
 }
 
 /**

@@ -18,6 +18,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
+from transformers import PreTrainedTokenizerFast
 
 Vectors = NDArray[np.float32]
 
@@ -100,6 +101,13 @@ def main(annal: Annal) -> list[str]:
     cores = len(os.sched_getaffinity(0))
     torch.set_num_threads(cores)
     model = SentenceTransformer(installed["folder"], device="cpu", local_files_only=True)
+    # annal installs no tokenizer_config.json, without which a BERT's would be taken for WordPiece.
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_file=f"{installed['folder']}/tokenizer.json",
+        model_max_length=model.max_seq_length,
+    )
+    tokenizer.pad_token = "<pad>" if "<pad>" in tokenizer.get_vocab() else "[PAD]"
+    model[0].processor = tokenizer
 
     def reference(prefix: str, texts: list[str], batch_size: int = 8) -> Vectors:
         inputs = [prefix + text for text in texts]

@@ -46,12 +46,36 @@ struct Link {
     length: u32,
 }
 
+/// Rows whose documents follow each other in a segment. Where a partition has segments to itself these
+/// are few, so that a posting finds its row without reading any.
+struct Run {
+    first: Address,
+    rows: Range<u32>,
+}
+
+impl Run {
+    fn all(rows: &[Row], start: usize) -> Vec<Self> {
+        let follows = |a: &Row, b: &Row| b.address == (a.address.0, a.address.1 + 1);
+        let mut end = start as u32;
+        let run = |run: &[Row]| {
+            let start = end;
+            end += run.len() as u32;
+            Self { first: run[0].address, rows: start..end }
+        };
+        rows[start..].chunk_by(follows).map(run).collect()
+    }
+
+    fn is_before(&self, address: Address) -> bool {
+        (self.first.0, self.first.1 + self.rows.len() as u32) <= address
+    }
+}
+
 pub(in crate::index) struct Catalog {
     disk: Option<Arc<Disk>>,
     tail: Vec<Arc<Document>>,
     /// For each prefix, its rows that are in the index, which are in the order of their addresses.
     /// Those of the tail come last.
-    ranges: Vec<(String, Range<usize>)>,
+    runs: Vec<(String, Vec<Run>)>,
     pub(super) rows: Vec<Row>,
     links: Vec<Link>,
     /// In words. A subject that names no source is a source by itself.
@@ -95,7 +119,7 @@ impl Catalog {
         let indexed = generation.disk.as_ref().map_or(0, |disk| disk.position);
         let outdated = generation.tail.keys().copied().filter(|it| it.position() <= indexed);
         let outdated: HashSet<_> = outdated.collect();
-        let (mut rows, mut partitions, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut rows, mut partitions, mut runs) = (Vec::new(), Vec::new(), Vec::new());
         for (partition, prefix) in (0..).zip(prefixes) {
             let start = rows.len();
             if let Some(disk) = &generation.disk {
@@ -104,7 +128,7 @@ impl Catalog {
                 rows.extend(all.iter().filter(|it| !outdated.contains(&it.subject)));
             }
             partitions.resize(rows.len(), partition);
-            ranges.push((prefix.clone(), start..rows.len()));
+            runs.push((prefix.clone(), Run::all(&rows, start)));
         }
         let mut tail = Vec::new();
         for document in generation.tail.values().flatten() {
@@ -125,7 +149,7 @@ impl Catalog {
         let mut catalog = Self {
             disk: generation.disk.clone(),
             tail,
-            ranges,
+            runs,
             has_passages: rows.iter().any(|row| row.passage > 0),
             rows,
             links,
@@ -227,23 +251,19 @@ impl Catalog {
     /// Whether more than about `most` documents in the index have the term.
     pub(super) fn is_commoner(&self, term: &str, most: usize) -> Result<bool> {
         let Some(disk) = self.disk.as_ref().filter(|_| self.len() > most) else { return Ok(false) };
-        let counts = self.ranges.iter().map(|(prefix, _)| disk.frequency(prefix, term));
+        let counts = self.runs.iter().map(|(prefix, _)| disk.frequency(prefix, term));
         Ok(counts.sum::<Result<usize>>()? > most)
     }
 
     fn add_postings(&self, term: &str, postings: &mut Vec<(u32, u32)>) -> Result<()> {
-        for (prefix, range) in self.ranges.iter().filter(|(_, range)| !range.is_empty()) {
-            let (Some(disk), mut at) = (&self.disk, range.start) else { break };
+        for (prefix, runs) in self.runs.iter().filter(|(_, runs)| !runs.is_empty()) {
+            let (Some(disk), mut rest) = (&self.disk, &runs[..]) else { break };
             disk.postings(prefix, term, |address, count| {
-                let rest = &self.rows[at..range.end];
-                // Where a partition has a segment to itself, the distance in rows is that in documents.
-                let guess = rest.first().map_or(0, |row| address.1.wrapping_sub(row.address.1));
-                at += match rest.get(guess as usize) {
-                    Some(row) if row.address == address => guess as usize,
-                    _ => rest.partition_point(|row| row.address < address),
-                };
-                if at < range.end && self.rows[at].address == address {
-                    postings.push((at as u32, count));
+                if rest.first().is_some_and(|run| run.is_before(address)) {
+                    rest = &rest[rest.partition_point(|run| run.is_before(address))..];
+                }
+                if let Some(run) = rest.first().filter(|run| run.first <= address) {
+                    postings.push((run.rows.start + address.1 - run.first.1, count));
                 }
             })?;
         }
@@ -256,7 +276,7 @@ impl Catalog {
     pub(super) fn completions(&self, start: &str, limit: usize) -> Result<Vec<String>> {
         let in_tail = self.tail.iter().flat_map(|document| document.counts().keys());
         let mut terms: BTreeSet<_> = in_tail.filter(|it| it.starts_with(start)).cloned().collect();
-        for (prefix, _) in &self.ranges {
+        for (prefix, _) in &self.runs {
             if let Some(disk) = &self.disk {
                 terms.extend(disk.completions(prefix, start, limit)?);
             }

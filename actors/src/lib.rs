@@ -54,7 +54,7 @@ pub use tokenizer::{O200kBase, Tokenizer};
 
 /// Every view of this release.
 pub static SCHEMA: Schema = Schema {
-    version: 3,
+    version: 4,
     views: &[
         &memory::VIEW,
         &graph::VIEW,

@@ -103,12 +103,23 @@ async fn writes(pair: &mut Pair, size: usize) -> Result<()> {
     row("one durable write, ms", race(1000, write, one_row).await?, "a one-row redb commit");
     let lone = race(1000, write, async |_| pair.sqlite.insert(&[fresh.next()])).await?;
     row("one durable write, ms", lone, "SQLite");
+    // A median leaves out both sides' checkpoints.
+    let many = if workload::is_bench() { 256 } else { 2 };
+    let ours = async |_| {
+        for n in 0..many {
+            write(n).await?;
+        }
+        Ok(())
+    };
+    let theirs = async |_| (0..many).try_for_each(|_| pair.sqlite.insert(&[fresh.next()]));
+    let mean = race(10, ours, theirs).await?.map(|all| all / many as f64);
+    row("one durable write, mean, ms", mean, "SQLite");
 
     let duration = Duration::from_millis(if workload::is_bench() { 5000 } else { 50 });
     pair.engine.rebuild(Rebuild::default().view("search")).await?;
     let ours = annal_rate(&pair.engine, &fresh, duration).await?;
     let theirs = |batch| sqlite_rate(pair.folders[1].path(), &fresh, duration, batch);
-    row("durable writes of 64 callers, a second", [ours, 1e3 / lone[0]], "one caller");
+    row("durable writes of 64 callers, a second", [ours, 1e3 / mean[0]], "one caller");
     row("durable writes of 64 callers, a second", [ours, theirs(1)?], "SQLite, a transaction each");
     row(
         "durable writes of 64 callers, a second",

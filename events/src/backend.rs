@@ -3,6 +3,7 @@ use std::fs::File;
 use std::io;
 use std::ops::Bound;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use redb::backends::FileBackend;
@@ -10,6 +11,7 @@ use redb::{BackendError, StorageBackend};
 
 use crate::checksums::Checksums;
 use crate::lock::poll;
+use crate::page::FILE_HEADER;
 use crate::{StoreError, StoreOptions};
 
 type Result<T> = std::result::Result<T, BackendError>;
@@ -18,9 +20,26 @@ type Result<T> = std::result::Result<T, BackendError>;
 /// timeout, so one stopped process would hang every other at open, and at the start of a read.
 #[derive(Debug)]
 pub(crate) struct Backend {
-    inner: Box<dyn StorageBackend>,
+    inner: Arc<dyn StorageBackend>,
+    has_failed: Arc<AtomicBool>,
     timeout: Duration,
     checksums: Checksums,
+}
+
+/// Tells, without a lock, whether anyone has committed.
+pub(crate) struct Probe {
+    file: Arc<dyn StorageBackend>,
+    has_failed: Arc<AtomicBool>,
+}
+
+impl Probe {
+    /// The file's header, which every commit changes. A handle that has failed has none, since redb
+    /// refuses all work on it.
+    pub(crate) fn header(&self) -> Option<[u8; FILE_HEADER]> {
+        let mut header = [0; FILE_HEADER];
+        self.file.read(0, &mut header).ok()?;
+        (!self.has_failed.load(Ordering::Acquire)).then_some(header)
+    }
 }
 
 /// Makes the backend of an opened file.
@@ -31,7 +50,12 @@ pub(crate) fn backend(file: File, options: &StoreOptions) -> Backend {
         Some(disk) => disk(file),
         None => Box::new(FileBackend::new(file)),
     };
-    Backend { inner, timeout: options.lock_timeout, checksums: Checksums::default() }
+    Backend {
+        inner: inner.into(),
+        has_failed: Arc::default(),
+        timeout: options.lock_timeout,
+        checksums: Checksums::default(),
+    }
 }
 
 thread_local! {
@@ -44,13 +68,22 @@ pub(crate) fn last_failure() -> Option<StoreError> {
     LAST_FAILURE.with_borrow(Clone::clone)
 }
 
-fn remember_failure(error: &BackendError) {
-    LAST_FAILURE.set(Some(StoreError::Io(error.to_string())));
-}
-
 impl Backend {
+    pub(crate) fn probe(&self) -> Probe {
+        Probe { file: self.inner.clone(), has_failed: self.has_failed.clone() }
+    }
+
+    fn fail(&self, cause: StoreError) {
+        self.has_failed.store(true, Ordering::Release);
+        LAST_FAILURE.set(Some(cause));
+    }
+
+    fn noting<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.inspect_err(|error| self.fail(StoreError::Io(error.to_string())))
+    }
+
     pub(crate) fn read_unchecked(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        self.inner.read(offset, out).inspect_err(remember_failure)
+        self.noting(self.inner.read(offset, out))
     }
 
     fn wait(&self, try_lock: impl Fn() -> Result<bool>) -> Result<()> {
@@ -69,26 +102,26 @@ impl StorageBackend for Backend {
     }
 
     fn len(&self) -> Result<u64> {
-        self.inner.len().inspect_err(remember_failure)
+        self.noting(self.inner.len())
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
         self.read_unchecked(offset, out)?;
         let checked = self.checksums.check_read(offset, out);
-        Ok(checked.inspect_err(|it| LAST_FAILURE.set(Some(StoreError::Damaged(it.to_string()))))?)
+        Ok(checked.inspect_err(|it| self.fail(StoreError::Damaged(it.to_string())))?)
     }
 
     fn set_len(&self, len: u64) -> Result<()> {
-        self.inner.set_len(len).inspect_err(remember_failure)
+        self.noting(self.inner.set_len(len))
     }
 
     fn sync_data(&self) -> Result<()> {
-        self.inner.sync_data().inspect_err(remember_failure)
+        self.noting(self.inner.sync_data())
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<()> {
         self.checksums.note_write(offset, data);
-        self.inner.write(offset, data).inspect_err(remember_failure)
+        self.noting(self.inner.write(offset, data))
     }
 
     fn close(&self) -> Result<()> {

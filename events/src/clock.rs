@@ -44,7 +44,7 @@ impl Views<'_> {
     /// The stretches of a snapshot's log within which time does not run backwards.
     fn stretches(&self) -> Result<Vec<RangeInclusive<u64>>> {
         let mut firsts = vec![1];
-        match self.snapshot.as_ref().map(|(txn, _)| txn.open_table(JUMPS)) {
+        match self.snapshot.as_ref().map(|source| source.txn.open_table(JUMPS)) {
             None | Some(Err(TableError::TableDoesNotExist(_))) => {}
             Some(jumps) => {
                 jumps?.iter()?.try_for_each(|row| row.map(|it| firsts.push(it.0.value())))?

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 use redb::backends::InMemoryBackend;
 use redb::{
@@ -11,12 +12,13 @@ use redb::{
     WriteTransaction,
 };
 
-use crate::backend::backend;
+use crate::backend::{Probe, backend};
 use crate::checksums::Changing;
 use crate::folder::{self, lock_shared};
 use crate::identity::FileId;
 use crate::lock::{poll, take_turn};
 use crate::table::{Bytes, OpenTable};
+use crate::tail::TailCache;
 use crate::transaction::random;
 use crate::upstream::Binding;
 use crate::{FORMAT_VERSION, Hash, Log, Result, Schema, StoreError, StoreOptions, Views};
@@ -37,6 +39,7 @@ pub(crate) struct Connection {
     pub store_id: Hash,
     /// Unless the file has no name.
     pub file: Option<FileId>,
+    pub probe: Option<Probe>,
 }
 
 impl Connection {
@@ -55,11 +58,12 @@ impl Connection {
     ) -> Result<Option<Self>> {
         let file = open_file(dir, options, false)?;
         let (id, backend) = (FileId::of(&file.metadata()?), backend(file.into(), options));
+        let probe = backend.probe();
         match builder(options)
             .set_check_integrity_on_open(check)
             .open_read_only_with_backend(backend)
         {
-            Ok(database) => Self::new(Access::Reading(database), Some(id)).map(Some),
+            Ok(database) => Self::new(Access::Reading(database), Some((id, probe))).map(Some),
             Err(DatabaseError::RepairAborted) => Ok(None),
             Err(error) => Err(error.into()),
         }
@@ -80,8 +84,9 @@ impl Connection {
             return Err(StoreError::Damaged(format!("{FILE_NAME} is empty")));
         }
         let _turn = take_turn(dir);
-        let database = builder(options).create_with_backend(backend(file.into(), options))?;
-        Self::new(Access::Writing(database), Some(FileId::of(&metadata)))
+        let backend = backend(file.into(), options);
+        let file = (FileId::of(&metadata), backend.probe());
+        Self::new(Access::Writing(builder(options).create_with_backend(backend)?), Some(file))
     }
 
     /// A database that no other process can reach.
@@ -89,8 +94,9 @@ impl Connection {
         Self::new(Access::Writing(database), None)
     }
 
-    fn new(access: Access, file: Option<FileId>) -> Result<Self> {
-        let mut connection = Self { access, store_id: Hash::default(), file };
+    fn new(access: Access, file: Option<(FileId, Probe)>) -> Result<Self> {
+        let (file, probe) = file.unzip();
+        let mut connection = Self { access, store_id: Hash::default(), file, probe };
         let meta = match connection.begin_read()?.open_table(META) {
             Err(TableError::TableDoesNotExist(_)) => return Err(not_a_store()),
             meta => meta?,
@@ -112,16 +118,12 @@ impl Connection {
         })
     }
 
-    pub(crate) fn begin_write(
-        &self,
-        dir: &Path,
-        options: &StoreOptions,
-    ) -> Result<WriteTransaction> {
+    pub(crate) fn begin_write(&self, dir: &Path, timeout: Duration) -> Result<WriteTransaction> {
         let Access::Writing(database) = &self.access else {
             return Err(StoreError::Io("the store is open for reading only".into()));
         };
         let _turn = take_turn(dir);
-        let txn = poll(options.lock_timeout, || match database.try_begin_write() {
+        let txn = poll(timeout, || match database.try_begin_write() {
             Err(TransactionError::WouldBlock) => Ok(None),
             txn => txn.map(Some),
         });
@@ -200,7 +202,14 @@ pub(crate) fn set_binding(txn: &WriteTransaction, binding: Option<&Binding>) -> 
 
 pub(crate) fn commit(txn: WriteTransaction) -> Result<()> {
     let _changing = Changing::begin();
-    txn.commit().map_err(|error| StoreError::OutcomeUnknown(error.to_string()))
+    txn.commit().map_err(|error| {
+        let reason = error.to_string();
+        match StoreError::from(redb::Error::from(error)) {
+            // redb has read all that it needs before it writes the header.
+            damaged @ StoreError::Damaged(_) => damaged,
+            _ => StoreError::OutcomeUnknown(reason),
+        }
+    })
 }
 
 fn field<const N: usize>(
@@ -266,6 +275,6 @@ fn initialise(
     set_views_version(&txn, schema.version)?;
     set_binding(&txn, binding)?;
     // Opening the tables creates them.
-    Views::writing(&txn, store_id, schema)?;
+    Views::writing(&txn, store_id, schema, &TailCache::default())?;
     commit(txn)
 }

@@ -11,9 +11,10 @@ use crate::connection::{commit, new_database, set_binding, set_purged_through};
 use crate::event::Erasure;
 use crate::log::{PAGE_BYTES, missing};
 use crate::record::StoredRecord;
+use crate::replay::Replay;
 use crate::transaction::random;
 use crate::upstream::Binding;
-use crate::{Event, EventId, Hash, Head, Log, Record, Result, Schema, Store, Views};
+use crate::{Event, EventId, Hash, Head, Log, Record, Result, Store};
 
 /// Is told how many records of a pass over the log are done, and of how many if that is known.
 pub type Report<'a> = &'a dyn Fn(u64, Option<u64>);
@@ -32,15 +33,13 @@ pub(crate) struct Draft {
     pub chain: Chain,
     database: Database,
     store_id: Hash,
-    schema: &'static Schema,
     records: u64,
     /// Records that are not written yet, each with the payloads that it erases.
     waiting: Vec<(StoredRecord, Vec<EventId>)>,
     waiting_bytes: usize,
     /// Those of them that are older than the record before.
     jumps: Vec<u64>,
-    /// The position up to which the views are folded.
-    folded: u64,
+    replay: Replay<'static>,
     /// The first record whose erasure may have left bytes behind.
     first_trace: Option<u64>,
     binding: Option<Binding>,
@@ -53,12 +52,11 @@ impl Draft {
             chain: Chain::new(store_id),
             database: new_database(file, store_id, None, &like.options, like.schema)?,
             store_id,
-            schema: like.schema,
             records: 0,
             waiting: Vec::new(),
             waiting_bytes: 0,
             jumps: Vec::new(),
-            folded: 0,
+            replay: Replay::new(like.schema.views, |view| like.schema.table_name(view)),
             first_trace: None,
             binding: None,
         })
@@ -138,15 +136,13 @@ impl Draft {
     pub(crate) fn fold(&mut self, report: Report<'_>) -> Result<()> {
         self.chain.check_end()?;
         self.flush()?;
-        while self.folded < self.chain.head.position {
+        while self.replay.position < self.chain.head.position {
             let txn = self.database.begin_write()?;
-            let mut views = Views::writing(&txn, self.store_id, self.schema)?;
-            let page = views.log().page(self.folded + 1, PAGE)?;
-            page.iter().try_for_each(|record| views.fold(record))?;
-            self.folded = page.last().ok_or_else(|| missing(self.folded + 1))?.position;
-            drop(views);
-            commit(txn)?;
-            report(self.folded, Some(self.chain.head.position));
+            let has_stored = self.replay.step(&txn, &Log::writing(&txn, self.store_id)?)?;
+            if has_stored {
+                commit(txn)?;
+            }
+            report(self.replay.position, Some(self.chain.head.position));
         }
         Ok(())
     }

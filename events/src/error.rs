@@ -92,7 +92,7 @@ macro_rules! through_redb_error {
         }
     )*};
 }
-through_redb_error!(StorageError, TableError, DatabaseError, TransactionError);
+through_redb_error!(StorageError, TableError, DatabaseError, TransactionError, CursorError);
 
 impl From<rmp_serde::decode::Error> for StoreError {
     fn from(error: rmp_serde::decode::Error) -> Self {

@@ -193,7 +193,10 @@ impl Store {
         if folder.has_store()? != old.is_some() {
             return Err(ImportError::NotEmpty);
         }
-        let txn = old.as_ref().map(|old| old.begin_write(self.dir(), &self.options)).transpose()?;
+        let txn = old
+            .as_ref()
+            .map(|old| old.begin_write(self.dir(), self.options.lock_timeout))
+            .transpose()?;
         if let Some(txn) = &txn
             && Log::writing(txn, store_id)?.position()? > 0
         {

@@ -31,7 +31,7 @@ use crate::{Result, Store, StoreError, Transaction, catch_panic};
 /// The most commands in one transaction, which bounds how long other processes wait.
 const MAX_BATCH: usize = 1024;
 
-/// How often an idle process looks whether its file has been replaced.
+/// How often an idle process ends its snapshot, and looks whether its file has been replaced.
 const IDLE_CHECK: Duration = Duration::from_millis(250);
 
 /// Commits made, and the commands that shared them, since the journal started.
@@ -179,6 +179,7 @@ impl Shared {
                 Ok(Message::Run(first)) => first,
                 Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => break,
                 Err(RecvTimeoutError::Timeout) => {
+                    self.store.drop_snapshot();
                     self.store.let_go_if_replaced();
                     continue;
                 }

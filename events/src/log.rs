@@ -60,6 +60,11 @@ impl<'t> Log<'t> {
         outcome
     }
 
+    /// Undoes a [`Log::leaving_out`] that a panic has cut short.
+    pub(crate) fn stop_leaving_out(&self) {
+        *self.damaged() = None;
+    }
+
     /// Meets a payload that is known to be damaged, as a read of it would.
     pub fn meet_damaged(&self, id: EventId) -> Result<()> {
         let left_out = self.damaged().as_mut().map(|left_out| left_out.insert(id));
@@ -144,6 +149,11 @@ impl<'t> Log<'t> {
         self.page_of(first, limit, |_, record| record)
     }
 
+    /// The same, each with the bytes that it takes.
+    pub(crate) fn sized_page(&self, first: u64, limit: usize) -> Result<Vec<(Record, usize)>> {
+        self.page_of(first, limit, |stored, record| (record, stored.size()))
+    }
+
     /// The same, of what `keep` makes of each record's bytes and its content.
     pub(crate) fn page_of<T>(
         &self,
@@ -198,9 +208,8 @@ impl<'t> Log<'t> {
     ) -> impl Iterator<Item = Result<Record>> {
         positions.rev().scan(0, |bytes, position| {
             (*bytes < PAGE_BYTES).then(|| {
-                let mut page =
-                    self.page_of(position, 1, |stored, record| (stored.size(), record))?;
-                let (size, record) = page.pop().ok_or_else(|| missing(position))?;
+                let (record, size) =
+                    self.sized_page(position, 1)?.pop().ok_or_else(|| missing(position))?;
                 *bytes += size;
                 Ok(record)
             })

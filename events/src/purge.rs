@@ -39,7 +39,7 @@ impl Store {
         }
         loop {
             let old = self.recovering(|| self.writer())?;
-            let txn = old.begin_write(self.dir(), &self.options)?;
+            let txn = old.begin_write(self.dir(), self.options.lock_timeout)?;
             if !self.is_named(&old) {
                 continue;
             }

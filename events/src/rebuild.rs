@@ -6,26 +6,19 @@ use std::time::Duration;
 use redb::backends::FileBackend;
 use redb::{Builder, TableHandle, WriteTransaction};
 
-use crate::chain::PAGE;
 use crate::checksums::Changing;
 use crate::connection::{self, set_views_version};
+use crate::replay::Replay;
 use crate::table::OpenTable;
+use crate::tail::Tail;
 use crate::views::rows_of;
-use crate::{Log, Record, Report, Result, Store, StoreError, Table, View};
+use crate::{Log, Report, Result, Store, StoreError, Table, View};
 
 /// The prefix of a table that a rebuild is filling.
 const DRAFT: &str = "draft.";
 
 fn draft_name(view: &View) -> String {
     format!("{DRAFT}{}", view.name)
-}
-
-fn fold_into_drafts(txn: &WriteTransaction, views: &[&View], page: &[Record]) -> Result<()> {
-    for view in views {
-        let mut table = Table(OpenTable::Writing(txn.open_table(rows_of(&draft_name(view)))?));
-        page.iter().try_for_each(|record| (view.fold)(&mut table, record))?;
-    }
-    Ok(())
 }
 
 fn delete_tables(txn: &WriteTransaction, prefix: &str) -> Result<()> {
@@ -68,30 +61,30 @@ impl Store {
     }
 
     fn rebuild_tables(&self, views: &[&View], progress: Report<'_>) -> Result<u64> {
-        let (mut folded, mut head, mut file) = (0, u64::MAX, self.identity.replacements());
-        while folded < head {
+        let (mut replay, mut file) = (Replay::new(views, draft_name), self.identity.replacements());
+        let mut head = u64::MAX;
+        while replay.position < head {
             self.write(|txn, store_id| {
                 let _changing = Changing::begin();
                 // The tables that were being filled are in the file that a purge has replaced.
                 if std::mem::replace(&mut file, self.identity.replacements()) != file {
-                    folded = 0;
+                    replay = Replay::new(views, draft_name);
                 }
-                if folded == 0 {
+                let is_first = replay.position == 0;
+                if is_first {
                     delete_tables(txn, DRAFT)?;
                 }
                 let log = Log::writing(txn, store_id)?;
-                let page = log.page(folded + 1, PAGE)?;
-                fold_into_drafts(txn, views, &page)?;
-                folded += page.len() as u64;
                 head = log.position()?;
-                if folded >= head {
+                let has_stored = replay.step(txn, &log)?;
+                if replay.position >= head {
                     self.swap_in(txn, views)?;
                 }
-                Ok(true)
+                Ok(is_first || has_stored)
             })?;
-            progress(folded, Some(head));
+            progress(replay.position, Some(head));
         }
-        Ok(folded)
+        Ok(replay.position)
     }
 
     fn swap_in(&self, txn: &WriteTransaction, views: &[&View]) -> Result<()> {
@@ -121,39 +114,37 @@ impl Store {
             .set_cache_size(self.options.cache_bytes)
             .create_with_backend(FileBackend::new(tempfile::tempfile_in(self.dir())?))?;
         let txn = scratch.begin_write()?;
-        let mut folded = 0;
+        let mut replay = Replay::new(views, draft_name);
         loop {
             let compared = self.read(|live| {
-                let page = live.log().page(folded + 1, PAGE)?;
-                fold_into_drafts(&txn, views, &page)?;
-                folded += page.len() as u64;
+                replay.step(&txn, live.log())?;
                 let head = live.log().position()?;
-                progress(folded, Some(head));
-                if folded < head {
+                progress(replay.position, Some(head));
+                if replay.position < head {
                     return Ok::<_, StoreError>(None);
                 }
                 let mut differing = Vec::new();
                 for view in views {
-                    let replayed =
-                        Table(OpenTable::Writing(txn.open_table(rows_of(&draft_name(view)))?));
-                    if !same_rows(live.table(view)?, &replayed)? {
+                    let stored = OpenTable::Writing(txn.open_table(rows_of(&draft_name(view)))?);
+                    if !same_rows(live.table(view)?, &Table::new(stored, Tail::after(head)))? {
                         differing.push(view.name);
                     }
                 }
                 Ok(Some(differing))
             })?;
             if let Some(differing) = compared {
-                return Ok((folded, differing));
+                return Ok((replay.position, differing));
             }
         }
     }
 }
 
 fn same_rows(left: &Table<'_>, right: &Table<'_>) -> Result<bool> {
-    for (left, right) in left.all()?.zip(right.all()?) {
-        if left?.bytes() != right?.bytes() {
-            return Ok(false);
+    let (mut left, mut right) = (left.all()?, right.all()?);
+    loop {
+        match (left.next().transpose()?, right.next().transpose()?) {
+            (Some(left), Some(right)) if left.bytes() == right.bytes() => {}
+            (left, right) => return Ok(left.is_none() && right.is_none()),
         }
     }
-    Ok(left.row_count()? == right.row_count()?)
 }

@@ -11,9 +11,11 @@ use crate::backend::Disk;
 use crate::connection::{self, Connection, FILE_NAME};
 use crate::identity::Identity;
 use crate::lock::lock_file;
+use crate::snapshot::Snapshot;
+use crate::tail::TailCache;
 use crate::transaction::Decide;
 use crate::upstream::{Replica, Upstream, check_binding};
-use crate::{Hash, Log, Result, Schema, StoreError, Transaction, Views, catch_panic};
+use crate::{Hash, Log, Result, Schema, StoreError, Transaction, catch_panic};
 
 /// A source of the current time.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -24,6 +26,8 @@ pub struct StoreOptions {
     /// How long to wait for a lock that another process holds.
     pub lock_timeout: Duration,
     pub clock: Clock,
+    /// A commit that leaves a [tail](crate::tail) of so many records makes a checkpoint.
+    pub max_tail: u64,
     /// Stands between redb and the file, for tests that play a failing disk.
     pub disk: Option<Disk>,
     /// Makes the store a replica of this.
@@ -36,15 +40,17 @@ impl Default for StoreOptions {
             cache_bytes: 64 << 20,
             lock_timeout: Duration::from_secs(30),
             clock: Arc::new(Timestamp::now),
+            max_tail: 128,
             disk: None,
             upstream: None,
         }
     }
 }
 
-enum State {
+pub(crate) enum State {
     Disconnected,
-    Connected(Arc<Connection>),
+    /// With the last snapshot, while nobody is using it.
+    Connected(Arc<Connection>, Option<Box<Snapshot>>),
     /// To a file that cannot be opened again by the store's name.
     Pinned(Arc<Connection>),
     Closed,
@@ -59,7 +65,8 @@ pub struct Store {
     pub(crate) options: StoreOptions,
     pub(crate) schema: &'static Schema,
     pub(crate) replica: Option<Replica>,
-    state: Mutex<State>,
+    pub(crate) state: Mutex<State>,
+    pub(crate) tails: Arc<TailCache>,
     pub(crate) identity: Identity,
 }
 
@@ -94,6 +101,7 @@ impl Store {
             options,
             schema,
             state: Mutex::new(State::Disconnected),
+            tails: Arc::default(),
             identity: Identity::default(),
         })
     }
@@ -106,6 +114,7 @@ impl Store {
             schema: self.schema,
             replica: None,
             state: Mutex::new(State::Pinned(Arc::new(connection))),
+            tails: Arc::default(),
             identity: Identity::default(),
         }
     }
@@ -138,39 +147,38 @@ impl Store {
         self.replica.as_ref().map_or(now, |replica| replica.server_time(now))
     }
 
-    /// Runs `query` on a snapshot. Keep it short: an open snapshot stops the reuse of pages.
-    pub fn read<T, E: From<StoreError>>(
-        &self,
-        query: impl FnOnce(&Views<'_>) -> Result<T, E>,
-    ) -> Result<T, E> {
-        catch_panic(|| {
-            let snapshot = || {
-                let connection = match self.reader()? {
-                    Some(connection) => connection,
-                    None => Arc::new(Connection::empty(self.schema)?),
-                };
-                Views::reading(connection, self.schema)
-            };
-            let seen = self.identity.seen();
-            let views = self.recovering(snapshot)?;
-            // A query may do without a damaged end of the log.
-            if let Ok(position) = catch_panic(|| views.log().position()) {
-                self.follow_position(seen, views.log(), position)?;
-                self.replica.iter().for_each(|replica| replica.advance_to(position));
-            }
-            query(&views)
-        })
-    }
-
     /// Runs commands at the head of the log, and commits what they append.
     pub(crate) fn transact(&self, decide: Decide<'_>) -> Result<()> {
-        if let Some(replica) = &self.replica {
-            return self.write_through(replica, decide);
+        match &self.replica {
+            Some(replica) => self.write_through(replica, decide),
+            None => self.append(None, |txn| Ok(decide(txn))),
         }
+    }
+
+    /// Commits what `change` appends, if it returns true. The store has to be bound to `replica`.
+    pub(crate) fn append(
+        &self,
+        replica: Option<&Replica>,
+        change: impl FnOnce(&mut Transaction<'_>) -> Result<bool>,
+    ) -> Result<()> {
+        let mut tails = None;
         self.write(|txn, store_id| {
-            check_binding(connection::binding(txn)?, None)?;
-            let mut txn = Transaction::new(txn, store_id, self.schema)?;
-            Ok(decide(&mut txn) && txn.appends > 0)
+            check_binding(connection::binding(txn)?, replica)?;
+            let mut txn = Transaction::new(txn, store_id, self)?;
+            if change(&mut txn)? && txn.appends > 0 {
+                txn.checkpoint_if_due()?;
+                tails = Some(txn.tails());
+            }
+            Ok(tails.is_some())
+        })?;
+        tails.iter().flatten().for_each(|(view, tail)| self.tails.offer(view, tail));
+        Ok(())
+    }
+
+    /// Stores the tails, which spares the next process folding them. It does not wait for a writer.
+    pub(crate) fn checkpoint(&self) -> Result<()> {
+        self.write_within(Duration::ZERO, |txn, store_id| {
+            Transaction::new(txn, store_id, self)?.checkpoint().map(|()| true)
         })
     }
 
@@ -179,8 +187,17 @@ impl Store {
         &self,
         change: impl FnOnce(&WriteTransaction, Hash) -> Result<bool>,
     ) -> Result<()> {
+        self.write_within(self.options.lock_timeout, change)
+    }
+
+    fn write_within(
+        &self,
+        timeout: Duration,
+        change: impl FnOnce(&WriteTransaction, Hash) -> Result<bool>,
+    ) -> Result<()> {
         let outcome = catch_panic(|| {
-            let (txn, connection) = self.recovering(|| self.begin_write())?;
+            self.drop_snapshot();
+            let (txn, connection) = self.recovering(|| self.begin_write(timeout))?;
             if connection::views_version(&txn)? > self.schema.version {
                 return Err(Schema::replaced());
             }
@@ -207,10 +224,10 @@ impl Store {
     }
 
     /// Takes the write lock of the file that the store's path names.
-    fn begin_write(&self) -> Result<(WriteTransaction, Arc<Connection>)> {
+    fn begin_write(&self, timeout: Duration) -> Result<(WriteTransaction, Arc<Connection>)> {
         loop {
             let connection = self.writer()?;
-            let txn = connection.begin_write(&self.dir, &self.options)?;
+            let txn = connection.begin_write(&self.dir, timeout)?;
             if self.is_named(&connection) {
                 return Ok((txn, connection));
             }
@@ -230,17 +247,24 @@ impl Store {
 
     /// Lets go of the file. Snapshots that are open keep it until they end.
     pub fn close(&self) {
+        let has_written = matches!(&*self.state(), State::Connected(it, _) if it.is_writable());
+        if has_written
+            && self.tails.has_records()
+            && let Err(error) = self.checkpoint()
+        {
+            tracing::debug!("closing without a checkpoint: {error}");
+        }
         let _connection = std::mem::replace(&mut *self.state(), State::Closed);
         self.replica.iter().for_each(Replica::close_idle_sessions);
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn disconnect(&self) {
         let mut state = self.state();
-        if matches!(*state, State::Connected(_)) {
+        if matches!(*state, State::Connected(..)) {
             *state = State::Disconnected;
         }
     }
@@ -254,7 +278,7 @@ impl Store {
         let connection = match &*self.state() {
             State::Disconnected => return Ok(None),
             State::Pinned(connection) => return Ok(Some(connection.clone())),
-            State::Connected(connection) => connection.clone(),
+            State::Connected(connection, _) => connection.clone(),
             State::Closed => return Err(StoreError::Closed),
         };
         if self.is_named(&connection) {
@@ -262,7 +286,7 @@ impl Store {
         }
         self.identity.note_replacement();
         let mut state = self.state();
-        if matches!(&*state, State::Connected(current) if Arc::ptr_eq(current, &connection)) {
+        if matches!(&*state, State::Connected(current, _) if Arc::ptr_eq(current, &connection)) {
             *state = State::Disconnected;
         }
         // Closing the file takes a while.
@@ -280,14 +304,14 @@ impl Store {
         let mut state = self.state();
         match &*state {
             State::Closed => Err(StoreError::Closed),
-            State::Connected(current)
+            State::Connected(current, _)
                 if current.is_writable() && current.file == connection.file =>
             {
                 Ok(current.clone())
             }
             _ => {
                 let connection = Arc::new(connection);
-                *state = State::Connected(connection.clone());
+                *state = State::Connected(connection.clone(), None);
                 Ok(connection)
             }
         }

@@ -2,11 +2,13 @@
 
 use std::ops::Bound;
 
-use redb::{AccessGuard, ReadableTable, ReadableTableMetadata};
+use redb::{AccessGuard, ReadableTable};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use crate::{EventId, Key, Result, StoreError};
+use crate::checksums::Changing;
+use crate::tail::{CHECKPOINT, Tail};
+use crate::{Key, Log, Record, Result, Rows, StoreError, View};
 
 pub(crate) type Bytes = &'static [u8];
 
@@ -43,13 +45,64 @@ impl<'t, K: redb::Key + 'static> OpenTable<'t, K> {
 
 /// The rows of one view. Only that view's fold is ever given it mutably.
 ///
-/// Values are positional MessagePack: a view is rebuilt, never migrated.
-pub struct Table<'t>(pub(crate) OpenTable<'t, Bytes>);
+/// Values are positional MessagePack: a view is rebuilt, never migrated. Changes go to the
+/// [tail](crate::tail), and reads see that before the stored rows.
+pub struct Table<'t> {
+    stored: OpenTable<'t, Bytes>,
+    pub(crate) tail: Tail,
+}
 
-impl Table<'_> {
+impl<'t> Table<'t> {
+    /// `tail` has to start at the table's checkpoint.
+    pub(crate) fn new(stored: OpenTable<'t, Bytes>, tail: Tail) -> Self {
+        Self { stored, tail }
+    }
+
+    /// It has the `known` tail, if that fits. Either way it may be behind the log.
+    pub(crate) fn open(
+        stored: OpenTable<'t, Bytes>,
+        known: Option<&Tail>,
+        log: &Log<'_>,
+    ) -> Result<Self> {
+        let checkpoint = stored.get(CHECKPOINT)?.map_or(Ok([0; 8]), |row| row.value().try_into());
+        let checkpoint = u64::from_be_bytes(
+            checkpoint.map_err(|_| StoreError::Damaged("a view has a bad checkpoint".into()))?,
+        );
+        let tail = match known {
+            Some(tail) if tail.fits(checkpoint, log)? => tail.clone(),
+            _ => Tail::after(checkpoint),
+        };
+        Ok(Self::new(stored, tail))
+    }
+
+    /// Applies the next record, which has `size` bytes in the log.
+    pub(crate) fn fold(&mut self, view: &View, record: &Record, size: usize) -> Result<()> {
+        (view.fold)(self, record)?;
+        self.tail.advance(record, size);
+        Ok(())
+    }
+
+    pub(crate) fn checkpoint(&mut self) -> Result<()> {
+        let _changing = Changing::begin();
+        match self.tail.records() {
+            0 => Ok(()),
+            _ => self.tail.store(self.stored.writable()?),
+        }
+    }
+
+    fn read<T>(&self, key: &Key, decode: impl FnOnce(&[u8]) -> Result<T>) -> Result<Option<T>> {
+        match self.tail.rows.get(key.as_slice()) {
+            Some(change) => change.as_deref().map(decode).transpose(),
+            None => self.stored.get(key.as_slice())?.map(|row| decode(row.value())).transpose(),
+        }
+    }
+
     pub fn get<V: DeserializeOwned>(&self, key: &Key) -> Result<Option<V>> {
-        let row = self.0.get(key.as_slice())?;
-        Ok(row.map(|row| rmp_serde::from_slice(row.value())).transpose()?)
+        self.read(key, |bytes| Ok(rmp_serde::from_slice(bytes)?))
+    }
+
+    fn range(&self, range: (Bound<&[u8]>, Bound<&[u8]>)) -> Result<Rows<'_>> {
+        Ok(Rows::new(self.stored.range(range)?, self.tail.rows.range::<_, [u8]>(range)))
     }
 
     /// The rows whose key starts with `prefix`, in key order.
@@ -59,42 +112,38 @@ impl Table<'_> {
 
     /// The rows from the first that starts with `first` to the last that starts with `last`.
     pub fn between(&self, first: &Key, last: &Key) -> Result<Rows<'_>> {
-        let end = last.after_prefix();
-        let end = end.as_deref().map_or(Bound::Unbounded, Bound::Excluded);
-        Ok(Rows(self.0.range((Bound::Included(first.as_slice()), end))?))
+        let (first, end) = (first.as_slice(), last.after_prefix());
+        let end = end.as_deref().map_or(Bound::Unbounded, |end| Bound::Excluded(end.max(first)));
+        self.range((Bound::Included(first), end))
     }
 
     /// Every row, in key order.
     pub fn all(&self) -> Result<Rows<'_>> {
-        Ok(Rows(self.0.range(..)?))
-    }
-
-    pub fn row_count(&self) -> Result<u64> {
-        Ok(match &self.0 {
-            OpenTable::Reading(table) => table.len()?,
-            OpenTable::Writing(table) => table.len()?,
-        })
+        self.range((Bound::Excluded(CHECKPOINT), Bound::Unbounded))
     }
 
     pub fn put(&mut self, key: &Key, value: &impl Serialize) -> Result<()> {
-        self.insert(key, value).map(drop)
+        let mut bytes = Vec::with_capacity(256);
+        rmp_serde::encode::write(&mut bytes, value)?;
+        self.tail.set(key.as_slice(), Some(bytes.into()));
+        Ok(())
     }
 
     /// Puts a row, and says whether its key is new.
     pub fn insert(&mut self, key: &Key, value: &impl Serialize) -> Result<bool> {
-        let mut bytes = Vec::with_capacity(256);
-        rmp_serde::encode::write(&mut bytes, value)?;
-        Ok(self.0.writable()?.insert(key.as_slice(), bytes.as_slice())?.is_none())
+        let is_new = self.read(key, |_| Ok(()))?.is_none();
+        self.put(key, value).map(|()| is_new)
     }
 
     pub fn delete(&mut self, key: &Key) -> Result<()> {
-        self.0.writable()?.remove(key.as_slice())?;
+        self.tail.set(key.as_slice(), None);
         Ok(())
     }
 
     /// Deletes a row, and returns its encoded value.
     pub fn take(&mut self, key: &Key) -> Result<Option<Vec<u8>>> {
-        Ok(self.0.writable()?.remove(key.as_slice())?.map(|row| row.value().to_vec()))
+        let value = self.read(key, |bytes| Ok(bytes.to_vec()))?;
+        self.delete(key).map(|()| value)
     }
 
     /// Deletes the rows whose key starts with `prefix`.
@@ -104,10 +153,12 @@ impl Table<'_> {
 
     /// Deletes the rows that [`Table::between`] would give.
     pub fn delete_between(&mut self, first: &Key, last: &Key) -> Result<()> {
-        let end = last.after_prefix();
-        let end = end.as_deref().map_or(Bound::Unbounded, Bound::Excluded);
-        let range = (Bound::Included(first.as_slice()), end);
-        Ok(self.0.writable()?.retain_in(range, |_, _| false)?)
+        let mut tail = self.tail.clone();
+        for row in self.between(first, last)? {
+            tail.set(row?.bytes().0, None);
+        }
+        self.tail = tail;
+        Ok(())
     }
 
     /// Moves a counter. A counter at zero has no row, so a view does not show what it once held.
@@ -121,49 +172,5 @@ impl Table<'_> {
     }
 }
 
-/// A range of rows, read as they are asked for, from either end.
-pub struct Rows<'a>(redb::Range<'a, Bytes, Bytes>);
-
-impl<'a> Iterator for Rows<'a> {
-    type Item = Result<Row<'a>>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.next().map(|row| crate::cancel::check().and(Ok(Row(row?))))
-    }
-}
-
-impl DoubleEndedIterator for Rows<'_> {
-    fn next_back(&mut self) -> Option<Self::Item> {
-        self.0.next_back().map(|row| crate::cancel::check().and(Ok(Row(row?))))
-    }
-}
-
-/// One row of a view.
-pub struct Row<'a>((AccessGuard<'a, Bytes>, AccessGuard<'a, Bytes>));
-
-impl Row<'_> {
-    pub fn value<'r, V: Deserialize<'r>>(&'r self) -> Result<V> {
-        Ok(rmp_serde::from_slice(self.bytes().1)?)
-    }
-
-    /// The value that the key has after `prefix`.
-    pub fn rest_of_key<'r, V: Deserialize<'r>>(&'r self, prefix: &Key) -> Result<V> {
-        let rest = self.bytes().0.strip_prefix(prefix.as_slice());
-        Ok(rmp_serde::from_slice(rest.unwrap_or_default())?)
-    }
-
-    /// The event id that ends the key.
-    pub fn last_event(&self) -> Result<EventId> {
-        Ok(EventId::from_bits(u64::from_be_bytes(self.last_bytes()?)))
-    }
-
-    /// The bytes that end the key.
-    pub fn last_bytes<const N: usize>(&self) -> Result<[u8; N]> {
-        let bytes = self.bytes().0.last_chunk().copied();
-        bytes.ok_or_else(|| StoreError::Damaged("a view's key is too short".into()))
-    }
-
-    pub(crate) fn bytes(&self) -> (&[u8], &[u8]) {
-        (self.0.0.value(), self.0.1.value())
-    }
-}
+#[cfg(test)]
+mod tests;

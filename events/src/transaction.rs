@@ -4,7 +4,8 @@ use redb::WriteTransaction;
 use crate::checksums::Changing;
 use crate::clock::note_jump;
 use crate::record::{Salt, StoredRecord};
-use crate::{Event, EventId, Hash, Head, Record, Result, Schema, StoreError, Views};
+use crate::tail::Tails;
+use crate::{Event, EventId, Hash, Head, Record, Result, Store, StoreError, Views};
 
 /// All that a decision may know besides the views and its command: a time, and the next ids.
 #[derive(Debug, Clone, Copy)]
@@ -33,17 +34,28 @@ pub struct Transaction<'t> {
     clock: Timestamp,
     /// Appends begun, failed ones included: a change in it means that rows may have changed.
     pub(crate) appends: u64,
+    max_tail: u64,
+    has_erased: bool,
 }
 
 impl<'t> Transaction<'t> {
-    pub(crate) fn new(
-        txn: &'t WriteTransaction,
-        store_id: Hash,
-        schema: &'static Schema,
-    ) -> Result<Self> {
-        let views = Views::writing(txn, store_id, schema)?;
-        let head = views.log().head()?;
-        Ok(Self { txn, views, head, clock: head.time, appends: 0 })
+    pub(crate) fn new(txn: &'t WriteTransaction, store_id: Hash, store: &Store) -> Result<Self> {
+        let views = Views::writing(txn, store_id, store.schema, &store.tails)?;
+        let (head, max_tail) = (views.log().head()?, store.options.max_tail);
+        Ok(Self { txn, views, head, clock: head.time, appends: 0, max_tail, has_erased: false })
+    }
+
+    pub(crate) fn checkpoint(&mut self) -> Result<()> {
+        self.views.each().try_for_each(|(_, table)| table.checkpoint())
+    }
+
+    pub(crate) fn checkpoint_if_due(&mut self) -> Result<()> {
+        let is_long = self.views.each().any(|(_, table)| table.tail.is_due(self.max_tail));
+        if is_long || self.has_erased { self.checkpoint() } else { Ok(()) }
+    }
+
+    pub(crate) fn tails(&mut self) -> Tails {
+        self.views.each().map(|(view, table)| (view.name, table.tail.clone())).collect()
     }
 
     /// Sets the time for the next command.
@@ -91,7 +103,9 @@ impl<'t> Transaction<'t> {
         let _changing = Changing::begin();
         self.appends += 1;
         self.views.log.insert(stored)?;
-        self.views.fold(record)?;
+        let size = stored.size();
+        self.views.each().try_for_each(|(view, table)| table.fold(view, record, size))?;
+        self.has_erased |= record.erasures().next().is_some();
         record.erasures().try_for_each(|id| self.views.log.erase(id).map(drop))?;
         if record.time < self.head.time {
             note_jump(self.txn, record.position)?;

@@ -98,7 +98,7 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn get_element(&self, id: &str) -> Result<Element> {
         let id = id.to_owned();
-        self.read(move |at| memory::get(at.views, at.access, &id, at.now)).await
+        self.look_up(move |at| memory::get(at.views, at.access, &id, at.now)).await
     }
 
     /// Every revision of an element, forgotten or not.

@@ -358,12 +358,24 @@ impl Engine {
     ) -> Result<T> {
         let access = self.access()?;
         self.cancellable(move |store, actors| {
-            store.read(|views| {
-                let access = &*access.resolved(views)?;
-                query(QueryInputs { views, access, store, actors, now: store.now() })
-            })
+            store.read(|views| run_query(query, views, &access, store, actors))
         })
         .await
+    }
+
+    /// [`Engine::read`] for a query of a few rows, which takes less time than a hop to another thread.
+    /// It runs on the caller's if that needs no lock, so it can wait for the disk but for no process.
+    pub(crate) async fn look_up<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(QueryInputs<'_, '_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        tokio::task::coop::consume_budget().await;
+        let (access, store) = (self.access()?, self.store());
+        if let Some(snapshot) = store.current_snapshot() {
+            let actors = &self.runtime.actors;
+            return store.read_in(snapshot, |it| run_query(query, it, &access, store, actors));
+        }
+        self.read(query).await
     }
 
     pub(crate) async fn blocking<T: Send + 'static>(
@@ -380,6 +392,17 @@ impl Engine {
             self.runtime.tokio.spawn_blocking(work).await.map_err(|_| StoreError::Closed)?;
         reply.map_err(|error| naming_holders(self.store().dir(), error))
     }
+}
+
+fn run_query<T>(
+    query: impl FnOnce(QueryInputs<'_, '_>) -> Result<T>,
+    views: &Views<'_>,
+    access: &Access,
+    store: &Store,
+    actors: &Actors,
+) -> Result<T> {
+    let access = &*access.resolved(views)?;
+    query(QueryInputs { views, access, store, actors, now: store.now() })
 }
 
 impl fmt::Debug for Engine {

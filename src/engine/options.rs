@@ -102,6 +102,13 @@ impl Options {
         self
     }
 
+    #[cfg(feature = "_failing-disk")]
+    #[doc(hidden)]
+    pub fn max_tail(mut self, records: u64) -> Self {
+        self.store.max_tail = records;
+        self
+    }
+
     /// The size of the page cache. The default is 64 MiB.
     pub fn cache_bytes(mut self, bytes: usize) -> Self {
         self.store.cache_bytes = bytes;

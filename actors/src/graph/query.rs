@@ -92,7 +92,7 @@ fn declared_target(
         .transpose()
 }
 
-/// The homes in which an element's id means that element. With [`Edge::may_mean`], this is the
+/// The homes in which an element's id means that element. With [`Incoming::may_mean`], this is the
 /// inverse of [`resolve`].
 pub(super) fn partitions_linking_to<'a>(
     views: &Views<'_>,
@@ -137,8 +137,10 @@ pub(crate) fn made_links(views: &Views<'_>, element: &Found) -> Result<Vec<Link>
     let outgoing = view::edges(table, &view::forward(element.subject))?.into_iter().filter(is_made);
     let mut links: Vec<_> = outgoing.map(|edge| Link::along(&element.body.id, edge)).collect();
     for row in table.scan(&view::reverse(&element.body.id, home.as_deref()))? {
-        let Incoming { source, links: edges } = row?.value()?;
+        let incoming: Incoming = row?.value()?;
+        let source = &incoming.source;
         if usize::from(source.depth) < partition::depth(home.as_deref()) {
+            let edges = incoming.edges(&element.body.id, home.as_deref())?;
             links.extend(edges.into_iter().filter(is_made).map(|it| Link::along(&source.id, it)));
         }
     }
@@ -169,9 +171,10 @@ pub fn links_of(views: &Views<'_>, access: &Access, id: &str) -> Result<ElementL
     let mut incoming = Vec::new();
     for partition in partitions_linking_to(views, access, &element)? {
         for row in views.table(&VIEW)?.scan(&view::reverse(id, partition))? {
-            let Incoming { source, links } = row?.value()?;
-            let links = links.into_iter().filter(|edge| edge.may_mean(element.subject));
-            incoming.extend(links.map(|edge| Link::along(&source.id, edge)));
+            let from: Incoming = row?.value()?;
+            let mut edges = from.edges(id, partition)?;
+            edges.retain(|edge| edge.target.is_none_or(|target| target == element.subject));
+            incoming.extend(edges.into_iter().map(|edge| Link::along(&from.source.id, edge)));
         }
     }
     let outgoing = outgoing(views, access, element.subject)?

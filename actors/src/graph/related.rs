@@ -253,7 +253,8 @@ impl Lookup<'_, '_> {
                 self.views.table(&VIEW)?.scan(&view::reverse(&request.element_id, partition))?
             {
                 let row = row?;
-                let (Incoming { source, links }, subject) = (row.value()?, row.last_event()?);
+                let (incoming, subject) = (row.value::<Incoming>()?, row.last_event()?);
+                let (is_meant, source) = (incoming.may_mean(self.element.subject), incoming.source);
                 let at_best = || SortKey(SortValue::Time(-source.latest()), source.id.clone(), 0);
                 if may_stop
                     && page.len() >= size
@@ -263,7 +264,7 @@ impl Lookup<'_, '_> {
                     break;
                 }
                 if !source.is_memory
-                    || !links.iter().any(|edge| edge.may_mean(self.element.subject))
+                    || !is_meant
                     || source.expires.is_some_and(|at| at <= self.now)
                     || !days.contains(&source.created)
                 {

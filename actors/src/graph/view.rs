@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use annal_events::event::{ElementBody, ElementType, LinkOrigin};
-use annal_events::{Event, EventId, Key, Record, Result, Table, View};
+use annal_events::{Event, EventId, Key, Record, Result, Row, StoreError, Table, View};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -21,10 +21,12 @@ fn node_key(subject: EventId) -> Key {
     Key::new(0).event(subject).bytes(&[0])
 }
 
-/// A subject, then a target, a home, a type and the subject linked to, if any → an [`Edge`].
+/// A subject, then a target, a home, a type and the subject linked to, if any → the rest of an [`Edge`].
 pub(super) fn forward(subject: EventId) -> Key {
     Key::new(0).event(subject).bytes(&[1])
 }
+
+const FORWARD_BYTES: usize = 10;
 
 pub(super) fn pair(subject: EventId, to: &str, partition: Option<&str>) -> Key {
     forward(subject).text(to).optional(partition)
@@ -102,13 +104,12 @@ impl Node {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(super) struct Edge {
     pub to: String,
     pub partition: Option<String>,
     pub link_type: String,
     pub strength: f64,
-    #[serde(with = "numbered")]
     pub origin: LinkOrigin,
     /// Declared links in their order, then the others as they were made.
     pub order: u64,
@@ -116,28 +117,31 @@ pub(super) struct Edge {
     pub target: Option<EventId>,
 }
 
-/// An origin as one byte, since there are two rows for every link.
-mod numbered {
-    use serde::{Deserialize, Deserializer, Serializer, de::Error};
-
-    use super::LinkOrigin;
-
-    pub fn serialize<S: Serializer>(origin: &LinkOrigin, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_u8(*origin as u8)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<LinkOrigin, D::Error> {
-        LinkOrigin::ALL
-            .get(usize::deserialize(from)?)
-            .copied()
-            .ok_or_else(|| D::Error::custom("no such origin"))
-    }
+/// No type is empty, so that stands for the most common one.
+fn short_type(link_type: &str) -> &str {
+    if link_type == RELATED_TO { "" } else { link_type }
 }
 
+/// A strength unless it is 1, an origin by its number, and an order.
+#[derive(Serialize, Deserialize)]
+struct Terms(Option<f64>, u8, u64);
+
 impl Edge {
-    /// Whether it means `subject`, given that its id does in its home.
-    pub(super) fn may_mean(&self, subject: EventId) -> bool {
-        self.target.is_none_or(|target| target == subject)
+    fn terms(&self) -> Terms {
+        Terms(Some(self.strength).filter(|&it| it != 1.0), self.origin as u8, self.order)
+    }
+
+    fn new([to, home, link_type]: [&str; 3], terms: &Terms, target: EventId) -> Result<Self> {
+        let origin = LinkOrigin::ALL.get(usize::from(terms.1));
+        Ok(Self {
+            to: to.into(),
+            partition: (!home.is_empty()).then(|| home.into()),
+            link_type: link_type.into(),
+            strength: terms.0.unwrap_or(1.0),
+            origin: *origin.ok_or_else(|| StoreError::Damaged("a link has no origin".into()))?,
+            order: terms.2,
+            target: Some(target).filter(|&it| it != EventId::default()),
+        })
     }
 }
 
@@ -145,11 +149,37 @@ impl Edge {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Incoming {
     pub source: Node,
-    pub links: Vec<Edge>,
+    /// Each with its [`short_type`], and the subject linked to if any.
+    links: Vec<(String, Terms, EventId)>,
+}
+
+impl Incoming {
+    fn new(source: Node, edges: &[Edge]) -> Self {
+        let link = |it: &Edge| {
+            (short_type(&it.link_type).to_owned(), it.terms(), it.target.unwrap_or_default())
+        };
+        Self { source, links: edges.iter().map(link).collect() }
+    }
+
+    /// Whether one of them means `subject`, given that its id does in their home.
+    pub(super) fn may_mean(&self, subject: EventId) -> bool {
+        self.links.iter().any(|(_, _, target)| [EventId::default(), subject].contains(target))
+    }
+
+    /// `to` and `partition` are those of its key.
+    pub(super) fn edges(&self, to: &str, partition: Option<&str>) -> Result<Vec<Edge>> {
+        let edge = |(link_type, terms, target): &(String, Terms, EventId)| {
+            let link_type = if link_type.is_empty() { RELATED_TO } else { link_type };
+            Edge::new([to, partition.unwrap_or_default(), link_type], terms, *target)
+        };
+        self.links.iter().map(edge).collect()
+    }
 }
 
 pub(super) fn edges(table: &Table<'_>, prefix: &Key) -> Result<Vec<Edge>> {
-    table.scan(prefix)?.map(|row| row?.value()).collect()
+    let edge =
+        |row: Row<'_>| Edge::new(row.texts(FORWARD_BYTES)?, &row.value()?, row.last_event()?);
+    table.scan(prefix)?.map(|row| edge(row?)).collect()
 }
 
 /// The links from one element, which are changed through this so that both indexes change alike.
@@ -166,7 +196,7 @@ impl<'a, 't> Source<'a, 't> {
     }
 
     fn add(&mut self, edge: &Edge) -> Result<()> {
-        self.table.put(&edge_key(self.subject, edge), edge)?;
+        self.table.put(&edge_key(self.subject, edge), &edge.terms())?;
         self.mirror(edge)
     }
 
@@ -206,9 +236,7 @@ impl<'a, 't> Source<'a, 't> {
             .event(subject);
         let change = match present.is_empty() {
             true => -i64::from(table.take(&key)?.is_some()),
-            false => {
-                i64::from(table.insert(&key, &Incoming { source: node.clone(), links: present })?)
-            }
+            false => i64::from(table.insert(&key, &Incoming::new(node.clone(), &present))?),
         };
         if change == 0 {
             return Ok(());

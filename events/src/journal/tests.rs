@@ -229,6 +229,7 @@ fn a_wrong_view_is_found_by_a_check_and_mended_by_a_rebuild() {
     let dir = tempfile::tempdir().unwrap();
     let journal = three_records(dir.path());
     let store = journal.store();
+    store.checkpoint().unwrap();
     let spoil = |txn: &redb::WriteTransaction, _| {
         txn.open_table(crate::views::rows_of("view.names.1"))?.pop_last()?;
         Ok(true)

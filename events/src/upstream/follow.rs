@@ -97,6 +97,8 @@ impl Store {
     }
 
     fn create_replica(&self, replica: &Replica, store_id: Hash) -> Result<()> {
+        // A replica that was deleted under this process is refused, as any store is.
+        self.has_file()?;
         folder::create(self.dir())?;
         fs_err::write(self.dir().join(JOINING), "")?;
         let binding = Some(replica.upstream.binding());
@@ -121,15 +123,12 @@ impl Store {
         let mut position = own.position;
         // A page a transaction, so that writers get their turn and an interrupted run is kept.
         while position < last {
-            self.write(|txn, store_id| {
-                check_binding(connection::binding(txn)?, Some(replica))?;
-                let mut txn = Transaction::new(txn, store_id, self.schema)?;
+            self.append(Some(replica), |txn| {
                 let goal = last.min(txn.head().position + 1);
-                replica.apply_records(session, &mut txn, goal, &|at| {
-                    report(at.min(last), Some(last))
-                })?;
+                replica
+                    .apply_records(session, txn, goal, &|at| report(at.min(last), Some(last)))?;
                 position = txn.head().position;
-                Ok(txn.appends > 0)
+                Ok(true)
             })?;
             replica.advance_to(position);
         }

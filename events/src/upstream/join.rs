@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::write::hash_at;
 use super::{Binding, Replica, Session, Upstream};
-use crate::{Head, Log, Report, Result, Store, StoreError, Views, catch_panic, connection};
+use crate::{Head, Log, Report, Result, Store, StoreError, catch_panic, connection};
 
 /// Refuses unless the process's setting is what the store has recorded. Anything else would fork
 /// the chain, or mix two logs.
@@ -35,9 +35,9 @@ impl Store {
         replica.with_session(|session| {
             let mut pushed = Err(StoreError::Closed);
             self.write(|txn, store_id| {
-                let views = Views::writing(txn, store_id, self.schema)?;
-                let sent = self.fast_forward(&replica, session, views.log(), report)?;
-                pushed = Ok((views.log().head()?, sent));
+                let log = Log::writing(txn, store_id)?;
+                let sent = self.fast_forward(&replica, session, &log, report)?;
+                pushed = Ok((log.head()?, sent));
                 connection::set_binding(txn, Some(replica.upstream.binding())).map(|()| true)
             })?;
             pushed
@@ -75,7 +75,7 @@ impl Store {
         let mut head = None;
         if self.binding()?.is_some() {
             self.write(|txn, store_id| {
-                head = Some(Views::writing(txn, store_id, self.schema)?.log().head()?);
+                head = Some(Log::writing(txn, store_id)?.head()?);
                 connection::set_binding(txn, None).map(|()| true)
             })?;
         }

@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::{Batch, Replica, Session, UpstreamHead, check_binding};
+use super::{Batch, Replica, Session, UpstreamHead};
 use crate::chain::PAGE;
 use crate::lock::poll;
 use crate::log::missing;
 use crate::transaction::{Decide, random};
-use crate::{Hash, Head, Log, Report, Result, Store, StoreError, Transaction, connection};
+use crate::{Hash, Head, Log, Report, Result, Store, StoreError};
 
 /// How long to look for a server after one has gone silent at a commit.
 const RECONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -131,19 +131,21 @@ impl Store {
             return Err(replica.diverged("it was removed just as it was made"));
         }
         let (timeout, mut is_near, mut reached) = (self.options.lock_timeout, true, 0);
-        self.write(|txn, store_id| {
-            check_binding(connection::binding(txn)?, Some(replica))?;
-            let mut txn = Transaction::new(txn, store_id, self.schema)?;
-            let own = txn.head();
+        let mut has_landed = false;
+        let outcome = self.append(Some(replica), |txn| {
+            let (own, store_id) = (txn.head(), txn.views().log().store_id);
             let last =
                 replica.check(store_id, own, replica.lock(&mut **session, timeout)?)?.position;
             is_near = last - own.position <= PAGE as u64;
             if is_near {
-                replica.apply_records(&mut **session, &mut txn, last, &|_| {})?;
+                replica.apply_records(&mut **session, txn, last, &|_| {})?;
             }
-            let is_kept = is_near && decide(&mut txn);
+            let is_kept = is_near && decide(txn);
             if is_kept && txn.head().position > last {
+                // First, so that its failure is a plain refusal.
+                txn.checkpoint_if_due()?;
                 replica.publish(session, txn.views().log(), last, timeout, &|_, _| {})?;
+                has_landed = true;
             } else if is_kept {
                 // A repeat is answered from records that the standbys may still lack.
                 session.commit(&Batch::default())?;
@@ -151,7 +153,11 @@ impl Store {
                 session.unlock()?;
             }
             reached = if is_kept { txn.head().position } else { 0 };
-            Ok(is_kept && txn.appends > 0)
+            Ok(is_kept)
+        });
+        outcome.map_err(|error| match error {
+            StoreError::Damaged(reason) if has_landed => StoreError::OutcomeUnknown(reason),
+            other => other,
         })?;
         replica.advance_to(reached);
         Ok(is_near)

@@ -16,6 +16,7 @@ mod power;
 mod release;
 #[cfg(unix)]
 mod stopped;
+mod tails;
 pub mod workload;
 
 use std::io::{BufRead, BufReader, Lines};

@@ -162,7 +162,9 @@ impl Provider for Model {
 
 pub fn options() -> Options {
     let limits = ProviderLimits::default().max_concurrent(1);
-    Options::default().tokenizer(Words).provider("model", Model, limits).writer(writer("docs"))
+    let options = Options::default().tokenizer(Words).provider("model", Model, limits);
+    // Short, so that faults strike both commits that make a checkpoint and those that do not.
+    options.writer(writer("docs")).max_tail(4)
 }
 
 pub fn workspace() -> TempDir {

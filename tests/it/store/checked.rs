@@ -123,7 +123,8 @@ async fn a_changed_view_row_moves_nothing_to_another_project_and_a_purge_mends_i
 async fn a_page_that_goes_bad_after_this_engine_wrote_it_is_noticed() {
     let store = Store::with(Options::default().tokenizer(Words).cache_bytes(0)).await;
     store.add_element(memory("an-id").details("other text")).await.unwrap();
-    add_many(&store, 100).await;
+    // Enough for a checkpoint.
+    add_many(&store, 200).await;
     let mut file = file_of(&store.dir);
     places_of(&file, "an-id").into_iter().for_each(|at| file[at] = b'A');
     let in_place = std::fs::File::options().write(true).open(store.dir.path().join("annal.redb"));

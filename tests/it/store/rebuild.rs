@@ -65,7 +65,9 @@ async fn a_check_and_a_verify_change_no_byte_and_a_rebuild_mends_the_view() {
     tamper(&store.dir, |txn| {
         let name = format!("view.memories.{}", annal_actors::SCHEMA.version);
         let mut view = txn.open_table(TableDefinition::<&[u8], &[u8]>::new(&name)).unwrap();
-        assert!(view.pop_first().unwrap().is_some());
+        // The row before it is the checkpoint.
+        let first = view.iter().unwrap().nth(1).unwrap().unwrap().0.value().to_vec();
+        view.remove(first.as_slice()).unwrap();
     });
     let before = file_hash(&store.dir);
     let engine = open(&store.dir).await;

@@ -122,7 +122,7 @@ impl Connection {
         let Access::Writing(database) = &self.access else {
             return Err(StoreError::Io("the store is open for reading only".into()));
         };
-        let _turn = take_turn(dir);
+        let _turn = (!timeout.is_zero()).then(|| take_turn(dir));
         let txn = poll(timeout, || match database.try_begin_write() {
             Err(TransactionError::WouldBlock) => Ok(None),
             txn => txn.map(Some),

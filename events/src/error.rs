@@ -43,7 +43,14 @@ pub enum StoreError {
     Panicked(String),
 }
 
+const NO_CAUSE: &str = "a read or a write of its file has just failed";
+
 impl StoreError {
+    /// Whether it only follows from a failure on another thread.
+    pub(crate) fn lacks_its_cause(&self) -> bool {
+        matches!(self, Self::Io(reason) if reason == NO_CAUSE)
+    }
+
     /// Whether it says nothing against the store's own file.
     pub(crate) fn is_about_upstream(&self) -> bool {
         use StoreError::*;
@@ -74,9 +81,7 @@ impl From<redb::Error> for StoreError {
             | redb::Error::TableIsMultimap(_)
             | redb::Error::TypeDefinitionChanged(_)
             | redb::Error::UpgradeRequired(_) => Self::Damaged(error.to_string()),
-            redb::Error::PreviousIo => last_failure().unwrap_or_else(|| {
-                Self::Io("a read or a write of its file has just failed".into())
-            }),
+            redb::Error::PreviousIo => last_failure().unwrap_or_else(|| Self::Io(NO_CAUSE.into())),
             redb::Error::WouldBlock | redb::Error::DatabaseAlreadyOpen => Self::Busy,
             other => Self::Io(other.to_string()),
         }

@@ -1,6 +1,8 @@
 //! Folding a whole log into empty tables.
 
+use std::io;
 use std::panic::resume_unwind;
+use std::thread::{Builder, ScopedJoinHandle};
 
 use redb::WriteTransaction;
 
@@ -9,7 +11,7 @@ use crate::log::missing;
 use crate::table::OpenTable;
 use crate::tail::Tail;
 use crate::views::rows_of;
-use crate::{Log, Result, Table, View, catch_panic};
+use crate::{Log, Result, StoreError, Table, View, catch_panic};
 
 /// Rows are stored once they take this much memory. The more there are, the more share a page.
 const MAX_ROW_BYTES: usize = 64 << 20;
@@ -54,13 +56,16 @@ impl<'v> Replay<'v> {
         if page.len() < WORTH_THREADS {
             self.views.iter_mut().try_for_each(fold)?;
         } else {
-            std::thread::scope(|scope| {
-                let spawn = |view| scope.spawn(move || catch_panic(|| fold(view)));
+            let errors: Vec<_> = std::thread::scope(|scope| {
+                let spawn =
+                    |view| Builder::new().spawn_scoped(scope, move || catch_panic(|| fold(view)));
                 let threads: Vec<_> = self.views.iter_mut().map(spawn).collect();
-                threads
-                    .into_iter()
-                    .try_for_each(|it| it.join().unwrap_or_else(|it| resume_unwind(it)))
-            })?;
+                let join = |thread: io::Result<ScopedJoinHandle<'_, Result<()>>>| {
+                    thread?.join().unwrap_or_else(|panic| resume_unwind(panic))
+                };
+                threads.into_iter().filter_map(|thread| join(thread).err()).collect()
+            });
+            errors.into_iter().min_by_key(StoreError::lacks_its_cause).map_or(Ok(()), Err)?;
         }
         Ok(must_store)
     }

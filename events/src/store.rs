@@ -247,8 +247,8 @@ impl Store {
 
     /// Lets go of the file. Snapshots that are open keep it until they end.
     pub fn close(&self) {
-        let has_written = matches!(&*self.state(), State::Connected(it, _) if it.is_writable());
-        if has_written
+        if matches!(self.connection(), Ok(Some(connection)) if connection.is_writable())
+            && !self.is_temporary()
             && self.tails.has_records()
             && let Err(error) = self.checkpoint()
         {

@@ -23,6 +23,9 @@ pub(crate) const CHECKPOINT: &[u8] = &[];
 /// A new process reads and checks the tail's records before its first answer.
 const MAX_LOG_BYTES: usize = 256 << 10;
 
+/// A small record can delete many rows.
+const MAX_ROW_BYTES: usize = 2 << 20;
+
 /// What a row costs in memory besides its bytes.
 const ROW_OVERHEAD: usize = 96;
 
@@ -67,7 +70,9 @@ impl Tail {
     }
 
     pub(crate) fn is_due(&self, max_records: u64) -> bool {
-        self.records() >= max_records || self.log_bytes >= MAX_LOG_BYTES
+        self.records() >= max_records
+            || self.log_bytes >= MAX_LOG_BYTES
+            || self.row_bytes >= MAX_ROW_BYTES
     }
 
     /// Whether it was folded from this log, over a table with this checkpoint.

@@ -7,7 +7,7 @@ use crate::connection::Connection;
 use crate::log::missing;
 use crate::table::{Bytes, OpenTable};
 use crate::tail::{TailCache, Tails};
-use crate::{Hash, Log, Record, Result, StoreError, Table};
+use crate::{Hash, Log, Record, Result, StoreError, Table, catch_panic};
 
 /// A projection of the log into one table.
 pub struct View {
@@ -135,15 +135,26 @@ impl<'t> Views<'t> {
         if let Some(table) = cell.get() {
             return Ok(table);
         }
+        let (mut table, cache) = self.open(view)?;
+        catch_up(&self.log, &mut [(view, &mut table)])?;
+        cache.offer(view.name, &table.tail);
+        Ok(cell.get_or_init(|| table))
+    }
+
+    /// A snapshot's view, with its tail folded only up to any damage. So it may be behind the log.
+    pub fn table_before_damage(&self, view: &View) -> Result<Table<'t>> {
+        let (mut table, _) = self.open(view)?;
+        let _ = catch_panic(|| catch_up(&self.log, &mut [(view, &mut table)]));
+        Ok(table)
+    }
+
+    fn open(&self, view: &View) -> Result<(Table<'t>, &TailCache)> {
         let Source { txn, tails, cache, .. } =
             self.snapshot.as_ref().ok_or_else(Schema::replaced)?;
         let stored = match txn.open_table(rows_of(&self.schema.table_name(view))) {
             Err(TableError::TableDoesNotExist(_)) => return Err(Schema::replaced()),
             stored => OpenTable::Reading(stored?),
         };
-        let mut table = Table::open(stored, tails.get(view.name), &self.log)?;
-        catch_up(&self.log, &mut [(view, &mut table)])?;
-        cache.offer(view.name, &table.tail);
-        Ok(cell.get_or_init(|| table))
+        Ok((Table::open(stored, tails.get(view.name), &self.log)?, cache))
     }
 }

@@ -33,15 +33,14 @@ pub struct Undone {
 }
 
 pub fn undone(original: &Views<'_>, salvaged: &Views<'_>) -> Result<Vec<Undone>> {
-    let mut all = Vec::new();
+    let (mut all, original) = (Vec::new(), original.table_before_damage(&VIEW)?);
     for row in salvaged.table(&VIEW)?.scan(&view::subjects())? {
         let row = row?;
         let (subject, now): (EventId, State) = (row.last_event()?, row.value()?);
-        let then = annal_events::catch_panic(|| {
-            original.table(&VIEW)?.get::<State>(&view::by_subject(subject))
-        });
+        let then = annal_events::catch_panic(|| original.get::<State>(&view::by_subject(subject)));
         let undone = match then {
             _ if now.life != Lifecycle::Live => continue,
+            Ok(Some(then)) if then.body < now.body => continue,
             Ok(Some(then)) if then.life == Lifecycle::Forgotten => Undoing::Forgetting,
             Ok(Some(then)) if then.life != now.life || then.body != now.body => Undoing::Correction,
             _ => continue,

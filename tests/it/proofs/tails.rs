@@ -193,18 +193,22 @@ async fn a_long_tail_an_erasure_and_a_close_each_make_a_checkpoint() {
     assert_eq!(checkpoint(), 8);
 }
 
+/// Damages each text that has the word "flipped", under an engine that is still open.
+fn flip(store: &Path) {
+    let mut file = file_of(store);
+    for at in Vec::from_iter((0..file.len()).filter(|&at| file[at..].starts_with(b"flipped"))) {
+        file[at] ^= 1;
+    }
+    std::fs::write(store.join(FILE), file).unwrap();
+}
+
 #[tokio::test]
 async fn a_damaged_record_in_the_tail_is_never_passed_over() {
     let store = tempfile::tempdir().unwrap();
     let engine = Engine::open(&store).await.unwrap();
     engine.add_element(NewElement::memory("first").id("a")).await.unwrap();
     engine.add_element(NewElement::memory("a flipped text").id("b")).await.unwrap();
-    let mut file = file_of(&store);
-    for at in Vec::from_iter((0..file.len()).filter(|&at| file[at..].starts_with(b"flipped"))) {
-        file[at] ^= 1;
-    }
-    // The engine is still open, so this is no crash, which would have redb check every page.
-    std::fs::write(store.path().join(FILE), file).unwrap();
+    flip(store.path());
     let other = Engine::open(&store).await.unwrap();
     let listed = other.list_elements(ListElements::default()).await;
     assert_eq!(listed.unwrap_err().code(), ErrorCode::Damaged);
@@ -222,4 +226,19 @@ async fn views_that_are_ahead_of_the_log_are_damage_that_a_rebuild_mends() {
     crate::fixture::refused(engine.get_element("a").await, ErrorCode::Damaged, "its log ends at 1");
     engine.rebuild(Rebuild::default()).await.unwrap();
     engine.get_element("a").await.unwrap();
+}
+
+#[tokio::test]
+async fn a_salvage_compares_with_the_views_as_far_as_their_tail_can_be_read() {
+    let (store, into) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let engine = Engine::open_with(&store, options(3)).await.unwrap();
+    engine.add_element(memory("a")).await.unwrap();
+    engine.add_element(memory("b")).await.unwrap();
+    let update = |id, text| annal::UpdateElement::new(id).content(text);
+    engine.update_element(update("a", "flipped before the checkpoint")).await.unwrap();
+    engine.add_element(NewElement::memory("flipped in the tail")).await.unwrap();
+    engine.update_element(update("b", "whole")).await.unwrap();
+    flip(store.path());
+    let salvaged = annal::Salvage::new(store.path(), into.path()).run().await.unwrap();
+    assert_eq!(Vec::from_iter(salvaged.undone.iter().map(|it| &it.id)), ["a"]);
 }

@@ -26,7 +26,7 @@ pub struct StoreOptions {
     /// How long to wait for a lock that another process holds.
     pub lock_timeout: Duration,
     pub clock: Clock,
-    /// A commit that leaves a [tail](crate::tail) of so many records makes a checkpoint.
+    /// A commit that leaves a tail of so many records makes a checkpoint.
     pub max_tail: u64,
     /// Stands between redb and the file, for tests that play a failing disk.
     pub disk: Option<Disk>,

@@ -46,7 +46,7 @@ impl<'t, K: redb::Key + 'static> OpenTable<'t, K> {
 /// The rows of one view. Only that view's fold is ever given it mutably.
 ///
 /// Values are positional MessagePack: a view is rebuilt, never migrated. Changes go to the
-/// [tail](crate::tail), and reads see that before the stored rows.
+/// tail, and reads see that before the stored rows.
 pub struct Table<'t> {
     stored: OpenTable<'t, Bytes>,
     pub(crate) tail: Tail,

@@ -249,14 +249,16 @@ impl Engine {
     /// the project and the user, and do not expire.
     #[must_use]
     pub fn with_idempotency_key(&self, key: impl Into<String>) -> Self {
-        self.with_aliased_key(key.into(), None)
+        let key = IdempotencyKey { text: key.into(), alias: None };
+        Self { idempotency_key: Some(key), ..self.clone() }
     }
 
-    /// The same, for a key that has a second spelling.
+    /// The same, for a key that has a second spelling. It is checked at once, since some writes keep none.
     #[doc(hidden)]
-    #[must_use]
-    pub fn with_aliased_key(&self, text: String, alias: Option<String>) -> Self {
-        Self { idempotency_key: Some(IdempotencyKey { text, alias }), ..self.clone() }
+    pub fn with_aliased_key(&self, text: String, alias: String) -> Result<Self> {
+        check_name("the idempotency key", &text)?;
+        let key = IdempotencyKey { text, alias: Some(alias) };
+        Ok(Self { idempotency_key: Some(key), ..self.clone() })
     }
 
     /// The project that this handle's requests are made in.

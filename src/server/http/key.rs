@@ -8,13 +8,8 @@ use axum::http::HeaderValue;
 pub fn keyed(engine: &Engine, header: &HeaderValue) -> Result<Engine> {
     let text = str::from_utf8(header.as_bytes())
         .map_err(|_| Error::invalid("the idempotency key is not UTF-8"))?;
-    // Some writes keep no key, and would not notice.
-    if text.trim().is_empty() {
-        return Err(Error::invalid("the idempotency key is empty")
-            .with_hint("give a text that is not blank"));
-    }
     let alias = unquote(text).unwrap_or_else(|| quote(text));
-    Ok(engine.with_aliased_key(text.into(), Some(alias)))
+    engine.with_aliased_key(text.into(), alias)
 }
 
 fn quote(key: &str) -> String {

@@ -27,6 +27,13 @@ async fn a_key_is_the_same_in_quotes_and_bare() {
     send(&served, "k1", import).await.refuses(422, "KeyReused");
 }
 
+#[tokio::test]
+async fn a_bad_key_is_refused_by_a_write_that_keeps_none() {
+    let served = Served::start("");
+    send(&served, "", "POST /v1/index").await.refuses(400, "is empty");
+    send(&served, &"k".repeat(513), "POST /v1/index").await.refuses(413, "idempotency key");
+}
+
 /// The command line takes a key literally, as the release's server did.
 #[tokio::test]
 async fn both_spellings_that_the_release_stored_give_their_own_results() {

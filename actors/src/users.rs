@@ -3,10 +3,10 @@
 //! | Key | Value |
 //! |---|---|
 //! | 0, project, a user's id | The user's number |
-//! | 1, project, number | Its [`UserRow`] |
+//! | 1, project, number | Its `UserRow` |
 //! | 2, project, number, the position of each of its records | That position |
 //! | 3, project | Its id |
-//! | 4, project, number (0 for the project itself) | Its [`Pending`] erasure |
+//! | 4, project, number (0 for the project itself) | Its `Pending` erasure |
 //! | 5, project | The position at which it was last erased |
 
 use annal_events::event::{Nothing, Stage, UserName};

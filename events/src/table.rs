@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::checksums::Changing;
 use crate::tail::{CHECKPOINT, Tail};
-use crate::{Key, Log, Record, Result, Rows, StoreError, View};
+use crate::{EventId, Key, Log, Record, Result, Rows, StoreError, View};
 
 pub(crate) type Bytes = &'static [u8];
 
@@ -115,6 +115,11 @@ impl<'t> Table<'t> {
         let (first, end) = (first.as_slice(), last.after_prefix());
         let end = end.as_deref().map_or(Bound::Unbounded, |end| Bound::Excluded(end.max(first)));
         self.range((Bound::Included(first), end))
+    }
+
+    /// The event ids that end the keys that start with `prefix`, in key order.
+    pub fn events_under(&self, prefix: &Key) -> Result<Vec<EventId>> {
+        self.scan(prefix)?.map(|row| row?.last_event()).collect()
     }
 
     /// Every row, in key order.

@@ -4,7 +4,7 @@ use redb::WriteTransaction;
 use crate::checksums::Changing;
 use crate::clock::note_jump;
 use crate::record::{Salt, StoredRecord};
-use crate::tail::Tails;
+use crate::tail::Tail;
 use crate::{Event, EventId, Hash, Head, Record, Result, Store, StoreError, Views};
 
 /// All that a decision may know besides the views and its command: a time, and the next ids.
@@ -54,7 +54,7 @@ impl<'t> Transaction<'t> {
         if is_long || self.has_erased { self.checkpoint() } else { Ok(()) }
     }
 
-    pub(crate) fn tails(&mut self) -> Tails {
+    pub(crate) fn tails(&mut self) -> Vec<(&'static str, Tail)> {
         self.views.each().map(|(view, table)| (view.name, table.tail.clone())).collect()
     }
 

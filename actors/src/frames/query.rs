@@ -318,8 +318,7 @@ pub fn diff(
 
 /// The events of all of a project's frames.
 pub(crate) fn all_in(views: &Views<'_>, project: &str) -> Result<Vec<EventId>> {
-    let rows = views.table(&VIEW)?.scan(&view::by_path(Some(project)))?;
-    let mut all = rows.map(|row| Ok(row?.last_event()?)).collect::<Result<Vec<_>>>()?;
+    let mut all = views.table(&VIEW)?.events_under(&view::by_path(Some(project)))?;
     all.sort_unstable();
     Ok(all)
 }

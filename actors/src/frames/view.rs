@@ -145,8 +145,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
 }
 
 fn erase_trees(table: &mut Table<'_>, project: Option<&str>) -> Result<()> {
-    let all = table.scan(&trees(project))?.map(|row| row?.last_event());
-    for tree in all.collect::<Result<Vec<_>>>()? {
+    for tree in table.events_under(&trees(project))? {
         table.delete_all(&nodes(tree))?;
     }
     table.delete_all(&trees(project))?;

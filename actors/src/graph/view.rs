@@ -373,9 +373,7 @@ fn remove(table: &mut Table<'_>, subject: EventId) -> Result<()> {
     };
     source.remove_all()?;
     let id = source.node.id;
-    let others: Vec<_> =
-        table.scan(&linked_to(subject))?.map(|row| row?.last_event()).collect::<Result<_>>()?;
-    for other in others {
+    for other in table.events_under(&linked_to(subject))? {
         if let Some(mut source) = Source::open(table, other)? {
             source.remove(&forward(other).text(&id), |edge| edge.target == Some(subject))?;
         }

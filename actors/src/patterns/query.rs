@@ -308,6 +308,5 @@ pub(crate) fn patterns_in(views: &Views<'_>, partition: Option<&str>) -> Result<
 
 /// The events of a partition that have defined a pattern or a tool, removed ones included.
 pub(crate) fn definitions_in(views: &Views<'_>, partition: Option<&str>) -> Result<Vec<EventId>> {
-    let rows = views.table(&VIEW)?.scan(&view::definitions(partition))?;
-    rows.map(|row| Ok(row?.last_event()?)).collect()
+    Ok(views.table(&VIEW)?.events_under(&view::definitions(partition))?)
 }

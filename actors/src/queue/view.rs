@@ -228,8 +228,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
 /// A replay does not see the project's jobs, nor what they did to their providers. So that it ends
 /// with the same rows, every provider starts afresh.
 fn erase_project(table: &mut Table<'_>, project: Option<&str>) -> Result<()> {
-    let all = table.scan(&of_project(project))?.map(|row| row?.last_event());
-    for job in all.collect::<Result<Vec<_>>>()? {
+    for job in table.events_under(&of_project(project))? {
         if let Some(row) = table.get::<Row>(&jobs().event(job))? {
             row.index_key().map_or(Ok(()), |key| table.delete(&key))?;
             table.delete(&by_request(row.request))?;

@@ -125,7 +125,7 @@ pub(super) fn follow_erasure(
 }
 
 pub(super) fn events_under(views: &Views<'_>, prefix: &Key) -> Result<Vec<EventId>> {
-    views.table(&VIEW)?.scan(prefix)?.map(|row| Ok(row?.last_event()?)).collect()
+    Ok(views.table(&VIEW)?.events_under(prefix)?)
 }
 
 /// What providers said when they failed to summarise these sessions, which can quote them.

@@ -26,6 +26,7 @@ pub mod patterns;
 mod progress;
 mod provider;
 pub mod queue;
+pub mod references;
 mod secrets;
 pub mod session;
 pub mod syntax;
@@ -54,7 +55,7 @@ pub use tokenizer::{O200kBase, Tokenizer};
 
 /// Every view of this release.
 pub static SCHEMA: Schema = Schema {
-    version: 4,
+    version: 5,
     views: &[
         &memory::VIEW,
         &graph::VIEW,
@@ -66,5 +67,6 @@ pub static SCHEMA: Schema = Schema {
         &session::search::VIEW,
         &idempotency::VIEW,
         &users::VIEW,
+        &references::VIEW,
     ],
 };

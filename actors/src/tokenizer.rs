@@ -39,9 +39,38 @@ impl Tokenizer for O200kBase {
                 }
                 slot.1
             };
-            encoding.split(text).map(remembered).sum()
+            let mut rest = text;
+            let pieces = std::iter::from_fn(|| {
+                let length = plain_piece(rest.as_bytes())
+                    .or_else(|| Some(encoding.split(rest).next()?.len()))?;
+                rest.split_at_checked(length).map(|(piece, after)| {
+                    rest = after;
+                    piece
+                })
+            });
+            pieces.map(remembered).sum()
         })
     }
+}
+
+/// The length of the first piece that the encoding's regular expression splits off, if that is plainly a word,
+/// a number or punctuation in ASCII. The expression takes several times as long as the counting.
+fn plain_piece(text: &[u8]) -> Option<usize> {
+    let after = |start: usize, belongs: fn(&u8) -> bool| {
+        start + text[start..].iter().take_while(|byte| belongs(byte)).count()
+    };
+    let first = text.first().filter(|it| it.is_ascii_graphic() || **it == b' ')?;
+    let word = usize::from(!first.is_ascii_alphanumeric());
+    let end = if first.is_ascii_digit() {
+        text.iter().take(3).take_while(|byte| byte.is_ascii_digit()).count()
+    } else if text.get(word).is_some_and(u8::is_ascii_alphabetic) {
+        let end = after(after(word, u8::is_ascii_uppercase), u8::is_ascii_lowercase);
+        (text.get(end) != Some(&b'\'')).then_some(end)?
+    } else {
+        let start = usize::from(*first == b' ');
+        Some(after(start, u8::is_ascii_punctuation)).filter(|&end| end > start)?
+    };
+    text.get(end).is_none_or(|next| next.is_ascii_graphic() || *next == b' ').then_some(end)
 }
 
 const RECENT_BITS: u32 = 14;
@@ -79,5 +108,24 @@ mod tests {
             words.collect::<String>() + "Supercalifragilisticexpialidocious e\u{301} 部署\r\n";
         let expected = bpe_openai::o200k_base().count(text.as_str()) as u64;
         assert_eq!([(); 2].map(|()| O200kBase.count(&text)), [expected; 2]);
+    }
+
+    #[test]
+    fn a_plain_piece_ends_where_the_encoding_ends_it() {
+        let marks =
+            ["a", "s", "B", "7", " ", "'", "/", "\"", "\n", "\t", "é", "\u{301}", "²", "\u{1}"];
+        let mut plain = 0;
+        for text in itertools::Itertools::multi_cartesian_product((0..4).map(|_| marks)) {
+            let text = text.concat();
+            if let Some(length) = plain_piece(text.as_bytes()) {
+                assert_eq!(
+                    Some(&text[..length]),
+                    bpe_openai::o200k_base().split(&text).next(),
+                    "{text:?}"
+                );
+                plain += 1;
+            }
+        }
+        assert!(plain > 5000, "{plain}");
     }
 }

@@ -213,6 +213,15 @@ pub(crate) fn projects(views: &Views<'_>) -> Result<Vec<String>> {
     Ok(projects)
 }
 
+/// Those of every project and user, and the one of none.
+pub(crate) fn all_partitions(views: &Views<'_>) -> Result<Vec<Option<String>>> {
+    let mut partitions = vec![None];
+    for project in projects(views)? {
+        partitions.extend(within(views, &project)?.into_iter().map(Some));
+    }
+    Ok(partitions)
+}
+
 pub(crate) fn has_project(views: &Views<'_>, project: &str) -> Result<bool> {
     Ok(views.table(&VIEW)?.get::<String>(&all_projects().text(project))?.is_some())
 }

@@ -1,5 +1,6 @@
 //! annal beside its baselines, in one run: `cargo bench --bench versus -- --help`.
 
+mod answers;
 mod files;
 mod growth;
 mod mcp;
@@ -27,6 +28,8 @@ enum Part {
     Store,
     /// Search, links and expanding, with every memory in one project
     Lookups,
+    /// Requests for a page of one size, beside a tenth of the memories and receipts
+    Answers,
     /// Search with vectors, beside search by words
     Meaning,
     /// Reads and writes beside a purge
@@ -76,6 +79,7 @@ async fn main() -> Result<()> {
         match part {
             Part::Store => writes::run(size).await?,
             Part::Lookups => reads::lookups(size).await?,
+            Part::Answers => answers::run(size).await?,
             Part::Meaning => meaning::run(size).await?,
             Part::Purge => purge::run(size).await?,
             Part::Users => users::run(size).await?,

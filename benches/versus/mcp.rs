@@ -9,7 +9,7 @@ use annal::Engine;
 use serde_json::{Value, json};
 
 use crate::files::{annal, succeed};
-use crate::measure::{alone, race, row};
+use crate::measure::{alone, median, milliseconds, race, row};
 use crate::workload::{self, ELEMENTS, Memory, Result, element, query};
 
 struct Client {
@@ -105,6 +105,34 @@ fn calls(kind: &str, n: usize, size: usize) -> [(&'static str, Value); 2] {
     }
 }
 
+/// A read from the shell beside one of a store with a single memory, and the same as the first thing after
+/// a writer was killed with the longest tail.
+async fn one_shots(store: &Path, root: &Path, size: usize) -> Result<()> {
+    let (small, baseline) = (workload::folder()?, "a store of one memory");
+    succeed(annal(small.path()).args(["memory", "add", "One", "--id", "m0"]).current_dir(root))?;
+    let read =
+        |store: &Path| succeed(annal(store).args(["element", "get", "m0"]).current_dir(root));
+    let times = race(100, async |_| read(store), async |_| read(small.path())).await?;
+    row("a one-shot read from the shell, ms", times, baseline);
+
+    let (rounds, tail) = if workload::is_bench() { (9, 127) } else { (1, 2) };
+    let mut times = [Vec::new(), Vec::new()];
+    for round in 0..rounds {
+        // A writer that closes makes a checkpoint, so the tail starts empty.
+        succeed(annal(store).args(["memory", "add", &format!("Round {round}")]).current_dir(root))?;
+        let mut writer = Client::start(annal(store).arg("mcp").current_dir(root))?;
+        for n in 0..tail {
+            writer.call(calls("write", 1000 + round * tail + n, size)[0].clone())?;
+        }
+        writer.server.kill()?;
+        drop(writer);
+        times[0].push(milliseconds(async { read(store) }).await?);
+        times[1].push(milliseconds(async { read(small.path()) }).await?);
+    }
+    row("the same straight after a crash, ms", times.map(median), baseline);
+    Ok(())
+}
+
 pub async fn run(size: usize, reference: Option<&Path>) -> Result<()> {
     let (store, root) = (workload::folder()?, workload::folder()?);
     let engine = Engine::open(&store).await?;
@@ -137,6 +165,8 @@ pub async fn run(size: usize, reference: Option<&Path>) -> Result<()> {
     let one_shot =
         async |_| succeed(annal(store.path()).args(["element", "get", "m0"]).current_dir(&root));
     report("a one-shot read from the shell, ms", race(10, one_shot, their_first).await?);
+
+    one_shots(store.path(), root.path(), size).await?;
 
     let (mut ours, mut theirs) = (Some(ours()?), theirs()?);
     let resident =

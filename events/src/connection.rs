@@ -83,7 +83,7 @@ impl Connection {
         if metadata.len() == 0 {
             return Err(StoreError::Damaged(format!("{FILE_NAME} is empty")));
         }
-        let _turn = take_turn(dir);
+        let _turn = take_turn(dir, options.lock_timeout);
         let backend = backend(file.into(), options);
         let file = (FileId::of(&metadata), backend.probe());
         Self::new(Access::Writing(builder(options).create_with_backend(backend)?), Some(file))
@@ -122,7 +122,7 @@ impl Connection {
         let Access::Writing(database) = &self.access else {
             return Err(StoreError::Io("the store is open for reading only".into()));
         };
-        let _turn = (!timeout.is_zero()).then(|| take_turn(dir));
+        let _turn = take_turn(dir, timeout);
         let txn = poll(timeout, || match database.try_begin_write() {
             Err(TransactionError::WouldBlock) => Ok(None),
             txn => txn.map(Some),

@@ -16,13 +16,14 @@ impl Hash {
     /// The hash of a list of byte strings. Each is prefixed with its length, so that no two lists
     /// hash alike.
     pub fn of_parts<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> Self {
-        let mut hasher = blake3::Hasher::new();
+        // BLAKE3 is much faster on one long input than on its pieces.
+        let mut bytes = Vec::with_capacity(512);
         for part in parts {
             let part = part.as_ref();
-            hasher.update(&(part.len() as u64).to_be_bytes());
-            hasher.update(part);
+            bytes.extend((part.len() as u64).to_be_bytes());
+            bytes.extend(part);
         }
-        Self(hasher.finalize().into())
+        Self::of(bytes)
     }
 
     /// The 32 bytes.

@@ -30,6 +30,11 @@ impl Key {
         self.number(number.cast_unsigned() ^ (1 << 63))
     }
 
+    /// The inverse of [`Key::signed`].
+    pub fn read_signed(bytes: [u8; 8]) -> i64 {
+        (u64::from_be_bytes(bytes) ^ (1 << 63)).cast_signed()
+    }
+
     pub fn event(self, id: EventId) -> Self {
         self.number(id.to_bits())
     }

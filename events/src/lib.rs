@@ -10,6 +10,7 @@ mod checksums;
 mod clock;
 mod connection;
 mod copy;
+mod counted;
 mod draft;
 mod error;
 #[macro_use]

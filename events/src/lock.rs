@@ -44,6 +44,7 @@ pub(crate) fn lock_file(
 ///
 /// A busy writer would otherwise retake the lock before a polling one ever saw it free. The turn
 /// only makes writers fair, so one that cannot get it goes on without.
-pub(crate) fn take_turn(dir: &Path) -> Option<File> {
-    lock_file(&dir.join("turn.lock"), Duration::from_millis(500), File::try_lock).ok().flatten()
+pub(crate) fn take_turn(dir: &Path, timeout: Duration) -> Option<File> {
+    let timeout = timeout.min(Duration::from_millis(500));
+    lock_file(&dir.join("turn.lock"), timeout, File::try_lock).ok().flatten()
 }

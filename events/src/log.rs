@@ -4,7 +4,6 @@
 //! Every read checks what it gives against its hash or its digest.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
@@ -98,11 +97,29 @@ impl<'t> Log<'t> {
         Ok(Some(Head { position, hash: link.hash, time: link.time }))
     }
 
-    /// The project of a record that is known to exist. It reads no payload.
-    pub fn project_at(&self, position: u64) -> Result<Option<String>> {
+    /// Reads the header of a record that is known to exist, and no payload.
+    fn header<T>(&self, position: u64, read: impl FnOnce(Header<'_>) -> T) -> Result<T> {
         let row = of_record(position, || self.rows.get(header_key(position)))?;
         let row = row.ok_or_else(|| missing(position))?;
-        Ok(Header::decode(position, row.value())?.1.project.map(str::to_owned))
+        Ok(read(Header::decode(position, row.value())?.1))
+    }
+
+    /// The project of a record that is known to exist.
+    pub fn project_at(&self, position: u64) -> Result<Option<String>> {
+        self.header(position, |header| header.project.map(str::to_owned))
+    }
+
+    /// The same, and the record's events of one kind.
+    pub fn events_of_kind(
+        &self,
+        position: u64,
+        kind: &str,
+    ) -> Result<(Option<String>, Vec<EventId>)> {
+        self.header(position, |header| {
+            let events = header.events.iter().enumerate().filter(|(_, event)| event.kind == kind);
+            let events = events.map(|(index, _)| EventId::new(position, index)).collect();
+            (header.project.map(str::to_owned), events)
+        })
     }
 
     /// The payload of one event, or `None` if it was erased.
@@ -201,12 +218,12 @@ impl<'t> Log<'t> {
         Ok(())
     }
 
-    /// The records at `positions`, which exist, from the last down and for a few megabytes at most.
-    pub fn backwards(
+    /// The records at `positions`, which exist, for a few megabytes at most.
+    pub fn records_at(
         &self,
-        positions: RangeInclusive<u64>,
+        positions: impl IntoIterator<Item = u64>,
     ) -> impl Iterator<Item = Result<Record>> {
-        positions.rev().scan(0, |bytes, position| {
+        positions.into_iter().scan(0, |bytes, position| {
             (*bytes < PAGE_BYTES).then(|| {
                 let (record, size) =
                     self.sized_page(position, 1)?.pop().ok_or_else(|| missing(position))?;

@@ -109,10 +109,14 @@ impl Row<'_> {
         Ok(rmp_serde::from_slice(self.bytes().1)?)
     }
 
+    /// The bytes that the key has after `prefix`.
+    pub fn key_after(&self, prefix: &Key) -> &[u8] {
+        self.bytes().0.strip_prefix(prefix.as_slice()).unwrap_or_default()
+    }
+
     /// The value that the key has after `prefix`.
     pub fn rest_of_key<'r, V: Deserialize<'r>>(&'r self, prefix: &Key) -> Result<V> {
-        let rest = self.bytes().0.strip_prefix(prefix.as_slice());
-        Ok(rmp_serde::from_slice(rest.unwrap_or_default())?)
+        Ok(rmp_serde::from_slice(self.key_after(prefix))?)
     }
 
     /// The `N` texts that the key has from byte `at` on.

@@ -90,7 +90,8 @@ impl<'t> Table<'t> {
         }
     }
 
-    fn read<T>(&self, key: &Key, decode: impl FnOnce(&[u8]) -> Result<T>) -> Result<Option<T>> {
+    /// Gives a row's encoded value to `decode`.
+    pub fn read<T>(&self, key: &Key, decode: impl FnOnce(&[u8]) -> Result<T>) -> Result<Option<T>> {
         match self.tail.rows.get(key.as_slice()) {
             Some(change) => change.as_deref().map(decode).transpose(),
             None => self.stored.get(key.as_slice())?.map(|row| decode(row.value())).transpose(),
@@ -101,7 +102,7 @@ impl<'t> Table<'t> {
         self.read(key, |bytes| Ok(rmp_serde::from_slice(bytes)?))
     }
 
-    fn range(&self, range: (Bound<&[u8]>, Bound<&[u8]>)) -> Result<Rows<'_>> {
+    pub(crate) fn range(&self, range: (Bound<&[u8]>, Bound<&[u8]>)) -> Result<Rows<'_>> {
         Ok(Rows::new(self.stored.range(range)?, self.tail.rows.range::<_, [u8]>(range)))
     }
 

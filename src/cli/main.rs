@@ -162,6 +162,17 @@ impl Command {
         }
     }
 
+    /// Whether it finds what `--at` asks for in the present store, so that the log need not be replayed.
+    fn reads_the_past_itself(&self) -> bool {
+        match self {
+            Self::Log(_)
+            | Self::Memory(memory::Command::Get { .. })
+            | Self::Element(element::Command::Get { .. }) => true,
+            Self::Context(context::Command::Receipts(command)) => command.names_a_receipt(),
+            _ => false,
+        }
+    }
+
     /// False for those that would pass a user over, and work on everyone's things.
     fn takes_a_user(&self) -> bool {
         match self {
@@ -236,8 +247,7 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
             Error::invalid("only `graph export` has this format").with_hint("use text or json")
         );
     }
-    // The log as it was is the start of the log as it is, so that needs no replay.
-    let at = global.at.filter(|_| !matches!(command, Command::Log(_)));
+    let at = global.at.filter(|_| !command.reads_the_past_itself());
     let needs = command.needs();
     if let Command::Mcp(args) = command {
         return mcp::run(args, &global, async || open(&global, needs, at, out).await).await;

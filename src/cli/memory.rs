@@ -112,7 +112,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             request.supersedes = supersedes;
             add(request, app).await
         }
-        Command::Get { id } => element::print(&app.engine.get_memory(&id).await?, app),
+        Command::Get { id } => element::print(&element::get(&id, app).await?.into_memory()?, app),
         Command::Update(fields) => element::update(fields.into_request(only_memories)?, app).await,
         Command::Forget(fields) => element::remove(fields.into_request(only_memories), app).await,
         Command::History { id } => {

@@ -2,8 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use annal_actors::references::{Candidates, Order};
 use annal_actors::{Access, partition, users};
-use annal_events::{Event, Record, Views};
+use annal_events::{Event, Record, Views, catch_panic};
 use derive_setters::Setters;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -140,6 +141,31 @@ impl LogFilter {
         Ok(first.max(self.from.unwrap_or(1))..=last.min(self.to.unwrap_or(u64::MAX)))
     }
 
+    /// The first `limit` positions of a range at which a record may pass it. Without a sound index that is
+    /// every one, so that the log of a store with damaged views can be read.
+    pub(super) fn candidates(
+        &self,
+        views: &Views<'_>,
+        range: RangeInclusive<u64>,
+        order: Order,
+        limit: usize,
+    ) -> Vec<u64> {
+        let indexed = || -> Result<Option<Vec<u64>>> {
+            let is_wanted = |kind: &&str| self.kinds.iter().any(|wanted| is_of_kind(kind, wanted));
+            let candidates = match &self.subject {
+                Some(subject) => Candidates::about(views, subject)?,
+                None if self.kinds.is_empty() => return Ok(None),
+                None => Candidates::of_kinds(Event::KINDS.iter().copied().filter(is_wanted)),
+            };
+            candidates
+                .positions(views, range.clone(), order)?
+                .take(limit)
+                .map(|it| it.map(Some))
+                .collect()
+        };
+        catch_panic(indexed).ok().flatten().unwrap_or_else(|| order.of(range).take(limit).collect())
+    }
+
     /// The record as a caller sees it, if the caller may and the filter lets it through.
     pub(super) fn show(
         &self,
@@ -206,19 +232,21 @@ impl Engine {
         self.read(move |at| {
             let log = at.views.log();
             let (names, positions) = (Names::new(log, at.access), filter.positions(at.views)?);
-            let (mut records, mut next) = (Vec::new(), *positions.end());
-            for record in log.backwards(positions.clone()).take(MAX_SCANNED) {
+            let candidates =
+                filter.candidates(at.views, positions, Order::NewestFirst, MAX_SCANNED + 1);
+            let (mut records, mut read) = (Vec::new(), 0);
+            for record in log.records_at(candidates.iter().copied()).take(MAX_SCANNED) {
                 // A damaged record fails the page that starts with it, and no other.
-                if record.is_err() && next < *positions.end() {
+                if record.is_err() && read > 0 {
                     break;
                 }
                 records.extend(filter.show(at.views, record?, at.access, &names)?);
-                next -= 1;
+                read += 1;
                 if records.len() == limit {
                     break;
                 }
             }
-            Ok(LogPage { records, next_to: Some(next).filter(|next| positions.contains(next)) })
+            Ok(LogPage { records, next_to: candidates.get(read).copied() })
         })
         .await
     }

@@ -3,11 +3,10 @@ use std::borrow::Cow;
 use annal_actors::memory;
 use tracing::instrument;
 
-use crate::hint::Hint;
 use crate::{
-    Element, ElementPage, ElementType, Engine, Error, History, Import, ImportCounts, ListElements,
-    MemoryPack, NewElement, PackRequest, Remembered, RemoveElement, Removed, Result,
-    SearchMemories, SearchResults, UpdateElement, import,
+    Element, ElementPage, Engine, History, Import, ImportCounts, ListElements, MemoryPack,
+    NewElement, PackRequest, Remembered, RemoveElement, Removed, Result, SearchMemories,
+    SearchResults, UpdateElement, import,
 };
 
 /// Memories and the other elements. A lookup by id tries the handle's user, then its project, then what
@@ -163,8 +162,7 @@ impl Engine {
 impl Engine {
     #[doc(hidden)]
     pub async fn get_memory(&self, id: &str) -> Result<Element> {
-        let element = self.get_element(id).await?;
-        check_is_memory(&element).map(|()| element)
+        self.get_element(id).await?.into_memory()
     }
 
     /// An id that was used again has the type of its newest element.
@@ -172,15 +170,7 @@ impl Engine {
     pub async fn memory_history(&self, id: &str) -> Result<History> {
         let history = self.element_history(id).await?;
         let newest = history.revisions.iter().rev().find_map(|step| step.element.as_ref());
-        newest.map_or(Ok(()), check_is_memory).map(|()| history)
-    }
-}
-
-fn check_is_memory(Element { id, element_type, .. }: &Element) -> Result<()> {
-    match element_type {
-        ElementType::Memory => Ok(()),
-        other => Err(Error::invalid(format!("element {id} is not a memory (type: {other})"))
-            .suggest(Hint::NotAMemory)),
+        newest.cloned().map(Element::into_memory).transpose().map(|_| history)
     }
 }
 

@@ -3,12 +3,13 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
+use annal_actors::{context, memory};
 use annal_events::Views;
 use jiff::Timestamp;
 use tracing::instrument;
 
 use super::runtime::Runtime;
-use crate::{Engine, Error, ErrorCode, Period, Progress, Result};
+use crate::{Context, Element, Engine, Error, ErrorCode, Period, Progress, Result};
 
 /// A moment in a store's history.
 ///
@@ -66,5 +67,21 @@ impl Engine {
         });
         let caller = self.caller.clone().read_only();
         Ok(Self { runtime: Arc::new(runtime.await?), caller, ..self.clone() })
+    }
+
+    /// What [`Engine::get_element`] gives on the engine of [`Engine::at`], without the replay.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn get_element_at(&self, id: &str, at: At) -> Result<Element> {
+        let id = id.to_owned();
+        self.read(move |now| memory::get_at(now.views, now.access, &id, at.resolve(now.views)?))
+            .await
+    }
+
+    /// The same for [`Engine::show_context`].
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn show_context_at(&self, receipt: &str, at: At) -> Result<Context> {
+        let id = receipt.to_owned();
+        self.read(move |now| context::show_at(now.views, now.access, &id, at.resolve(now.views)?.0))
+            .await
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use annal_actors::references::Order;
 use annal_events::StoreError;
 
 use super::QueryInputs;
@@ -11,6 +12,9 @@ use crate::{Engine, LogFilter, LogRecord, Result};
 
 /// How often to look for other processes' commits. This process's own are seen at once.
 const POLL: Duration = Duration::from_millis(50);
+
+/// The most records that are read from one snapshot.
+const BATCH: usize = 256;
 
 /// Committed records, in order and without gaps, from whichever process wrote them.
 ///
@@ -37,9 +41,16 @@ impl Batch {
     fn read(at: &QueryInputs<'_, '_>, filter: &LogFilter) -> Result<Self> {
         let log = at.views.log();
         let (first, last) = filter.positions(at.views)?.into_inner();
-        let limit = (last + 1).saturating_sub(first).min(256) as usize;
-        let page = log.page(first, limit)?;
-        let next = page.last().map(|record| record.position + 1);
+        let candidates = filter.candidates(at.views, first..=last, Order::OldestFirst, BATCH + 1);
+        let mut page = Vec::new();
+        for record in log.records_at(candidates.iter().copied()).take(BATCH) {
+            match record {
+                // A damaged record fails the batch that starts with it.
+                Err(_) if !page.is_empty() => break,
+                record => page.push(record?),
+            }
+        }
+        let next = candidates.get(page.len()).copied().or((first <= last).then_some(last + 1));
         let is_past = |until| Ok::<_, StoreError>(log.head()?.next_time(at.now) > until);
         let is_last = filter.to.is_some_and(|to| next.unwrap_or(first) > to)
             || next.is_none() && filter.until.map_or(Ok(false), is_past)?;

@@ -7,6 +7,7 @@ use annal_actors::Access;
 use annal_actors::limits::ELEMENT_BYTES;
 use annal_actors::memory::{Claim, FILE_MARK, ImportChunk, Imported, check_file, check_import};
 use annal_events::Store;
+use rayon::prelude::*;
 
 use super::fields::Fields;
 use super::graph_file::{self, Graph};
@@ -121,17 +122,14 @@ impl Reader {
         let half =
             |hash: crate::Hash| hash.as_bytes().first_chunk::<16>().copied().unwrap_or_default();
         let (mut ids, mut latest, mut times_set) = (HashMap::new(), HashMap::new(), HashMap::new());
-        for number in 0.. {
-            let Some(item) = self.spool.next_item()? else {
-                break;
-            };
-            let check = |imported: Imported| {
-                if imported.id_is_path {
-                    store.read(|views| check_file(views, &imported, access))?;
-                }
-                check_import(imported, access)
-            };
-            let claim = self.convert(&item).and_then(|imported| imported.map(check).transpose());
+        let (mut checked, mut number) = (Vec::new().into_iter(), 0);
+        loop {
+            if checked.len() == 0 {
+                let chunk = self.spool.next_chunk()?.into_par_iter();
+                let claims = chunk.map(|item| (self.claim(&item, store, access), item));
+                checked = claims.collect::<Vec<_>>().into_iter();
+            }
+            let Some((claim, item)) = checked.next() else { break };
             let at_line = |error: Error| error.at(item.place(&self.spool.name));
             match claim.map_err(at_line)? {
                 Some(Claim::Id { id, body }) => match ids.entry(half(id)) {
@@ -163,8 +161,17 @@ impl Reader {
                         u64::from(!graph_file::is_relation(&Fields::of(&item.json)?))
                 }
             }
+            number += 1;
         }
         Ok(())
+    }
+
+    fn claim(&self, item: &Item, store: &Store, access: &Access) -> Result<Option<Claim>> {
+        let Some(imported) = self.convert(item)? else { return Ok(None) };
+        if imported.id_is_path {
+            store.read(|views| check_file(views, &imported, access))?;
+        }
+        check_import(imported, access).map(Some)
     }
 
     fn convert(&self, item: &Item) -> Result<Option<Imported>> {

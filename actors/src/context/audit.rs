@@ -12,6 +12,7 @@ use uuid::Uuid;
 use super::reply::Size;
 use super::{Context, ContextItem, replay};
 use crate::limits::check_range;
+use crate::references::{Candidates, Term};
 use crate::session::view::{self, ReceiptRow, VIEW};
 use crate::session::{query, receipt};
 use crate::{Access, Error, Result, diff, frames, memory, users};
@@ -154,6 +155,7 @@ fn candidates<'a>(
     views: &'a Views<'_>,
     access: &Access,
     session: Option<EventId>,
+    served: Option<EventId>,
     cursor: Option<&str>,
 ) -> Result<Rows<'a>> {
     let table = views.table(&VIEW)?;
@@ -168,6 +170,10 @@ fn candidates<'a>(
             let event = row?.last_event()?;
             Ok(ReceiptRow { event, partition: views.log().project_at(event.position())? })
         })));
+    }
+    if let Some(served) = served {
+        let last = cursor.map_or(u64::MAX, |(_, row)| row.event.position());
+        return Ok(Box::new(Candidates::with([Term::served(served)]).receipts(views, last)?));
     }
     let prefixes = match access.user() {
         Some(_) => access.visible_partitions().map(view::receipts_in).collect(),
@@ -203,7 +209,7 @@ pub fn receipts(views: &Views<'_>, access: &Access, request: &ListReceipts) -> R
         |receipt: Receipt| receipt.included.iter().any(|it| it.part.subject() == served);
     let times = from.unwrap_or(Timestamp::MIN)..=to.unwrap_or(Timestamp::MAX);
     let mut receipts = Vec::new();
-    for row in candidates(views, access, session, cursor.as_deref())? {
+    for row in candidates(views, access, session, served, cursor.as_deref())? {
         let ReceiptRow { event, partition } = row?;
         if is_listed(partition.as_deref())
             && !users::is_erased(views, partition.as_deref(), event.position())?

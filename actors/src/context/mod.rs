@@ -28,7 +28,7 @@ pub use audit::{ContextDiff, ListReceipts, ReceiptPage, ReceiptSummary, compare,
 pub use code::{CodeResults, Excerpt, SearchCode};
 pub(crate) use layout::quote;
 pub(crate) use replay::find as find_receipt;
-pub use replay::show;
+pub use replay::{show, show_at};
 pub use reply::{Context, ContextItem, ItemKind};
 pub use request::{BuildContext, BuildRequest, TreeOptions};
 use tokio::sync::oneshot;

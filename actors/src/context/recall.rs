@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use annal_events::event::{Scope, Why};
+use annal_events::event::{Omission, Scope, Why};
 
 use crate::index::text::{FoundBy, Hit, Searcher};
 use crate::limits::{check_fraction, check_query};
 use crate::memory::{
-    self, Candidate, Found, Ranked, Recall, Recalled, Search, SearchMemories, weight,
+    self, Candidate, Found, MAX_PASSED, Ranked, Recall, Recalled, Search, SearchMemories, weight,
 };
 use crate::{Result, graph};
 
@@ -23,8 +23,6 @@ const LINKED_SHARE: f64 = 0.5;
 const LEAST_NEARNESS: f32 = 1.0;
 /// A memory's id and date take at least this many tokens, in any tokenizer.
 const LABEL_TOKENS: u64 = 3;
-/// How many memories that cannot be served are passed in the search for some to fill spare room.
-const MAX_PASSED: usize = 2000;
 /// The most passages of one memory that are offered.
 const MAX_PASSAGES: usize = 12;
 
@@ -102,7 +100,10 @@ impl Recall<'_, '_> {
         }
         let is_spare = |memory: &Candidate| memory.why == Why::Spare;
         offered.sort_by(|a, b| is_spare(a).cmp(&is_spare(b)).then(b.score.total_cmp(&a.score)));
-        let mut recalled = Recalled { weaker: (total - read) as u64, ..Recalled::default() };
+        let mut recalled = Recalled::default();
+        recalled
+            .unread
+            .extend((total > read).then_some((Omission::WeakMatch, (total - read) as u64)));
         let mut places = HashMap::new();
         for candidate in offered {
             match *places.entry(candidate.subject).or_insert(recalled.candidates.len()) {

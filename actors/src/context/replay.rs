@@ -10,9 +10,12 @@ use crate::session::receipt::{gap, read, seal_of};
 use crate::session::view::{self, ReceiptRow, VIEW};
 use crate::{Access, Error, Hint, Result, users};
 
+fn not_found(id: &str) -> Error {
+    Error::not_found("receipt", id).suggest(Hint::ListReceipts)
+}
+
 pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<EventId> {
-    let missing = || Error::not_found("receipt", id).suggest(Hint::ListReceipts);
-    let uuid: Uuid = id.parse().map_err(|_| missing())?;
+    let uuid: Uuid = id.parse().map_err(|_| not_found(id))?;
     let receipt_row = views.table(&VIEW)?.get::<ReceiptRow>(&view::by_receipt(uuid))?;
     // Nobody can name an erased user any more, so the project is told that the receipt is erased.
     let is_known = |row: &ReceiptRow| {
@@ -22,11 +25,19 @@ pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<Event
                 && users::is_erased(views, partition, row.event.position()).unwrap_or(false)
     };
     let receipt_row = receipt_row.filter(is_known);
-    Ok(receipt_row.ok_or_else(missing)?.event)
+    Ok(receipt_row.ok_or_else(|| not_found(id))?.event)
 }
 
 pub fn show(views: &Views<'_>, access: &Access, id: &str) -> Result<Context> {
     replay(views, find(views, access, id)?)
+}
+
+/// What [`show`] gives in a replay of the log up to `position`.
+pub fn show_at(views: &Views<'_>, access: &Access, id: &str, position: u64) -> Result<Context> {
+    match find(views, access, id)? {
+        event if event.position() <= position => replay(views, event),
+        _ => Err(not_found(id)),
+    }
 }
 
 pub(super) fn replay(views: &Views<'_>, event: EventId) -> Result<Context> {

@@ -34,9 +34,9 @@ pub(super) fn link(
     let partition = std::cmp::max_by_key(from.state.partition, to.state.partition, |it| {
         partition::depth(it.as_deref())
     });
-    let present = view::edges(
+    let present = view::made_edges(
         views.table(&VIEW)?,
-        &view::pair(from.subject, &to.body.id, partition.as_deref()),
+        &view::made_to(from.subject, &to.body.id, partition.as_deref()),
     )?;
     let is_there = present.iter().any(|edge| {
         (edge.target, &edge.link_type, edge.strength, edge.origin)
@@ -99,7 +99,7 @@ pub(super) fn unlink(
     let Unlink { from: id, link_type, to } = unlink;
     let from = query::element(txn.views(), access, id)?;
     let to = &memory::full_id(txn.views(), access, to)?;
-    let mut edges = view::edges(txn.views().table(&VIEW)?, &view::forward(from.subject).text(to))?;
+    let mut edges = view::edges(txn.views().table(&VIEW)?, from.subject, Some(to))?;
     edges.retain(|edge| edge.link_type == *link_type && access.sees(edge.partition.as_deref()));
     if edges.is_empty() {
         return Err(

@@ -9,6 +9,7 @@ mod infer;
 mod query;
 mod related;
 mod request;
+mod source;
 mod stats;
 mod survey;
 mod view;

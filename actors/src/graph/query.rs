@@ -56,7 +56,7 @@ pub struct ElementLinks {
 
 /// The links from a subject that the request can see: strongest first, then in declared order.
 pub(super) fn outgoing(views: &Views<'_>, access: &Access, subject: EventId) -> Result<Vec<Edge>> {
-    let mut edges = view::edges(views.table(&VIEW)?, &view::forward(subject))?;
+    let mut edges = view::edges(views.table(&VIEW)?, subject, None)?;
     edges.retain(|edge| access.sees(edge.partition.as_deref()));
     edges.sort_by(|a, b| b.strength.total_cmp(&a.strength).then(a.order.cmp(&b.order)));
     Ok(edges)
@@ -134,10 +134,11 @@ pub(super) fn shadows_a_target(
 pub(crate) fn made_links(views: &Views<'_>, element: &Found) -> Result<Vec<Link>> {
     let (table, home) = (views.table(&VIEW)?, &element.state.partition);
     let is_made = |edge: &Edge| edge.target.is_some() && edge.partition == *home;
-    let outgoing = view::edges(table, &view::forward(element.subject))?.into_iter().filter(is_made);
+    let outgoing =
+        view::made_edges(table, &view::made(element.subject))?.into_iter().filter(is_made);
     let mut links: Vec<_> = outgoing.map(|edge| Link::along(&element.body.id, edge)).collect();
-    for row in table.scan(&view::reverse(&element.body.id, home.as_deref()))? {
-        let incoming: Incoming = row?.value()?;
+    for incoming in Incoming::all(table, &element.body.id, home.as_deref())? {
+        let incoming = incoming?;
         let source = &incoming.source;
         if usize::from(source.depth) < partition::depth(home.as_deref()) {
             let edges = incoming.edges(&element.body.id, home.as_deref())?;
@@ -170,8 +171,8 @@ pub fn links_of(views: &Views<'_>, access: &Access, id: &str) -> Result<ElementL
     let id = &element.body.id;
     let mut incoming = Vec::new();
     for partition in partitions_linking_to(views, access, &element)? {
-        for row in views.table(&VIEW)?.scan(&view::reverse(id, partition))? {
-            let from: Incoming = row?.value()?;
+        for from in Incoming::all(views.table(&VIEW)?, id, partition)? {
+            let from = from?;
             let mut edges = from.edges(id, partition)?;
             edges.retain(|edge| edge.target.is_none_or(|target| target == element.subject));
             incoming.extend(edges.into_iter().map(|edge| Link::along(&from.source.id, edge)));

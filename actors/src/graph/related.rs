@@ -6,16 +6,16 @@ use std::ops::RangeInclusive;
 use std::time::Instant;
 
 use annal_events::event::{ElementBody, ElementType};
-use annal_events::{EventId, Json, Views, words};
+use annal_events::{EventId, Json, Key, Views, words};
 use derive_setters::Setters;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::view::{self, Incoming, Node, VIEW};
+use super::view::{self, Incoming, Node, Target, VIEW};
 use super::{IndexStats, query};
-use crate::memory::{self, Found, display_name};
+use crate::memory::{self, Facet, Field, Found, display_name};
 use crate::{Access, Error, Result};
 
 words! {
@@ -161,10 +161,6 @@ impl FindRelated {
         Ok(from.unwrap_or(i64::MIN)..=to.map_or(i64::MAX, |start| start + DAY - 1))
     }
 
-    fn filters_bodies(&self) -> bool {
-        self.author.is_some() || !self.include_tags.is_empty() || !self.exclude_tags.is_empty()
-    }
-
     fn admits(&self, body: &ElementBody) -> bool {
         self.author.as_ref().is_none_or(|author| *author == body.author)
             && self.include_tags.iter().all(|tag| body.tags.contains(tag))
@@ -207,19 +203,44 @@ struct Lookup<'a, 't> {
     views: &'a Views<'t>,
     request: &'a FindRelated,
     element: &'a Found,
-    visible_partitions: Vec<Option<&'a str>>,
-    shadows_a_target: bool,
+    /// The parts of the reverse index to read, one for each home.
+    targets: Vec<Target>,
+    /// How many of the request's tags all that are in those have.
+    indexed_tags: usize,
+    /// Whether the index's counts add up to the memories that mean the element.
+    do_counts_hold: bool,
     now: i64,
 }
 
+/// The sum of one of their counts.
+fn sum(views: &Views<'_>, targets: &[Target], count: fn(&Target) -> Key) -> Result<u64> {
+    targets.iter().map(|it| Ok(views.table(&VIEW)?.get(&count(it))?.unwrap_or(0))).sum()
+}
+
 impl Lookup<'_, '_> {
+    /// Narrows the targets to the rarest of the tags that are asked for, if the index has all with it.
+    fn narrow(&mut self) -> Result<()> {
+        let mut narrowed = Vec::new();
+        if sum(self.views, &self.targets, Target::overtagged_count)? == 0 {
+            for tag in &self.request.include_tags {
+                let tag = Facet::new(Field::Tag, tag);
+                let targets = Vec::from_iter(self.targets.iter().map(|it| it.tagged(tag)));
+                narrowed.push((sum(self.views, &targets, Target::memory_count)?, targets));
+            }
+        }
+        if let Some((_, targets)) = narrowed.into_iter().min_by_key(|it| it.0) {
+            self.targets = targets;
+            self.indexed_tags = 1;
+        }
+        Ok(())
+    }
+
     /// How many current memories link to the element, and when the next of them expires.
     fn count(&self) -> Result<(u64, i64)> {
-        let (table, id) = (self.views.table(&VIEW)?, &self.request.element_id);
-        let (mut total, mut next_expiry) = (0, i64::MAX);
-        for &partition in &self.visible_partitions {
-            total += table.get::<u64>(&view::memory_count(id, partition))?.unwrap_or(0);
-            for row in table.scan(&view::expiring(id, partition))? {
+        let mut total = sum(self.views, &self.targets, Target::memory_count)?;
+        let mut next_expiry = i64::MAX;
+        for target in &self.targets {
+            for row in self.views.table(&VIEW)?.scan(&target.expiring())? {
                 match row?.value()? {
                     expiry if expiry <= self.now => total -= 1,
                     expiry => {
@@ -237,23 +258,20 @@ impl Lookup<'_, '_> {
         let request = self.request;
         let days = request.days()?;
         let after = request.cursor.as_ref().map(|it| decode_cursor(request, it)).transpose()?;
-        let needs_bodies = request.filters_bodies() || request.sort_by == SortBy::Name;
+        let needs_bodies = request.author.is_some()
+            || request.include_tags.len() > self.indexed_tags
+            || !request.exclude_tags.is_empty()
+            || request.sort_by == SortBy::Name;
         // The index is newest first and has its own count, so then the rest need not be read.
         let may_stop = !needs_bodies
             && request.sort_order == SortOrder::Descending
-            && days == (i64::MIN..=i64::MAX);
-        let mut may_stop = may_stop && !self.shadows_a_target;
-        for &home in &self.visible_partitions {
-            let guests = view::guest_count(&request.element_id, home);
-            may_stop &= self.views.table(&VIEW)?.get::<u64>(&guests)?.is_none();
-        }
+            && days == (i64::MIN..=i64::MAX)
+            && self.do_counts_hold;
         let (mut page, mut matches, mut stopped) = (BTreeMap::new(), HashSet::new(), false);
-        for &partition in &self.visible_partitions {
-            for row in
-                self.views.table(&VIEW)?.scan(&view::reverse(&request.element_id, partition))?
-            {
+        for sources in self.targets.iter().map(Target::sources) {
+            for row in self.views.table(&VIEW)?.scan(&sources)? {
                 let row = row?;
-                let (incoming, subject) = (row.value::<Incoming>()?, row.last_event()?);
+                let (incoming, subject) = (Incoming::read(&row, &sources)?, row.last_event()?);
                 let (is_meant, source) = (incoming.may_mean(self.element.subject), incoming.source);
                 let at_best = || SortKey(SortValue::Time(-source.latest()), source.id.clone(), 0);
                 if may_stop
@@ -300,14 +318,19 @@ fn find(
 ) -> Result<(RelatedMemories, i64)> {
     request.days()?;
     let element = query::element(views, access, &request.element_id)?;
-    let lookup = Lookup {
+    let homes = query::partitions_linking_to(views, access, &element)?;
+    let targets = Vec::from_iter(homes.into_iter().map(|it| Target::new(&element.body.id, it)));
+    let mut lookup = Lookup {
         views,
         request,
         element: &element,
-        visible_partitions: query::partitions_linking_to(views, access, &element)?,
-        shadows_a_target: query::shadows_a_target(views, access, &element)?,
+        do_counts_hold: sum(views, &targets, Target::guest_count)? == 0
+            && !query::shadows_a_target(views, access, &element)?,
+        targets,
+        indexed_tags: 0,
         now: now.as_microsecond(),
     };
+    lookup.narrow()?;
     let limit = request.limit.unwrap_or(50);
     let (mut page, matches) = lookup.page(limit.saturating_add(1))?;
     let (linked, next_expiry) = lookup.count()?;

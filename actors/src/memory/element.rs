@@ -109,6 +109,13 @@ impl Element {
     /// The size limit of an element, with all its fields.
     pub const MAX_BYTES: usize = crate::limits::ELEMENT_BYTES;
 
+    /// Refuses an element of another type.
+    #[doc(hidden)]
+    pub fn into_memory(self) -> crate::Result<Self> {
+        super::query::check_type(&self.id, self.element_type, Some(ElementType::Memory))
+            .map(|()| self)
+    }
+
     pub(crate) fn new(
         body: ElementBody,
         [project_id, user_id]: [Option<String>; 2],

@@ -3,6 +3,7 @@
 use annal_events::event::ElementBody;
 use annal_events::{EventId, Hash, Moment, Transaction, Views};
 use jiff::Timestamp;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::history;
@@ -188,7 +189,7 @@ pub(super) fn prepare(
     tokenizer: &dyn Tokenizer,
 ) -> Result<Vec<Item>> {
     let counted = |item: Item| Item { draft: item.draft.counted(tokenizer), ..item };
-    chunk.items.into_iter().map(|imported| Item::new(imported, access).map(counted)).collect()
+    chunk.items.into_par_iter().map(|imported| Item::new(imported, access).map(counted)).collect()
 }
 
 /// Appends a record for each element, so that each has its own partition and sees those before it.

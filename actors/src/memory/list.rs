@@ -1,17 +1,19 @@
 //! Listing elements: filtered, newest first, a page at a time.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
 
-use annal_events::event::{ElementBody, ElementType, Scope};
-use annal_events::{EventId, Row, Views};
+use annal_events::event::{ElementType, Scope};
+use annal_events::{EventId, Key, Row, StoreError, Views};
 use derive_setters::Setters;
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::view::{self, FilterRow, VIEW};
+use super::facet::{Facet, Field};
+use super::tally::{self, tally};
+use super::view::{self, FilterRow, Lifecycle, State, VIEW};
 use super::{Element, Status, query};
-use crate::{Access, Error, Result};
+use crate::{Access, Error, Result, users};
 
 /// Which elements to list. Only the project and the user bound a list, and without a user it has
 /// every user's. The repo, the task and the agent are plain filters here.
@@ -82,32 +84,36 @@ fn wanted<T: PartialEq>(filter: Option<T>, value: Option<T>) -> bool {
 }
 
 impl ListElements {
-    fn admits_card(&self, filter_row: &FilterRow<'_>) -> bool {
-        let memory = filter_row.memory.as_ref();
-        wanted(self.element_type, Some(filter_row.element_type))
-            && wanted(self.is_active, Some(!filter_row.inactive))
-            && wanted(self.scope, memory.map(|memory| memory.scope))
-            && wanted(self.kind.as_deref(), memory.map(|memory| memory.kind))
-            && wanted(self.repo_id.as_deref(), memory.and_then(|memory| memory.repo))
-            && wanted(self.task_id.as_deref(), memory.and_then(|memory| memory.task))
-            && wanted(self.agent_id.as_deref(), memory.and_then(|memory| memory.agent))
-            && self.from.is_none_or(|from| filter_row.created >= from.as_microsecond())
-            && self.to.is_none_or(|to| filter_row.created <= to.as_microsecond())
+    fn facets(&self) -> Vec<Facet> {
+        let fields = [
+            (Field::Kind, self.kind.as_ref()),
+            (Field::Key, self.key.as_ref()),
+            (Field::Source, self.source.as_ref()),
+            (Field::Author, self.author.as_ref()),
+            (Field::Repo, self.repo_id.as_ref()),
+            (Field::Task, self.task_id.as_ref()),
+            (Field::Agent, self.agent_id.as_ref()),
+        ];
+        let mut facets = Facet::of_values(fields, &self.tags);
+        facets.extend(self.scope.and_then(Facet::of_scope));
+        facets
     }
 
-    fn needs_body(&self) -> bool {
-        self.key.is_some()
-            || self.source.is_some()
-            || self.author.is_some()
-            || !self.tags.is_empty()
+    /// Whether it asks about something that no index has.
+    fn needs_filter_rows(&self) -> bool {
+        self.is_active.is_some() || self.scope.is_some_and(|it| Facet::of_scope(it).is_none())
     }
 
-    fn admits_body(&self, body: &ElementBody) -> bool {
-        let memory = body.memory.as_ref();
-        wanted(self.key.as_ref(), memory.and_then(|memory| memory.key.as_ref()))
-            && wanted(self.source.as_ref(), memory.and_then(|memory| memory.source.as_ref()))
-            && wanted(self.author.as_ref(), Some(&body.author))
-            && self.tags.iter().all(|tag| body.tags.contains(tag))
+    fn admits_type(&self, element_type: ElementType) -> bool {
+        wanted(self.element_type, Some(element_type))
+            && (self.kind.is_none() || element_type == ElementType::Memory)
+    }
+
+    fn times(&self) -> [i64; 2] {
+        [
+            self.from.map_or(i64::MIN, Timestamp::as_microsecond),
+            self.to.map_or(i64::MAX, Timestamp::as_microsecond),
+        ]
     }
 }
 
@@ -125,109 +131,166 @@ fn parse_cursor(cursor: &str) -> Result<SortKey> {
         .ok_or_else(|| Error::bad_cursor(cursor))
 }
 
-/// One list of one snapshot. Each way to make it gives the total and the first places, newest first.
+/// One list of one snapshot.
 struct Listing<'a, 't> {
     views: &'a Views<'t>,
-    partitions: &'a [Option<String>],
     request: &'a ListElements,
+    facets: Vec<Facet>,
     statuses: &'a [Status],
-    after: Option<SortKey>,
-    count: usize,
     now: Timestamp,
 }
 
-fn is_retired(status: &Status) -> bool {
-    matches!(status, Status::Superseded | Status::Forgotten)
+/// The rows of [`view::listed`] that differ only in their time and subject.
+struct Run {
+    prefix: Key,
+    is_live: bool,
+    /// How many are within the request's times.
+    size: u64,
+}
+
+fn sort_key(row: annal_events::Result<Row<'_>>) -> Result<SortKey> {
+    let row = row?;
+    let bytes: [u8; 16] = row.last_bytes()?;
+    Ok((Key::read_signed(std::array::from_fn(|at| bytes[at])), row.last_event()?))
 }
 
 impl Listing<'_, '_> {
-    fn admits(&self, filter_row: &FilterRow<'_>) -> bool {
-        self.statuses.contains(&filter_row.status(self.now)) && self.request.admits_card(filter_row)
+    /// By all but its facets, its time and its status.
+    fn admits_row(&self, row: &FilterRow<'_>) -> bool {
+        self.request.admits_type(row.element_type)
+            && wanted(self.request.is_active, Some(!row.inactive))
+            && wanted(self.request.scope, row.memory.as_ref().map(|memory| memory.scope))
     }
 
-    fn is_ahead(&self, place: SortKey) -> bool {
-        self.after.is_none_or(|after| place < after)
-    }
-
-    /// Whether the tallies know all that the request asks about.
-    fn is_tallied(&self) -> bool {
-        let ListElements { all_projects, kind, from, to, .. } = self.request;
-        !all_projects
-            && kind.is_none()
-            && from.or(*to).is_none()
-            && !self.request.needs_body()
-            && !self.statuses.iter().any(is_retired)
-    }
-
-    /// Rows of one rank are sorted by age, so this merges the ranks from their newest ends.
-    fn by_tallies(&self) -> Result<(u64, Vec<SortKey>)> {
-        let (table, mut total, mut runs) = (self.views.table(&VIEW)?, 0, Vec::new());
-        let place = |row: annal_events::Result<Row<'_>>| -> Result<Option<SortKey>> {
-            let row = row?;
-            let filter_row: FilterRow<'_> = row.value()?;
-            let place = (filter_row.created, row.last_event()?);
-            Ok((self.admits(&filter_row) && self.is_ahead(place)).then_some(place))
+    /// The element's status, if it passes the other filters.
+    fn status_if_wanted(&self, subject: EventId) -> Result<Option<Status>> {
+        let [from, to] = self.request.times();
+        let judge = |state: &State, row: &FilterRow<'_>| {
+            let is_wanted = self.admits_row(row)
+                && (from..=to).contains(&row.created)
+                && self.facets.iter().all(|facet| state.facets.contains(facet));
+            is_wanted.then(|| row.status(self.now))
         };
-        for partition in self.partitions.iter().map(Option::as_deref) {
-            let (tallies, mut ranks) = (view::tallies(partition), BTreeSet::new());
-            for row in table.scan(&tallies)? {
-                let row = row?;
-                let alike: FilterRow<'_> = row.rest_of_key(&tallies)?;
-                if self.admits(&alike) {
-                    total += row.value::<u64>()?;
-                    ranks.insert(alike.rank());
+        Ok(query::with_filter_row(self.views, subject, judge)?.flatten())
+    }
+
+    fn admits(&self, subject: EventId) -> Result<bool> {
+        Ok(self.status_if_wanted(subject)?.is_some_and(|status| self.statuses.contains(&status)))
+    }
+
+    fn wants(&self, life: u8) -> bool {
+        let life_of = |status: &Status| match status {
+            Status::Superseded => Lifecycle::Superseded,
+            Status::Forgotten => Lifecycle::Forgotten,
+            _ => Lifecycle::Live,
+        };
+        self.statuses.iter().any(|status| life_of(status) as u8 == life)
+    }
+
+    /// The runs of the facets that start with these bytes. It leaps from each to the next.
+    fn runs(&self, partition: Option<&str>, facet: &[u8]) -> Result<Vec<Run>> {
+        let (table, listed) = (self.views.table(&VIEW)?, view::listed(partition));
+        let (all, [from, to]) = (listed.clone().bytes(facet), self.request.times());
+        let (mut runs, mut next) = (Vec::new(), all.clone());
+        while let Some(row) = table.between(&next, &all)?.next().transpose()? {
+            let run @ [.., life, kind] = row
+                .key_after(&listed)
+                .first_chunk::<10>()
+                .ok_or_else(|| StoreError::Damaged("a list's key is too short".into()))?;
+            let prefix = listed.clone().bytes(run);
+            next = prefix.clone().bytes(&[u8::MAX; 17]);
+            let element_type = ElementType::ALL.get(usize::from(*kind));
+            if self.wants(*life) && element_type.is_some_and(|&it| self.request.admits_type(it)) {
+                let size = table
+                    .count_between(&prefix.clone().signed(from), &prefix.clone().signed(to))?;
+                runs.push(Run { prefix, is_live: *life == Lifecycle::Live as u8, size });
+            }
+        }
+        Ok(runs)
+    }
+
+    /// Runs that hold every match: those of the rarest facet that is asked for, or else of every kind.
+    fn narrowest_runs(&self, partition: Option<&str>) -> Result<Vec<Run>> {
+        let of_facets =
+            self.facets.iter().map(|facet| self.runs(partition, &facet.0.to_be_bytes()));
+        let size = |runs: &Vec<Run>| runs.iter().map(|run| run.size).sum::<u64>();
+        let narrowest = of_facets.process_results(|all| all.min_by_key(size))?;
+        narrowest.map_or_else(|| self.runs(partition, &[Field::Kind as u8]), Ok)
+    }
+
+    /// A run's places within the request's times, newest first, from `after` on.
+    fn places(
+        &self,
+        run: &Run,
+        after: Option<SortKey>,
+    ) -> Result<impl Iterator<Item = Result<SortKey>> + use<'_>> {
+        let [from, to] = self.request.times();
+        let last = run.prefix.clone().signed(after.map_or(to, |(created, _)| created.min(to)));
+        let last = match after {
+            Some((created, subject)) if created <= to => last.event(subject),
+            _ => last,
+        };
+        let rows = self.views.table(&VIEW)?.between(&run.prefix.clone().signed(from), &last)?;
+        Ok(rows.rev().map(sort_key).filter_ok(move |place| after != Some(*place)))
+    }
+
+    /// How many of a partition's elements match.
+    fn total(&self, partition: Option<&str>, runs: &[Run]) -> Result<u64> {
+        let (request, has) = (self.request, |status| self.statuses.contains(&status));
+        let size =
+            |is_live| runs.iter().filter(|it| it.is_live == is_live).map(|it| it.size).sum::<u64>();
+        if self.facets.len() <= 1 && !request.needs_filter_rows() {
+            let mut expired = 0;
+            if has(Status::Current) != has(Status::Expired) {
+                for row in tally::expired(self.views, partition, self.now)? {
+                    expired += u64::from(self.status_if_wanted(row?.last_event()?)?.is_some());
                 }
             }
-            for rank in ranks {
-                let run = view::by_rank(false).optional(partition).number(rank);
-                let end = self.after.map_or(run.clone(), |(created, subject)| {
-                    run.clone().signed(created).event(subject)
-                });
-                runs.push(
-                    table.between(&run, &end)?.rev().map(place).filter_map(Result::transpose),
-                );
+            return Ok(
+                size(false) + if has(Status::Current) { size(true) - expired } else { expired }
+            );
+        }
+        let (is_tallied, mut total) =
+            (self.facets.is_empty() && request.from.or(request.to).is_none(), 0);
+        if is_tallied {
+            tally(self.views, partition, 0.0, self.now, |row, number| {
+                total += if has(row.status(self.now)) && self.admits_row(row) { number } else { 0 };
+            })?;
+        }
+        for run in runs.iter().filter(|run| !(is_tallied && run.is_live)) {
+            for place in self.places(run, None)? {
+                total += i64::from(self.admits(place?.1)?);
+            }
+        }
+        Ok(total.cast_unsigned())
+    }
+
+    /// The total, and the first `count` places after a cursor.
+    fn page(
+        &self,
+        partitions: &[Option<String>],
+        after: Option<SortKey>,
+        count: usize,
+    ) -> Result<(u64, Vec<SortKey>)> {
+        let (mut total, mut all) = (0, Vec::new());
+        for partition in partitions.iter().map(Option::as_deref) {
+            let runs = self.narrowest_runs(partition)?;
+            let own = self.total(partition, &runs)?;
+            total += own;
+            for run in runs.iter().filter(|run| own > 0 && run.size > 0) {
+                all.push(self.places(run, after)?);
             }
         }
         // An error goes first.
         let order = |place: &Result<SortKey>| place.as_ref().ok().copied().map(Reverse);
-        let merged = itertools::kmerge_by(runs, |a: &_, b: &_| order(a) < order(b));
-        let places = merged.take(self.count).collect::<Result<_>>()?;
-        Ok((total, places))
-    }
-
-    fn by_reading_all(&self) -> Result<(u64, Vec<SortKey>)> {
-        let Self { views, request, .. } = *self;
-        let rankings = [false, true]
-            .into_iter()
-            .filter(|&retired| self.statuses.iter().any(|status| is_retired(status) == retired));
-        let prefixes = rankings.map(view::by_rank).flat_map(|by_rank| match request.all_projects {
-            true => vec![by_rank],
-            false => {
-                self.partitions.iter().map(|it| by_rank.clone().optional(it.as_deref())).collect()
-            }
-        });
-        let (mut total, mut newest) = (0, BinaryHeap::new());
-        for prefix in prefixes {
-            for row in views.table(&VIEW)?.scan(&prefix)?.rev() {
-                let row = row?;
-                let filter_row: FilterRow<'_> = row.value()?;
-                if !self.admits(&filter_row)
-                    || request.needs_body()
-                        && !request.admits_body(&query::body(views, filter_row.body)?)
-                {
-                    continue;
-                }
-                total += 1;
-                let place = (filter_row.created, row.last_event()?);
-                if self.is_ahead(place) {
-                    newest.push(Reverse(place));
-                    if newest.len() > self.count {
-                        newest.pop();
-                    }
-                }
-            }
+        let mut merged = itertools::kmerge_by(all, |a: &_, b: &_| order(a) < order(b));
+        let mut places = Vec::new();
+        while places.len() < count.min(total as usize)
+            && let Some(place) = merged.next().transpose()?
+        {
+            places.extend(self.admits(place.1)?.then_some(place));
         }
-        Ok((total, newest.into_sorted_vec().into_iter().map(|Reverse(place)| place).collect()))
+        Ok((total, places))
     }
 }
 
@@ -245,11 +308,12 @@ pub fn list(
     let after = request.cursor.as_deref().map(parse_cursor).transpose()?;
     let statuses =
         if request.statuses.is_empty() { &[Status::Current][..] } else { &request.statuses };
-    let count = limit.saturating_add(1);
-    let partitions = &access.listed_partitions(views)?;
-    let listing = Listing { views, partitions, request, statuses, after, count, now };
-    let (total, mut places) =
-        if listing.is_tallied() { listing.by_tallies()? } else { listing.by_reading_all()? };
+    let partitions = match request.all_projects {
+        true => users::all_partitions(views)?,
+        false => access.listed_partitions(views)?,
+    };
+    let listing = Listing { views, request, facets: request.facets(), statuses, now };
+    let (total, mut places) = listing.page(&partitions, after, limit.saturating_add(1))?;
 
     let goes_on = places.len() > limit;
     places.truncate(limit);

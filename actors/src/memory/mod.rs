@@ -3,11 +3,13 @@
 mod corpus;
 mod decide;
 mod element;
+mod facet;
 mod history;
 mod import;
 mod list;
 mod names;
 mod pack;
+mod past;
 mod prepare;
 mod query;
 mod recall;
@@ -17,6 +19,7 @@ mod scope;
 mod search;
 mod short_id;
 mod similar;
+mod tally;
 mod undone;
 mod validity;
 mod view;
@@ -29,6 +32,7 @@ pub(crate) use corpus::{CORPUS, best_passages, searched_text};
 pub(crate) use decide::{forget, removable, without_links};
 pub use element::{Element, Status};
 pub(crate) use element::{RELATED_TO, display_name, related_ids};
+pub(crate) use facet::{Facet, Field};
 pub use history::{Change, History, HistoryEntry, history};
 pub(crate) use history::{events_of, history_of};
 pub use import::{Claim, Coverage, FILE_MARK, ImportChunk, Imported, check_file, check_import};
@@ -36,15 +40,16 @@ pub use list::{ElementPage, ListElements, list};
 pub use pack::{
     MemoryPack, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary, pack,
 };
+pub use past::get_at;
 pub(crate) use query::{
     ElementHeader, Found, all_in, body, by_subject, current_in, exists, find, header, header_at,
-    is_used_anywhere, not_found,
+    is_used_anywhere, not_found, subjects_with_id,
 };
 pub use query::{count_by_type, get};
 pub(crate) use recall::{Recall, Recalled};
 pub use request::{NewElement, RemoveElement, Removed, UpdateElement};
 pub use scope::Audience;
-pub(crate) use scope::{Candidate, DEFAULT_THRESHOLD, log_served, weight};
+pub(crate) use scope::{Candidate, DEFAULT_THRESHOLD, MAX_PASSED, log_served, weight};
 pub(crate) use search::{Ranked, Search};
 pub use search::{SearchHit, SearchMemories, SearchResults, search};
 pub(crate) use short_id::{full_id, short_id};

@@ -8,7 +8,7 @@ use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Audience, DEFAULT_THRESHOLD, Recall, display_name, query};
+use super::{Audience, DEFAULT_THRESHOLD, MAX_PASSED, Recall, display_name, query};
 use crate::{Access, Result, Tokenizer, users};
 
 /// What to put in a [`MemoryPack`].
@@ -199,19 +199,23 @@ pub fn pack(
 ) -> Result<MemoryPack> {
     let PackRequest { audience, threshold, max_tokens, max_memories } = request.clone();
     let recall = Recall { views, access, audience: &audience, threshold, tokenizer, now };
-    let (mut in_scope, (total, least)) = (recall.candidates()?, recall.tally()?);
-    let (mut memories, mut used_tokens) = (Vec::new(), 0);
-    while memories.len() < max_memories.min(total)
-        && least <= max_tokens - used_tokens
+    let mut in_scope = recall.candidates()?;
+    let total = recall.tally()?.get(&None).map_or(0, |&total| total as usize);
+    let (mut memories, mut used_tokens, mut passed) = (Vec::new(), 0, 0);
+    while memories.len() < max_memories.min(total - passed)
+        && (passed < MAX_PASSED || memories.is_empty())
         && let Some((candidate, partition)) = in_scope.next().transpose()?
     {
-        if candidate.barred.is_none()
-            && let tokens = candidate.tokens(views, tokenizer)?
-            && tokens <= max_tokens - used_tokens
-        {
+        if candidate.barred.is_some() {
+            continue;
+        }
+        let tokens = candidate.tokens(views, tokenizer)?;
+        if tokens <= max_tokens - used_tokens {
             used_tokens += tokens;
             let ids = users::ids_of(views, partition)?;
             memories.extend(PackItem::new(query::body(views, candidate.body)?, ids));
+        } else {
+            passed += 1;
         }
     }
     drop(in_scope);

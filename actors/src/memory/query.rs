@@ -6,6 +6,7 @@ use annal_events::event::{ElementBody, ElementType};
 use annal_events::{EventId, StoreError, Views};
 use jiff::Timestamp;
 
+use super::tally::tally;
 use super::view::{self, FilterRow, Lifecycle, State, VIEW};
 use super::{Element, Status, full_id};
 use crate::{Access, Error, Hint, Result, partition, users};
@@ -34,14 +35,17 @@ impl Found {
     }
 
     pub(crate) fn check_type(&self, wanted: Option<ElementType>) -> Result<()> {
-        let (id, actual) = (&self.body.id, self.body.element_type);
-        match wanted {
-            Some(wanted) if wanted != actual => {
-                Err(Error::invalid(format!("element {id} is not a {wanted} (type: {actual})"))
-                    .suggest(Hint::NotAMemory))
-            }
-            _ => Ok(()),
+        check_type(&self.body.id, self.body.element_type, wanted)
+    }
+}
+
+pub(super) fn check_type(id: &str, actual: ElementType, wanted: Option<ElementType>) -> Result<()> {
+    match wanted {
+        Some(wanted) if wanted != actual => {
+            Err(Error::invalid(format!("element {id} is not a {wanted} (type: {actual})"))
+                .suggest(Hint::NotAMemory))
         }
+        _ => Ok(()),
     }
 }
 
@@ -128,31 +132,36 @@ pub(crate) fn header_at(
     subject: EventId,
     now: Timestamp,
 ) -> Result<Option<ElementHeader>> {
-    let table = views.table(&VIEW)?;
-    let Some(state) = table
-        .get::<State>(&view::by_subject(subject))?
-        .filter(|state| state.life != Lifecycle::Forgotten)
-    else {
-        return Ok(None);
-    };
-    let row = table.scan(&state.card_key(subject))?.next().transpose()?;
-    let filter_row = row.as_ref().map(|row| row.value::<FilterRow<'_>>()).transpose()?;
-    Ok(filter_row.map(|filter_row| ElementHeader {
+    let header = with_filter_row(views, subject, |_, filter_row| ElementHeader {
         subject,
         element_type: filter_row.element_type,
         status: filter_row.status(now),
         is_active: !filter_row.inactive,
-    }))
+    });
+    Ok(header?.filter(|header| header.status != Status::Forgotten))
+}
+
+/// Reads an element's two rows, unless it was erased.
+pub(super) fn with_filter_row<T>(
+    views: &Views<'_>,
+    subject: EventId,
+    read: impl FnOnce(&State, &FilterRow<'_>) -> T,
+) -> Result<Option<T>> {
+    let table = views.table(&VIEW)?;
+    let Some(state) = table.get::<State>(&view::by_subject(subject))? else { return Ok(None) };
+    Ok(table
+        .read(&state.card_key(subject), |row| Ok(read(&state, &rmp_serde::from_slice(row)?)))?)
+}
+
+/// The elements that have or had this id, in any partition.
+pub(crate) fn subjects_with_id(views: &Views<'_>, id: &str) -> Result<Vec<EventId>> {
+    views.table(&VIEW)?.scan(&view::by_id_anywhere(id))?.map(|row| Ok(row?.value()?)).collect()
 }
 
 /// Whether any partition has an element with this id.
 pub(crate) fn is_used_anywhere(views: &Views<'_>, id: &str) -> Result<bool> {
-    let table = views.table(&VIEW)?;
-    for row in table.scan(&view::by_id_anywhere(id))? {
-        if table
-            .get::<State>(&view::by_subject(row?.value()?))?
-            .is_some_and(|state| state.life != Lifecycle::Forgotten)
-        {
+    for subject in subjects_with_id(views, id)? {
+        if header_at(views, subject, Timestamp::MIN)?.is_some() {
             return Ok(true);
         }
     }
@@ -214,19 +223,17 @@ pub fn count_by_type(
     now: Timestamp,
 ) -> Result<BTreeMap<ElementType, u64>> {
     let mut counts: BTreeMap<_, _> = ElementType::ALL.iter().map(|&kind| (kind, 0)).collect();
-    let prefixes = match access.partition() {
-        Some(own) => {
-            users::within(views, own)?.iter().map(|it| view::by_rank(false).text(it)).collect()
-        }
-        None => vec![view::by_rank(false)],
+    let partitions = match access.partition() {
+        Some(own) => users::within(views, own)?.into_iter().map(Some).collect(),
+        None => users::all_partitions(views)?,
     };
-    for prefix in prefixes {
-        for row in views.table(&VIEW)?.scan(&prefix)? {
-            let row = row?;
-            let filter_row: FilterRow<'_> = row.value()?;
-            *counts.entry(filter_row.element_type).or_default() +=
-                u64::from(filter_row.status(now) == Status::Current);
-        }
+    for partition in partitions {
+        tally(views, partition.as_deref(), 0.0, now, |row, number| {
+            let count: &mut u64 = counts.entry(row.element_type).or_default();
+            if row.status(now) == Status::Current {
+                *count = count.saturating_add_signed(number);
+            }
+        })?;
     }
     Ok(counts)
 }

@@ -8,6 +8,7 @@ use annal_events::{EventId, Row, Views};
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
+use super::tally::tally;
 use super::view::{self, FilterRow, MemoryFilterRow, VIEW};
 use super::{Recall, Status, prepare, query};
 use crate::index::text::Passage;
@@ -15,6 +16,9 @@ use crate::limits::{check_fraction, check_optional_name};
 use crate::{Access, Error, Hint, Result, Tokenizer};
 
 pub(crate) const DEFAULT_THRESHOLD: f64 = 0.3;
+
+/// How many memories are passed over, at most, in the search for some that fit what room is left.
+pub(crate) const MAX_PASSED: usize = 1000;
 
 /// Whom memories are being served to, within the project of the engine handle.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, Setters)]
@@ -187,20 +191,18 @@ impl Recall<'_, '_> {
         Ok(itertools::kmerge_by(rankings, move |a: &_, b: &_| place(a) < place(b)))
     }
 
-    /// How many of those can be served, and a number of tokens that none of them is under.
-    pub(super) fn tally(&self) -> Result<(usize, u64)> {
-        let (mut count, mut least) = (0, u64::MAX);
-        for prefix in self.access.visible_partitions().map(view::tallies) {
-            for row in self.views.table(&VIEW)?.scan(&prefix)? {
-                let row = row?;
-                let alike = self.memory(EventId::default(), &row.rest_of_key(&prefix)?);
-                if let Some(alike) = alike.filter(|alike| alike.barred.is_none()) {
-                    count += row.value::<usize>()?;
-                    least = least.min(alike.tokens.unwrap_or(0));
+    /// How many of those there are, by why they cannot be served, if they cannot.
+    pub(super) fn tally(&self) -> Result<BTreeMap<Option<Omission>, u64>> {
+        let mut counts = BTreeMap::<_, u64>::new();
+        for partition in self.access.visible_partitions() {
+            tally(self.views, partition, self.threshold, self.now, |row, number| {
+                if let Some(alike) = self.memory(EventId::default(), row) {
+                    let count = counts.entry(alike.barred).or_default();
+                    *count = count.saturating_add_signed(number);
                 }
-            }
+            })?;
         }
-        Ok((count, least))
+        Ok(counts)
     }
 }
 

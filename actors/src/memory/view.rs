@@ -5,6 +5,7 @@ use annal_events::{Event, EventId, Hash, Key, Record, Result, StoreError, Table,
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::facet::Facet;
 use super::scope::weight;
 use super::{Status, short_id};
 
@@ -76,20 +77,45 @@ pub(super) fn by_id_anywhere(id: &str) -> Key {
     Key::new(0).text(id)
 }
 
-/// Then a [`FilterRow::likeness`] → how many of the partition's live elements have it. These are few, so
-/// a pack can count what it leaves out without reading it.
-pub(super) fn tallies(partition: Option<&str>) -> Key {
-    Key::new(9).optional(partition)
+/// Then a partition and a [`FilterRow::likeness`] → how many live elements have it.
+pub(super) fn tallies() -> Key {
+    Key::new(9)
+}
+
+/// Then a partition, an expiry and a live memory → its [`FilterRow`].
+pub(super) fn expiring() -> Key {
+    Key::new(10)
+}
+
+/// Then a [`Facet`], a [`Lifecycle`], a type, a creation time and a subject. This index is counted.
+pub(super) fn listed(partition: Option<&str>) -> Key {
+    Key::new(11).optional(partition)
+}
+
+/// A subject, then each event of another that superseded it.
+pub(super) fn supersessions(subject: EventId) -> Key {
+    Key::new(12).event(subject)
+}
+
+/// Scope weight × confidence, in billionths, so that 3 × 0.2 ties with 2 × 0.3.
+pub(super) fn rank(scope: Scope, confidence: f64) -> u64 {
+    (weight(scope) * confidence * 1e9).round() as u64
+}
+
+/// The greatest number with two decimals that is no greater.
+pub(super) fn hundredths(confidence: f64) -> f64 {
+    let nearest = (confidence * 100.0).round();
+    (nearest - f64::from(nearest / 100.0 > confidence)) / 100.0
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Lifecycle {
-    #[serde(rename = "Live")]
-    Live,
-    #[serde(rename = "Superseded")]
-    Superseded,
-    #[serde(rename = "Forgotten")]
-    Forgotten,
+    #[serde(rename = "L")]
+    Live = 0,
+    #[serde(rename = "S")]
+    Superseded = 1,
+    #[serde(rename = "F")]
+    Forgotten = 2,
 }
 
 /// Where an element stands, with all that is needed to find its other rows.
@@ -112,6 +138,7 @@ pub(crate) struct State {
     slot: Option<Digest>,
     /// The memory that has superseded it.
     pub(super) successor: Option<EventId>,
+    pub(super) facets: Vec<Facet>,
 }
 
 impl State {
@@ -125,6 +152,22 @@ impl State {
     fn wording_key(&self, subject: EventId) -> Option<Key> {
         let wording = self.identity.first_chunk().filter(|_| self.life == Lifecycle::Live)?;
         Some(by_wording(*wording).event(subject))
+    }
+
+    fn list_keys(&self, subject: EventId, element_type: ElementType) -> impl Iterator<Item = Key> {
+        self.facets.iter().map(move |facet| {
+            listed(self.partition.as_deref())
+                .number(facet.0)
+                .bytes(&[self.life as u8, element_type as u8])
+                .signed(self.created)
+                .event(subject)
+        })
+    }
+
+    fn expiry_key(&self, subject: EventId, filter_row: &FilterRow<'_>) -> Option<Key> {
+        let expires =
+            filter_row.memory.as_ref()?.expires.filter(|_| self.life == Lifecycle::Live)?;
+        Some(expiring().optional(self.partition.as_deref()).signed(expires).event(subject))
     }
 
     pub(super) fn card_key(&self, subject: EventId) -> Key {
@@ -155,7 +198,6 @@ pub(crate) struct MemoryFilterRow<'a> {
     pub scope: Scope,
     pub confidence: f64,
     pub expires: Option<i64>,
-    pub kind: &'a str,
     pub repo: Option<&'a str>,
     pub task: Option<&'a str>,
     pub agent: Option<&'a str>,
@@ -175,7 +217,6 @@ impl<'a> FilterRow<'a> {
                 scope: memory.scope,
                 confidence: memory.confidence,
                 expires: memory.expires.map(Timestamp::as_microsecond),
-                kind: &memory.kind,
                 repo: memory.repo.as_deref(),
                 task: memory.task.as_deref(),
                 agent: memory.agent.as_deref(),
@@ -183,20 +224,24 @@ impl<'a> FilterRow<'a> {
         }
     }
 
-    /// Scope weight × confidence, in billionths, so that 3 × 0.2 ties with 2 × 0.3.
     pub(super) fn rank(&self) -> u64 {
-        self.memory.as_ref().map_or(0, |it| (weight(it.scope) * it.confidence * 1e9).round() as u64)
+        self.memory.as_ref().map_or(0, |it| rank(it.scope, it.confidence))
     }
 
-    /// The row without what sets it apart, and with no more than 256 tokens.
-    fn likeness(&self) -> Self {
-        let memory = self.memory.clone().map(|memory| MemoryFilterRow { kind: "", ..memory });
+    /// The row without what sets it apart from the others of its tally.
+    pub(super) fn likeness(&self) -> Self {
+        let alike = |memory: MemoryFilterRow<'a>| MemoryFilterRow {
+            confidence: hundredths(memory.confidence),
+            expires: None,
+            ..memory
+        };
         Self {
             body: EventId::default(),
             created: 0,
-            tokens: self.tokens.min(256),
-            memory,
-            ..self.clone()
+            tokens: 0,
+            tokenizer: "",
+            memory: self.memory.clone().map(alike),
+            ..*self
         }
     }
 
@@ -272,7 +317,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
         match event {
             Event::ElementAdded(revision, body) | Event::ElementUpdated(revision, body) => {
                 if let Some(older) = revision.supersedes {
-                    retire(table, older, Retirement::SupersededBy(revision.subject))?;
+                    retire(table, older, Retirement::SupersededBy(revision.subject, id))?;
                 }
                 if let Some(body) = body {
                     write(table, record.project.as_deref(), id, revision, body)?;
@@ -327,12 +372,11 @@ fn write(
         first_identity,
         slot: slot(partition, body).filter(|_| life == Lifecycle::Live),
         successor: revision.superseded_by,
+        facets: Facet::of_element(body),
     };
-    table.put(&by_subject(subject), &state)?;
     let mut keys = state.identity_keys(subject).chain(state.wording_key(subject));
     keys.try_for_each(|key| table.put(&key, &()))?;
-    table.put(&state.card_key(subject), &filter_row)?;
-    tally(table, partition, &filter_row, 1)?;
+    shelve(table, subject, &state, &filter_row)?;
     state.slot.map_or(Ok(()), |slot| table.put(&by_slot(slot), &subject))
 }
 
@@ -344,18 +388,39 @@ fn tally(
 ) -> Result<()> {
     if filter_row.life == Lifecycle::Live {
         table.count(
-            &tallies(partition).bytes(&rmp_serde::to_vec(&filter_row.likeness())?),
+            &tallies().optional(partition).bytes(&rmp_serde::to_vec(&filter_row.likeness())?),
             change,
         )?;
     }
     Ok(())
 }
 
-/// Takes an element's filter row out of its range, and returns it encoded.
+/// Writes an element's state, and the rows that packs and lists find it by.
+fn shelve(
+    table: &mut Table<'_>,
+    subject: EventId,
+    state: &State,
+    filter_row: &FilterRow<'_>,
+) -> Result<()> {
+    table.put(&by_subject(subject), state)?;
+    table.put(&state.card_key(subject), filter_row)?;
+    state.expiry_key(subject, filter_row).map_or(Ok(()), |key| table.put(&key, filter_row))?;
+    state
+        .list_keys(subject, filter_row.element_type)
+        .try_for_each(|key| table.add_counted(&key))?;
+    tally(table, state.partition.as_deref(), filter_row, 1)
+}
+
+/// Removes the rows that packs and lists find an element by, and returns its filter row encoded.
 fn unshelve(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<Vec<u8>> {
     let row = table.take(&state.card_key(subject))?;
     let row = row.ok_or_else(|| StoreError::Damaged("an element has no filter row".into()))?;
-    tally(table, state.partition.as_deref(), &rmp_serde::from_slice(&row)?, -1)?;
+    let filter_row: FilterRow<'_> = rmp_serde::from_slice(&row)?;
+    state.expiry_key(subject, &filter_row).map_or(Ok(()), |key| table.delete(&key))?;
+    state
+        .list_keys(subject, filter_row.element_type)
+        .try_for_each(|key| table.remove_counted(&key))?;
+    tally(table, state.partition.as_deref(), &filter_row, -1)?;
     Ok(row)
 }
 
@@ -372,7 +437,8 @@ fn release(table: &mut Table<'_>, subject: EventId, state: &State) -> Result<()>
 }
 
 enum Retirement {
-    SupersededBy(EventId),
+    /// By this subject, in this event.
+    SupersededBy(EventId, EventId),
     /// By this event, which is this revision.
     Forgotten(EventId, u64),
 }
@@ -386,7 +452,8 @@ fn retire(table: &mut Table<'_>, subject: EventId, retirement: Retirement) -> Re
     release(table, subject, &state)?;
     state.slot = None;
     match retirement {
-        Retirement::SupersededBy(successor) => {
+        Retirement::SupersededBy(successor, event) => {
+            table.put(&supersessions(subject).event(event), &())?;
             state.life = Lifecycle::Superseded;
             state.successor = Some(successor);
         }
@@ -397,8 +464,7 @@ fn retire(table: &mut Table<'_>, subject: EventId, retirement: Retirement) -> Re
         }
     }
     let filter_row = FilterRow { life: state.life, ..rmp_serde::from_slice(&row)? };
-    table.put(&state.card_key(subject), &filter_row)?;
-    table.put(&by_subject(subject), &state)
+    shelve(table, subject, &state, &filter_row)
 }
 
 fn erase(table: &mut Table<'_>, subject: EventId) -> Result<()> {
@@ -411,5 +477,6 @@ fn erase(table: &mut Table<'_>, subject: EventId) -> Result<()> {
         table.delete(&by_short_id(state.partition.as_deref(), short).event(subject))?;
     }
     table.delete_all(&later_events(subject))?;
+    table.delete_all(&supersessions(subject))?;
     table.delete(&by_subject(subject))
 }

@@ -236,14 +236,16 @@ pub fn restore(views: &Views<'_>, access: &Access, id: &str, handle: &str) -> Re
 /// Those of the request's user or project, or else of the whole store.
 pub fn count_sessions_and_receipts(views: &Views<'_>, access: &Access) -> Result<[u64; 2]> {
     let table = views.table(&VIEW)?;
-    let Some(own) = access.partition() else {
-        let count = |prefix| table.scan(&prefix)?.try_fold(0, |count, row| row.map(|_| count + 1));
-        return Ok([count(view::sessions())?, count(view::receipts())?]);
+    let prefixes = match access.partition() {
+        None => vec![(view::sessions(), view::receipt_count())],
+        Some(own) => (users::within(views, own)?.iter())
+            .map(|it| (view::sessions().text(it), view::receipt_count_in(Some(it))))
+            .collect(),
     };
     let mut counts = [0; 2];
-    for partition in users::within(views, own)? {
-        counts[0] += all_in(views, Some(&partition))?.len() as u64;
-        counts[1] += super::receipt::all_in(views, Some(&partition))?.len() as u64;
+    for (sessions, receipts) in prefixes {
+        counts[0] += table.scan(&sessions)?.try_fold(0, |count, row| row.map(|_| count + 1))?;
+        counts[1] += table.get::<u64>(&receipts)?.unwrap_or(0);
     }
     Ok(counts)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annal_events::event::{EntryHeader, Fork, Form, Receipt, Role, Salvage, Span};
+use annal_events::event::{EntryHeader, Fork, Form, Receipt, Role, Salvage, Span, Stage};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -22,11 +22,7 @@ pub(crate) fn sessions() -> Key {
 
 /// A subject → its [`State`].
 pub(crate) fn by_subject(session: EventId) -> Key {
-    subjects().event(session)
-}
-
-pub(crate) fn subjects() -> Key {
-    Key::new(1)
+    Key::new(1).event(session)
 }
 
 /// A session, then an index and an event → its [`Slot`]. A fork has rows only for its own entries,
@@ -80,11 +76,7 @@ pub(crate) fn restorations(session: EventId) -> Key {
 
 /// A session, then the end of a span and a summary → its `SummaryLinks`.
 pub(crate) fn summaries(session: EventId) -> Key {
-    all_summaries().event(session)
-}
-
-pub(crate) fn all_summaries() -> Key {
-    Key::new(7)
+    Key::new(7).event(session)
 }
 
 /// → The position of the latest erasure.
@@ -105,6 +97,16 @@ pub(crate) fn receipts_in(partition: Option<&str>) -> Key {
 /// A session, then each session that was forked from it.
 pub(crate) fn forks(session: EventId) -> Key {
     Key::new(15).event(session)
+}
+
+/// → How many receipts the store has, erased ones too.
+pub(crate) fn receipt_count() -> Key {
+    Key::new(16)
+}
+
+/// → How many a partition has had, since it was last erased as a project.
+pub(crate) fn receipt_count_in(partition: Option<&str>) -> Key {
+    receipt_count().optional(partition)
 }
 
 /// → The position of the latest salvage.
@@ -286,6 +288,8 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 let row = ReceiptRow { event: id, partition: record.project.clone() };
                 table.put(&by_receipt(built.receipt), &row)?;
                 table.put(&receipts_in(partition).bytes(built.receipt.as_bytes()), &row)?;
+                table.count(&receipt_count(), 1)?;
+                table.count(&receipt_count_in(partition), 1)?;
                 if let Some(session) = built.session {
                     table.put(&builds(session).event(id), &())?;
                     receipt
@@ -299,6 +303,9 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 sessions.try_for_each(|&session| table.delete_all(&windows(session, partition)))?;
             }
             Event::PayloadsErased(_) | Event::UserErased(_) | Event::ProjectErased(_) => {
+                if matches!(event, Event::ProjectErased(it) if it.stage == Stage::Started) {
+                    table.delete(&receipt_count_in(partition))?;
+                }
                 table.put(&last_erasure(), &record.position)?;
                 table.put(&last_erasure_in(partition), &record.position)?;
             }

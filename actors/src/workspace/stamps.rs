@@ -3,7 +3,6 @@
 //! This is a cache beside the log, not in it: touching a file is no event, and losing the cache
 //! costs only time.
 
-use std::collections::HashMap;
 use std::fs::Metadata;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -11,6 +10,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use annal_events::Hash;
 use annal_events::event::Node;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{cache, last_scan};
@@ -71,7 +71,7 @@ pub(crate) struct Stamps {
 impl Stamps {
     /// With nothing known yet. The name has a version, to be raised when nodes are made differently.
     pub(crate) fn new(store: &Path, root: &Path) -> Self {
-        Self { file: file(store, root, "2"), known: HashMap::new() }
+        Self { file: file(store, root, "2"), known: HashMap::default() }
     }
 
     pub(crate) fn load(self) -> Self {

@@ -40,16 +40,40 @@ pub(crate) fn file_node(path: &str, contents: &classify::Contents) -> Node {
 }
 
 /// `children` are in the order of their names.
-fn folder_node(path: &str, children: &BTreeMap<String, Node>) -> Node {
-    let ids = children.values().map(|child| &child.id.as_bytes()[..]);
+fn folder_node(path: &str, children: &[(&str, Node)]) -> Node {
+    let ids = children.iter().map(|(_, child)| &child.id.as_bytes()[..]);
     let contents =
         children.iter().flat_map(|(name, child)| [name.as_bytes(), child.content.as_bytes()]);
     Node {
         id: Hash::of_parts([&b"folder"[..], path.as_bytes()].into_iter().chain(ids)),
         content: Hash::of_parts([&b"folder"[..]].into_iter().chain(contents)),
         kind: NodeKind::Folder,
-        size: children.values().map(|child| child.size).sum(),
+        size: children.iter().map(|(_, child)| child.size).sum(),
     }
+}
+
+/// The root, and the folders that these files are in.
+fn folder_nodes(files: &[(String, Node)]) -> Vec<(String, Node)> {
+    let mut children = BTreeMap::<&str, Vec<(&str, Node)>>::new();
+    for siblings in files.chunk_by(|a, b| site::split(&a.0).0 == site::split(&b.0).0) {
+        let named = siblings.iter().map(|(path, node)| (site::split(path).1, *node));
+        children.entry(site::split(&siblings[0].0).0).or_default().extend(named);
+    }
+    // A folder's path sorts before those within it, so from the end each is complete when reached.
+    let (mut top, mut folders) = (children.remove(ROOT).unwrap_or_default(), Vec::new());
+    let mut close = |path: &str, mut inside: Vec<(&str, Node)>| {
+        inside.sort_by_key(|child| child.0);
+        let node = folder_node(path, &inside);
+        folders.push((path.to_owned(), node));
+        node
+    };
+    while let Some((path, inside)) = children.pop_last() {
+        let (parent, name) = site::split(path);
+        let siblings = if parent == ROOT { &mut top } else { children.entry(parent).or_default() };
+        siblings.push((name, close(path, inside)));
+    }
+    close(ROOT, top);
+    folders
 }
 
 /// Every file of the workspace that is not ignored. None of them is opened.
@@ -68,13 +92,12 @@ fn node_of(file: &File, root: &Path, stamps: &Stamps) -> io::Result<(Node, bool)
 
 /// Lists what is at `folder`, which may also be a file, and all that is in it.
 pub(crate) fn walk(site: &Site, store: &Path, folder: &str) -> Result<Listing> {
-    let FileList { files, folders, warnings } =
-        if folder == ROOT { files(site, store)? } else { crawl(site, store, folder)? };
-    let mut old = Stamps::new(store, &site.root);
+    let load = || Stamps::new(store, &site.root).load();
+    let (list, loaded) = rayon::join(|| crawl(site, store, folder), || (folder == ROOT).then(load));
+    let FileList { files, folders, warnings } = list?;
     // One file is read sooner than all the stamps are.
-    if files.iter().any(|file| file.path != folder) {
-        old = old.load();
-    }
+    let old = loaded.or_else(|| files.iter().any(|file| file.path != folder).then(load));
+    let old = old.unwrap_or_else(|| Stamps::new(store, &site.root));
     let nodes: Vec<_> = files.par_iter().map(|file| node_of(file, &site.root, &old)).collect();
 
     // An outdated stamp never matches again, so only a new one is worth saving them for.
@@ -82,36 +105,23 @@ pub(crate) fn walk(site: &Site, store: &Path, folder: &str) -> Result<Listing> {
         .any(|(file, node)| file.stamp.is_some() && matches!(node, Ok((_, true))));
     let stamps = (folder == ROOT && has_news).then(|| Stamps::new(store, &site.root));
     let mut listing = Listing { folders, warnings, stamps, ..Listing::default() };
-    let mut children = BTreeMap::<String, BTreeMap<String, Node>>::new();
+    let mut found = Vec::with_capacity(files.len());
     for (file, node) in files.into_iter().zip(nodes) {
         match node {
             Ok((node, was_read)) => {
                 listing.hashed += u64::from(was_read);
-                let (parent, name) = site::split(&file.path);
-                children.entry(parent.into()).or_default().insert(name.into(), node);
                 if let Some((stamps, stamp)) = listing.stamps.as_mut().zip(file.stamp) {
-                    stamps.known.insert(file.path, (stamp, node));
+                    stamps.known.insert(file.path.clone(), (stamp, node));
                 }
+                found.push((file.path, node));
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => listing.warnings.push(left_out(file.path.as_ref(), error)),
         }
     }
     listing.warnings.sort();
-
-    // A folder's path sorts before those within it, so from the end each is complete when reached.
-    let mut top = children.remove(ROOT).unwrap_or_default();
-    while let Some((path, inside)) = children.pop_last() {
-        let (parent, name) = site::split(&path);
-        let siblings =
-            if parent == ROOT { &mut top } else { children.entry(parent.into()).or_default() };
-        siblings.insert(name.into(), folder_node(&path, &inside));
-        listing
-            .nodes
-            .extend(inside.into_iter().map(|(name, node)| (site::join(&path, &name), node)));
-    }
-    listing.nodes.insert(ROOT.into(), folder_node(ROOT, &top));
-    listing.nodes.extend(top);
+    found.extend(folder_nodes(&found));
+    listing.nodes = found.into_iter().collect();
     if folder != ROOT {
         listing.nodes.retain(|path, _| site::is_within(path, folder));
     }

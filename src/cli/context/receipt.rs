@@ -69,13 +69,16 @@ async fn list(
     Ok(())
 }
 
-/// The id that an argument stands for. Receipts' ids are generated, so none is `last`.
+/// Receipts' ids are generated, so none is this.
+const LAST: &str = "last";
+
+/// The id that an argument stands for.
 pub async fn id(argument: &str, app: &App) -> Result<String> {
-    if argument != "last" {
+    if argument != LAST {
         return Ok(argument.into());
     }
     // A list has the receipts of others too: every user's, or for a user the shared ones.
-    let mut request = ListReceipts::default();
+    let mut request = ListReceipts::default().limit(8);
     loop {
         let page = app.engine.list_receipts(request.clone()).await?;
         let is_own = |it: &ReceiptSummary| it.user_id.as_deref() == app.engine.user();
@@ -91,7 +94,16 @@ pub async fn id(argument: &str, app: &App) -> Result<String> {
 
 impl Named {
     async fn context(&self, app: &App) -> Result<Context> {
-        app.engine.show_context(&id(&self.receipt, app).await?).await
+        match app.global.at.filter(|_| self.receipt != LAST) {
+            Some(at) => app.engine.show_context_at(&self.receipt, at).await,
+            None => app.engine.show_context(&id(&self.receipt, app).await?).await,
+        }
+    }
+}
+
+impl Command {
+    pub fn names_a_receipt(&self) -> bool {
+        matches!(self, Self::Show(named) | Self::Explain(named) if named.receipt != LAST)
     }
 }
 

@@ -75,7 +75,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             }
             add(request, app).await
         }
-        Command::Get { id } => print(&app.engine.get_element(&id).await?, app),
+        Command::Get { id } => print(&get(&id, app).await?, app),
         Command::List { element_type, filter } => {
             let active_filters = filter.active_filters().with("type", element_type);
             let page = app.engine.list_elements(filter.into_request(element_type)).await?;
@@ -87,6 +87,13 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             links.outgoing.iter().chain(&links.incoming).map(graph::row).collect()
         }),
         Command::History { id } => print_history(&app.engine.element_history(&id).await?, app),
+    }
+}
+
+pub async fn get(id: &str, app: &App) -> Result<Element> {
+    match app.global.at {
+        Some(at) => app.engine.get_element_at(id, at).await,
+        None => app.engine.get_element(id).await,
     }
 }
 

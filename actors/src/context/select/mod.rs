@@ -320,7 +320,7 @@ impl Selector {
                 Some((searcher, query)) => {
                     recall.relevant(searcher, query, request.budget, request.matches_only)?
                 }
-                None => recall.everything()?,
+                None => recall.best(request.budget)?,
             };
             memories.candidates.retain(|memory| !left_out.contains(&memory.body));
             let files = search.map(|search| search.files(views, access, store.dir()));

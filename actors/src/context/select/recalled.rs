@@ -278,8 +278,9 @@ impl BuildInputs<'_, '_> {
         if included.is_empty() && !files.code.is_empty() {
             *left_out_counts.entry(Omission::Budget).or_default() += files.code.len() as u64;
         }
-        let weaker = self.candidates.memories.weaker;
-        left_out_counts.extend((weaker > 0).then_some((Omission::WeakMatch, weaker)));
+        for (&why, count) in &self.candidates.memories.unread {
+            *left_out_counts.entry(why).or_default() += count;
+        }
         memory::log_served(self.recall.access, &by_scope);
     }
 }

@@ -25,8 +25,8 @@ use actix::Addr;
 use annal_events::{EventId, Key, Store, Table, Views, catch_panic};
 
 pub(crate) use analyze::{
-    WORD_OVERLAP, is_stop_word, is_unspaced, overlap_beyond, overlap_with, without_accents,
-    words_among,
+    WORD_OVERLAP, is_stop_word, is_unspaced, overlap_beyond, overlap_with, telling_terms,
+    without_accents, words_among,
 };
 pub(super) use catalog::Catalog;
 use disk::Disk;

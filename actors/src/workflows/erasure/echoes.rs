@@ -9,8 +9,9 @@ use annal_events::{Event, EventId, Views};
 use itertools::Itertools;
 
 use crate::index::text::words_among;
+use crate::references::{Candidates, Term};
 use crate::session::message::Message;
-use crate::session::view::{self, ReceiptRow, VIEW};
+use crate::session::view::ReceiptRow;
 use crate::session::{receipt, search};
 use crate::{Access, Result, memory, partition};
 
@@ -46,12 +47,13 @@ pub(super) fn find(
         texts.extend(erased.filter_map(|(_, event)| text_of(event)));
     }
     let (shared_words, mut found) = (words_among(&texts), Vec::new());
-    let own = access.partition();
-    let rows = own.map_or_else(view::receipts, |_| view::receipts_in(own));
-    for row in views.table(&VIEW)?.scan(&rows)?.take_while(|_| !texts.is_empty()) {
-        let ReceiptRow { event, partition } = row?.value()?;
+    let (own, mut words) = (access.partition(), BTreeSet::new());
+    texts.iter().for_each(|text| Term::words(own, text, &mut words));
+    for row in Candidates::with(words).receipts(views, u64::MAX)? {
+        let ReceiptRow { event, partition } = row?;
         let partition = partition.as_deref();
-        if (own.is_some() || partition::user(partition).is_none() && access.may_read(partition))
+        let is_shared = || partition::user(partition).is_none() && access.may_read(partition);
+        if (partition == own || own.is_none() && is_shared())
             && !payloads.contains(&event)
             && let Some(Receipt { query: Some(query), .. }) = views.log().payload(event)?
         {

@@ -65,7 +65,7 @@ impl Doomed {
     fn decide(self, views: &Views<'_>, partition: Option<&str>) -> Result<Decision> {
         let Self { mut events, payloads } = self;
         let mut payloads = present(views, payloads)?;
-        let seals = session::follow_erasure(views, partition, &mut payloads)?;
+        let seals = session::follow_erasure(views, &mut payloads)?;
         let mut all = &payloads | &seals;
         for &event in &payloads {
             all.extend(idempotency::requests_about(views, event)?);

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::session::events_under;
+use super::session::{events_under, with_descendants};
 use super::{Doomed, owner};
 use crate::command::{Decision, Write};
 use crate::owners::Counts;
@@ -127,9 +127,7 @@ impl Policy {
 
     /// A fork needs its parent's entries, so a session is due only with all that descend from it.
     fn is_session_due(&self, views: &Views<'_>, session: EventId) -> Result<bool> {
-        let mut family = vec![session];
-        while let Some(session) = family.pop() {
-            family.extend(events_under(views, &view::forks(session))?);
+        for session in with_descendants(views, [session])? {
             if query::id_of(views, session)?.is_none() {
                 continue;
             }
@@ -169,18 +167,16 @@ impl Policy {
 
     /// What is due in each partition that has any.
     fn plan(&self, views: &Views<'_>, access: &Access) -> Result<Vec<(Option<String>, Vec<Item>)>> {
-        let mut partitions = Vec::new();
-        let projects = match access.project() {
-            Some(project) => access.check_no_user().map(|()| vec![project.to_owned()])?,
+        let partitions = match access.project() {
+            Some(project) => {
+                access.check_no_user()?;
+                users::within(views, project)?.into_iter().map(Some).collect()
+            }
             None => {
                 access.check_unbound("run the retention policy of all projects")?;
-                partitions.push(None);
-                users::projects(views)?
+                users::all_partitions(views)?
             }
         };
-        for project in projects {
-            partitions.extend(users::within(views, &project)?.into_iter().map(Some));
-        }
         let failures = queue::query::failures(views)?.into_iter();
         let mut calls = failures.map(|it| (it.partition, Item::Call(it.event))).into_group_map();
         let mut plan = Vec::new();

@@ -5,19 +5,37 @@ use std::ops::Range;
 
 use annal_events::event::{JobSpec, OfSession, Part, Receipt, Span, SummaryLinks, Task};
 use annal_events::{Event, EventId, Key, Views};
+use itertools::Itertools;
 
 use super::Doomed;
 use crate::command::Decision;
+use crate::references::{Candidates, Term};
 use crate::session::lineage::{Lineage, NOW};
-use crate::session::view::{self, ReceiptRow, Slot, State, VIEW};
+use crate::session::view::{self, Slot, State, VIEW};
 use crate::session::{EraseSession, query, receipt};
-use crate::{Access, Error, Hint, Result, idempotency, partition, patterns, queue};
+use crate::{Access, Error, Hint, Result, idempotency, patterns, queue};
 
 /// Which of each session's entries are among some events, its ancestors' included.
 struct ErasedEntries<'a, 't> {
     views: &'a Views<'t>,
     /// For a session, the indexes and events of its own entries that are hit.
     own: HashMap<EventId, BTreeSet<(u64, EventId)>>,
+    /// Those sessions, and all that descend from them.
+    family: BTreeSet<EventId>,
+}
+
+/// Some sessions, and all that were forked from them or from those.
+pub(super) fn with_descendants(
+    views: &Views<'_>,
+    sessions: impl IntoIterator<Item = EventId>,
+) -> Result<BTreeSet<EventId>> {
+    let (mut unread, mut family) = (Vec::from_iter(sessions), BTreeSet::new());
+    while let Some(session) = unread.pop() {
+        if family.insert(session) {
+            unread.extend(events_under(views, &view::forks(session))?);
+        }
+    }
+    Ok(family)
 }
 
 impl<'a, 't> ErasedEntries<'a, 't> {
@@ -33,7 +51,7 @@ impl<'a, 't> ErasedEntries<'a, 't> {
                 }
             }
         }
-        Ok(Self { views, own })
+        Ok(Self { views, family: with_descendants(views, own.keys().copied())?, own })
     }
 
     /// Those that ever had one of these indexes in a lineage.
@@ -55,13 +73,11 @@ impl<'a, 't> ErasedEntries<'a, 't> {
     /// The summaries of any of the entries, in whichever fork.
     fn summaries(&self) -> Result<Vec<EventId>> {
         let mut summaries = Vec::new();
-        if self.own.is_empty() {
-            return Ok(summaries);
-        }
-        for row in self.views.table(&VIEW)?.scan(&view::all_summaries())? {
-            let row = row?;
+        let table = self.views.table(&VIEW)?;
+        for row in self.family.iter().map(|&it| table.scan(&view::summaries(it))).flatten_ok() {
+            let row = row??;
             let (summary, SummaryLinks { span, .. }) = (row.last_event()?, row.value()?);
-            let lineage = Lineage::of(self.views.table(&VIEW)?, span.session, summary)?;
+            let lineage = Lineage::of(table, span.session, summary)?;
             if self.hits(&lineage, span.entries).next().is_some()
                 && self.views.log().has_payload(summary)?
             {
@@ -93,11 +109,9 @@ impl<'a, 't> ErasedEntries<'a, 't> {
 }
 
 /// Adds to these payloads the summaries that were made from them, and returns the result hashes
-/// that are left of the contexts that held any. Erasure is rare and builds are not, so it reads
-/// every receipt that could have, rather than have each build index what it served.
+/// that are left of the contexts that held any.
 pub(super) fn follow_erasure(
     views: &Views<'_>,
-    partition: Option<&str>,
     events: &mut BTreeSet<EventId>,
 ) -> Result<BTreeSet<EventId>> {
     let (erased, mut seals) = (ErasedEntries::new(views, events)?, BTreeSet::new());
@@ -109,10 +123,15 @@ pub(super) fn follow_erasure(
         };
         events.extend(failures_of(views, shares_entries)?);
     }
-    let is_users = partition::user(partition).is_some();
-    let receipts = if is_users { view::receipts_in(partition) } else { view::receipts() };
-    for row in views.table(&VIEW)?.scan(&receipts)? {
-        let ReceiptRow { event, .. } = row?.value()?;
+    let mut receipts = BTreeSet::new();
+    for &session in erased.family.iter().chain(&*events) {
+        receipts.extend(events_under(views, &view::builds(session))?);
+    }
+    let served = Candidates::with(events.iter().copied().map(Term::served));
+    for row in served.and_records_of(events).receipts(views, u64::MAX)? {
+        receipts.insert(row?.event);
+    }
+    for event in receipts {
         if events.first().is_some_and(|first| event >= *first)
             && views.log().has_payload(receipt::seal_of(event))?
             && let Some(receipt) = views.log().payload::<Receipt>(event)?
@@ -164,9 +183,8 @@ fn popped_at(views: &Views<'_>, session: EventId, range: &Range<u64>) -> Result<
         let events = events_under(views, &all.clone().number(index))?;
         popped.extend(events.into_iter().map(|event| (index, event)));
     }
-    for row in table.scan(&view::subjects())? {
-        let row = row?;
-        let (fork, state) = (row.last_event()?, row.value::<State>()?);
+    for fork in with_descendants(views, [session])? {
+        let state = query::state(views, fork)?;
         if state.fork.is_some() && views.log().has_payload(fork)? {
             let lineage = Lineage::of(table, fork, NOW)?;
             for index in range.start..range.end.min(state.shared) {

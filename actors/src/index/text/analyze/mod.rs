@@ -1,4 +1,4 @@
-//! From text to terms. A change here changes the index: raise `disk::VERSION`.
+//! From text to terms. A change here changes the index: raise `disk::VERSION`, and that of the views.
 //!
 //! - Words lose their case and [`marks`], and are stemmed by their [`script`]. One in Latin letters is
 //!   stemmed as English, and also as any other [`language`] that its line seems to be in.
@@ -23,7 +23,7 @@ use unicode_normalization::char::is_combining_mark;
 use language::{Guess, Languages};
 pub(crate) use marks::without_accents;
 pub(super) use query::{QueryWord, TermGroup, query_groups, query_words};
-pub(crate) use query::{WORD_OVERLAP, overlap_beyond, overlap_with, words_among};
+pub(crate) use query::{WORD_OVERLAP, overlap_beyond, overlap_with, telling_terms, words_among};
 pub(crate) use stop::is_stop_word;
 
 /// Longer terms, such as blobs of base64, are cut to this many bytes.

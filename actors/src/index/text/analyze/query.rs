@@ -77,6 +77,15 @@ pub(crate) fn overlap_with(query: &str) -> impl Fn(&str) -> usize + use<> {
     overlap_of(query_groups(query))
 }
 
+/// The terms of a text that a query could find it by, some more than once.
+pub(crate) fn telling_terms(text: &str, emit: &mut dyn FnMut(&str)) {
+    terms(text, &mut |term, kind| {
+        if !matches!(kind, TermKind::Stop | TermKind::IndexOnly) {
+            emit(term);
+        }
+    });
+}
+
 /// How many words of a query some texts have. Unlike a query, those may be of any length.
 pub(crate) fn words_among(texts: &[String]) -> impl Fn(&str) -> usize + use<> {
     let mut held = foldhash::HashSet::default();

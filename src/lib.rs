@@ -42,6 +42,10 @@ mod providers;
 mod session_files;
 mod workspace;
 
+pub use annal_actors::calls::{
+    Call, CallDetail, CallPage, CallUsage, Grouping, ListCalls, RecordCall, Totals, UsageGroup,
+    UsageReport,
+};
 pub use annal_actors::context::{
     BuildContext, CodeResults, Context, ContextDiff, ContextItem, ContextNode, ContextTree,
     Excerpt, ItemKind, ListReceipts, NodeType, ReceiptPage, ReceiptSummary, SearchCode, Transcript,
@@ -87,12 +91,14 @@ pub use annal_actors::{
     Prompt, Provider, ProviderCall, ProviderError, ProviderLimits, Result, Tokenizer, Writer,
 };
 pub use annal_events::event::{
-    DeclaredLink, ElementType, Evidence, FailureKind, Form, LinkOrigin, NodeKind, Omission,
-    PrefixBreak, Priority, Role, RunStatus, Scope, Usage,
+    CallStatus, DeclaredLink, ElementType, Evidence, FailureKind, Form, LinkOrigin, NodeKind,
+    Omission, PrefixBreak, Priority, Role, RunStatus, Scope, Usage,
 };
 pub use annal_events::{Damage, Hash, Histogram, Json, JsonError, Verification};
 pub use jiff::Timestamp;
 
+#[doc(hidden)]
+pub use engine::gateway;
 pub use engine::{
     At, BudgetCounts, CacheCounts, ChainHead, Check, Copied, CopyStore, Diagnosis, Engine,
     ExportLog, Freshness, ImportLog, Indexed, LogFilter, LogPage, LogRecord, LoggedEvent, Lost,

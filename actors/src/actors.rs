@@ -7,6 +7,7 @@ use std::time::Duration;
 use actix::{Actor, Addr};
 use annal_events::Journal;
 
+use crate::calls::{CallLog, Playback};
 use crate::command::{Envelope, delivered};
 use crate::context::{ContextBuilder, Selector};
 use crate::frames::{self, FrameLog};
@@ -29,6 +30,7 @@ pub struct Actors {
     pub patterns: Arc<Patterns>,
     pub selector: Arc<Selector>,
     pub planning: Arc<Planning>,
+    pub playback: Playback,
     pub embedder: FindEmbedder,
     addresses: Addresses,
 }
@@ -55,6 +57,7 @@ addresses! {
     patterns: CommandMap,
     session: SessionContext,
     context: ContextBuilder,
+    calls: CallLog,
     workflows: Workflows,
 }
 
@@ -107,12 +110,14 @@ impl Actors {
                 session: SessionContext { journal: journal(), tokenizer: tokenizer(), summaries }
                     .start(),
                 context: context.start(),
+                calls: CallLog::new(journal(), tokenizer()).start(),
                 workflows,
             },
             memory_index,
             frame_index,
             entry_index,
             planning,
+            playback: Playback::default(),
             embedder,
         }
     }

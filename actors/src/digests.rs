@@ -10,6 +10,7 @@ use annal_events::{EventId, Hash};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
+use crate::calls::{EndCall, RecordCall, Request, StartCall};
 use crate::context::BuildRequest;
 use crate::frames::{
     Destination, Enqueue, EraseFrame, GenerateFrames, ImportFrames, ImportedFrame, PlaceFrame, Scan,
@@ -26,7 +27,7 @@ use crate::session::{
     RecordActivity, RestoreEntries, SetGoals, SetState, SetTools,
 };
 use crate::workflows::{
-    EnqueueSummary, EraseJobErrors, EraseOwner, ErasePattern, EraseReceipt, EraseTool,
+    EnqueueSummary, EraseCall, EraseJobErrors, EraseOwner, ErasePattern, EraseReceipt, EraseTool,
     FinishErasures, FinishJob, FinishSummary, Policy, RunRetention,
 };
 use crate::workspace::Site;
@@ -252,6 +253,11 @@ fn compaction() -> ArchiveEntries {
     ArchiveEntries { request, summariser: Some(writer()), clear: true }
 }
 
+fn started_call() -> StartCall {
+    let request = Request::parse(annal_events::event::Form::OpenAi, "{}".into()).unwrap();
+    StartCall { provider: "local".into(), session: Some("s".into()), budget: Some(900), request }
+}
+
 fn context() -> BuildRequest {
     let request = parse(
         r#"{"query": "q", "session": "s", "budget": 900, "form": "openai", "repo": "re", "task": "ta",
@@ -259,7 +265,7 @@ fn context() -> BuildRequest {
         "tree": {"query": "tq", "template": [{"title": "T"}], "max_nodes": 5, "max_tokens": 60,
         "max_executions": 2}, "goals_every": 3, "summary_writer": "docs", "dry_run": true}"#,
     );
-    BuildRequest { request, site: Some(site()), summariser: Some(writer()) }
+    BuildRequest { request, site: Some(site()), summariser: Some(writer()), call: None }
 }
 
 #[test]
@@ -342,6 +348,14 @@ fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
             "c60d61e133696c99813381ab265d60f3ae0fe9151eb6ca8ff28f0a698a92de3e"),
         (digest(&EraseReceipt("r".into())), "erase_receipt",
             "ea95fcdda714a16c140f0970a4d485c0eaedbbc07486ba738a41473c3d2e109e"),
+        (digest(&EraseCall("c".into())), "erase_call",
+            "PIN1"),
+        (digest(&started_call()), "start_call",
+            "PIN2"),
+        (digest(&EndCall::default()), "end_call",
+            "PIN3"),
+        (digest(&RecordCall::new("r", parse("{}"))), "record_call",
+            "PIN4"),
         (digest(&EraseJobErrors("j".into())), "erase_job_errors",
             "21747e4c0aad705502121dcdc93d0635ce6a04bcf5e2cad15ee896659fda55c3"),
         (digest(&ErasePattern("p".into())), "erase_pattern",

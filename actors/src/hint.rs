@@ -200,6 +200,11 @@ hints! {
         http: "`GET /v1/receipts` lists them",
         mcp: "pass the `receipt` that build_context gave",
     },
+    ListCalls => Each {
+        cli: "`annal call list` lists them",
+        http: "`GET /v1/calls` lists them",
+        mcp: "ask the user for the call's id",
+    },
     EraseSessionInNoProject => Operator("erase it there, with --no-project"),
 
     // The workspace and its frames.

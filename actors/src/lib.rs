@@ -4,6 +4,7 @@
 
 mod access;
 mod actors;
+pub mod calls;
 mod command;
 pub mod context;
 mod counts;
@@ -32,6 +33,7 @@ pub mod session;
 pub mod syntax;
 mod tokenizer;
 pub mod users;
+mod worker_lock;
 pub mod workflows;
 pub mod workspace;
 
@@ -55,7 +57,7 @@ pub use tokenizer::{O200kBase, Tokenizer};
 
 /// Every view of this release.
 pub static SCHEMA: Schema = Schema {
-    version: 5,
+    version: 6,
     views: &[
         &memory::VIEW,
         &graph::VIEW,
@@ -68,5 +70,6 @@ pub static SCHEMA: Schema = Schema {
         &idempotency::VIEW,
         &users::VIEW,
         &references::VIEW,
+        &calls::VIEW,
     ],
 };

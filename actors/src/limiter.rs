@@ -2,12 +2,13 @@
 //!
 //! A claim has reserved a job's place in the store's limits already. But calls can be held up
 //! after that and then leave together, and governor spreads those out again. Calls for embeddings
-//! are no jobs, and are paced only here.
+//! and those of the gateway are no jobs, and are paced only here.
 
 use std::num::NonZeroU32;
 use std::time::Duration;
 
 use annal_events::event::FailureKind;
+use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 
 use crate::{ProviderError, ProviderLimits};
@@ -41,6 +42,24 @@ impl Limiter {
         if let Some(limiter) = &self.requests {
             limiter.until_ready().await;
         }
+    }
+
+    /// The same, unless that takes longer than `most`. Then it gives the time after which to try again.
+    pub async fn wait_at_most(&self, input_tokens: u64, most: Duration) -> Result<(), Duration> {
+        let started = std::time::Instant::now();
+        let tokens = NonZeroU32::new(input_tokens.try_into().unwrap_or(u32::MAX));
+        let tokens =
+            self.tokens.as_ref().zip(tokens).map(|((it, all), count)| (it, count.min(*all)));
+        for (limiter, count) in self.requests.iter().map(|it| (it, NonZeroU32::MIN)).chain(tokens) {
+            while let Ok(Err(until)) = limiter.check_n(count) {
+                let wait = until.wait_time_from(limiter.clock().now());
+                if started.elapsed() + wait > most {
+                    return Err(wait);
+                }
+                tokio::time::sleep(wait).await;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -8,6 +8,8 @@ use crate::{Error, ErrorCode, Result};
 pub const ELEMENT_BYTES: usize = 1 << 20;
 /// The bytes of one entry of a session.
 pub const ENTRY_BYTES: usize = 16 << 20;
+/// A request through the gateway, or a recorded reply.
+pub const CALL_BYTES: usize = 32 << 20;
 /// The bytes of an id, a name or a tag.
 pub const NAME_BYTES: usize = 512;
 /// The tags, or the declared links, of one element.

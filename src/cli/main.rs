@@ -1,6 +1,7 @@
 //! The `annal` command. It parses arguments, calls the library's public API and prints replies.
 
 mod admin;
+mod call;
 mod code;
 mod command;
 mod context;
@@ -89,6 +90,9 @@ enum Command {
     /// Build what a model should see, show what it saw, and keep notes (frames) on files
     #[command(subcommand, after_help = "Example:\n  annal context build --session chat")]
     Context(context::Command),
+    /// See what models were sent, what they answered and what it cost
+    #[command(subcommand, after_help = "Example:\n  annal call usage --by model")]
+    Call(call::Command),
     /// Find code in the workspace
     #[command(
         subcommand,
@@ -266,6 +270,7 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
         Command::Graph(command) => graph::run(command, &app).await,
         Command::Session(command) => session::run(command, &app).await,
         Command::Context(command) => context::run(command, &app).await,
+        Command::Call(command) => call::run(command, &app).await,
         Command::Code(command) => code::run(command, &app).await,
         Command::Tree(command) => tree::run(command, &app).await,
         Command::Queue(command) => queue::run(command, &app).await,

@@ -15,7 +15,7 @@ use crate::server::http::{
 };
 use crate::{App, progress};
 
-/// Serve the HTTP API, MCP and the inspector, and print a link that logs you in
+/// Serve the HTTP API, the gateway, MCP and the inspector, and print a link that logs you in
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   annal serve --token-file ../tokens
@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
     /// The most connections at a time
-    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 512, value_parser = clap::value_parser!(u16).range(1..))]
     max_connections: u16,
 }
 

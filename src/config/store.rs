@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use annal_actors::calls::Price;
 use annal_actors::limits::check_name;
 use serde::Deserialize;
 
 use super::agents::{Agent, writers};
 use super::retention::Retention;
 use crate::models::Embeddings;
-use crate::providers::{Api, Endpoint, HttpProvider, OUTLINE};
+use crate::providers::{Api, Endpoint, Gateway, HttpProvider, OUTLINE};
 use crate::{Error, Options, ProviderLimits, Result, Upstream, create_private_file};
 
 /// The fields of a request that a job's record, its limits or the reading of its reply depend on.
@@ -53,7 +54,7 @@ impl EmbeddingsConfig {
             return Err(Error::invalid("Anthropic's API has no embeddings")
                 .with_hint("name a provider of the type openai or ollama"));
         }
-        let model = self.model.unwrap_or_else(|| provider.model.clone());
+        let model = self.model.or(provider.model.clone()).unwrap_or_default();
         check_name("`model`", &model)?;
         Ok(Embeddings {
             provider: self.provider,
@@ -72,7 +73,8 @@ impl EmbeddingsConfig {
 struct ProviderConfig {
     provider_type: Api,
     endpoint: Option<String>,
-    model: String,
+    /// The gateway needs none, since its clients name theirs.
+    model: Option<String>,
     api_key_env: Option<String>,
     temperature: Option<f64>,
     #[serde(default)]
@@ -85,6 +87,10 @@ struct ProviderConfig {
     max_input_tokens: Option<NonZeroU64>,
     max_output_tokens: Option<NonZeroU64>,
     timeout_seconds: Option<NonZeroU32>,
+    budget: Option<NonZeroU64>,
+    max_wait_seconds: Option<u32>,
+    #[serde(default)]
+    prices: BTreeMap<String, Price>,
 }
 
 impl ProviderConfig {
@@ -105,7 +111,7 @@ impl ProviderConfig {
 
     fn client(&self, name: &str) -> Result<HttpProvider> {
         check_name("its name", name)?;
-        check_name("`model`", &self.model)?;
+        self.model.iter().try_for_each(|model| check_name("`model`", model))?;
         if name == OUTLINE {
             return Err(Error::invalid("that is the name of the built-in provider"));
         }
@@ -117,13 +123,30 @@ impl ProviderConfig {
                 "use the provider's `model` and `max_output_tokens`, and the writer's prompts",
             ));
         }
-        let mut client = HttpProvider::new(self.endpoint(Api::path)?, &self.model);
+        let mut client =
+            HttpProvider::new(self.endpoint(Api::path)?, self.model.as_deref().unwrap_or_default());
         client.temperature = self.temperature;
         client.extra_body = self.extra_body.clone();
         if let Some(wanted) = self.use_max_tokens {
             client.uses_max_tokens = wanted.into();
         }
         Ok(client)
+    }
+
+    fn gateway(&self) -> Result<Gateway> {
+        let mut prices = self
+            .prices
+            .values()
+            .flat_map(|it| [Some(it.input), Some(it.output), it.cached_input, it.cache_write]);
+        if prices.any(|price| price.is_some_and(|it| !(0.0..f64::INFINITY).contains(&it))) {
+            return Err(Error::invalid("a price must be a number from 0 up"));
+        }
+        Ok(Gateway {
+            endpoint: self.endpoint(Api::root_path)?,
+            budget: self.budget.map(u64::from),
+            max_wait: Duration::from_secs(self.max_wait_seconds.unwrap_or(5).into()),
+            silence: Duration::from_secs(self.timeout_seconds.map_or(600, u32::from).into()),
+        })
     }
 
     fn endpoint(&self, route: fn(Api, &str) -> String) -> Result<Endpoint> {
@@ -199,9 +222,10 @@ impl Options {
             self = self.upstream(upstream);
         }
         for (name, provider) in &config.providers {
-            let client = provider
-                .client(name)
-                .map_err(|error| error.at(format!("{}, provider {name}", path.display())))?;
+            let placed = |error: Error| error.at(format!("{}, provider {name}", path.display()));
+            let client = provider.client(name).map_err(placed)?;
+            self.gateways.insert(name.clone(), Arc::new(provider.gateway().map_err(placed)?));
+            Arc::make_mut(&mut self.prices.0).insert(name.clone(), provider.prices.clone());
             let key = client.endpoint.key.as_ref();
             self.missing_keys.extend(key.err().map(|why| format!("provider {name}: {why}")));
             self = self.provider(name, client, provider.limits());

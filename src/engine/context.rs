@@ -46,7 +46,7 @@ impl Engine {
         if request.scan {
             self.scan_and_outline(&request).await?;
         }
-        let build = BuildRequest { request, site, summariser };
+        let build = BuildRequest { request, site, summariser, call: None };
         if !build.request.dry_run {
             let built = self.with_thread().await?.write(build).await;
             return built.inspect(|it| self.runtime.counters.context(it));

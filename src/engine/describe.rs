@@ -336,6 +336,22 @@ impl Names<'_, '_> {
                     list(it.sessions.iter().copied().map(name))
                 )
             }
+            Event::MessageSent(it, _) => format!("noted a message of session {}", name(it.session)),
+            Event::TextShared(..) => "stored a field that calls repeat".into(),
+            Event::CallStarted(it, target) => format!(
+                "started call {}{}{}",
+                it.call,
+                detail(target, |it| clause(" to ", it.model.as_deref().map(word))),
+                clause(" in session ", it.session.map(name)),
+            ),
+            Event::CallAsked(..) => "recorded its request".into(),
+            Event::CallAnswered(it, _) => format!("recorded the reply to call {}", it.call),
+            Event::CallEnded(it) => {
+                let usage = it.usage.map(|it| {
+                    format!("{} tokens in and {} out", it.input_tokens, it.output_tokens)
+                });
+                format!("ended call {} as {}{}", it.call, it.status, clause(", with ", usage))
+            }
             Event::RecordLost(_) => "stood in for a record that was lost".into(),
             Event::LogSalvaged(it) => format!(
                 "salvaged the log up to {}:{}, less {} and {}",

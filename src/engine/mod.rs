@@ -3,6 +3,7 @@
 mod admin;
 mod admission;
 mod allowance;
+mod calls;
 mod context;
 mod copy;
 mod describe;
@@ -10,6 +11,9 @@ mod doctor;
 mod erasure;
 mod export;
 mod frames;
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod gateway;
 mod graph;
 mod holders;
 mod index;
@@ -74,6 +78,7 @@ pub(crate) fn operations() -> Vec<crate::operations::Operation> {
         graph::operations::rows,
         context::operations::rows,
         session::operations::rows,
+        calls::operations::rows,
         frames::operations::rows,
         queue::operations::rows,
         patterns::operations::rows,

@@ -2,12 +2,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use annal_actors::calls::Prices;
 use annal_actors::{O200kBase, Provider, ProviderLimits, Registered, Tokenizer, Writer};
 use annal_events::StoreOptions;
 use jiff::Timestamp;
 
 use crate::models::Embedders;
-use crate::providers::{OUTLINE, Outline};
+use crate::providers::{Gateway, OUTLINE, Outline};
 use crate::{Embedder, Progress, Upstream};
 
 /// Settings for [`Engine::open_with`](crate::Engine::open_with).
@@ -22,6 +23,8 @@ pub struct Options {
     pub(super) providers: BTreeMap<String, Registered>,
     pub(super) writers: BTreeMap<String, Writer>,
     pub(crate) embedders: Embedders,
+    pub(crate) gateways: BTreeMap<String, Arc<Gateway>>,
+    pub(crate) prices: Prices,
     /// What is wrong with the keys of configured providers.
     pub(crate) missing_keys: Vec<String>,
 }
@@ -37,6 +40,8 @@ impl Default for Options {
             providers: [(OUTLINE.into(), Outline::registered())].into(),
             writers: BTreeMap::new(),
             embedders: Embedders::default(),
+            gateways: BTreeMap::new(),
+            prices: Prices::default(),
             missing_keys: Vec::new(),
         }
     }

@@ -23,7 +23,7 @@ impl Engine {
     /// All that a user has, as JSON.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn export_user(&self, id: &str) -> Result<Export> {
-        self.as_user(id)?.read(|at| owners::export(at.views, at.access, at.now)).await
+        self.as_user(id)?.export_owner().await
     }
 
     /// Gives a user what an exported user had, less its history and its receipts. Repeating it
@@ -58,7 +58,12 @@ impl Engine {
     /// All that a project and its users have, as JSON.
     #[instrument(skip_all)]
     pub async fn export_project(&self, id: &str) -> Result<Export> {
-        self.for_project(id)?.read(|at| owners::export(at.views, at.access, at.now)).await
+        self.for_project(id)?.export_owner().await
+    }
+
+    async fn export_owner(&self) -> Result<Export> {
+        let prices = self.prices();
+        self.read(move |at| owners::export(at.store, at.views, at.access, &prices)).await
     }
 
     /// As [`Engine::import_user`], for a project. Its frames need the handle to have a workspace.

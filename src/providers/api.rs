@@ -51,10 +51,15 @@ impl Api {
 
     /// The same for embeddings, which Ollama too serves in OpenAI's shape.
     pub(crate) fn embeddings_path(self, base: &str) -> String {
-        let chat = self.path(base.trim_end_matches('/').trim_end_matches("/embeddings"));
+        self.root_path(base.trim_end_matches('/').trim_end_matches("/embeddings")) + "/embeddings"
+    }
+
+    /// What the gateway's routes follow.
+    pub(crate) fn root_path(self, base: &str) -> String {
+        let chat = self.path(base);
         match chat.strip_suffix("/api/chat") {
-            Some(root) => format!("{root}/v1/embeddings"),
-            None => format!("{}/embeddings", chat.trim_end_matches("/chat/completions")),
+            Some(root) => format!("{root}/v1"),
+            None => chat.trim_end_matches("/chat/completions").trim_end_matches("/messages").into(),
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, Method, RequestBuilder, Url, redirect};
 use serde_json::Value;
 
 use super::{Api, failure};
@@ -14,12 +14,23 @@ use crate::{Error, FailureKind, ProviderError};
 
 /// One route of a provider's API.
 pub(crate) struct Endpoint {
-    pub(super) api: Api,
+    pub api: Api,
     url: Url,
     /// The key if one is needed, or why there is none.
     pub key: Result<Option<String>, String>,
     /// Made at first use: loading certificates is slow, and most commands call nobody.
     client: OnceLock<Result<Client, String>>,
+}
+
+/// A provider as the gateway has it.
+pub(crate) struct Gateway {
+    /// The root of its routes.
+    pub endpoint: Endpoint,
+    /// For the requests that give none.
+    pub budget: Option<u64>,
+    /// How long a call may wait for the provider's limits, and then for its next bytes.
+    pub max_wait: Duration,
+    pub silence: Duration,
 }
 
 /// With its causes, and without the URL, whose query may hold a secret.
@@ -60,6 +71,10 @@ impl Endpoint {
         self.url.origin().ascii_serialization() + self.url.path()
     }
 
+    pub(crate) fn url(&self) -> &Url {
+        &self.url
+    }
+
     pub(super) fn port(&self) -> Option<u16> {
         self.url.port()
     }
@@ -97,13 +112,14 @@ impl Endpoint {
         error
     }
 
-    async fn exchange(&self, body: &Value, limit: usize) -> Result<Value, ProviderError> {
+    /// A request with the key, to an address of this endpoint's host.
+    pub(crate) fn request(
+        &self,
+        method: Method,
+        url: Url,
+    ) -> Result<RequestBuilder, ProviderError> {
         let unauthorized = |why: &str| ProviderError::new(FailureKind::Unauthorized, why);
-        let mut request = self
-            .client()?
-            .post(self.url.clone())
-            .header(CONTENT_TYPE, "application/json")
-            .body(body.to_string());
+        let mut request = self.client()?.request(method, url);
         if self.api == Api::Anthropic {
             request = request.header("anthropic-version", "2023-06-01");
         }
@@ -118,7 +134,12 @@ impl Endpoint {
             value.set_sensitive(true);
             request = request.header(name, value);
         }
+        Ok(request)
+    }
 
+    async fn exchange(&self, body: &Value, limit: usize) -> Result<Value, ProviderError> {
+        let request = self.request(Method::POST, self.url.clone())?;
+        let request = request.header(CONTENT_TYPE, "application/json").body(body.to_string());
         let mut response = request.send().await.map_err(transient)?;
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(transient)? {

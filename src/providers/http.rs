@@ -45,6 +45,10 @@ impl HttpProvider {
 
     async fn attempt(&self, prompt: &Prompt) -> Result<Completion, ProviderError> {
         const NEW_FIELD: &str = "max_completion_tokens";
+        if self.model.is_empty() {
+            let message = "the provider has no `model` in config.toml, which a writer needs";
+            return Err(ProviderError::new(FailureKind::Permanent, message));
+        }
         let (api, is_old) = (self.endpoint.api, self.uses_max_tokens.load(Relaxed));
         let limit_field = if is_old { "max_tokens" } else { NEW_FIELD };
         let mut body = api.request(&self.model, prompt, self.temperature, limit_field);

@@ -7,9 +7,9 @@ mod http;
 mod outline;
 
 pub(crate) use api::Api;
-pub(crate) use endpoint::Endpoint;
 #[cfg(feature = "model")]
-pub(crate) use endpoint::{explain, is_loopback};
+pub(crate) use endpoint::is_loopback;
+pub(crate) use endpoint::{Endpoint, Gateway, explain};
 pub(crate) use failure::is_overflow;
 pub(crate) use http::HttpProvider;
 pub(crate) use outline::{OUTLINE, Outline};

@@ -16,7 +16,8 @@ fn day(number: i64) -> Timestamp {
 
 /// With every element, read one by one and newest first. Some are superseded, expired or inactive.
 async fn varied_store(size: usize) -> (Store, Vec<Element>) {
-    let (store, mut rng) = (Store::with(Options::default().tokenizer(Words)).await, Rng::with_seed(1));
+    let (store, mut rng) =
+        (Store::with(Options::default().tokenizer(Words)).await, Rng::with_seed(1));
     let line = |n: usize| {
         let tags = (0..if n == 7 { 9 } else { 3 }).filter(|_| n == 7 || rng.bool());
         let tags: Vec<_> = tags.map(|tag| format!("t{tag}")).collect();
@@ -102,7 +103,8 @@ async fn every_filter_gives_the_total_and_the_pages_that_reading_all_gives() {
     }
 
     // The hub has a memory with too many tags to index.
-    for (target, tags) in ["hub", "spoke"].into_iter().flat_map(|it| [1, 2].map(|tags| (it, tags))) {
+    for (target, tags) in ["hub", "spoke"].into_iter().flat_map(|it| [1, 2].map(|tags| (it, tags)))
+    {
         let tags = Vec::from_iter((0..tags).map(|tag| format!("t{tag}")));
         let filter = ListElements::default().tags(tags.clone()).statuses([Current]);
         let linked = all.iter().filter(|it| passes(&filter, it) && it.related_to == [target]);
@@ -143,7 +145,8 @@ async fn one_element_or_receipt_of_the_past_is_what_a_replay_has() {
     let store = Store::with(Options::default().tokenizer(Words)).await;
     let shop = store.in_project("shop");
     store.add_element(NewElement::memory("shared").id("a")).await.unwrap();
-    add_all(&shop, [memory("a").key("k").expires_at(time("2026-02-01T00:00:00Z")), memory("c")]).await;
+    add_all(&shop, [memory("a").key("k").expires_at(time("2026-02-01T00:00:00Z")), memory("c")])
+        .await;
     let receipt = shop.build_context(BuildContext::default()).await.unwrap().receipt.unwrap();
     store.set_time("2026-03-01T00:00:00Z");
     shop.update_element(UpdateElement::new("a").content("changed")).await.unwrap();
@@ -156,7 +159,11 @@ async fn one_element_or_receipt_of_the_past_is_what_a_replay_has() {
         let past = shop.at(at, Progress::default()).await.unwrap();
         for id in ["a", "b", "c"] {
             let found = shop.get_element_at(id, at).await.map_err(|it| it.to_string());
-            assert_eq!(found, past.get_element(id).await.map_err(|it| it.to_string()), "{id} {at:?}");
+            assert_eq!(
+                found,
+                past.get_element(id).await.map_err(|it| it.to_string()),
+                "{id} {at:?}"
+            );
             statuses.extend(found.map(|it| it.status));
         }
         let shown = shop.show_context_at(&receipt, at).await.map_err(|it| it.to_string());
@@ -170,7 +177,8 @@ async fn one_page_of_the_log_finds_a_kind_or_a_subject_however_old() {
     let store = Store::with(Options::default().tokenizer(Words)).await;
     add_all(&store, [memory("old")]).await;
     store.build_context(BuildContext::default()).await.unwrap();
-    import(&store, &String::from_iter((0..4200).map(|n| format!("{{\"content\": \"{n}\"}}")))).await;
+    import(&store, &String::from_iter((0..4200).map(|n| format!("{{\"content\": \"{n}\"}}"))))
+        .await;
     for (filter, positions) in [
         (LogFilter::default().subject("old"), &[2, 1][..]),
         (LogFilter::default().kinds(vec!["context".into()]), &[2]),

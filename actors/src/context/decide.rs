@@ -6,6 +6,7 @@ use annal_events::event::{Nothing, Outcome, Part, ReceiptId, Seal};
 use annal_events::{Event, Moment, Views};
 use uuid::Uuid;
 
+use super::BuildRequest;
 use super::select::BuiltContext;
 use crate::command::Decision;
 use crate::session::query;
@@ -19,10 +20,11 @@ pub(super) fn record(
     access: &Access,
     id: Uuid,
     chosen: &BuiltContext,
-    if_revision: Option<u64>,
+    request: &BuildRequest,
     moment: Moment,
 ) -> Result<Decision> {
     let (table, receipt) = (views.table(&VIEW)?, &chosen.receipt);
+    let (if_revision, call) = (request.request.if_revision, request.call);
     let latest = receipt
         .session
         .map(|session| table.get(&view::window_of(session, access.partition(), receipt)))
@@ -51,7 +53,10 @@ pub(super) fn record(
         }
     }
     let (session, seal) = (receipt.session, Seal { hash: chosen.context.hash.unwrap_or_default() });
-    events.push(Event::ContextBuilt(ReceiptId { receipt: id, session }, Some(Box::new(receipt))));
+    events.push(Event::ContextBuilt(
+        ReceiptId { receipt: id, session, call },
+        Some(Box::new(receipt)),
+    ));
     events.push(Event::ContextSealed(Nothing {}, Some(Box::new(seal))));
     Ok(Decision {
         partition: access.partition().map(str::to_owned),

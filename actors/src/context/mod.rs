@@ -4,6 +4,7 @@
 //! form, and logs a receipt. It chooses from a snapshot, so that no writer waits for it.
 
 mod audit;
+mod calls;
 mod code;
 mod decide;
 mod layout;
@@ -25,6 +26,7 @@ use annal_events::event::Outcome;
 use annal_events::{Journal, Views};
 pub(crate) use audit::summary;
 pub use audit::{ContextDiff, ListReceipts, ReceiptPage, ReceiptSummary, compare, receipts};
+pub use calls::show_call;
 pub use code::{CodeResults, Excerpt, SearchCode};
 pub(crate) use layout::quote;
 pub(crate) use replay::find as find_receipt;
@@ -35,6 +37,7 @@ use tokio::sync::oneshot;
 pub use transcript::{Transcript, export};
 pub use tree::{ContextNode, ContextTree, NodeType};
 
+use crate::calls::{Call, RecordCall};
 use crate::command::{Reply, Write, blocking, commands, first};
 use crate::index::code::CodeIndex;
 use crate::index::{Index, Indexer};
@@ -70,6 +73,7 @@ pub struct Selector {
 
 commands!(ContextBuilder {
     "build_context": BuildRequest => Context = Self::build; BuildRequest::digest_without_site,
+    "record_call": RecordCall => Call = |own, write, call| calls::record(write, own.selector.tokenizer.clone(), call),
 });
 
 impl ContextBuilder {
@@ -137,7 +141,7 @@ async fn attempt(
             chosen => Arc::new(chosen),
         };
     let (id, offered) = (uuid::Uuid::now_v7(), chosen.clone());
-    let if_revision = request.request.if_revision;
+    let asked = request.clone();
     let first_reply = move |views: &Views<'_>, outcome: &Outcome| {
         let event = first(&outcome.events)?;
         let receipt_row = views.table(&VIEW)?.get::<view::ReceiptRow>(&view::by_receipt(id))?;
@@ -147,7 +151,7 @@ async fn attempt(
     let recorded = write.commit(
         move |views, access, moment| {
             let chosen = offered.as_ref().as_ref().map_err(Clone::clone)?;
-            decide::record(views, access, id, chosen, if_revision, moment)
+            decide::record(views, access, id, chosen, &asked, moment)
         },
         first_reply,
     );

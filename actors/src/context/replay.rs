@@ -8,7 +8,7 @@ use super::{Context, layout};
 use crate::session::history::History;
 use crate::session::receipt::{gap, read, seal_of};
 use crate::session::view::{self, ReceiptRow, VIEW};
-use crate::{Access, Error, Hint, Result, users};
+use crate::{Access, Error, Hint, Result, calls, users};
 
 fn not_found(id: &str) -> Error {
     Error::not_found("receipt", id).suggest(Hint::ListReceipts)
@@ -57,8 +57,16 @@ pub(super) fn replay_with_receipt(views: &Views<'_>, event: EventId) -> Result<(
         return Ok((context.erased(id), receipt));
     }
     let history = History::of_receipt(views, &receipt)?;
-    let hash = views.log().payload::<Seal>(seal_of(event))?.map(|seal| seal.hash);
-    let rendered = layout::render(&history, &receipt)?;
+    let mut hash = views.log().payload::<Seal>(seal_of(event))?.map(|seal| seal.hash);
+    let rendered = match receipt.layout {
+        Receipt::AS_SENT => {
+            let call = calls::of_receipt(views, event)?.first().copied();
+            let text = call.map_or(Ok(None), |call| calls::request_text(views, call))?;
+            hash = hash.filter(|_| text.is_some());
+            layout::as_sent(&history, &receipt, text)?
+        }
+        _ => layout::render(&history, &receipt)?,
+    };
     let mut context = Context::new(&history, &receipt, rendered, hash)?;
     // It may have served what a salvage has lost.
     let is_salvaged = views.table(&VIEW)?.get(&view::last_salvage())? > Some(event.position());

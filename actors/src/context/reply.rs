@@ -153,6 +153,8 @@ words! {
         Recalled = "recalled",
         /// A block or a field of an entry that is in the window. It is only ever left out.
         Content = "content",
+        /// Fields of a client's request besides its messages, such as its tools.
+        Fields = "fields",
     }
 }
 
@@ -273,6 +275,7 @@ impl ContextItem {
             Part::Restored(range) => run(ItemKind::Restored, "brought back", range),
             Part::Summary { .. } => item(ItemKind::Summary, "of the archived entries"),
             Part::Tools(_) => item(ItemKind::Tools, "tool definitions"),
+            Part::Fields(_) => item(ItemKind::Fields, "as the client sent them"),
             Part::Fact(_) => item(ItemKind::State, "from the context tree"),
             Part::Goals(_) => item(ItemKind::Goals, "current goals"),
             Part::Mask(_) => item(ItemKind::Mask, "the allowed tools changed"),

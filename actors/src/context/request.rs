@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use annal_events::event::Form;
-use annal_events::{Hash, Json};
+use annal_events::{EventId, Hash, Json};
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
@@ -109,6 +109,9 @@ pub struct BuildRequest {
     /// The writer that the request names.
     #[serde(skip)]
     pub summariser: Option<Writer>,
+    /// The gateway's call that it is for.
+    #[serde(skip)]
+    pub call: Option<EventId>,
 }
 
 impl BuildRequest {
@@ -118,7 +121,7 @@ impl BuildRequest {
         if let Some(site) = &self.site {
             request.paths.iter_mut().for_each(|path| *path = site.portable(path));
         }
-        digest(&Self { request, site: None, summariser: None })
+        digest(&Self { request, site: None, summariser: None, call: None })
     }
 }
 

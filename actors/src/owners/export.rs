@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use annal_events::event::{Activity, ElementType, EntryBody, Section, SessionValue, SummaryBody};
-use annal_events::{Event, EventId, Json, Views};
+use annal_events::{Event, EventId, Json, Store, Views};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Owner;
+use crate::calls::{self, CallDetail, Prices};
 use crate::context::{self, ReceiptSummary};
 use crate::graph::{self, Link};
 use crate::memory::{self, Element};
@@ -47,6 +48,7 @@ struct Lists {
     links: Vec<OwnedLink>,
     sessions: Vec<ExportedSession>,
     receipts: Vec<ReceiptSummary>,
+    calls: Vec<CallDetail>,
     patterns: Vec<Pattern>,
     tools: Vec<Tool>,
     frames: Vec<Json>,
@@ -183,10 +185,21 @@ impl Lists {
 }
 
 /// Of the request's user, or else of its project.
-pub fn export(views: &Views<'_>, access: &Access, now: Timestamp) -> Result<Export> {
+pub fn export(
+    store: &Store,
+    views: &Views<'_>,
+    access: &Access,
+    prices: &Prices,
+) -> Result<Export> {
+    let now = store.now();
     let (owner, mut lists) = (super::get(views, access)?, Lists::default());
     let partitions = users::within(views, super::existing(views, access)?)?;
-    partitions.iter().try_for_each(|partition| lists.add(views, partition, now))?;
+    for partition in &partitions {
+        lists.add(views, partition, now)?;
+        for call in calls::held_in(views, Some(partition))? {
+            lists.calls.push(calls::detail(store, views, prices, call, None)?);
+        }
+    }
     for failure in queue::query::failures(views)? {
         if failure.partition.is_some_and(|it| partitions.contains(&it)) {
             lists.provider_errors.push(queue::query::message(views, failure.event)?);

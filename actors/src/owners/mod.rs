@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::counts::stored_counts;
 use crate::session::{query, receipt};
-use crate::{Access, Error, Hint, Result, frames, memory, partition, patterns, users};
+use crate::{Access, Error, Hint, Result, calls, frames, memory, partition, patterns, users};
 
 /// What a user or a project has that is not erased. A project's includes its users'.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -37,9 +37,11 @@ pub struct Counts {
     pub tools: u64,
     /// Frames, which only a project has.
     pub frames: u64,
+    /// Calls to models.
+    pub calls: u64,
 }
 
-stored_counts!(Counts { users = 0, memories = 1, elements = 2, sessions = 3, entries = 4, receipts = 5, patterns = 6, tools = 7, frames = 8 });
+stored_counts!(Counts { users = 0, memories = 1, elements = 2, sessions = 3, entries = 4, receipts = 5, patterns = 6, tools = 7, frames = 8, calls = 9 });
 
 impl AddAssign for Counts {
     fn add_assign(&mut self, more: Self) {
@@ -52,6 +54,7 @@ impl AddAssign for Counts {
         self.patterns += more.patterns;
         self.tools += more.tools;
         self.frames += more.frames;
+        self.calls += more.calls;
     }
 }
 
@@ -69,6 +72,7 @@ impl Counts {
             sessions: sessions.len() as u64,
             entries: sessions.iter().map(own_entries).sum::<Result<_>>()?,
             receipts: receipt::held_in(views, partition)?.len() as u64,
+            calls: calls::held_in(views, partition)?.len() as u64,
             patterns: patterns::patterns_in(views, partition)?.len() as u64,
             tools: patterns::tools_in(views, partition)?.len() as u64,
             frames: partition.map_or(Ok(Vec::new()), |it| frames::all_in(views, it))?.len() as u64,

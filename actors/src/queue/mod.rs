@@ -17,13 +17,13 @@ mod runner;
 mod schedule;
 mod view;
 mod worker;
-mod worker_lock;
 
 use std::sync::Arc;
 
 use annal_events::{Journal, StoreError};
 use tokio::sync::watch;
 
+pub use crate::worker_lock::has_worker;
 pub(crate) use decide::{JobOptions, cancellations, check_claim, enqueue};
 pub(crate) use query::has_job;
 pub use query::{Job, JobPage, JobState, PausedProvider, list, show};
@@ -32,7 +32,6 @@ pub(crate) use request::Planned;
 pub use request::{ChangeJobs, JobsChanged, ListJobs, Work, WorkQueue, Worked};
 pub(crate) use runner::{Answer, TaskRunner};
 pub(crate) use view::VIEW;
-pub use worker_lock::has_worker;
 
 use crate::command::{Reply, Write, commands, first};
 use crate::{Providers, Tokenizer};

@@ -13,9 +13,9 @@ use super::attempt::{Attempt, AttemptOutcome};
 use super::local_jobs::LocalJobs;
 use super::schedule::{FirstSeen, Schedule, WorkerCapacity, schedule};
 use super::view::{self, VIEW};
-use super::worker_lock::WorkerLock;
 use super::{Calls, Work, Worked, decide, query};
 use crate::command::{Write, first};
+use crate::worker_lock::WorkerLock;
 use crate::{Access, Error, ErrorCode, Hint, Result};
 
 /// How often to look for other processes' jobs, and for times that have come.
@@ -152,7 +152,10 @@ impl Worker {
             Some(worker_lock) => worker_lock.clone(),
             None => self
                 .worker_lock
-                .insert(WorkerLock::announce(store.dir(), self.only.is_none())?.into())
+                .insert(
+                    WorkerLock::announce(store.dir(), uuid::Uuid::now_v7(), self.only.is_none())?
+                        .into(),
+                )
                 .clone(),
         };
         let worker = worker_lock.id;

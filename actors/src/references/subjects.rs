@@ -64,7 +64,12 @@ pub(super) fn in_skeleton(id: EventId, event: &Event) -> Vec<EventId> {
         }
         Event::UsageMeasured(it) => vec![it.session],
         Event::Summarised(it, _) => vec![it.span.session, it.job],
-        Event::ContextBuilt(it, _) => Vec::from_iter(it.session),
+        Event::ContextBuilt(it, _) => it.session.into_iter().chain(it.call).collect(),
+        Event::MessageSent(it, _) => vec![it.session],
+        Event::TextShared(it, _) => Vec::from_iter(it.session),
+        Event::CallStarted(it, _) => with(id, &[it.session]),
+        Event::CallAsked(it, _) | Event::CallAnswered(it, _) => with(it.call, &[it.basis.session]),
+        Event::CallEnded(it) => vec![it.call],
         Event::RequestKeyed(it, _) => it.about.clone(),
         Event::PayloadsErased(it) => it.events.clone(),
         Event::JobQueued(..)

@@ -9,6 +9,7 @@ use super::usage::Reported;
 use crate::limits::{ENTRY_BYTES, check_count, check_size};
 use crate::{Error, Result, Tokenizer};
 
+#[derive(Clone)]
 pub(crate) struct NewEntry {
     pub role: Role,
     pub aside: bool,

@@ -22,6 +22,8 @@ use std::sync::Arc;
 
 use annal_events::event::Outcome;
 use annal_events::{Journal, Moment, Views};
+pub(crate) use decide::append;
+pub(crate) use entry::{NewEntry, prepare_all};
 pub use entry::{check_message, gist};
 pub use list::{ListSessions, SessionPage, list};
 pub use overview::{Build, SessionSummary, summarise};

@@ -1,5 +1,6 @@
 //! Finding sessions, and reading their entries.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use annal_events::event::{Outcome, Role, SummaryBody, SummaryLinks};
@@ -160,6 +161,20 @@ pub(crate) fn all_in(views: &Views<'_>, partition: Option<&str>) -> Result<Vec<E
     let mut all = rows.map(|row| Ok(row?.value()?)).collect::<Result<Vec<_>>>()?;
     all.sort_unstable();
     Ok(all)
+}
+
+/// Some sessions, and all that were forked from them or from those.
+pub(crate) fn with_descendants(
+    views: &Views<'_>,
+    sessions: impl IntoIterator<Item = EventId>,
+) -> Result<BTreeSet<EventId>> {
+    let (mut unread, mut family) = (Vec::from_iter(sessions), BTreeSet::new());
+    while let Some(session) = unread.pop() {
+        if family.insert(session) {
+            unread.extend(views.table(&VIEW)?.events_under(&view::forks(session))?);
+        }
+    }
+    Ok(family)
 }
 
 /// The entries, after the first, at which a system prompt starts. Former prompts that follow each

@@ -294,6 +294,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     table.put(&builds(session).event(id), &())?;
                     receipt
                         .iter()
+                        .filter(|it| it.layout != Receipt::AS_SENT)
                         .try_for_each(|it| table.put(&window_of(session, partition, it), &id))?;
                 }
             }

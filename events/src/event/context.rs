@@ -93,6 +93,8 @@ stored! {
     pub struct ReceiptId {
         pub receipt: Uuid = "receipt",
         pub session: Option<EventId> = "session" or default,
+        /// The gateway's call that it is for.
+        pub call: Option<EventId> = "call" or default,
     }
 
     /// All that is needed to render a context again, as references into the log.
@@ -197,6 +199,8 @@ stored! {
         Passages { subject: EventId = "subject", body: EventId = "body", spans: Vec<Range<u64>> = "spans" } = "passages",
         /// Some bytes of an archived entry that the newest turn asked for.
         Recalled { index: u64 = "index", spans: Vec<Range<u64>> = "spans" } = "recalled",
+        /// Fields of a client's request, besides its messages.
+        Fields(EventId) = "fields",
     }
 
     /// A frame, with how it stood to the disk when it was served.
@@ -260,6 +264,9 @@ stored! {
 }
 
 impl Receipt {
+    /// The layout of a request that went to its provider as a client had spelled it.
+    pub const AS_SENT: u32 = u32::MAX;
+
     /// Whether it holds words of its request, and not only references.
     pub fn has_words(&self) -> bool {
         [&self.query, &self.repo, &self.task, &self.agent].iter().any(|text| text.is_some())
@@ -290,6 +297,7 @@ impl Part {
             Self::Tools(event)
             | Self::Goals(event)
             | Self::Excerpt(event)
+            | Self::Fields(event)
             | Self::Mask(Some(Allowed { tools: event, .. }))
             | Self::Element { body: event, .. }
             | Self::Passages { body: event, .. }

@@ -7,6 +7,7 @@
 #[macro_use]
 mod declare;
 
+mod call;
 mod context;
 mod element;
 mod excerpt;
@@ -21,6 +22,7 @@ mod session;
 mod state;
 mod user;
 
+pub use call::*;
 pub use context::*;
 pub use element::*;
 pub use excerpt::*;
@@ -63,6 +65,11 @@ events! {
         ContextSealed(Nothing, Seal) = "context.sealed" version 1,
         RequestKeyed(RequestKey, RequestOutcome) = "request.keyed" version 1,
         UserAdded(Nothing, UserName) = "user.added" version 1,
+        MessageSent(StepLinks, StepBody) = "message.sent" version 1,
+        TextShared(Basis, SharedText) = "text.shared" version 1,
+        CallStarted(CallStart, CallTarget) = "call.started" version 1,
+        CallAsked(OfCall, CallText) = "call.asked" version 1,
+        CallAnswered(OfCall, CallText) = "call.answered" version 1,
     }
     without {
         ElementRemoved(Removal) = "element.removed" version 1,
@@ -79,6 +86,7 @@ events! {
         EntriesRestored(Span) = "session.restored" version 1,
         EntriesPopped(Span) = "session.popped" version 1,
         UsageMeasured(Measurement) = "session.measured" version 1,
+        CallEnded(CallEnd) = "call.ended" version 1,
         EntriesErased(Span) = "entries.erased" version 1,
         SessionErased(OfSession) = "session.erased" version 1,
         WindowsDropped(DroppedWindows) = "windows.dropped" version 1,

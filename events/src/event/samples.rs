@@ -23,8 +23,75 @@ fn payload<T>(payload: T) -> Option<Box<T>> {
 }
 
 pub(crate) fn every_kind() -> Vec<Event> {
-    [elements(), frames(), sessions(), requests(), patterns(), other_variants(), excerpts(), pops()]
-        .concat()
+    let first = [elements(), frames(), sessions(), requests(), patterns(), other_variants()];
+    [first.concat(), excerpts(), pops(), calls()].concat()
+}
+
+fn calls() -> Vec<Event> {
+    let text = vec![
+        Piece::Text("{".into()),
+        Piece::Copy { entry: id(6), bytes: 2..30 },
+        Piece::Shared(id(7)),
+        Piece::Messages(", ".into()),
+    ];
+    let links = StepLinks {
+        session: id(5),
+        root: id(4),
+        parent: Some(id(6)),
+        end: 3,
+        last: id(7),
+        tokens: 40,
+    };
+    let step = StepBody {
+        text: text.clone(),
+        bytes: Some(Hash::of("bytes")),
+        meaning: Some(Hash::of("meaning")),
+    };
+    let start = CallStart {
+        call: Uuid::from_u128(2),
+        form: Form::Responses,
+        session: Some(id(5)),
+        entries: 3,
+        receipt: Some(ReceiptLink { event: id(6), receipt: Uuid::from_u128(1) }),
+        worker: Some(Uuid::from_u128(3)),
+        streamed: true,
+        budget: Some(8000),
+        messages: 2,
+        step: Some(id(7)),
+        question: Some(2),
+    };
+    let target = CallTarget { provider: Some("local".into()), model: Some("small".into()) };
+    let basis = Basis { session: Some(id(5)), entries: 0..1 };
+    let of_call = OfCall { call: id(8), basis: basis.clone() };
+    let text = CallText { text, error: Some("cut".into()), handles: vec![Hash::of("resp_1")] };
+    let receipt = Receipt {
+        layout: Receipt::AS_SENT,
+        included: vec![Part::Fields(id(7)).into()],
+        ..Receipt::default()
+    };
+    let built = ReceiptId { receipt: Uuid::from_u128(1), session: Some(id(5)), call: Some(id(8)) };
+    let ends = CallStatus::ALL.iter().map(|&status| {
+        Event::CallEnded(CallEnd {
+            call: id(8),
+            status,
+            http_status: Some(200),
+            usage: Some(Usage::new(40, 9, 32)),
+            cache_write_tokens: 4,
+            cost: Some(0.25),
+            latency_ms: Some(900),
+            first_byte_ms: Some(200),
+            appended: Some((id(5), 4)),
+        })
+    });
+    let others = [
+        Event::MessageSent(links, payload(step)),
+        Event::TextShared(basis, payload(SharedText { text: "[]".into() })),
+        Event::CallStarted(start, payload(target)),
+        Event::CallAsked(of_call.clone(), payload(text.clone())),
+        Event::ContextBuilt(built, payload(receipt)),
+        Event::CallAnswered(of_call, payload(text)),
+    ];
+    others.into_iter().chain(ends).collect()
 }
 
 fn pops() -> Vec<Event> {
@@ -44,7 +111,7 @@ fn pops() -> Vec<Event> {
             reported: 130,
         }),
         Event::ContextBuilt(
-            ReceiptId { receipt: Uuid::from_u128(1), session: Some(id(5)) },
+            ReceiptId { receipt: Uuid::from_u128(1), session: Some(id(5)), call: None },
             payload(receipt),
         ),
     ]
@@ -65,7 +132,7 @@ fn excerpts() -> Vec<Event> {
     vec![
         Event::ExcerptAdded(Nothing {}, payload(body)),
         Event::ContextBuilt(
-            ReceiptId { receipt: Uuid::from_u128(1), session: None },
+            ReceiptId { receipt: Uuid::from_u128(1), session: None, call: None },
             payload(receipt),
         ),
         Event::ExcerptsErased(ErasedExcerpts { excerpts: vec![id(7)] }),
@@ -339,7 +406,7 @@ fn sessions() -> Vec<Event> {
             }),
         ),
         Event::ContextBuilt(
-            ReceiptId { receipt: Uuid::from_u128(1), session: Some(id(5)) },
+            ReceiptId { receipt: Uuid::from_u128(1), session: Some(id(5)), call: None },
             payload(receipt),
         ),
         Event::ContextSealed(Nothing {}, payload(Seal { hash: Hash::of("result") })),
@@ -428,7 +495,7 @@ fn other_variants() -> Vec<Event> {
         payloads: vec![id(3)],
         may_go_on: true,
     };
-    let built = ReceiptId { receipt: Uuid::from_u128(1), session: None };
+    let built = ReceiptId { receipt: Uuid::from_u128(1), session: None, call: None };
     let moves = [Move::Released, Move::Retried, Move::Cancelled, Move::Dropped];
     let moves = moves.map(|how| Event::JobMoved(JobMove { job: id(4), how }));
     let others =

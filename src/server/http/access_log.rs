@@ -13,7 +13,7 @@ use axum::response::Response;
 use tracing::Instrument;
 use uuid::Uuid;
 
-use super::Server;
+use super::{Server, tokens};
 
 pub const REQUEST_ID: &str = "x-request-id";
 const MAX_ID_BYTES: usize = 64;
@@ -49,10 +49,11 @@ impl Drop for Line {
 }
 
 pub async fn record(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
+    let token = tokens::keys(request.headers()).next();
     let mut line = Line {
         started: Instant::now(),
         id: request_id(request.headers()),
-        caller: server.settings.tokens.grant(request.headers()).ok().map(|grant| grant.name),
+        caller: server.settings.tokens.grant_of(token).ok().map(|grant| grant.name),
         method: method_name(request.method()),
         route: route_pattern(&request).into(),
         status: CLIENT_LEFT,
@@ -63,7 +64,8 @@ pub async fn record(State(server): State<Arc<Server>>, request: Request, next: N
     let mut response = next.run(request).instrument(span).await;
     line.status = response.status().as_u16();
     if let Ok(id) = HeaderValue::from_str(&line.id) {
-        response.headers_mut().insert(REQUEST_ID, id);
+        // Through the gateway, a provider's own id is the one that its support asks for.
+        response.headers_mut().entry(REQUEST_ID).or_insert(id);
     }
     response
 }

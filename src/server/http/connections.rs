@@ -18,7 +18,7 @@ use super::failure::Failure;
 use super::origin::LocalAddress;
 use super::slots::Slot;
 use super::socket::Socket;
-use super::{Server, access_log};
+use super::{Server, access_log, gateway};
 
 /// How many evicted connections can be told so at a time. Further ones are just closed.
 const REFUSALS: usize = 64;
@@ -52,6 +52,7 @@ pub async fn accept(listener: TcpListener, router: Router, server: &Arc<Server>)
         .with_hint("try again, or start the server with a higher --max-connections");
     let refusal = Router::new()
         .fallback(async move || ([(header::CONNECTION, "close")], Failure::from(error)))
+        .layer(middleware::from_fn(gateway::shape_errors))
         .layer(middleware::from_fn_with_state(server.clone(), access_log::record));
     let routers = Arc::new(Routers {
         usual: TowerToHyperService::new(router),

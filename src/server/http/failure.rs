@@ -56,7 +56,8 @@ impl IntoResponse for Failure {
         if status == StatusCode::INTERNAL_SERVER_ERROR {
             tracing::error!(%error, "a request failed");
         }
-        let mut response = (status, axum::Json(error)).into_response();
+        let mut response = (status, axum::Json(&error)).into_response();
+        response.extensions_mut().insert(error);
         let extra = match status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer realm=\"annal\"")),
             StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {

@@ -7,6 +7,7 @@ mod dispatch;
 mod events;
 mod failure;
 mod freshness;
+mod gateway;
 mod gauge;
 mod hangup;
 mod key;
@@ -29,6 +30,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use annal::{Engine, Workspace};
+use axum::routing::any;
 use axum::{Router, middleware};
 use tokio::sync::watch;
 
@@ -86,11 +88,13 @@ impl Server {
         });
         let router = dispatch::router(routes, &server)
             .route("/mcp", mcp::route(&server, tools))
+            .route(gateway::ROUTE, any(gateway::answer).with_state(server.clone()))
             .layer(middleware::from_fn_with_state(server.clone(), freshness::keep))
             .merge(inspector::routes())
             .fallback(failure::no_route)
             .method_not_allowed_fallback(failure::no_method)
             .layer(middleware::from_fn_with_state(server.clone(), origin::check))
+            .layer(middleware::from_fn(gateway::shape_errors))
             .layer(middleware::from_fn_with_state(server.clone(), access_log::record));
         (server, router)
     }

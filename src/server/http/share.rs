@@ -36,6 +36,8 @@ pub enum Demand {
     /// It goes through a whole project or store.
     Survey,
     Stream,
+    /// It may have a larger body.
+    Gateway,
 }
 
 /// What all tokens draw on.
@@ -151,16 +153,22 @@ impl Admitted {
         Ok(admitted)
     }
 
-    /// Waits until the request may hold a body of this size, which is at most [`BODY_BYTES`].
+    /// Waits until the request may hold a body of this size. One over [`BODY_BYTES`] takes its token's whole share.
     pub async fn reserve(&mut self, server: &Server, bytes: usize) -> Result<(), Failure> {
-        let room = take_both(&self.share.body_bytes, &server.pools.body_bytes, bytes as u32);
+        let bytes = bytes.min(BODY_BYTES) as u32;
+        let room = take_both(&self.share.body_bytes, &server.pools.body_bytes, bytes);
         self.permits.extend(briefly(server, "large bodies under way", room).await?);
         Ok(())
     }
 
+    /// For work that lets go of its body long before it ends.
+    pub fn take_permits(&mut self) -> Vec<OwnedSemaphorePermit> {
+        std::mem::take(&mut self.permits)
+    }
+
     /// The handle that does the request's work.
     pub fn hand_over(&mut self, engine: &Engine) -> Engine {
-        let held = (self.counted.clone(), std::mem::take(&mut self.permits));
+        let held = (self.counted.clone(), self.take_permits());
         engine.with_allowance(self.share.threads.clone(), Arc::new(held))
     }
 }

@@ -107,6 +107,16 @@ fn revocation() -> Error {
         .with_hint("ask again, with a token that is in the server's --token-file")
 }
 
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+}
+
+/// What may be a token at the gateway, where Anthropic's clients send theirs in a header of its own.
+pub fn keys(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    bearer(headers).into_iter().chain(headers.get("x-api-key").and_then(|it| it.to_str().ok()))
+}
+
 /// A new token, of 244 random bits.
 pub fn generate() -> String {
     format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())
@@ -202,11 +212,11 @@ impl ActiveTokens {
 
     /// The rights of the token that a request carries.
     pub fn grant(&self, headers: &HeaderMap) -> Result<Grant, Failure> {
+        self.grant_of(bearer(headers))
+    }
+
+    pub fn grant_of(&self, token: Option<&str>) -> Result<Grant, Failure> {
         let active = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        let token = headers.get(AUTHORIZATION).and_then(|value| {
-            let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
-            scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
-        });
         token.and_then(|token| active.find(token.as_bytes()).cloned()).ok_or_else(|| {
             let message = if token.is_some() { "the token is unknown" } else { "no token was sent" };
             let error = Error::new(ErrorCode::Unauthorized, message).with_hint(

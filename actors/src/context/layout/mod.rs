@@ -137,6 +137,21 @@ pub(super) fn render(history: &History<'_, '_>, receipt: &Receipt) -> Result<Ren
     Ok(Rendered { losses: crossing.losses.into_inner(), ..rendered })
 }
 
+/// A request as its client spelled it. If part of that is erased, its entries stand in for it, with their gaps.
+pub(super) fn as_sent(
+    history: &History<'_, '_>,
+    receipt: &Receipt,
+    text: Option<String>,
+) -> Result<Rendered> {
+    let Some(text) = text else {
+        let mut receipt = Receipt { layout: VERSION, ..receipt.clone() };
+        receipt.included.retain(|it| !matches!(it.part, Part::Fields(_)));
+        return render(history, &receipt);
+    };
+    let request = text.parse().unwrap_or_else(|_| Json::string(&text));
+    Ok(Rendered { request, text: Some(text), ..Rendered::empty() })
+}
+
 /// Whether a mask has to be said in the conversation. Changing Anthropic's `tool_choice` would
 /// lose the cache of every message.
 pub(super) fn says_mask(form: Form) -> bool {

@@ -249,6 +249,7 @@ fn unescaped(history: &History<'_, '_>, part: &Part) -> Result<(&'static str, St
         | Part::Entries(_)
         | Part::Preview { .. }
         | Part::Nudge
+        | Part::Fields(_)
         | Part::Path(_) => ("", String::new()),
     })
 }

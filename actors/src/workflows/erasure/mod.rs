@@ -23,13 +23,15 @@ use annal_events::event::{DroppedWindows, ErasedExcerpts, Erasure, Outcome, Subj
 use annal_events::{Event, EventId, Views};
 pub(super) use echoes::receipt_ids;
 pub use request::{
-    EraseJobErrors, EraseOwner, ErasePattern, EraseReceipt, EraseTool, FinishErasures,
+    EraseCall, EraseJobErrors, EraseOwner, ErasePattern, EraseReceipt, EraseTool, FinishErasures,
 };
 
 use crate::command::{Decision, first};
 use crate::memory::{self, RemoveElement};
 use crate::session::view::{self, VIEW};
-use crate::{Access, Erased, Error, Hint, Result, context, frames, idempotency, patterns, queue};
+use crate::{
+    Access, Erased, Error, Hint, Result, calls, context, frames, idempotency, patterns, queue,
+};
 
 /// What is to go from one partition: the events that tell the views so, and the payloads.
 #[derive(Default)]
@@ -61,8 +63,21 @@ impl Doomed {
         Ok(())
     }
 
+    fn call(&mut self, views: &Views<'_>, call: EventId) -> Result<()> {
+        self.payloads.extend(calls::payloads_of_call(views, call)?);
+        Ok(())
+    }
+
     /// Logs the events, and drops the payloads with all that goes with them.
-    fn decide(self, views: &Views<'_>, partition: Option<&str>) -> Result<Decision> {
+    fn decide(mut self, views: &Views<'_>, partition: Option<&str>) -> Result<Decision> {
+        for text in session::texts_of_calls(views, &self.payloads)? {
+            // The gateway takes the user's turn for a build's query.
+            if calls::of_receipt(views, text)?.is_empty() {
+                self.payloads.insert(text);
+            } else if views.log().project_at(text.position())?.as_deref() == partition {
+                self.receipt(views, text)?;
+            }
+        }
         let Self { mut events, payloads } = self;
         let mut payloads = present(views, payloads)?;
         let seals = session::follow_erasure(views, &mut payloads)?;
@@ -146,6 +161,16 @@ pub(super) fn receipt(views: &Views<'_>, access: &Access, id: &str) -> Result<De
     if views.log().has_payload(event)? {
         check_own(views, access, event, &format!("receipt {id}"))?;
         doomed.receipt(views, event)?;
+        calls::of_receipt(views, event)?.into_iter().try_for_each(|it| doomed.call(views, it))?;
+    }
+    doomed.decide_as_asked(views, access)
+}
+
+pub(super) fn call(views: &Views<'_>, access: &Access, id: &str) -> Result<Decision> {
+    let (call, mut doomed) = (calls::find(views, access, id)?.0, Doomed::default());
+    if calls::is_held(views, call)? {
+        check_own(views, access, call, &format!("call {id}"))?;
+        doomed.call(views, call)?;
     }
     doomed.decide_as_asked(views, access)
 }

@@ -19,6 +19,9 @@ pub struct FinishErasures;
 pub struct EraseReceipt(pub String);
 
 #[derive(Serialize)]
+pub struct EraseCall(pub String);
+
+#[derive(Serialize)]
 pub struct ErasePattern(pub String);
 
 #[derive(Serialize)]

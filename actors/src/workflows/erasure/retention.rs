@@ -11,13 +11,13 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::session::{events_under, with_descendants};
+use super::session::events_under;
 use super::{Doomed, owner};
 use crate::command::{Decision, Write};
 use crate::owners::Counts;
 use crate::session::view::{self, VIEW};
 use crate::session::{query, receipt};
-use crate::{Access, Result, memory, partition, patterns, queue, users};
+use crate::{Access, Result, calls, memory, partition, patterns, queue, users};
 
 /// How many things one commit erases.
 const BATCH: usize = 128;
@@ -64,7 +64,7 @@ pub struct Expired {
     pub sessions: u64,
     /// Receipts.
     pub receipts: u64,
-    /// What providers said when calls failed.
+    /// The requests and replies of calls, and what providers said when jobs failed.
     pub calls: u64,
     /// Users who had nothing left, and so have lost their id too.
     pub users: u64,
@@ -76,6 +76,7 @@ enum Item {
     Session(EventId),
     Receipt(EventId),
     Call(EventId),
+    JobFailure(EventId),
 }
 
 impl Expired {
@@ -84,7 +85,7 @@ impl Expired {
             Item::Memory(_) => &mut self.memories,
             Item::Session(_) => &mut self.sessions,
             Item::Receipt(_) => &mut self.receipts,
-            Item::Call(_) => &mut self.calls,
+            Item::Call(_) | Item::JobFailure(_) => &mut self.calls,
         } += 1;
     }
 }
@@ -127,7 +128,7 @@ impl Policy {
 
     /// A fork needs its parent's entries, so a session is due only with all that descend from it.
     fn is_session_due(&self, views: &Views<'_>, session: EventId) -> Result<bool> {
-        for session in with_descendants(views, [session])? {
+        for session in query::with_descendants(views, [session])? {
             if query::id_of(views, session)?.is_none() {
                 continue;
             }
@@ -158,7 +159,10 @@ impl Policy {
                     query::id_of(views, it)?.is_some() && self.is_session_due(views, it)?
                 }
                 Item::Receipt(it) => is_held(it)? && is_before(views, it, cutoffs.receipts)?,
-                Item::Call(it) => is_held(it)? && is_before(views, it, cutoffs.calls)?,
+                Item::Call(it) => {
+                    calls::is_held(views, it)? && is_before(views, it, cutoffs.calls)?
+                }
+                Item::JobFailure(it) => is_held(it)? && is_before(views, it, cutoffs.calls)?,
             };
             due.extend(is_due.then_some(item));
         }
@@ -178,7 +182,8 @@ impl Policy {
             }
         };
         let failures = queue::query::failures(views)?.into_iter();
-        let mut calls = failures.map(|it| (it.partition, Item::Call(it.event))).into_group_map();
+        let mut failures =
+            failures.map(|it| (it.partition, Item::JobFailure(it.event))).into_group_map();
         let mut plan = Vec::new();
         for partition in partitions {
             let (own, mut items) = (partition.as_deref(), Vec::new());
@@ -186,7 +191,10 @@ impl Policy {
             if cutoffs.receipts.is_some() {
                 items.extend(receipt::all_in(views, own)?.into_iter().map(Item::Receipt));
             }
-            items.extend(calls.remove(&partition).into_iter().flatten());
+            items.extend(failures.remove(&partition).into_iter().flatten());
+            if cutoffs.calls.is_some() {
+                items.extend(calls::held_in(views, own)?.into_iter().map(Item::Call));
+            }
             if cutoffs.memories.is_some() {
                 let all = memory::all_in(views, own)?.into_iter();
                 items.extend(
@@ -224,8 +232,12 @@ fn is_all_of_a_user(views: &Views<'_>, partition: Option<&str>, items: &[Item]) 
     items.iter().for_each(|&item| own.count(item));
     let Counts { memories, elements, sessions, patterns, tools, .. } =
         Counts::of(views, partition)?;
+    let mut rest = receipt::held_in(views, partition)?;
+    for call in calls::held_in(views, partition)? {
+        rest.extend(calls::payloads_of_call(views, call)?);
+    }
     Ok((memories, sessions, elements + patterns + tools) == (own.memories, own.sessions, 0)
-        && receipt::held_in(views, partition)?.iter().all(|it| doomed.payloads.contains(it)))
+        && rest.iter().all(|it| doomed.payloads.contains(it)))
 }
 
 impl Doomed {
@@ -234,7 +246,8 @@ impl Doomed {
             Item::Memory(subject) => self.element(views, subject),
             Item::Session(session) => self.session(views, session),
             Item::Receipt(event) => self.receipt(views, event),
-            Item::Call(event) => {
+            Item::Call(call) => self.call(views, call),
+            Item::JobFailure(event) => {
                 self.payloads.insert(event);
                 Ok(())
             }

@@ -11,9 +11,10 @@ use super::Doomed;
 use crate::command::Decision;
 use crate::references::{Candidates, Term};
 use crate::session::lineage::{Lineage, NOW};
+use crate::session::query::with_descendants;
 use crate::session::view::{self, Slot, State, VIEW};
 use crate::session::{EraseSession, query, receipt};
-use crate::{Access, Error, Hint, Result, idempotency, patterns, queue};
+use crate::{Access, Error, Hint, Result, calls, idempotency, patterns, queue};
 
 /// Which of each session's entries are among some events, its ancestors' included.
 struct ErasedEntries<'a, 't> {
@@ -22,20 +23,6 @@ struct ErasedEntries<'a, 't> {
     own: HashMap<EventId, BTreeSet<(u64, EventId)>>,
     /// Those sessions, and all that descend from them.
     family: BTreeSet<EventId>,
-}
-
-/// Some sessions, and all that were forked from them or from those.
-pub(super) fn with_descendants(
-    views: &Views<'_>,
-    sessions: impl IntoIterator<Item = EventId>,
-) -> Result<BTreeSet<EventId>> {
-    let (mut unread, mut family) = (Vec::from_iter(sessions), BTreeSet::new());
-    while let Some(session) = unread.pop() {
-        if family.insert(session) {
-            unread.extend(events_under(views, &view::forks(session))?);
-        }
-    }
-    Ok(family)
 }
 
 impl<'a, 't> ErasedEntries<'a, 't> {
@@ -108,6 +95,21 @@ impl<'a, 't> ErasedEntries<'a, 't> {
     }
 }
 
+/// What calls have stored that shows any entries among these payloads, in whichever fork.
+pub(super) fn texts_of_calls(
+    views: &Views<'_>,
+    events: &BTreeSet<EventId>,
+) -> Result<Vec<EventId>> {
+    let (erased, mut texts) = (ErasedEntries::new(views, events)?, Vec::new());
+    for &session in &erased.family {
+        let lineage = Lineage::of(views.table(&VIEW)?, session, NOW)?;
+        for (text, entries) in calls::texts_of_session(views, session)? {
+            texts.extend(erased.hits(&lineage, entries).any(|hit| hit.1 < text).then_some(text));
+        }
+    }
+    Ok(texts)
+}
+
 /// Adds to these payloads the summaries that were made from them, and returns the result hashes
 /// that are left of the contexts that held any.
 pub(super) fn follow_erasure(
@@ -172,6 +174,7 @@ fn payloads_of(views: &Views<'_>, session: EventId) -> Result<BTreeSet<EventId>>
     payloads.extend(events_under(views, &view::events_of(session))?);
     payloads.extend(events_under(views, &view::summaries(session))?);
     payloads.extend(patterns::payloads_of_session(views, session)?);
+    payloads.extend(calls::texts_of_session(views, session)?.into_iter().map(|(text, _)| text));
     Ok(payloads)
 }
 

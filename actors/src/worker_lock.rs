@@ -1,5 +1,5 @@
 //! Which workers are alive. Each holds a lock on a file, which the system lets go when it dies, so
-//! its jobs are taken over at once and not when their leases end.
+//! its jobs are taken over at once and not when their leases end, and its calls show as interrupted.
 
 use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
@@ -13,7 +13,7 @@ use crate::Result;
 /// A worker that takes any job, and one that takes only those that its caller is waiting for.
 const KINDS: [&str; 2] = ["any", "own"];
 
-pub(super) struct WorkerLock {
+pub(crate) struct WorkerLock {
     pub id: Uuid,
     path: PathBuf,
     _lock: File,
@@ -37,8 +37,8 @@ fn is_held(path: &Path) -> bool {
 }
 
 impl WorkerLock {
-    pub(super) fn announce(store: &Path, takes_any: bool) -> Result<Self> {
-        let (id, folder) = (Uuid::now_v7(), folder(store));
+    pub(crate) fn announce(store: &Path, id: Uuid, takes_any: bool) -> Result<Self> {
+        let folder = folder(store);
         fs_err::create_dir_all(&folder)?;
         let mut removed = BTreeSet::new();
         for path in fs_err::read_dir(&folder)?.flatten().map(|entry| entry.path()) {
@@ -58,17 +58,16 @@ impl WorkerLock {
         Ok(Self { id, path, _lock: lock, removed })
     }
 
-    /// On a replica, a worker that has left no trace here is another node's. Its jobs are taken
-    /// over when their leases end.
-    pub(super) fn is_dead(&self, store: &Store, worker: Uuid) -> bool {
-        let files = KINDS.map(|kind| folder(store.dir()).join(format!("{worker}.{kind}")));
-        let is_local = || {
-            !store.has_upstream()
-                || self.removed.contains(&worker)
-                || files.iter().any(|file| file.exists())
-        };
-        worker != self.id && is_local() && !files.iter().any(|file| is_held(file))
+    pub(crate) fn is_dead(&self, store: &Store, worker: Uuid) -> bool {
+        worker != self.id && (self.removed.contains(&worker) || has_died(store, worker))
     }
+}
+
+/// On a replica, a worker that has left no trace here is another node's, and is taken to be alive.
+pub(crate) fn has_died(store: &Store, worker: Uuid) -> bool {
+    let files = KINDS.map(|kind| folder(store.dir()).join(format!("{worker}.{kind}")));
+    (!store.has_upstream() || files.iter().any(|file| file.exists()))
+        && !files.iter().any(|file| is_held(file))
 }
 
 impl Drop for WorkerLock {

@@ -1,6 +1,7 @@
 use std::cmp::Ordering;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -68,6 +69,8 @@ pub struct Store {
     pub(crate) state: Mutex<State>,
     pub(crate) tails: Arc<TailCache>,
     pub(crate) identity: Identity,
+    /// A reader that has only recovered the file leaves the checkpoint to the next writer.
+    has_appended: AtomicBool,
 }
 
 impl Store {
@@ -103,6 +106,7 @@ impl Store {
             state: Mutex::new(State::Disconnected),
             tails: Arc::default(),
             identity: Identity::default(),
+            has_appended: AtomicBool::default(),
         })
     }
 
@@ -116,6 +120,7 @@ impl Store {
             state: Mutex::new(State::Pinned(Arc::new(connection))),
             tails: Arc::default(),
             identity: Identity::default(),
+            has_appended: AtomicBool::default(),
         }
     }
 
@@ -171,6 +176,7 @@ impl Store {
             }
             Ok(tails.is_some())
         })?;
+        self.has_appended.fetch_or(tails.is_some(), Relaxed);
         tails.iter().flatten().for_each(|(view, tail)| self.tails.offer(view, tail));
         Ok(())
     }
@@ -249,6 +255,7 @@ impl Store {
     pub fn close(&self) {
         if matches!(self.connection(), Ok(Some(connection)) if connection.is_writable())
             && !self.is_temporary()
+            && self.has_appended.load(Relaxed)
             && self.tails.has_records()
             && let Err(error) = self.checkpoint()
         {

@@ -190,7 +190,7 @@ impl Call {
             summariser: None,
             call: Some(self.started.event),
         };
-        let context = self.engine.with_thread().await?.write(build).await?;
+        let context = self.engine.for_part(1).with_thread().await?.write(build).await?;
         self.engine.runtime.counters.context(&context);
         self.started.receipt = context.receipt;
         let size = request.body().len();
@@ -212,6 +212,7 @@ impl Call {
         let (error, latency_ms) = (error.map(Error::to_string), self.elapsed());
         match self
             .engine
+            .for_part(2)
             .write(EndCall { status, reply, error, latency_ms, ..self.end.clone() })
             .await
         {
@@ -227,8 +228,8 @@ impl Call {
     }
 
     async fn fail(mut self, status: CallStatus, error: Error, client: Client) {
-        let _ = self.record(status, None, Some(&error)).await;
-        let _ = client.send(Err(error.into()));
+        let recorded = self.record(status, None, Some(&error)).await;
+        let _ = client.send(Err(recorded.err().unwrap_or(error).into()));
     }
 
     fn outgoing(&self, response: &Response, body: Body) -> Outgoing {

@@ -132,7 +132,7 @@ impl Engine {
 
     fn gateway(&self, provider: &str) -> Result<Arc<Gateway>> {
         self.runtime.options.gateways.get(provider).cloned().ok_or_else(|| {
-            Error::not_found("provider", provider).with_hint(
+            Error::new(ErrorCode::NotFound, format!("the provider {provider} is not configured")).with_hint(
                 "add it under [providers] in the store's config.toml, and start the server again",
             )
         })

@@ -73,7 +73,7 @@ async fn tools(served: &Served, token: &str) -> BTreeMap<String, bool> {
 /// A filled server, and a call of every tool that it has.
 async fn start() -> (Served, Vec<Value>) {
     let served = Served::start("--tools all");
-    let Filled { receipt, job } = fill(&served).await;
+    let Filled { receipt, job, .. } = fill(&served).await;
     let lines = CALLS.replace("RECEIPT", &receipt).replace("JOB", &job);
     let calls: Vec<_> = lines.trim().lines().map(|line| line.split_once(' ').unwrap()).collect();
     let mut names: Vec<_> = calls.iter().map(|(name, _)| *name).collect();

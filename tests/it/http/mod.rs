@@ -4,6 +4,7 @@ mod access_log;
 mod connections;
 mod events;
 mod fairness;
+mod gateway;
 mod hints;
 mod keys;
 mod manual;
@@ -56,11 +57,16 @@ impl Served {
     }
 
     fn in_home(home: Home, flags: &str) -> Self {
+        Self::with_env(home, flags, &[])
+    }
+
+    fn with_env(home: Home, flags: &str, env: &[(&str, &str)]) -> Self {
         home.write("shop/annal.toml", "project = 'shop'");
         let mut command =
             home.command_in("shop", &format!("serve --json --listen 127.0.0.1:0 {flags}"));
         let log = std::fs::File::create(home.path("stderr")).unwrap();
-        let mut process = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let mut process =
+            command.envs(env.iter().copied()).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let listening = line.parse().unwrap_or_else(|_| {

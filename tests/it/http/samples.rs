@@ -1,6 +1,6 @@
 //! A project with something of every kind in it, and a request that succeeds for each operation.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Served;
 
@@ -32,6 +32,7 @@ const IDS: &[(&str, &str)] = &[
     ("sessions", "chat"),
     ("entries", "0"),
     ("receipts", "RECEIPT"),
+    ("calls", "CALL"),
     ("jobs", "JOB"),
     ("commands", "p1"),
     ("users", "c1"),
@@ -66,6 +67,7 @@ POST /v1/graph/clean
 DELETE /v1/memories/m2
 DELETE /v1/elements/s2
 POST /v1/contexts {"query": "orders", "session": "chat", "tree": {"max_nodes": 5}}
+POST /v1/calls {"receipt": "RECEIPT", "reply": {"role": "assistant", "content": "new"}, "no_append": true}
 POST /v1/sessions/chat/entries {"messages": [{"role": "assistant", "content": "new"}]}
 POST /v1/sessions/chat/pop {"through": 0}
 POST /v1/sessions/chat/transcript [{"role": "user", "content": "imported"}]
@@ -100,6 +102,7 @@ POST /v1/projects/shop/import {"annal_export": 1, "memories": [{"content": "impo
 /// These come after all others.
 const ERASURES: &str = r#"
 POST /v1/sessions/copy/erase
+POST /v1/calls/CALL/erase
 POST /v1/receipts/RECEIPT/erase
 POST /v1/frames/f1/erase
 POST /v1/commands/p1/erase
@@ -113,6 +116,7 @@ DELETE /v1/projects/shop
 pub struct Filled {
     pub receipt: String,
     pub job: String,
+    pub call: String,
 }
 
 pub async fn fill(served: &Served) -> Filled {
@@ -125,7 +129,14 @@ pub async fn fill(served: &Served) -> Filled {
         served.ok(r#"POST /v1/frames/generate {"path": "notes.md", "background": true}"#).await;
     let context = served.ok(r#"POST /v1/contexts {"session": "chat"}"#).await;
     let text = |value: &Value| value.as_str().unwrap().to_owned();
-    Filled { receipt: text(&context["receipt"]), job: text(&job["job_id"]) }
+    let reply = json!({"role": "assistant", "content": MARK});
+    let call = json!({"receipt": context["receipt"], "reply": reply, "no_append": true});
+    let call = served.ok(&format!("POST /v1/calls {call}")).await;
+    Filled {
+        receipt: text(&context["receipt"]),
+        job: text(&job["job_id"]),
+        call: text(&call["id"]),
+    }
 }
 
 pub struct Sample {
@@ -156,7 +167,7 @@ impl Sample {
 
 /// Fills the project, and gives exactly one sample for each operation of the server's document.
 pub async fn samples(served: &Served) -> Vec<Sample> {
-    let Filled { receipt, job } = fill(served).await;
+    let Filled { receipt, job, call } = fill(served).await;
     let last = served.position().await.to_string();
     let mut untried = Vec::new();
     for (path, methods) in served.ok("GET /openapi.json").await["paths"].as_object().unwrap() {
@@ -165,8 +176,12 @@ pub async fn samples(served: &Served) -> Vec<Sample> {
         }
     }
     let placeholder = regex::Regex::new(r"\{\w+\}").unwrap();
-    let with_ids =
-        |line: &str| line.replace("RECEIPT", &receipt).replace("JOB", &job).replace("LAST", &last);
+    let with_ids = |line: &str| {
+        line.replace("RECEIPT", &receipt)
+            .replace("JOB", &job)
+            .replace("CALL", &call)
+            .replace("LAST", &last)
+    };
     let sample = |line: &str| {
         let asked = line.splitn(3, ' ').take(2).collect::<Vec<_>>().join(" ");
         let asked: Vec<_> = asked.split('?').next().unwrap().split('/').collect();

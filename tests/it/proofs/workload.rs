@@ -97,6 +97,8 @@ pub fn steps() -> Vec<Step> {
         one erase_entries("doomed", "0");
         one erase_session("doomed");
         several build_context(on("fork", Form::Text));
+        several refused_call();
+        one answer_newest_receipt();
         one erase_newest_receipt();
         one import_memories(Import::new(Input::text(OWNERS)));
         several erase_user("ada");
@@ -107,11 +109,39 @@ pub fn steps() -> Vec<Step> {
 /// For a step whose argument has to be looked up.
 trait Steps {
     async fn erase_newest_receipt(&self) -> annal::Result<annal::Erased>;
+    async fn answer_newest_receipt(&self) -> annal::Result<annal::Call>;
+    async fn refused_call(&self) -> annal::Result<()>;
 }
 
 impl Steps for Engine {
     async fn erase_newest_receipt(&self) -> annal::Result<annal::Erased> {
         self.erase_receipt(&self.list_receipts(Default::default()).await?.receipts[0].receipt).await
+    }
+
+    async fn answer_newest_receipt(&self) -> annal::Result<annal::Call> {
+        let receipt = self.list_receipts(Default::default()).await?.receipts.remove(0).receipt;
+        self.record_call(annal::RecordCall::new(receipt, json(REPLY))).await
+    }
+
+    /// It is recorded, and then has too small a budget to be sent anywhere.
+    async fn refused_call(&self) -> annal::Result<()> {
+        let headers = [("x-annal-session", "call"), ("x-annal-budget", "1")];
+        let body = format!(r#"{{"stop": "{}", "messages": [{}]}}"#, "end ".repeat(80), MESSAGES[1]);
+        let incoming = annal::gateway::Incoming {
+            provider: "gateway".into(),
+            method: reqwest::Method::POST,
+            route: "chat/completions".into(),
+            query: Vec::new(),
+            headers: headers
+                .iter()
+                .map(|it| (it.0.parse().unwrap(), it.1.parse().unwrap()))
+                .collect(),
+            body: body.into(),
+            token: String::new(),
+            body_room: Box::new(()),
+        };
+        let error = self.forward(incoming).await.err().unwrap().error;
+        if error.code() == annal::ErrorCode::CannotFit { Ok(()) } else { Err(error) }
     }
 }
 
@@ -163,6 +193,8 @@ impl Provider for Model {
 pub fn options() -> Options {
     let limits = ProviderLimits::default().max_concurrent(1);
     let options = Options::default().tokenizer(Words).provider("model", Model, limits);
+    let config = "[providers.gateway]\nprovider_type = 'openai'\nendpoint = 'http://127.0.0.1:0'";
+    let options = options.read_config(folder(&[("config.toml", config)])).unwrap();
     // Short, so that faults strike both commits that make a checkpoint and those that do not.
     options.writer(writer("docs")).max_tail(4)
 }

@@ -55,7 +55,13 @@ pub async fn fill(engine: &Engine, mark: &str) -> String {
     engine.add_pattern(NewPattern::new("open orders", mark).id("p")).await.unwrap();
     engine.register_tool(NewTool::new("t").description(mark)).await.unwrap();
     receipt(engine, BuildContext::default().query(format!("orders {mark}"))).await;
-    receipt(engine, on("chat", Form::OpenAi).query("orders")).await
+    let last = receipt(engine, on("chat", Form::OpenAi).query("orders")).await;
+    let reply = json(&format!(r#"{{"role": "assistant", "content": "answered {mark}"}}"#));
+    engine
+        .record_call(annal::RecordCall::new(&last, reply).model(mark).no_append(true))
+        .await
+        .unwrap();
+    last
 }
 
 /// Whether any file under a folder has these bytes.

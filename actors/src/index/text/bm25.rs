@@ -84,10 +84,11 @@ impl Scorer<'_, '_> {
             scores.all[place].has_rare_word |= holders.len() <= RARE && weight >= 1.0;
         }
         let worth = weight * rarity(postings.len(), catalog.len());
+        let mean_length = catalog.mean_length();
         for place in borrowers {
             let score = &mut scores.all[place];
             let count = std::mem::take(&mut score.count) as f32 / OWN_WEIGHT as f32;
-            let length = catalog.length(score.number) as f32 / catalog.mean_length;
+            let length = catalog.length(score.number) as f32 / mean_length;
             score.score += worth * saturated(count, length);
         }
         let worth = weight * rarity(sources.len(), self.sources.len());

@@ -1,7 +1,7 @@
 //! The documents of some partitions, numbered from 0, whether they are in the index or in its tail.
 //!
 //! It holds what ranking needs of every document: its length, its source and its neighbours there.
-//! Searches share one until a document changes.
+//! Searches share one. It grows with new subjects, and is made again when an older one changes.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -70,6 +70,7 @@ impl Run {
     }
 }
 
+#[derive(Default)]
 pub(in crate::index) struct Catalog {
     disk: Option<Arc<Disk>>,
     tail: Vec<Arc<Document>>,
@@ -80,38 +81,15 @@ pub(in crate::index) struct Catalog {
     links: Vec<Link>,
     /// In words. A subject that names no source is a source by itself.
     pub(super) source_lengths: Vec<u64>,
-    /// The mean of [`Catalog::length`].
-    pub(super) mean_length: f32,
+    /// The sum of [`Catalog::length`].
+    total_length: u64,
+    /// By partition and source, the newest row.
+    newest: HashMap<(u8, u64), u32>,
     pub(super) has_passages: bool,
     pub(in crate::index) slots: Slots,
 }
 
-/// Chains the rows of each source in the order of the log. `partitions` tells whose each row is.
-fn link(rows: &[Row], partitions: &[u8]) -> (Vec<Link>, Vec<u64>) {
-    let mut links = vec![Link { previous: NONE, next: NONE, source: 0, length: 0 }; rows.len()];
-    let mut order: Vec<u32> = (0..rows.len() as u32).collect();
-    if rows.iter().any(|row| row.source != 0 || row.passage > 0) {
-        order.sort_by_key(|&number| (rows[number as usize].subject, rows[number as usize].passage));
-    }
-    let (mut lengths, mut latest, mut before) = (Vec::new(), HashMap::default(), None);
-    for number in order {
-        let row = &rows[number as usize];
-        let previous = match row.source {
-            0 => before.filter(|_| row.passage > 0),
-            source => latest.insert((partitions[number as usize], source), number),
-        };
-        let source = previous.map_or(lengths.len() as u32, |it: u32| links[it as usize].source);
-        match previous {
-            Some(previous) => links[previous as usize].next = number,
-            None => lengths.push(0),
-        }
-        lengths[source as usize] += u64::from(row.length);
-        links[number as usize].previous = previous.unwrap_or(NONE);
-        links[number as usize].source = source;
-        before = Some(number);
-    }
-    (links, lengths)
-}
+const UNLINKED: Link = Link { previous: NONE, next: NONE, source: 0, length: 0 };
 
 impl Catalog {
     pub(super) fn new(generation: &Generation, prefixes: &[String]) -> Result<Self> {
@@ -119,54 +97,91 @@ impl Catalog {
         let indexed = generation.disk.as_ref().map_or(0, |disk| disk.position);
         let outdated = generation.tail.keys().copied().filter(|it| it.position() <= indexed);
         let outdated: HashSet<_> = outdated.collect();
-        let (mut rows, mut partitions, mut runs) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut catalog, mut partitions) =
+            (Self { disk: generation.disk.clone(), ..Self::default() }, Vec::new());
         for (partition, prefix) in (0..).zip(prefixes) {
-            let start = rows.len();
+            let (start, rows) = (catalog.len(), &mut catalog.rows);
             if let Some(disk) = &generation.disk {
                 let all = disk.rows(prefix)?;
                 rows.reserve(all.len() + generation.tail.len());
                 rows.extend(all.iter().filter(|it| !outdated.contains(&it.subject)));
             }
             partitions.resize(rows.len(), partition);
-            runs.push((prefix.clone(), Run::all(&rows, start)));
+            catalog.runs.push((prefix.clone(), Run::all(rows, start)));
         }
-        let mut tail = Vec::new();
-        for document in generation.tail.values().flatten() {
-            if let Some(partition) = prefixes.iter().position(|prefix| *prefix == document.prefix) {
-                rows.push(Row {
-                    address: (TAIL, tail.len() as u32),
-                    subject: document.facts.subject,
-                    source: document.facts.fields[Facts::SOURCE],
-                    passage: document.passage,
-                    length: document.length,
-                    has_question: document.has_question,
-                });
-                partitions.push(partition as u8);
-                tail.push(document.clone());
-            }
+        partitions.extend(generation.tail.values().flatten().filter_map(|it| catalog.add_row(it)));
+        catalog.links.resize(catalog.len(), UNLINKED);
+        let (rows, mut order) = (&catalog.rows, Vec::from_iter(0..catalog.len() as u32));
+        if rows.iter().any(|row| row.source != 0 || row.passage > 0) {
+            order.sort_by_key(|&number| {
+                (rows[number as usize].subject, rows[number as usize].passage)
+            });
         }
-        let (links, source_lengths) = link(&rows, &partitions);
-        let mut catalog = Self {
-            disk: generation.disk.clone(),
-            tail,
-            runs,
-            has_passages: rows.iter().any(|row| row.passage > 0),
-            rows,
-            links,
-            source_lengths,
-            mean_length: 0.0,
-            slots: Slots::default(),
-        };
-        let mut total = 0;
-        for number in 0..catalog.len() as u32 {
-            let words = catalog.rows[number as usize].length;
-            for (other, weight) in catalog.neighbours(number).chain([(number, OWN_WEIGHT)]) {
-                catalog.links[other as usize].length += words * weight;
-                total += u64::from(words * weight);
-            }
+        let mut before = None;
+        for number in order {
+            catalog.link(number, partitions[number as usize], before.replace(number));
         }
-        catalog.mean_length = total.max(1) as f32 / catalog.len().max(1) as f32;
         Ok(catalog)
+    }
+
+    /// Takes in a document of a subject that is newer than all others.
+    pub(super) fn push(&mut self, document: &Arc<Document>) {
+        let number = self.len() as u32;
+        if let Some(partition) = self.add_row(document) {
+            self.links.push(UNLINKED);
+            self.link(number, partition, number.checked_sub(1));
+            self.slots = Slots::default();
+        }
+    }
+
+    /// Returns the number of its partition, unless that is none of these.
+    fn add_row(&mut self, document: &Arc<Document>) -> Option<u8> {
+        let partition = self.runs.iter().position(|(prefix, _)| *prefix == document.prefix)?;
+        self.rows.push(Row {
+            address: (TAIL, self.tail.len() as u32),
+            subject: document.facts.subject,
+            source: document.facts.fields[Facts::SOURCE],
+            passage: document.passage,
+            length: document.length,
+            has_question: document.has_question,
+        });
+        self.tail.push(document.clone());
+        Some(partition as u8)
+    }
+
+    /// Chains a row to the end of its source. `before` is the row before it in the order of the log.
+    fn link(&mut self, number: u32, partition: u8, before: Option<u32>) {
+        let Self { rows, links, source_lengths, total_length, newest, .. } = self;
+        let (own, row) = (number as usize, rows[number as usize]);
+        let previous = match row.source {
+            0 => before.filter(|_| row.passage > 0),
+            source => newest.insert((partition, source), number),
+        };
+        links[own].source =
+            previous.map_or(source_lengths.len() as u32, |it| links[it as usize].source);
+        links[own].previous = previous.unwrap_or(NONE);
+        match previous {
+            Some(previous) => links[previous as usize].next = number,
+            None => source_lengths.push(0),
+        }
+        source_lengths[links[own].source as usize] += u64::from(row.length);
+        let earlier =
+            [links[own].previous, previous.map_or(NONE, |it| links[it as usize].previous)];
+        let mut lend = |from: usize, to: usize, weight: u32| {
+            links[to].length += rows[from].length * weight;
+            *total_length += u64::from(rows[from].length * weight);
+        };
+        lend(own, own, OWN_WEIGHT);
+        for (distance, other) in earlier.into_iter().enumerate().filter(|it| it.1 != NONE) {
+            lend(other as usize, own, WEIGHTS_AFTER[distance]);
+            lend(own, other as usize, WEIGHTS_BEFORE[distance]);
+        }
+        self.has_passages |= row.passage > 0;
+    }
+
+    /// The mean of [`Catalog::length`].
+    pub(super) fn mean_length(&self) -> f32 {
+        self.total_length.max(1) as f32 / self.len().max(1) as f32
     }
 
     pub(in crate::index) fn len(&self) -> usize {

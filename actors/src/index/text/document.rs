@@ -1,9 +1,9 @@
 //! What the index knows of one subject: a document for each of its passages.
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use annal_events::{EventId, Hash};
+use foldhash::HashMap;
 
 use super::analyze::{self, TermKind};
 use super::passage::{Passage, passages};
@@ -142,7 +142,7 @@ impl Document {
     /// How often it has each term.
     pub(super) fn counts(&self) -> &HashMap<String, u32> {
         self.counts.get_or_init(|| {
-            let mut counts = HashMap::<String, u32>::new();
+            let mut counts = HashMap::<String, u32>::default();
             self.terms.split(' ').for_each(|term| *counts.entry(term.into()).or_default() += 1);
             counts
         })

@@ -112,6 +112,24 @@ impl Generation {
         Self { disk: disk.map(Arc::new), position, ..Self::default() }
     }
 
+    /// Notes what a subject that has changed after its position is now. For a new one, it takes the
+    /// catalogs from the generation that it was cloned from, unless a search is using them.
+    fn set(&mut self, subject: EventId, documents: Vec<Arc<Document>>) {
+        let mut catalogs = HashMap::new();
+        if subject.position() > self.position && self.tail.keys().next_back() < Some(&subject) {
+            catalogs =
+                std::mem::take(&mut *self.catalogs.lock().unwrap_or_else(PoisonError::into_inner));
+        }
+        for document in &documents {
+            catalogs.retain(|prefixes: &Vec<String>, catalog| {
+                !prefixes.contains(&document.prefix)
+                    || Arc::get_mut(catalog).map(|it| Catalog::push(it, document)).is_some()
+            });
+        }
+        self.catalogs = Arc::new(Mutex::new(catalogs));
+        Arc::make_mut(&mut self.tail).insert(subject, documents);
+    }
+
     fn catalog(&self, prefixes: &[String]) -> Result<Arc<Catalog>> {
         let catalogs = || self.catalogs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(catalog) = catalogs().get(prefixes) {

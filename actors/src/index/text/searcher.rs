@@ -157,9 +157,7 @@ fn extended(index: &Index, views: &Views<'_>, generation: &Generation) -> Result
         let item = if damaged.is_empty() { item? } else { None };
         generation.damaged.remove(&subject);
         generation.damaged.extend((!damaged.is_empty()).then_some((subject, damaged)));
-        let documents = item.iter().flat_map(Item::documents).map(Arc::new).collect();
-        Arc::make_mut(&mut generation.tail).insert(subject, documents);
-        generation.catalogs = Arc::default();
+        generation.set(subject, item.iter().flat_map(Item::documents).map(Arc::new).collect());
     }
     generation.position = position;
     let disk_of = |generation: &Generation| generation.disk.as_ref().map(Arc::as_ptr);

@@ -99,10 +99,11 @@ pub(crate) fn words_among(texts: &[String]) -> impl Fn(&str) -> usize + use<> {
 
 /// How many words of a query a text has and `known` lacks, and their share of the query.
 pub(crate) fn overlap_beyond(query: &str, known: &str) -> impl Fn(&str) -> (usize, f32) + use<> {
-    let (mut groups, mut held) = (query_groups(query), foldhash::HashSet::default());
+    let mut groups = query_groups(query);
     let all = groups.iter().map(|group| group.weight).sum::<f64>().max(1.0) / HINT_WEIGHT;
-    terms(known, &mut |term, _| drop(held.replace(term.to_owned())));
-    groups.retain(|group| !group.terms.iter().any(|term| held.contains(term)));
+    let mut lacked = foldhash::HashSet::from_iter(groups.iter().flat_map(|it| it.terms.clone()));
+    terms(known, &mut |term, _| drop(lacked.take(term)));
+    groups.retain(|group| group.terms.iter().all(|term| lacked.contains(term)));
     let overlap = overlap_of(groups);
     move |text| {
         let found = overlap(text);

@@ -1,7 +1,9 @@
 //! The words that dates are made of. Those of other languages are put into English first.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use jiff::civil::{Date, Weekday};
 
 use super::days::{Days, Unit};
@@ -67,18 +69,24 @@ const FOREIGN_IN: [&str; 5] = ["en", "im", "em", "nel", "в"];
 const FOREIGN_OF: [&str; 2] = ["de", "del"];
 
 fn foreign_month(word: &str) -> Option<&'static str> {
-    let at = FOREIGN_MONTHS.iter().position(|names| names.split(' ').any(|name| name == word))?;
-    Some(MONTHS[at])
+    static ALL: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+        let months = FOREIGN_MONTHS.iter().zip(MONTHS);
+        months.flat_map(|(names, month)| names.split(' ').map(move |name| (name, month))).collect()
+    });
+    ALL.get(word).copied()
 }
 
 /// The English for the phrase that these words start with, and how many they are.
 fn foreign_phrase(words: &[&str]) -> Option<(&'static str, usize)> {
-    FOREIGN_PHRASES.iter().find_map(|(english, phrases)| {
-        let length = |phrase: &str| phrase.split(' ').count();
-        let is_next =
-            |phrase: &&str| phrase.split(' ').eq(words.iter().copied().take(length(phrase)));
-        Some((*english, length(phrases.split(',').find(is_next)?)))
-    })
+    static ALL: LazyLock<Vec<(&str, Vec<&str>)>> = LazyLock::new(|| {
+        let each = |(english, all): (_, &'static str)| {
+            all.split(',').map(move |it| (english, it.split(' ').collect()))
+        };
+        FOREIGN_PHRASES.into_iter().flat_map(each).collect()
+    });
+    ALL.iter()
+        .find(|(_, phrase)| words.starts_with(phrase))
+        .map(|(english, phrase)| (*english, phrase.len()))
 }
 
 /// The query's words in lower case and without punctuation, with a space after each.

@@ -1,12 +1,12 @@
 //! How search and the reverse lookup grow with the store. Each is timed at 1,000 memories and at
-//! 100,000, all in one project and half of them linked to one element, beside a read of them all.
+//! 100,000, all in one project and half of them linked to one element.
 //!
 //! `cargo bench --bench lookups`. Under `cargo test` it only shows that it runs.
 
 use std::time::Instant;
 
 use annal::{
-    ElementType, Engine, FindRelated, Import, Input, ListElements, NewElement, SearchMemories,
+    ElementType, Engine, FindRelated, Import, Input, NewElement, SearchMemories,
     SortBy,
 };
 use serde_json::json;
@@ -34,7 +34,7 @@ async fn median<T>(
     Ok(times[runs / 2])
 }
 
-async fn measure(memories: usize) -> Result<[f64; 4]> {
+async fn measure(memories: usize) -> Result<[f64; 3]> {
     let store = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let engine = Engine::open(&store).await?.in_project("bench");
     engine.add_element(NewElement::new(ElementType::Persona, "Hub").id("hub")).await?;
@@ -61,8 +61,6 @@ async fn measure(memories: usize) -> Result<[f64; 4]> {
             .await?,
         median(11, async |run| newest(SortBy::UpdatedAt, run).await).await?,
         median(11, async |run| newest(SortBy::CreatedAt, run).await).await?,
-        median(3, async |_| engine.list_elements(ListElements::default().author("nobody")).await)
-            .await?,
     ];
     engine.close().await;
     Ok(times)
@@ -73,22 +71,10 @@ async fn main() -> Result<()> {
     let is_bench = std::env::args().any(|argument| argument == "--bench");
     let sizes = if is_bench { [1000, 100_000] } else { [10, 100] };
     let (small, large) = (measure(sizes[0]).await?, measure(sizes[1]).await?);
-    println!("{:<24}{:>12}{:>12}  share of reading all", "median microseconds", sizes[0], sizes[1]);
-    for (row, name) in [
-        "search, top 10 of 3",
-        "newest 50, by update",
-        "newest 50, by creation",
-        "reading them all",
-    ]
-    .iter()
-    .enumerate()
-    {
-        println!(
-            "{name:<24}{:>12.0}{:>12.0}  1/{:.0}",
-            small[row],
-            large[row],
-            large[3] / large[row]
-        );
+    println!("{:<24}{:>12}{:>12}", "median microseconds", sizes[0], sizes[1]);
+    let names = ["search, top 10 of 3", "newest 50, by update", "newest 50, by creation"];
+    for (row, name) in names.iter().enumerate() {
+        println!("{name:<24}{:>12.0}{:>12.0}", small[row], large[row]);
     }
     Ok(())
 }

@@ -106,6 +106,7 @@ pub async fn run(size: usize, seconds: u32) -> Result<()> {
 
     let mut command = Command::new(env!("CARGO_BIN_EXE_annal"));
     command.args("serve --store store --token-file tokens --listen 127.0.0.1:0".split(' '));
+    command.args(["--max-connections", "256"]);
     let mut server =
         Server(command.current_dir(&folder).env_clear().stdout(Stdio::piped()).spawn()?);
     let mut link = String::new();

@@ -52,17 +52,27 @@ struct Caller {
 impl Caller {
     async fn send(&self, body: String) -> Result<reqwest::Response> {
         let request = self.client.post(format!("{}/chat/completions", self.url)).bearer_auth(TOKEN);
-        Ok(request.header("content-type", "application/json").body(body).send().await?.error_for_status()?)
+        Ok(request
+            .header("content-type", "application/json")
+            .body(body)
+            .send()
+            .await?
+            .error_for_status()?)
     }
 
     /// Adds a turn to a conversation, and gives the milliseconds that its call took.
     async fn turn(&self, messages: &mut Vec<Value>) -> Result<f64> {
-        messages.push(json!({"role": "user", "content": workload::text(&mut fastrand::Rng::new(), 500)}));
-        let (body, start) = (json!({"model": "m", "messages": messages}).to_string(), Instant::now());
+        messages.push(
+            json!({"role": "user", "content": workload::text(&mut fastrand::Rng::new(), 500)}),
+        );
+        let (body, start) =
+            (json!({"model": "m", "messages": messages}).to_string(), Instant::now());
         let reply = self.send(body).await?.bytes().await?;
         let time = start.elapsed().as_secs_f64() * 1e3;
         let reply: Value = serde_json::from_slice(&reply)?;
-        messages.push(json!({"role": "assistant", "content": reply["choices"][0]["message"]["content"]}));
+        messages.push(
+            json!({"role": "assistant", "content": reply["choices"][0]["message"]["content"]}),
+        );
         Ok(time)
     }
 
@@ -80,7 +90,8 @@ impl Caller {
                 Ok(count)
             });
         }
-        Ok(callers.join_all().await.into_iter().sum::<Result<u32>>()? as f64 / start.elapsed().as_secs_f64())
+        Ok(callers.join_all().await.into_iter().sum::<Result<u32>>()? as f64
+            / start.elapsed().as_secs_f64())
     }
 
     /// The server's resident megabytes, once so many streams have each had a hundred events.
@@ -111,7 +122,10 @@ impl Drop for Server {
 }
 
 fn print(what: &str, values: impl IntoIterator<Item = f64>) {
-    println!("{what:<36}{}", values.into_iter().map(|it| format!("{it:>12.2}")).collect::<String>());
+    println!(
+        "{what:<36}{}",
+        values.into_iter().map(|it| format!("{it:>12.2}")).collect::<String>()
+    );
 }
 
 fn quantile(times: &[f64], share: f64) -> f64 {
@@ -122,32 +136,57 @@ fn quantile(times: &[f64], share: f64) -> f64 {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let (home, mock) = (workload::folder()?, mock(workload::text(&mut fastrand::Rng::new(), 500)).await?);
+    let (home, mock) =
+        (workload::folder()?, mock(workload::text(&mut fastrand::Rng::new(), 500)).await?);
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
     let free_port = || std::net::TcpListener::bind("127.0.0.1:0")?.local_addr().map(|it| it.port());
     let model = json!({"model_name": "m", "litellm_params": {"model": "openai/m", "api_base": mock, "api_key": "none"}});
     std::fs::write(home.path().join("litellm.yaml"), json!({"model_list": [model]}).to_string())?;
-    std::fs::write(home.path().join("config.toml"), format!("[providers.mock]\nprovider_type = 'openai'\nendpoint = '{mock}'"))?;
+    std::fs::write(
+        home.path().join("config.toml"),
+        format!("[providers.mock]\nprovider_type = 'openai'\nendpoint = '{mock}'"),
+    )?;
     std::fs::write(home.path().join("tokens"), TOKEN)?;
-    let annal = (env!("CARGO_BIN_EXE_annal").to_owned(), "serve --store . --project p --token-file tokens --listen 127.0.0.1:PORT", "/gateway/mock");
+    let annal = (
+        env!("CARGO_BIN_EXE_annal").to_owned(),
+        "serve --store . --project p --token-file tokens --listen 127.0.0.1:PORT",
+        "/gateway/mock",
+    );
     let litellm = std::env::args().skip(1).find(|it| !it.starts_with('-') && is_bench());
-    let litellm = litellm.map(|path| (path, "--config litellm.yaml --host 127.0.0.1 --port PORT", ""));
-    let (mut callers, mut servers) = (vec![Caller { client: client.clone(), url: mock }], Vec::new());
+    let litellm =
+        litellm.map(|path| (path, "--config litellm.yaml --host 127.0.0.1 --port PORT", ""));
+    let (mut callers, mut servers) =
+        (vec![Caller { client: client.clone(), url: mock }], Vec::new());
     for (program, arguments, path) in [annal].into_iter().chain(litellm) {
         let (port, mut command) = (free_port()?.to_string(), Command::new(program));
-        command.args(arguments.replace("PORT", &port).split(' ')).current_dir(&home).env_clear().env("HOME", home.path());
-        command.envs([("LITELLM_LOCAL_MODEL_COST_MAP", "True"), ("LITELLM_LOG", "ERROR"), ("LITELLM_MASTER_KEY", TOKEN)]);
+        command
+            .args(arguments.replace("PORT", &port).split(' '))
+            .current_dir(&home)
+            .env_clear()
+            .env("HOME", home.path());
+        command.envs([
+            ("LITELLM_LOCAL_MODEL_COST_MAP", "True"),
+            ("LITELLM_LOG", "ERROR"),
+            ("LITELLM_MASTER_KEY", TOKEN),
+        ]);
         let mut server = Server(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
         while tokio::net::TcpStream::connect(format!("127.0.0.1:{port}")).await.is_err() {
-            server.0.try_wait()?.map_or(Ok(()), |status| Err(format!("a server ended: {status}")))?;
+            server
+                .0
+                .try_wait()?
+                .map_or(Ok(()), |status| Err(format!("a server ended: {status}")))?;
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
-        callers.push(Caller { client: client.clone(), url: format!("http://127.0.0.1:{port}{path}/v1") });
+        callers.push(Caller {
+            client: client.clone(),
+            url: format!("http://127.0.0.1:{port}{path}/v1"),
+        });
         servers.push(server);
     }
 
     println!("{:<36}{:>12}{:>12}{:>12}", "", "the mock", "annal", "LiteLLM");
-    let (calls, turns, seconds, streams) = if is_bench() { (2000, 510, 15.0, 200) } else { (4, 21, 0.01, 2) };
+    let (calls, turns, seconds, streams) =
+        if is_bench() { (2000, 510, 15.0, 200) } else { (4, 21, 0.01, 2) };
     // The callers take turns, so that a noisy moment falls on all.
     let race = async |calls: usize, turns: usize| -> Result<Vec<Vec<f64>>> {
         let mut all = vec![(Vec::new(), Vec::new()); callers.len()];
@@ -165,7 +204,10 @@ async fn main() -> Result<()> {
     print("a call, p99, ms", short.iter().map(|it| quantile(it, 0.99)));
     let long = race(turns, turns).await?;
     print("around turn 10, ms", long.iter().map(|it| quantile(&it[..20], 0.5)));
-    print(&format!("around turn {}, ms", turns - 10), long.iter().map(|it| quantile(&it[turns - 20..], 0.5)));
+    print(
+        &format!("around turn {}, ms", turns - 10),
+        long.iter().map(|it| quantile(&it[turns - 20..], 0.5)),
+    );
     let (mut rates, mut sizes) = (Vec::new(), vec![f64::NAN]);
     for caller in &callers {
         rates.push(caller.rate(Duration::from_secs_f64(seconds)).await?);

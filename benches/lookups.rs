@@ -5,10 +5,7 @@
 
 use std::time::Instant;
 
-use annal::{
-    ElementType, Engine, FindRelated, Import, Input, NewElement, SearchMemories,
-    SortBy,
-};
+use annal::{ElementType, Engine, FindRelated, Import, Input, NewElement, SearchMemories, SortBy};
 use serde_json::json;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

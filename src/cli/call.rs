@@ -62,7 +62,7 @@ pub enum Command {
         #[arg(long, value_name = "JSON")]
         parameters: Option<Json>,
         /// How long the reply took
-        #[arg(long, value_name = "N")]
+        #[arg(long, value_name = "MS")]
         latency_ms: Option<u64>,
         /// Leave the session as it is
         #[arg(long)]
@@ -182,9 +182,10 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             app.out.reply(&app.engine.call_usage(request).await?, |report| {
                 let groups = report.groups.iter().map(|it| {
                     line(&format!(
-                        "{:<7}  {}: {}",
+                        "{:<7}  {}{}: {}",
                         it.by,
                         it.key.as_deref().unwrap_or("(none)"),
+                        fields::of_user(&it.user_id),
                         sum(&it.totals)
                     ))
                 });

@@ -145,7 +145,7 @@ impl LogFilter {
     /// every one, so that the log of a store with damaged views can be read.
     pub(super) fn candidates(
         &self,
-        views: &Views<'_>,
+        (views, access): (&Views<'_>, &Access),
         range: RangeInclusive<u64>,
         order: Order,
         limit: usize,
@@ -157,8 +157,14 @@ impl LogFilter {
                 None if self.kinds.is_empty() => return Ok(None),
                 None => Candidates::of_kinds(Event::KINDS.iter().copied().filter(is_wanted)),
             };
+            // A cursor at another's record would tell that it has this name.
+            let is_readable = |position: &Result<u64>| {
+                let partition = position.as_ref().map(|&it| views.log().project_at(it));
+                !matches!(partition, Ok(Ok(it)) if !access.may_read(it.as_deref()))
+            };
             candidates
                 .positions(views, range.clone(), order)?
+                .filter(is_readable)
                 .take(limit)
                 .map(|it| it.map(Some))
                 .collect()
@@ -232,8 +238,12 @@ impl Engine {
         self.read(move |at| {
             let log = at.views.log();
             let (names, positions) = (Names::new(log, at.access), filter.positions(at.views)?);
-            let candidates =
-                filter.candidates(at.views, positions, Order::NewestFirst, MAX_SCANNED + 1);
+            let candidates = filter.candidates(
+                (at.views, at.access),
+                positions,
+                Order::NewestFirst,
+                MAX_SCANNED + 1,
+            );
             let (mut records, mut read) = (Vec::new(), 0);
             for record in log.records_at(candidates.iter().copied()).take(MAX_SCANNED) {
                 // A damaged record fails the page that starts with it, and no other.

@@ -41,7 +41,8 @@ impl Batch {
     fn read(at: &QueryInputs<'_, '_>, filter: &LogFilter) -> Result<Self> {
         let log = at.views.log();
         let (first, last) = filter.positions(at.views)?.into_inner();
-        let candidates = filter.candidates(at.views, first..=last, Order::OldestFirst, BATCH + 1);
+        let candidates =
+            filter.candidates((at.views, at.access), first..=last, Order::OldestFirst, BATCH + 1);
         let mut page = Vec::new();
         for record in log.records_at(candidates.iter().copied()).take(BATCH) {
             match record {

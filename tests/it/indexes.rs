@@ -188,3 +188,32 @@ async fn one_page_of_the_log_finds_a_kind_or_a_subject_however_old() {
         assert_eq!(page.next_to, None);
     }
 }
+
+#[tokio::test]
+async fn no_shortcut_changes_an_answer_or_tells_of_another_project() {
+    let dir = tempfile::tempdir().unwrap();
+    let engine = annal::Engine::open_with(&dir, Options::default().tokenizer(Words)).await.unwrap();
+    let shop = engine.as_caller(annal::Caller::new("shop").bound_to("shop"));
+    engine.in_project("blog").add_element(memory("plan")).await.unwrap();
+    shop.add_element(NewElement::memory("door code pin4821").id("plan").confidence(0.5))
+        .await
+        .unwrap();
+    assert_eq!(shop.log_page(LogFilter::default().subject("plan"), 1).await.unwrap().next_to, None);
+
+    let large = (0..1100).map(|n| json!({"content": format!("large{n} ").repeat(70)}).to_string());
+    shop.import_memories(annal::Import::new(annal::Input::text(String::from_iter(large))))
+        .await
+        .unwrap();
+    let context = shop.build_context(BuildContext::default().budget(60)).await.unwrap();
+    assert!(context.prompt().contains("pin4821"));
+
+    let asked = shop.build_context(BuildContext::default().query("4821")).await.unwrap();
+    let erased = shop.remove_element(RemoveElement::new("plan").erase(true)).await.unwrap();
+    assert_eq!(erased.receipts_to_check, [asked.receipt.unwrap()]);
+
+    let id = |first: u8| format!("{first}0000000-0000-7000-8000-0000deadbeef");
+    shop.add_element(memory(&id(0))).await.unwrap();
+    let then = At::Position(engine.head().await.unwrap().position);
+    shop.add_element(memory(&id(1))).await.unwrap();
+    assert_eq!(shop.get_element_at("deadbeef", then).await.unwrap().id, id(0));
+}

@@ -20,7 +20,9 @@ use crate::session::history::History;
 use crate::session::{self, AppendEntries, NewEntry, tools};
 use crate::{Access, Error, ErrorCode, Result};
 
-/// A field of a request or a reply that is longer than this is stored once for its session.
+/// These fields of a request or a reply are stored once for their session, if they are so long. Others
+/// are their call's own, so that they are erased with it.
+const SHARED: [&str; 2] = ["instructions", "tools"];
 const MIN_SHARED: usize = 256;
 
 /// The events of one record about a session.
@@ -88,7 +90,13 @@ impl<'a, 't> Events<'a, 't> {
             push_text(&mut pieces, &text[done..bytes.start]);
             done = match own(&mut pieces, name, bytes.clone()) {
                 true => bytes.end,
-                false if bytes.len() < MIN_SHARED || self.session().is_none() => bytes.start,
+                false
+                    if bytes.len() < MIN_SHARED
+                        || !SHARED.contains(&&**name)
+                        || self.session().is_none() =>
+                {
+                    bytes.start
+                }
                 false => {
                     pieces.push(Piece::Shared(self.shared(&text[bytes.clone()], prompt)?));
                     bytes.end
@@ -103,7 +111,7 @@ impl<'a, 't> Events<'a, 't> {
         &mut self,
         parent: Option<EventId>,
         end: u64,
-        tokens: u64,
+        (tokens, is_named): (u64, bool),
         body: StepBody,
     ) -> Result<EventId> {
         let links = StepLinks {
@@ -113,6 +121,7 @@ impl<'a, 't> Events<'a, 't> {
             end,
             last: self.history.slot(end - 1)?.event,
             tokens,
+            is_named,
         };
         Ok(self.push(Event::MessageSent(links, Some(Box::new(body)))))
     }
@@ -127,9 +136,16 @@ impl<'a, 't> Events<'a, 't> {
     }
 }
 
-fn fork(txn: &mut Transaction<'_>, access: &Access, id: &str, fork: Fork) -> Result<EventId> {
+fn fork(
+    txn: &mut Transaction<'_>,
+    access: &Access,
+    id: &str,
+    fork: Fork,
+    is_branch: bool,
+) -> Result<EventId> {
     let (session, name) = (txn.moment().event(0), SessionName { id: id.into() });
-    let started = Event::SessionStarted(Origin { fork: Some(fork) }, Some(Box::new(name)));
+    let started =
+        Event::SessionStarted(Origin { fork: Some(fork), is_branch }, Some(Box::new(name)));
     access.append(txn, access.partition(), vec![started]).map(|()| session)
 }
 
@@ -192,7 +208,13 @@ fn store_entries(
 ) -> Result<Stored> {
     let mut session = place.session;
     if let Some(parent) = session.filter(|_| !place.is_free) {
-        session = Some(fork(txn, access, &id, Fork { session: parent, entries: place.end })?);
+        session = Some(fork(
+            txn,
+            access,
+            &id,
+            Fork { session: parent, entries: place.end },
+            asked.call.session.as_ref().is_some_and(|it| *it != id),
+        )?);
     }
     let state =
         session.map(|it| session::query::state(txn.views(), it)).transpose()?.unwrap_or_default();
@@ -254,8 +276,10 @@ fn store_steps(
                 text,
                 bytes: is_end.then(|| asked.bytes[last]),
                 meaning: is_end.then_some(meaning),
+                prompt: is_end.then_some(asked.prompt),
             };
-            step = Some(events.step(step, next_end, tokens, body)?);
+            step =
+                Some(events.step(step, next_end, (tokens, asked.call.session.is_some()), body)?);
         }
         (count, end) = (last, next_end);
         reused = if last <= place.count { tokens } else { reused };
@@ -343,6 +367,7 @@ pub(super) fn start(
         receipt: None,
         worker: Some(worker),
         streamed: request.is_streamed(),
+        is_named: asked.call.session.is_some(),
         budget: asked.call.budget,
         messages: asked.len() as u64,
         step,
@@ -423,7 +448,8 @@ fn append_reply(
     let id = match (session::query::id_of(views, session)?.filter(|_| is_own), fork_id) {
         (Some(id), _) if ends_at(views, session, start.entries)? => id,
         (Some(_), Some(id)) => {
-            fork(txn, access, id, Fork { session, entries: start.entries }).map(|_| id.into())?
+            fork(txn, access, id, Fork { session, entries: start.entries }, start.is_named)
+                .map(|_| id.into())?
         }
         _ => return Ok(None),
     };
@@ -455,7 +481,10 @@ pub(super) fn end(
         ));
     }
     // A reply may repeat its request, so it is not kept once that has been erased.
-    let is_kept = row.request.map_or(Ok(true), |it| txn.views().log().has_payload(it))?;
+    let mut is_kept = true;
+    for asked in row.request.into_iter().chain(row.start.step) {
+        is_kept &= txn.views().log().has_payload(asked)?;
+    }
     let appended = match is_kept {
         true => append_reply(txn, access, (end.call, &row.start), answer, fork_id)?,
         false => None,
@@ -464,12 +493,18 @@ pub(super) fn end(
     let mut events = Events::new(txn, access, session)?;
     let own = appended.map(|(_, end)| end - answer.entries.len() as u64..end);
     if let Some((own, step)) = own.as_ref().zip(row.start.step)
-        && let Some(StepBody { meaning: Some(asked), .. }) = txn.views().log().payload(step)?
+        && let Some(StepBody { meaning: Some(asked), prompt, .. }) =
+            txn.views().log().payload(step)?
     {
         let atoms =
             answer.entries.iter().flat_map(|it| meaning::atoms_of_json(it.body.message.clone()));
         let meaning = Some(meaning::chain(asked, &Vec::from_iter(atoms)));
-        events.step(Some(step), own.end, 0, StepBody { text: Vec::new(), bytes: None, meaning })?;
+        events.step(
+            Some(step),
+            own.end,
+            (0, row.start.is_named),
+            StepBody { text: Vec::new(), bytes: None, meaning, prompt },
+        )?;
     }
     if is_kept && (end.reply.is_some() || end.error.is_some()) {
         let (reply, messages) = (
@@ -484,7 +519,7 @@ pub(super) fn end(
             .prompt;
         // A Responses reply repeats these of its request.
         let copy = |pieces: &mut Vec<Piece>, name: &str, bytes: Range<usize>| {
-            let is_own = !["instructions", "tools"].contains(&name);
+            let is_own = !SHARED.contains(&name);
             is_own.then(|| push_copying(pieces, &reply[bytes], &messages)).is_some()
         };
         let mut text = Vec::new();
@@ -539,6 +574,7 @@ pub(crate) fn record(
         receipt: Some(link),
         worker: None,
         streamed: false,
+        is_named: false,
         budget: Some(receipt.budget),
         messages: 0,
         step: None,

@@ -43,7 +43,9 @@ pub(super) fn atoms(message: &Message) -> Vec<Hash> {
     }
     if !message.is_model() || !text.trim().is_empty() {
         let answers = message.answers.as_deref().unwrap_or_default();
-        atoms.insert(0, Hash::of_parts([speaker.as_str(), answers, text.trim()]));
+        let name =
+            message.fields.text("name").filter(|_| speaker == Role::User).unwrap_or_default();
+        atoms.insert(0, Hash::of_parts([speaker.as_str(), &name, answers, text.trim()]));
     }
     atoms
 }

@@ -5,7 +5,8 @@
 //! ends there, and is not waiting for a reply, is continued. Otherwise one that has that start is forked.
 //!
 //! Many conversations open alike. So without a session's name, a start counts for a fork only if it has a reply
-//! that was recorded, and what comes before that is stored again for each.
+//! that was recorded, and what comes before that is stored again for each. Under another system
+//! prompt, it counts only if it has such a reply and no other conversation has it too.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -45,6 +46,8 @@ pub(super) struct Asked {
     entries: Vec<OnceLock<Result<Vec<NewEntry>>>>,
     pub tools: Vec<Json>,
     pub seal: Hash,
+    /// The hash of its system prompt's bytes.
+    pub prompt: Hash,
 }
 
 /// A step, and how many of the request's messages lead up to its end.
@@ -64,6 +67,12 @@ pub(super) struct Place {
     pub count: usize,
     /// Whether that session can go on with the rest.
     pub is_free: bool,
+}
+
+impl Place {
+    fn has_reply(&self, views: &Views<'_>) -> Result<bool> {
+        self.session.map_or(Ok(false), |session| has_reply_within(views, session, self.end))
+    }
 }
 
 /// The steps under a key of [`view::by_hash`], newest first.
@@ -155,6 +164,7 @@ impl Asked {
             entries: request.messages.iter().map(|_| OnceLock::new()).collect(),
             tools: request.field("tools").unwrap_or_default(),
             seal: request.seal(),
+            prompt: Hash::of_parts(request.prompt.iter().map(|it| request.text(it))),
             call,
         };
         let known = asked.last_spelled(views, partition, asked.len(), None)?;
@@ -180,7 +190,7 @@ impl Asked {
 
     fn previous_end(&self, views: &Views<'_>) -> Result<Option<(EventId, u64)>> {
         let row = self.previous.map(|call| query::row(views, call)).transpose()?;
-        Ok(row.and_then(|row| row.end?.appended))
+        Ok(row.and_then(|row| row.end?.appended.or(Some((row.start.session?, row.start.entries)))))
     }
 
     fn message(&self, index: usize) -> Result<Json> {
@@ -292,9 +302,7 @@ impl Asked {
             _ => search.by_steps()?,
         };
         if let Some(place) = by_steps.as_ref().filter(|it| it.is_free || it.session != named) {
-            let is_opening = |session| has_reply_within(views, session, place.end).map(|has| !has);
-            let is_new =
-                !place.is_free && named.is_none() && place.session.map_or(Ok(true), is_opening)?;
+            let is_new = !place.is_free && named.is_none() && !place.has_reply(views)?;
             return Ok(if is_new { Place::default() } else { Place { ..*place } });
         }
         if by_steps.is_none()
@@ -349,10 +357,28 @@ impl Search<'_, '_> {
                 if count > first && asked.atoms(count - 1).is_empty() {
                     continue;
                 }
-                let key = view::by_hash(Lookup::Meaning, partition, meanings[count - first]);
-                let steps = steps_under(views, &root.into_iter().fold(key, Key::event))?;
-                if let Some(place) = self.choose(&steps.collect::<Result<Vec<_>>>()?, count)? {
-                    return Ok(Some(place));
+                let steps = |meaning| {
+                    let key = view::by_hash(Lookup::Meaning, partition, meaning);
+                    steps_under(views, &root.into_iter().fold(key, Key::event))?
+                        .collect::<Result<Vec<_>>>()
+                };
+                let all = steps(meanings[count - first])?;
+                if all.is_empty() {
+                    continue;
+                }
+                let same = steps(meaning::chain(meanings[count - first], &[asked.prompt]))?;
+                let own = self.choose(same, count)?;
+                if own.is_some() {
+                    return Ok(own);
+                }
+                let is_one = all.iter().all(|it| it.1.root == all[0].1.root);
+                if let Some(place) = self.choose(all, count)? {
+                    let is_sure = self.named.is_some()
+                        || asked.previous.is_some()
+                        || is_one
+                            && !asked.call.request.prompt.is_empty()
+                            && place.has_reply(views)?;
+                    return Ok(is_sure.then_some(place));
                 }
             }
             last = first.saturating_sub(1);
@@ -361,7 +387,10 @@ impl Search<'_, '_> {
     }
 
     /// Of the sessions that have one of these steps: one that can go on, and the named one before others.
-    fn choose(&self, steps: &[(EventId, StepLinks)], count: usize) -> Result<Option<Place>> {
+    /// A request without a name prefers those that had none, and takes no other for its opening alone.
+    fn choose(&self, mut steps: Vec<(EventId, StepLinks)>, count: usize) -> Result<Option<Place>> {
+        let is_foreign = |step: &StepLinks| step.is_named && self.named.is_none();
+        steps.sort_by_key(|it| is_foreign(&it.1));
         let named =
             self.named.into_iter().flat_map(|named| steps.iter().map(move |it| (named, &it.1)));
         let candidates = named.chain(steps.iter().map(|it| (it.1.session, &it.1)));
@@ -369,6 +398,7 @@ impl Search<'_, '_> {
             for (session, step) in candidates.clone() {
                 if (!is_free || self.is_free(session, step.end)?)
                     && holds(self.views, session, step)?
+                    && (!is_foreign(step) || has_reply_within(self.views, session, step.end)?)
                 {
                     return Ok(Some(Place {
                         session: Some(session),

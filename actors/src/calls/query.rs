@@ -9,8 +9,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::view::{self, CallRow, StepRow, VIEW};
+use super::wire::joined;
 use super::{Prices, Request, Started, text, with_context};
 use crate::limits::check_range;
+use crate::session::message::Object;
 use crate::session::query as sessions;
 use crate::{Access, Error, Hint, Result, users, worker_lock};
 
@@ -317,9 +319,11 @@ pub(crate) fn detail(
     Ok(CallDetail {
         call: summary(store, views, prices, call, &row)?,
         parameters: fields.as_ref().map(|fields| fields.parameters().into()),
-        request: context
-            .zip(fields)
-            .map(|(it, fields)| if is_built { with_context(&fields, &it) } else { it }),
+        request: context.zip(fields).map(|(it, fields)| match row.start.worker {
+            _ if !is_built => it,
+            Some(_) => with_context(&fields, &it),
+            None => joined(&fields, Object::of(&it).unwrap_or_default()),
+        }),
         reply: body.filter(|body| !body.is_empty()).map(as_json),
         error: reply.and_then(|reply| reply.error),
     })

@@ -5,7 +5,6 @@ use annal_events::{Hash, Json};
 use serde_json::Value;
 
 use super::EndCall;
-use super::wire::handle_in;
 use crate::Tokenizer;
 use crate::session::message::Object;
 use crate::session::{self, NewEntry};
@@ -61,7 +60,8 @@ impl Answer {
             items.or(json.map(|json| vec![json])).filter(|_| status == CallStatus::Completed);
         let entries = session::prepare_all(messages.unwrap_or_default(), &[], tokenizer);
         let (usage, cache_write_tokens) = usage(&field("usage")).unzip();
-        let handles = ["id", "conversation"].into_iter().filter(|_| !is_whole);
+        let conversation = end.conversation.clone().filter(|_| status == CallStatus::Completed);
+        let handles = fields.text("id").into_iter().chain(conversation).filter(|_| !is_whole);
         let ran_tools = |item: &Json| {
             let kind = Object::of(item).unwrap_or_default().kind();
             !["message", "reasoning", "function_call", "custom_tool_call"].contains(&&*kind)
@@ -75,7 +75,7 @@ impl Answer {
             reported: fields.get("usage").filter(|_| tells_size && usage.is_some()).cloned(),
             usage,
             cache_write_tokens: cache_write_tokens.unwrap_or(0),
-            handles: handles.filter_map(|name| handle_in(&field(name))).map(Hash::of).collect(),
+            handles: handles.map(Hash::of).collect(),
         }
     }
 }

@@ -36,6 +36,8 @@ pub struct EndCall {
     /// The provider's body, or what the events of its stream add up to.
     pub reply: Option<String>,
     pub error: Option<String>,
+    /// The one that the request named, which a later request may name again.
+    pub conversation: Option<String>,
     pub latency_ms: Option<u64>,
     pub first_byte_ms: Option<u64>,
     #[serde(skip)]

@@ -132,6 +132,9 @@ pub struct UsageGroup {
     pub by: Grouping,
     /// Its id or its date. Calls that have none, or whose own was erased, are one group.
     pub key: Option<String>,
+    /// For a session, the end user whose it is, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     /// Its sum.
     #[serde(flatten)]
     pub totals: Totals,
@@ -170,13 +173,21 @@ pub fn usage(
                 Grouping::Model => call.model.clone(),
                 Grouping::Day => Some(call.time.strftime("%Y-%m-%d").to_string()),
             };
-            groups.entry(key).or_default().add(&call);
+            groups
+                .entry((key, call.user_id.clone().filter(|_| *by == Grouping::Session)))
+                .or_default()
+                .add(&call);
         }
         true
     })?;
     for (by, groups) in sums {
         let mut groups =
-            Vec::from_iter(groups.into_iter().map(|(key, totals)| UsageGroup { by, key, totals }));
+            Vec::from_iter(groups.into_iter().map(|((key, user_id), totals)| UsageGroup {
+                by,
+                key,
+                user_id,
+                totals,
+            }));
         match by {
             Grouping::Day => groups.reverse(),
             _ => groups

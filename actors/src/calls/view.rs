@@ -16,6 +16,7 @@ use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::meaning;
 use crate::partition;
 
 pub(crate) static VIEW: View = View { name: "calls", fold };
@@ -55,7 +56,8 @@ pub(super) fn step(step: EventId) -> Key {
 /// What an event can be found by a hash of.
 #[derive(Clone, Copy)]
 pub(super) enum Lookup {
-    /// A step, by the bytes or the meaning of the messages up to it, under its root.
+    /// A step, by the bytes or the meaning of the messages up to it, under its root. The meaning is there with
+    /// the system prompt too.
     Bytes = 0,
     Meaning = 1,
     /// A shared text, under its session.
@@ -168,6 +170,9 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     body.meaning
                         .into_iter()
                         .for_each(|it| index(Lookup::Meaning, it, links.root, id));
+                    if let Some((it, prompt)) = body.meaning.zip(body.prompt) {
+                        index(Lookup::Meaning, meaning::chain(it, &[prompt]), links.root, id);
+                    }
                 }
             }
             Event::TextShared(basis, body) => {

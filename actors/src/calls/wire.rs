@@ -153,6 +153,11 @@ impl Request {
             .filter(|_| self.form == Form::Responses)
     }
 
+    /// The provider's id of the conversation that it is in.
+    pub fn conversation(&self) -> Option<String> {
+        handle_in(&self.field("conversation")?).filter(|_| self.form == Form::Responses)
+    }
+
     /// What stands between the first two messages, which is taken to stand between all.
     pub(super) fn separator(&self) -> &str {
         match &self.messages[..] {
@@ -192,14 +197,19 @@ impl Request {
 }
 
 /// An id, or an object with one.
-pub(super) fn handle_in(value: &serde_json::Value) -> Option<String> {
+fn handle_in(value: &serde_json::Value) -> Option<String> {
     value.as_str().or(value["id"].as_str()).map(str::to_owned)
 }
 
-/// A request with a built context in the place of its history.
+/// A request with a built context in the place of its history. Whether the provider may store it stays
+/// the client's choice.
 pub fn with_context(request: &Request, context: &Json) -> Json {
+    joined(request, Object::of(context).unwrap_or_default().without(&["store"]))
+}
+
+pub(super) fn joined(request: &Request, context: Object) -> Json {
     let mut body = request.parameters().without(&["previous_response_id", "conversation"]);
-    for (name, value) in Object::of(context).unwrap_or_default().iter() {
+    for (name, value) in context.iter() {
         if body.get(name).is_none() {
             body = body.with(name, value.clone());
         }

@@ -3,8 +3,9 @@
 use annal_events::{Event, EventId, Views};
 use jiff::Timestamp;
 
+use super::short_id::full_id_at;
 use super::view::{self, FilterRow, Lifecycle, VIEW};
-use super::{Element, full_id, history, not_found};
+use super::{Element, history, not_found};
 use crate::{Access, Result, users};
 
 /// Unless it had not been added yet, or had been forgotten.
@@ -41,7 +42,7 @@ pub fn get_at(
     id: &str,
     (position, time): (u64, Timestamp),
 ) -> Result<Element> {
-    let full = full_id(views, access, id)?;
+    let full = full_id_at(views, access, id, position)?;
     for partition in access.visible_partitions() {
         if let Some(subject) = views.table(&VIEW)?.get(&view::by_id(partition, &full))?
             && let Some(element) = element_at(views, subject, position, time)?

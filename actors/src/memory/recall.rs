@@ -42,7 +42,10 @@ impl Recall<'_, '_> {
             if tokens > budget || memory.score < self.threshold {
                 beyond += 1;
             } else if memory.barred.is_none() {
-                tokens += memory.tokens(self.views, self.tokenizer)?.clamp(1, budget / 16 + 1);
+                // What may not fit counts only once something that surely does has been found.
+                let own = memory.tokens(self.views, self.tokenizer)?;
+                tokens +=
+                    if own > budget / 2 && tokens == 0 { 0 } else { own.clamp(1, budget / 16 + 1) };
             }
             candidates.push(memory);
         }

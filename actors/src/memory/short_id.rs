@@ -2,8 +2,8 @@
 //!
 //! The start of such an id is its time, which many share. Its end is random.
 
-use annal_events::Views;
 use annal_events::event::ElementBody;
+use annal_events::{EventId, Views};
 
 use super::view::{self, State, VIEW};
 use super::{RELATED_TO, prepare, related_ids};
@@ -18,16 +18,30 @@ pub(crate) fn short_id(id: &str) -> Option<&str> {
 
 /// The id that a short one stands for. Any other id, and one that an element has, stays as it is.
 pub(crate) fn full_id(views: &Views<'_>, access: &Access, id: &str) -> Result<String> {
+    full_id_at(views, access, id, u64::MAX)
+}
+
+/// The same among the elements that had been added by a position.
+pub(super) fn full_id_at(
+    views: &Views<'_>,
+    access: &Access,
+    id: &str,
+    position: u64,
+) -> Result<String> {
     if id.len() != DIGITS || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Ok(id.into());
     }
     let (table, mut ids) = (views.table(&VIEW)?, Vec::new());
     for partition in access.visible_partitions() {
-        if table.scan(&view::by_id(partition, id))?.next().is_some() {
+        if table
+            .get::<EventId>(&view::by_id(partition, id))?
+            .is_some_and(|it| it.position() <= position)
+        {
             return Ok(id.into());
         }
-        for row in table.scan(&view::by_short_id(partition, id))? {
-            let state = table.get::<State>(&view::by_subject(row?.last_event()?))?;
+        let subjects = table.events_under(&view::by_short_id(partition, id))?;
+        for subject in subjects.into_iter().filter(|it| it.position() <= position) {
+            let state = table.get::<State>(&view::by_subject(subject))?;
             ids.extend(state.map(|state| state.id).filter(|id| !ids.contains(id)));
         }
     }

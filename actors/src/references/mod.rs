@@ -55,9 +55,14 @@ impl Term {
 
     /// The words of a receipt's query, or of a text that one may repeat.
     /// Each user has words of their own.
-    pub(crate) fn words(partition: Option<&str>, text: &str, terms: &mut BTreeSet<Self>) {
+    pub(crate) fn words(
+        partition: Option<&str>,
+        text: &str,
+        is_query: bool,
+        terms: &mut BTreeSet<Self>,
+    ) {
         let user = partition::user(partition).map_or(0, |(_, number)| number);
-        telling_terms(text, &mut |term| terms.extend([Self(4, short_hash(term) ^ user)]));
+        telling_terms(text, is_query, &mut |term| terms.extend([Self(4, short_hash(term) ^ user)]));
     }
 
     fn key(self, position: u64) -> Key {
@@ -87,7 +92,7 @@ fn payload_terms(partition: Option<&str>, event: &Event) -> BTreeSet<Term> {
     terms.extend(subjects::in_payload(event).into_iter().map(Term::served));
     if let Event::ContextBuilt(_, Some(receipt)) = event {
         terms.extend(receipt.included.iter().filter_map(|it| it.part.payload()).map(Term::served));
-        receipt.query.iter().for_each(|query| Term::words(partition, query, &mut terms));
+        receipt.query.iter().for_each(|query| Term::words(partition, query, true, &mut terms));
     }
     terms
 }

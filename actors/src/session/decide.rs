@@ -65,8 +65,10 @@ impl SessionChange {
             updated: moment.now.as_microsecond(),
             ..State::default()
         };
-        let started =
-            Event::SessionStarted(Origin { fork }, Some(Box::new(SessionName { id: id.into() })));
+        let started = Event::SessionStarted(
+            Origin { fork, is_branch: false },
+            Some(Box::new(SessionName { id: id.into() })),
+        );
         Self { session: moment.event(0), state, events: vec![started] }
     }
 

@@ -63,6 +63,8 @@ stored! {
         pub last: EventId = "last",
         /// Those of its request's messages, up to its end.
         pub tokens: u64 = "tokens" or default,
+        /// Its request named its session.
+        pub is_named: bool = "named" or default,
     }
 
     pub struct StepBody {
@@ -71,6 +73,8 @@ stored! {
         /// A hash of the bytes of the messages up to its end, and one of what they say.
         pub bytes: Option<Hash> = "bytes" or default,
         pub meaning: Option<Hash> = "meaning" or default,
+        /// One of its request's system prompt.
+        pub prompt: Option<Hash> = "prompt" or default,
     }
 
     pub struct CallStart {
@@ -84,6 +88,8 @@ stored! {
         /// The gateway's process.
         pub worker: Option<Uuid> = "worker" or default,
         pub streamed: bool = "streamed" or default,
+        /// Its request named its session.
+        pub is_named: bool = "named" or default,
         pub budget: Option<u64> = "budget" or default,
         /// How many messages its request had after the system prompt, and the last of them.
         pub messages: u64 = "messages" or default,

@@ -41,11 +41,13 @@ fn calls() -> Vec<Event> {
         end: 3,
         last: id(7),
         tokens: 40,
+        is_named: true,
     };
     let step = StepBody {
         text: text.clone(),
         bytes: Some(Hash::of("bytes")),
         meaning: Some(Hash::of("meaning")),
+        prompt: Some(Hash::of("prompt")),
     };
     let start = CallStart {
         call: Uuid::from_u128(2),
@@ -55,6 +57,7 @@ fn calls() -> Vec<Event> {
         receipt: Some(ReceiptLink { event: id(6), receipt: Uuid::from_u128(1) }),
         worker: Some(Uuid::from_u128(3)),
         streamed: true,
+        is_named: true,
         budget: Some(8000),
         messages: 2,
         step: Some(id(7)),
@@ -84,6 +87,10 @@ fn calls() -> Vec<Event> {
         })
     });
     let others = [
+        Event::SessionStarted(
+            Origin { fork: None, is_branch: true },
+            payload(SessionName { id: "b".into() }),
+        ),
         Event::MessageSent(links, payload(step)),
         Event::TextShared(basis, payload(SharedText { text: "[]".into() })),
         Event::CallStarted(start, payload(target)),
@@ -354,7 +361,7 @@ fn sessions() -> Vec<Event> {
     };
     vec![
         Event::SessionStarted(
-            Origin { fork: Some(Fork { session: id(1), entries: 1 }) },
+            Origin { fork: Some(Fork { session: id(1), entries: 1 }), is_branch: false },
             payload(SessionName { id: "s".into() }),
         ),
         Event::GoalsSet(session.clone(), payload(Goals { goals: vec!["Ship".into()] })),

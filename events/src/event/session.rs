@@ -26,6 +26,8 @@ stored! {
     #[derive(Default)]
     pub struct Origin {
         pub fork: Option<Fork> = "fork" or default,
+        /// The gateway made it for a request that named its parent, so it is erased with that.
+        pub is_branch: bool = "branch" or default,
     }
 
     /// The session whose first entries another one shares.

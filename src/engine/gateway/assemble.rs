@@ -56,7 +56,9 @@ fn add_delta(sum: &mut Value, name: &str, delta: Value) {
                 let is_indexed = item["index"].is_u64() || name == "tool_calls";
                 let known = sum.iter().rposition(|it| {
                     it["index"] == item["index"]
-                        && it["type"] == item.get("type").unwrap_or(&it["type"]).clone()
+                        && item["type"]
+                            .as_str()
+                            .is_none_or(|kind| kind.is_empty() || it["type"] == kind)
                 });
                 match known.filter(|&at| is_indexed && !has_own_id(&sum[at])) {
                     Some(at) => add_delta(&mut sum[at], name, item),
@@ -251,5 +253,33 @@ impl Assembly {
         Some(
             with_field(&encode(&head), name, Json::array(parts.iter().map(with_input))).to_string(),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tool_calls_add_up_however_a_server_spells_their_later_deltas() {
+        let first = |id| json!({"index": 0, "id": id, "type": "function", "function": {"name": "f", "arguments": "{"}});
+        for later in [
+            json!({}),
+            json!({"id": null, "type": null}),
+            json!({"id": "", "type": ""}),
+            json!({"id": "a", "type": "function"}),
+        ] {
+            let (mut reply, mut later) = (Assembly::new(Form::OpenAi), later);
+            (later["index"], later["function"]) = (0.into(), json!({"arguments": "}"}));
+            for call in [first("a"), later, first("b")] {
+                reply.add(&json!({"choices": [{"delta": {"tool_calls": [call]}}]}).to_string());
+            }
+            let reply: Value = reply.reply().unwrap().parse().unwrap();
+            let call = |id, text| json!({"id": id, "type": "function", "function": {"name": "f", "arguments": text}});
+            assert_eq!(
+                reply["choices"][0]["message"]["tool_calls"],
+                json!([call("a", "{}"), call("b", "{")])
+            );
+        }
     }
 }

@@ -137,7 +137,13 @@ pub(super) async fn run(
         Ok(started) => started,
         Err(refusal) => return drop(client.send(Err(refusal))),
     };
-    let end = EndCall { call: started.event, form, price, ..EndCall::default() };
+    let end = EndCall {
+        call: started.event,
+        form,
+        price,
+        conversation: request.conversation(),
+        ..EndCall::default()
+    };
     let mut call = Call { engine, gateway, started, end, sent: None };
     let body = match budget {
         Some(budget) => call.managed(request, budget).await,

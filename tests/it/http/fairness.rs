@@ -51,7 +51,7 @@ fn a_token_has_only_so_many_streams() {
 
 #[test]
 fn silent_connections_give_way_and_busy_ones_do_not() {
-    let served = Served::start("--timeout 600");
+    let served = Served::start("--max-connections 256 --timeout 600");
     let body = r#"{"content": "x"}"#;
     let mut busy = served.offer("POST /v1/memories", body.len());
     expect(&mut busy, CONTINUE);

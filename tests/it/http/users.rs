@@ -34,9 +34,13 @@ async fn fill(served: &Served, user: &str) -> String {
     for line in FILLING.replace(MARK, user).trim().lines() {
         written += usize::from(served.send(&token(user), line).await.status == 200);
     }
-    assert_eq!(written, 9);
+    assert_eq!(written, 10);
     let line = format!(r#"POST /v1/contexts {{"session": "chat", "query": "orders {user}"}}"#);
-    served.send(&token(user), &line).await.json()["receipt"].as_str().unwrap().into()
+    let receipt = served.send(&token(user), &line).await.json()["receipt"].take();
+    let call =
+        json!({"receipt": receipt, "reply": {"role": "assistant", "content": user}, "model": user});
+    assert_eq!(served.send(&token(user), &format!("POST /v1/calls {call}")).await.status, 200);
+    receipt.as_str().unwrap().into()
 }
 
 /// How a request says whom it is for.
@@ -55,6 +59,8 @@ const LISTS: &[&str] = &[
     "list_elements",
     "list_sessions",
     "list_receipts",
+    "list_calls",
+    "call_usage",
     "list_commands",
     "list_patterns",
     "list_records",
@@ -161,7 +167,7 @@ async fn only_a_token_with_the_word_erases_and_no_tool_does() {
     let erasures = samples.iter().filter(|it| it.operation["x-erases"] == true);
     let lines: Vec<_> =
         erasures.map(|it| &*it.line).chain(["DELETE /v1/memories/m1?erase=true"]).collect();
-    assert_eq!(lines.len(), 11);
+    assert_eq!(lines.len(), 13);
     for line in lines {
         served.send(WRITER, line).await.refuses(403, "may not erase");
     }

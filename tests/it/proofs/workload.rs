@@ -126,7 +126,8 @@ impl Steps for Engine {
     /// It is recorded, and then has too small a budget to be sent anywhere.
     async fn refused_call(&self) -> annal::Result<()> {
         let headers = [("x-annal-session", "call"), ("x-annal-budget", "1")];
-        let body = format!(r#"{{"stop": "{}", "messages": [{}]}}"#, "end ".repeat(80), MESSAGES[1]);
+        let body =
+            format!(r#"{{"tools": "{}", "messages": [{}]}}"#, "end ".repeat(80), MESSAGES[1]);
         let incoming = annal::gateway::Incoming {
             provider: "gateway".into(),
             method: reqwest::Method::POST,

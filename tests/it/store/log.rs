@@ -114,6 +114,15 @@ async fn every_kind_of_event_is_told_in_words() {
     desk.in_project("doomed").for_user("bob").add_element(memory("his")).await.unwrap();
     desk.erase_project("doomed").await.unwrap();
     desk.for_user("eve").add_element(memory("hers")).await.unwrap();
+    let engine = annal::Engine::open_with(desk.store.path(), workload::options()).await.unwrap();
+    for (number, step) in workload::steps().iter().enumerate() {
+        if ["write_state", "erase_namespace", "refused_call"]
+            .iter()
+            .any(|it| step.name.starts_with(it))
+        {
+            step.run(number, &engine, desk.store.path()).await.unwrap();
+        }
+    }
     let events: Vec<_> = records(&desk, all()).await.into_iter().flat_map(|it| it.events).collect();
     let kinds: BTreeSet<_> = events.iter().map(|event| event.kind).collect();
     assert_eq!(kinds, loggable_kinds());
@@ -185,12 +194,14 @@ async fn positions_times_and_authors_narrow_the_log() {
 #[tokio::test]
 async fn a_page_looks_at_a_bounded_stretch_however_rare_its_matches() {
     let store = plain_store().await;
-    store.add_element(memory("rare")).await.unwrap();
+    store.add_element(memory("rare").author("ada")).await.unwrap();
     add_many(&store, 4200).await;
     let last = store.position().await;
-    let first = store.log_page(all().subject("rare"), 10).await.unwrap();
+    let indexed = store.log_page(all().subject("rare"), 10).await.unwrap();
+    assert_eq!((indexed.records.len(), indexed.next_to), (1, None));
+    let first = store.log_page(all().author("ada"), 10).await.unwrap();
     assert_eq!((first.records.len(), first.next_to), (0, Some(last - 4096)));
-    let second = store.log_page(all().subject("rare").to(last - 4096), 10).await.unwrap();
+    let second = store.log_page(all().author("ada").to(last - 4096), 10).await.unwrap();
     assert_eq!((second.records[0].position, second.next_to), (1, None));
 
     pad(&store).await;

@@ -48,7 +48,7 @@ pub(super) fn find(
     }
     let (shared_words, mut found) = (words_among(&texts), Vec::new());
     let (own, mut words) = (access.partition(), BTreeSet::new());
-    texts.iter().for_each(|text| Term::words(own, text, &mut words));
+    texts.iter().for_each(|text| Term::words(own, text, false, &mut words));
     for row in Candidates::with(words).receipts(views, u64::MAX)? {
         let ReceiptRow { event, partition } = row?;
         let partition = partition.as_deref();

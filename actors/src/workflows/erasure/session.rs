@@ -249,6 +249,22 @@ fn longest(views: &Views<'_>, session: EventId, state: &State) -> Result<u64> {
     Ok(state.entries)
 }
 
+/// A session, and the forks that the gateway has made under its name.
+fn with_branches(views: &Views<'_>, session: EventId) -> Result<Vec<EventId>> {
+    let (mut unread, mut all) = (vec![session], Vec::new());
+    while let Some(session) = unread.pop() {
+        all.extend(query::id_of(views, session)?.map(|_| session));
+        for fork in events_under(views, &view::forks(session))? {
+            let started = views.log().record(fork.position())?.events.into_iter().nth(fork.index());
+            unread.extend(
+                matches!(started, Some(Event::SessionStarted(it, _)) if it.is_branch)
+                    .then_some(fork),
+            );
+        }
+    }
+    Ok(all)
+}
+
 pub(crate) fn decide(
     views: &Views<'_>,
     access: &Access,
@@ -260,10 +276,14 @@ pub(crate) fn decide(
     let mut doomed = Doomed::default();
     match &request.handle {
         None => {
-            doomed.session(views, session)?;
-            for event in events_under(views, &view::builds(session))? {
-                let receipt = views.log().payload::<Receipt>(event)?;
-                doomed.payloads.extend(receipt.is_some_and(|it| it.has_words()).then_some(event));
+            for session in with_branches(views, session)? {
+                doomed.session(views, session)?;
+                for event in events_under(views, &view::builds(session))? {
+                    let receipt = views.log().payload::<Receipt>(event)?;
+                    doomed
+                        .payloads
+                        .extend(receipt.is_some_and(|it| it.has_words()).then_some(event));
+                }
             }
         }
         Some(handle) => {

@@ -80,3 +80,26 @@ async fn calls_are_exported_and_expire_apart_from_their_session() {
     assert_eq!(served.ok("GET /v1/sessions/s?user_id=bob").await["entries"], 6);
     gateway.verify();
 }
+
+#[tokio::test]
+async fn nothing_stays_of_long_parameters_of_branches_or_of_what_is_erased_during_a_call() {
+    let (gateway, named) = (Gateway::start().await, [("x-annal-session", "s")]);
+    let served = &gateway.served;
+    let mut body = chat(&["Hi"]);
+    body["prediction"] = MARK.repeat(100).into();
+    gateway.will(completion("Hello").to_string());
+    Reply::to(gateway.post(CHAT, &body)).await;
+    served.home.json_in("shop", "call forget last --erase");
+
+    gateway.chat(&["a"], "A", &named).await;
+    assert_ne!(gateway.chat(&["a"], MARK, &named).await.session, "s");
+    served.ok("POST /v1/sessions/s/erase").await;
+
+    let slow = tokio::spawn(Reply::to(gateway.post(CHAT, &chat(&[MARK])).header(named[0].0, "s")));
+    gateway.await_sent(4).await;
+    served.ok(r#"POST /v1/sessions/s/erase {"handle": "1"}"#).await;
+    gateway.will(completion(MARK).to_string());
+    assert_eq!(slow.await.unwrap().answer.status, 200);
+    served.ok("POST /v1/purge").await;
+    assert!(!crate::users::holds(&served.home.path("store"), MARK));
+}

@@ -110,7 +110,26 @@ async fn a_message_that_annal_cannot_read_is_still_sent_and_proven() {
         gateway.will("{}");
         let reply = Reply::to(gateway.post(CHAT, &body)).await;
         assert_eq!((reply.answer.status, gateway.proven(&reply.receipt)), (200, body.into()));
-        assert_eq!(gateway.last().await["status"], "completed");
+        assert_eq!(gateway.calls().await[0]["status"], "completed");
     }
     gateway.verify();
+}
+
+#[tokio::test]
+async fn a_system_prompt_or_a_name_tells_conversations_with_the_same_turns_apart() {
+    let gateway = Gateway::start().await;
+    let ask = async |prompt: &str, turns: &[&str]| {
+        let mut body = chat(turns);
+        body["messages"][0]["content"] = prompt.into();
+        gateway.will(completion("Hello").to_string());
+        Reply::to(gateway.post(CHAT, &body)).await.session
+    };
+    let (alice, bob) = (ask("Alice", &["Hi"]).await, ask("Bob", &["Hi"]).await);
+    let own = ask("Be brief.", &["Hi"]).await;
+    gateway.chat(&["Hi"], "Hello", &[("x-annal-session", "named")]).await;
+    let stranger = ask("Carol", &["Hi", "Hello", "c"]).await;
+    assert!(![&*alice, &bob, &own, "named"].contains(&&*stranger));
+    assert_eq!(ask("Alice", &["Hi", "Hello", "a"]).await, alice);
+    assert_eq!(ask("Be brief.", &["Hi", "Hello", "o"]).await, own);
+    assert_eq!(ask("Alice, at noon", &["Hi", "Hello", "a", "Hello", "b"]).await, alice);
 }

@@ -47,3 +47,24 @@ async fn a_budget_that_is_too_small_or_no_number_sends_nothing() {
     assert_eq!((gateway.calls().await.len(), gateway.sent().len()), (1, 0));
     assert_eq!(gateway.last().await["status"], "refused");
 }
+
+#[tokio::test]
+async fn a_conversation_and_a_reply_that_broke_off_keep_their_history() {
+    let gateway = Gateway::with("budget = 900", "").await;
+    let item = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Noted"}]});
+    let reply = json!({"id": "r1", "object": "response", "output": [item]}).to_string();
+    gateway.will(reply.clone());
+    Reply::to(gateway.post(RESPONSES, &json!({"conversation": "c", "input": "I am Zed"}))).await;
+    let created = json!({"type": "response.created", "response": {"id": "cut"}});
+    gateway.will_stream().send(Ok(format!("data: {created}\n\n"))).unwrap();
+    Reply::to(gateway.post(RESPONSES, &json!({"conversation": "c", "input": "Who am I?"}))).await;
+    gateway.will(reply);
+    Reply::to(gateway.post(RESPONSES, &json!({"previous_response_id": "cut", "input": "Go on"})))
+        .await;
+    let sent = gateway.sent().remove(2);
+    assert!(
+        ["I am Zed", "Noted", "Who am I?", "Go on"].iter().all(|it| sent.contains(it)),
+        "{sent}"
+    );
+    assert!(!sent.contains("store") && !sent.contains("previous"), "{sent}");
+}

@@ -83,7 +83,7 @@ async fn a_tokens_limits_hold_and_refusals_have_the_shape_of_the_clients_api() {
             403,
             "permission_error",
         ),
-        (gateway.post_as(ADA, &format!("{MESSAGES}?project=blog"), &body), 403, "permission_error"),
+        (gateway.post_as(ADA, &format!("{MESSAGES}?project=blog"), &body), 404, "not_found_error"),
         (gateway.post(MESSAGES, &body).header("origin", "null"), 403, "permission_error"),
         (gateway.post(MESSAGES, &" ".repeat((32 << 20) + 1)), 413, "request_too_large"),
     ] {
@@ -105,7 +105,7 @@ async fn a_tokens_limits_hold_and_refusals_have_the_shape_of_the_clients_api() {
 
 #[tokio::test]
 async fn a_providers_limits_cover_calls_and_jobs_together() {
-    let writer = "[agents.docs]\nprovider = 'open'\nsystem_prompt = 'a'\nuser_prompt_file = 'b'\nuser_prompt_directory = 'c'";
+    let writer = "[agents.docs]\nprovider = 'open'\nsystem_prompt = 'a'\nmetadata.user_prompt_file = 'b'\nmetadata.user_prompt_directory = 'c'";
     let gateway =
         Gateway::with(&format!("model = 'small'\nrequests_per_minute = 1\n{writer}"), "").await;
     gateway.served.home.write("shop/lib.rs", "fn main() {}");

@@ -78,9 +78,10 @@ pub(crate) fn overlap_with(query: &str) -> impl Fn(&str) -> usize + use<> {
 }
 
 /// The terms of a text that a query could find it by, some more than once.
-pub(crate) fn telling_terms(text: &str, emit: &mut dyn FnMut(&str)) {
+/// A query's own lack the parts of words that only a text is indexed by.
+pub(crate) fn telling_terms(text: &str, is_query: bool, emit: &mut dyn FnMut(&str)) {
     terms(text, &mut |term, kind| {
-        if !matches!(kind, TermKind::Stop | TermKind::IndexOnly) {
+        if kind != TermKind::Stop && !(is_query && kind == TermKind::IndexOnly) {
             emit(term);
         }
     });

@@ -84,6 +84,10 @@ pub use annal_actors::session::{
     RecordActivity, Restored, Session, SessionEntry, SessionPage, SessionSummary, SetState,
     SetTools,
 };
+pub use annal_actors::state::{
+    ListNamespaces, NamespacePage, ReadState, StatePage, StateValue, StateWrite, StateWritten,
+    WriteState,
+};
 pub use annal_actors::workflows::Expired;
 pub use annal_actors::workspace::Target;
 pub use annal_actors::{
@@ -91,8 +95,8 @@ pub use annal_actors::{
     Prompt, Provider, ProviderCall, ProviderError, ProviderLimits, Result, Tokenizer, Writer,
 };
 pub use annal_events::event::{
-    CallStatus, DeclaredLink, ElementType, Evidence, FailureKind, Form, LinkOrigin, NodeKind,
-    Omission, PrefixBreak, Priority, Role, RunStatus, Scope, Usage,
+    Bytes, CallStatus, DeclaredLink, ElementType, Evidence, FailureKind, Form, LinkOrigin,
+    NodeKind, Omission, PrefixBreak, Priority, Role, RunStatus, Scope, Usage,
 };
 pub use annal_events::{Damage, Hash, Histogram, Json, JsonError, Verification};
 pub use jiff::Timestamp;

@@ -18,6 +18,7 @@ use crate::memory::{self, MemoryStore};
 use crate::patterns::{CommandMap, Patterns};
 use crate::queue::{GenerationQueue, StopWorkers};
 use crate::session::{self, SessionContext};
+use crate::state::{HostState, Values};
 use crate::workflows::{Planning, Workflows};
 use crate::{Command, Embedder, FindEmbedder, Progress, Providers, Result, Ticket, Tokenizer};
 
@@ -31,6 +32,7 @@ pub struct Actors {
     pub selector: Arc<Selector>,
     pub planning: Arc<Planning>,
     pub playback: Playback,
+    pub state_values: Arc<Values>,
     pub embedder: FindEmbedder,
     addresses: Addresses,
 }
@@ -58,6 +60,7 @@ addresses! {
     session: SessionContext,
     context: ContextBuilder,
     calls: CallLog,
+    state: HostState,
     workflows: Workflows,
 }
 
@@ -88,6 +91,7 @@ impl Actors {
         let generation = workflows.clone().recipient();
         let runner = Workflows::task_runner(workflows.clone());
 
+        let state_values = Arc::<Values>::default();
         let graph = RelationshipIndex::new(journal());
         let context = ContextBuilder::new(
             journal(),
@@ -111,6 +115,7 @@ impl Actors {
                     .start(),
                 context: context.start(),
                 calls: CallLog::new(journal(), tokenizer()).start(),
+                state: HostState { journal: journal(), values: state_values.clone() }.start(),
                 workflows,
             },
             memory_index,
@@ -118,6 +123,7 @@ impl Actors {
             entry_index,
             planning,
             playback: Playback::default(),
+            state_values,
             embedder,
         }
     }

@@ -26,9 +26,10 @@ use crate::session::{
     AppendEntries, ArchiveEntries, EraseSession, ForkSession, ImportEntries, PopEntries,
     RecordActivity, RestoreEntries, SetGoals, SetState, SetTools,
 };
+use crate::state::{StateWrite, WriteState};
 use crate::workflows::{
-    EnqueueSummary, EraseCall, EraseJobErrors, EraseOwner, ErasePattern, EraseReceipt, EraseTool,
-    FinishErasures, FinishJob, FinishSummary, Policy, RunRetention,
+    EnqueueSummary, EraseCall, EraseJobErrors, EraseNamespace, EraseOwner, ErasePattern,
+    EraseReceipt, EraseTool, FinishErasures, FinishJob, FinishSummary, Policy, RunRetention,
 };
 use crate::workspace::Site;
 use crate::{Command, Writer};
@@ -356,6 +357,10 @@ fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
             "PIN3"),
         (digest(&RecordCall::new("r", parse("{}"))), "record_call",
             "PIN4"),
+        (digest(&EraseNamespace("n".into())), "erase_namespace",
+            "PIN5"),
+        (digest(&WriteState::new([StateWrite::put("n", "k", "v").if_revision(1)])), "write_state",
+            "PIN6"),
         (digest(&EraseJobErrors("j".into())), "erase_job_errors",
             "21747e4c0aad705502121dcdc93d0635ce6a04bcf5e2cad15ee896659fda55c3"),
         (digest(&ErasePattern("p".into())), "erase_pattern",

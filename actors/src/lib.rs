@@ -30,6 +30,7 @@ pub mod queue;
 pub mod references;
 mod secrets;
 pub mod session;
+pub mod state;
 pub mod syntax;
 mod tokenizer;
 pub mod users;
@@ -57,7 +58,7 @@ pub use tokenizer::{O200kBase, Tokenizer};
 
 /// Every view of this release.
 pub static SCHEMA: Schema = Schema {
-    version: 6,
+    version: 7,
     views: &[
         &memory::VIEW,
         &graph::VIEW,
@@ -71,5 +72,6 @@ pub static SCHEMA: Schema = Schema {
         &users::VIEW,
         &references::VIEW,
         &calls::VIEW,
+        &state::VIEW,
     ],
 };

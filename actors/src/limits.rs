@@ -10,6 +10,8 @@ pub const ELEMENT_BYTES: usize = 1 << 20;
 pub const ENTRY_BYTES: usize = 16 << 20;
 /// A request through the gateway, or a recorded reply.
 pub const CALL_BYTES: usize = 32 << 20;
+/// A value of host state.
+pub const STATE_BYTES: usize = 64 << 20;
 /// The bytes of an id, a name or a tag.
 pub const NAME_BYTES: usize = 512;
 /// The tags, or the declared links, of one element.

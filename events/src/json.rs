@@ -75,13 +75,12 @@ impl Json {
     /// `valid` must be well-formed.
     fn minify(valid: &str) -> Result<Self, JsonError> {
         let mut text = String::with_capacity(valid.len());
-        let (mut in_string, mut escaped, mut depth, mut kept) = (false, false, 0, 0);
-        for (at, byte) in valid.bytes().enumerate() {
+        let (bytes, mut next, mut depth, mut kept) = (valid.as_bytes(), 0, 0, 0);
+        while let Some(byte) = bytes.get(next) {
+            let at = next;
+            next += 1;
             match byte {
-                _ if escaped => escaped = false,
-                b'\\' => escaped = true,
-                b'"' => in_string = !in_string,
-                _ if in_string => {}
+                b'"' => next = end_of_string(bytes, next),
                 b'[' | b'{' => depth += 1,
                 b']' | b'}' => depth -= 1,
                 b' ' | b'\t' | b'\r' | b'\n' => {
@@ -98,6 +97,18 @@ impl Json {
         text.push_str(&valid[kept..]);
         Ok(Self(text))
     }
+}
+
+/// Where the string ends that goes on at `at`.
+fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        at += found + 1;
+        match bytes[at - 1] {
+            b'"' => return at,
+            _ => at += 1,
+        }
+    }
+    bytes.len()
 }
 
 impl FromStr for Json {

@@ -118,6 +118,15 @@ impl<'t> Table<'t> {
         self.range((Bound::Included(first), end))
     }
 
+    /// The rows from the key `first` to the key `last`, without those that only start with that.
+    pub fn up_to(&self, first: &Key, last: &Key) -> Result<Rows<'_>> {
+        let (first, last) = (first.as_slice(), last.as_slice());
+        self.range((
+            Bound::Included(first),
+            if last < first { Bound::Excluded(first) } else { Bound::Included(last) },
+        ))
+    }
+
     /// The event ids that end the keys that start with `prefix`, in key order.
     pub fn events_under(&self, prefix: &Key) -> Result<Vec<EventId>> {
         self.scan(prefix)?.map(|row| row?.last_event()).collect()

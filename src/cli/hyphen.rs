@@ -2,7 +2,7 @@
 
 /// The arguments in which flags are looked for.
 pub fn before_escape() -> impl Iterator<Item = String> {
-    let arguments = std::env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned());
+    let arguments = crate::arguments().skip(1).map(|it| it.to_string_lossy().into_owned());
     arguments.take_while(|it| it != "--")
 }
 

@@ -39,8 +39,11 @@ mod tree;
 mod upstream;
 mod usage;
 
+use std::ffi::OsString;
 use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use annal::{Engine, Error, ErrorCode, Result};
 use clap::{CommandFactory, Parser, Subcommand};
@@ -209,8 +212,29 @@ struct App {
     global: Global,
 }
 
+/// The Python package gives them, since there the process's own start with the interpreter.
+static GIVEN_ARGUMENTS: OnceLock<Vec<OsString>> = OnceLock::new();
+
+fn arguments() -> impl Iterator<Item = OsString> {
+    GIVEN_ARGUMENTS.get().cloned().unwrap_or_else(|| std::env::args_os().collect()).into_iter()
+}
+
+/// The path that starts this command.
+fn program() -> std::io::Result<PathBuf> {
+    GIVEN_ARGUMENTS
+        .get()
+        .and_then(|it| it.first())
+        .map_or_else(std::env::current_exe, |it| Ok(it.into()))
+}
+
+/// For the Python package, which builds this file as a library.
+pub fn run_with(arguments: Vec<OsString>) -> ExitCode {
+    GIVEN_ARGUMENTS.get_or_init(|| arguments);
+    main()
+}
+
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match Cli::try_parse_from(arguments()) {
         Ok(cli) => cli,
         Err(error) => return usage::wrong_call(error, &Cli::command()),
     };

@@ -27,12 +27,13 @@ pub async fn run(Command::Run { dry_run }: Command, app: &App) -> Result<()> {
     };
     app.out.reply(
         &expired,
-        |&Expired { memories, sessions, receipts, calls, users, .. }| {
+        |&Expired { memories, sessions, receipts, calls, namespaces, users, .. }| {
             let all = fields::tally(&[
                 (memories, "memory", "memories"),
                 (sessions, "session", "sessions"),
                 (receipts, "receipt", "receipts"),
                 (calls, "call", "calls"),
+                (namespaces, "namespace", "namespaces"),
                 (users, "user", "users"),
             ]);
             vec![format!("{verb} {all}")]

@@ -25,10 +25,10 @@ pub fn wrong_call(error: clap::Error, root: &Command) -> ExitCode {
         error.exit();
     }
     // The parser quotes what it refuses, so it is asked again with nothing to give away.
-    let harmless = root.clone().try_get_matches_from(std::env::args_os().map(without_secret));
+    let harmless = root.clone().try_get_matches_from(crate::arguments().map(without_secret));
     let error = &harmless.err().unwrap_or_else(|| clap::Error::new(error.kind()));
     // Whether JSON is wanted, and of which command, has to be read off the arguments.
-    let args: Vec<_> = std::env::args_os().skip(1).take_while(|arg| arg != "--").collect();
+    let args: Vec<_> = crate::arguments().skip(1).take_while(|arg| arg != "--").collect();
     let wants_json = args.iter().any(|arg| arg == "--json" || arg == "--format=json")
         || args.windows(2).any(|pair| pair == ["--format", "json"]);
     let (name, command) = meant(root, &args);

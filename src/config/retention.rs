@@ -48,6 +48,7 @@ pub(crate) struct Retention {
     sessions: Option<Age>,
     receipts: Option<Age>,
     calls: Option<Age>,
+    state: Option<Age>,
     projects: BTreeMap<String, ProjectRetention>,
 }
 
@@ -58,6 +59,7 @@ struct ProjectRetention {
     sessions: Option<Age>,
     receipts: Option<Age>,
     calls: Option<Age>,
+    state: Option<Age>,
     hold: bool,
     hold_users: BTreeSet<String>,
 }
@@ -70,6 +72,7 @@ impl Retention {
             sessions: cutoff(project.sessions, self.sessions),
             receipts: cutoff(project.receipts, self.receipts),
             calls: cutoff(project.calls, self.calls),
+            state: cutoff(project.state, self.state),
         }
     }
 
@@ -89,8 +92,9 @@ impl Retention {
     pub(crate) fn period(&self, now: Timestamp) -> Option<Duration> {
         let Policy { usual, projects } = self.policy(now);
         let all = projects.into_values().map(|project| project.cutoffs).chain([usual]);
-        let latest =
-            all.flat_map(|it| [it.memories, it.sessions, it.receipts, it.calls]).max()??;
+        let latest = all
+            .flat_map(|it| [it.memories, it.sessions, it.receipts, it.calls, it.state])
+            .max()??;
         let tenth = now.duration_since(latest).unsigned_abs() / 10;
         Some(tenth.clamp(Duration::from_secs(1), Duration::from_secs(3600)))
     }

@@ -72,7 +72,7 @@ pub(super) mod operations {
         "calls" {
             list_calls, "GET /v1/calls", "List the calls to models, newest first"
                 => |call, filter| call.list_calls(filter).await;
-            record_call, "POST /v1/calls", "Record what a model answered to a built context"
+            record_call, "POST /v1/calls", "Record what a model answered to a built context" .takes_up_to(gateway::CALL_BYTES)
                 => |call, request| call.record_call(request).await;
             show_call, "GET /v1/calls/{id}", "Get what a model was sent, and what it answered"
                 => |call, Id { id }| call.show_call(&id).await;

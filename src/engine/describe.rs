@@ -352,6 +352,23 @@ impl Names<'_, '_> {
                 });
                 format!("ended call {} as {}{}", it.call, it.status, clause(", with ", usage))
             }
+            Event::NamespaceStarted(_, it) => format!(
+                "started namespace {id}{}",
+                detail(it, |it| format!(" {}", quote(&it.name)))
+            ),
+            Event::StateChanged(of, it) => {
+                let verb = if it.as_ref().is_some_and(|it| it.value.is_none()) {
+                    "deleted"
+                } else {
+                    "put"
+                };
+                format!(
+                    "{verb} a value{} in namespace {}",
+                    detail(it, |it| format!(" under {}", quote(&it.key))),
+                    of.namespace
+                )
+            }
+            Event::NamespaceErased(of) => format!("erased namespace {}", of.namespace),
             Event::RecordLost(_) => "stood in for a record that was lost".into(),
             Event::LogSalvaged(it) => format!(
                 "salvaged the log up to {}:{}, less {} and {}",

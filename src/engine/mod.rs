@@ -32,6 +32,7 @@ mod queue;
 mod runtime;
 mod salvage;
 mod session;
+mod state;
 mod subscription;
 mod upstream;
 mod watch;
@@ -79,6 +80,7 @@ pub(crate) fn operations() -> Vec<crate::operations::Operation> {
         context::operations::rows,
         session::operations::rows,
         calls::operations::rows,
+        state::operations::rows,
         frames::operations::rows,
         queue::operations::rows,
         patterns::operations::rows,

@@ -6,12 +6,14 @@ use std::io::Cursor;
 use annal_actors::owners::{EXPORT_VERSION, ExportedSession, messages_of};
 use annal_actors::patterns::{EnsurePatterns, LoadedPattern};
 use annal_actors::session::{check_message, check_tools};
+use annal_actors::state::ExportedValue;
 use annal_events::event::{Activity, PastUsage};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     CompactSession, Engine, Error, ErrorCode, Import, ImportCounts, Input, Json, NewLink,
-    NewPattern, NewTool, PatternChange, RecordActivity, Result, SetState, SetTools, Timestamp,
+    NewPattern, NewTool, PatternChange, RecordActivity, Result, SetState, SetTools, StateWrite,
+    Timestamp, WriteState,
 };
 
 const MAX_BYTES: usize = 1 << 30;
@@ -28,6 +30,7 @@ struct Document {
     patterns: Vec<Pattern>,
     tools: Vec<Tool>,
     frames: Vec<Json>,
+    state: Vec<ExportedValue>,
 }
 
 #[derive(Deserialize)]
@@ -219,6 +222,18 @@ impl Importer<'_> {
         })
     }
 
+    /// Whether it is new. A key that has a value keeps that.
+    async fn value(
+        &self,
+        ExportedValue { namespace, key, value, user_id }: ExportedValue,
+    ) -> Result<bool> {
+        let write = WriteState::new([StateWrite::put(namespace, key, value.0).if_revision(0)]);
+        match self.engine(&user_id).write_state(write).await {
+            Err(error) if error.code() == ErrorCode::Conflict => Ok(false),
+            written => written.map(|_| true),
+        }
+    }
+
     /// Whether it is new.
     async fn tool(&self, Tool { name, description, schema, user_id }: Tool) -> Result<bool> {
         let engine = self.engine(&user_id);
@@ -240,7 +255,8 @@ pub(crate) async fn owner(engine: &Engine, request: Import) -> Result<ImportCoun
     let (importer, is_for_user) =
         (Importer { engine, name: input.name().into(), allow_secrets }, engine.user().is_some());
     let document = engine.cancellable(move |_, _| Document::read(input, is_for_user)).await?;
-    let Document { memories, elements, links, sessions, patterns, tools, frames, .. } = document;
+    let Document { memories, elements, links, sessions, patterns, tools, frames, state, .. } =
+        document;
     if !frames.is_empty() {
         engine.site()?;
     }
@@ -262,6 +278,9 @@ pub(crate) async fn owner(engine: &Engine, request: Import) -> Result<ImportCoun
     }
     for session in new_sessions {
         importer.session(session).await?;
+    }
+    for value in state {
+        count(&mut counts, importer.value(value).await?);
     }
     for tool in tools {
         count(&mut counts, importer.tool(tool).await?);

@@ -105,6 +105,8 @@ pub struct Signature {
     pub is_survey: bool,
     /// Whether a caller needs the right to erase.
     pub erases: bool,
+    /// The most bytes of its request, if that is more than a server usually takes.
+    pub max_bytes: Option<usize>,
     pub request: Fields,
     pub reply: fn(&mut SchemaGenerator) -> Schema,
 }
@@ -128,6 +130,7 @@ impl Signature {
             takes_file: false,
             is_survey: false,
             erases: false,
+            max_bytes: None,
             request,
             reply,
         }
@@ -143,6 +146,10 @@ impl Signature {
 
     pub fn erases(self) -> Self {
         Self { erases: true, ..self }
+    }
+
+    pub fn takes_up_to(self, bytes: usize) -> Self {
+        Self { max_bytes: Some(bytes), ..self }
     }
 
     pub fn writes(&self) -> bool {

@@ -45,6 +45,7 @@ mod search;
 mod sessions;
 mod sources;
 mod spellings;
+mod state;
 mod store;
 mod tree;
 mod upstream;

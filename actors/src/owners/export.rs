@@ -16,6 +16,7 @@ use crate::patterns::{self, Pattern, Tool};
 use crate::session::history::History;
 use crate::session::view::{self, Slot, VIEW};
 use crate::session::{overview, query, receipt, tools};
+use crate::state::{self, ExportedValue};
 use crate::{Access, Result, frames, queue, users};
 
 pub const EXPORT_VERSION: u32 = 1;
@@ -49,6 +50,7 @@ struct Lists {
     sessions: Vec<ExportedSession>,
     receipts: Vec<ReceiptSummary>,
     calls: Vec<CallDetail>,
+    state: Vec<ExportedValue>,
     patterns: Vec<Pattern>,
     tools: Vec<Tool>,
     frames: Vec<Json>,
@@ -178,6 +180,7 @@ impl Lists {
         for frame in frames::all_in(views, partition)? {
             self.frames.push(frames::exported(views, frame)?);
         }
+        self.state.extend(state::exported(views, own)?);
         self.patterns.extend(patterns::patterns_in(views, own)?);
         self.tools.extend(patterns::tools_in(views, own)?);
         Ok(())

@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::counts::stored_counts;
 use crate::session::{query, receipt};
-use crate::{Access, Error, Hint, Result, calls, frames, memory, partition, patterns, users};
+use crate::{
+    Access, Error, Hint, Result, calls, frames, memory, partition, patterns, state, users,
+};
 
 /// What a user or a project has that is not erased. A project's includes its users'.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -39,9 +41,11 @@ pub struct Counts {
     pub frames: u64,
     /// Calls to models.
     pub calls: u64,
+    /// Namespaces of host state.
+    pub namespaces: u64,
 }
 
-stored_counts!(Counts { users = 0, memories = 1, elements = 2, sessions = 3, entries = 4, receipts = 5, patterns = 6, tools = 7, frames = 8, calls = 9 });
+stored_counts!(Counts { users = 0, memories = 1, elements = 2, sessions = 3, entries = 4, receipts = 5, patterns = 6, tools = 7, frames = 8, calls = 9, namespaces = 10 });
 
 impl AddAssign for Counts {
     fn add_assign(&mut self, more: Self) {
@@ -55,6 +59,7 @@ impl AddAssign for Counts {
         self.tools += more.tools;
         self.frames += more.frames;
         self.calls += more.calls;
+        self.namespaces += more.namespaces;
     }
 }
 
@@ -73,6 +78,7 @@ impl Counts {
             entries: sessions.iter().map(own_entries).sum::<Result<_>>()?,
             receipts: receipt::held_in(views, partition)?.len() as u64,
             calls: calls::held_in(views, partition)?.len() as u64,
+            namespaces: state::all_in(views, partition)?.len() as u64,
             patterns: patterns::patterns_in(views, partition)?.len() as u64,
             tools: patterns::tools_in(views, partition)?.len() as u64,
             frames: partition.map_or(Ok(Vec::new()), |it| frames::all_in(views, it))?.len() as u64,

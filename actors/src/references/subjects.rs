@@ -69,6 +69,8 @@ pub(super) fn in_skeleton(id: EventId, event: &Event) -> Vec<EventId> {
         Event::TextShared(it, _) => Vec::from_iter(it.session),
         Event::CallStarted(it, _) => with(id, &[it.session]),
         Event::CallAsked(it, _) | Event::CallAnswered(it, _) => with(it.call, &[it.basis.session]),
+        Event::NamespaceStarted(..) => vec![id],
+        Event::StateChanged(it, _) | Event::NamespaceErased(it) => vec![it.namespace],
         Event::CallEnded(it) => vec![it.call],
         Event::RequestKeyed(it, _) => it.about.clone(),
         Event::PayloadsErased(it) => it.events.clone(),

@@ -123,7 +123,8 @@ pub(crate) fn append(
     let new_prompt: Vec<_> =
         entries[..opening].iter().map(|entry| entry.body.message.clone()).collect();
     let same = |a: &Json, b: &Json| a.decode::<serde_json::Value>().ok() == b.decode().ok();
-    let is_known = new_prompt.len() == prompt.len()
+    let is_known = !request.keep_repeats
+        && new_prompt.len() == prompt.len()
         && new_prompt.iter().zip(&prompt).all(|(new, old)| same(new, old));
     // A developer's message replaces no prompt. Before the first turn it adds to it.
     let replaces = entries[..opening].iter().any(|it| it.instruction == Some(Instruction::System));

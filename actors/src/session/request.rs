@@ -33,6 +33,9 @@ pub struct AppendEntries {
     /// later ones. A whole reply brings its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Json>,
+    /// Append a system prompt even if the session has that very one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keep_repeats: bool,
 }
 
 impl AppendEntries {

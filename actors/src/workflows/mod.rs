@@ -14,7 +14,8 @@ use annal_events::event::{JobSpec, PatternBody, Priority, Task};
 use annal_events::{Event, Journal};
 pub use erasure::retention::{Cutoffs, Expired, Policy, ProjectPolicy, RunRetention};
 pub use erasure::{
-    EraseCall, EraseJobErrors, EraseOwner, ErasePattern, EraseReceipt, EraseTool, FinishErasures,
+    EraseCall, EraseJobErrors, EraseNamespace, EraseOwner, ErasePattern, EraseReceipt, EraseTool,
+    FinishErasures,
 };
 pub(crate) use finish::{FinishJob, FinishSummary};
 pub use generated::conclude;
@@ -47,6 +48,7 @@ commands!(Workflows {
     "erase_session": EraseSession => Erased = Self::erase_session,
     "erase_receipt": EraseReceipt => Erased = |_, write, id| write.commit(move |views, access, _| erasure::receipt(views, access, &id.0), erasure::reply),
     "erase_call": EraseCall => Erased = |_, write, id| write.commit(move |views, access, _| erasure::call(views, access, &id.0), erasure::reply),
+    "erase_namespace": EraseNamespace => Erased = |_, write, name| write.commit(move |views, access, _| erasure::namespace(views, access, &name.0), erasure::reply),
     "erase_job_errors": EraseJobErrors => Erased = |_, write, id| write.commit(move |views, access, _| erasure::job_errors(views, access, &id.0), erasure::reply),
     "erase_pattern": ErasePattern => Erased = Self::erase_pattern,
     "erase_tool": EraseTool => Erased = Self::erase_tool,

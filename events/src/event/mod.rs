@@ -12,6 +12,7 @@ mod context;
 mod element;
 mod excerpt;
 mod frame;
+mod host;
 mod job;
 mod link;
 mod pattern;
@@ -27,6 +28,7 @@ pub use context::*;
 pub use element::*;
 pub use excerpt::*;
 pub use frame::*;
+pub use host::*;
 pub use job::*;
 pub use link::*;
 pub use pattern::*;
@@ -70,6 +72,8 @@ events! {
         CallStarted(CallStart, CallTarget) = "call.started" version 1,
         CallAsked(OfCall, CallText) = "call.asked" version 1,
         CallAnswered(OfCall, CallText) = "call.answered" version 1,
+        NamespaceStarted(Nothing, NamespaceName) = "namespace.started" version 1,
+        StateChanged(InNamespace, StateChange) = "state.changed" version 1,
     }
     without {
         ElementRemoved(Removal) = "element.removed" version 1,
@@ -89,6 +93,7 @@ events! {
         CallEnded(CallEnd) = "call.ended" version 1,
         EntriesErased(Span) = "entries.erased" version 1,
         SessionErased(OfSession) = "session.erased" version 1,
+        NamespaceErased(InNamespace) = "namespace.erased" version 1,
         WindowsDropped(DroppedWindows) = "windows.dropped" version 1,
         UserErased(OwnerErasure) = "user.erased" version 1,
         ProjectErased(OwnerErasure) = "project.erased" version 1,

@@ -24,7 +24,28 @@ fn payload<T>(payload: T) -> Option<Box<T>> {
 
 pub(crate) fn every_kind() -> Vec<Event> {
     let first = [elements(), frames(), sessions(), requests(), patterns(), other_variants()];
-    [first.concat(), excerpts(), pops(), calls()].concat()
+    [first.concat(), excerpts(), pops(), calls(), host_state()].concat()
+}
+
+fn host_state() -> Vec<Event> {
+    let (of, data) = (InNamespace { namespace: id(5) }, Bytes(vec![0, 255]));
+    let delta = Delta {
+        size: 202,
+        hash: Hash::of("value"),
+        base: Some(id(6)),
+        depth: 1,
+        chain_bytes: 302,
+        copies: vec![[1, 9, 200]],
+        data,
+    };
+    vec![
+        Event::NamespaceStarted(Nothing {}, payload(NamespaceName { name: "jobs".into() })),
+        Event::StateChanged(
+            of.clone(),
+            payload(StateChange { key: "k".into(), revision: 2, value: Some(delta) }),
+        ),
+        Event::NamespaceErased(of),
+    ]
 }
 
 fn calls() -> Vec<Event> {

@@ -106,7 +106,7 @@ fn entry(args: &Args, app: &App) -> Result<Entry> {
     let name = format!("annal{}", env::consts::EXE_SUFFIX);
     let folders = env::var_os("PATH").unwrap_or_default();
     let is_on_path = env::split_paths(&folders).any(|dir| dir.join(&name).is_file());
-    let command = if is_on_path { "annal".into() } else { spelt(&env::current_exe()?)? };
+    let command = if is_on_path { "annal".into() } else { spelt(&crate::program()?)? };
     // Not every client hands its environment on, and the server would then use another store.
     let store = env::var_os("ANNAL_STORE").filter(|it| !it.is_empty()).map(PathBuf::from);
     let mut entry = args.client.entry(command);

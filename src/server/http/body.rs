@@ -1,6 +1,5 @@
 //! Receiving and sending bodies, within a token's share of bytes.
 
-use annal::gateway::CALL_BYTES;
 use annal::{Error, ErrorCode};
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::{StatusCode, header};
@@ -25,7 +24,7 @@ pub async fn receive(
 ) -> Result<Vec<u8>, Failure> {
     let (limit, in_words) = match admitted.demand {
         Demand::Public => (SMALL_BYTES, format!("{} KiB", SMALL_BYTES >> 10)),
-        Demand::Gateway => (CALL_BYTES, format!("{} MiB", CALL_BYTES >> 20)),
+        Demand::Large(bytes) => (bytes, format!("{} MiB", bytes >> 20)),
         _ => (BODY_BYTES, format!("{} MiB", BODY_BYTES >> 20)),
     };
     let too_large = || {

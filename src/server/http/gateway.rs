@@ -35,7 +35,8 @@ async fn forward(server: &Server, request: Request) -> Result<Response, Failure>
     let (call, query) = dispatch::call(server, &grant, &parts)?;
     let path = RawPathParams::from_request_parts(&mut parts, &()).await.map_err(Error::invalid)?;
     let mut path = path.iter().map(|(_, text)| text.to_owned());
-    let mut admitted = Admitted::wait(server, &grant.share, Demand::Gateway, &parts).await?;
+    let mut admitted =
+        Admitted::wait(server, &grant.share, Demand::Large(gateway::CALL_BYTES), &parts).await?;
     let body = body::receive(body, server, &mut admitted).await?;
     grant.check_not_revoked()?;
     let incoming = Incoming {

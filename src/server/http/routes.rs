@@ -54,6 +54,7 @@ impl Route {
         match &self.signature {
             Signature { reach: Reach::Public, .. } => Demand::Public,
             Signature { is_survey: true, .. } => Demand::Survey,
+            Signature { max_bytes: Some(bytes), .. } => Demand::Large(*bytes),
             _ if self.media_type == events::Events::MEDIA_TYPE => Demand::Stream,
             _ => Demand::Ordinary,
         }

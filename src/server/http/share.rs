@@ -36,8 +36,8 @@ pub enum Demand {
     /// It goes through a whole project or store.
     Survey,
     Stream,
-    /// It may have a larger body.
-    Gateway,
+    /// Its body may have this many bytes.
+    Large(usize),
 }
 
 /// What all tokens draw on.

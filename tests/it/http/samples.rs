@@ -22,6 +22,7 @@ POST /v1/commands {"id": "p1", "trigger": "open orders", "tool": "zanzibar"}
 POST /v1/commands {"id": "p2", "trigger": "close orders", "tool": "zanzibar", "runtime": true}
 POST /v1/tools {"name": "t1", "description": "zanzibar"}
 POST /v1/imports/frames {"frame_id": "f1", "path": "notes.md", "content": "zanzibar"}
+POST /v1/state {"writes": [{"namespace": "n", "key": "zanzibar", "value": "AA=="}]}
 POST /v1/sessions/own/entries {"user_id": "c1", "messages": [{"role": "user", "content": "zanzibar"}]}
 "#;
 
@@ -54,6 +55,7 @@ GET /v1/sessions/chat/tree?template=%5B%7B%22title%22:%22Base%22%7D%5D
 GET /v1/frames/history?path=lib.rs
 GET /v1/frames/diff?path=lib.rs
 GET /v1/code?query=lib.rs
+GET /v1/state?namespace=n
 GET /v1/match?text=open+orders
 POST /v1/memories {"content": "new"}
 PATCH /v1/memories/m1 {"add_tags": ["new"]}
@@ -93,6 +95,7 @@ PATCH /v1/commands/p1 {"confidence": 0.5}
 POST /v1/commands/p1/outcomes {"success": true}
 POST /v1/commands/p2/persist
 POST /v1/imports/commands [{"id": "p3", "toolName": "new", "nlpPattern": "new three"}]
+POST /v1/state {"writes": [{"namespace": "n", "key": "new", "value": ""}]}
 POST /v1/tools {"name": "t2"}
 DELETE /v1/tools/t1
 POST /v1/users/c2/import {"annal_export": 1, "user_id": "c9", "memories": [{"content": "imported"}]}
@@ -102,6 +105,7 @@ POST /v1/projects/shop/import {"annal_export": 1, "memories": [{"content": "impo
 /// These come after all others.
 const ERASURES: &str = r#"
 POST /v1/sessions/copy/erase
+POST /v1/state/erase {"namespace": "n"}
 POST /v1/calls/CALL/erase
 POST /v1/receipts/RECEIPT/erase
 POST /v1/frames/f1/erase

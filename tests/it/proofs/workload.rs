@@ -8,8 +8,8 @@ use annal::{
     AppendEntries, BuildContext, CompactSession, Completion, Engine, FailureKind, ForkSession,
     Form, GenerateFrames, Import, Input, NewElement, NewLink, NewPattern, NewTool, Options,
     PatternOutcome, PopEntries, Prompt, Provider, ProviderCall, ProviderError, ProviderLimits,
-    PutFrame, RecordActivity, RemoveElement, Role, SetState, SetTools, TreeOptions, UpdateElement,
-    UpdatePattern, WorkQueue,
+    PutFrame, RecordActivity, RemoveElement, Role, SetState, SetTools, StateWrite, TreeOptions,
+    UpdateElement, UpdatePattern, WorkQueue, WriteState,
 };
 use tempfile::TempDir;
 
@@ -97,6 +97,9 @@ pub fn steps() -> Vec<Step> {
         one erase_entries("doomed", "0");
         one erase_session("doomed");
         several build_context(on("fork", Form::Text));
+        one write_state(WriteState::new([StateWrite::put("kept", "1", IMPORT), StateWrite::put("doomed", "1", "")]));
+        one write_state(WriteState::new([StateWrite::put("kept", "2", [IMPORT, TOOL].concat())]));
+        one erase_namespace("doomed");
         several refused_call();
         one answer_newest_receipt();
         one erase_newest_receipt();

@@ -19,11 +19,12 @@ pub(super) mod session;
 
 use std::collections::BTreeSet;
 
-use annal_events::event::{DroppedWindows, ErasedExcerpts, Erasure, Outcome, Subject};
+use annal_events::event::{DroppedWindows, ErasedExcerpts, Erasure, InNamespace, Outcome, Subject};
 use annal_events::{Event, EventId, Views};
 pub(super) use echoes::receipt_ids;
 pub use request::{
-    EraseCall, EraseJobErrors, EraseOwner, ErasePattern, EraseReceipt, EraseTool, FinishErasures,
+    EraseCall, EraseJobErrors, EraseNamespace, EraseOwner, ErasePattern, EraseReceipt, EraseTool,
+    FinishErasures,
 };
 
 use crate::command::{Decision, first};
@@ -31,6 +32,7 @@ use crate::memory::{self, RemoveElement};
 use crate::session::view::{self, VIEW};
 use crate::{
     Access, Erased, Error, Hint, Result, calls, context, frames, idempotency, patterns, queue,
+    state,
 };
 
 /// What is to go from one partition: the events that tell the views so, and the payloads.
@@ -60,6 +62,12 @@ impl Doomed {
         // The digest under its idempotency key covers its query.
         let keyed = record.events().filter(|(_, it)| matches!(it, Event::RequestKeyed(..)));
         self.payloads.extend(keyed.map(|(id, _)| id).chain([event]));
+        Ok(())
+    }
+
+    fn namespace(&mut self, views: &Views<'_>, namespace: EventId) -> Result<()> {
+        self.events.push(Event::NamespaceErased(InNamespace { namespace }));
+        self.payloads.extend(state::events_of(views, namespace)?.into_iter().chain([namespace]));
         Ok(())
     }
 
@@ -172,6 +180,15 @@ pub(super) fn call(views: &Views<'_>, access: &Access, id: &str) -> Result<Decis
         check_own(views, access, call, &format!("call {id}"))?;
         doomed.call(views, call)?;
     }
+    doomed.decide_as_asked(views, access)
+}
+
+pub(super) fn namespace(views: &Views<'_>, access: &Access, name: &str) -> Result<Decision> {
+    let mut doomed = Doomed::default();
+    doomed.namespace(
+        views,
+        state::find(views, access, name)?.ok_or_else(|| Error::not_found("namespace", name))?,
+    )?;
     doomed.decide_as_asked(views, access)
 }
 

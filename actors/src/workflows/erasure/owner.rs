@@ -11,8 +11,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annal_events::event::{
-    DroppedWindows, ErasedExcerpts, ErasedFrames, Erasure, OfSession, Outcome, OwnerErasure, Stage,
-    Subject, UserName,
+    DroppedWindows, ErasedExcerpts, ErasedFrames, Erasure, InNamespace, OfSession, Outcome,
+    OwnerErasure, Stage, Subject, UserName,
 };
 use annal_events::{Event, EventId, Record, Transaction, Views};
 
@@ -21,7 +21,7 @@ use crate::command::{Decision, Write, first};
 use crate::owners::{self, Counts, Owner};
 use crate::session::query;
 use crate::users::{self, Pending};
-use crate::{Access, Error, ErrorCode, Result, memory, partition, queue};
+use crate::{Access, Error, ErrorCode, Result, memory, partition, queue, state};
 
 /// One step reads at most this many of the owner's records, and passes this many of others'.
 const RECORDS: usize = 256;
@@ -52,6 +52,7 @@ struct Batch {
     elements: BTreeSet<EventId>,
     sessions: BTreeSet<EventId>,
     windows: BTreeSet<EventId>,
+    namespaces: Vec<EventId>,
     frames: Vec<EventId>,
     excerpts: Vec<EventId>,
     payloads: Vec<EventId>,
@@ -69,6 +70,9 @@ impl Batch {
                 Event::SessionStarted(..) => session = Some(id),
                 Event::EntryAppended(it, _) => session = Some(it.session),
                 Event::ContextBuilt(it, Some(_)) => self.windows.extend(it.session),
+                Event::NamespaceStarted(..) => {
+                    self.namespaces.extend(state::name_of(views, id)?.map(|_| id))
+                }
                 Event::FrameAdded(_, Some(_)) => self.frames.push(id),
                 // Lines of the project's files, and the request for a summary, hold nothing of a user.
                 Event::ExcerptAdded(..) | Event::JobQueued(..) if is_user => continue,
@@ -92,7 +96,7 @@ impl Batch {
     }
 
     fn events(self) -> Vec<Event> {
-        let Self { elements, sessions, windows, frames, excerpts, payloads } = self;
+        let Self { elements, sessions, windows, namespaces, frames, excerpts, payloads } = self;
         let windows = Vec::from_iter(windows.difference(&sessions).copied());
         let lists = [
             (!windows.is_empty())
@@ -106,7 +110,10 @@ impl Batch {
             elements.into_iter().map(|subject| Event::ElementErased(Subject { subject }));
         let sessions =
             sessions.into_iter().map(|session| Event::SessionErased(OfSession { session }));
-        elements.chain(sessions).chain(lists.into_iter().flatten()).collect()
+        let namespaces = namespaces
+            .into_iter()
+            .map(|namespace| Event::NamespaceErased(InNamespace { namespace }));
+        elements.chain(sessions).chain(namespaces).chain(lists.into_iter().flatten()).collect()
     }
 }
 

@@ -22,6 +22,9 @@ pub struct EraseReceipt(pub String);
 pub struct EraseCall(pub String);
 
 #[derive(Serialize)]
+pub struct EraseNamespace(pub String);
+
+#[derive(Serialize)]
 pub struct ErasePattern(pub String);
 
 #[derive(Serialize)]

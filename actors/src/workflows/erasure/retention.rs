@@ -17,7 +17,7 @@ use crate::command::{Decision, Write};
 use crate::owners::Counts;
 use crate::session::view::{self, VIEW};
 use crate::session::{query, receipt};
-use crate::{Access, Result, calls, memory, partition, patterns, queue, users};
+use crate::{Access, Result, calls, memory, partition, patterns, queue, state, users};
 
 /// How many things one commit erases.
 const BATCH: usize = 128;
@@ -29,6 +29,7 @@ pub struct Cutoffs {
     pub sessions: Option<Timestamp>,
     pub receipts: Option<Timestamp>,
     pub calls: Option<Timestamp>,
+    pub state: Option<Timestamp>,
 }
 
 /// What the configuration comes to at one moment.
@@ -66,6 +67,8 @@ pub struct Expired {
     pub receipts: u64,
     /// The requests and replies of calls, and what providers said when jobs failed.
     pub calls: u64,
+    /// Namespaces of host state.
+    pub namespaces: u64,
     /// Users who had nothing left, and so have lost their id too.
     pub users: u64,
 }
@@ -77,6 +80,7 @@ enum Item {
     Receipt(EventId),
     Call(EventId),
     JobFailure(EventId),
+    Namespace(EventId),
 }
 
 impl Expired {
@@ -86,6 +90,7 @@ impl Expired {
             Item::Session(_) => &mut self.sessions,
             Item::Receipt(_) => &mut self.receipts,
             Item::Call(_) | Item::JobFailure(_) => &mut self.calls,
+            Item::Namespace(_) => &mut self.namespaces,
         } += 1;
     }
 }
@@ -162,6 +167,9 @@ impl Policy {
                 Item::Call(it) => {
                     calls::is_held(views, it)? && is_before(views, it, cutoffs.calls)?
                 }
+                Item::Namespace(it) => {
+                    is_held(it)? && is_before(views, state::last_write(views, it)?, cutoffs.state)?
+                }
                 Item::JobFailure(it) => is_held(it)? && is_before(views, it, cutoffs.calls)?,
             };
             due.extend(is_due.then_some(item));
@@ -194,6 +202,9 @@ impl Policy {
             items.extend(failures.remove(&partition).into_iter().flatten());
             if cutoffs.calls.is_some() {
                 items.extend(calls::held_in(views, own)?.into_iter().map(Item::Call));
+            }
+            if cutoffs.state.is_some() {
+                items.extend(state::all_in(views, own)?.into_iter().map(Item::Namespace));
             }
             if cutoffs.memories.is_some() {
                 let all = memory::all_in(views, own)?.into_iter();
@@ -233,6 +244,7 @@ fn is_all_of_a_user(views: &Views<'_>, partition: Option<&str>, items: &[Item]) 
     let Counts { memories, elements, sessions, patterns, tools, .. } =
         Counts::of(views, partition)?;
     let mut rest = receipt::held_in(views, partition)?;
+    rest.extend(state::all_in(views, partition)?);
     for call in calls::held_in(views, partition)? {
         rest.extend(calls::payloads_of_call(views, call)?);
     }
@@ -247,6 +259,7 @@ impl Doomed {
             Item::Session(session) => self.session(views, session),
             Item::Receipt(event) => self.receipt(views, event),
             Item::Call(call) => self.call(views, call),
+            Item::Namespace(namespace) => self.namespace(views, namespace),
             Item::JobFailure(event) => {
                 self.payloads.insert(event);
                 Ok(())
@@ -290,12 +303,13 @@ pub(in crate::workflows) async fn run(write: Write, policy: Policy) -> Result<Ex
                     it.count(item);
                 }
                 let mut decision = doomed.decide(views, partition.as_deref())?;
-                decision.outcome.counts = vec![it.memories, it.sessions, it.receipts, it.calls];
+                decision.outcome.counts =
+                    vec![it.memories, it.sessions, it.receipts, it.calls, it.namespaces];
                 Ok(decision)
             };
             let counts = write.commit(erase, |_, outcome| Ok(outcome.counts.clone())).await?;
-            let Expired { memories, sessions, receipts, calls, .. } = &mut expired;
-            [memories, sessions, receipts, calls]
+            let Expired { memories, sessions, receipts, calls, namespaces, .. } = &mut expired;
+            [memories, sessions, receipts, calls, namespaces]
                 .into_iter()
                 .zip(counts)
                 .for_each(|(sum, it)| *sum += it);

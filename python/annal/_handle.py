@@ -1,0 +1,93 @@
+"""What a sync and an async engine share: where requests go, and whom they are for."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from . import _native
+from ._values import Page, encode, error_of
+
+if TYPE_CHECKING:
+    from ._remote import Remote
+
+T = TypeVar("T")
+H = TypeVar("H", bound="Handle")
+
+File = bytes | str | os.PathLike[str]
+"""A file's bytes, or its path."""
+
+
+class Scope(NamedTuple):
+    project: str | None
+    user: str | None
+    idempotency_key: str | None = None
+
+
+class Handle:
+    def __init__(self, backend: _native.Store | Remote, scope: Scope) -> None:
+        self._backend, self._scope = backend, scope
+
+    @property
+    def project(self) -> str | None:
+        """The project that its requests name. Without one, a server uses the token's or its own."""
+        return self._scope.project
+
+    @property
+    def user_id(self) -> str | None:
+        """The end user that its requests are for."""
+        return self._scope.user
+
+    def in_project(self: H, project: str) -> H:
+        """A handle on the same engine, whose requests are made in this project."""
+        return type(self)(self._backend, self._scope._replace(project=project))
+
+    def for_user(self: H, user_id: str) -> H:
+        """A handle that sees this end user's things and the shared ones, and writes the user's."""
+        if not isinstance(user_id, str):
+            raise TypeError(f"a user's id is a str, not {type(user_id).__name__}")
+        return type(self)(self._backend, self._scope._replace(user=user_id))
+
+    def with_idempotency_key(self: H, key: str) -> H:
+        """A handle for one write that may be repeated. A repeat gives the first result."""
+        return type(self)(self._backend, self._scope._replace(idempotency_key=key))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(project={self.project!r}, user_id={self.user_id!r})"
+
+    def _call(
+        self,
+        name: str,
+        route: str,
+        kind: type[T],
+        fields: dict[str, Any],
+        file: File | None = None,
+        cancel: _native.Cancel | None = None,
+    ) -> T:
+        request = encode({key: value for key, value in fields.items() if value is not None})
+        if file is not None and not isinstance(file, bytes):
+            with open(file, "rb") as opened:
+                file = opened.read()
+        if isinstance(self._backend, _native.Store):
+            try:
+                reply: str | bytes = self._backend.call(name, request, self._scope, file, cancel)
+            except _native.Failure as failure:
+                raise error_of(failure.args[0]) from None
+        else:
+            reply = self._backend.call(route, request, self._scope, file)
+        result = kind(json.loads(reply))  # type: ignore[call-arg]
+        if isinstance(result, Page):
+            result._after = lambda cursor: self._call(name, route, kind, json.loads(request) | cursor)
+        return result
+
+    async def _call_async(
+        self, name: str, route: str, kind: type[T], fields: dict[str, Any], file: File | None = None
+    ) -> T:
+        import asyncio
+
+        cancel = _native.Cancel()
+        try:
+            return await asyncio.to_thread(self._call, name, route, kind, fields, file, cancel)
+        finally:
+            cancel.set()

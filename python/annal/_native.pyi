@@ -1,0 +1,26 @@
+from collections.abc import Sequence
+from os import PathLike
+
+VERSION: str
+
+class Failure(Exception): ...
+
+class Cancel:
+    def set(self) -> None: ...
+
+class Store:
+    project: str | None
+    def __new__(
+        cls, folder: str | PathLike[str], workspace: str | PathLike[str] | None, caller: str
+    ) -> Store: ...
+    def call(
+        self,
+        name: str,
+        request: str,
+        scope: Sequence[str | None],
+        file: bytes | None,
+        cancel: Cancel | None,
+    ) -> str: ...
+    def close(self) -> None: ...
+
+def run_command(arguments: list[str]) -> int: ...

@@ -17,7 +17,7 @@ from typing import Any
 
 Schema = dict[str, Any]
 
-NOTE = "# `generate.py` writes this file.\n# ruff: noqa: E501, RUF002\n"
+NOTE = "# `generate.py` writes this file.\n"
 SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 # These routes are the server's own, and no rows of the table.
 OWN_ROUTES = {"check_health", "follow_log", "get_metrics", "get_openapi", "get_rights"}
@@ -92,7 +92,8 @@ def result(name: str, schema: Schema) -> Iterator[str]:
     cursor = next((it for it in ["cursor", "to"] if f"next_{it}" in kinds), None)
     items = next((field for field, kind in kinds.items() if kind.startswith("list[")), "")
     base = f"Page[{kinds[items][len('list[') : -1]!r}]" if cursor else "Result"
-    yield f'class {class_name(name)}({base}):\n    """{prose(schema.get("description", name), 4)}"""\n'
+    yield f"class {class_name(name)}({base}):\n"
+    yield f'    """{prose(schema.get("description", name), 4)}"""\n'
     if cursor:
         yield f"    _items, _cursor = {items!r}, {cursor!r}\n"
     for field, kind in kinds.items():
@@ -106,7 +107,9 @@ def result(name: str, schema: Schema) -> Iterator[str]:
 def fields_of(path: str, operation: Schema) -> tuple[dict[str, Schema], list[str], bool]:
     """Its fields, those that are required with the path's first, and whether it takes a file."""
     own = [it for it in operation["parameters"] if "name" in it]
-    fields = {it["name"]: it.get("schema", {}) | {"description": it.get("description", "")} for it in own}
+    fields = {
+        it["name"]: it.get("schema", {}) | {"description": it.get("description", "")} for it in own
+    }
     content = operation.get("requestBody", {}).get("content", {})
     body = content.get("application/json", {}).get("schema", {})
     required = re.findall(r"{(\w+)}", path) + body.get("required", [])
@@ -136,18 +139,24 @@ def method(route: str, operation: Schema, is_async: bool) -> Iterator[str]:
     returned = "dict[str, Any]" if kind == "dict" else kind
     yield f"    {'async ' * is_async}def {name}({', '.join(parameters)}) -> {returned}:"
     yield f'        """{prose(operation["summary"], 8)}.\n'
-    described = {it: schema["description"] for it, schema in fields.items() if schema.get("description")}
+    described = {
+        it: schema["description"] for it, schema in fields.items() if schema.get("description")
+    }
     yield "        Args:" if described else ""
-    yield from (" " * 12 + prose(f"{identifier(it)}: {text}", 12, "    ") for it, text in described.items())
+    yield from (
+        " " * 12 + prose(f"{identifier(it)}: {text}", 12, "    ") for it, text in described.items()
+    )
     request = ", ".join(f"{field!r}: {identifier(field)}" for field in fields)
     call = "await self._call_async" if is_async else "self._call"
-    yield f'        """\n        return {call}({name!r}, {route!r}, {kind}, {{{request}}}{", file" * takes_file})\n'
+    file = ", file" * takes_file
+    yield f'        """\n        return {call}({name!r}, {route!r}, {kind}, {{{request}}}{file})\n'
 
 
 def operations(api: Schema, is_async: bool) -> Iterator[str]:
     yield '"""Every operation, as a method."""\n' + NOTE
     yield "from __future__ import annotations\n\nfrom collections.abc import Mapping, Sequence"
-    yield "from datetime import date, datetime\nfrom os import PathLike\nfrom typing import Any, Literal\n"
+    yield "from datetime import date, datetime\nfrom os import PathLike\n"
+    yield "from typing import Any, Literal\n"
     yield "from . import results\nfrom ._handle import File, Handle\n"
     yield f"class {'Async' * is_async}Operations(Handle):"
     for path, methods in api["paths"].items():

@@ -63,13 +63,19 @@ struct Args {
     /// A PostgreSQL URL. The run adds a log named versus-*, and leaves it there
     #[arg(long, value_name = "URL")]
     upstream: Option<String>,
+    /// Instead, print the median milliseconds of searches in this store's project `p`, one for each line of stdin
+    #[arg(long, value_name = "DIR")]
+    searches_in: Option<PathBuf>,
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let Args { mut parts, size, reference, upstream, bench } = Args::parse();
+    let Args { mut parts, size, reference, upstream, searches_in, bench } = Args::parse();
+    if let Some(store) = searches_in {
+        return reads::searches(&store).await;
+    }
     if parts.is_empty() {
         parts.extend(Part::value_variants());
         parts.retain(|part| *part != Part::Replica && (*part != Part::Growth || !bench));

@@ -3,7 +3,7 @@
 use annal::{ExpandMemory, FindRelated, PackRequest, SearchMemories};
 use rusqlite::types::Value;
 
-use crate::measure::{race, row, same};
+use crate::measure::{median, milliseconds, race, row, same};
 use crate::sqlite::Rows;
 use crate::workload::{self, Memory, PROJECTS, Result, element, project, query};
 use crate::writes::Pair;
@@ -74,5 +74,16 @@ pub async fn lookups(size: usize) -> Result<()> {
     same("elements", ours(0).await?.related_elements.len(), theirs(0).await?.1.len())?;
     row("expand of 20, ms", race(1000, ours, theirs).await?, "SQLite");
     engine.close().await;
+    Ok(())
+}
+
+/// The baseline of `python/bench.py`.
+pub async fn searches(store: &std::path::Path) -> Result<()> {
+    let (engine, mut times) = (annal::Engine::open(store).await?.in_project("p"), Vec::new());
+    for query in std::io::stdin().lines() {
+        let search = engine.search_memories(SearchMemories::new(query?));
+        times.push(milliseconds(async { Ok(search.await?) }).await?);
+    }
+    println!("{}", median(times));
     Ok(())
 }

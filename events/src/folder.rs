@@ -13,7 +13,7 @@ use redb::Database;
 use tempfile::NamedTempFile;
 
 use crate::connection::FILE_NAME;
-use crate::lock::lock_file;
+use crate::lock::{FileLock, lock_file};
 use crate::{Result, StoreError, StoreOptions};
 
 pub(crate) const OPEN_LOCK: &str = "open.lock";
@@ -48,7 +48,7 @@ pub fn sync_folder(dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub(crate) fn lock_shared(dir: &Path, options: &StoreOptions) -> Result<File> {
+pub(crate) fn lock_shared(dir: &Path, options: &StoreOptions) -> Result<FileLock> {
     lock_file(&dir.join(OPEN_LOCK), options.lock_timeout, File::try_lock_shared)?
         .ok_or(StoreError::Busy)
 }
@@ -57,7 +57,7 @@ pub(crate) fn draft_in(dir: &Path) -> Result<NamedTempFile> {
     Ok(tempfile::Builder::new().prefix(DRAFT_PREFIX).suffix(DRAFT_SUFFIX).tempfile_in(dir)?)
 }
 
-fn lock_alone(path: &Path, options: &StoreOptions) -> Result<File> {
+fn lock_alone(path: &Path, options: &StoreOptions) -> Result<FileLock> {
     let timeout = options.lock_timeout.min(EXCLUSIVE_LOCK_TIMEOUT);
     lock_file(path, timeout, File::try_lock)?.ok_or(StoreError::Busy)
 }
@@ -65,9 +65,9 @@ fn lock_alone(path: &Path, options: &StoreOptions) -> Result<File> {
 /// A folder that nobody else can put a new file into until this is dropped.
 pub(crate) struct LockedFolder {
     dir: PathBuf,
-    _replacing: File,
+    _replacing: FileLock,
     /// While it is held, nobody can open the store.
-    opening: Option<File>,
+    opening: Option<FileLock>,
 }
 
 impl LockedFolder {

@@ -24,12 +24,21 @@ pub(crate) fn poll<T, E>(
     }
 }
 
-/// Takes a lock on the file at `path`, which lasts until the returned file is dropped.
+/// A lock on a file, until this is dropped.
+pub struct FileLock(File);
+
+impl Drop for FileLock {
+    /// Closing the file would not do if the process has forked meanwhile, since the child has it open.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
 pub(crate) fn lock_file(
     path: &Path,
     timeout: Duration,
     try_lock: fn(&File) -> Result<(), TryLockError>,
-) -> io::Result<Option<File>> {
+) -> io::Result<Option<FileLock>> {
     let create = |_| fs_err::File::options().append(true).create(true).open(path);
     let file = File::from(fs_err::File::open(path).or_else(create)?);
     let locked = poll(timeout, || match try_lock(&file) {
@@ -37,14 +46,14 @@ pub(crate) fn lock_file(
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(error),
     })?;
-    Ok(locked.map(|()| file))
+    Ok(locked.map(|()| FileLock(file)))
 }
 
 /// Queues for the write lock: hold the result until that lock is taken.
 ///
 /// A busy writer would otherwise retake the lock before a polling one ever saw it free. The turn
 /// only makes writers fair, so one that cannot get it goes on without.
-pub(crate) fn take_turn(dir: &Path, timeout: Duration) -> Option<File> {
+pub(crate) fn take_turn(dir: &Path, timeout: Duration) -> Option<FileLock> {
     let timeout = timeout.min(Duration::from_millis(500));
     lock_file(&dir.join("turn.lock"), timeout, File::try_lock).ok().flatten()
 }

@@ -1,6 +1,5 @@
 //! Making views again from the log.
 
-use std::fs::File;
 use std::time::Duration;
 
 use redb::backends::FileBackend;
@@ -56,7 +55,7 @@ impl Store {
         Ok(())
     }
 
-    fn rebuild_lock(&self, timeout: Duration) -> Result<File> {
+    fn rebuild_lock(&self, timeout: Duration) -> Result<crate::FileLock> {
         self.lock("rebuild", timeout)?.ok_or(StoreError::Busy)
     }
 

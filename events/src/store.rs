@@ -11,7 +11,7 @@ use redb::WriteTransaction;
 use crate::backend::Disk;
 use crate::connection::{self, Connection, FILE_NAME};
 use crate::identity::Identity;
-use crate::lock::lock_file;
+use crate::lock::{FileLock, lock_file};
 use crate::snapshot::Snapshot;
 use crate::tail::TailCache;
 use crate::transaction::Decide;
@@ -143,7 +143,7 @@ impl Store {
     }
 
     /// Takes the store's lock of this name until the file is dropped, unless `timeout` runs out.
-    pub fn lock(&self, name: &str, timeout: Duration) -> Result<Option<File>> {
+    pub fn lock(&self, name: &str, timeout: Duration) -> Result<Option<FileLock>> {
         Ok(lock_file(&self.dir.join(format!("{name}.lock")), timeout, File::try_lock)?)
     }
 

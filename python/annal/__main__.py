@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import sysconfig
 
 from . import _native
 
@@ -10,8 +11,9 @@ from . import _native
 def main() -> int:
     # Python's own handler would only run once the command has ended.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    program = os.path.abspath(sys.argv[0])
-    return _native.run_command([program if __name__ != "__main__" else "annal", *sys.argv[1:]])
+    installed = os.path.join(sysconfig.get_path("scripts"), "annal")
+    program = installed if __name__ == "__main__" else os.path.abspath(sys.argv[0])
+    return _native.run_command([program, *sys.argv[1:]])
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from . import _native, results
 from ._async_operations import AsyncOperations
 from ._handle import Scope
 from ._operations import Operations
+from ._threads import in_thread
 from ._values import error_of
 
 Path = str | os.PathLike[str]
@@ -31,7 +32,9 @@ class Engine(Operations):
     search = Operations.search_memories
     forget = Operations.remove_memory
 
-    def append(self, session: str, *messages: Any, if_revision: int | None = None) -> results.Session:
+    def append(
+        self, session: str, *messages: Any, if_revision: int | None = None
+    ) -> results.Session:
         """Add messages or whole replies to a session: dicts, or an SDK's own objects."""
         return self.append_entries(session, messages, if_revision=if_revision)
 
@@ -39,7 +42,9 @@ class Engine(Operations):
         """Get a value of host state, with its revision."""
         return next(iter(self.read_state(namespace, keys=[key])), None)
 
-    def put_value(self, namespace: str, key: str, value: bytes | None, *, if_revision: int | None = None) -> int:
+    def put_value(
+        self, namespace: str, key: str, value: bytes | None, *, if_revision: int | None = None
+    ) -> int:
         """Put a value of host state, or with None delete it. Gives its revision."""
         if isinstance(value, str):
             raise TypeError("a value is bytes; encode the text first")
@@ -69,7 +74,9 @@ class AsyncEngine(AsyncOperations):
     search = AsyncOperations.search_memories
     forget = AsyncOperations.remove_memory
 
-    async def append(self, session: str, *messages: Any, if_revision: int | None = None) -> results.Session:
+    async def append(
+        self, session: str, *messages: Any, if_revision: int | None = None
+    ) -> results.Session:
         """Add messages or whole replies to a session: dicts, or an SDK's own objects."""
         return await self.append_entries(session, messages, if_revision=if_revision)
 
@@ -77,11 +84,11 @@ class AsyncEngine(AsyncOperations):
         """Get a value of host state, with its revision."""
         return next(iter(await self.read_state(namespace, keys=[key])), None)
 
-    async def put_value(self, namespace: str, key: str, value: bytes | None, *, if_revision: int | None = None) -> int:
+    async def put_value(
+        self, namespace: str, key: str, value: bytes | None, *, if_revision: int | None = None
+    ) -> int:
         """Put a value of host state, or with None delete it. Gives its revision."""
-        import asyncio
-
-        return await asyncio.to_thread(self.sync.put_value, namespace, key, value, if_revision=if_revision)
+        return await in_thread(self.sync.put_value, namespace, key, value, if_revision=if_revision)
 
     @property
     def sync(self) -> Engine:
@@ -106,7 +113,12 @@ def blocking(engine: Engine | AsyncEngine) -> Engine:
 
 
 def open(
-    dir: Path, *, project: str | None = None, user_id: str | None = None, workspace: Path | None = None, caller: str = "python"
+    dir: Path,
+    *,
+    project: str | None = None,
+    user_id: str | None = None,
+    workspace: Path | None = None,
+    caller: str = "python",
 ) -> Engine:
     """Open the store in a folder, with its `config.toml`. The first write creates it.
 
@@ -124,7 +136,12 @@ def open(
 
 
 def connect(
-    url: str, token: str | None = None, *, project: str | None = None, user_id: str | None = None, timeout: float = 120
+    url: str,
+    token: str | None = None,
+    *,
+    project: str | None = None,
+    user_id: str | None = None,
+    timeout: float = 120,
 ) -> Engine:
     """Reach the engine of `annal serve`. Nothing is sent until the first call.
 
@@ -139,7 +156,12 @@ def connect(
 
 
 async def open_async(
-    dir: Path, *, project: str | None = None, user_id: str | None = None, workspace: Path | None = None, caller: str = "python"
+    dir: Path,
+    *,
+    project: str | None = None,
+    user_id: str | None = None,
+    workspace: Path | None = None,
+    caller: str = "python",
 ) -> AsyncEngine:
     """`open`, for asyncio."""
     import asyncio
@@ -150,7 +172,12 @@ async def open_async(
 
 
 async def connect_async(
-    url: str, token: str | None = None, *, project: str | None = None, user_id: str | None = None, timeout: float = 120
+    url: str,
+    token: str | None = None,
+    *,
+    project: str | None = None,
+    user_id: str | None = None,
+    timeout: float = 120,
 ) -> AsyncEngine:
     """`connect`, for asyncio."""
     return connect(url, token, project=project, user_id=user_id, timeout=timeout).aio

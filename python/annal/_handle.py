@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from . import _native
+from ._threads import CANCEL, in_thread
 from ._values import Page, encode, error_of
 
 if TYPE_CHECKING:
@@ -23,6 +24,11 @@ class Scope(NamedTuple):
     project: str | None
     user: str | None
     idempotency_key: str | None = None
+
+
+class Owned(Protocol):
+    project_id: str | None
+    user_id: str | None
 
 
 class Handle:
@@ -53,6 +59,14 @@ class Handle:
         """A handle for one write that may be repeated. A repeat gives the first result."""
         return type(self)(self._backend, self._scope._replace(idempotency_key=key))
 
+    def _owns(self, thing: Owned) -> bool:
+        """Whether it is of exactly the project and user that this handle writes for."""
+        project, user, _ = self._scope
+        if not isinstance(self._backend, _native.Store):
+            rights = self._backend.rights
+            project, user = project or rights["project"], user or rights.get("bound_to_user")
+        return (thing.project_id, thing.user_id) == (project, user)
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}(project={self.project!r}, user_id={self.user_id!r})"
 
@@ -63,31 +77,29 @@ class Handle:
         kind: type[T],
         fields: dict[str, Any],
         file: File | None = None,
-        cancel: _native.Cancel | None = None,
     ) -> T:
+        cancel = CANCEL.get()
         request = encode({key: value for key, value in fields.items() if value is not None})
         if file is not None and not isinstance(file, bytes):
             with open(file, "rb") as opened:
                 file = opened.read()
         if isinstance(self._backend, _native.Store):
             try:
-                reply: str | bytes = self._backend.call(name, request, self._scope, file, cancel)
+                reply: str | bytes = self._backend.call(
+                    name, request, self._scope, file, cancel.native if cancel else None
+                )
             except _native.Failure as failure:
                 raise error_of(failure.args[0]) from None
         else:
-            reply = self._backend.call(route, request, self._scope, file)
+            reply = self._backend.call(route, request, self._scope, file, cancel)
         result = kind(json.loads(reply))  # type: ignore[call-arg]
         if isinstance(result, Page):
-            result._after = lambda cursor: self._call(name, route, kind, json.loads(request) | cursor)
+            result._after = lambda cursor: self._call(
+                name, route, kind, json.loads(request) | cursor
+            )
         return result
 
     async def _call_async(
         self, name: str, route: str, kind: type[T], fields: dict[str, Any], file: File | None = None
     ) -> T:
-        import asyncio
-
-        cancel = _native.Cancel()
-        try:
-            return await asyncio.to_thread(self._call, name, route, kind, fields, file, cancel)
-        finally:
-            cancel.set()
+        return await in_thread(self._call, name, route, kind, fields, file)

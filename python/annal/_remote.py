@@ -7,10 +7,12 @@ import json
 import os
 import selectors
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qs, quote, urlencode, urlsplit
 
 from . import errors
+from ._threads import CANCEL, Cancel
 from ._values import encode, error_of
 
 
@@ -36,9 +38,13 @@ class Remote:
         self._url, self._timeout, self._is_closed = urlsplit(url), timeout, False
         token = (token or parse_qs(self._url.fragment).get("token", [""])[0]).strip()
         if self._url.scheme not in ("http", "https") or not self._url.hostname:
-            raise errors.InvalidInput("the URL is not a server's", "give one such as http://127.0.0.1:7411")
+            raise errors.InvalidInput(
+                "the URL is not a server's", "give one such as http://127.0.0.1:7411"
+            )
         if not (token and token.isascii() and token.isprintable()):
-            raise errors.InvalidInput("no usable token was given", "give the one that `annal serve` printed")
+            raise errors.InvalidInput(
+                "no usable token was given", "give the one that `annal serve` printed"
+            )
         self._authorization = f"Bearer {token}"
         # By process, since a fork must not share its parent's.
         self._idle: dict[int, list[http.client.HTTPConnection]] = {}
@@ -62,10 +68,20 @@ class Remote:
             raise errors.Unavailable(f"cannot reach {self._url.netloc}: {error}", hint) from error
         return connection
 
-    def call(self, route: str, request: str, scope: Sequence[str | None], file: bytes | None) -> bytes:
+    def call(
+        self,
+        route: str,
+        request: str,
+        scope: Sequence[str | None],
+        file: bytes | None,
+        cancel: Cancel | None,
+    ) -> bytes:
         if self._is_closed:
             raise errors.Closed("the engine has been closed", "connect again")
         (method, path), fields, (project, user, key) = route.split(), json.loads(request), scope
+        if fields.get("keys") == []:
+            # A URL cannot tell no keys from any key.
+            return b'{"values": []}'
         for name in [name for name in fields if f"{{{name}}}" in path]:
             if not (isinstance(fields[name], str) and fields[name]):
                 raise errors.InvalidInput(f"{name}: expected a text", "give one that is not empty")
@@ -73,13 +89,18 @@ class Remote:
         body = file
         if file is None and method not in ("GET", "DELETE"):
             body, fields = encode(fields).encode(), {}
-        fields |= {name: it for name, it in [("project", project), ("user_id", user)] if it is not None}
+        fields |= {
+            name: it for name, it in [("project", project), ("user_id", user)] if it is not None
+        }
         target = f"{self._url.path.rstrip('/')}{path}?{urlencode(_parameters(fields))}"
         headers = {"authorization": self._authorization.encode()}
         if key is not None:
             headers["idempotency-key"] = key.encode()
-        connection = self._connection()
+        connection, cancel = self._connection(), cancel or Cancel()
         try:
+            cancel.waits_on = connection.sock
+            if cancel.is_set:
+                raise ConnectionAbortedError("the call was cancelled")
             connection.request(method, target, body, headers)
             response = connection.getresponse()
             reply = response.read()
@@ -90,7 +111,11 @@ class Remote:
                 raise errors.Unavailable(message, "try again") from error
             hint = "see whether the write was made, or repeat it under an idempotency key"
             raise errors.OutcomeUnknown(message, hint) from error
-        self._idle.setdefault(os.getpid(), []).append(connection)
+        cancel.waits_on = None
+        if cancel.is_set:
+            connection.close()
+        else:
+            self._idle.setdefault(os.getpid(), []).append(connection)
         if response.status == 200:
             return reply
         try:
@@ -99,6 +124,10 @@ class Remote:
             message = f"{self._url.netloc} answered {response.status} {response.reason}"
             refusal = errors.Unavailable(message, "check that the URL is an annal server's")
         raise refusal
+
+    @cached_property
+    def rights(self) -> Any:
+        return json.loads(self.call("GET /v1/token", "{}", [None] * 3, None, CANCEL.get()))
 
     def close(self) -> None:
         self._is_closed = True

@@ -11,6 +11,7 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from . import errors
+from ._threads import in_thread
 
 T = TypeVar("T")
 
@@ -134,11 +135,9 @@ class Page(Result, Generic[T]):
             yield from getattr(page, self._items)
 
     async def __aiter__(self) -> AsyncIterator[T]:
-        import asyncio
-
         page: Page[T] | None = self
         while page is not None:
             for item in getattr(page, self._items):
                 yield item
             following = page._next()
-            page = await asyncio.to_thread(self._after, following) if following else None
+            page = await in_thread(self._after, following) if following else None

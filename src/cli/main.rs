@@ -230,10 +230,15 @@ fn program() -> std::io::Result<PathBuf> {
 /// For the Python package, which builds this file as a library.
 pub fn run_with(arguments: Vec<OsString>) -> ExitCode {
     GIVEN_ARGUMENTS.get_or_init(|| arguments);
-    main()
+    start()
 }
 
+#[allow(dead_code, reason = "the library has no use for it")]
 fn main() -> ExitCode {
+    start()
+}
+
+fn start() -> ExitCode {
     let cli = match Cli::try_parse_from(arguments()) {
         Ok(cli) => cli,
         Err(error) => return usage::wrong_call(error, &Cli::command()),

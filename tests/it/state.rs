@@ -56,6 +56,7 @@ async fn edited_values_read_back_in_another_engine_in_the_order_of_their_keys() 
         expected.sort_by(|a, b| if reverse { b.cmp(a) } else { a.cmp(b) });
         let request = ReadState::new("n").prefix(prefix).reverse(reverse).limit(2);
         assert_eq!(read(&other, request.clone()).await, expected);
+        assert_eq!(read(&other, request.clone().keys([])).await, []);
         assert_eq!(read(&other, request.keys(keys.map(String::from))).await, expected);
     }
     assert!(other.verify(None).await.unwrap().ok);
@@ -66,7 +67,7 @@ async fn a_value_that_mostly_repeats_its_predecessor_costs_the_difference() {
     let (dir, mut rng) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(7));
     let engine = Engine::open(&dir).await.unwrap();
     let mut value = Vec::from_iter(std::iter::repeat_with(|| rng.u8(..)).take(100_000));
-    for (turn, key) in ["v1", "v1", "v2", "v3"].into_iter().enumerate() {
+    for (turn, key) in ["v1", "v1", "v2", "v3", "before all"].into_iter().enumerate() {
         value.insert(turn, 1);
         value[50_000] ^= 1;
         value.extend(b"one more turn");

@@ -14,12 +14,40 @@ use crate::{Access, Error, Result};
 
 const KEY_BYTES: usize = 4096;
 const MAX_WRITES: usize = 10_000;
+const LARGE_BYTES: usize = 4096;
+const RECENT_WRITES: usize = 32;
 
 /// The value that a key's next one is likely to repeat: its own, or that of the key before it.
 fn predecessor(views: &Views<'_>, namespace: EventId, key: &str) -> Result<Option<EventId>> {
     let (table, all) = (views.table(&VIEW)?, view::keys(namespace));
     let row = table.up_to(&all, &all.clone().bytes(key.as_bytes()))?.next_back().transpose()?;
     Ok(row.map(|row| row.value::<KeyRow>()).transpose()?.and_then(|row| row.value))
+}
+
+/// A large value that owes little to its predecessor may repeat one that was just written under
+/// another key, as when a graph hands its state to a subgraph.
+fn smallest(
+    views: &Views<'_>,
+    values: &Values,
+    namespace: EventId,
+    key: &str,
+    value: &[u8],
+) -> Result<Delta> {
+    let near = predecessor(views, namespace, key)?;
+    let first = values.delta(views, near, value)?;
+    if first.data.0.len() > LARGE_BYTES {
+        for row in views.table(&VIEW)?.scan(&view::events(namespace))?.rev().take(RECENT_WRITES) {
+            let event = row?.last_event()?;
+            if delta::stored(views, event)?.is_some_and(|it| 2 * it.size >= first.size) {
+                if Some(event) == near {
+                    break;
+                }
+                let second = values.delta(views, Some(event), value)?;
+                return Ok(std::cmp::min_by_key(first, second, |it| it.data.0.len()));
+            }
+        }
+    }
+    Ok(first)
 }
 
 /// Checks the writes, and finds each one's difference, so that the transaction need not.
@@ -41,9 +69,10 @@ pub(super) fn prepare(
         let mut delta = None;
         if let Some(value) = &write.value {
             check_size("a value", value.0.len(), STATE_BYTES)?;
-            let namespace = query::find(views, access, &write.namespace)?;
-            let base = namespace.map_or(Ok(None), |it| predecessor(views, it, &write.key))?;
-            delta = Some(values.delta(views, base, &value.0)?);
+            delta = Some(match query::find(views, access, &write.namespace)? {
+                Some(namespace) => smallest(views, values, namespace, &write.key, &value.0)?,
+                None => delta::whole(&value.0),
+            });
         }
         changes.push((write, delta));
     }
@@ -77,10 +106,9 @@ pub(super) fn write(
         });
         namespaces.insert(name, namespace);
         // Its namespace may have been erased since the difference was found.
+        let is_own = |base| views.table(&VIEW)?.get::<()>(&view::events(namespace).event(base));
         let value = match delta.as_ref().and_then(|delta| delta.base) {
-            Some(base) if !views.log().has_payload(base)? => {
-                value.as_ref().map(|it| delta::whole(&it.0))
-            }
+            Some(base) if is_own(base)?.is_none() => value.as_ref().map(|it| delta::whole(&it.0)),
             _ => delta.clone(),
         };
         let change = StateChange { key: key.clone(), revision: row.revision + 1, value };

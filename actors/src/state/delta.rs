@@ -10,7 +10,7 @@ use annal_events::{EventId, Hash, StoreError, Views};
 use foldhash::HashMap;
 use lru::LruCache;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// A base is looked up by its blocks of this size.
 const BLOCK: usize = 32;
@@ -105,13 +105,15 @@ fn fill(value: &mut [u8], delta: &Delta, wanted: &[[u64; 3]]) -> Option<Vec<[u64
     Some(rest)
 }
 
-fn stored(views: &Views<'_>, event: EventId) -> Result<Option<Delta>> {
+pub(super) fn stored(views: &Views<'_>, event: EventId) -> Result<Option<Delta>> {
     Ok(views.log().payload::<StateChange>(event)?.and_then(|change| change.value))
 }
 
 /// The values that were used last, by their hash, and their bytes in all. A hash comes only from a payload
 /// that its reader may see, so this serves nothing that is erased or another's.
-pub struct Values(Mutex<(LruCache<Hash, Arc<[u8]>>, usize)>);
+pub struct Values(Mutex<(Recent, usize)>);
+
+type Recent = LruCache<Hash, Arc<[u8]>>;
 
 impl Default for Values {
     fn default() -> Self {
@@ -120,7 +122,7 @@ impl Default for Values {
 }
 
 impl Values {
-    fn cache(&self) -> MutexGuard<'_, (LruCache<Hash, Arc<[u8]>>, usize)> {
+    fn cache(&self) -> MutexGuard<'_, (Recent, usize)> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -145,17 +147,27 @@ impl Values {
             let Some(base) = delta.base.map_or(Ok(None), |base| stored(views, base))? else {
                 break;
             };
-            (delta, wanted) = (base, rest);
+            // Versions that are read in order find the one before them here.
+            let known = self.cache().0.peek(&base.hash).cloned();
+            delta = match known {
+                Some(known) => Delta { copies: Vec::new(), data: Bytes(known.to_vec()), ..base },
+                None => base,
+            };
+            wanted = rest;
         }
         let value = (Hash::of(&value) == hash).then(|| Arc::<[u8]>::from(value));
         value.iter().filter(|_| !is_whole).for_each(|value| self.keep(hash, value.clone()));
         Ok(value)
     }
 
-    pub(super) fn get(&self, views: &Views<'_>, event: EventId) -> Result<Bytes> {
+    pub(super) fn get(&self, views: &Views<'_>, event: EventId, key: &str) -> Result<Bytes> {
         let value = stored(views, event)?.map_or(Ok(None), |delta| self.join(views, delta))?;
-        let lost =
-            || StoreError::Damaged(format!("the value of event {event} repeats one that was lost"));
+        let lost = || {
+            Error::from(StoreError::Damaged(format!(
+                "the value of {key} repeats one that was lost"
+            )))
+            .with_hint("put or delete that key, or erase its namespace")
+        };
         Ok(Bytes(value.ok_or_else(lost)?.to_vec()))
     }
 

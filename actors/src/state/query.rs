@@ -66,10 +66,7 @@ pub fn read(
     check_name("the namespace", namespace)?;
     let (mut page, mut bytes) = (StatePage::default(), 0);
     let Some(all) = find(views, access, namespace)?.map(view::keys) else { return Ok(page) };
-    let rows = if keys.is_empty() {
-        let rows = listed(views, all, prefix, cursor.as_deref(), *reverse)?;
-        Either::Left(rows.map(|row| row.and_then(|(key, row)| Ok((key, row.value::<KeyRow>()?)))))
-    } else {
+    let rows = if let Some(keys) = keys {
         let is_next = |key: &String| {
             cursor.as_ref().is_none_or(|it| if *reverse { key < it } else { key > it })
         };
@@ -87,6 +84,9 @@ pub fn read(
                 views.table(&VIEW)?.get(&all.clone().bytes(key.as_bytes()))?.unwrap_or_default(),
             ))
         }))
+    } else {
+        let rows = listed(views, all, prefix, cursor.as_deref(), *reverse)?;
+        Either::Left(rows.map(|row| row.and_then(|(key, row)| Ok((key, row.value::<KeyRow>()?)))))
     };
     for row in rows {
         let (key, KeyRow { value: Some(event), revision, time }) = row? else { continue };
@@ -94,7 +94,7 @@ pub fn read(
             page.next_cursor = page.values.last().map(|last| last.key.clone());
             break;
         }
-        let value = (!keys_only).then(|| values.get(views, event)).transpose()?;
+        let value = (!keys_only).then(|| values.get(views, event, &key)).transpose()?;
         bytes += value.as_ref().map_or(0, |value| value.0.len());
         page.values.push(StateValue {
             key,
@@ -138,7 +138,7 @@ pub(crate) fn exported(views: &Views<'_>, partition: Option<&str>) -> Result<Vec
         for row in listed(views, view::keys(subject), "", None, false)? {
             let (key, row) = row?;
             if let Some(event) = row.value::<KeyRow>()?.value {
-                let value = values.get(views, event)?;
+                let value = values.get(views, event, &key).map_err(|error| error.at(&namespace))?;
                 all.push(ExportedValue {
                     namespace: namespace.clone(),
                     key,

@@ -77,7 +77,7 @@ pub struct ReadState {
     #[setters(skip)]
     pub namespace: String,
     /// Only these keys, as far as they have a value.
-    pub keys: Vec<String>,
+    pub keys: Option<Vec<String>>,
     /// Only the keys that start with this.
     pub prefix: String,
     /// The greatest key first.

@@ -3,13 +3,12 @@
 | Key | Value |
 |---|---|
 | `c/NS/CHECKPOINT` | The checkpoint less its channels' values, its metadata and its parent's id |
-| `v/NS/CHANNEL/VERSION` | A channel's value. It follows the version before, and so costs the difference |
+| `v/NS/CHANNEL/VERSION` | A channel's value. It follows the version before, and costs the change |
 | `w/NS/CHECKPOINT/TASK/INDEX` | A pending write |
 """
 
 from __future__ import annotations
 
-import asyncio
 import builtins
 import contextlib
 import json
@@ -34,6 +33,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from .. import errors
 from .._engine import AsyncEngine, Engine, blocking
+from .._threads import in_thread
 from ..results import StateValue
 
 _THREADS = "langgraph/"
@@ -52,13 +52,21 @@ def _namespace(thread_id: object) -> str:
 
 
 def _config(thread_id: object, ns: str, checkpoint_id: str) -> RunnableConfig:
-    return {"configurable": {"thread_id": thread_id, "checkpoint_ns": ns, "checkpoint_id": checkpoint_id}}
+    return {
+        "configurable": {
+            "thread_id": thread_id,
+            "checkpoint_ns": ns,
+            "checkpoint_id": checkpoint_id,
+        }
+    }
 
 
 class AnnalSaver(BaseCheckpointSaver[str]):
     """A checkpointer, sync and async. Its threads belong to the engine's project and user."""
 
-    def __init__(self, engine: Engine | AsyncEngine, *, serde: SerializerProtocol | None = None) -> None:
+    def __init__(
+        self, engine: Engine | AsyncEngine, *, serde: SerializerProtocol | None = None
+    ) -> None:
         super().__init__(serde=serde)
         self.engine = blocking(engine)
 
@@ -94,10 +102,15 @@ class AnnalSaver(BaseCheckpointSaver[str]):
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         """The checkpoint that a config names, or else its thread's newest."""
-        thread_id, ns = config["configurable"]["thread_id"], config["configurable"].get("checkpoint_ns", "")
+        thread_id, ns = (
+            config["configurable"]["thread_id"],
+            config["configurable"].get("checkpoint_ns", ""),
+        )
         named = get_checkpoint_id(config)
         keys = [_key("c", ns, named)] if named else None
-        page = self.engine.read_state(_namespace(thread_id), keys=keys, prefix=_key("c", ns, ""), reverse=True, limit=1)
+        page = self.engine.read_state(
+            _namespace(thread_id), keys=keys, prefix=_key("c", ns, ""), reverse=True, limit=1
+        )
         return next((self._tuple(thread_id, it.key, self._load(it)[0]) for it in page.values), None)
 
     def _stored(self, config: RunnableConfig | None) -> Iterator[tuple[object, StateValue]]:
@@ -108,7 +121,10 @@ class AnnalSaver(BaseCheckpointSaver[str]):
             threads = [_parts(it)[1] for it in self.engine.list_namespaces(prefix=_THREADS)]
         ns = asked.get("checkpoint_ns")
         prefix = "c/" if ns is None else _key("c", ns, "")
-        pages = ((it, self.engine.read_state(_namespace(it), prefix=prefix, reverse=True)) for it in threads)
+        pages = (
+            (it, self.engine.read_state(_namespace(it), prefix=prefix, reverse=True))
+            for it in threads
+        )
         found = ((thread, stored) for thread, page in pages for stored in page)
         if ns is not None and len(threads) == 1:
             return found
@@ -137,31 +153,57 @@ class AnnalSaver(BaseCheckpointSaver[str]):
         return islice(matching(), limit)
 
     def put(
-        self, config: RunnableConfig, checkpoint: Checkpoint, metadata: CheckpointMetadata, new_versions: ChannelVersions
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
     ) -> RunnableConfig:
         """Store a checkpoint and its new values, in one commit."""
-        thread_id, ns = config["configurable"]["thread_id"], config["configurable"].get("checkpoint_ns", "")
+        thread_id, ns = (
+            config["configurable"]["thread_id"],
+            config["configurable"].get("checkpoint_ns", ""),
+        )
         values = checkpoint["channel_values"]
         saved = {
             "checkpoint": {name: it for name, it in checkpoint.items() if name != "channel_values"},
             "metadata": get_checkpoint_metadata(config, metadata),
             "parent": get_checkpoint_id(config),
         }
+        # A thread that was deleted while it ran has lost the values that have not changed.
+        parent = [_key("c", ns, saved["parent"])]
+        if (
+            saved["parent"]
+            and not self.engine.read_state(
+                _namespace(thread_id), keys=parent, keys_only=True
+            ).values
+        ):
+            new_versions = checkpoint["channel_versions"]
         writes = [
             self._write(thread_id, _key("v", ns, channel, version), values[channel])
             for channel, version in new_versions.items()
             if channel in values
         ]
-        self.engine.write_state([*writes, self._write(thread_id, _key("c", ns, checkpoint["id"]), saved)])
+        self.engine.write_state(
+            [*writes, self._write(thread_id, _key("c", ns, checkpoint["id"]), saved)]
+        )
         return _config(thread_id, ns, checkpoint["id"])
 
-    def put_writes(self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = "") -> None:
+    def put_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
         """Store what a task has written. Only an error, an interrupt or the like is replaced."""
         asked, by_index = config["configurable"], {}
         place = (asked.get("checkpoint_ns", ""), asked["checkpoint_id"], task_id)
         for at, (channel, value) in enumerate(writes):
             index = WRITES_IDX_MAP.get(channel, at)
-            write = self._write(asked["thread_id"], _key("w", *place, index), value, channel, task_path)
+            write = self._write(
+                asked["thread_id"], _key("w", *place, index), value, channel, task_path
+            )
             by_index[index] = write | {"if_revision": 0 if index >= 0 else None}
         try:
             self.engine.write_state(list(by_index.values()))
@@ -179,14 +221,16 @@ class AnnalSaver(BaseCheckpointSaver[str]):
         except errors.Forbidden:
             # Checkpoints sort first, so none is left without its values.
             while page := self.engine.read_state(namespace, keys_only=True, limit=5000).values:
-                self.engine.write_state([{"namespace": namespace, "key": it.key, "value": None} for it in page])
+                self.engine.write_state(
+                    [{"namespace": namespace, "key": it.key, "value": None} for it in page]
+                )
 
     def get_next_version(self, current: str | None, channel: None) -> str:
         """A version that sorts after `current`, and that no other branch has."""
         return f"{int(str(current or 0).split('.')[0]) + 1:010}.{secrets.token_hex(6)}"
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return await asyncio.to_thread(self.get_tuple, config)
+        return await in_thread(self.get_tuple, config)
 
     async def alist(
         self,
@@ -197,16 +241,26 @@ class AnnalSaver(BaseCheckpointSaver[str]):
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
         found = self.list(config, filter=filter, before=before, limit=limit)
-        while saved := await asyncio.to_thread(lambda: next(found, None)):
+        while saved := await in_thread(lambda: next(found, None)):
             yield saved
 
     async def aput(
-        self, config: RunnableConfig, checkpoint: Checkpoint, metadata: CheckpointMetadata, new_versions: ChannelVersions
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        return await asyncio.to_thread(self.put, config, checkpoint, metadata, new_versions)
+        return await in_thread(self.put, config, checkpoint, metadata, new_versions)
 
-    async def aput_writes(self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = "") -> None:
-        await asyncio.to_thread(self.put_writes, config, writes, task_id, task_path)
+    async def aput_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        await in_thread(self.put_writes, config, writes, task_id, task_path)
 
     async def adelete_thread(self, thread_id: str) -> None:
-        await asyncio.to_thread(self.delete_thread, thread_id)
+        await in_thread(self.delete_thread, thread_id)

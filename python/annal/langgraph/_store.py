@@ -6,12 +6,12 @@ id is a hash of the first two, and it has a tag for each start of its namespace.
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import hashlib
 import json
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from itertools import islice
 from typing import Any
 
@@ -31,6 +31,7 @@ from langgraph.store.base import (
 
 from .. import errors
 from .._engine import AsyncEngine, Engine, blocking
+from .._threads import in_thread
 from ..results import Element, SearchHit
 
 _ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
@@ -40,8 +41,12 @@ def _hash(*parts: object) -> str:
     return "langgraph-" + hashlib.blake2b(json.dumps(parts).encode(), digest_size=12).hexdigest()
 
 
-def _tag(namespace: Sequence[str]) -> str:
-    return _hash(namespace) if namespace else "langgraph"
+def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if isinstance(value, date):
+        return value.isoformat()
+    raise TypeError(f"an item's value is JSON, and a {type(value).__name__} is not")
 
 
 def _texts(value: Any, path: str = "") -> Iterator[str]:
@@ -60,7 +65,9 @@ def _passes(value: Any, wanted: Any) -> bool:
     if not isinstance(wanted, dict):
         return bool(value == (list(wanted) if isinstance(wanted, tuple) else wanted))
     if not any(name.startswith("$") for name in wanted):
-        return isinstance(value, dict) and all(_passes(value.get(k), it) for k, it in wanted.items())
+        return isinstance(value, dict) and all(
+            _passes(value.get(k), it) for k, it in wanted.items()
+        )
     return all(_compares(value, name, it) for name, it in wanted.items())
 
 
@@ -96,7 +103,13 @@ class AnnalStore(BaseStore):
         allow_secrets: Store a value even if it holds what looks like a credential.
     """
 
-    def __init__(self, engine: Engine | AsyncEngine, *, fields: Sequence[str] | None = None, allow_secrets: bool = False) -> None:
+    def __init__(
+        self,
+        engine: Engine | AsyncEngine,
+        *,
+        fields: Sequence[str] | None = None,
+        allow_secrets: bool = False,
+    ) -> None:
         self.engine, self.fields, self.allow_secrets = blocking(engine), fields, allow_secrets
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
@@ -109,53 +122,62 @@ class AnnalStore(BaseStore):
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await asyncio.to_thread(self.batch, list(ops))
+        return await in_thread(self.batch, list(ops))
 
     def _read(self, op: Op) -> Result:
-        if isinstance(op, GetOp):
-            with contextlib.suppress(errors.NotFound):
-                it = _item(self.engine.get_memory(_hash(op.namespace, op.key)))
-                times = {"created_at": it.created_at, "updated_at": it.updated_at}
-                return Item(value=it.value, key=it.key, namespace=it.namespace, **times)
+        if isinstance(op, GetOp) and (memory := self._own(_hash(op.namespace, op.key))):
+            it = _item(memory)
+            times = {"created_at": it.created_at, "updated_at": it.updated_at}
+            return Item(value=it.value, key=it.key, namespace=it.namespace, **times)
         if isinstance(op, SearchOp):
             found = (it for it in self._search(op) if _passes(it.value, op.filter or {}))
             return list(islice(found, op.offset, op.offset + op.limit))
         if isinstance(op, ListNamespacesOp):
             own = {it.namespace for it in self._search(SearchOp(()))}
-            fitting = (it for it in own if all(_fits(it, rule) for rule in op.match_conditions or ()))
+            fitting = (
+                it for it in own if all(_fits(it, rule) for rule in op.match_conditions or ())
+            )
             return sorted({it[: op.max_depth] for it in fitting})[op.offset : op.offset + op.limit]
         return None
 
     def _search(self, op: SearchOp) -> Iterator[SearchItem]:
-        tags = [_tag(op.namespace_prefix)]
+        tags = [_hash(op.namespace_prefix)]
         if not (op.query and op.query.strip()):
-            for memory in self.engine.list_memories(tags=tags, limit=100):
-                # For no user, a list has every user's.
-                if memory.user_id is None or self.engine.user_id or self._is_own(memory):
-                    yield _item(memory)
+            listed = self.engine.list_memories(tags=tags, limit=100)
+            yield from (_item(it) for it in listed if self.engine._owns(it))
             return
         limit, seen = op.offset + op.limit, set()
         while True:
             found = self.engine.search(op.query, tags=tags, limit=limit)
-            yield from (_item(it) for it in found.memories if it.id not in seen)
+            own = [it for it in found.memories if self.engine._owns(it)]
+            yield from (_item(it) for it in own if it.id not in seen)
             if found.total <= limit:
                 return
-            limit, seen = 4 * limit + 1, {it.id for it in found.memories}
+            limit, seen = 4 * limit + 1, {it.id for it in own}
 
-    def _is_own(self, memory: Element) -> bool:
-        """Whether it is of the user that a server's token is bound to."""
+    def _own(self, id: str) -> Element | None:
+        """A lookup also finds shared memories, which are another store's items."""
         with contextlib.suppress(errors.NotFound):
-            return self.engine.get_memory(memory.id).user_id == memory.user_id
-        return False
+            memory = self.engine.get_memory(id)
+            return memory if self.engine._owns(memory) else None
+        return None
 
     def _put(self, op: PutOp) -> None:
         id = _hash(op.namespace, op.key)
         if op.value is None:
             with contextlib.suppress(errors.NotFound):
-                self.engine.forget(id)
+                if self._own(id):
+                    self.engine.forget(id)
             return
-        value, paths = dict(op.value), op.index or self.fields
-        texts = [it for path in paths for it in get_text_at_path(value, path)] if paths else _texts(value)
+        value, paths = (
+            json.loads(json.dumps(dict(op.value), default=_plain)),
+            op.index or self.fields,
+        )
+        texts = (
+            [it for path in paths for it in get_text_at_path(value, path)]
+            if paths
+            else _texts(value)
+        )
         text = "" if op.index is False else "\n".join(texts).strip()
         memory: dict[str, Any] = {
             "content": text or "An item that is not searched",
@@ -163,7 +185,7 @@ class AnnalStore(BaseStore):
             "data": {"namespace": op.namespace, "key": op.key, "value": value},
             "allow_secrets": self.allow_secrets,
         }
-        tags = [_tag(op.namespace[:end]) for end in range(len(op.namespace) + 1)]
+        tags = [_hash(op.namespace[:end]) for end in range(len(op.namespace) + 1)]
         try:
             self.engine.add_element("memory", id=id, tags=tags, **memory)
         except errors.AlreadyExists:

@@ -7,6 +7,7 @@
 //! | `toml` | It loads as `config.toml`, unless it opens with `# annal.toml`, or `[dependencies]` for Cargo |
 //! | `xml` | It loads as a command map |
 //! | `json` | It parses |
+//! | `python` | `python/tests` runs it |
 //! | `text`, `rust` | Output and source, which may not call `annal` |
 
 use std::fs;
@@ -139,6 +140,7 @@ fn check(page: &str) -> Result<(), String> {
                     serde_json::Deserializer::from_str(&text).into_iter::<serde_json::Value>();
                 values.try_for_each(|value| value.map(drop)).map_err(|error| error.to_string())?;
             }
+            "python" => {}
             "text" | "rust" if !text.lines().any(is_call) => {}
             _ => {
                 return Err(format!("{} does not allow this `{language}` block:\n{text}", file!()));

@@ -9,6 +9,7 @@ use annal::{
 
 use super::*;
 use crate::desk::Desk;
+use crate::proofs::workload;
 
 /// The positions that a filter lets through, which are the same read from either end.
 async fn positions(engine: &Engine, filter: LogFilter) -> Vec<u64> {
@@ -114,13 +115,14 @@ async fn every_kind_of_event_is_told_in_words() {
     desk.in_project("doomed").for_user("bob").add_element(memory("his")).await.unwrap();
     desk.erase_project("doomed").await.unwrap();
     desk.for_user("eve").add_element(memory("hers")).await.unwrap();
-    let engine = annal::Engine::open_with(desk.store.path(), workload::options()).await.unwrap();
+    let engine =
+        annal::Engine::open_with(desk.store.dir.path(), workload::options()).await.unwrap();
     for (number, step) in workload::steps().iter().enumerate() {
         if ["write_state", "erase_namespace", "refused_call"]
             .iter()
             .any(|it| step.name.starts_with(it))
         {
-            step.run(number, &engine, desk.store.path()).await.unwrap();
+            step.run(number, &engine, desk.store.dir.path()).await.unwrap();
         }
     }
     let events: Vec<_> = records(&desk, all()).await.into_iter().flat_map(|it| it.events).collect();

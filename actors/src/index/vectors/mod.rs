@@ -120,7 +120,7 @@ impl Vectors {
         Ok(read())
     }
 
-    fn lock(&self, timeout: Duration) -> Result<Option<std::fs::File>> {
+    fn lock(&self, timeout: Duration) -> Result<Option<annal_events::FileLock>> {
         Ok(self.store.lock(&format!("vectors-{}", self.corpus.name), timeout)?)
     }
 

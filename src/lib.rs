@@ -111,7 +111,10 @@ pub use engine::{
 };
 #[cfg(feature = "model")]
 pub use engine::{EmbedderSource, ModelStatus, RemovedModel};
-pub use import::{Import, LoadNote, LoadPatterns, Loaded};
+pub use import::{
+    Import, ImportFormat, ImportReport, ImportSettings, ImportedMemories, ImportedSession,
+    ImportedSessions, LoadNote, LoadPatterns, Loaded, PassedOver,
+};
 pub use input::{Input, Period};
 #[cfg(feature = "model")]
 pub use models::{InstallModel, InstalledModel};

@@ -231,6 +231,7 @@ fn transcript() -> ImportEntries {
         file: Hash::of("input"),
         continues: true,
         prompt_changes: vec![2],
+        keeps_times: true,
     }
 }
 

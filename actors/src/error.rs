@@ -124,6 +124,9 @@ pub struct Error {
     message: String,
     code: ErrorCode,
     hint: String,
+    /// The further faults that an import has found.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    other_errors: Vec<String>,
     /// What `hint` is a wording of.
     #[serde(skip)]
     suggestion: Box<Hint>,
@@ -141,7 +144,7 @@ impl Error {
     pub fn new(code: ErrorCode, message: impl fmt::Display) -> Self {
         let suggestion = Box::new(code.usual_hint());
         let hint = suggestion.wording(FrontEnd::Cli);
-        Self { message: message.to_string(), code, hint, suggestion }
+        Self { message: message.to_string(), code, hint, other_errors: Vec::new(), suggestion }
     }
 
     /// An [`ErrorCode::InvalidInput`].
@@ -181,6 +184,22 @@ impl Error {
     #[must_use]
     pub fn at(self, place: impl fmt::Display) -> Self {
         Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_others(self, others: impl Iterator<Item = Self>) -> Self {
+        Self { other_errors: others.map(|other| other.message).collect(), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn suggestion(&self) -> &Hint {
+        &self.suggestion
+    }
+
+    /// The further faults that an import has found.
+    pub fn other_errors(&self) -> &[String] {
+        &self.other_errors
     }
 
     /// The kind of error.

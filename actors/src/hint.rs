@@ -66,6 +66,12 @@ macro_rules! hints {
     };
 }
 
+impl Default for Hint {
+    fn default() -> Self {
+        Self::Text(String::new())
+    }
+}
+
 impl From<&str> for Hint {
     fn from(text: &str) -> Self {
         Self::Text(text.into())
@@ -101,6 +107,24 @@ hints! {
         http: "the server is stopping; try again once it is back",
         mcp: "the server is stopping; tell the user",
     },
+
+    // Imports.
+    SkipInvalid(first: Box<Hint>) => Each {
+        cli: &format!("{}; or pass --skip-invalid to import the rest", first.wording(FrontEnd::Cli)),
+        http: &format!("{}; or set `skip_invalid` to import the rest", first.wording(FrontEnd::Http)),
+        mcp: &format!("{}; nothing was imported", first.wording(FrontEnd::Mcp)),
+    },
+    ImportAsSession => Each {
+        cli: "use `annal session import`; if it does hold memories, name its format with --format",
+        http: "send it to `POST /v1/sessions/{session}/transcript`; if it does hold memories, set `format`",
+        mcp: "it is a transcript; tell the user",
+    },
+    ImportAsMemories => Each {
+        cli: "for notes and memories, use `annal memory import`",
+        http: "send memories to `POST /v1/imports/memories`",
+        mcp: "it is no transcript; tell the user",
+    },
+    ImportOtherFolder => Operator("give a folder with .md, .mdc or .yaml files that are not hidden, or name another file itself; for transcripts, use `annal session import`"),
 
     // Users and erasure.
     GiveUsersProject => Each {

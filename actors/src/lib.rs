@@ -28,7 +28,7 @@ mod progress;
 mod provider;
 pub mod queue;
 pub mod references;
-mod secrets;
+pub mod secrets;
 pub mod session;
 pub mod state;
 pub mod syntax;

@@ -201,7 +201,7 @@ pub(crate) fn of_project<'a>(
 }
 
 /// A partition, and those of its users if it is a project's.
-pub(crate) fn within(views: &Views<'_>, partition: &str) -> Result<Vec<String>> {
+pub fn within(views: &Views<'_>, partition: &str) -> Result<Vec<String>> {
     let users = of_project(views, partition, 0)?.map(|row| Ok(row?.partition()));
     [Ok(partition.into())].into_iter().chain(users).collect()
 }

@@ -56,7 +56,7 @@ def encode(value: Any) -> str:
 def error_of(text: str | bytes) -> errors.Error:
     fields = json.loads(text)
     kind: type[errors.Error] = getattr(errors, fields["code"], errors.Error)
-    return kind(fields["error"], fields["hint"])
+    return kind("\n".join([fields["error"], *fields.get("other_errors", [])]), fields["hint"])
 
 
 def _convert(annotation: str, value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use annal::{Error, ErrorCode, Input, Result, Session};
+use annal::{Error, ErrorCode, Import, ImportSettings, ImportedSessions, Result};
 use uuid::Uuid;
 
 use crate::{App, progress};
@@ -54,7 +54,12 @@ pub async fn repeatable_import<T>(app: &App, import: impl Future<Output = Result
 
 /// A session may hold one message twice, so only a key tells a repeat from a second import. An
 /// import that was given none gets one, which is shown if it does not finish.
-pub async fn import_session(app: &App, session: &str, input: Input) -> Result<Session> {
+pub async fn import_session(
+    app: &App,
+    session: &str,
+    request: Import,
+    settings: ImportSettings,
+) -> Result<ImportedSessions> {
     let entries = async || match app.engine.session_summary(session).await {
         Err(error) if error.code() == ErrorCode::NotFound => Ok(0),
         summary => summary.map(|it| it.entries),
@@ -62,7 +67,7 @@ pub async fn import_session(app: &App, session: &str, input: Input) -> Result<Se
     let key = app.global.idempotency_key.clone();
     let key = key.unwrap_or_else(|| format!("import-{}", Uuid::new_v4().simple()));
     let (keyed, before) = (app.engine.with_idempotency_key(&key), entries().await?);
-    let failure = match run(keyed.import_session(session, input)).await {
+    let failure = match run(keyed.import_sessions(session, request, settings)).await {
         Ok(Some(imported)) => return Ok(imported),
         Ok(None) => None,
         Err(error) => Some(error),

@@ -11,6 +11,7 @@ mod frames;
 mod global;
 mod graph;
 mod hyphen;
+mod import;
 mod interrupt;
 mod log;
 mod log_fields;

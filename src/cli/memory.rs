@@ -55,7 +55,7 @@ pub enum Command {
         after_help = "Example:\n  annal memory pack --agent reviewer --max-tokens 1000 --json"
     )]
     Pack(Pack),
-    /// Import JSON or JSON Lines, the reference MCP memory server's file, Markdown notes or YAML elements
+    /// Import notes, rules, a table, JSON, or the memories of mem0, Letta or the reference MCP server
     #[command(
         after_help = "Example:\n  echo '{\"id\": \"m1\", \"content\": \"Use tabs\"}' | annal memory import -"
     )]
@@ -71,6 +71,8 @@ pub enum Command {
 pub struct ImportMemories {
     #[command(flatten)]
     file: fields::ImportArgs,
+    #[command(flatten)]
+    settings: crate::import::Settings,
     /// The scope of each memory that gives none
     #[arg(long)]
     scope: Option<Scope>,
@@ -135,8 +137,10 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Import(args) => {
             let mut import = Import::from(args.file).owners(args.owners.into());
             import.scope = args.scope;
-            let import = app.engine.import_memories(import);
-            app.out.reply(&interrupt::repeatable_import(app, import).await?, fields::counts)
+            let import = app.engine.import_memories_with(import, args.settings.showing(app.out));
+            let imported = interrupt::repeatable_import(app, import).await?;
+            crate::import::warn(&imported.report, app.out);
+            app.out.reply(&imported, crate::import::memories)
         }
     }
 }

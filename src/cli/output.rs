@@ -67,7 +67,9 @@ impl Output {
         match Json::encode(error) {
             Ok(json) if self.json => drop(writeln!(io::stderr(), "{json}")),
             _ => {
-                self.note(format!("error: {}", brief(&error.to_string(), 1000)));
+                for message in [&error.to_string()].into_iter().chain(error.other_errors()) {
+                    self.note(format!("error: {}", brief(message, 1000)));
+                }
                 self.note(format!("hint: {}", error.hint()));
             }
         }

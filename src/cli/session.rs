@@ -31,13 +31,15 @@ pub enum Command {
         #[arg(long, value_name = "N")]
         if_revision: Option<u64>,
     },
-    /// Append a transcript in any provider's form, or a folder that `export --dir` wrote
+    /// Import messages, a coding agent's transcripts, ChatGPT's export, or a folder that `export --dir` wrote
     #[command(after_help = "Example:\n  annal session import chat transcript.json")]
     Import {
-        /// The session's id
+        /// The session's id; for several conversations, what their ids start with
         session: String,
-        /// An array of messages, an object with `messages` or `entries`, JSON Lines, or an exported folder; - for stdin
-        file: PathBuf,
+        #[command(flatten)]
+        file: fields::ImportArgs,
+        #[command(flatten)]
+        settings: crate::import::Settings,
     },
     /// Print a session's whole history in OpenAI chat form
     #[command(after_help = "Example:\n  annal session export chat > transcript.json")]
@@ -210,7 +212,7 @@ fn not_at(_: &str) -> Result<At, &'static str> {
     Err("--at reads the store's past; to fork at an entry, pass --through INDEX")
 }
 
-fn count(session: &Session) -> Vec<String> {
+pub fn count(session: &Session) -> Vec<String> {
     vec![format!("entries in {}: {}", line(&session.id), session.entries)]
 }
 
@@ -306,11 +308,12 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             request.if_revision = if_revision;
             pop(request, app).await
         }
-        Command::Import { session, file } => {
-            let session = interrupt::import_session(app, &session, fields::input(file)).await?;
-            out.reply(&session, count)?;
-            session.warnings.iter().for_each(|it| out.note(line(&format!("warning: {it}"))));
-            Ok(())
+        Command::Import { session, file, settings } => {
+            let imported =
+                interrupt::import_session(app, &session, file.into(), settings.showing(out))
+                    .await?;
+            crate::import::warn(&imported.report, out);
+            out.reply(&imported, crate::import::sessions)
         }
         Command::Export { session, dir: None } => {
             out.print_json(&engine.export_session(&session).await?)

@@ -4,9 +4,9 @@ use annal_actors::memory;
 use tracing::instrument;
 
 use crate::{
-    Element, ElementPage, Engine, History, Import, ImportCounts, ListElements, MemoryPack,
-    NewElement, PackRequest, Remembered, RemoveElement, Removed, Result, SearchMemories,
-    SearchResults, UpdateElement, import,
+    Element, ElementPage, Engine, History, Import, ImportCounts, ImportSettings, ImportedMemories,
+    ListElements, MemoryPack, NewElement, PackRequest, Remembered, RemoveElement, Removed, Result,
+    SearchMemories, SearchResults, UpdateElement, import,
 };
 
 /// Memories and the other elements. A lookup by id tries the handle's user, then its project, then what
@@ -147,14 +147,23 @@ impl Engine {
         .await
     }
 
-    /// Imports JSON Lines, a JSON array, a MemoryPack, the reference MCP memory server's file, or
-    /// Markdown notes and YAML elements, singly or by the folder.
+    /// Imports a file in any [format](crate::ImportFormat) that has memories, or a folder of notes.
     ///
     /// The whole input is checked before anything is written, and is then committed in chunks.
     /// Repeating an import changes nothing, or completes one that was interrupted.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn import_memories(&self, request: Import) -> Result<ImportCounts> {
-        import::memories(self, request).await
+        Ok(import::memories(self, request, ImportSettings::default()).await?.counts)
+    }
+
+    /// The same, with an account of every item.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn import_memories_with(
+        &self,
+        request: Import,
+        settings: ImportSettings,
+    ) -> Result<ImportedMemories> {
+        import::memories(self, request, settings).await
     }
 }
 
@@ -210,6 +219,8 @@ pub(super) mod operations {
         agent: Option<String>,
         #[serde(flatten)]
         options: ImportOptions,
+        #[serde(flatten)]
+        how: ImportHow,
     }
 
     table! {
@@ -235,14 +246,14 @@ pub(super) mod operations {
                 => |call, request| call.search_memories(request).await;
             pack_memories, "GET /v1/pack", "Get the best memories in scope that fit a budget"
                 => |call, request| call.pack_memories(request).await;
-            import_memories, "POST /v1/imports/memories", "Import memories from JSON or JSON Lines"
+            import_memories, "POST /v1/imports/memories", "Import memories from a file"
                 .takes_file()
-                => |call, ImportMemories { scope, repo, task, agent, options }| {
+                => |call, ImportMemories { scope, repo, task, agent, options, how }| {
                     let mut owners = Audience::default();
                     owners.repo = repo;
                     owners.task = task;
                     owners.agent = agent;
-                    call.import_memories(Import { scope, owners, ..call.import(options) }).await
+                    call.import_memories_with(Import { scope, owners, ..call.import(options) }, how.into()).await
                 };
         }
         "elements" {

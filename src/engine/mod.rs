@@ -314,7 +314,7 @@ impl Engine {
     }
 
     /// The handle for a write that only prepares for the request.
-    fn unkeyed(&self) -> Self {
+    pub(crate) fn unkeyed(&self) -> Self {
         Self { idempotency_key: None, ..self.clone() }
     }
 

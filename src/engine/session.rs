@@ -5,9 +5,10 @@ use annal_actors::session::{self, ArchiveEntries, EraseSession, RestoreEntries, 
 use tracing::instrument;
 
 use crate::{
-    AppendEntries, CompactSession, ContextTree, Engine, Erased, ForkSession, Input, ListSessions,
-    PopEntries, Popped, RecordActivity, Restored, Result, Session, SessionPage, SessionSummary,
-    SetState, SetTools, Transcript, TreeOptions, Writer, import, session_files,
+    AppendEntries, CompactSession, ContextTree, Engine, Erased, ForkSession, Import,
+    ImportSettings, ImportedSessions, Input, ListSessions, PopEntries, Popped, RecordActivity,
+    Restored, Result, Session, SessionPage, SessionSummary, SetState, SetTools, Transcript,
+    TreeOptions, Writer, import, session_files,
 };
 
 /// Sessions. A write goes to the session of exactly the handle's project and user. A read also finds
@@ -59,9 +60,32 @@ impl Engine {
     ///
     /// A path may also be a folder that [`Engine::export_session_files`] wrote. What was archived
     /// there is archived again.
+    ///
+    /// Credentials are redacted. For other programs' transcripts, see [`Engine::import_sessions`].
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn import_session(&self, session: &str, input: Input) -> Result<Session> {
-        import::transcript(self, session, input).await
+        let settings = ImportSettings::default().format(crate::ImportFormat::Messages);
+        let imported = import::sessions(self, session, Import::new(input), settings).await?;
+        let ImportedSessions { session, report, .. } = imported;
+        let mut session = session.ok_or_else(|| crate::Error::invalid("it holds no messages"))?;
+        session.warnings = report.warnings;
+        session.warnings.extend(
+            (report.redacted > 0).then(|| format!("credentials redacted: {}", report.redacted)),
+        );
+        Ok(session)
+    }
+
+    /// Imports a file in any [format](crate::ImportFormat) that has messages, or a folder of them.
+    /// One conversation goes into `session`, and each of several into a session whose id starts so.
+    /// Of another program's transcript, only the turns that the session lacks are appended.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn import_sessions(
+        &self,
+        session: &str,
+        request: Import,
+        settings: ImportSettings,
+    ) -> Result<ImportedSessions> {
+        import::sessions(self, session, request, settings).await
     }
 
     /// The whole history of a session, whatever has been archived.
@@ -212,6 +236,16 @@ pub(super) mod operations {
     }
 
     #[derive(Deserialize, JsonSchema)]
+    struct ImportSession {
+        /// The session's id. For several conversations, what their sessions' ids start with.
+        session: String,
+        #[serde(flatten)]
+        options: ImportOptions,
+        #[serde(flatten)]
+        how: ImportHow,
+    }
+
+    #[derive(Deserialize, JsonSchema)]
     struct Entries {
         /// The session's id.
         session: String,
@@ -276,8 +310,10 @@ pub(super) mod operations {
             export_session, "GET /v1/sessions/{session}/transcript", "Get the whole history, in OpenAI chat form"
                 => |call, Session { session }| call.export_session(&session).await;
             import_session, "POST /v1/sessions/{session}/transcript",
-                "Append a transcript in any provider's form" .takes_file()
-                => |call, Session { session }| call.import_session(&session, call.input()).await;
+                "Import a transcript" .takes_file()
+                => |call, ImportSession { session, options, how }| {
+                    call.import_sessions(&session, call.import(options), how.into()).await
+                };
             set_goals, "PUT /v1/sessions/{session}/goals", "Replace the goals"
                 => |call, SetGoals { session, goals }| {
                     call.set_goals(&session, &goals).await.map(|_| Goals { goals })

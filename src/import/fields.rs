@@ -58,6 +58,13 @@ pub(super) fn check_spelling(name: &str) -> Result<()> {
     check_against(GUARDED, name)
 }
 
+/// Whether a field says who is served or until when, or is one typo away from one that does.
+pub(super) fn limits_audience(name: &str) -> bool {
+    let key = canonical(name);
+    let is_guarded = GUARDED.iter().any(|it| normal(it) == key) || check_spelling(name).is_err();
+    is_guarded && key != "project" && strsim::osa_distance(&key, "confidence") > 1
+}
+
 fn check_against(guarded: &[&str], name: &str) -> Result<()> {
     let key = canonical(name);
     let is_near = |field: &&&str| {
@@ -105,6 +112,15 @@ impl Fields {
             }
         }
         Ok(Self(fields))
+    }
+
+    /// Unless the new name has a value too.
+    pub(super) fn rename(&mut self, name: &str, new: &str) {
+        if !self.has(new)
+            && let Some(value) = self.raw(name)
+        {
+            self.0.insert(normal(new), (new.into(), value));
+        }
     }
 
     pub(super) fn peek(&self, name: &str) -> Option<&str> {

@@ -196,7 +196,10 @@ impl Importer<'_> {
         // Last, since they are what tells a repeat that the session is there.
         if !messages.is_empty() {
             let text = Json::encode(&Transcript { messages, prompt_changes })?.to_string();
-            engine.import_session(id, Input::stream(&self.name, Cursor::new(text))).await?;
+            let request =
+                Import::new(Input::stream(&self.name, Cursor::new(text))).allow_secrets(true);
+            let settings = super::ImportSettings::default().format(super::ImportFormat::Messages);
+            engine.import_sessions(id, request, settings).await?;
         }
         if session.archived > 0 {
             let keep = (messages.len() as u64).saturating_sub(session.archived);

@@ -1,19 +1,23 @@
-//! Importing a transcript into a session.
+//! Importing messages that a session takes as they are.
 
 mod folder;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use annal_actors::limits::{ENTRY_BYTES, LIST_ITEMS};
+use annal_actors::secrets::redact;
 use annal_actors::session::{ImportEntries, SetGoals, check_message, check_tools};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::fields::user_of;
+use super::report::{ImportReport, ImportedSession, ImportedSessions, Tally};
 use crate::hint::Hint;
-use crate::input::{Item, Piece, Shape, Spool, split, too_many};
-use crate::{AppendEntries, CompactSession, Engine, Error, Input, Json, Result, Session, SetTools};
+use crate::input::{Item, Piece, Shape, Spool, split, split_recovering, too_many};
+use crate::{
+    AppendEntries, CompactSession, Engine, Error, Input, Json, Progress, Result, SetTools,
+};
 
 const SHAPE: Shape = Shape {
     item: "a message",
@@ -136,89 +140,157 @@ impl Exported {
     }
 }
 
+/// The fields of an envelope that an import has a use for.
+const KNOWN: &str =
+    "messages entries system tools goals current_goals archives prompt_changes user_id";
+
 /// A whole input that has passed its checks.
-struct Checked {
+pub(super) struct Transcript {
     spool: Spool,
     envelope: Envelope,
     /// For a folder with archives, how many of the last entries are in none of them.
     window: Option<u64>,
+    /// The places of the messages that have a fault.
+    invalid: HashSet<usize>,
+    allow_secrets: bool,
 }
 
-fn check(input: Input) -> Result<Checked> {
-    let (mut envelope, mut held, mut window) = (Envelope::default(), 0..0, None);
-    let survey = |piece: Piece<'_>| match piece {
-        Piece::Item(item) => {
-            held.end += 1;
-            if item.envelope.is_none() {
+/// An item's message as it is stored, whether a new prompt starts with it, and its credentials' count.
+fn message(item: &Item, allow_secrets: bool) -> Result<(Json, bool, u64)> {
+    let exported = Exported::of(item).map(|it| (it.message, it.changes_prompt));
+    let (mut message, changes_prompt) = exported.unwrap_or_else(|| (item.json.clone(), false));
+    let redacted = if allow_secrets { 0 } else { redact(&mut message)? };
+    Ok((message, changes_prompt, redacted))
+}
+
+impl Transcript {
+    pub(super) fn checked(input: Input, allow_secrets: bool, tally: &Tally) -> Result<Self> {
+        let (mut envelope, mut held, mut window) = (Envelope::default(), 0..0, None);
+        let (name, mut invalid, mut unknown) =
+            (input.name().to_owned(), HashSet::new(), BTreeSet::new());
+        let survey = |piece: Piece<'_>| match piece {
+            Piece::Item(item) => {
+                held.end += 1;
+                if item.envelope.is_none() {
+                    held.start = held.end;
+                }
+                let (message, _, redacted) = message(item, allow_secrets)?;
+                match tally.sift(check_message(&message).map_err(|it| it.at(item.place(&name))))? {
+                    Some(()) => {
+                        tally.report().redacted += redacted;
+                        tally.accept(1);
+                    }
+                    None => drop(invalid.insert(held.end - 1)),
+                }
+                Ok(())
+            }
+            Piece::Envelope(item) => {
+                let own = held.clone();
                 held.start = held.end;
+                let names = Vec::from_iter(item.json.fields()?.into_iter().map(|(name, _)| name));
+                if names.iter().any(|name| name == "messages") {
+                    unknown.extend(
+                        names.into_iter().filter(|it| KNOWN.split(' ').all(|own| own != it)),
+                    );
+                }
+                envelope.absorb(&item.json, own)
             }
-            check_message(Exported::of(item).as_ref().map_or(&item.json, |it| &it.message))
+        };
+        let read = |input: Input, emit: &mut dyn FnMut(Piece<'_>) -> Result<()>| match input
+            .as_path()
+            .filter(|path| path.is_dir())
+        {
+            Some(dir) => folder::read(dir, emit).map(|entries| window = entries),
+            None => split_recovering(input, &SHAPE, tally, emit),
+        };
+        let spool = Spool::fill(input, read, survey)?;
+        for field in unknown {
+            tally
+                .pass_over("a field that a session has no place for", format!("{name}, `{field}`"));
         }
-        Piece::Envelope(item) => {
-            let own = held.clone();
-            held.start = held.end;
-            envelope.absorb(&item.json, own)
+        for system in envelope.system.iter_mut().filter(|_| !allow_secrets) {
+            tally.report().redacted += redact(system)?;
         }
-    };
-    let read = |input: Input, emit: &mut dyn FnMut(Piece<'_>) -> Result<()>| match input
-        .as_path()
-        .filter(|path| path.is_dir())
-    {
-        Some(dir) => folder::read(dir, emit).map(|entries| window = entries),
-        None => split(input, &SHAPE, emit),
-    };
-    let spool = Spool::fill(input, read, survey)?;
-    Ok(Checked { spool, envelope, window })
-}
+        Ok(Self { spool, envelope, window, invalid, allow_secrets })
+    }
 
-pub(crate) async fn transcript(engine: &Engine, id: &str, input: Input) -> Result<Session> {
-    engine.access()?.check_writer()?;
-    let Checked { mut spool, mut envelope, window } =
-        engine.cancellable(|_, _| check(input)).await?;
-    let engine = &envelope.user.iter().try_fold(engine.clone(), |it, user| it.as_user(user))?;
-    let (mut session, mut part, mut done) = (None, 0, 0);
-    loop {
-        let chunk;
-        (chunk, spool) = engine.blocking(move |_, _| Ok((spool.next_chunk()?, spool))).await?;
-        let (mut messages, mut prompt_changes) =
-            (Vec::from_iter(envelope.system.take()), Vec::new());
-        for item in chunk {
-            let exported = Exported::of(&item);
-            let is_marked = exported.as_ref().is_some_and(|it| it.changes_prompt);
-            if is_marked || envelope.prompt_changes.contains(&done) {
-                prompt_changes.push(messages.len());
+    pub(super) async fn commit(
+        self,
+        engine: &Engine,
+        id: &str,
+        progress: &Progress,
+        mut report: ImportReport,
+    ) -> Result<ImportedSessions> {
+        let Self { mut spool, mut envelope, window, invalid, allow_secrets } = self;
+        let engine = &envelope.user.iter().try_fold(engine.clone(), |it, user| it.as_user(user))?;
+        let left_out = (window.is_none() && !envelope.archives.is_empty()).then(|| {
+            let archives = envelope.archives.join(", ");
+            format!(
+                "{} lacks the entries in {archives}; import its folder to get them all",
+                spool.name
+            )
+        });
+        let stored = spool.items - invalid.len() as u64 + u64::from(envelope.system.is_some());
+        if stored == 0 {
+            let forms = "give an array of messages, an object with `messages`, or a message a line";
+            return Err(Error::invalid(format!("{} holds no messages", spool.name))
+                .with_hint(left_out.as_deref().unwrap_or(forms)));
+        }
+        report.count(stored, 0);
+        report.warnings.extend(left_out);
+        let sessions = vec![ImportedSession { id: id.into(), title: None, stored }];
+        if report.dry_run {
+            return Ok(ImportedSessions { session: None, sessions, report });
+        }
+        let (mut session, mut part, mut done) = (None, 0, 0);
+        loop {
+            let chunk: Vec<_>;
+            (chunk, spool) = engine
+                .blocking(move |_, _| {
+                    let chunk = spool.next_chunk()?;
+                    Ok((
+                        chunk.iter().map(|it| message(it, allow_secrets)).collect::<Result<_>>()?,
+                        spool,
+                    ))
+                })
+                .await?;
+            let (mut messages, mut prompt_changes) =
+                (Vec::from_iter(envelope.system.take()), Vec::new());
+            if chunk.is_empty() && messages.is_empty() {
+                break;
             }
-            messages.push(exported.map_or(item.json, |it| it.message));
-            done += 1;
+            for (message, changes_prompt, _) in chunk {
+                if !invalid.contains(&done) {
+                    if changes_prompt || envelope.prompt_changes.contains(&done) {
+                        prompt_changes.push(messages.len());
+                    }
+                    messages.push(message);
+                }
+                done += 1;
+            }
+            let (request, file) = (AppendEntries::new(id).messages(messages), spool.hash);
+            let entries = ImportEntries {
+                request,
+                file,
+                continues: part > 0,
+                prompt_changes,
+                keeps_times: true,
+            };
+            session = Some(engine.for_part(part).write(entries).await?);
+            progress.report(done as u64, Some(spool.items));
+            part += 1;
         }
-        if messages.is_empty() {
-            break;
+        if let Some(tools) = envelope.tools {
+            session =
+                Some(engine.for_part(part).set_tools(SetTools::new(id).definitions(tools)).await?);
         }
-        let request = AppendEntries::new(id).messages(messages);
-        let entries =
-            ImportEntries { request, file: spool.hash, continues: part > 0, prompt_changes };
-        session = Some(engine.for_part(part).write(entries).await?);
-        part += 1;
+        if let Some(goals) = envelope.goals {
+            session = Some(engine.for_part(part + 1).set_goals(id, goals).await?);
+        }
+        if let Some(keep) = window {
+            let archive = CompactSession::new(id).keep(keep);
+            session = Some(engine.for_part(part + 2).compact_session(archive).await?);
+        }
+        Ok(ImportedSessions { session, sessions, report })
     }
-    let left_out = (window.is_none() && !envelope.archives.is_empty()).then(|| {
-        let archives = envelope.archives.join(", ");
-        format!("{} lacks the entries in {archives}; import its folder to get them all", spool.name)
-    });
-    let mut session = session.ok_or_else(|| {
-        let forms = "give an array of messages, an object with `messages`, or a message a line";
-        Error::invalid(format!("{} holds no messages", spool.name))
-            .with_hint(left_out.as_deref().unwrap_or(forms))
-    })?;
-    if let Some(tools) = envelope.tools {
-        session = engine.for_part(part).set_tools(SetTools::new(id).definitions(tools)).await?;
-    }
-    if let Some(goals) = envelope.goals {
-        session = engine.for_part(part + 1).set_goals(id, goals).await?;
-    }
-    if let Some(keep) = window {
-        session =
-            engine.for_part(part + 2).compact_session(CompactSession::new(id).keep(keep)).await?;
-    }
-    session.warnings.extend(left_out);
-    Ok(session)
 }

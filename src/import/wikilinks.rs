@@ -17,6 +17,7 @@ pub(super) fn split(text: &str) -> Vec<String> {
 
 /// The note that a link names, without its heading, its alias or its extension.
 fn target(link: &str) -> &str {
+    let link = link.strip_prefix("memory://").unwrap_or(link);
     let name = link.split(['|', '#']).next().unwrap_or_default().trim_end_matches('\\').trim();
     match name.rsplit_once('.') {
         Some((stem, end)) if ["md", "markdown"].contains(&&*end.to_ascii_lowercase()) => stem,

@@ -15,6 +15,16 @@ pub(super) fn read(text: &str, file: &str) -> Result<Json> {
     element(Yaml::parse(text, file, 1)?).map_err(|error| error.at(file))
 }
 
+/// Whether it is meant as an element. A folder may have YAML of any other kind.
+pub(super) fn has_type(yaml: &Yaml) -> bool {
+    fn field<'a>(map: &'a Yaml, name: &str) -> Option<&'a Yaml> {
+        let Yaml::Map(entries) = map else { return None };
+        entries.iter().find(|(own, _)| canonical(own) == name).map(|(_, value)| value)
+    }
+    field(yaml, "metadata")
+        .is_some_and(|head| field(head, "type").or(field(yaml, "type")).is_some())
+}
+
 fn element(yaml: Yaml) -> Result<Json> {
     let Yaml::Map(entries) = yaml else {
         return Err(not_an_element());

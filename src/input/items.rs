@@ -3,13 +3,14 @@
 //! The objects may stand one after another, in arrays, or in the list of an *envelope* such as
 //! `{"messages": [...]}`. This only finds where each one ends: serde_json judges the rest.
 
-use std::io::{BufRead, Read};
+use std::collections::VecDeque;
+use std::io::BufRead;
 
 use annal_actors::limits::too_large;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Input, mistakes, place, too_deep, unreadable, utf8};
+use super::{Input, mistakes, place, surrogates, too_deep, unreadable, utf8};
 use crate::{Error, Json, Result};
 
 /// What a kind of file holds.
@@ -47,20 +48,46 @@ pub(crate) enum Piece<'a> {
     Envelope(&'a Item),
 }
 
+/// Is told of each object that cannot be read, and fails unless the rest is to be read all the same.
+pub(crate) trait Recovery {
+    fn note(&self, error: Error) -> Result<()>;
+}
+
+/// Stops at the first fault.
 pub(crate) fn split(
     input: Input,
     shape: &Shape,
     emit: &mut dyn FnMut(Piece<'_>) -> Result<()>,
 ) -> Result<()> {
-    let name = input.name().to_owned();
-    let mut splitter = Splitter { text: input.open()?, name, shape, emit, line: 1, envelopes: 0 };
-    splitter.sequence(None, None)
+    struct Never;
+
+    impl Recovery for Never {
+        fn note(&self, error: Error) -> Result<()> {
+            Err(error)
+        }
+    }
+
+    split_recovering(input, shape, &Never, emit)
+}
+
+pub(crate) fn split_recovering(
+    input: Input,
+    shape: &Shape,
+    recovery: &dyn Recovery,
+    emit: &mut dyn FnMut(Piece<'_>) -> Result<()>,
+) -> Result<()> {
+    let (name, text, again) = (input.name().to_owned(), input.open()?, VecDeque::new());
+    Splitter { text, again, name, shape, recovery, emit, line: 1, envelopes: 0 }
+        .sequence(None, None)
 }
 
 struct Splitter<'a, R> {
     text: R,
+    /// What a broken object has swallowed, to be read before the rest of `text`.
+    again: VecDeque<u8>,
     name: String,
     shape: &'a Shape,
+    recovery: &'a dyn Recovery,
     emit: &'a mut dyn FnMut(Piece<'_>) -> Result<()>,
     line: u64,
     envelopes: usize,
@@ -76,13 +103,39 @@ struct Object {
 
 impl<R: BufRead> Splitter<'_, R> {
     fn next(&mut self) -> Result<Option<u8>> {
-        let buffer = self.text.fill_buf().map_err(|error| unreadable(&self.name, &error))?;
-        let byte = buffer.first().copied();
-        if let Some(byte) = byte {
-            self.text.consume(1);
-            self.line += u64::from(byte == b'\n');
+        let mut byte = self.again.pop_front();
+        if byte.is_none() {
+            let buffer = self.text.fill_buf().map_err(|error| unreadable(&self.name, &error))?;
+            byte = buffer.first().copied();
+            self.text.consume(usize::from(byte.is_some()));
         }
+        self.line += u64::from(byte == Some(b'\n'));
         Ok(byte)
+    }
+
+    fn unread(&mut self, bytes: &[u8]) {
+        self.line -= super::count_lines(bytes);
+        bytes.iter().rev().for_each(|&byte| self.again.push_front(byte));
+    }
+
+    /// Goes on at the next line that starts an object, which may be among the `bytes` that were
+    /// read of a broken one. Within an array, nothing shows where that is.
+    fn recover(&mut self, error: Error, bytes: &[u8], is_in_array: bool) -> Result<()> {
+        if is_in_array {
+            return Err(error);
+        }
+        self.recovery.note(error)?;
+        self.unread(&bytes[1..]);
+        let mut previous = bytes[0];
+        while let Some(byte) = self.next()? {
+            // The other lines of an object that has several are indented, or close it.
+            if previous == b'\n' && !b" \t\r\n\"]}".contains(&byte) {
+                self.unread(&[byte]);
+                break;
+            }
+            previous = byte;
+        }
+        Ok(())
     }
 
     fn invalid(&self, line: u64, message: impl std::fmt::Display) -> Error {
@@ -97,41 +150,61 @@ impl<R: BufRead> Splitter<'_, R> {
                 (None, Some(line)) => {
                     return Err(self.invalid(line, "the array that starts here is never closed"));
                 }
-                (Some(b'{'), _) => self.object(envelope)?,
+                (Some(b'{'), _) => self.object(envelope, opened.is_some())?,
                 (Some(b'['), None) => self.sequence(Some(self.line), None)?,
                 // Files that were joined have byte order marks in the middle, and DOS ends with ^Z.
                 (Some(b' ' | b'\t' | b'\r' | b'\n' | b',' | 0x1a | 0xef | 0xbb | 0xbf), _) => {}
-                (Some(other), _) => return Err(self.not_an_object(other)),
+                (Some(other), _) => self.not_an_object(other, opened.is_some())?,
             }
         }
     }
 
-    fn not_an_object(&mut self, first: u8) -> Error {
-        let mut rest = vec![first];
+    fn not_an_object(&mut self, first: u8, is_in_array: bool) -> Result<()> {
+        let (line, mut rest) = (self.line, vec![first]);
         // If no more can be read, the first byte has to do.
-        self.text.by_ref().take(20).read_until(b'\n', &mut rest).ok();
+        rest.extend(std::iter::from_fn(|| self.next().ok()?).take(20));
         let text = String::from_utf8_lossy(&rest);
         let found = text.split(char::is_control).next().filter(|found| !found.is_empty());
         let found = found.map_or_else(|| first.escape_ascii().to_string(), Into::into);
         let message = format!("expected {} as a JSON object, but found `{found}`", self.shape.item);
-        let error = self.invalid(self.line, message);
-        mistakes::in_json(
-            error.with_hint("give JSON objects, one a line or in an array"),
-            &[],
-            &rest,
-        )
+        let error =
+            self.invalid(line, message).with_hint("give JSON objects, one a line or in an array");
+        self.recover(mistakes::in_json(error, &[], &rest), &rest, is_in_array)
     }
 
     /// Reads the rest of an object whose `{` has been read.
-    fn object(&mut self, envelope: Option<usize>) -> Result<()> {
+    fn object(&mut self, envelope: Option<usize>, is_in_array: bool) -> Result<()> {
         let line = self.line;
         let mut object = Object { line, bytes: vec![b'{'], lists: Vec::new() };
+        if let Some(error) = self.find_end(&mut object, envelope)? {
+            return self.recover(error, &object.bytes, is_in_array || !object.lists.is_empty());
+        }
+        surrogates::replace_halves(&mut object.bytes);
+        let is_envelope = !object.lists.is_empty();
+        let json = utf8(object.bytes, &self.name, line).and_then(|text| {
+            text.parse().map_err(|error| {
+                self.syntax_error(&Object { line, bytes: text.into_bytes(), lists: object.lists })
+                    .unwrap_or_else(|| self.invalid(line, error))
+            })
+        });
+        let json = match json {
+            Ok(json) => json,
+            Err(error) if is_envelope => return Err(error),
+            Err(error) => return self.recovery.note(error),
+        };
+        let item = Item { file: None, line, envelope, json };
+        self.envelopes += usize::from(is_envelope);
+        (self.emit)(if is_envelope { Piece::Envelope(&item) } else { Piece::Item(&item) })
+    }
+
+    /// Reads up to the brace that closes an object, or gives what keeps that from being found.
+    fn find_end(&mut self, object: &mut Object, envelope: Option<usize>) -> Result<Option<Error>> {
+        let (line, mut suspicions) = (object.line, 0);
         let (mut depth, mut commas, mut in_string, mut escaped) = (1, 0, false, false);
         while depth > 0 {
             let Some(byte) = self.next()? else {
-                return Err(self.syntax_error(&object).unwrap_or_else(|| {
-                    self.invalid(line, "the object that starts here is never closed")
-                }));
+                let open = || self.invalid(line, "the object that starts here is never closed");
+                return Ok(Some(self.syntax_error(object).unwrap_or_else(open)));
             };
             match byte {
                 _ if escaped => escaped = false,
@@ -150,7 +223,13 @@ impl<R: BufRead> Splitter<'_, R> {
                 b',' => commas += 1,
                 _ => {}
             }
+            // A line that was cut off shows once the next one starts.
+            let is_suspect = byte == b'{' && object.bytes.last() == Some(&b'\n') && suspicions < 3;
             object.bytes.push(byte);
+            suspicions += u8::from(is_suspect);
+            if is_suspect && let Some(error) = self.syntax_error(object) {
+                return Ok(Some(error));
+            }
             // A value and its comma take two bytes of the limit at least, and far more once parsed.
             let is_large =
                 object.bytes.len() > self.shape.raw_limit || commas > self.shape.limit / 2;
@@ -161,18 +240,12 @@ impl<R: BufRead> Splitter<'_, R> {
                     too_deep()
                 };
                 // One missing brace makes all that follows look like one huge object.
-                return Err(self.syntax_error(&object).unwrap_or(over.at(place(&self.name, line))));
+                return Ok(Some(
+                    self.syntax_error(object).unwrap_or(over.at(place(&self.name, line))),
+                ));
             }
         }
-        let text = utf8(object.bytes, &self.name, line)?;
-        let is_envelope = !object.lists.is_empty();
-        let json = text.parse().map_err(|error| {
-            self.syntax_error(&Object { line, bytes: text.into_bytes(), lists: object.lists })
-                .unwrap_or_else(|| self.invalid(line, error))
-        })?;
-        let item = Item { file: None, line, envelope, json };
-        self.envelopes += usize::from(is_envelope);
-        (self.emit)(if is_envelope { Piece::Envelope(&item) } else { Piece::Item(&item) })
+        Ok(None)
     }
 
     /// Whether `bytes` end with one of the list fields and its colon.

@@ -4,6 +4,7 @@ mod cancellable;
 mod items;
 pub(crate) mod mistakes;
 mod spool;
+mod surrogates;
 mod time;
 pub(crate) mod yaml;
 
@@ -17,7 +18,7 @@ use annal_events::cancel;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use cancellable::{Checked, Relayed};
-pub(crate) use items::{Item, Piece, Shape, split};
+pub(crate) use items::{Item, Piece, Recovery, Shape, split, split_recovering};
 pub(crate) use spool::Spool;
 pub use time::Period;
 
@@ -70,6 +71,24 @@ impl Input {
         Ok(self.read_to_string(limit)?.replace("\r\n", "\n").replace('\r', "\n"))
     }
 
+    /// Its first 64 KiB, and all of it.
+    pub(crate) fn peek(self) -> Result<(String, Self)> {
+        let file = self.as_path().filter(|path| path.is_file()).map(Self::path);
+        let (name, mut head) = (self.name.clone(), Vec::new());
+        let mut rest = self.open()?;
+        (&mut rest).take(64 << 10).read_to_end(&mut head).map_err(|it| unreadable(&name, &it))?;
+        let text = String::from_utf8_lossy(&head).into_owned();
+        Ok((text, file.unwrap_or_else(|| Self::stream(name, io::Cursor::new(head).chain(rest)))))
+    }
+
+    /// The text in the JSON string that it consists of.
+    pub(crate) fn unquoted(self) -> Result<Self> {
+        let name = self.name.clone();
+        let text: String = serde_json::from_reader(self.open()?)
+            .map_err(|error| Error::invalid(format!("invalid JSON: {error}")).at(&name))?;
+        Ok(Self::stream(name, io::Cursor::new(text)))
+    }
+
     pub(crate) fn as_path(&self) -> Option<&Path> {
         match &self.source {
             Source::Path(path) => Some(path),
@@ -82,7 +101,7 @@ impl Input {
     }
 
     /// The bytes, as UTF-8 unless they are neither that nor UTF-16.
-    pub(crate) fn open(self) -> Result<impl BufRead> {
+    pub(crate) fn open(self) -> Result<impl BufRead + Send + use<>> {
         let failed = |error| unreadable(&self.name, &error);
         let mut stream: Box<dyn Read + Send> = match self.source {
             Source::Path(path) if cancel::is_possible() && !path.is_file() => {

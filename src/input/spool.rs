@@ -14,7 +14,7 @@ pub(crate) struct Spool {
     /// The hash of the items.
     pub hash: Hash,
     file: BufReader<File>,
-    items: u64,
+    pub items: u64,
     read: u64,
 }
 
@@ -35,7 +35,10 @@ impl Spool {
                 rmp_serde::encode::write(&mut file, item).map_err(StoreError::from)?;
                 items += 1;
             }
-            survey(piece).map_err(|error| error.at(item.place(&name)))
+            let place = || item.place(&name);
+            survey(piece).map_err(|it| {
+                if it.to_string().starts_with(&place()) { it } else { it.at(place()) }
+            })
         })?;
         let file = BufReader::new(file.into_inner().map_err(|error| error.into_error())?);
         let mut spool =

@@ -24,7 +24,7 @@ pub use fields::{Field, Fields, Location, Members, disagree, other_spelling, rep
 
 /// What rows are written with.
 pub(crate) mod prelude {
-    pub(crate) use super::{Id, ImportOptions, Nothing, Reach, table};
+    pub(crate) use super::{Id, ImportHow, ImportOptions, Nothing, Reach, table};
     pub(crate) use crate::*;
     pub(crate) use schemars::JsonSchema;
     pub(crate) use serde::{Deserialize, Serialize};
@@ -257,4 +257,22 @@ pub(crate) struct ImportOptions {
     /// Import text even if it holds what looks like a credential.
     #[serde(default)]
     pub allow_secrets: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ImportHow {
+    /// What the file is. By default its content tells.
+    format: Option<crate::ImportFormat>,
+    /// Say what would be stored and passed over, and write nothing.
+    #[serde(default)]
+    dry_run: bool,
+    /// Pass over the items that have errors, and import the rest.
+    #[serde(default)]
+    skip_invalid: bool,
+}
+
+impl From<ImportHow> for crate::ImportSettings {
+    fn from(ImportHow { format, dry_run, skip_invalid }: ImportHow) -> Self {
+        Self { format, dry_run, skip_invalid, ..Self::default() }
+    }
 }

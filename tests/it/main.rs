@@ -19,6 +19,7 @@ mod gitignore;
 mod graph;
 mod http;
 mod import;
+mod imports;
 mod indexes;
 mod languages;
 mod mcp;

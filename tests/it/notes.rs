@@ -1,7 +1,7 @@
 use annal::ErrorCode::*;
 use annal::{
-    Element, ElementType, Engine, ExpandMemory, Import, ImportCounts, Input, RemoveElement, Scope,
-    UpdateElement,
+    Element, ElementType, Engine, ExpandMemory, Import, ImportCounts, ImportFormat, ImportSettings,
+    Input, RemoveElement, Scope, UpdateElement,
 };
 
 use crate::fixture::*;
@@ -224,16 +224,7 @@ async fn yaml_elements_keep_their_types_dates_data_and_links() {
 async fn a_bad_file_is_named_and_nothing_of_its_folder_is_written() {
     let store = Store::new().await;
     let cases = [
-        ("b.md", "---\ntitle: a\ntags: [b\n---\n", "b.md, line 3: invalid YAML"),
-        (
-            "b.md",
-            "---\ntitle: a\n",
-            "b.md, line 1: the front matter that starts here is never closed",
-        ),
-        ("b.md", "---\ndate: someday\n---\n", "b.md: `created_at`: invalid date"),
-        ("b.md", "---\ntags: a\nTags: b\n---\n", "b.md: `Tags` and `tags` are the same field"),
-        ("b.md", "---\nid: [a]\n---\n", "b.md: `id` must be a text"),
-        ("b.md", "---\nrelated: {a: b}\n---\n", "b.md: `related` must be a list of texts"),
+        ("b.md", "---\nscope: task\ntags: [b\n---\n", "b.md, line 3: invalid YAML"),
         (
             "b.yaml",
             "metadata: {type: memory, name: a}\ndata: {content: [b]}",
@@ -242,7 +233,6 @@ async fn a_bad_file_is_named_and_nothing_of_its_folder_is_written() {
         ("b.yaml", "metadata: {type: memory, key: a}\ndata: {key: b}", "`key` is given twice"),
         ("b.yaml", "metadata: {type: memory}\ndata: {agnt_id: b}", "unknown field `agnt_id`"),
         ("b.yaml", "metadata: {type: skill, name: a, scope: task}", "only a memory has a scope"),
-        ("b.yaml", "services: {}", "b.yaml: an element is a map"),
         ("b.yaml", "metadata: {type: wizard}", "b.yaml: invalid element type: wizard"),
         (
             "b.yaml",
@@ -262,5 +252,10 @@ async fn a_bad_file_is_named_and_nothing_of_its_folder_is_written() {
         InvalidInput,
         "holds no Markdown or YAML files",
     );
+    let other = store.import_memories_with(
+        Import::new(Input::text("services: {}")),
+        ImportSettings::default().format(ImportFormat::Yaml),
+    );
+    refused(other.await, InvalidInput, "an element is a map");
     assert_eq!(store.position().await, 0);
 }

@@ -123,6 +123,14 @@ impl Item {
         Self { draft: self.draft.placed(access).into_owned(), ..*self }
     }
 
+    /// In its user's partition, for a read.
+    fn resolved(self, views: &Views<'_>, access: &Access) -> Result<Self> {
+        Ok(match self.access(access)? {
+            Some(access) => self.placed(&*access.resolved(views)?),
+            None => self,
+        })
+    }
+
     fn new(imported: Imported, access: &Access) -> Result<Self> {
         let Imported { element, shared, coverage, comebacks, id_is_path, user } = imported;
         let origin = if shared { Origin::ImportedShared } else { Origin::Imported };
@@ -173,12 +181,34 @@ pub fn check_import(imported: Imported, access: &Access) -> Result<Claim> {
         .map_or(Claim::Nothing, |slot| Claim::Key { slot, value: value() }))
 }
 
+/// What importing an element now would do, and a hash that those share which repeat it.
+pub fn preview_import(
+    views: &Views<'_>,
+    imported: Imported,
+    access: &Access,
+    now: Timestamp,
+) -> Result<(ImportCounts, Hash)> {
+    let item = Item::new(imported, access)?.resolved(views, access)?;
+    let Draft { body, partition, user, id_is_given, .. } = &item.draft;
+    let own = if *id_is_given { body.id.as_bytes() } else { &view::identity(None, body) };
+    let owners = [partition, user].map(|it| it.as_deref().unwrap_or_default().as_bytes());
+    let (moment, mut counts) =
+        (Moment { now, position: views.log().head()?.position + 1 }, ImportCounts::default());
+    count(&mut counts, &decide_one(views, &item, moment)?, moment);
+    Ok((counts, Hash::of_parts([owners[0], owners[1], own, &item.comebacks.to_be_bytes()])))
+}
+
+fn count(counts: &mut ImportCounts, decision: &Decision, moment: Moment) {
+    *match decision.about.as_slice() {
+        _ if decision.events.is_empty() => &mut counts.skipped,
+        [subject] if *subject == moment.event(0) => &mut counts.created,
+        _ => &mut counts.updated,
+    } += 1;
+}
+
 /// Refuses a note whose import would replace an element that did not come from its file.
 pub fn check_file(views: &Views<'_>, imported: &Imported, access: &Access) -> Result<()> {
-    let mut item = Item::new(imported.clone(), access)?;
-    if let Some(access) = item.access(access)? {
-        item = item.placed(&*access.resolved(views)?);
-    }
+    let item = Item::new(imported.clone(), access)?.resolved(views, access)?;
     let found = query::find_in(views, item.draft.partition.as_deref(), &item.draft.body.id)?;
     found.map_or(Ok(()), |found| is_news(views, &item, &found, Timestamp::MAX).map(drop))
 }
@@ -202,11 +232,7 @@ pub(super) fn apply(
     let mut write = |txn: &mut Transaction<'_>, access: &Access, item: &Item| {
         let moment = txn.moment();
         let decision = decide_one(txn.views(), item, moment)?;
-        *match decision.about.as_slice() {
-            _ if decision.events.is_empty() => &mut counts.skipped,
-            [subject] if *subject == moment.event(0) => &mut counts.created,
-            _ => &mut counts.updated,
-        } += 1;
+        count(&mut counts, &decision, moment);
         about.extend(decision.about);
         access.append(txn, decision.partition.as_deref(), decision.events)
     };

@@ -35,7 +35,9 @@ pub(crate) use element::{RELATED_TO, display_name, related_ids};
 pub(crate) use facet::{Facet, Field};
 pub use history::{Change, History, HistoryEntry, history};
 pub(crate) use history::{events_of, history_of};
-pub use import::{Claim, Coverage, FILE_MARK, ImportChunk, Imported, check_file, check_import};
+pub use import::{
+    Claim, Coverage, FILE_MARK, ImportChunk, Imported, check_file, check_import, preview_import,
+};
 pub use list::{ElementPage, ListElements, list};
 pub use pack::{
     MemoryPack, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary, pack,

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{ANY_FORM, assignment, value};
+use super::{ANY_FORM, assignment, is_stand_in, value};
 
 /// What stands in a secret's place.
 const MASK: &str = "[masked]";
@@ -47,7 +47,7 @@ pub(crate) fn holds_private_key(text: &str) -> bool {
 }
 
 /// The well-known forms. Their patterns match only as much as it takes to know them.
-fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
     let mut done = 0;
     std::iter::from_fn(move || {
@@ -58,7 +58,7 @@ fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
         let name = found.as_bytes().iter().rposition(|byte| b"=:\"' ".contains(byte));
         Some((found, found.start() + name.map_or(0, |end| end + 1)..done))
     })
-    .filter(|(found, _)| !found.as_bytes().starts_with(b"-----"))
+    .filter(|(found, _)| !found.as_bytes().starts_with(b"-----") && !is_stand_in(found.as_bytes()))
     .map(|(_, token)| token)
 }
 

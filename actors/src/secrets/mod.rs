@@ -4,6 +4,7 @@
 mod assignment;
 mod mask;
 mod name;
+mod redact;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -13,6 +14,7 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 pub(crate) use mask::{holds_private_key, mask};
+pub use redact::redact;
 
 use crate::{Error, ErrorCode, Result};
 
@@ -37,9 +39,21 @@ static ANY_FORM: LazyLock<Regex> = LazyLock::new(|| {
     RegexBuilder::new(&groups.join("|")).unicode(false).build().expect("the patterns are valid")
 });
 
+/// Whether a match only shows where a key would go, as `sk-xxxxxxxx…` and `sk-proj-your-key-here` do.
+fn is_stand_in(token: &[u8]) -> bool {
+    static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+        mask::pattern(
+            r"(?i)x{12}|0{16}|your.{0,12}(?:key|token|secret)|placeholder|redacted|replace.?me",
+        )
+    });
+    SIGNS.is_match(token)
+}
+
 /// What the first credential in `text` looks like.
 pub(crate) fn find(text: impl AsRef<[u8]>) -> Option<&'static str> {
-    let groups = ANY_FORM.is_match(text.as_ref()).then(|| ANY_FORM.captures(text.as_ref()))??;
+    let text = text.as_ref();
+    let found = ANY_FORM.find_iter(text).find(|found| !is_stand_in(found.as_bytes()))?;
+    let groups = ANY_FORM.captures_at(text, found.start())?;
     groups.iter().skip(1).position(|group| group.is_some()).map(|index| FORMS[index].0)
 }
 

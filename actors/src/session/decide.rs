@@ -145,8 +145,8 @@ pub(crate) fn append(
         // Transcripts that were joined repeat their prompt. It is kept, and shown once.
         let repeats_prompt = matches!(&prompt[..], [only] if *only == entry.body.message);
         let prompt_from = opened.or(repeats_prompt.then_some(index));
-        let place =
-            EntryHeader { session, index, role: entry.role, prompt_from, aside: entry.aside };
+        let NewEntry { role, aside, said, .. } = *entry;
+        let place = EntryHeader { session, index, role, prompt_from, aside, said };
         change.events.push(Event::EntryAppended(place, Some(Box::new(entry.body.clone()))));
         change.state.entries += 1;
     }

@@ -2,8 +2,9 @@
 
 use annal_events::event::{EntryBody, Role};
 use annal_events::{EventId, Json};
+use jiff::Timestamp;
 
-use super::message::{self, Block, Message};
+use super::message::{self, Block, Message, Object};
 use super::tokens;
 use super::usage::Reported;
 use crate::limits::{ENTRY_BYTES, check_count, check_size};
@@ -18,7 +19,15 @@ pub(crate) struct NewEntry {
     pub instruction: Option<Instruction>,
     /// What it says of the request that it is the reply to.
     pub reported: Option<Reported>,
+    pub said: Option<Timestamp>,
     pub body: EntryBody,
+}
+
+impl NewEntry {
+    pub(super) fn keep_time(&mut self) {
+        let fields = Object::of(&self.body.message).unwrap_or_default();
+        self.said = fields.text("timestamp").and_then(|time| time.parse().ok());
+    }
 }
 
 /// A message that can be a system prompt, or part of one.
@@ -100,6 +109,7 @@ pub(crate) fn prepare_all(
                 instruction: instruction(&read),
                 reported: Reported::of(&read),
                 changes_prompt,
+                said: None,
                 body,
             });
         }

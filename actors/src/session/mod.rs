@@ -4,6 +4,7 @@ mod decide;
 mod entry;
 pub(crate) mod failures;
 pub(crate) mod history;
+mod imported;
 pub(crate) mod lineage;
 mod list;
 pub(crate) mod message;
@@ -25,6 +26,7 @@ use annal_events::{Journal, Moment, Views};
 pub(crate) use decide::append;
 pub(crate) use entry::{NewEntry, prepare_all};
 pub use entry::{check_message, gist};
+pub use imported::{IMPORTED_TURNS, imported_turns};
 pub use list::{ListSessions, SessionPage, list};
 pub use overview::{Build, SessionSummary, summarise};
 pub use query::last_erasure;
@@ -88,13 +90,14 @@ impl SessionContext {
     }
 
     fn import(&mut self, write: Write, chunk: ImportEntries) -> Reply<Session> {
-        let ImportEntries { mut request, continues, prompt_changes, .. } = chunk;
+        let ImportEntries { mut request, continues, prompt_changes, keeps_times, .. } = chunk;
         let (messages, tokenizer) = (std::mem::take(&mut request.messages), self.tokenizer.clone());
         let size = messages.iter().map(|message| message.as_str().len()).sum();
         let entries =
             prepare(size, move || entry::prepare_all(messages, &prompt_changes, &*tokenizer));
         Box::pin(async move {
-            let entries = entries.await?;
+            let mut entries = entries.await?;
+            entries.iter_mut().filter(|_| keeps_times).for_each(NewEntry::keep_time);
             change(&write, request.session.clone(), move |views, access, moment| {
                 decide::append(views, access, &request, &entries, continues, moment)
             })

@@ -116,6 +116,9 @@ pub struct ImportEntries {
     pub continues: bool,
     /// The places, in ascending order, of the messages at which a new system prompt starts.
     pub prompt_changes: Vec<usize>,
+    /// A message's `timestamp` is the time of its entry.
+    #[serde(skip)]
+    pub keeps_times: bool,
 }
 
 #[derive(Serialize)]

@@ -426,6 +426,7 @@ fn sessions() -> Vec<Event> {
                 role: Role::System,
                 prompt_from: Some(0),
                 aside: true,
+                said: Some(jiff::Timestamp::constant(1_700_000_000, 0)),
             },
             payload(EntryBody {
                 message: json(r#"{"role":"system","content":"Be brief."}"#),

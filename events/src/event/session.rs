@@ -52,6 +52,8 @@ stored! {
         pub prompt_from: Option<u64> = "prompt_from" or default,
         /// It came in one message with tool results, as a runtime's reminders do.
         pub aside: bool = "aside" or default,
+        /// When it was said, if it was imported with a time of its own.
+        pub said: Option<jiff::Timestamp> = "said" or default,
     }
 
     pub struct EntryBody {

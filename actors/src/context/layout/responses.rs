@@ -199,6 +199,14 @@ impl<'c> Input<'c> {
     }
 }
 
+/// An imported item has these for annal, and the provider would refuse them.
+fn without_annotations(item: Json) -> Json {
+    const FIELDS: [&str; 2] = ["metadata", "timestamp"];
+    let has_any = FIELDS.iter().any(|name| item.as_str().contains(name));
+    let fields = has_any.then(|| Object::of(&item)).flatten();
+    fields.map_or(item, |fields| fields.without(&FIELDS).into())
+}
+
 pub(super) fn render(script: &Script, crossing: &Crossing, allowed: Option<&[String]>) -> Rendered {
     let tools = crossing.tools(&script.tools);
     let mut input = Input { crossing, items: Vec::new(), reasoning: Vec::new() };
@@ -216,7 +224,8 @@ pub(super) fn render(script: &Script, crossing: &Crossing, allowed: Option<&[Str
         }
     }
     input.drop_reasoning();
-    let (items, choice) = (input.items, crossing.choice(&tools, allowed));
+    let items: Vec<_> = input.items.into_iter().map(without_annotations).collect();
+    let choice = crossing.choice(&tools, allowed);
     let tools: Vec<Json> = tools.into_iter().map(|(_, definition)| definition.into()).collect();
     // The provider would keep a copy by default, which no erasure here could reach.
     let request = Object::default()

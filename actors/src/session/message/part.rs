@@ -61,7 +61,7 @@ fn is_technical(kind: &str, field: &str) -> bool {
 }
 
 /// Bytes that were encoded as text, in a field that annal does not know.
-fn is_encoded(text: &str) -> bool {
+pub(crate) fn is_encoded(text: &str) -> bool {
     text.starts_with("data:") && text.contains(";base64,")
         || text.len() > 200
             && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"+/=-_".contains(&it))

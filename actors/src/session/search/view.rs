@@ -40,7 +40,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     partition: record.project.clone(),
                     session: place.session,
                     index: place.index,
-                    time: record.time.as_microsecond(),
+                    time: place.said.unwrap_or(record.time).as_microsecond(),
                     is_popped: false,
                 };
                 table.put(&entries().event(id), &row)?;

@@ -1,0 +1,82 @@
+//! Importing sessions: choosing the reader for a file or a folder.
+
+use super::conversations::Conversations;
+use super::report::{ImportedSessions, Tally};
+use super::transcript::Transcript;
+use super::{ImportFormat, ImportSettings};
+use crate::session_files::WINDOW_FILE;
+use crate::{Engine, Error, Import, Input, Result};
+
+enum Checked {
+    /// Messages that a session takes as they are.
+    Own(Box<Transcript>),
+    Foreign(Conversations),
+}
+
+fn check(input: Input, id: &str, allow_secrets: bool, tally: &Tally) -> Result<Checked> {
+    let (name, named) = (input.name().to_owned(), tally.settings.format);
+    let own = |input| {
+        tally.read_as(ImportFormat::Messages);
+        Ok(Checked::Own(Box::new(Transcript::checked(input, allow_secrets, tally)?)))
+    };
+    let foreign = |input, format| Conversations::checked(input, format, id, tally);
+    if let Some(folder) = input.as_path().filter(|path| path.is_dir()).map(ToOwned::to_owned) {
+        if folder.join(WINDOW_FILE).exists() {
+            return own(input);
+        }
+        return foreign(input, None)?.map(Checked::Foreign).ok_or_else(|| {
+            Error::invalid(format!("{name} has no {WINDOW_FILE}, and no transcripts"))
+                .suggest(crate::hint::Hint::ImportAsMemories)
+        });
+    }
+    let (found, input) = ImportFormat::of(input)?;
+    match named.or(found) {
+        None | Some(ImportFormat::Messages) => own(input),
+        // Some items of the Responses form have the keys of a memory, and a file may be misnamed.
+        Some(format) if named.is_none() && !format.has_messages() => {
+            let strict = Tally::run(ImportSettings::default(), |strict| {
+                Transcript::checked(input, allow_secrets, strict)
+            });
+            let (transcript, report) =
+                strict.map_err(|error| match error.code().is_bad_input() {
+                    true => format.misplaced(&name),
+                    false => error,
+                })?;
+            tally.read_as(ImportFormat::Messages);
+            tally.report().redacted = report.redacted;
+            Ok(Checked::Own(Box::new(transcript)))
+        }
+        format => foreign(input, format)?.map(Checked::Foreign).ok_or_else(|| {
+            let report = tally.report();
+            let reasons = report.reasons.iter().map(|it| format!("{} ({})", it.reason, it.count));
+            let hint = match report.reasons.is_empty() {
+                true => "check that the file is whole, and that its format is this one".into(),
+                false => format!("all was passed over: {}", Vec::from_iter(reasons).join("; ")),
+            };
+            let format = format.unwrap_or(ImportFormat::Messages);
+            Error::invalid(format!("{name} holds no messages in the format `{format}`"))
+                .with_hint(hint)
+        }),
+    }
+}
+
+pub(crate) async fn sessions(
+    engine: &Engine,
+    id: &str,
+    request: Import,
+    settings: ImportSettings,
+) -> Result<ImportedSessions> {
+    engine.access()?.check_writer()?;
+    annal_actors::limits::check_name("the session's id", id)?;
+    let (Import { input, allow_secrets, .. }, progress) = (request, settings.progress.clone());
+    let own_id = id.to_owned();
+    let checks = move |tally: &Tally| check(input, &own_id, allow_secrets, tally);
+    match engine.cancellable(|_, _| Tally::run(settings, checks)).await? {
+        (Checked::Own(transcript), report) => {
+            transcript.commit(engine, id, &progress, report).await
+        }
+        (Checked::Foreign(conversations), report) => {
+            conversations.commit(engine, id, allow_secrets, &progress, report).await
+        }
+    }
+}

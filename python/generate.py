@@ -155,7 +155,7 @@ def method(route: str, operation: Schema, is_async: bool) -> Iterator[str]:
 def operations(api: Schema, is_async: bool) -> Iterator[str]:
     yield '"""Every operation, as a method."""\n' + NOTE
     yield "from __future__ import annotations\n\nfrom collections.abc import Mapping, Sequence"
-    yield "from datetime import date, datetime\nfrom os import PathLike\n"
+    yield "from datetime import date, datetime\nfrom os import PathLike"
     yield "from typing import Any, Literal\n"
     yield "from . import results\nfrom ._handle import File, Handle\n"
     yield f"class {'Async' * is_async}Operations(Handle):"

@@ -45,14 +45,15 @@ def responses(calls: bool, number: int) -> tuple[Json, Iterator[Json]]:
         item = {"type": "function_call", "call_id": "c1", "name": "weather", "arguments": ARGUMENTS}
     item |= {"id": f"item_{number}", "status": "completed"}
     usage = {"input_tokens": 0, "output_tokens": 7, "total_tokens": 7}
-    reply = {"id": f"resp_{number}", "object": "response", "model": "mock-1", "usage": usage}
+    reply: Json = {"id": f"resp_{number}", "object": "response", "model": "mock-1", "usage": usage}
     reply |= {"status": "completed", "output": [item]}
 
     def events() -> Iterator[Json]:
         place = {"output_index": 0, "item_id": item["id"], "content_index": 0}
-        start = {**reply, "status": "in_progress", "output": [], "usage": None}
+        start: Json = {**reply, "status": "in_progress", "output": [], "usage": None}
         yield {"type": "response.created", "response": start}
-        empty = item | ({"arguments": ""} if calls else {"content": []})
+        blank: Json = {"arguments": ""} if calls else {"content": []}
+        empty = item | blank
         yield {"type": "response.output_item.added", "item": empty, **place}
         if not calls:
             yield {"type": "response.content_part.added", "part": part | {"text": ""}, **place}
@@ -66,23 +67,24 @@ def responses(calls: bool, number: int) -> tuple[Json, Iterator[Json]]:
 
 
 def messages(calls: bool) -> tuple[Json, Iterator[Json]]:
-    thinking = {"type": "thinking", "thinking": "Let me see.", "signature": "c2ln"}
+    thinking: Json = {"type": "thinking", "thinking": "Let me see.", "signature": "c2ln"}
     block: Json = {"type": "text", "text": TEXT}
     if calls:
         block = {"type": "tool_use", "id": "c1", "name": "weather", "input": json.loads(ARGUMENTS)}
     usage = {"input_tokens": 0, "output_tokens": 7}
     stop = {"stop_reason": "tool_use" if calls else "end_turn", "stop_sequence": None}
-    reply = {"id": "msg_1", "type": "message", "role": "assistant", "model": "mock-1"}
+    reply: Json = {"id": "msg_1", "type": "message", "role": "assistant", "model": "mock-1"}
 
     def events() -> Iterator[Json]:
-        start = {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
+        start: Json = {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
         yield {"type": "message_start", "message": reply | start}
         kind, name = ("input_json_delta", "partial_json") if calls else ("text_delta", "text")
         thoughts = [{"type": f"{it}_delta", it: thinking[it]} for it in ["thinking", "signature"]]
         pieces = [{"type": kind, name: half} for half in halves(ARGUMENTS if calls else TEXT)]
+        blank: Json = {"input": {}} if calls else {"text": ""}
         blocks: list[tuple[Json, list[Json]]] = [
             (thinking | {"thinking": "", "signature": ""}, thoughts),
-            (block | ({"input": {}} if calls else {"text": ""}), pieces),
+            (block | blank, pieces),
         ]
         for index, (empty, deltas) in enumerate(blocks):
             yield {"type": "content_block_start", "index": index, "content_block": empty}

@@ -7,9 +7,10 @@ import urllib.request
 from pathlib import Path
 
 import anthropic
-import converse
 import openai
 import pytest
+
+import converse
 from provider import KEY, TEXT, Provider
 
 LANGUAGES = pytest.mark.parametrize("language", ["python", "typescript"])
@@ -190,8 +191,7 @@ def test_evaluation_on_the_airline_runs(gateway):
             assert receipt["tokens"] <= 4000
             tokens, reused = tokens + receipt["tokens"], reused + receipt["reused_tokens"]
             compactions += receipt["prefix_break"] == "compaction"
-    print(
-        f"managed {len(sent) - count} calls: {compactions} compactions, {reused / tokens:.1%} reused"
-    )
+    managed = len(sent) - count
+    print(f"managed {managed} calls: {compactions} compactions, {reused / tokens:.1%} reused")
     assert compactions > 0
     assert reused / tokens > 0.7

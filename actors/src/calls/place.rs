@@ -345,7 +345,7 @@ impl Search<'_, '_> {
             self.named.map(|_| History::of(views, self.named)).transpose()?.as_ref().map(root_of);
         // The meaning of what has the same bytes is known, so the messages before that are read only if need be.
         let known = asked.last_spelled(views, partition, asked.len(), None)?;
-        let mut last = asked.len();
+        let (mut last, mut fork) = (asked.len(), None);
         for (first, seed) in
             known.map(|it| (it.count, it.meaning)).into_iter().chain([(0, asked.bytes[0])])
         {
@@ -367,9 +367,20 @@ impl Search<'_, '_> {
                     continue;
                 }
                 let same = steps(meaning::chain(meanings[count - first], &[asked.prompt]))?;
-                let own = self.choose(same, count)?;
-                if own.is_some() {
-                    return Ok(own);
+                match (self.choose(same, count)?, &fork) {
+                    // A second run of one conversation repeats the first's request, and has a session of its own.
+                    (Some(own), Some(_)) if own.is_free && own.has_reply(views)? => {
+                        return Ok(Some(own));
+                    }
+                    (_, Some(_)) => return Ok(fork),
+                    (Some(own), None) if own.is_free || self.named.is_some() => {
+                        return Ok(Some(own));
+                    }
+                    (Some(own), None) => {
+                        fork = Some(own);
+                        continue;
+                    }
+                    (None, None) => {}
                 }
                 let is_one = all.iter().all(|it| it.1.root == all[0].1.root);
                 if let Some(place) = self.choose(all, count)? {
@@ -383,7 +394,7 @@ impl Search<'_, '_> {
             }
             last = first.saturating_sub(1);
         }
-        Ok(None)
+        Ok(fork)
     }
 
     /// Of the sessions that have one of these steps: one that can go on, and the named one before others.

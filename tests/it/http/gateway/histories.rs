@@ -41,6 +41,16 @@ async fn conversations_that_open_alike_and_those_of_other_users_are_not_mixed() 
 }
 
 #[tokio::test]
+async fn a_second_run_of_one_conversation_stays_in_its_own_session() {
+    let (gateway, mut sessions) = (Gateway::start().await, Vec::new());
+    for _ in 0..2 {
+        sessions.push(gateway.chat(&["Hi"], "Hello", &[]).await.session);
+        sessions.push(gateway.chat(&["Hi", "Hello", "x"], "Fine", &[]).await.session);
+    }
+    assert_eq!([0, 1, 2].map(|at| sessions[at] == sessions[at + 1]), [true, false, true]);
+}
+
+#[tokio::test]
 async fn parallel_requests_wait_for_no_reply_and_become_forks() {
     let (gateway, named) = (Gateway::start().await, [("x-annal-session", "s")]);
     assert_eq!(gateway.chat(&["a"], "A", &named).await.session, "s");

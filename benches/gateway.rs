@@ -134,7 +134,7 @@ fn quantile(times: &[f64], share: f64) -> f64 {
     times[((times.len() - 1) as f64 * share) as usize]
 }
 
-#[tokio::main]
+#[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let (home, mock) =
         (workload::folder()?, mock(workload::text(&mut fastrand::Rng::new(), 500)).await?);

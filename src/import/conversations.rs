@@ -3,6 +3,7 @@
 //! A turn's key is a hash of what it is, and an entry lists those of its turns in its metadata.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use annal_actors::limits::check_name;
 use annal_actors::secrets::redact;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::chats::{self, Conversation, Turn};
+use super::fields::check_user;
 use super::report::{ImportReport, ImportedSession, ImportedSessions, Tally};
 use super::value::{is_blank, list, take};
 use super::{ImportFormat, folder};
@@ -23,7 +25,12 @@ const CHUNK: (usize, usize) = (1000, 8 << 20);
 /// A conversation whose turns have passed their checks.
 #[derive(Serialize, Deserialize)]
 struct Checked {
+    /// Its own, or else its file's.
     name: Option<String>,
+    /// It has no name of its own, and is not in a folder.
+    is_main: bool,
+    /// No other conversation has any of its keys.
+    is_unique: bool,
     title: Option<String>,
     turns: Vec<CheckedTurn>,
 }
@@ -32,6 +39,7 @@ struct Checked {
 struct CheckedTurn {
     key: String,
     group: Option<String>,
+    bytes: usize,
     message: Value,
 }
 
@@ -43,14 +51,16 @@ pub(super) struct Conversations {
 }
 
 fn check(conversation: Conversation, tally: &Tally) -> Result<Checked> {
-    let Conversation { name, title, mut about, turns } = conversation;
+    let Conversation { name, id, title, mut about, turns } = conversation;
     let identity = |turn: &Turn| {
         turn.identity.clone().unwrap_or_else(|| format!("{:?} {}", turn.time, turn.message))
     };
     // Two conversations in one session may share words. Without times, their openings tell them apart.
     let opening = turns.iter().find(|turn| turn.message["role"] != "system");
-    let opening = opening.map(|turn| Hash::of(identity(turn)).to_string());
-    let salt = name.clone().or(opening).unwrap_or_default();
+    let is_dated = opening.is_some_and(|turn| turn.time.is_some() && turn.identity.is_none());
+    let (own, opening) =
+        (name.clone().or(id), opening.map(|turn| Hash::of(identity(turn)).to_string()));
+    let (is_unique, salt) = (own.is_some() || is_dated, own.or(opening).unwrap_or_default());
     let (mut repeats, mut checked) = (HashMap::new(), Vec::new());
     for turn in turns {
         let key = Hash::of_parts([&salt, &identity(&turn)]);
@@ -69,20 +79,30 @@ fn check(conversation: Conversation, tally: &Tally) -> Result<Checked> {
             fields.extend(time.map(|time| ("timestamp".into(), time.to_string().into())));
             fields.insert("metadata".into(), rest.into());
         }
-        let verdict = check_message(&Json::encode(&message)?).map_err(|error| error.at(place));
-        if tally.sift(verdict)?.is_some() {
-            checked.push(CheckedTurn { key: format!("{key:.16}{repeat}"), group, message });
+        let json = Json::encode(&message)?;
+        if tally.sift(check_message(&json).map_err(|error| error.at(place)))?.is_some() {
+            let (key, bytes) = (format!("{key:.16}{repeat}"), json.as_str().len());
+            checked.push(CheckedTurn { key, group, bytes, message });
         }
     }
     tally.accept(checked.len() as u64);
-    Ok(Checked { name, title, turns: checked })
+    Ok(Checked { is_main: name.is_none(), name, is_unique, title, turns: checked })
 }
 
 /// Whole messages, each with the keys of its pieces.
 fn joined(turns: Vec<CheckedTurn>) -> Vec<Value> {
     let (mut messages, mut by_group) = (Vec::<(Value, Vec<Value>)>::new(), HashMap::new());
-    for CheckedTurn { key, group, mut message } in turns {
-        let at = group.map_or(messages.len(), |it| *by_group.entry(it).or_insert(messages.len()));
+    for CheckedTurn { key, group, bytes, mut message } in turns {
+        let at = group.map_or(messages.len(), |group| {
+            let (at, size) = by_group.entry(group).or_insert((messages.len(), 0));
+            // Pieces that fit an entry each may not fit one together.
+            (*at, *size) = if *size + bytes > CHUNK.1 {
+                (messages.len(), bytes)
+            } else {
+                (*at, *size + bytes)
+            };
+            *at
+        });
         let Some((whole, keys)) = messages.get_mut(at) else {
             messages.push((message, vec![key.into()]));
             continue;
@@ -104,22 +124,34 @@ fn joined(turns: Vec<CheckedTurn>) -> Vec<Value> {
     messages.into_iter().map(marked).collect()
 }
 
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 /// The transcripts in a folder, each with a name for its main conversation.
 fn in_folder(
-    root: &std::path::Path,
+    root: &Path,
     tally: &Tally,
     read: &mut dyn FnMut(Input, ImportFormat, &str) -> Result<()>,
 ) -> Result<()> {
-    let mut names = HashSet::new();
-    for path in folder::files(root, tally)? {
-        let (found, input) = ImportFormat::of(Input::path(&path))?;
-        match tally.settings.format.filter(|_| found.is_none_or(|it| it.has_messages())).or(found) {
+    let (files, mut stems) = (folder::files(root, tally)?, HashMap::<_, u64>::new());
+    let is_json = |path: &Path| path.extension().is_some_and(|it| it == "json" || it == "jsonl");
+    for path in files.iter().filter(|path| ImportFormat::by_name(path).is_none()) {
+        *stems.entry(stem(path)).or_default() += 1;
+    }
+    for path in files {
+        let Some((found, input)) = tally.sift(ImportFormat::of(Input::path(&path)))? else {
+            continue;
+        };
+        let named =
+            tally.settings.format.filter(|_| found.map_or(is_json(&path), |it| it.has_messages()));
+        match named.or(found) {
             Some(ImportFormat::Messages) => {
                 tally.pass_over("plain messages, which are imported by themselves", path.display());
             }
             Some(format) if format.has_messages() => {
-                let mut name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-                if !names.insert(name.clone()) {
+                let mut name = stem(&path);
+                if stems.get(&name) > Some(&1) {
                     let parts = path.strip_prefix(root).unwrap_or(&path).iter();
                     name = parts.map(|it| it.to_string_lossy()).collect::<Vec<_>>().join("-");
                 }
@@ -137,29 +169,38 @@ impl Conversations {
         input: Input,
         format: Option<ImportFormat>,
         prefix: &str,
+        user: Option<&str>,
         tally: &Tally,
     ) -> Result<Option<Self>> {
         let (mut count, mut turns) = (0, 0);
         let read = |input: Input, emit: &mut dyn FnMut(Piece<'_>) -> Result<()>| {
-            let mut file = |input, format, name: Option<&str>| {
+            let is_folder = format.is_none();
+            let mut file = |input: Input, format, name: Option<&str>| {
+                let file = input.name().to_owned();
                 tally.read_as(format);
                 chats::read(input, format, tally, &mut |conversation| {
+                    let of_user = Json::encode(
+                        &serde_json::json!({"user_id": conversation.about["user_id"]}),
+                    )?;
+                    check_user(&of_user, user).map_err(|error| error.at(&file))?;
                     let mut checked = check(conversation, tally)?;
-                    checked.name = checked.name.take().or(name.map(String::from));
-                    let id =
-                        checked.name.iter().fold(prefix.into(), |id: String, it| id + "-" + it);
-                    if checked.turns.is_empty()
-                        || tally.sift(check_name("the session's id", &id))?.is_none()
-                    {
+                    if checked.turns.is_empty() {
                         return Ok(());
                     }
+                    checked.is_main &= !is_folder;
+                    checked.name = checked.name.take().or(name.map(String::from));
+                    let id = format!("{prefix}-{}", checked.name.as_deref().unwrap_or_default());
+                    check_name("the session's id", &id).map_err(|error| error.at(&file))?;
                     (count, turns) = (count + 1, turns + checked.turns.len() as u64);
                     let json = Json::encode(&checked)?;
                     emit(Piece::Item(&Item { file: None, line: 1, envelope: None, json }))
                 })
             };
             match (format, input.as_path()) {
-                (Some(format), _) => file(input, format, None),
+                (Some(format), path) => {
+                    let name = path.map(stem);
+                    file(input, format, name.as_deref())
+                }
                 (None, Some(root)) => in_folder(root, tally, &mut |input, format, name| {
                     file(input, format, Some(name))
                 }),
@@ -193,11 +234,18 @@ impl Conversations {
         loop {
             let next;
             (next, self) = engine.blocking(move |_, _| Ok((self.next()?, self))).await?;
-            let Some(Checked { name, title, mut turns }) = next else { break };
-            // One that was first imported alone stays where it went.
-            let is_named = self.is_single || turns.iter().any(|turn| in_named.contains(&turn.key));
-            let id =
-                name.filter(|_| !is_named).map_or(prefix.into(), |it| format!("{prefix}-{it}"));
+            let Some(Checked { name, is_main, is_unique, title, mut turns }) = next else { break };
+            // One that was imported before, alone or among others, stays where it went.
+            let own = name.map_or(prefix.into(), |name| format!("{prefix}-{name}"));
+            let is_in = |keys: &HashSet<String>| {
+                let shared = turns.iter().filter(|turn| keys.contains(&turn.key)).count();
+                shared > 0 && (is_unique || shared == keys.len())
+            };
+            let is_named = match self.is_single || is_main {
+                true => !is_in(&known(&own).await?.0),
+                false => is_in(&in_named),
+            };
+            let id = if is_named { prefix.into() } else { own };
             let ((keys, mut revision), all) = (known(&id).await?, turns.len() as u64);
             turns.retain(|turn| !keys.contains(&turn.key));
             let stored = turns.len() as u64;

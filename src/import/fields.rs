@@ -119,8 +119,12 @@ impl Fields {
         if !self.has(new)
             && let Some(value) = self.raw(name)
         {
-            self.0.insert(normal(new), (new.into(), value));
+            self.set(new, value);
         }
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: Json) {
+        self.0.insert(normal(name), (name.into(), value));
     }
 
     pub(super) fn peek(&self, name: &str) -> Option<&str> {

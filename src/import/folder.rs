@@ -33,7 +33,11 @@ pub(super) fn files(root: &Path, tally: &Tally) -> Result<Vec<PathBuf>> {
         })?;
         match entry.path() {
             _ if entry.depth() == 0 || entry.file_type().is_dir() => {}
-            path if path.is_file() => files.push(entry.into_path()),
+            path if path.is_file() => {
+                let opened = fs_err::File::open(path)
+                    .map_err(|error| Error::invalid(error).with_hint("check its permissions"));
+                files.extend(tally.sift(opened)?.map(|_| entry.into_path()));
+            }
             path if path.is_dir() => {
                 tally.pass_over("a link to a folder, which is imported by itself", path.display());
             }

@@ -132,6 +132,8 @@ fn of_json(head: &str) -> Option<ImportFormat> {
 #[derive(Default)]
 struct Keys {
     own: Vec<String>,
+    /// Its `role` is that of someone in a chat.
+    is_turn: bool,
     first_message: Option<Box<Keys>>,
 }
 
@@ -144,16 +146,21 @@ impl Keys {
         let any = |keys: &str| keys.split(' ').any(|key| self.has(key));
         let all = |keys: &str| keys.split(' ').all(|key| self.has(key));
         Some(match () {
-            _ if all("content additional_kwargs") || all("lc kwargs") => LangChain,
+            _ if all("type content additional_kwargs") || all("lc kwargs") => LangChain,
             _ if all("type data") && self.own.len() == 2 => LangChain,
             _ if all("operation sessionId") || all("messageId snapshot") => ClaudeCode,
-            _ if all("role content") && !any("tags kind scope project_id confidence") => Messages,
+            _ if self.is_turn
+                && any("content")
+                && !any("tags kind scope project_id confidence") =>
+            {
+                Messages
+            }
             _ if any("content memories elements entities entityType") => Json,
             _ if any("memory results") => Mem0,
-            _ if any("parentUuid leafUuid") || all("uuid sessionId") => ClaudeCode,
             _ if any("projectHash") => Gemini,
             _ if any("core_memory") => Letta,
             _ if any("messages entries") => return None,
+            _ if any("parentUuid leafUuid") || all("uuid sessionId") => ClaudeCode,
             _ if all("type payload") || any("record_type") || all("id timestamp instructions") => {
                 Codex
             }
@@ -184,13 +191,18 @@ impl<'de> Visitor<'de> for &mut Keys {
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
         while let Some(key) = object.next_key::<String>()? {
-            let is_list = key == "messages";
-            self.own.push(key);
-            match is_list {
-                true => {
+            self.own.push(key.clone());
+            match key.as_str() {
+                "messages" => {
                     object.next_value_seed(&mut **self.first_message.get_or_insert_default())?
                 }
-                false => drop(object.next_value::<IgnoredAny>()?),
+                "role" => {
+                    let role: serde_json::Value = object.next_value()?;
+                    self.is_turn = ["user", "assistant", "system", "developer", "tool"]
+                        .iter()
+                        .any(|it| role == *it);
+                }
+                _ => drop(object.next_value::<IgnoredAny>()?),
             }
         }
         Ok(())

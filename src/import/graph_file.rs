@@ -15,8 +15,8 @@ use crate::{DeclaredLink, NewElement, Result};
 #[derive(Default)]
 struct Node {
     entities: u64,
-    /// For a name that stands on several lines, what they say together.
-    merged: Option<NewElement>,
+    /// For a name that stands on several lines, what those of each user say together.
+    merged: BTreeMap<Option<String>, NewElement>,
     links: Vec<DeclaredLink>,
 }
 
@@ -59,11 +59,11 @@ impl Graph {
     }
 
     /// Adds a line to the others of its entity. Where they disagree on its type, the later is a tag.
-    pub(super) fn merge(&mut self, fields: Fields) -> Result<()> {
+    pub(super) fn merge(&mut self, fields: Fields, user: Option<String>) -> Result<()> {
         let new = self.line(fields)?;
         let node = new.id.as_ref().and_then(|name| self.0.get_mut(name));
         let Some(node) = node.filter(|node| node.entities > 1) else { return Ok(()) };
-        let all = node.merged.get_or_insert_with(|| new.clone());
+        let all = node.merged.entry(user).or_insert_with(|| new.clone());
         let known: HashSet<_> = all.content.lines().collect();
         let more = new.content.lines().filter(|line| !known.contains(line));
         all.content = Vec::from_iter(all.content.lines().chain(more)).join("\n");
@@ -84,10 +84,11 @@ impl Graph {
     }
 
     /// Every line of one entity gives the same.
-    pub(super) fn entity(&self, fields: Fields) -> Result<Imported> {
+    pub(super) fn entity(&self, fields: Fields, user: &Option<String>) -> Result<Imported> {
         let own = self.line(fields)?;
         let name = own.id.clone().unwrap_or_default();
-        let mut element = self.0.get(&name).and_then(|node| node.merged.clone()).unwrap_or(own);
+        let mut element =
+            self.0.get(&name).and_then(|node| node.merged.get(user).cloned()).unwrap_or(own);
         if element.content.trim().is_empty() {
             element.content = name;
         }

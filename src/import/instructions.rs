@@ -1,5 +1,7 @@
 //! `AGENTS.md` and its like. A file has many subjects, so each of its sections is a memory.
 
+use std::collections::HashMap;
+
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
 
 pub(super) struct Section<'a> {
@@ -28,13 +30,15 @@ pub(super) fn sections(body: &str) -> Vec<Section<'_>> {
         depth +=
             i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
     }
-    let mut sections = Vec::<Section>::new();
+    let (mut sections, mut repeats) = (Vec::new(), HashMap::new());
     for (at, &(start, heading)) in starts.iter().enumerate() {
-        let slug = heading.and_then(|heading| {
+        let slug = heading.map(|heading| {
             let words = heading.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
             let slug = format!("{:.60}", Vec::from_iter(words).join("-").to_lowercase());
-            let spellings = [slug.clone()].into_iter().chain((2..).map(|n| format!("{slug}-{n}")));
-            spellings.map(Some).find(|slug| sections.iter().all(|other| other.slug != *slug))?
+            match *repeats.entry(slug.clone()).and_modify(|count| *count += 1).or_insert(1) {
+                1 => slug,
+                count => format!("{slug}.{count}"),
+            }
         });
         let end = starts.get(at + 1).map_or(body.len(), |next| next.0);
         sections.push(Section { slug, heading, text: &body[start..end] });

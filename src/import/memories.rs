@@ -3,11 +3,11 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
+use annal_actors::Access;
 use annal_actors::limits::ELEMENT_BYTES;
 use annal_actors::memory::{
     Claim, FILE_MARK, ImportChunk, Imported, check_file, check_import, preview_import,
 };
-use annal_actors::{Access, users};
 use annal_events::Store;
 use rayon::prelude::*;
 
@@ -194,19 +194,7 @@ impl Reader {
                 Ok(())
             }
         })?;
-        // A project that has end users is not one person's.
-        let has_users =
-            |project| store.read(|views| users::within(views, project)).map(|it| it.len() > 1);
-        let mut is_personal = false;
-        if let Some(user) = of_mem0.only().filter(|_| access.user().is_none())
-            && !access.project().map_or(Ok(false), has_users)?
-        {
-            is_personal = true;
-            tally.warn(format!(
-                "{name} has only the user {user}, who is taken to be you, so the project serves these \
-                 memories to everyone; if {user} is an end user, import the file for that user instead"
-            ));
-        }
+        let is_personal = of_mem0.is_personal(store, access, &name, tally)?;
         let allow_secrets = request.allow_secrets;
         let comebacks = HashMap::new();
         let mut reader = Self {
@@ -232,8 +220,12 @@ impl Reader {
         if self.graph.has_repeats() {
             while let Some(item) = self.spool.next_item()? {
                 // The check names a line that has a fault.
-                let entity = Fields::of(&item.json).ok().filter(graph_file::is_entity);
-                let _ = entity.map(|fields| self.graph.merge(fields));
+                if let Ok(mut fields) = Fields::of(&item.json)
+                    && graph_file::is_entity(&fields)
+                    && let Ok(user) = self.user_of(&mut fields, &item)
+                {
+                    let _ = self.graph.merge(fields, user);
+                }
             }
         }
         self.spool.rewind()
@@ -316,6 +308,10 @@ impl Reader {
         Ok(counts)
     }
 
+    fn user_of(&self, fields: &mut Fields, item: &Item) -> Result<Option<String>> {
+        Ok(fields.user()?.or_else(|| self.users.get(item.envelope?)?.clone()))
+    }
+
     fn convert(&self, item: &Item) -> Result<Converted<Imported>> {
         let mut fields = Fields::of(&item.json)?;
         if mem0::is_memory(&fields) {
@@ -323,9 +319,9 @@ impl Reader {
         } else if mem0::is_relation(&fields) {
             return Ok(Converted::PassedOver("a relation of mem0's graph, which names no user"));
         }
-        let user = fields.user()?.or_else(|| self.users.get(item.envelope?)?.clone());
+        let user = self.user_of(&mut fields, item)?;
         let mut imported = if graph_file::is_entity(&fields) {
-            self.graph.entity(fields)?
+            self.graph.entity(fields, &user)?
         } else if graph_file::is_relation(&fields) {
             let Some(holder) = self.graph.relation(fields)? else { return Ok(Converted::Link) };
             holder

@@ -13,13 +13,19 @@ enum Checked {
     Foreign(Conversations),
 }
 
-fn check(input: Input, id: &str, allow_secrets: bool, tally: &Tally) -> Result<Checked> {
+fn check(
+    input: Input,
+    id: &str,
+    user: Option<&str>,
+    allow_secrets: bool,
+    tally: &Tally,
+) -> Result<Checked> {
     let (name, named) = (input.name().to_owned(), tally.settings.format);
     let own = |input| {
         tally.read_as(ImportFormat::Messages);
         Ok(Checked::Own(Box::new(Transcript::checked(input, allow_secrets, tally)?)))
     };
-    let foreign = |input, format| Conversations::checked(input, format, id, tally);
+    let foreign = |input, format| Conversations::checked(input, format, id, user, tally);
     if let Some(folder) = input.as_path().filter(|path| path.is_dir()).map(ToOwned::to_owned) {
         if folder.join(WINDOW_FILE).exists() {
             return own(input);
@@ -69,8 +75,8 @@ pub(crate) async fn sessions(
     engine.access()?.check_writer()?;
     annal_actors::limits::check_name("the session's id", id)?;
     let (Import { input, allow_secrets, .. }, progress) = (request, settings.progress.clone());
-    let own_id = id.to_owned();
-    let checks = move |tally: &Tally| check(input, &own_id, allow_secrets, tally);
+    let (own_id, user) = (id.to_owned(), engine.access()?.user().map(String::from));
+    let checks = move |tally: &Tally| check(input, &own_id, user.as_deref(), allow_secrets, tally);
     match engine.cancellable(|_, _| Tally::run(settings, checks)).await? {
         (Checked::Own(transcript), report) => {
             transcript.commit(engine, id, &progress, report).await

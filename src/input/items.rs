@@ -51,6 +51,11 @@ pub(crate) enum Piece<'a> {
 /// Is told of each object that cannot be read, and fails unless the rest is to be read all the same.
 pub(crate) trait Recovery {
     fn note(&self, error: Error) -> Result<()>;
+
+    /// The same, for a last line that stops within its object.
+    fn note_unfinished(&self, error: Error) -> Result<()> {
+        self.note(error)
+    }
 }
 
 /// Stops at the first fault.
@@ -176,8 +181,11 @@ impl<R: BufRead> Splitter<'_, R> {
     fn object(&mut self, envelope: Option<usize>, is_in_array: bool) -> Result<()> {
         let line = self.line;
         let mut object = Object { line, bytes: vec![b'{'], lists: Vec::new() };
-        if let Some(error) = self.find_end(&mut object, envelope)? {
+        if let Some(error) = self.find_end(&mut object, envelope, is_in_array)? {
             return self.recover(error, &object.bytes, is_in_array || !object.lists.is_empty());
+        }
+        if object.bytes.is_empty() {
+            return Ok(());
         }
         surrogates::replace_halves(&mut object.bytes);
         let is_envelope = !object.lists.is_empty();
@@ -197,14 +205,26 @@ impl<R: BufRead> Splitter<'_, R> {
         (self.emit)(if is_envelope { Piece::Envelope(&item) } else { Piece::Item(&item) })
     }
 
-    /// Reads up to the brace that closes an object, or gives what keeps that from being found.
-    fn find_end(&mut self, object: &mut Object, envelope: Option<usize>) -> Result<Option<Error>> {
+    /// Reads up to the brace that closes an object, or gives what keeps that from being found. One
+    /// whose fault has been noted is left without bytes.
+    fn find_end(
+        &mut self,
+        object: &mut Object,
+        envelope: Option<usize>,
+        is_in_array: bool,
+    ) -> Result<Option<Error>> {
         let (line, mut suspicions) = (object.line, 0);
         let (mut depth, mut commas, mut in_string, mut escaped) = (1, 0, false, false);
         while depth > 0 {
             let Some(byte) = self.next()? else {
                 let open = || self.invalid(line, "the object that starts here is never closed");
-                return Ok(Some(self.syntax_error(object).unwrap_or_else(open)));
+                let (error, is_line) =
+                    (self.syntax_error(object), self.line == line && !is_in_array);
+                if error.is_none() && is_line && object.lists.is_empty() {
+                    object.bytes.clear();
+                    return self.recovery.note_unfinished(open()).map(|()| None);
+                }
+                return Ok(Some(error.unwrap_or_else(open)));
             };
             match byte {
                 _ if escaped => escaped = false,
@@ -223,6 +243,9 @@ impl<R: BufRead> Splitter<'_, R> {
                 b',' => commas += 1,
                 _ => {}
             }
+            if object.bytes.is_empty() {
+                continue;
+            }
             // A line that was cut off shows once the next one starts.
             let is_suspect = byte == b'{' && object.bytes.last() == Some(&b'\n') && suspicions < 3;
             object.bytes.push(byte);
@@ -240,9 +263,12 @@ impl<R: BufRead> Splitter<'_, R> {
                     too_deep()
                 };
                 // One missing brace makes all that follows look like one huge object.
-                return Ok(Some(
-                    self.syntax_error(object).unwrap_or(over.at(place(&self.name, line))),
-                ));
+                let (error, over) = (self.syntax_error(object), over.at(place(&self.name, line)));
+                if error.is_some() || !is_in_array || !object.lists.is_empty() {
+                    return Ok(Some(error.unwrap_or(over)));
+                }
+                self.recovery.note(over)?;
+                object.bytes = Vec::new();
             }
         }
         Ok(None)

@@ -317,7 +317,7 @@ async fn json_with_a_common_slip_is_refused_with_its_line_and_its_cure() {
             "no comments",
         ),
         ("```json\n{}\n```", "line 1", "remove the ```"),
-        ("id,content\r\n1,x", "found `id,content`", "one a line or in an array"),
+        ("one,two\r\n1,x", "found `one,two`", "one a line or in an array"),
         (&format!("{listed}\"total\": NaN}}"), "on line 5", "no NaN"),
         (&format!("{{\n\"total\": NaN, {}\"more\": 1}}", &listed[1..]), "on line 2", "no NaN"),
     ] {

@@ -63,7 +63,7 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// In `scheme://user:PASSWORD@host`, and in Go's `user:PASSWORD@tcp(host)`.
-fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
     static URL: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"^:\\?/\\?/[^\s/:"'`<>]*:([^\s"'`<>]+)@[\w\[$%{/<]"#));
     static GO: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\w:([^\s"'`:]+)$"#));

@@ -43,7 +43,7 @@ static ANY_FORM: LazyLock<Regex> = LazyLock::new(|| {
 fn is_stand_in(token: &[u8]) -> bool {
     static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
         mask::pattern(
-            r"(?i)x{12}|0{16}|your.{0,12}(?:key|token|secret)|placeholder|redacted|replace.?me",
+            r"(?i)x{12}|0{16}|your.{0,12}(?:key|token|secret)|example|placeholder|redacted|replace.?me",
         )
     });
     SIGNS.is_match(token)

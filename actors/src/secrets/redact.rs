@@ -5,24 +5,36 @@ use std::sync::LazyLock;
 use annal_events::Json;
 use regex::bytes::Regex;
 
-use super::mask::{pattern, tokens};
+use super::mask::{pattern, tokens, url_passwords};
 use crate::Result;
 use crate::session::message::part::is_encoded;
 
 const REDACTED: &str = "[redacted]";
 
-fn in_text(text: &str) -> (String, u64) {
+/// `name` is that of the field whose value it is, which is part of one form.
+fn in_text(name: &str, text: &str) -> (String, u64) {
     // A key may have been cut off, so its last line is not needed.
     static KEY: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----",
             r"(?:(?s:.){0,200}?[A-Za-z0-9+/]{32}(?s:.)*?-----END [A-Z0-9 ]*-----",
-            r"|(?:(?:\s|\\[rn])*[A-Za-z0-9+/=]{16,})+)"
+            r"|(?:[^A-Za-z+/-]{0,16}?[A-Za-z0-9+/=]{32,})+)"
         ))
     });
-    let keys = text.contains("PRIVATE KEY").then(|| KEY.find_iter(text.as_bytes()));
+    // In JSON within a text, the letter of an escape would hide the start of a word. No byte moves.
+    let plain = [r"\n", r"\r", r"\t"]
+        .iter()
+        .fold(format!("{name}={text}"), |it, escape| it.replace(escape, "  "));
+    let keys = plain.contains("PRIVATE KEY").then(|| KEY.find_iter(plain.as_bytes()));
+    let found = keys
+        .into_iter()
+        .flatten()
+        .map(|it| it.range())
+        .chain(tokens(&plain))
+        .chain(url_passwords(&plain));
+    let within = |at: usize| at.checked_sub(name.len() + 1);
     let mut secrets =
-        Vec::from_iter(keys.into_iter().flatten().map(|it| it.range()).chain(tokens(text)));
+        Vec::from_iter(found.filter_map(|it| Some(within(it.start)?..within(it.end)?)));
     secrets.sort_by_key(|secret| secret.start);
     let (mut clean, mut done, mut count) = (String::new(), 0, 0);
     for secret in secrets {
@@ -42,11 +54,17 @@ fn in_text(text: &str) -> (String, u64) {
 pub fn redact(message: &mut Json) -> Result<u64> {
     static STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*""#));
     let (json, mut clean, mut done, mut count) = (message.as_str(), String::new(), 0, 0);
-    for string in STRING.find_iter(json.as_bytes()).filter(|it| it.len() > 20) {
+    let mut previous = 0..0;
+    for string in STRING.find_iter(json.as_bytes()) {
+        let before = std::mem::replace(&mut previous, string.range());
+        if string.len() < 16 {
+            continue;
+        }
+        let name = if &json[before.end..string.start()] == ":" { &json[before] } else { "" };
         let text: String = serde_json::from_slice(string.as_bytes()).unwrap_or_default();
         // Among the bytes of a picture or a signature, some form turns up by chance.
         if !is_encoded(&text)
-            && let (text, found @ 1..) = in_text(&text)
+            && let (text, found @ 1..) = in_text(name, &text)
         {
             clean.extend([&json[done..string.start()], Json::string(&text).as_str()]);
             (done, count) = (string.end(), count + found);

@@ -1,6 +1,8 @@
 //! ChatGPT's export: each conversation is a tree, of which the user last saw one branch.
 
-use serde_json::{Map, Value};
+use std::collections::HashSet;
+
+use serde_json::{Map, Value, json};
 
 use super::{Conversation, Record, Turn, call, chat, result};
 use crate::import::report::Tally;
@@ -31,7 +33,11 @@ fn branch(tree: &mut Map<String, Value>, last: &Value) -> Vec<(String, Value)> {
     };
     let newest = || {
         let order = |a, b| time(a).total_cmp(&time(b)).then_with(|| depth(a).cmp(&depth(b)));
-        tree.iter().max_by(|a, b| order(a.1, b.1)).map(|(id, _)| id.as_str())
+        let parents: HashSet<_> = tree.values().map(|node| text(&node["parent"])).collect();
+        tree.iter()
+            .filter(|(id, _)| !parents.contains(id.as_str()))
+            .max_by(|a, b| order(a.1, b.1))
+            .map(|(id, _)| id.as_str())
     };
     let last = last.as_str().filter(|id| tree.contains_key(*id)).or_else(newest);
     let (mut next, mut nodes) = (last.map(String::from), Vec::new());
@@ -54,7 +60,7 @@ fn conversation(Record { value: mut about, place }: Record, tally: &Tally) -> Co
     let (mut turns, mut open_call) = (Vec::new(), Value::Null);
     for (id, mut node) in branch(&mut tree, &about["current_node"]) {
         let mut fields = take(&mut node, "message");
-        let [author, content, time, to] =
+        let [mut author, mut content, time, to] =
             ["author", "content", "create_time", "recipient"].map(|it| take(&mut fields, it));
         let words = Value::from(words(&content));
         let message = match (text(&author["role"]), text(&content["content_type"])) {
@@ -86,13 +92,18 @@ fn conversation(Record { value: mut about, place }: Record, tally: &Tally) -> Co
             }
         };
         let metadata = take(&mut fields, "metadata");
-        let turn = Turn { identity: Some(id.clone()), ..Turn::new(&place(&id), message) };
-        turns.push(turn.at(time).keeping(metadata).keeping(fields));
+        WORDS.split(' ').for_each(|name| drop(take(&mut content, name)));
+        let metadata =
+            [metadata, content, json!({"author": take(&mut author, "metadata")}), fields];
+        // A reply that was exported while it was being written is another turn once it is whole.
+        let identity = Some(format!("{id} {}", message["content"]));
+        let turn = Turn { identity, ..Turn::new(&place(&id), message) };
+        turns.push(metadata.into_iter().fold(turn.at(time), Turn::keeping));
     }
     for (id, _) in tree.iter().filter(|(_, node)| !node["message"].is_null()) {
         tally.pass_over("on a branch that was edited or regenerated", place(id));
     }
-    Conversation { name, title: about["title"].as_str().map(String::from), about, turns }
+    Conversation { name, id: None, title: about["title"].as_str().map(String::from), about, turns }
 }
 
 pub(super) fn read(records: Vec<Record>, tally: &Tally) -> Vec<Conversation> {

@@ -24,11 +24,16 @@ pub(super) fn read(records: Vec<Record>, tally: &Tally) -> Vec<Conversation> {
                 let title = line["summary"].as_str().or(line["customTitle"].as_str());
                 let main = by_agent.entry(None).or_default();
                 main.title = title.map(String::from).or(main.title.take());
+                main.about = main.title.as_ref().map(|it| json!({"title": it})).unwrap_or_default();
                 tally.pass_over(BOOKKEEPING, place);
                 continue;
             }
         };
-        let is_command = |text: &str| COMMANDS.iter().any(|it| text.trim_start().starts_with(it));
+        let is_command = |text: &str| {
+            let has_words =
+                text.split_once("<command-args>").is_some_and(|it| !it.1.starts_with("</"));
+            !has_words && COMMANDS.iter().any(|it| text.trim_start().starts_with(it))
+        };
         let reason = match line["uuid"].as_str() {
             Some(id) if !seen.insert(id.to_owned()) => Some("a repeat of an earlier line"),
             _ if is_blank(&content) => Some("empty"),

@@ -61,12 +61,16 @@ pub(super) fn read(records: Vec<Record>, tally: &Tally) -> Vec<Conversation> {
             "event_msg" => shown(&payload),
             "session_meta" if conversation.about.is_null() => {
                 take(&mut payload, "base_instructions");
+                conversation.id = payload["id"].as_str().map(String::from);
                 conversation.about = payload;
                 None
             }
             // Early versions wrote the items bare.
             kind if payload.is_null() && !kind.is_empty() => Some(line),
-            _ => None,
+            _ => {
+                conversation.id = conversation.id.take().or(line["id"].as_str().map(String::from));
+                None
+            }
         };
         let Some(item) = item.filter(|item| item["type"] != "ghost_snapshot") else {
             tally.pass_over(BOOKKEEPING, place);

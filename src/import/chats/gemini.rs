@@ -68,15 +68,18 @@ pub(super) fn read(records: Vec<Record>, tally: &Tally) -> Vec<Conversation> {
         let [kind, content, calls, time] =
             ["type", "content", "toolCalls", "timestamp"].map(|it| take(&mut message, it));
         let role = match text(&kind) {
-            "user" if texts(&content).any(|it| it.starts_with("<session_context>")) => {
-                Err(INJECTED)
+            "user" => "user",
+            "gemini" => "assistant",
+            _ => {
+                tally.pass_over(BOOKKEEPING, place);
+                continue;
             }
-            "user" => Ok("user"),
-            "gemini" => Ok("assistant"),
-            _ => Err(BOOKKEEPING),
         };
-        let Ok(role) = role.inspect_err(|reason| tally.pass_over(reason, &place)) else { continue };
         let parts = if content.is_array() { list(content) } else { vec![content] };
+        let (injected, parts): (Vec<_>, Vec<_>) = parts
+            .into_iter()
+            .partition(|it| texts(it).any(|it| it.starts_with("<session_context>")));
+        injected.iter().for_each(|_| tally.pass_over(INJECTED, &place));
         let parts = parts.into_iter().filter(|it| !is_blank(it) && it["text"] != "");
         let (mut blocks, mut results) = (Vec::from_iter(parts.map(block)), Vec::new());
         for mut call in list(calls) {
@@ -106,8 +109,8 @@ pub(super) fn read(records: Vec<Record>, tally: &Tally) -> Vec<Conversation> {
                     .push(Turn { group, ..turn }.at(time.clone()).keeping(message.clone()));
             }
         }
-        if conversation.turns.len() == before {
-            tally.pass_over("empty, or a repeat of a result", place);
+        if conversation.turns.len() == before && injected.is_empty() {
+            tally.pass_over("empty, only thoughts, or a repeat of a result", place);
         }
     }
     vec![conversation]

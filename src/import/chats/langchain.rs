@@ -7,16 +7,19 @@ use crate::import::report::Tally;
 use crate::import::value::{list, take, text};
 
 pub(super) fn read(records: Vec<Record>, tally: &Tally) -> Vec<Conversation> {
-    let mut conversation = Conversation::default();
+    let (mut conversations, mut turns) = (Vec::new(), Vec::new());
     for Record { mut value, place } in records {
         if value.get("messages").is_some() {
-            conversation.about = value;
+            conversations.push(Conversation { about: value, ..std::mem::take(&mut turns).into() });
             continue;
         }
         let class = value["id"].as_array().and_then(|path| path.last()).unwrap_or(&value["type"]);
         let kind = text(class).to_lowercase().replace("chunk", "").replace("message", "");
         let wrapped = ["data", "kwargs"].iter().find(|it| value[**it].is_object());
-        let mut fields = wrapped.map(|name| take(&mut value, name)).unwrap_or(value);
+        let mut fields = wrapped.map(|name| take(&mut value, name)).unwrap_or_else(|| value.take());
+        for name in ["lc", "type", "id"] {
+            take(&mut value, name);
+        }
         let [content, calls, broken, answers, _] =
             ["content", "tool_calls", "invalid_tool_calls", "tool_call_id", "type"]
                 .map(|name| take(&mut fields, name));
@@ -48,7 +51,8 @@ pub(super) fn read(records: Vec<Record>, tally: &Tally) -> Vec<Conversation> {
                 continue;
             }
         };
-        conversation.turns.push(Turn::new(&place, message).keeping(fields));
+        turns.push(Turn::new(&place, message).keeping(value).keeping(fields));
     }
-    vec![conversation]
+    conversations.push(turns.into());
+    conversations
 }

@@ -52,7 +52,7 @@ fn conversation(mut agent: Value, file: &str, tally: &Tally) -> Conversation {
         turns.extend(messages.into_iter().map(turn));
     }
     tally.pass_over("an agent's tools and settings", place);
-    Conversation { title: name.clone(), name, about: Value::Null, turns }
+    Conversation { title: name.clone(), name, turns, ..Conversation::default() }
 }
 
 pub(super) fn read(records: Vec<Record>, tally: &Tally) -> Vec<Conversation> {

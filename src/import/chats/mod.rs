@@ -15,8 +15,8 @@ use serde_json::{Map, Value, json};
 use super::ImportFormat;
 use super::report::Tally;
 use super::value::{is_blank, written};
-use crate::input::{Piece, Shape, split_recovering};
-use crate::{Input, Period, Result, Timestamp};
+use crate::input::{Piece, Recovery, Shape, split_recovering};
+use crate::{Error, Input, Period, Result, Timestamp};
 
 const BOOKKEEPING: &str = "the client's own bookkeeping";
 const INJECTED: &str = "put in by the client, and not by the user";
@@ -31,6 +31,8 @@ struct Record {
 pub(super) struct Conversation {
     /// What tells it from others in its file. A file's main one needs none.
     pub name: Option<String>,
+    /// What tells it from those of other files, if it has no name.
+    pub id: Option<String>,
     pub title: Option<String>,
     /// What the file says of it as a whole.
     pub about: Value,
@@ -100,6 +102,20 @@ fn result(call: Value, content: Value, has_failed: bool) -> Value {
     message
 }
 
+/// A client may be writing its transcript at this moment.
+struct Lines<'a>(&'a Tally);
+
+impl Recovery for Lines<'_> {
+    fn note(&self, error: Error) -> Result<()> {
+        self.0.note(error)
+    }
+
+    fn note_unfinished(&self, error: Error) -> Result<()> {
+        self.0.pass_over("a last line that is not finished", error);
+        Ok(())
+    }
+}
+
 type Reader = fn(Vec<Record>, &Tally) -> Vec<Conversation>;
 
 /// Gives each conversation of a file, and holds no more than one of those that fill an object.
@@ -127,11 +143,12 @@ pub(super) fn read(
         raw_limit: 4 * ENTRY_BYTES,
     };
     let (name, mut records) = (input.name().to_owned(), Vec::new());
+    let lines = Lines(tally);
     let mut convert = |records| reader(records, tally).into_iter().try_for_each(&mut *emit);
-    split_recovering(input, &shape, tally, &mut |piece| {
+    split_recovering(input, &shape, if is_per_object { tally } else { &lines }, &mut |piece| {
         let (Piece::Item(item) | Piece::Envelope(item)) = piece;
         let place = item.place(&name);
-        let value = item.json.decode().map_err(|error| crate::Error::from(error).at(&place));
+        let value = item.json.decode().map_err(|error| Error::from(error).at(&place));
         records.extend(tally.sift(value)?.map(|value| Record { value, place }));
         if is_per_object { convert(std::mem::take(&mut records)) } else { Ok(()) }
     })?;

@@ -4,7 +4,7 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 use serde_json::{Map, Value};
 
 use super::{Emit, FILE_BYTES, emit_at};
-use crate::import::fields::canonical;
+use crate::import::fields::{canonical, limits_audience, same_field};
 use crate::import::report::Tally;
 use crate::input::place;
 use crate::{Error, Input, Result};
@@ -57,13 +57,13 @@ fn header(text: &str, separator: u8) -> Option<(usize, usize)> {
     (0..top.len()).find(is_header).map(|at| (at, top[at].cells.len()))
 }
 
-/// The one that gives the widest header, or else that splits most rows in two.
+/// The one that gives the widest header, or else that splits the most rows.
 fn separator(text: &str) -> u8 {
     let fit = |&separator: &u8| {
-        let pairs = rows(text, separator).take(100).filter(|row| row.cells.len() == 2);
-        (header(text, separator).map(|(_, width)| width), pairs.count())
+        let split = rows(text, separator).take(100).filter(|row| row.cells.len() > 1);
+        (header(text, separator).map(|(_, width)| width), split.count())
     };
-    [b'|', b';', b',', b'\t'].into_iter().max_by_key(fit).unwrap_or(b',')
+    [b'|', b',', b';', b'\t'].into_iter().max_by_key(fit).unwrap_or(b',')
 }
 
 pub(in crate::import) fn has_header(text: &str) -> bool {
@@ -77,7 +77,9 @@ fn with_header(header: &[String], cells: &[String]) -> Result<Map<String, Value>
     }
     let (text, subject) = (column(header, &TEXT), column(header, &SUBJECT));
     let mut fields = Map::new();
-    for (at, (name, cell)) in header.iter().zip(cells).enumerate() {
+    for (at, (name, cell)) in
+        header.iter().zip(cells.iter().chain(std::iter::repeat(&String::new()))).enumerate()
+    {
         let subject = subject.and_then(|at| cells.get(at)).filter(|it| !it.is_empty());
         let as_json = serde_json::from_str::<Value>(cell).ok();
         let (name, value) = match (canonical(name).as_str(), subject) {
@@ -95,7 +97,7 @@ fn with_header(header: &[String], cells: &[String]) -> Result<Map<String, Value>
             }
         };
         if fields.insert(name.clone(), value).is_some() {
-            return Err(crate::import::fields::same_field(&name, &name));
+            return Err(same_field(&name, &name));
         }
     }
     Ok(fields)
@@ -105,6 +107,12 @@ fn with_header(header: &[String], cells: &[String]) -> Result<Map<String, Value>
 fn without_header(cells: &[String]) -> Map<String, Value> {
     let filled: Vec<_> = cells.iter().map(String::as_str).filter(|it| !it.is_empty()).collect();
     Map::from_iter([("content".into(), filled.join(": ").into())])
+}
+
+fn no_text_column(file: &str, line: u64) -> Error {
+    Error::invalid("no header says which column has the memory's text")
+        .at(place(file, line))
+        .with_hint("name that column `content`, in the first row")
 }
 
 pub(in crate::import) fn read(
@@ -127,6 +135,9 @@ pub(in crate::import) fn read(
         }
         names = rows.next().map(|row| row.cells);
     } else if let Some(first) = rows.peek() {
+        if first.cells.iter().any(|cell| limits_audience(cell)) {
+            return Err(no_text_column(&name, first.line));
+        }
         let first = without_header(&first.cells)["content"].to_string();
         tally.warn(format!(
             "{name} has no column `content`, so its first row is a memory too: {first}"
@@ -138,11 +149,7 @@ pub(in crate::import) fn read(
                 .with_hint("close it, and write a quote within a text twice")),
             Some(names) => with_header(names, &cells),
             None if cells.iter().skip(2).all(String::is_empty) => Ok(without_header(&cells)),
-            None => {
-                return Err(Error::invalid("no header says which column has the memory's text")
-                    .at(place(&name, line))
-                    .with_hint("name that column `content`, in the first row"));
-            }
+            None => return Err(no_text_column(&name, line)),
         };
         if let Some(fields) = tally.sift(fields.map_err(|error| error.at(place(&name, line))))? {
             emit_at(line, fields, emit)?;

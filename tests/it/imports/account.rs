@@ -111,3 +111,28 @@ async fn a_credential_in_a_transcript_is_redacted_and_a_placeholder_is_none() {
     let real = format!("# Set-up\n{stand_in} or {key}");
     refused(memories_with(&store, &real, Default::default()).await, SecretDetected, "OpenAI");
 }
+
+#[tokio::test]
+async fn credentials_in_a_calls_arguments_are_redacted_too() {
+    let (store, secret) = (Store::new().await, "A1".repeat(20));
+    let arguments =
+        serde_json::json!({"file": format!("a\nsk-{secret}"), "url": "postgres://me:hunter2@db/x"});
+    let input =
+        serde_json::json!({"aws_secret_access_key": secret, "nested": arguments.to_string()});
+    let block = serde_json::json!({"type": "tool_use", "id": "c", "name": "run", "input": input});
+    let message = serde_json::json!({"role": "assistant", "content": [block]});
+    assert_eq!(sessions(&store, "s", &message.to_string()).await.report.redacted, 3);
+    let stored = store.restore_entries("s", "0").await.unwrap().entries[0].message.to_string();
+    assert!(!stored.contains("A1") && stored.contains("postgres://me:[redacted]@db/x"), "{stored}");
+}
+
+#[tokio::test]
+async fn an_item_of_an_array_that_is_too_large_can_be_passed_over() {
+    let store = Store::new().await;
+    let file = format!(
+        r#"[{{"content": "{}\"}}"}}, {{"content": "small", "role": "admin"}}]"#,
+        "x".repeat(9 << 20)
+    );
+    let imported = memories_with(&store, &file, ImportSettings::default().skip_invalid(true)).await;
+    assert_eq!(counts(&imported.unwrap().report), [2, 1, 0, 1]);
+}

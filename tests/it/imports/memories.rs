@@ -83,7 +83,7 @@ async fn rules_keep_their_globs_and_instructions_are_cut_into_sections() {
     );
     assert_eq!(rule.metadata["globs"], json(r#""**/*.ts,*.tsx""#));
     let mut sections = Vec::new();
-    for id in ["AGENTS", "AGENTS/test", "AGENTS/test-2"] {
+    for id in ["AGENTS", "AGENTS/test", "AGENTS/test.2"] {
         sections.push(store.get_element(id).await.unwrap().content);
     }
     assert_eq!(sections.join("\n"), agents);
@@ -98,6 +98,12 @@ async fn an_entity_on_several_lines_is_merged() {
     let plotter = store.get_element("Plotter").await.unwrap();
     assert_eq!((&*plotter.content, plotter.tags), ("Draws\nIs mirrored", vec!["library".into()]));
     assert_eq!(counts(&memories(&store, file).await), [2, 0, 2, 0]);
+
+    let shop = store.in_project("blog");
+    let line =
+        |user| format!(r#"{{"name": "Me", "observations": ["{user}"], "user_id": "{user}"}}"#);
+    memories(&shop, &(line("ada") + &line("bo"))).await;
+    assert_eq!(shop.for_user("bo").get_element("Me").await.unwrap().content, "bo");
 }
 
 #[tokio::test]
@@ -109,6 +115,7 @@ async fn mem0_s_memories_keep_their_users_and_dates() {
         )
     };
     let store = Store::new().await;
+    let store = store.in_project("shop");
     let report =
         memories(&store, &format!(r#"{{"results": [{}, {}]}}"#, item("ada"), item("bo"))).await;
     assert_eq!((counts(&report), report.formats), ([2, 2, 0, 0], vec![ImportFormat::Mem0]));
@@ -126,6 +133,8 @@ async fn mem0_s_memories_keep_their_users_and_dates() {
         personal.get_element("cy1").await.unwrap().metadata["mem0_user_id"],
         json(r#""cy""#)
     );
+    let second = memories_with(&personal, &item("di"), Default::default()).await;
+    refused(second, InvalidInput, "imported as everyone's");
 }
 
 #[tokio::test]
@@ -189,6 +198,8 @@ async fn tables_as_spreadsheets_save_them_read_alike() {
         ("id,content\n\n1,one,two", "line 3: this row has more cells"),
         ("id,content\n1,\"one\n2,two", "line 2: a quote in this row is never closed"),
         ("content,user_id\none,", "`user_id` is empty"),
+        ("content,user_id\none", "`user_id` is empty"),
+        ("user_id,likes\nada,tea", "line 1: no header says which column"),
     ] {
         refused(
             files(&*Store::new().await, "t.csv", &[("t.csv", text)]).await,

@@ -123,7 +123,12 @@ fn in_chat_form(answers: &str, id: Value) -> Value {
 
 async fn assert_whole(engine: &Engine, id: &str) {
     for form in [Form::Anthropic, Form::Responses, Form::OpenAi] {
-        let built = crate::sessions::built(engine, BuildContext::default().session(id).form(form)).await;
+        let build = BuildContext::default().session(id).form(form);
+        // The validator knows Responses items only as annal writes them.
+        let built = match form {
+            Form::Responses => engine.build_context(build).await.unwrap(),
+            _ => crate::sessions::built(engine, build).await,
+        };
         let request = built.request.to_string();
         let places = ["plums", "\"count\"", "nineteen", "Finished"].map(|it| request.find(it));
         assert!(places[0].is_some() && places.is_sorted(), "{id}: {request}");
@@ -226,7 +231,31 @@ async fn each_of_several_conversations_has_a_session() {
     let request = Import::new(Input::path(folder.path()));
     let imported = store.import_sessions("all", request, Default::default()).await.unwrap();
     assert!(imported.report.reasons.iter().any(|it| it.items[0].ends_with("empty.jsonl")));
-    for id in ["all-x", "all-b-x.jsonl"] {
+    for id in ["all-a-x.jsonl", "all-b-x.jsonl"] {
         assert_whole(&store, id).await;
     }
+}
+
+#[tokio::test]
+async fn a_file_and_its_folder_agree_on_its_session_and_alike_openings_stay_apart() {
+    let (store, folder) = (Store::new().await, tempfile::tempdir().unwrap());
+    let import = async |path: &str| {
+        let request = Import::new(Input::path(folder.path().join(path)));
+        let imported = store.import_sessions("c", request, Default::default()).await.unwrap();
+        Vec::from_iter(imported.sessions.into_iter().map(|it| format!("{} {}", it.id, it.stored)))
+    };
+    write_file(&folder, "one.jsonl", codex(true));
+    write_file(
+        &folder,
+        "two.jsonl",
+        codex(true).replace(r#""id":"r""#, r#""id":"other""#) + r#"{"type": "resp"#,
+    );
+    assert_eq!(import("one.jsonl").await, ["c 4"]);
+    assert_eq!(import("").await, ["c 0", "c-two 4"]);
+    assert_eq!(import("two.jsonl").await, ["c-two 0"]);
+
+    let of_user = format!(r#"{{"user_id": "ada", "messages": [{}]}}"#, langchain());
+    let request = Import::new(Input::text(of_user));
+    let error = store.import_sessions("u", request, Default::default()).await.unwrap_err();
+    assert!(error.to_string().contains("`user_id` names a user"));
 }

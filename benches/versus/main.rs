@@ -1,6 +1,7 @@
 //! annal beside its baselines, in one run: `cargo bench --bench versus -- --help`.
 
 mod answers;
+mod chats;
 mod files;
 mod growth;
 mod mcp;
@@ -42,6 +43,8 @@ enum Part {
     Session,
     /// Scanning, beside git
     Files,
+    /// Importing ChatGPT's export
+    Chats,
     /// The queue's rate
     Queue,
     /// Ten times the size
@@ -92,6 +95,7 @@ async fn main() -> Result<()> {
             Part::Mcp => mcp::run(size, reference.as_deref()).await?,
             Part::Session => session::run(size / 100).await?,
             Part::Files => files::run(size / 5).await?,
+            Part::Chats => chats::run(size / 10)?,
             Part::Queue => queue::run(size / 100).await?,
             Part::Growth => growth::run(size).await?,
             Part::Replica => {

@@ -1142,28 +1142,58 @@ class AsyncOperations(Handle):
         *,
         agent: str | None = None,
         allow_secrets: bool | None = None,
+        dry_run: bool | None = None,
+        format: Literal[
+            "json",
+            "markdown",
+            "yaml",
+            "mem0",
+            "mem0-markdown",
+            "basic-memory",
+            "cursor-rules",
+            "instructions",
+            "csv",
+            "tsv",
+            "letta",
+            "messages",
+            "claude-code",
+            "codex",
+            "gemini",
+            "cursor",
+            "chatgpt",
+            "langchain",
+            "swe-agent",
+        ]
+        | None = None,
         repo: str | None = None,
         scope: Literal["global", "project", "repo", "task", "agent"] | None = None,
+        skip_invalid: bool | None = None,
         task: str | None = None,
-    ) -> results.ImportCounts:
-        """Import memories from JSON or JSON Lines.
+    ) -> results.ImportedMemories:
+        """Import memories from a file.
 
         Args:
             agent: The agent of each memory that names none.
             allow_secrets: Import text even if it holds what looks like a credential.
+            dry_run: Say what would be stored and passed over, and write nothing.
+            format: What the file is. By default its content tells.
             repo: The repo of each memory that names none.
             scope: The scope of each memory that gives none.
+            skip_invalid: Pass over the items that have errors, and import the rest.
             task: The task of each memory that names none.
         """
         return await self._call_async(
             "import_memories",
             "POST /v1/imports/memories",
-            results.ImportCounts,
+            results.ImportedMemories,
             {
                 "agent": agent,
                 "allow_secrets": allow_secrets,
+                "dry_run": dry_run,
+                "format": format,
                 "repo": repo,
                 "scope": scope,
+                "skip_invalid": skip_invalid,
                 "task": task,
             },
             file,
@@ -2248,17 +2278,58 @@ class AsyncOperations(Handle):
             {"session": session},
         )
 
-    async def import_session(self, session: str, file: File) -> results.Session:
-        """Append a transcript in any provider's form.
+    async def import_session(
+        self,
+        session: str,
+        file: File,
+        *,
+        allow_secrets: bool | None = None,
+        dry_run: bool | None = None,
+        format: Literal[
+            "json",
+            "markdown",
+            "yaml",
+            "mem0",
+            "mem0-markdown",
+            "basic-memory",
+            "cursor-rules",
+            "instructions",
+            "csv",
+            "tsv",
+            "letta",
+            "messages",
+            "claude-code",
+            "codex",
+            "gemini",
+            "cursor",
+            "chatgpt",
+            "langchain",
+            "swe-agent",
+        ]
+        | None = None,
+        skip_invalid: bool | None = None,
+    ) -> results.ImportedSessions:
+        """Import a transcript.
 
         Args:
-            session: The session's id.
+            allow_secrets: Import text even if it holds what looks like a credential.
+            dry_run: Say what would be stored and passed over, and write nothing.
+            format: What the file is. By default its content tells.
+            session: The session's id. For several conversations, what their sessions' ids start
+                with.
+            skip_invalid: Pass over the items that have errors, and import the rest.
         """
         return await self._call_async(
             "import_session",
             "POST /v1/sessions/{session}/transcript",
-            results.Session,
-            {"session": session},
+            results.ImportedSessions,
+            {
+                "allow_secrets": allow_secrets,
+                "dry_run": dry_run,
+                "format": format,
+                "session": session,
+                "skip_invalid": skip_invalid,
+            },
             file,
         )
 

@@ -31,6 +31,10 @@ class Owned(Protocol):
     user_id: str | None
 
 
+def _has_bytes(write: object) -> bool:
+    return isinstance(write, dict) and isinstance(write.get("value", ""), bytes | None)
+
+
 class Handle:
     def __init__(self, backend: _native.Store | Remote, scope: Scope) -> None:
         self._backend, self._scope = backend, scope
@@ -78,26 +82,43 @@ class Handle:
         fields: dict[str, Any],
         file: File | None = None,
     ) -> T:
-        cancel = CANCEL.get()
-        request = encode({key: value for key, value in fields.items() if value is not None})
+        # An iterator is read once, and a later page asks again.
+        given = ((key, it) for key, it in fields.items() if it is not None)
+        fields = {key: list(it) if hasattr(it, "__next__") else it for key, it in given}
         if file is not None and not isinstance(file, bytes):
             with open(file, "rb") as opened:
                 file = opened.read()
         if isinstance(self._backend, _native.Store):
             try:
-                reply: str | bytes = self._backend.call(
-                    name, request, self._scope, file, cancel.native if cancel else None
-                )
+                reply = self._call_embedded(self._backend, name, fields, file)
             except _native.Failure as failure:
                 raise error_of(failure.args[0]) from None
         else:
-            reply = self._backend.call(route, request, self._scope, file, cancel)
-        result = kind(json.loads(reply))  # type: ignore[call-arg]
-        if isinstance(result, Page):
-            result._after = lambda cursor: self._call(
-                name, route, kind, json.loads(request) | cursor
+            reply = json.loads(
+                self._backend.call(route, encode(fields), self._scope, file, CANCEL.get())
             )
+        result = kind(reply)  # type: ignore[call-arg]
+        if isinstance(result, Page):
+            result._after = lambda cursor: self._call(name, route, kind, fields | cursor)
         return result
+
+    def _call_embedded(
+        self, store: _native.Store, name: str, fields: dict[str, Any], file: bytes | None
+    ) -> Any:
+        """Values of host state can be large, and so go beside the JSON."""
+        cancel = it.native if (it := CANCEL.get()) else None
+        if name == "read_state":
+            text, values = store.read_state(encode(fields), self._scope, cancel)
+            page = json.loads(text)
+            for stored, value in zip(page["values"], values, strict=True):
+                stored |= {} if value is None else {"value": value}
+            return page
+        if name == "write_state" and all(map(_has_bytes, writes := fields.get("writes", [None]))):
+            request = encode(fields | {"writes": [{**it, "value": None} for it in writes]})
+            return json.loads(
+                store.write_state(request, [it["value"] for it in writes], self._scope, cancel)
+            )
+        return json.loads(store.call(name, encode(fields), self._scope, file, cancel))
 
     async def _call_async(
         self, name: str, route: str, kind: type[T], fields: dict[str, Any], file: File | None = None

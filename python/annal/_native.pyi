@@ -21,6 +21,16 @@ class Store:
         file: bytes | None,
         cancel: Cancel | None,
     ) -> str: ...
+    def write_state(
+        self,
+        request: str,
+        values: Sequence[bytes | None],
+        scope: Sequence[str | None],
+        cancel: Cancel | None,
+    ) -> str: ...
+    def read_state(
+        self, request: str, scope: Sequence[str | None], cancel: Cancel | None
+    ) -> tuple[str, list[bytes | None]]: ...
     def close(self) -> None: ...
 
 def run_command(arguments: list[str]) -> int: ...

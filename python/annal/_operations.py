@@ -1126,28 +1126,58 @@ class Operations(Handle):
         *,
         agent: str | None = None,
         allow_secrets: bool | None = None,
+        dry_run: bool | None = None,
+        format: Literal[
+            "json",
+            "markdown",
+            "yaml",
+            "mem0",
+            "mem0-markdown",
+            "basic-memory",
+            "cursor-rules",
+            "instructions",
+            "csv",
+            "tsv",
+            "letta",
+            "messages",
+            "claude-code",
+            "codex",
+            "gemini",
+            "cursor",
+            "chatgpt",
+            "langchain",
+            "swe-agent",
+        ]
+        | None = None,
         repo: str | None = None,
         scope: Literal["global", "project", "repo", "task", "agent"] | None = None,
+        skip_invalid: bool | None = None,
         task: str | None = None,
-    ) -> results.ImportCounts:
-        """Import memories from JSON or JSON Lines.
+    ) -> results.ImportedMemories:
+        """Import memories from a file.
 
         Args:
             agent: The agent of each memory that names none.
             allow_secrets: Import text even if it holds what looks like a credential.
+            dry_run: Say what would be stored and passed over, and write nothing.
+            format: What the file is. By default its content tells.
             repo: The repo of each memory that names none.
             scope: The scope of each memory that gives none.
+            skip_invalid: Pass over the items that have errors, and import the rest.
             task: The task of each memory that names none.
         """
         return self._call(
             "import_memories",
             "POST /v1/imports/memories",
-            results.ImportCounts,
+            results.ImportedMemories,
             {
                 "agent": agent,
                 "allow_secrets": allow_secrets,
+                "dry_run": dry_run,
+                "format": format,
                 "repo": repo,
                 "scope": scope,
+                "skip_invalid": skip_invalid,
                 "task": task,
             },
             file,
@@ -2222,17 +2252,58 @@ class Operations(Handle):
             {"session": session},
         )
 
-    def import_session(self, session: str, file: File) -> results.Session:
-        """Append a transcript in any provider's form.
+    def import_session(
+        self,
+        session: str,
+        file: File,
+        *,
+        allow_secrets: bool | None = None,
+        dry_run: bool | None = None,
+        format: Literal[
+            "json",
+            "markdown",
+            "yaml",
+            "mem0",
+            "mem0-markdown",
+            "basic-memory",
+            "cursor-rules",
+            "instructions",
+            "csv",
+            "tsv",
+            "letta",
+            "messages",
+            "claude-code",
+            "codex",
+            "gemini",
+            "cursor",
+            "chatgpt",
+            "langchain",
+            "swe-agent",
+        ]
+        | None = None,
+        skip_invalid: bool | None = None,
+    ) -> results.ImportedSessions:
+        """Import a transcript.
 
         Args:
-            session: The session's id.
+            allow_secrets: Import text even if it holds what looks like a credential.
+            dry_run: Say what would be stored and passed over, and write nothing.
+            format: What the file is. By default its content tells.
+            session: The session's id. For several conversations, what their sessions' ids start
+                with.
+            skip_invalid: Pass over the items that have errors, and import the rest.
         """
         return self._call(
             "import_session",
             "POST /v1/sessions/{session}/transcript",
-            results.Session,
-            {"session": session},
+            results.ImportedSessions,
+            {
+                "allow_secrets": allow_secrets,
+                "dry_run": dry_run,
+                "format": format,
+                "session": session,
+                "skip_invalid": skip_invalid,
+            },
             file,
         )
 

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from . import errors
@@ -59,22 +60,37 @@ def error_of(text: str | bytes) -> errors.Error:
     return kind("\n".join([fields["error"], *fields.get("other_errors", [])]), fields["hint"])
 
 
-def _convert(annotation: str, value: Any) -> Any:
-    """A field's JSON as its annotation has it. An absent list is empty, and an absent flag off."""
-    if value is None:
-        return [] if annotation.startswith("list[") else False if annotation == "bool" else None
-    annotation = annotation.removesuffix(" | None")
-    if annotation == "datetime":
-        seconds, _, fraction = value.removesuffix("Z").partition(".")
-        return datetime.fromisoformat(f"{seconds}.{fraction:0<6.6}+00:00")
-    if annotation == "bytes":
-        return binascii.a2b_base64(value)
+def _time(text: str) -> datetime:
+    seconds, _, fraction = text.removesuffix("Z").partition(".")
+    return datetime.fromisoformat(f"{seconds}.{fraction:0<6.6}+00:00")
+
+
+@cache
+def _converter(annotation: str) -> Callable[[Any], Any]:
+    """From a field's JSON to its annotation's type. An absent list is empty, and a flag off."""
+    if annotation.endswith(" | None"):
+        present = _converter(annotation.removesuffix(" | None"))
+        is_list = annotation.startswith("list[")
+        return lambda value: present(value) if is_list or value is not None else None
     if annotation.startswith("list["):
-        return [_convert(annotation[len("list[") : -1], item) for item in value]
-    if annotation.startswith("dict[str, "):
-        return {key: _convert(annotation[len("dict[str, ") : -1], it) for key, it in value.items()}
+        item = _converter(annotation[len("list[") : -1])
+        return lambda value: list(map(item, value or ()))
+    if annotation == "bool":
+        return bool
     kind = vars(sys.modules["annal.results"]).get(annotation)
-    return kind(value) if isinstance(kind, type) and issubclass(kind, Result) else value
+    convert: Callable[[Any], Any]
+    if annotation == "datetime":
+        convert = _time
+    elif annotation == "bytes":
+        return lambda value: binascii.a2b_base64(value) if isinstance(value, str) else value
+    elif annotation.startswith("dict[str, "):
+        member = _converter(annotation[len("dict[str, ") : -1])
+        return lambda value: value and {key: member(it) for key, it in value.items()}
+    elif isinstance(kind, type) and issubclass(kind, Result):
+        convert = kind
+    else:
+        return lambda value: value
+    return lambda value: None if value is None else convert(value)
 
 
 class Result:
@@ -85,7 +101,8 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The reply's JSON, as the HTTP API and `--json` give it."""
-        return self._fields
+        fields: dict[str, Any] = json.loads(encode(self._fields))
+        return fields
 
     if not TYPE_CHECKING:
 
@@ -93,14 +110,14 @@ class Result:
             annotation = type(self).__annotations__.get(name)
             if annotation is None:
                 raise AttributeError(f"{type(self).__name__} has no field {name!r}")
-            value = vars(self)[name] = _convert(annotation, self._fields.get(name.rstrip("_")))
+            value = vars(self)[name] = _converter(annotation)(self._fields.get(name.rstrip("_")))
             return value
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *type(self).__annotations__]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, type(self)) and self._fields == other._fields
+        return isinstance(other, type(self)) and self.to_dict() == other.to_dict()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._fields,)

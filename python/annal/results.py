@@ -593,6 +593,8 @@ class Error(Result):
     code: str
     error: str
     hint: str
+    other_errors: list[str]
+    """The further faults that an import has found. """
 
 
 class Excerpt(Result):
@@ -861,6 +863,127 @@ class ImportCounts(Result):
     """Those that the store had already, or had in a newer form. """
     updated: int
     """Those that the store had in another form. """
+
+
+class ImportedMemories(Result):
+    """The reply to an import of memories."""
+
+    created: int
+    """New ones. """
+    dry_run: bool
+    """Nothing was written. """
+    formats: list[
+        Literal[
+            "json",
+            "markdown",
+            "yaml",
+            "mem0",
+            "mem0-markdown",
+            "basic-memory",
+            "cursor-rules",
+            "instructions",
+            "csv",
+            "tsv",
+            "letta",
+            "messages",
+            "claude-code",
+            "codex",
+            "gemini",
+            "cursor",
+            "chatgpt",
+            "langchain",
+            "swe-agent",
+        ]
+    ]
+    """The formats that the input was read as. """
+    passed_over: int
+    """Those that were left out. """
+    read: int
+    """All items: those that were stored, unchanged or passed over. """
+    reasons: list[PassedOver]
+    """Why they were, and which. """
+    redacted: int
+    """How many credentials in messages were replaced. """
+    skipped: int
+    """Those that the store had already, or had in a newer form. """
+    stored: int
+    """The new and the changed ones. """
+    unchanged: int
+    """Those that the store had already, or had in a newer form. """
+    updated: int
+    """Those that the store had in another form. """
+    warnings: list[str]
+    """What was imported otherwise than one might expect. """
+
+
+class ImportedSession(Result):
+    """Where one conversation went."""
+
+    id: str
+    """The session's id. """
+    stored: int
+    """How many of its items were new. """
+    title: str | None
+    """What the file calls it. """
+
+
+class ImportedSessions(Result):
+    """The reply to an import of transcripts."""
+
+    dry_run: bool
+    """Nothing was written. """
+    entries: int | None
+    """How many entries it has. """
+    formats: list[
+        Literal[
+            "json",
+            "markdown",
+            "yaml",
+            "mem0",
+            "mem0-markdown",
+            "basic-memory",
+            "cursor-rules",
+            "instructions",
+            "csv",
+            "tsv",
+            "letta",
+            "messages",
+            "claude-code",
+            "codex",
+            "gemini",
+            "cursor",
+            "chatgpt",
+            "langchain",
+            "swe-agent",
+        ]
+    ]
+    """The formats that the input was read as. """
+    id: str | None
+    """Its id. """
+    passed_over: int
+    """Those that were left out. """
+    project_id: str | None
+    """Its project. """
+    read: int
+    """All items: those that were stored, unchanged or passed over. """
+    reasons: list[PassedOver]
+    """Why they were, and which. """
+    redacted: int
+    """How many credentials in messages were replaced. """
+    revision: int | None
+    """It grows by one with each entry that is appended or popped, so it never repeats. """
+    sessions: list[ImportedSession]
+    """One for each conversation. """
+    stored: int
+    """The new and the changed ones. """
+    unchanged: int
+    """Those that the store had already, or had in a newer form. """
+    updated_at: datetime | None
+    """When it was last written to. """
+    user_id: str | None
+    """The end user whose it is, if any. """
+    warnings: list[str]
+    """What was imported otherwise than one might expect. """
 
 
 class IndexStats(Result):
@@ -1209,6 +1332,17 @@ class PackSummary(Result):
     """How many of each kind. """
     total_memories: int
     """How many there are. """
+
+
+class PassedOver(Result):
+    """The items that were left out for one reason."""
+
+    count: int
+    """How many. """
+    items: list[str]
+    """Where the first 1,000 are. An invalid one has its error too. """
+    reason: str
+    """It is `invalid` for those that would have refused the import. """
 
 
 class Pattern(Result):

@@ -8,11 +8,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::Thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use annal::operations::{self, Call};
-use annal::{Caller, Error, ErrorCode, Json, Options, Workspace};
+use annal::{Bytes, Caller, Error, ErrorCode, Json, Options, Workspace, WriteState};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 
 pyo3::create_exception!(
     _native,
@@ -59,12 +60,16 @@ fn wait<T: Send>(
     let (mut work, waker) = (pin!(work), Waker::from(Arc::new(Unpark(std::thread::current()))));
     loop {
         let polled = py.detach(|| {
-            let mut poll = || work.as_mut().poll(&mut Context::from_waker(&waker));
-            match poll() {
-                Poll::Pending => std::thread::park_timeout(PATIENCE),
-                ready => return ready,
+            // Taking the GIL back at each step would wait for whichever thread has it.
+            let start = Instant::now();
+            loop {
+                match work.as_mut().poll(&mut Context::from_waker(&waker)) {
+                    Poll::Pending if start.elapsed() < PATIENCE => {
+                        std::thread::park_timeout(PATIENCE)
+                    }
+                    polled => return polled,
+                }
             }
-            poll()
         });
         if let Poll::Ready(outcome) = polled {
             return outcome.map_err(failure);
@@ -101,6 +106,17 @@ struct Store {
     project: Option<String>,
 }
 
+/// The project, the user and the idempotency key.
+type Scope = [Option<String>; 3];
+
+impl Store {
+    fn engine_for(&self, [project, user, key]: Scope) -> annal::Engine {
+        let engine = project.iter().fold(self.engine.clone(), |it, project| it.in_project(project));
+        let engine = user.iter().fold(engine, |it, user| it.for_user(user));
+        key.iter().fold(engine, |it, key| it.with_idempotency_key(key))
+    }
+}
+
 #[pymethods]
 impl Store {
     #[new]
@@ -123,28 +139,57 @@ impl Store {
         })
     }
 
-    /// `scope` is the project, the user and the idempotency key.
     fn call(
         &self,
         py: Python<'_>,
         name: &str,
         request: &str,
-        scope: [Option<String>; 3],
+        scope: Scope,
         file: Option<&[u8]>,
         cancel: Option<&Bound<'_, Cancel>>,
     ) -> PyResult<String> {
         wait(py, cancel.map(Bound::get), async {
-            let [project, user, key] = scope;
-            let engine =
-                project.iter().fold(self.engine.clone(), |it, project| it.in_project(project));
-            let engine = user.iter().fold(engine, |it, user| it.for_user(user));
-            let engine = key.iter().fold(engine, |it, key| it.with_idempotency_key(key));
+            let (project, engine) = (scope[0].clone(), self.engine_for(scope));
             let call = Call {
                 named_project: project,
                 file: file.unwrap_or_default().into(),
                 ..Call::new(engine)
             };
             Ok(operations::call(name, call, &request.parse()?).await?.to_string())
+        })
+    }
+
+    /// `call` for `write_state`, with the values beside the request. In base64 they would take far longer.
+    fn write_state(
+        &self,
+        py: Python<'_>,
+        request: &str,
+        values: Vec<Option<PyBackedBytes>>,
+        scope: Scope,
+        cancel: Option<&Bound<'_, Cancel>>,
+    ) -> PyResult<String> {
+        wait(py, cancel.map(Bound::get), async {
+            let mut request: WriteState = operations::request("write_state", &request.parse()?)?;
+            for (write, value) in request.writes.iter_mut().zip(&values) {
+                write.value = value.as_ref().map(|it| Bytes(it.to_vec()));
+            }
+            Ok(Json::encode(&self.engine_for(scope).write_state(request).await?)?.to_string())
+        })
+    }
+
+    /// The same for `read_state`, with the values beside the reply.
+    fn read_state(
+        &self,
+        py: Python<'_>,
+        request: &str,
+        scope: Scope,
+        cancel: Option<&Bound<'_, Cancel>>,
+    ) -> PyResult<(String, Vec<Option<Vec<u8>>>)> {
+        wait(py, cancel.map(Bound::get), async {
+            let request = operations::request("read_state", &request.parse()?)?;
+            let mut page = self.engine_for(scope).read_state(request).await?;
+            let values = page.values.iter_mut().map(|it| Some(it.value.take()?.0)).collect();
+            Ok((Json::encode(&page)?.to_string(), values))
         })
     }
 

@@ -30,6 +30,11 @@ impl Settings {
     }
 }
 
+fn file_and_line(place: &str) -> Option<(&str, u64)> {
+    let (file, line) = place.rsplit_once(", line ")?;
+    Some((file, line.parse().ok()?))
+}
+
 fn account(report: &ImportReport, stored: String) -> Vec<String> {
     let ImportReport { read, unchanged, passed_over, redacted, .. } = report;
     let formats = Vec::from_iter(report.formats.iter().map(|it| it.as_str())).join(", ");
@@ -40,7 +45,14 @@ fn account(report: &ImportReport, stored: String) -> Vec<String> {
         lines.push(format!("{} ({}):", group.reason, group.count));
         let shown = if group.reason == "invalid" { usize::MAX } else { SHOWN };
         let named = Vec::from_iter(group.items.iter().take(shown));
-        lines.extend(named.iter().map(|item| format!("  {}", brief(item, 1000))));
+        for run in named.chunk_by(|a, b| {
+            file_and_line(a).zip(file_and_line(b)).is_some_and(|(a, b)| a.0 == b.0)
+        }) {
+            let more = run[1..].iter().filter_map(|item| file_and_line(item));
+            lines.push(more.fold(format!("  {}", brief(run[0], 1000)), |all, (_, line)| {
+                format!("{all}, {line}")
+            }));
+        }
         if let more @ 1.. = group.count - named.len() as u64 {
             lines.push(format!("  and {more} more; --json names up to 1,000"));
         }

@@ -194,6 +194,9 @@ impl Reader {
                 Ok(())
             }
         })?;
+        if spool.items == 0 {
+            tally.warn(format!("{name} holds no memories"));
+        }
         let is_personal = of_mem0.is_personal(store, access, &name, tally)?;
         let allow_secrets = request.allow_secrets;
         let comebacks = HashMap::new();

@@ -71,13 +71,13 @@ impl Input {
         Ok(self.read_to_string(limit)?.replace("\r\n", "\n").replace('\r', "\n"))
     }
 
-    /// Its first 64 KiB, and all of it.
+    /// Its first 64 KiB with line feeds for line ends, and all of it.
     pub(crate) fn peek(self) -> Result<(String, Self)> {
         let file = self.as_path().filter(|path| path.is_file()).map(Self::path);
         let (name, mut head) = (self.name.clone(), Vec::new());
         let mut rest = self.open()?;
         (&mut rest).take(64 << 10).read_to_end(&mut head).map_err(|it| unreadable(&name, &it))?;
-        let text = String::from_utf8_lossy(&head).into_owned();
+        let text = String::from_utf8_lossy(&head).replace("\r\n", "\n").replace('\r', "\n");
         Ok((text, file.unwrap_or_else(|| Self::stream(name, io::Cursor::new(head).chain(rest)))))
     }
 

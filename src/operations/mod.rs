@@ -39,13 +39,23 @@ pub fn all() -> &'static [Operation] {
     &ALL
 }
 
-/// Runs the operation of this name. The request is a JSON object with all its fields.
-pub async fn call(name: &str, call: Call, request: &Json) -> Result<Json> {
+fn find(name: &str, request: &Json) -> Result<(&'static Operation, Members)> {
     let operation = all().iter().find(|it| it.signature.name == name);
     let operation = operation
         .ok_or_else(|| Error::new(ErrorCode::NotFound, format!("there is no operation {name}")))?;
-    let members = request.fields().map_err(|_| Error::invalid("the request is not an object"))?;
+    Ok((operation, request.fields().map_err(|_| Error::invalid("the request is not an object"))?))
+}
+
+/// Runs the operation of this name. The request is a JSON object with all its fields.
+pub async fn call(name: &str, call: Call, request: &Json) -> Result<Json> {
+    let (operation, members) = find(name, request)?;
     operation.run(call, members).await
+}
+
+/// Reads a request as that operation would.
+pub fn request<R: DeserializeOwned>(name: &str, request: &Json) -> Result<R> {
+    let (operation, members) = find(name, request)?;
+    operation.signature.request.decode(members)
 }
 
 /// Rows, in groups under their tags. A row is:

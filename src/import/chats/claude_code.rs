@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::json;
 
-use super::{BOOKKEEPING, Conversation, INJECTED, Record, Turn};
+use super::{BOOKKEEPING, Conversation, INJECTED, Record, Turn, UNKNOWN};
 use crate::import::report::Tally;
 use crate::import::value::{is_blank, take, text, texts};
 
@@ -25,7 +25,7 @@ pub(super) fn read(records: Vec<Record>, tally: &Tally) -> Vec<Conversation> {
                 let main = by_agent.entry(None).or_default();
                 main.title = title.map(String::from).or(main.title.take());
                 main.about = main.title.as_ref().map(|it| json!({"title": it})).unwrap_or_default();
-                tally.pass_over(BOOKKEEPING, place);
+                tally.pass_over(if message.is_null() { BOOKKEEPING } else { UNKNOWN }, place);
                 continue;
             }
         };

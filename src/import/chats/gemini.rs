@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::{BOOKKEEPING, Conversation, INJECTED, Record, Turn};
+use super::{BOOKKEEPING, Conversation, INJECTED, Record, Turn, UNKNOWN};
 use crate::import::report::Tally;
 use crate::import::value::{is_blank, list, take, text, texts, written};
 
@@ -70,8 +70,9 @@ pub(super) fn read(records: Vec<Record>, tally: &Tally) -> Vec<Conversation> {
         let role = match text(&kind) {
             "user" => "user",
             "gemini" => "assistant",
-            _ => {
-                tally.pass_over(BOOKKEEPING, place);
+            other => {
+                let is_notice = ["info", "warning", "error"].contains(&other);
+                tally.pass_over(if is_notice { BOOKKEEPING } else { UNKNOWN }, place);
                 continue;
             }
         };

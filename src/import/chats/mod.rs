@@ -19,6 +19,7 @@ use crate::input::{Piece, Recovery, Shape, split_recovering};
 use crate::{Error, Input, Period, Result, Timestamp};
 
 const BOOKKEEPING: &str = "the client's own bookkeeping";
+const UNKNOWN: &str = "a message of an unknown type";
 const INJECTED: &str = "put in by the client, and not by the user";
 
 /// One object of a file.

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{Emit, FILE_BYTES, emit_at};
 use crate::import::fields::{canonical, limits_audience, same_field};
 use crate::import::report::Tally;
-use crate::input::place;
+use crate::input::{mistakes, place};
 use crate::{Error, Input, Result};
 
 /// The names of the column that has a memory's text, the likeliest first.
@@ -122,6 +122,13 @@ pub(in crate::import) fn read(
     emit: Emit<'_>,
 ) -> Result<()> {
     let (name, text) = (input.name().to_owned(), input.read_lines(FILE_BYTES)?);
+    if text.trim_start().starts_with("```") {
+        return Err(mistakes::on_line(
+            Error::invalid("expected a table").at(&name),
+            text.trim_start(),
+            1,
+        ));
+    }
     // Excel's own way to name the separator.
     let (text, named) = match text.as_bytes() {
         [b's', b'e', b'p', b'=', named, b'\n', ..] => (&text[5..], Some(*named)),

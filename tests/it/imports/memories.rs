@@ -147,7 +147,9 @@ async fn mem0_s_markdown_has_a_memory_for_each_block() {
     let file = block("m1", "0.9", "Above\n---\nbelow")
         + &block("m2", "high", "Tabs")
         + &block("m3", "", "Rust");
-    for (path, text) in [("export.md", &file), ("", &file.replace('\n', "\r\n"))] {
+    for (path, text) in
+        [("export.md", &file), ("", &file.replace('\n', "\r\n")), ("", &file.replace('\n', "\r"))]
+    {
         let store = Store::new().await;
         files(&store, path, &[("export.md", text)]).await.unwrap();
         assert_eq!(contents(&store).await, ["Above\n---\nbelow", "Rust", "Tabs"]);
@@ -194,6 +196,7 @@ async fn tables_as_spreadsheets_save_them_read_alike() {
         assert_eq!(contents(&store).await, ["hobby: kites", "name: Sam"]);
     }
     for (text, saying) in [
+        ("```csv\na,b\n```", "expected a table"),
         ("a,b,c\n1,2,3", "line 1: no header says which column"),
         ("id,content\n\n1,one,two", "line 3: this row has more cells"),
         ("id,content\n1,\"one\n2,two", "line 2: a quote in this row is never closed"),

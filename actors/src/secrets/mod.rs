@@ -14,6 +14,7 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 pub(crate) use mask::{holds_private_key, mask};
+pub(crate) use redact::is_encoded;
 pub use redact::redact;
 
 use crate::{Error, ErrorCode, Result};

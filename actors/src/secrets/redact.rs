@@ -7,9 +7,15 @@ use regex::bytes::Regex;
 
 use super::mask::{pattern, tokens, url_passwords};
 use crate::Result;
-use crate::session::message::part::is_encoded;
 
 const REDACTED: &str = "[redacted]";
+
+/// Bytes that were encoded as text.
+pub(crate) fn is_encoded(text: &str) -> bool {
+    text.starts_with("data:") && text.contains(";base64,")
+        || text.len() > 200
+            && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"+/=-_".contains(&it))
+}
 
 /// `name` is that of the field whose value it is, which is part of one form.
 fn in_text(name: &str, text: &str) -> (String, u64) {

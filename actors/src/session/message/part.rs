@@ -5,6 +5,7 @@ use annal_events::event::{Form, Role};
 
 use super::v1::{call, is_anthropic_only, text_of};
 use super::{Attachment, Block, Call, Medium, Object};
+use crate::secrets::is_encoded;
 
 /// The form that a part belongs to, if only one has it. The text form stands for the Vercel AI SDK's.
 pub(crate) fn home(part: &Object) -> Option<Form> {
@@ -58,13 +59,6 @@ fn is_technical(kind: &str, field: &str) -> bool {
         || field.ends_with("Id")
         || is_opaque(kind, field)
         || (kind, field) == ("image_generation_call", "result")
-}
-
-/// Bytes that were encoded as text, in a field that annal does not know.
-pub(crate) fn is_encoded(text: &str) -> bool {
-    text.starts_with("data:") && text.contains(";base64,")
-        || text.len() > 200
-            && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"+/=-_".contains(&it))
 }
 
 fn gather(json: &Json, prose: &mut Vec<String>) {

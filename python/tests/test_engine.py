@@ -73,7 +73,8 @@ def test_every_read_without_arguments_gives_the_same_embedded_and_remote(server,
     local = annal.open(tmp_path / "store", project="shop", workspace=tmp_path)
     with remote, local:
         local.remember("Orders")
-        local.scan()
+        (tmp_path / ".gitignore").write_text("tokens\n")
+        assert local.scan().root == remote.scan().root
         remote.append("chat", {"role": "user", "content": "Hi"})
         compared = 0
         for name, method in inspect.getmembers(local, inspect.ismethod):

@@ -116,7 +116,7 @@ hints! {
     },
     ImportAsSession => Each {
         cli: "use `annal session import`; if it does hold memories, name its format with --format",
-        http: "send it to `POST /v1/sessions/{session}/transcript`; if it does hold memories, set `format`",
+        http: "send it to `POST /v1/imports/sessions`; if it does hold memories, set `format`",
         mcp: "it is a transcript; tell the user",
     },
     ImportAsMemories => Each {

@@ -1183,6 +1183,61 @@ class Operations(Handle):
             file,
         )
 
+    def import_sessions(
+        self,
+        session: str,
+        file: File,
+        *,
+        allow_secrets: bool | None = None,
+        dry_run: bool | None = None,
+        format: Literal[
+            "json",
+            "markdown",
+            "yaml",
+            "mem0",
+            "mem0-markdown",
+            "basic-memory",
+            "cursor-rules",
+            "instructions",
+            "csv",
+            "tsv",
+            "letta",
+            "messages",
+            "claude-code",
+            "codex",
+            "gemini",
+            "cursor",
+            "chatgpt",
+            "langchain",
+            "swe-agent",
+        ]
+        | None = None,
+        skip_invalid: bool | None = None,
+    ) -> results.ImportedSessions:
+        """Import a transcript of any format, with an account of it.
+
+        Args:
+            allow_secrets: Import text even if it holds what looks like a credential.
+            dry_run: Say what would be stored and passed over, and write nothing.
+            format: What the file is. By default its content tells.
+            session: The session's id. For several conversations, what their sessions' ids start
+                with.
+            skip_invalid: Pass over the items that have errors, and import the rest.
+        """
+        return self._call(
+            "import_sessions",
+            "POST /v1/imports/sessions",
+            results.ImportedSessions,
+            {
+                "allow_secrets": allow_secrets,
+                "dry_run": dry_run,
+                "format": format,
+                "session": session,
+                "skip_invalid": skip_invalid,
+            },
+            file,
+        )
+
     def update_indexes(self) -> results.Indexed:
         """Return once every index, vectors included, has caught up."""
         return self._call("update_indexes", "POST /v1/index", results.Indexed, {})
@@ -2252,58 +2307,17 @@ class Operations(Handle):
             {"session": session},
         )
 
-    def import_session(
-        self,
-        session: str,
-        file: File,
-        *,
-        allow_secrets: bool | None = None,
-        dry_run: bool | None = None,
-        format: Literal[
-            "json",
-            "markdown",
-            "yaml",
-            "mem0",
-            "mem0-markdown",
-            "basic-memory",
-            "cursor-rules",
-            "instructions",
-            "csv",
-            "tsv",
-            "letta",
-            "messages",
-            "claude-code",
-            "codex",
-            "gemini",
-            "cursor",
-            "chatgpt",
-            "langchain",
-            "swe-agent",
-        ]
-        | None = None,
-        skip_invalid: bool | None = None,
-    ) -> results.ImportedSessions:
-        """Import a transcript.
+    def import_session(self, session: str, file: File) -> results.Session:
+        """Append a transcript in any provider's form.
 
         Args:
-            allow_secrets: Import text even if it holds what looks like a credential.
-            dry_run: Say what would be stored and passed over, and write nothing.
-            format: What the file is. By default its content tells.
-            session: The session's id. For several conversations, what their sessions' ids start
-                with.
-            skip_invalid: Pass over the items that have errors, and import the rest.
+            session: The session's id.
         """
         return self._call(
             "import_session",
             "POST /v1/sessions/{session}/transcript",
-            results.ImportedSessions,
-            {
-                "allow_secrets": allow_secrets,
-                "dry_run": dry_run,
-                "format": format,
-                "session": session,
-                "skip_invalid": skip_invalid,
-            },
+            results.Session,
+            {"session": session},
             file,
         )
 

@@ -310,7 +310,10 @@ pub(super) mod operations {
             export_session, "GET /v1/sessions/{session}/transcript", "Get the whole history, in OpenAI chat form"
                 => |call, Session { session }| call.export_session(&session).await;
             import_session, "POST /v1/sessions/{session}/transcript",
-                "Import a transcript" .takes_file()
+                "Append a transcript in any provider's form" .takes_file()
+                => |call, Session { session }| call.import_session(&session, call.input()).await;
+            import_sessions, "POST /v1/imports/sessions",
+                "Import a transcript of any format, with an account of it" .takes_file()
                 => |call, ImportSession { session, options, how }| {
                     call.import_sessions(&session, call.import(options), how.into()).await
                 };

@@ -72,6 +72,7 @@ POST /v1/contexts {"query": "orders", "session": "chat", "tree": {"max_nodes": 5
 POST /v1/calls {"receipt": "RECEIPT", "reply": {"role": "assistant", "content": "new"}, "no_append": true}
 POST /v1/sessions/chat/entries {"messages": [{"role": "assistant", "content": "new"}]}
 POST /v1/sessions/chat/pop {"through": 0}
+POST /v1/imports/sessions?session=chat [{"role": "user", "content": "with an account"}]
 POST /v1/sessions/chat/transcript [{"role": "user", "content": "imported"}]
 PUT /v1/sessions/chat/goals {"goals": ["new"]}
 PUT /v1/sessions/chat/tools {"definitions": [{"name": "look", "input_schema": {"type": "object"}}]}

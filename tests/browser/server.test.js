@@ -135,7 +135,8 @@ check("a flood of records leaves a bounded list, and older pages follow without 
 });
 
 check("a rare filter searches a stretch of a long log, and the rest on request", async (page, site) => {
-  await site.run("memory", "add", "The needle", "--id", "needle");
+  const needle = { id: "needle", content: "The needle", author: "tailor" };
+  await site.run("memory", "import", site.write("../needle.json", JSON.stringify(needle)));
   const hay = Array.from({ length: 4200 }, (_, index) => ({ content: `Hay ${index}` }));
   await site.run("memory", "import", site.write("../hay.json", JSON.stringify(hay)));
   // A clock that leaps with each reply, so that the page's patience ends after the first.
@@ -145,7 +146,10 @@ check("a rare filter searches a stretch of a long log, and the rest on request",
     performance.now = () => now;
     window.fetch = (url, options) => fetch(url, options).finally(() => url.startsWith("/v1/log") && (now += 1000));
   });
+  // Subjects have an index, and authors have none.
   await visit(page, "timeline?subject=needle");
+  assert.deepEqual(await positions(page), [1]);
+  await visit(page, "timeline?author=tailor");
   await shows(page.locator("main"), "Nothing in this stretch");
   await page.getByRole("button", { name: "Search further back" }).click();
   await page.locator(".record").waitFor();

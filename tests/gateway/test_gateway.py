@@ -99,7 +99,7 @@ def test_a_tool_loop_is_recorded_replayed_and_managed(gateway, language, api, st
     assert len(gateway.mock.requests) == len(gateway.calls()) == 2
 
     memory = ["memory", "add", "The weather in Ghent is told in Celsius."]
-    subprocess.run([*gateway.command, *memory], check=True)
+    subprocess.check_output([*gateway.command, *memory])
     managed = gateway.converse(language, api, "mock", stream, {"x-annal-budget": "2000"})
     assert [(it["tools"], it["text"]) for it in managed] == [(["weather"], ""), ([], TEXT)]
     assert check_recorded(gateway, managed) != session

@@ -112,7 +112,8 @@ class Remote:
             hint = "see whether the write was made, or repeat it under an idempotency key"
             raise errors.OutcomeUnknown(message, hint) from error
         cancel.waits_on = None
-        if cancel.is_set:
+        # A server that refuses a request before it has read the body hangs up afterwards.
+        if cancel.is_set or (body is not None and response.status != 200):
             connection.close()
         else:
             self._idle.setdefault(os.getpid(), []).append(connection)

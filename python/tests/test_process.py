@@ -68,6 +68,9 @@ def workspace(tmp_path):
 
 def test_a_call_releases_the_gil_and_answers_ctrl_c(workspace):
     source = """
+    import signal
+    # A shell's background job starts with it ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     held = []
     threading.Thread(target=lambda: (held.append(listener.accept()), print("waiting"))).start()
     try:

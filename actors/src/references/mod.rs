@@ -5,7 +5,7 @@
 //!
 //! | Key | Value |
 //! |---|---|
-//! | 0, a [`Term`], a position / 64 | A bit for each of those 64 records that has the term |
+//! | 0, a `Term`, a position / 64 | A bit for each of those 64 records that has the term |
 //! | 1, an event | The terms that came from its payload, and go when that is erased |
 
 mod subjects;

@@ -119,6 +119,7 @@ static LANGUAGES: &[Language] = &[
         wrappers: &["type_declaration", "const_declaration", "var_declaration"],
         closures: &["func_literal"],
     },
+    #[cfg(feature = "extra-grammars")]
     Language {
         extensions: &["java"],
         grammar: || tree_sitter_java::LANGUAGE.into(),
@@ -139,6 +140,7 @@ static LANGUAGES: &[Language] = &[
         wrappers: &[],
         closures: &["lambda_expression"],
     },
+    #[cfg(feature = "extra-grammars")]
     Language {
         extensions: &["c"],
         grammar: || tree_sitter_c::LANGUAGE.into(),
@@ -157,6 +159,7 @@ static LANGUAGES: &[Language] = &[
         wrappers: &[],
         closures: &[],
     },
+    #[cfg(feature = "extra-grammars")]
     Language {
         // A header may be either language, and this grammar reads both.
         extensions: &[
@@ -183,6 +186,7 @@ static LANGUAGES: &[Language] = &[
         wrappers: &["template_declaration"],
         closures: &["lambda_expression"],
     },
+    #[cfg(feature = "extra-grammars")]
     Language {
         extensions: &["cs"],
         grammar: || tree_sitter_c_sharp::LANGUAGE.into(),
@@ -207,6 +211,7 @@ static LANGUAGES: &[Language] = &[
         wrappers: &["field_declaration", "variable_declaration"],
         closures: &["lambda_expression", "anonymous_method_expression"],
     },
+    #[cfg(feature = "extra-grammars")]
     Language {
         extensions: &["rb", "rake", "gemspec"],
         grammar: || tree_sitter_ruby::LANGUAGE.into(),
@@ -222,6 +227,7 @@ static LANGUAGES: &[Language] = &[
         wrappers: &[],
         closures: &["lambda", "block", "do_block"],
     },
+    #[cfg(feature = "extra-grammars")]
     Language {
         extensions: &["php"],
         grammar: || tree_sitter_php::LANGUAGE_PHP.into(),

@@ -53,7 +53,7 @@ impl fmt::Debug for Watch {
 }
 
 impl Engine {
-    /// Watches the handle's workspace. Ignored folders are not watched.
+    /// Watches the handle's workspace. A change in an ignored folder sets off no scan.
     pub fn watch(&self, options: WatchOptions) -> Result<Watch> {
         let watcher = Watcher::new()?;
         let engine = self.unkeyed();

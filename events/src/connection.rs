@@ -57,7 +57,7 @@ impl Connection {
         check: bool,
     ) -> Result<Option<Self>> {
         let file = open_file(dir, options, false)?;
-        let (id, backend) = (FileId::of(&file.metadata()?), backend(file.into(), options));
+        let (id, backend) = (FileId::of(file.file())?, backend(file.into(), options));
         let probe = backend.probe();
         match builder(options)
             .set_check_integrity_on_open(check)
@@ -78,14 +78,13 @@ impl Connection {
             create(dir, Hash::from(random()?), None, options, schema)?;
         }
         let file = open_file(dir, options, true)?;
-        let metadata = file.metadata()?;
         // redb would take an empty file for a new database, and hide that a log was lost.
-        if metadata.len() == 0 {
+        if file.metadata()?.len() == 0 {
             return Err(StoreError::Damaged(format!("{FILE_NAME} is empty")));
         }
         let _turn = take_turn(dir, options.lock_timeout);
-        let backend = backend(file.into(), options);
-        let file = (FileId::of(&metadata), backend.probe());
+        let (id, backend) = (FileId::of(file.file())?, backend(file.into(), options));
+        let file = (id, backend.probe());
         Self::new(Access::Writing(builder(options).create_with_backend(backend)?), Some(file))
     }
 

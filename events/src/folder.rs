@@ -40,7 +40,7 @@ pub(crate) fn create(dir: &Path) -> Result<()> {
     Ok(dir.ancestors().skip(1).take(existing).try_for_each(sync_folder)?)
 }
 
-/// Makes a folder's new and renamed entries last through a power cut.
+/// Makes a folder's new and renamed entries last through a power cut. It does nothing on Windows.
 pub fn sync_folder(dir: &Path) -> io::Result<()> {
     if cfg!(unix) {
         fs_err::File::open(dir)?.sync_all()?;
@@ -122,10 +122,16 @@ impl LockedFolder {
             let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
             draft.as_file().set_permissions(old.permissions())?;
         }
-        let renamed = draft.persist(&path);
-        renamed.map_err(|it| {
-            StoreError::Io(format!("cannot replace {}: {}", path.display(), it.error))
-        })?;
+        // On Windows, `persist` cannot replace a file that is open, and `rename` can.
+        let (file, name) = draft.keep().map_err(|it| it.error)?;
+        if let Err(error) = std::fs::rename(&name, &path) {
+            let _ = std::fs::remove_file(name);
+            return Err(StoreError::Io(format!("cannot replace {}: {error}", path.display())));
+        }
+        // There it is the file's sync that makes its name last.
+        if cfg!(windows) {
+            file.sync_all()?;
+        }
         Ok(sync_folder(&self.dir)?)
     }
 }

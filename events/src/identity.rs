@@ -5,27 +5,44 @@
 //! that has all of the log that it has seen: its caches and its callers' positions hold for no other.
 
 use std::cmp;
-use std::fs::Metadata;
+use std::fs::File;
+use std::io;
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::connection::{Connection, FILE_NAME};
 use crate::{Head, Log, Result, Store, StoreError};
 
-/// What tells one file from another. Where a file cannot lose its name while it is open, all are equal.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+/// What tells one file from another: its volume, and its number there.
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct FileId([u64; 2]);
 
+#[cfg(unix)]
 impl FileId {
-    #[cfg(unix)]
-    pub(crate) fn of(file: &Metadata) -> Self {
+    pub(crate) fn of(file: &File) -> io::Result<Self> {
+        file.metadata().map(Self::from_metadata)
+    }
+
+    fn at(path: &Path) -> io::Result<Self> {
+        path.metadata().map(Self::from_metadata)
+    }
+
+    fn from_metadata(file: std::fs::Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
         Self([file.dev(), file.ino()])
     }
+}
 
-    #[cfg(not(unix))]
-    pub(crate) fn of(_: &Metadata) -> Self {
-        Self::default()
+#[cfg(windows)]
+impl FileId {
+    pub(crate) fn of(file: &File) -> io::Result<Self> {
+        let file = winapi_util::file::information(file)?;
+        Ok(Self([file.volume_serial_number(), file.file_index()]))
+    }
+
+    fn at(path: &Path) -> io::Result<Self> {
+        Self::of(&File::open(path)?)
     }
 }
 
@@ -74,7 +91,7 @@ impl Store {
 
     /// Whether the store's path names the connection's file.
     pub(crate) fn is_named(&self, connection: &Connection) -> bool {
-        let named = || std::fs::metadata(self.dir().join(FILE_NAME)).map(|it| FileId::of(&it)).ok();
+        let named = || FileId::at(&self.dir().join(FILE_NAME)).ok();
         connection.file.is_none_or(|own| named() == Some(own))
     }
 

@@ -61,7 +61,7 @@ pub use import::ImportError;
 pub use journal::{Journal, JournalStats};
 pub use json::{Json, JsonError};
 pub use key::Key;
-pub use lock::FileLock;
+pub use lock::{FileLock, open_lock_file};
 pub use log::{Head, Log};
 pub use record::{FORMAT_VERSION, Record};
 pub use rows::{Row, Rows};

@@ -1,10 +1,12 @@
 //! Waiting for other processes, always to a deadline: one of them may be stopped with a lock held.
 
 use std::fs::{File, TryLockError};
-use std::io;
+use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
+
+use crate::page::FILE_HEADER;
 
 /// Repeats `attempt` until it gives a value, or gives `None` once `timeout` has run out.
 pub(crate) fn poll<T, E>(
@@ -34,13 +36,36 @@ impl Drop for FileLock {
     }
 }
 
+/// Opens a file that is only there to be locked, and creates it if need be.
+pub fn open_lock_file(path: &Path) -> io::Result<File> {
+    // Windows cannot lock a file that is open only for appending.
+    let create = |_| fs_err::File::options().write(true).create(true).truncate(false).open(path);
+    fs_err::File::open(path).or_else(create).map(File::from)
+}
+
+/// Reads a store's header without taking its lock. On Windows a lock forbids that, so it waits for
+/// a commit that is under way.
+pub(crate) fn read_header(mut file: &File, timeout: Duration) -> io::Result<Vec<u8>> {
+    const ERROR_LOCK_VIOLATION: i32 = 33;
+    let is_locked =
+        |it: &io::Error| cfg!(windows) && it.raw_os_error() == Some(ERROR_LOCK_VIOLATION);
+    let header = poll(timeout, || {
+        let mut header = Vec::new();
+        file.rewind()?;
+        match file.take(FILE_HEADER as u64).read_to_end(&mut header) {
+            Err(error) if is_locked(&error) => Ok(None),
+            read => read.map(|_| Some(header)),
+        }
+    });
+    header?.ok_or_else(|| io::ErrorKind::TimedOut.into())
+}
+
 pub(crate) fn lock_file(
     path: &Path,
     timeout: Duration,
     try_lock: fn(&File) -> Result<(), TryLockError>,
 ) -> io::Result<Option<FileLock>> {
-    let create = |_| fs_err::File::options().append(true).create(true).open(path);
-    let file = File::from(fs_err::File::open(path).or_else(create)?);
+    let file = open_lock_file(path)?;
     let locked = poll(timeout, || match try_lock(&file) {
         Ok(()) => Ok(Some(())),
         Err(TryLockError::WouldBlock) => Ok(None),

@@ -179,7 +179,8 @@ impl Engine {
 
 /// A file that vanishes while it is counted counts as nothing.
 pub(super) fn size_on_disk(dir: &std::path::Path) -> u64 {
-    let size = |entry: std::fs::DirEntry| match entry.metadata() {
+    // On Windows, a folder's listing has an old size for a file that is open.
+    let size = |entry: std::fs::DirEntry| match entry.path().symlink_metadata() {
         Ok(metadata) if metadata.is_dir() => size_on_disk(&entry.path()),
         metadata => metadata.map_or(0, |metadata| metadata.len()),
     };

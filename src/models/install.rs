@@ -210,7 +210,7 @@ impl Source {
 
 /// Keeps other installs and removals out until it is dropped. Readers take no lock.
 fn lock(store: &Path) -> Result<File> {
-    let file = File::from(fs::File::options().append(true).create(true).open(store.join(LOCK))?);
+    let file = annal_events::open_lock_file(&store.join(LOCK))?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => {

@@ -13,9 +13,10 @@ use std::path::Path;
 
 use fs_err::File;
 
-use crate::page::{BLOCK, FILE_HEADER, Page, Pointer, Regions, TableRoot, Widths};
+use crate::lock::read_header;
+use crate::page::{BLOCK, Page, Pointer, Regions, TableRoot, Widths};
 use crate::record::Header;
-use crate::{EventId, Hash, Result};
+use crate::{EventId, Hash, Result, StoreOptions};
 
 /// The largest page that is looked for outside the tree.
 const MAX_PAGE: usize = 256 << 20;
@@ -100,7 +101,7 @@ impl Remains {
     }
 
     fn log_table(&mut self) -> Option<TableRoot> {
-        let header = self.read((0, FILE_HEADER));
+        let header = read_header(self.file.file(), StoreOptions::default().lock_timeout).ok()?;
         self.regions = Regions::of(&header)?;
         // The older commit may be from before an erasure.
         let [first, second] = self.regions.commits(&header);

@@ -10,6 +10,7 @@ use fs_err::File;
 use redb::{BackendError, Builder, StorageBackend};
 
 use crate::backend::{Backend, backend};
+use crate::lock::read_header;
 use crate::page::FILE_HEADER;
 use crate::{Result, StoreError, StoreOptions, catch_panic};
 
@@ -24,7 +25,7 @@ struct Overlay {
 #[derive(Debug)]
 struct Changes {
     len: u64,
-    /// Oldest first. A check writes little.
+    /// Oldest first, starting with the header as it was read. A check writes little.
     writes: Vec<(u64, Vec<u8>)>,
 }
 
@@ -43,7 +44,8 @@ impl StorageBackend for Overlay {
         let end = offset + out.len() as u64;
         let (stored, added) =
             out.split_at_mut((self.file_len.clamp(offset, end) - offset) as usize);
-        self.file.read_unchecked(offset, stored)?;
+        let in_header = (FILE_HEADER as u64).saturating_sub(offset).min(stored.len() as u64);
+        self.file.read_unchecked(offset + in_header, &mut stored[in_header as usize..])?;
         added.fill(0);
         for (at, data) in &self.changes().writes {
             let (from, to) = (offset.max(*at), end.min(at + data.len() as u64));
@@ -73,13 +75,14 @@ impl StorageBackend for Overlay {
 /// Checks every page. Gives false if it cannot tell, because a commit moved pages meanwhile.
 pub(super) fn check_every_page(path: &Path, options: &StoreOptions) -> Result<bool> {
     let state = || {
-        use std::io::Read;
-        let (file, mut header) = (File::open(path)?, Vec::new());
-        (&file).take(FILE_HEADER as u64).read_to_end(&mut header)?;
-        Ok::<_, StoreError>((header, file.metadata()?.len()))
+        let file = File::open(path)?;
+        Ok::<_, StoreError>((
+            read_header(file.file(), options.lock_timeout)?,
+            file.metadata()?.len(),
+        ))
     };
     let before = state()?;
-    let changes = Mutex::new(Changes { len: before.1, writes: Vec::new() });
+    let changes = Mutex::new(Changes { len: before.1, writes: vec![(0, before.0.clone())] });
     let overlay =
         Overlay { file: backend(File::open(path)?.into(), options), file_len: before.1, changes };
     let checked = catch_panic(|| {

@@ -46,9 +46,7 @@ impl Lock {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
         private.recursive(true).create(folder)?;
-        let file =
-            fs_err::File::options().append(true).create(true).open(folder.with_extension("lock"));
-        let file = File::from(file?);
+        let file = annal_events::open_lock_file(&folder.with_extension("lock"))?;
         let started = Instant::now();
         loop {
             match file.try_lock() {

@@ -239,7 +239,18 @@ fn main() -> ExitCode {
     start()
 }
 
+/// Windows gives the main thread 1 MB of stack, where other systems give 8.
 fn start() -> ExitCode {
+    if !cfg!(windows) {
+        return parse_and_run();
+    }
+    match std::thread::Builder::new().stack_size(8 << 20).spawn(parse_and_run) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(_) => parse_and_run(),
+    }
+}
+
+fn parse_and_run() -> ExitCode {
     let cli = match Cli::try_parse_from(arguments()) {
         Ok(cli) => cli,
         Err(error) => return usage::wrong_call(error, &Cli::command()),

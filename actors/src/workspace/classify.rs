@@ -31,7 +31,10 @@ pub(super) fn head_bytes(path: &str) -> u64 {
 pub(super) fn open(root: &Path, path: &str) -> io::Result<(File, u64)> {
     let file = site::on_disk(root, path);
     let is_folder = |path: &Path| path.symlink_metadata().is_ok_and(|it| it.is_dir());
-    if path.split('/').any(|name| name == "..")
+    // On Windows, these would make a name a path, a drive, or a stream within another file.
+    let is_foreign = cfg!(windows) && path.contains(['\\', ':']);
+    if is_foreign
+        || path.split('/').any(|name| name == "..")
         || !file.ancestors().skip(1).take_while(|folder| *folder != root).all(is_folder)
     {
         return Err(io::ErrorKind::NotFound.into());

@@ -91,6 +91,11 @@ impl Site {
         })
     }
 
+    /// As a user would type it: on Windows, without the `\\?\` of a canonical path.
+    fn shown_root(&self) -> String {
+        dunce::simplified(&self.root).display().to_string()
+    }
+
     /// Refuses a root that holds far more than a project, before it is read without being asked for.
     pub fn check_crawlable(&self) -> Result<()> {
         self.check_against(std::env::home_dir().and_then(|home| home.canonicalize().ok()))
@@ -103,7 +108,7 @@ impl Site {
             Some(home) if home.starts_with(&self.root) => "a folder that holds your home folder",
             _ => return Ok(()),
         };
-        let root = self.root.display();
+        let root = self.shown_root();
         Err(Error::invalid(format!("the workspace {root} is {what}, so it is not read unasked"))
             .with_hint("work in a project's folder"))
     }
@@ -132,7 +137,7 @@ impl Site {
                 ErrorCode::PathNotInTree,
                 format!("{} is outside the workspace", given.display()),
             )
-            .suggest(crate::Hint::GivePathWithin(self.root.display().to_string()))
+            .suggest(crate::Hint::GivePathWithin(self.shown_root()))
         })
     }
 

@@ -50,6 +50,11 @@ impl Home {
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", self.path(""));
+        if cfg!(windows) {
+            // Without its own folder's name, Windows opens no socket.
+            command.env("SYSTEMROOT", std::env::var_os("SYSTEMROOT").unwrap());
+            command.envs(["USERPROFILE", "APPDATA", "TMP"].map(|name| (name, self.path(""))));
+        }
         command.env("ANNAL_STORE", self.path("store"));
         // `setup` opens no store, and refuses an upstream that the server would not be given.
         let upstream = upstream_of(&self.path("store")).filter(|_| !line.starts_with("setup "));

@@ -133,7 +133,9 @@ impl Reader<'_> {
             let mode = mode | Mode::NO_MATCH_SLASH_LITERAL;
             gix_ignore::glob::wildmatch(pattern.as_str().into(), text.into(), mode)
         };
-        let slashed = |path: &Path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        let slashed = |path: &Path| {
+            dunce::simplified(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+        };
         let is_git_dir = |pattern: &str, mode| {
             let real_file = file.canonicalize().unwrap_or_default();
             let pattern = match pattern.strip_prefix("./") {

@@ -15,7 +15,7 @@ use tantivy::{DocSet, IndexMeta, IndexWriter, SegmentReader, TERMINATED, Tantivy
 
 use super::catalog::Row;
 use super::document::{Document, EVERYTHING};
-use super::{Corpus, Facts, Item, end_of};
+use super::{Corpus, Facts, Item, directory, end_of};
 use crate::{Error, ErrorCode, Hint, Result};
 
 /// Of the fields and the analysis. It is in the folder's name, so releases never share an index.
@@ -109,7 +109,7 @@ impl Disk {
     }
 
     fn try_open(store: &Store, folder: &std::path::Path) -> Result<Self> {
-        let index = tantivy::Index::open_in_dir(folder).map_err(failed)?;
+        let index = directory::open(folder).and_then(tantivy::Index::open).map_err(failed)?;
         let meta = index.load_metas().map_err(failed)?;
         let (position, hash): (u64, Hash) =
             serde_json::from_str(meta.payload.as_deref().unwrap_or_default()).map_err(failed)?;
@@ -287,7 +287,8 @@ pub(super) fn catch_up(
                 fs_err::remove_dir_all(&folder)?;
             }
             fs_err::create_dir_all(&folder)?;
-            (tantivy::Index::create_in_dir(&folder, schema()).map_err(failed)?, EventId::default())
+            let create = |files| tantivy::Index::builder().schema(schema()).open_or_create(files);
+            (directory::open(&folder).and_then(create).map_err(failed)?, EventId::default())
         }
     };
     let mut writer: IndexWriter = index.writer_with_num_threads(1, 64 << 20).map_err(failed)?;

@@ -9,6 +9,7 @@
 mod analyze;
 mod bm25;
 mod catalog;
+mod directory;
 mod disk;
 mod document;
 mod passage;

@@ -1,8 +1,10 @@
 //! Workers as processes: side by side, killed and interrupted.
 
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufReader};
-use std::process::{Child, ExitStatus, Stdio};
+use std::io::BufRead;
+#[cfg(unix)]
+use std::io::BufReader;
+use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -36,7 +38,7 @@ impl Running {
     }
 
     #[cfg(unix)]
-    fn interrupt(&mut self) -> ExitStatus {
+    fn interrupt(&mut self) -> std::process::ExitStatus {
         let signal = format!("kill -INT {}", self.0.id());
         assert!(std::process::Command::new("sh").args(["-c", &signal]).status().unwrap().success());
         self.0.wait().unwrap()

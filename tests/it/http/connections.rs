@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
+#[cfg(unix)]
 use super::events::Stream;
 use super::{OWNER, Served};
 

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::samples::{MARK, fill, samples};
+#[cfg(unix)]
+use super::samples::MARK;
+use super::samples::{fill, samples};
 use super::{Answer, OWNER, SHOP, Served, items};
 
 #[tokio::test]

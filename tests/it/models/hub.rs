@@ -1,4 +1,5 @@
 use std::sync::{Arc, Mutex};
+#[cfg(unix)]
 use std::time::Duration;
 
 use annal::{ErrorCode, InstallModel, Progress};
@@ -10,9 +11,9 @@ use wiremock::{Mock, MockServer, ResponseTemplate};
 use super::install::entries;
 use super::tiny::TinyBert;
 use super::{assert_close, embed_query, embedder_name};
-use crate::cli::Home;
-use crate::desk::until;
 use crate::fixture::*;
+#[cfg(unix)]
+use crate::{cli::Home, desk::until};
 
 const WEIGHTS: &str = "/acme/tiny/resolve/c0ffee/model.safetensors";
 

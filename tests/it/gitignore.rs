@@ -172,6 +172,7 @@ mod against_git {
         check(&home, "repo", ".gitignore dir/c");
     }
 
+    #[cfg(target_os = "linux")]
     fn random_patterns(random: &mut fastrand::Rng) -> String {
         const PARTS: &[&str] = &[
             "a",

@@ -98,11 +98,13 @@ impl Dice {
 }
 
 /// Another process, in which one test of this binary plays a part. Dropping it kills it.
+#[cfg_attr(not(unix), allow(dead_code))]
 struct Player {
     child: Child,
     lines: Lines<BufReader<ChildStdout>>,
 }
 
+#[cfg_attr(not(unix), allow(dead_code))]
 impl Player {
     fn start(test: &str, store: &Path, part: &str) -> Self {
         let mut child = Command::new(std::env::current_exe().unwrap())

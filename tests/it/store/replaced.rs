@@ -1,6 +1,7 @@
 //! A store that is moved, deleted or replaced under an open engine.
 
 use std::fs;
+#[cfg(target_os = "linux")]
 use std::time::Duration;
 
 use annal::ErrorCode::*;

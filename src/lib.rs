@@ -30,6 +30,9 @@
 
 mod config;
 mod engine;
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod hooks;
 mod import;
 mod input;
 mod models;
@@ -40,6 +43,7 @@ pub mod operations;
 mod private;
 mod providers;
 mod session_files;
+mod team;
 mod workspace;
 
 pub use annal_actors::calls::{
@@ -47,13 +51,14 @@ pub use annal_actors::calls::{
     UsageReport,
 };
 pub use annal_actors::context::{
-    BuildContext, CodeResults, Context, ContextDiff, ContextItem, ContextNode, ContextTree,
-    Excerpt, ItemKind, ListReceipts, NodeType, ReceiptPage, ReceiptSummary, SearchCode, Transcript,
-    TreeOptions,
+    Absence, BuildContext, CodeResults, Context, ContextDiff, ContextItem, ContextNode,
+    ContextTree, Excerpt, ItemKind, ListReceipts, NodeType, ReceiptPage, ReceiptSummary,
+    SearchCode, Transcript, TreeOptions, WhyNot,
 };
 pub use annal_actors::frames::{
     Coverage, DiffFrames, Frame, FrameDiff, FrameOrder, FramePage, FrameState, GenerateFrames,
-    Generated, GetFrames, ListFrames, NodeFrames, PlannedCall, PutFrame, Scanned, TreeStatus,
+    Generated, GetFrames, ListFrames, NodeFrames, PlannedCall, PutFrame, Retracted, Scanned,
+    TreeStatus,
 };
 pub use annal_actors::graph::{
     Cleaned, ElementLinks, ExpandMemory, Expansion, FetchStrategy, FindRelated, Graph, GraphCheck,
@@ -88,15 +93,15 @@ pub use annal_actors::state::{
     ListNamespaces, NamespacePage, ReadState, StatePage, StateValue, StateWrite, StateWritten,
     WriteState,
 };
-pub use annal_actors::workflows::Expired;
+pub use annal_actors::workflows::{Expired, Learned};
 pub use annal_actors::workspace::Target;
 pub use annal_actors::{
     Caller, Completion, Embedder, Erased, Error, ErrorCode, ImportCounts, O200kBase, Progress,
     Prompt, Provider, ProviderCall, ProviderError, ProviderLimits, Result, Tokenizer, Writer,
 };
 pub use annal_events::event::{
-    Bytes, CallStatus, DeclaredLink, ElementType, Evidence, FailureKind, Form, LinkOrigin,
-    NodeKind, Omission, PrefixBreak, Priority, Role, RunStatus, Scope, Usage,
+    Bytes, CallStatus, DeclaredLink, ElementType, Evidence, FailureKind, Form, LearnedFrom,
+    LinkOrigin, NodeKind, Omission, PrefixBreak, Priority, Role, RunStatus, Scope, Usage,
 };
 pub use annal_events::{Damage, Hash, Histogram, Json, JsonError, Verification};
 pub use jiff::Timestamp;
@@ -105,9 +110,10 @@ pub use jiff::Timestamp;
 pub use engine::gateway;
 pub use engine::{
     At, BudgetCounts, CacheCounts, ChainHead, Check, Copied, CopyStore, Diagnosis, Engine,
-    ExportLog, Freshness, ImportLog, Indexed, LogFilter, LogPage, LogRecord, LoggedEvent, Lost,
-    Maintain, Metrics, MinPosition, Options, Purge, Purged, Pushed, Rebuild, Rebuilt, Salvage,
-    Salvaged, Stats, Subscription, UpdateIndexes, Upstream, UpstreamStatus, Watch, WatchOptions,
+    ExportLog, Freshness, ImportLog, Indexed, LearnSession, LogFilter, LogPage, LogRecord,
+    LoggedEvent, Lost, Maintain, Merged, Metrics, MinPosition, Options, Purge, Purged, Pushed,
+    Rebuild, Rebuilt, Salvage, Salvaged, Stats, Subscription, UpdateIndexes, Upstream,
+    UpstreamStatus, Watch, WatchOptions,
 };
 #[cfg(feature = "model")]
 pub use engine::{EmbedderSource, ModelStatus, RemovedModel};
@@ -120,4 +126,5 @@ pub use input::{Input, Period};
 pub use models::{InstallModel, InstalledModel};
 #[doc(hidden)]
 pub use private::create_private_file;
+pub use team::{FileProblem, SharedFile, SyncFiles, Synced};
 pub use workspace::Workspace;

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use annal_actors::limits::check_name;
-use annal_actors::workspace::Site;
+use annal_actors::workspace::{Checkout, Site};
 use serde::Deserialize;
 
 use crate::config::agents::{self, Agent};
 use crate::hint::Hint;
-use crate::{Error, ErrorCode, Hash, Input, Result, Writer, config};
+use crate::{Error, ErrorCode, Hash, Input, Result, Timestamp, Writer, config, team};
 
 const FILE_NAME: &str = "annal.toml";
 
@@ -20,6 +20,22 @@ struct Settings {
     project: Option<String>,
     ignore: Vec<String>,
     agents: BTreeMap<String, Agent>,
+    hooks: Hooks,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct Hooks {
+    record: Option<bool>,
+}
+
+/// How a workspace in a git repository has come by its project.
+pub(crate) struct Origins {
+    pub project: String,
+    /// The ids that it would have, or had in an earlier release, without an `annal.toml`.
+    pub other_ids: Vec<String>,
+    /// When the repository was made, if only its path names the project.
+    pub unnamed_since: Option<Timestamp>,
 }
 
 impl Settings {
@@ -44,6 +60,8 @@ impl Settings {
 pub struct Workspace {
     root: PathBuf,
     private_file: Option<PathBuf>,
+    /// Its callers are elsewhere, so its branch says nothing of theirs.
+    is_served: bool,
 }
 
 impl Workspace {
@@ -51,7 +69,7 @@ impl Workspace {
     pub fn at(root: impl AsRef<Path>) -> Result<Self> {
         let root = root.as_ref();
         match root.canonicalize() {
-            Ok(root) if root.is_dir() => Ok(Self { root, private_file: None }),
+            Ok(root) if root.is_dir() => Ok(Self { root, private_file: None, is_served: false }),
             _ => Err(Error::invalid(format!("the workspace {} is not a folder", root.display()))),
         }
     }
@@ -72,6 +90,13 @@ impl Workspace {
         Self { private_file: path.canonicalize().ok(), ..self }
     }
 
+    /// The same workspace, as a server has it.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn served(self) -> Self {
+        Self { is_served: true, ..self }
+    }
+
     /// Its folder.
     pub fn root(&self) -> &Path {
         &self.root
@@ -80,31 +105,64 @@ impl Workspace {
     /// The project that its `annal.toml` names, else one derived from its git repository, which
     /// all that repository's worktrees share, else none.
     pub fn project(&self) -> Result<Option<String>> {
-        if let Some(project) = named_project(&self.root)? {
-            return Ok(Some(project));
+        match named_project(&self.root)? {
+            None => Ok(self.origins()?.map(|origins| origins.project)),
+            named => Ok(named),
         }
-        let Some((work_tree, git_dir)) = repository(&self.root) else {
-            return Ok(None);
+    }
+
+    pub(crate) fn origins(&self) -> Result<Option<Origins>> {
+        let Some((work_tree, own_git_dir)) = repository(&self.root) else {
+            return Ok(named_project(&self.root)?.map(|project| Origins {
+                project,
+                other_ids: Vec::new(),
+                unnamed_since: None,
+            }));
         };
+        let git_dir = as_in_the_main_worktree(&own_git_dir);
         // An `annal.toml` that is not committed yet still speaks for the other worktrees.
         let main_tree = git_dir.parent().filter(|_| git_dir.ends_with(".git"));
-        for folder in [Some(work_tree), main_tree].into_iter().flatten() {
-            if let Some(project) = named_project(folder)? {
-                return Ok(Some(project));
-            }
+        let mut named = None;
+        for folder in [Some(&*self.root), Some(work_tree), main_tree].into_iter().flatten() {
+            named = named.map_or_else(|| named_project(folder), |named| Ok(Some(named)))?;
         }
-        Ok(Some(project_id(
-            main_tree.unwrap_or(&git_dir),
-            Hash::of(git_dir.as_os_str().as_encoded_bytes()),
-        )))
+        let id = |dir: &Path| {
+            project_id(main_tree.unwrap_or(dir), Hash::of(dir.as_os_str().as_encoded_bytes()))
+        };
+        let made = git_dir.metadata().and_then(|it| it.created()).ok().filter(|_| named.is_none());
+        let (project, mut other_ids) =
+            (named.unwrap_or_else(|| id(&git_dir)), vec![id(&git_dir), id(&own_git_dir)]);
+        other_ids.dedup();
+        // A folder with a project of its own was never its repository's.
+        other_ids.retain(|other| *other != project && work_tree == self.root);
+        let unnamed_since = made.and_then(|time| time.try_into().ok());
+        Ok(Some(Origins { project, other_ids, unnamed_since }))
+    }
+
+    pub(crate) fn branch(&self) -> Option<String> {
+        Checkout::around(&self.root)?.branch()
+    }
+
+    /// The branch that a new memory is labelled with.
+    pub(crate) fn side_branch(&self) -> Option<String> {
+        Checkout::around(&self.root).filter(|_| !self.is_served)?.side_branch()
+    }
+
+    /// Whether hooks may record what is said here.
+    #[doc(hidden)]
+    pub fn is_recorded(&self) -> Result<bool> {
+        Ok(Settings::read(&self.root.join(FILE_NAME))?.hooks.record.unwrap_or(true))
     }
 
     pub(crate) fn site(&self) -> Result<Site> {
+        let mut ignore = Settings::read(&self.root.join(FILE_NAME))?.ignore;
+        // What is shared there is served as memories and notes, and not as code too.
+        ignore.extend(self.root.join(team::FOLDER).exists().then(|| format!("/{}/", team::FOLDER)));
         Ok(Site {
             root: self.root.clone(),
             private_file: self.private_file.clone(),
             code_on_request: false,
-            ignore: Settings::read(&self.root.join(FILE_NAME))?.ignore,
+            ignore,
         })
     }
 
@@ -164,6 +222,13 @@ fn repository(dir: &Path) -> Option<(&Path, PathBuf)> {
         git_dir = git_dir.join(common.trim());
     }
     Some((work_tree, git_dir.canonicalize().ok()?))
+}
+
+/// A submodule has a git folder in each worktree, `.git/worktrees/NAME/modules/…`, and is one project.
+fn as_in_the_main_worktree(git_dir: &Path) -> PathBuf {
+    let parts: Vec<_> = git_dir.iter().collect();
+    let at = parts.windows(3).position(|it| it[0] == "worktrees" && it[2] == "modules");
+    at.map_or(git_dir.into(), |at| parts[..at].iter().chain(&parts[at + 2..]).collect())
 }
 
 /// The folder's name for people, and a hash to tell it from others of that name.

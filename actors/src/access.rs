@@ -146,6 +146,12 @@ impl Access {
         Self::new(self.caller.clone(), project.map(str::to_owned), Some(user.into()))
     }
 
+    /// The same caller's request for whoever owns a partition.
+    pub(crate) fn for_owner(&self, views: &Views<'_>, partition: Option<&str>) -> Result<Self> {
+        let [project, user] = users::ids_of(views, partition)?;
+        Ok(Self::new(self.caller.clone(), project, user)?.resolved(views)?.into_owned())
+    }
+
     /// With the partition that its user has in these views.
     pub fn resolved(&self, views: &Views<'_>) -> Result<Cow<'_, Self>> {
         Ok(match self.project().zip(self.user()) {

@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 
 use annal_events::event::{
-    FrameBody, FrameLinks, JobSpec, Node, NodeKind, PastUsage, Span, SummaryBody, SummaryLinks,
-    Task, Usage,
+    FrameBody, FrameLinks, JobSpec, LearnTask, Node, NodeKind, PastUsage, Span, SummaryBody,
+    SummaryLinks, Task, Usage,
 };
 use annal_events::{EventId, Hash};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 use crate::calls::{EndCall, RecordCall, Request, StartCall};
-use crate::context::BuildRequest;
+use crate::context::{BuildRequest, Inject, Occasion};
 use crate::frames::{
-    Destination, Enqueue, EraseFrame, GenerateFrames, ImportFrames, ImportedFrame, PlaceFrame, Scan,
+    ConfirmFrame, Destination, Enqueue, EraseFrame, GenerateFrames, ImportFrames, ImportedFrame,
+    PlaceFrame, RetractFrame, Scan,
 };
 use crate::graph::{ApplyInference, CleanGraph, NewLink, Unlink};
 use crate::memory::{Coverage, ImportChunk, Imported, NewElement, RemoveElement, UpdateElement};
@@ -23,13 +24,14 @@ use crate::patterns::{
 };
 use crate::queue::{ChangeJobs, Work, WorkQueue};
 use crate::session::{
-    AppendEntries, ArchiveEntries, EraseSession, ForkSession, ImportEntries, PopEntries,
-    RecordActivity, RestoreEntries, SetGoals, SetState, SetTools,
+    AppendEntries, ArchiveEntries, Capture, EraseSession, ForkSession, Happening, ImportEntries,
+    PopEntries, RecordActivity, RestoreEntries, SetGoals, SetState, SetTools,
 };
 use crate::state::{StateWrite, WriteState};
 use crate::workflows::{
-    EnqueueSummary, EraseCall, EraseJobErrors, EraseNamespace, EraseOwner, ErasePattern,
-    EraseReceipt, EraseTool, FinishErasures, FinishJob, FinishSummary, Policy, RunRetention,
+    EnqueueLesson, EnqueueSummary, EraseCall, EraseJobErrors, EraseNamespace, EraseOwner,
+    ErasePattern, EraseReceipt, EraseTool, FinishErasures, FinishJob, FinishLesson, FinishSummary,
+    Policy, RunRetention,
 };
 use crate::workspace::Site;
 use crate::{Command, Writer};
@@ -131,8 +133,10 @@ fn frames() -> ImportFrames {
         input_cut: true,
         output_cut: true,
         created: Some(time()),
+        ..ImportedFrame::default()
     };
     ImportFrames {
+        are_own: false,
         site: site(),
         frames: vec![frame],
         allow_secrets: true,
@@ -156,6 +160,7 @@ fn finished_job() -> FinishJob {
         output_cut: true,
         created: time(),
         content: "c".into(),
+        ..FrameBody::default()
     };
     let links = FrameLinks { job: Some(id(4)), used: Some(35), sources: vec![id(3)] };
     FinishJob { claim: id(5), links, body }
@@ -270,6 +275,20 @@ fn context() -> BuildRequest {
     BuildRequest { request, site: Some(site()), summariser: Some(writer()), call: None }
 }
 
+fn lesson() -> LearnTask {
+    LearnTask { span: Span { session: id(1), entries: 2..4 }, known: vec![id(3)] }
+}
+
+fn lesson_job() -> EnqueueLesson {
+    let spec = JobSpec { task: Task::Learn(lesson()), ..summary_job().spec };
+    EnqueueLesson { spec, tokens: 9, is_awaited: true }
+}
+
+fn finished_lesson() -> FinishLesson {
+    let (writer, reply) = ("docs".into(), "{}".into());
+    FinishLesson { claim: id(5), job: id(4), used: Some(9), writer, task: lesson(), reply }
+}
+
 #[test]
 #[rustfmt::skip]
 fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
@@ -378,15 +397,26 @@ fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
             "21f3536bd5edcaffc61c26555979a4b86fa1e0f98ebff143f6b0fdc65d191448"),
         (digest(&finished_summary()), "finish_summary",
             "82a35dcdc56cb3344f6321858ba4a0d81d308f1556e0f1f5daff89b397dc962d"),
+        (digest(&Capture { session: "s".into(), happening: Happening::Compacted }), "capture",
+            "PIN1"),
+        (digest(&Inject { session: "s".into(), occasion: Occasion::Start, site: site() }), "inject",
+            "PIN2"),
+        (digest(&ConfirmFrame { id: "f".into(), destination: Destination::default() }), "confirm_frame",
+            "PIN3"),
+        (digest(&RetractFrame("f".into())), "retract_frame",
+            "PIN4"),
+        (digest(&lesson_job()), "enqueue_lesson",
+            "PIN5"),
+        (digest(&finished_lesson()), "finish_lesson",
+            "PIN6"),
     ];
     let actors = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap();
     let sources: String = actors.flat_map(|it| std::fs::read_to_string(it.unwrap().path().join("mod.rs"))).collect();
     let row = regex::Regex::new(r#"(?m)^    "(\w+)": \w+ =>"#).unwrap();
     let declared = row.captures_iter(&sources).map(|it| it.get(1).unwrap().as_str());
     assert_eq!(BTreeSet::from_iter(declared), pins.iter().map(|pin| pin.1).collect(), "pin every command");
-    for ((name, digest), released_name, released_digest) in pins {
-        assert_eq!((name, digest.as_str()), (released_name, released_digest));
-    }
+    let changed = pins.iter().filter(|((name, digest), old_name, old)| name != old_name || digest != old);
+    assert_eq!(Vec::from_iter(changed.map(|pin| &pin.0)), [&("", String::new()); 0]);
 }
 
 /// Stores hold these too, since they are what a key is now stored with.

@@ -86,6 +86,17 @@ const IN_TREE_MCP: &str = "give an existing path within the workspace, relative 
 hints! {
     Text(text: String) => Same(text),
 
+    // Learning and sharing.
+    WorkInAProject => Each {
+        cli: "work in a project's folder, or pass --project",
+        http: "give `project` in the query",
+        mcp: "this workspace has no project; tell the user",
+    },
+    MergeProject(ids: String) => Operator(&format!("`annal project merge {ids}` brings them over")),
+    KeepOrRenameProject => Operator("`annal init` keeps them, and `annal init --project NAME` starts afresh"),
+    MendSharedFiles => Operator("correct each file, and run `annal sync`"),
+    ConfigureWriter => Operator("add a provider and an `[agents.NAME]` that names it to the store's config.toml"),
+
     // Any request.
     AllowSecrets => Each {
         cli: "leave the credential out, or pass --allow-secrets if it is not a real one",

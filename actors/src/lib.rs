@@ -58,7 +58,7 @@ pub use tokenizer::{O200kBase, Tokenizer};
 
 /// Every view of this release.
 pub static SCHEMA: Schema = Schema {
-    version: 7,
+    version: 8,
     views: &[
         &memory::VIEW,
         &graph::VIEW,

@@ -11,7 +11,7 @@ use annal::{
 use crate::context::receipt;
 use crate::hyphen;
 use crate::output::{brief, line};
-use crate::{App, fields, interrupt, progress};
+use crate::{App, fields, interrupt, progress, team};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -38,6 +38,18 @@ pub enum Command {
         #[command(flatten)]
         secrets: fields::Secrets,
     },
+    /// Stop serving a note that is wrong
+    #[command(after_help = "Example:\n  annal context retract FRAME")]
+    Retract(Named),
+    /// Say that a note is still true, though its file has changed
+    #[command(after_help = "Example:\n  annal context confirm FRAME")]
+    Confirm(Named),
+    /// Write a note to a Markdown file in the repository, for your team
+    #[command(after_help = "Example:\n  annal context share FRAME")]
+    Share(Named),
+    /// Delete a note's file, so that teammates retract it; you keep it
+    #[command(after_help = "Example:\n  annal context unshare FRAME")]
+    Unshare(Named),
     /// List the project's frames, by path
     #[command(after_help = "Example:\n  annal context list --path src --heads")]
     List {
@@ -94,6 +106,12 @@ pub enum Command {
     /// Read frames from JSON Lines; each needs `path` and `content`
     #[command(after_help = "Example:\n  annal context import frames.jsonl", mut_arg("path", |it| it.value_name("FILE")))]
     Import(fields::ImportArgs),
+}
+
+#[derive(clap::Args)]
+pub struct Named {
+    /// The frame's id
+    frame: String,
 }
 
 #[derive(clap::Args)]
@@ -200,8 +218,9 @@ const METADATA: &[&str] =
 
 fn heading(frame: &Frame) -> String {
     let head = if frame.head { ", head" } else { "" };
+    let by = frame.author.as_ref().map_or(String::new(), |author| format!(", by {author}"));
     line(&format!(
-        "{}  {}  {:.0}  ({}{head})",
+        "{}  {}  {:.0}  ({}{head}{by})",
         frame.frame_id, frame.frame_type, frame.created_at, frame.state
     ))
 }
@@ -346,6 +365,21 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             (request.writer, request.frame_type) = (labels.writer, labels.frame_type);
             app.out
                 .reply(&app.engine.put_frame(request).await?, |frame| vec![frame.frame_id.clone()])
+        }
+        Command::Retract(Named { frame }) => {
+            let retracted = app.engine.retract_frame(&frame).await?;
+            app.out.reply(&retracted, |it| {
+                vec![line(&format!("retracted {} on {}", it.frame_id, it.path))]
+            })
+        }
+        Command::Confirm(Named { frame }) => {
+            app.out.reply(&app.engine.confirm_frame(&frame).await?, |it| vec![line(&it.frame_id)])
+        }
+        Command::Share(Named { frame }) => {
+            team::changed(&app.engine.share_frame(&frame).await?, app)
+        }
+        Command::Unshare(Named { frame }) => {
+            team::changed(&app.engine.unshare_frame(&frame).await?, app)
         }
         Command::List { filter, limit, cursor } => {
             let mut request = filter.resolve(app)?;

@@ -18,7 +18,7 @@ pub struct Global {
     pub store: Option<PathBuf>,
     /// The folder being worked in [default: the nearest git work tree or annal.toml]
     #[arg(long, global = true, value_name = "DIR")]
-    workspace: Option<PathBuf>,
+    pub workspace: Option<PathBuf>,
     /// The project [default: $ANNAL_PROJECT, else annal.toml's, else the git repository's]
     #[arg(long, global = true, value_name = "ID")]
     pub project: Option<String>,
@@ -74,8 +74,22 @@ pub fn moment(argument: &str) -> Result<At, String> {
         .map_err(|error: Error| format!("{error}; give a position, or {}", error.hint()))
 }
 
-fn variable(name: &str) -> Option<std::ffi::OsString> {
+pub fn variable(name: &str) -> Option<std::ffi::OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// The store's folder, given what `--store` says.
+pub fn store(named: Option<PathBuf>) -> Result<PathBuf> {
+    let named = named.or_else(|| variable("ANNAL_STORE").map(PathBuf::from));
+    if named.as_ref().is_some_and(|it| it.starts_with("postgres:") || it.starts_with("postgresql:"))
+    {
+        return Err(Error::invalid("a store is a folder on this machine, not a URL")
+            .with_hint("give the URL as --upstream"));
+    }
+    named.or_else(|| Some(dirs::data_local_dir()?.join("annal"))).ok_or_else(|| {
+        Error::invalid("there is no data directory to keep the store in")
+            .with_hint("pass --store, or set ANNAL_STORE")
+    })
 }
 
 impl Global {
@@ -110,6 +124,11 @@ impl Global {
         given.into_iter().map(|path| self.path(path)).collect()
     }
 
+    /// The same for a memory's paths.
+    pub fn path_texts(&self, given: Vec<String>) -> Result<Vec<String>> {
+        given.into_iter().map(|path| Ok(self.path(path.into())?.to_string_lossy().into())).collect()
+    }
+
     /// The project that the flags or the environment name.
     pub fn named_project(&self) -> Option<String> {
         self.project.clone().or_else(|| Some(variable("ANNAL_PROJECT")?.to_string_lossy().into()))
@@ -122,18 +141,7 @@ impl Global {
     }
 
     pub fn store(&self) -> Result<PathBuf> {
-        let named = self.store.clone().or_else(|| variable("ANNAL_STORE").map(PathBuf::from));
-        if named
-            .as_ref()
-            .is_some_and(|it| it.starts_with("postgres:") || it.starts_with("postgresql:"))
-        {
-            return Err(Error::invalid("a store is a folder on this machine, not a URL")
-                .with_hint("give the URL as --upstream"));
-        }
-        named.or_else(|| Some(dirs::data_local_dir()?.join("annal"))).ok_or_else(|| {
-            Error::invalid("there is no data directory to keep the store in")
-                .with_hint("pass --store, or set ANNAL_STORE")
-        })
+        store(self.store.clone())
     }
 
     fn named_upstream(&self) -> Result<Option<Upstream>> {
@@ -163,14 +171,13 @@ impl Global {
             .with_hint(format!("set `upstream` in {} first", config.display())))
     }
 
-    async fn engine(&self, needs: Needs, out: Output) -> Result<Engine> {
+    async fn engine(&self, needs: Needs, options: Options) -> Result<Engine> {
         let store = self.store()?;
         let upstream = match (needs, self.named_upstream()?) {
             (Needs::Files, _) => None,
             (Needs::Store | Needs::AnyStore, None) => Upstream::from_config(&store).ok().flatten(),
             (_, named) => named,
         };
-        let options = Options::default().progress(progress::records(out));
         let options = upstream.into_iter().fold(options, Options::upstream);
         let options = if needs == Needs::Project { options.read_config(&store)? } else { options };
         match Engine::open_with(&store, options).await {
@@ -182,6 +189,10 @@ impl Global {
     }
 
     pub async fn open(&self, needs: Needs, out: Output) -> Result<Engine> {
+        self.open_with(needs, Options::default().progress(progress::records(out))).await
+    }
+
+    pub async fn open_with(&self, needs: Needs, options: Options) -> Result<Engine> {
         let needs_project = needs == Needs::Project;
         if self.no_project && self.project.is_some() {
             return Err(Error::invalid("--no-project cannot be used with --project"));
@@ -191,7 +202,7 @@ impl Global {
             None => self.workspace()?.project()?,
             named => named,
         };
-        let mut engine = self.engine(needs, out).await?.as_caller(Caller::new(&self.caller));
+        let mut engine = self.engine(needs, options).await?.as_caller(Caller::new(&self.caller));
         if needs_project {
             engine = engine.in_workspace(self.workspace()?);
         }

@@ -10,9 +10,11 @@ mod fields;
 mod frames;
 mod global;
 mod graph;
+mod hook;
 mod hyphen;
 mod import;
 mod interrupt;
+mod learn;
 mod log;
 mod log_fields;
 mod lookup;
@@ -34,6 +36,7 @@ mod session;
 mod setup;
 mod spelling;
 mod state;
+mod team;
 mod tool;
 mod transfer;
 mod tree;
@@ -131,6 +134,8 @@ enum Command {
     Mcp(mcp::Args),
     Serve(serve::Args),
     Setup(setup::Args),
+    Hook(hook::Args),
+    Sync(team::Sync),
     Log(log::Args),
     #[command(flatten)]
     Admin(admin::Command),
@@ -164,6 +169,8 @@ impl Command {
             | Self::Mcp(_)
             | Self::Serve(_)
             | Self::Setup(_)
+            | Self::Hook(_)
+            | Self::Sync(_)
             | Self::Upstream(_)
             | Self::Completions { .. } => false,
             _ => true,
@@ -186,7 +193,9 @@ impl Command {
         match self {
             Self::Admin(command) => matches!(command, admin::Command::Stats),
             Self::Log(_) => true,
-            Self::Init | Self::Serve(_) | Self::Rescue(_) | Self::Project(_) => false,
+            Self::Init | Self::Serve(_) | Self::Sync(_) | Self::Rescue(_) | Self::Project(_) => {
+                false
+            }
             other => other.needs() == Needs::Project,
         }
     }
@@ -257,11 +266,17 @@ fn parse_and_run() -> ExitCode {
     };
     let out = Output::new(cli.global.wants_json());
     start_logging(cli.global.verbose, cli.command.needs());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    match runtime.map_err(Error::from).and_then(|runtime| runtime.block_on(run(cli, out))) {
+    if let Command::Hook(args) = cli.command {
+        return hook::run(args, cli.global);
+    }
+    match block_on(run(cli, out)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => out.fail(&error),
     }
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
 }
 
 async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
@@ -295,15 +310,23 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
     let at = global.at.filter(|_| !command.reads_the_past_itself());
     let needs = command.needs();
     if let Command::Mcp(args) = command {
+        let global = mcp::in_clients_project(global);
         return mcp::run(args, &global, async || open(&global, needs, at, out).await).await;
     }
     let engine = open(&global, needs, at, out).await?;
     let is_one_shot = !matches!(command, Command::Serve(_) | Command::Upstream(_));
     let app = App { engine, out, global };
+    if !matches!(command, Command::Project(_)) && app.global.named_project().is_none() {
+        let warnings = app.engine.project_warnings(None).await.unwrap_or_default();
+        warnings.iter().for_each(|warning| out.warn(warning));
+    }
     let outcome = match command {
-        Command::Init | Command::Completions { .. } | Command::Mcp(_) | Command::Rescue(_) => {
-            Ok(())
-        }
+        Command::Init
+        | Command::Completions { .. }
+        | Command::Mcp(_)
+        | Command::Hook(_)
+        | Command::Rescue(_) => Ok(()),
+        Command::Sync(args) => team::sync(args, &app).await,
         Command::Memory(command) => memory::run(command, &app).await,
         Command::Element(command) => element::run(command, &app).await,
         Command::Link(args) => graph::link(args, &app).await,

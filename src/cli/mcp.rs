@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use annal::{Engine, Error, ErrorCode, Result};
+use annal::{Engine, Error, ErrorCode, Result, Workspace};
 use tokio::sync::watch;
 
-use crate::global::Global;
-use crate::server::mcp::{self, Server, ToolSet};
+use crate::global::{Global, variable};
+use crate::server::mcp::{self, Locator, Server, ToolSet};
 
 /// How long the engine may take to close, once the last requests have had their time.
 const CLOSING: Duration = Duration::from_secs(1);
@@ -43,6 +43,15 @@ impl From<Tools> for ToolSet {
     }
 }
 
+/// Claude Code may start a server anywhere, and names its project's folder in a variable.
+pub fn in_clients_project(mut global: Global) -> Global {
+    let folder = variable("CLAUDE_PROJECT_DIR").filter(|_| global.workspace.is_none());
+    if let Some(workspace) = folder.and_then(|folder| Workspace::around(folder).ok()) {
+        global.workspace = Some(workspace.root().into());
+    }
+    global
+}
+
 /// Serves until stdin closes. Signals keep their default, since a write is atomic.
 ///
 /// A replica catches up as it opens, which takes long if its log is long or its hosts are silent,
@@ -60,6 +69,9 @@ pub async fn run(
     let (opened, engine) = watch::channel(if is_replica { None } else { Some(Ok(open().await?)) });
     let mut server =
         Server::opening(engine, args.tools.into(), args.read_only).with_max_chars(args.max_chars);
+    let is_fixed = global.no_project || global.named_project().is_some();
+    server =
+        server.located_by(Locator::new(global.workspace()?, global.workspace.is_none(), is_fixed));
     if global.caller != "cli" {
         server = server.logged_as(&global.caller);
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::element::flags;
 use crate::hyphen;
 use crate::output::{brief, line};
-use crate::{App, element, fields, interrupt, lookup, search};
+use crate::{App, element, fields, interrupt, lookup, search, team};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -47,6 +47,18 @@ pub enum Command {
     /// List the memories of the project and of none, newest first
     #[command(after_help = "Example:\n  annal memory list --tag db --limit 10")]
     List(Box<flags::Filter>),
+    /// Write a memory to a Markdown file in the repository, for your team
+    #[command(after_help = "Example:\n  annal memory share m1")]
+    Share {
+        /// Its id
+        id: String,
+    },
+    /// Delete a memory's file, so that teammates forget it; you keep it
+    #[command(after_help = "Example:\n  annal memory unshare m1")]
+    Unshare {
+        /// Its id
+        id: String,
+    },
     Search(search::Memories),
     Expand(lookup::Expand),
     Related(lookup::Related),
@@ -130,6 +142,8 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             };
             app.out.reply(&reply, |_| element::rows(&page, &active_filters, app))
         }
+        Command::Share { id } => team::changed(&app.engine.share_memory(&id).await?, app),
+        Command::Unshare { id } => team::changed(&app.engine.unshare_memory(&id).await?, app),
         Command::Search(args) => search::memories(args, app).await,
         Command::Expand(args) => lookup::expand(args, app).await,
         Command::Related(args) => lookup::related(args, app).await,
@@ -145,12 +159,19 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
     }
 }
 
-pub async fn add(request: NewElement, app: &App) -> Result<()> {
+pub async fn add(mut request: NewElement, app: &App) -> Result<()> {
+    request.paths = app.global.path_texts(request.paths)?;
     let added = app.engine.remember(request).await?;
     app.out.reply(&added, |added| vec![line(&added.memory.id)])?;
     if !app.out.json {
         let row = |it: &OtherMemory| format!("{}: {}", line(&it.id), brief(&it.content, 100));
         added.superseded.iter().for_each(|it| app.out.note(format!("it supersedes {}", row(it))));
+        for older in &added.superseded {
+            if app.engine.get_element(&older.id).await.is_ok_and(|it| it.shared) {
+                app.out
+                    .note("that one is shared; `annal memory share` puts the new one in its place");
+            }
+        }
         added.similar.iter().for_each(|it| app.out.note(format!("similar to {}", row(it))));
         if !added.similar.is_empty() {
             app.out.note("if it replaces one of those, add it again with --supersedes ID");

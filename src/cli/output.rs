@@ -52,6 +52,14 @@ impl Output {
         }
     }
 
+    /// Tells a person or a program of something that is amiss, but stops nothing.
+    pub fn warn(self, text: &str) {
+        match self.json {
+            true => drop(writeln!(io::stderr(), "{}", serde_json::json!({"warning": text}))),
+            false => self.note(format!("warning: {text}")),
+        }
+    }
+
     /// It goes to stderr, so that a result is the same bytes on every node.
     pub fn freshness(self, freshness: Freshness) {
         match Json::encode(&freshness) {

@@ -43,6 +43,14 @@ pub enum Project {
     /// Give a project what an exported project had
     #[command(after_help = "Example:\n  annal project import shop shop.json")]
     Import(ImportOwner),
+    /// Give a project what another has, and forget that one's memories
+    #[command(after_help = "Example:\n  annal project merge shop-0c5f3e2a9b71 shop")]
+    Merge {
+        /// The project to take from; it keeps its history and its receipts
+        old: String,
+        /// The project to give to
+        new: String,
+    },
     /// Erase all that a project and its users have
     #[command(alias = "remove", after_help = "Example:\n  annal project forget shop --erase")]
     Forget(ForgetArgs),
@@ -88,6 +96,12 @@ fn id(owner: &Owner) -> String {
 }
 
 fn holdings(owner: &Owner) -> String {
+    let mut counts = owner.counts;
+    counts.users *= u64::from(owner.user_id.is_none());
+    by_kind(counts)
+}
+
+fn by_kind(counts: Counts) -> String {
     let Counts {
         users,
         memories,
@@ -101,9 +115,9 @@ fn holdings(owner: &Owner) -> String {
         tools,
         frames,
         ..
-    } = owner.counts;
+    } = counts;
     fields::tally(&[
-        (if owner.user_id.is_some() { 0 } else { users }, "user", "users"),
+        (users, "user", "users"),
         (memories, "memory", "memories"),
         (elements, "other element", "other elements"),
         (sessions, "session", "sessions"),
@@ -177,6 +191,9 @@ pub async fn project(command: Project, app: &App) -> Result<()> {
         Project::Import(ImportOwner { id, input }) => {
             out.reply(&engine.import_project(&id, input.into()).await?, fields::counts)
         }
+        Project::Merge { old, new } => out.reply(&engine.merge_projects(&old, &new).await?, |it| {
+            vec![line(&format!("merged {old} into {new}: {}", by_kind(it.counts)))]
+        }),
         Project::Forget(ForgetArgs { id, dry_run: true, .. }) => {
             forgotten(engine.get_project(&id).await?, false, app)
         }

@@ -12,9 +12,9 @@ use crate::{App, element, hyphen};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  annal memory search \"where are orders stored\" --limit 5")]
 pub struct Memories {
-    /// Text, never syntax; put -- before one that looks like a flag
-    #[arg(allow_hyphen_values = hyphen::is_text_given(), value_parser = hyphen::not_a_flag)]
-    query: String,
+    /// Text, never syntax; put -- before one that looks like a flag. With a filter it may be left out
+    #[arg(allow_hyphen_values = hyphen::is_text_given(), value_parser = hyphen::not_a_flag, required_unless_present = "MemoryFilters")]
+    query: Option<String>,
     #[command(flatten)]
     owners: fields::Owners,
     #[command(flatten)]
@@ -81,7 +81,8 @@ impl Outcome<'_> {
 pub async fn memories(args: Memories, app: &App) -> Result<()> {
     let Memories { query, owners, only, limit } = args;
     let active_filters = only.active_filters().with_owners(&owners);
-    let mut request = SearchMemories::new(query).audience(owners).tags(trimmed(only.tags));
+    let mut request =
+        SearchMemories::new(query.unwrap_or_default()).audience(owners).tags(trimmed(only.tags));
     request.scope = only.scope;
     request.kind = only.kind;
     request.source = only.source;

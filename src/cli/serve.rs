@@ -93,7 +93,7 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
     let listening = Listening { link: format!("{url}/{fragment}"), url, token };
 
     let settings = Settings {
-        workspace: app.global.workspace()?,
+        workspace: app.global.workspace()?.served(),
         tokens: ActiveTokens::new(tokens),
         hosts: args.hosts,
         timeout: Duration::from_secs(args.timeout.into()),
@@ -133,6 +133,7 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
             outcome = work => outcome,
             outcome = maintain => outcome,
             () = follow_tokens => Ok(()),
+            () = warn_of_another_project(app) => Ok(()),
         }
     })
     .await;
@@ -142,6 +143,23 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
         tracing::warn!("stopped with {} connections open", server.connections.open());
     }
     served.map(drop)
+}
+
+/// Its tokens are for the project that it started in, so it does not follow its workspace to another.
+async fn warn_of_another_project(app: &App) {
+    let is_the_workspaces = !app.global.no_project && app.global.named_project().is_none();
+    while let Some(own) = app.engine.project().filter(|_| is_the_workspaces) {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        if let Ok(Some(now)) = app.global.workspace().and_then(|it| it.project())
+            && now != own
+        {
+            tracing::warn!(
+                "the workspace is now the project {now}, and this server goes on in {own}; restart it, and see `annal project merge --help`"
+            );
+            break;
+        }
+    }
+    std::future::pending().await
 }
 
 /// An address to connect to, which a wildcard is not.

@@ -50,6 +50,7 @@ pub enum Command {
         #[arg(long)]
         dir: Option<PathBuf>,
     },
+    Learn(crate::learn::Args),
     /// List sessions, those written to last first
     #[command(after_help = "Example:\n  annal session list --limit 10")]
     List {
@@ -379,6 +380,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Forget { session, entry: Some(handle), .. } => {
             fields::erased(&engine.erase_entries(&session, &handle).await?, app)
         }
+        Command::Learn(args) => crate::learn::run(args, app).await,
         Command::Search(args) => crate::search::sessions(args, app).await,
         Command::Fork { session, id, through, .. } => {
             let mut request = ForkSession::new(session, id);

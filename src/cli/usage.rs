@@ -32,6 +32,10 @@ pub fn wrong_call(error: clap::Error, root: &Command) -> ExitCode {
     let wants_json = args.iter().any(|arg| arg == "--json" || arg == "--format=json")
         || args.windows(2).any(|pair| pair == ["--format", "json"]);
     let (name, command) = meant(root, &args);
+    if name == "annal hook" {
+        let _ = error.print();
+        return crate::hook::wrong_call();
+    }
     let advice = nested_commands(error, &name, command).or_else(|| hint_of_value(error));
     if !wants_json && advice.is_none() {
         let _ = error.print();

@@ -1,6 +1,7 @@
 //! Reading TOML configuration, with errors that name the line and the likely mistake.
 
 pub(crate) mod agents;
+mod learning;
 mod retention;
 pub(crate) mod store;
 

@@ -11,7 +11,7 @@ use serde::Deserialize;
 /// A time to keep something for. None is for ever.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "toml::Value")]
-struct Age(Option<Span>);
+pub(super) struct Age(Option<Span>);
 
 impl TryFrom<toml::Value> for Age {
     type Error = &'static str;
@@ -36,7 +36,7 @@ impl TryFrom<toml::Value> for Age {
 
 impl Age {
     /// An age that reaches back beyond the calendar keeps everything.
-    fn cutoff(self, now: Timestamp) -> Option<Timestamp> {
+    pub(super) fn cutoff(self, now: Timestamp) -> Option<Timestamp> {
         Offset::UTC.to_timestamp(Offset::UTC.to_datetime(now).checked_sub(self.0?).ok()?).ok()
     }
 }

@@ -1,4 +1,4 @@
-//! The store's `config.toml`: the user's providers, writers, embeddings, upstream and retention.
+//! The store's `config.toml`: the user's providers, writers, embeddings, upstream, retention and learning.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -12,6 +12,7 @@ use annal_actors::limits::check_name;
 use serde::Deserialize;
 
 use super::agents::{Agent, writers};
+use super::learning::Learning;
 use super::retention::Retention;
 use crate::models::Embeddings;
 use crate::providers::{Api, Endpoint, Gateway, HttpProvider, OUTLINE};
@@ -29,6 +30,7 @@ struct Config {
     agents: BTreeMap<String, Agent>,
     embeddings: Option<EmbeddingsConfig>,
     retention: Retention,
+    learning: Learning,
 }
 
 #[derive(Deserialize)]
@@ -188,6 +190,10 @@ impl Config {
 
 pub(crate) fn retention(store: &Path) -> Result<Retention> {
     Ok(Config::of(store)?.0.retention)
+}
+
+pub(crate) fn learning(store: &Path) -> Result<Learning> {
+    Ok(Config::of(store)?.0.learning)
 }
 
 /// Copies a `config.toml`, less its upstream. One that cannot be read is copied as it is.

@@ -108,6 +108,23 @@ impl Engine {
         self.read(move |at| context::compare(at.views, at.access, &from, &to)).await
     }
 
+    /// Why a receipt's context lacks the element or the frame with this id, or the file at this path.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn why_not(&self, receipt: &str, wanted: &str) -> Result<crate::WhyNot> {
+        let site = self.workspace.as_ref().map(|_| self.site()).transpose()?;
+        let (receipt, wanted) = (receipt.to_owned(), wanted.to_owned());
+        self.read(move |at| {
+            context::why_not(
+                at.views,
+                at.access,
+                (site.as_ref(), at.store.dir()),
+                &receipt,
+                &wanted,
+            )
+        })
+        .await
+    }
+
     /// The context of a receipt, as it was built, checked against its hash.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn show_context(&self, receipt: &str) -> Result<Context> {
@@ -134,6 +151,14 @@ pub(super) mod operations {
         to: String,
     }
 
+    #[derive(Deserialize, JsonSchema)]
+    struct Wanted {
+        /// The receipt that a build gave.
+        receipt: String,
+        /// The id of an element or a frame, or a path.
+        item: String,
+    }
+
     table! {
         "contexts" {
             build_context, "POST /v1/contexts", "Build what a model should see, and log its receipt"
@@ -151,6 +176,8 @@ pub(super) mod operations {
                 => |call, filter| call.list_receipts(filter).await;
             show_context, "GET /v1/receipts/{receipt}", "Get a context again, byte for byte"
                 => |call, Receipt { receipt }| call.show_context(&receipt).await;
+            why_not, "GET /v1/receipts/{receipt}/why-not", "Find out why a context lacks a memory or a file"
+                => |call, Wanted { receipt, item }| call.why_not(&receipt, &item).await;
             diff_contexts, "GET /v1/receipts/{receipt}/diff", "Compare two contexts"
                 => |call, Receipts { receipt, to }| call.diff_contexts(&receipt, &to).await;
         }

@@ -191,6 +191,13 @@ impl Names<'_, '_> {
                     clause(", completing job j", links.job)
                 )
             }
+            Event::FrameRetracted(it) => format!("retracted frame {}", name(it.frame)),
+            Event::Learned(it) => format!(
+                "learned {} from {} of session {}",
+                count(it.created.len() as u64, "memory", "memories"),
+                entries(&it.span.entries),
+                name(it.span.session)
+            ),
             Event::JobQueued(_, spec) => {
                 let task = detail(spec, |spec| {
                     let task = match &spec.task {
@@ -199,6 +206,11 @@ impl Names<'_, '_> {
                             "summarise {} of session {}",
                             entries(&it.entries),
                             name(it.session)
+                        ),
+                        Task::Learn(it) => format!(
+                            "learn from {} of session {}",
+                            entries(&it.span.entries),
+                            name(it.span.session)
                         ),
                     };
                     format!(" for {} to {task}", word(&spec.writer))

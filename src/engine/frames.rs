@@ -1,14 +1,15 @@
-use annal_actors::frames::{self, Destination, Enqueue, EraseFrame, PlaceFrame, Scan};
+use annal_actors::frames::{
+    self, ConfirmFrame, Destination, Enqueue, EraseFrame, PlaceFrame, RetractFrame, Scan,
+};
 use annal_actors::workspace::Site;
 use annal_actors::{Writer, workflows};
 use tracing::instrument;
 
-use crate::hint::Hint;
 use crate::providers::OUTLINE;
 use crate::{
     DiffFrames, Engine, Erased, Error, ErrorCode, Frame, FrameDiff, FramePage, GenerateFrames,
-    Generated, GetFrames, Import, ImportCounts, ListFrames, NodeFrames, PutFrame, Result, Scanned,
-    Target, TreeStatus, WorkQueue, import,
+    Generated, GetFrames, Import, ImportCounts, ListFrames, NodeFrames, PutFrame, Result,
+    Retracted, Scanned, Target, TreeStatus, WorkQueue, import,
 };
 
 /// The tree of the handle's [workspace](Engine::in_workspace), and frames on it. Frames belong to
@@ -58,6 +59,37 @@ impl Engine {
         self.write(PlaceFrame { request, destination }).await
     }
 
+    /// Stops listing and serving a frame that is wrong. The log and its receipts keep it, and the
+    /// frame that it replaced is the head again.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn retract_frame(&self, id: &str) -> Result<Retracted> {
+        self.access()?.check_no_user()?;
+        self.write(RetractFrame(id.into())).await
+    }
+
+    /// Says that a note is still true, by writing it again for its file as that is now.
+    #[instrument(skip_all, fields(project = self.project()))]
+    pub async fn confirm_frame(&self, id: &str) -> Result<Frame> {
+        self.access()?.check_no_user()?;
+        let Frame { path, state, .. } = self.frame(id).await?;
+        if state == crate::FrameState::Missing {
+            return Err(Error::new(
+                ErrorCode::PathNotInTree,
+                format!("{path} is gone, or is ignored"),
+            )
+            .with_hint("retract the note, or write it for another path"));
+        }
+        self.unkeyed().scan().await?;
+        let destination = self.destination(&path.as_str().into()).await?;
+        self.write(ConfirmFrame { id: id.into(), destination }).await
+    }
+
+    /// Its `path` is where its file is now.
+    pub(crate) async fn frame(&self, id: &str) -> Result<Frame> {
+        let (site, id) = (self.site()?, id.to_owned());
+        self.read(move |at| frames::by_id(at.views, at.access, &site, at.store.dir(), &id)).await
+    }
+
     /// Erases a frame of the handle's project, and the frames of folders that were made from it. Given
     /// an excerpt's id, it erases that, and the excerpts of its file that share a line with it.
     #[instrument(skip_all, fields(project = self.project()))]
@@ -69,7 +101,7 @@ impl Engine {
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn import_frames(&self, request: Import) -> Result<ImportCounts> {
         self.access()?.check_no_user()?;
-        import::frames(self, self.site()?, request).await
+        import::frames(self, request, false).await
     }
 
     /// Generates the frames that a file or a folder lacks, children first. The jobs are logged
@@ -121,9 +153,7 @@ impl Engine {
     }
 
     pub(crate) fn site(&self) -> Result<Site> {
-        let none = || Error::invalid("this handle has no workspace").suggest(Hint::GiveWorkspace);
-        let site = self.workspace.as_ref().ok_or_else(none)?.site()?;
-        Ok(Site { code_on_request: self.code_on_request, ..site })
+        Ok(Site { code_on_request: self.code_on_request, ..self.workspace()?.site()? })
     }
 
     /// A path that has changed since the last scan is scanned first, so that a new frame is about
@@ -206,6 +236,11 @@ pub(super) mod operations {
             diff_frames, "GET /v1/frames/diff", "Compare two frames: by default the newest two"
                 .reach(Reach::Workspace)
                 => |call, request| call.diff_frames(request).await;
+            retract_frame, "POST /v1/frames/{id}/retract", "Stop serving a frame that is wrong"
+                => |call, Id { id }| call.retract_frame(&id).await;
+            confirm_frame, "POST /v1/frames/{id}/confirm", "Say that a note is still true of its file"
+                .reach(Reach::Workspace)
+                => |call, Id { id }| call.confirm_frame(&id).await;
             generate_frames, "POST /v1/frames/generate", "Generate the frames that a file or a folder lacks"
                 .reach(Reach::Workspace)
                 => |call, request| call.generate_frames(request).await;

@@ -7,10 +7,12 @@ use annal_actors::session::last_erasure;
 use annal_events::StoreError;
 use derive_setters::Setters;
 
-use crate::config::store::retention;
+use crate::config::store::{learning, retention};
 use crate::{Engine, ErrorCode, Expired, Purge, Result};
 
 const TICK: Duration = Duration::from_millis(500);
+/// How soon a setting for learning is noticed.
+const LOOK_AGAIN: Duration = Duration::from_secs(5);
 const AFTER_FAILURE: Duration = Duration::from_secs(30);
 
 /// What [`Engine::maintain`] does besides its usual work.
@@ -46,21 +48,47 @@ impl Chore {
 
 impl Engine {
     /// Completes interrupted erasures, [runs the retention policy](Engine::run_retention) on the whole
-    /// store, and purges if it is asked to, until the future is dropped or the engine is closed. What
+    /// store, learns from idle sessions if config.toml says so, and purges if it is asked to, until the future is dropped or the engine is closed. What
     /// fails is logged as a warning, and tried again.
     pub async fn maintain(&self, request: Maintain) -> Result<Infallible> {
         self.check_owner("maintain the store")?.check_eraser()?;
         let engine = self.unkeyed().without_project();
+        // A provider may take minutes, which no erasure should wait for.
+        tokio::select! {
+            outcome = engine.keep_erasing(&request) => outcome,
+            outcome = engine.keep_learning() => outcome,
+        }
+    }
+
+    async fn pause(&self, time: Duration) -> Result<()> {
+        let tick = self.runtime.tokio.spawn(async move { tokio::time::sleep(time).await });
+        Ok(tick.await.map_err(|_| StoreError::Closed)?)
+    }
+
+    async fn keep_learning(&self) -> Result<Infallible> {
+        let mut chore = Chore::default();
+        loop {
+            chore
+                .run("learn from idle sessions", async {
+                    self.learn_idle_sessions().await.map(drop)
+                })
+                .await?;
+            let period =
+                learning(self.store().dir()).ok().and_then(|it| it.period(self.store().now()));
+            self.pause(period.unwrap_or(LOOK_AGAIN)).await?;
+        }
+    }
+
+    async fn keep_erasing(&self, request: &Maintain) -> Result<Infallible> {
         let [mut erasures, mut retention, mut purges] = <[Chore; 3]>::default();
         let (mut last_run, mut erased_since) = (None, None);
         loop {
-            erasures.run("complete an erasure", engine.finish_erasures()).await?;
-            retention.run("run the retention policy", engine.retain_if_due(&mut last_run)).await?;
+            erasures.run("complete an erasure", self.finish_erasures()).await?;
+            retention.run("run the retention policy", self.retain_if_due(&mut last_run)).await?;
             if let Some(delay) = request.purge_after {
-                purges.run("purge", engine.purge_if_due(delay, &mut erased_since)).await?;
+                purges.run("purge", self.purge_if_due(delay, &mut erased_since)).await?;
             }
-            let tick = self.runtime.tokio.spawn(async { tokio::time::sleep(TICK).await });
-            tick.await.map_err(|_| StoreError::Closed)?;
+            self.pause(TICK).await?;
         }
     }
 

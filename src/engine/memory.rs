@@ -33,8 +33,34 @@ impl Engine {
     /// # }
     /// ```
     #[instrument(skip_all, fields(project = self.project()))]
-    pub async fn add_element(&self, element: NewElement) -> Result<Element> {
+    pub async fn add_element(&self, mut element: NewElement) -> Result<Element> {
+        if let Ok(workspace) = self.workspace() {
+            self.place_paths(&mut element.paths)?;
+            element.marks.related_paths = self.paths_among(&element.related_to);
+            let is_its_own = self.user().is_none() && !element.marks.shared;
+            element.marks.branch = is_its_own.then(|| workspace.side_branch()).flatten();
+        }
         self.for_element(&element).write_unprepared(element).await
+    }
+
+    /// Spells a memory's paths from the root of the workspace, if there is one.
+    fn place_paths(&self, paths: &mut [String]) -> Result<()> {
+        if self.workspace.is_some() && !paths.is_empty() {
+            let site = self.site()?;
+            for path in paths.iter_mut().filter(|path| !path.trim().is_empty()) {
+                *path = site.resolve(path.as_ref())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The ids that are paths of the workspace, each with its spelling from the root.
+    fn paths_among(&self, ids: &[String]) -> Vec<(String, String)> {
+        let placed = |id: &String| {
+            let site = self.site().ok()?;
+            Some((id.clone(), site.resolve(id.as_ref()).ok().filter(|path| site.has(path))?))
+        };
+        ids.iter().filter(|id| id.contains(['/', '.'])).filter_map(placed).collect()
     }
 
     /// Adds a memory as [`Engine::add_element`] does, and then searches for the current ones that are
@@ -83,7 +109,8 @@ impl Engine {
 
     /// Makes a new revision of an element, unless the changes change nothing.
     #[instrument(skip_all, fields(project = self.project()))]
-    pub async fn update_element(&self, update: UpdateElement) -> Result<Element> {
+    pub async fn update_element(&self, mut update: UpdateElement) -> Result<Element> {
+        self.place_paths(update.paths.as_deref_mut().unwrap_or_default())?;
         self.write(update).await
     }
 

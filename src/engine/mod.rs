@@ -17,9 +17,11 @@ pub mod gateway;
 mod graph;
 mod holders;
 mod index;
+mod learning;
 mod log;
 mod maintenance;
 mod memory;
+mod merge;
 mod metrics;
 #[cfg(feature = "model")]
 mod model;
@@ -34,6 +36,7 @@ mod salvage;
 mod session;
 mod state;
 mod subscription;
+mod team;
 mod upstream;
 mod watch;
 
@@ -56,8 +59,10 @@ pub use doctor::{Check, Diagnosis};
 pub use export::{ExportLog, ImportLog};
 use holders::naming_holders;
 pub use index::{Indexed, UpdateIndexes};
+pub use learning::LearnSession;
 pub use log::{LogFilter, LogPage, LogRecord, LoggedEvent};
 pub use maintenance::Maintain;
+pub use merge::Merged;
 pub use metrics::{BudgetCounts, CacheCounts, Metrics};
 #[cfg(feature = "model")]
 pub use model::{EmbedderSource, ModelStatus, RemovedModel};
@@ -79,9 +84,11 @@ pub(crate) fn operations() -> Vec<crate::operations::Operation> {
         graph::operations::rows,
         context::operations::rows,
         session::operations::rows,
+        learning::operations::rows,
         calls::operations::rows,
         state::operations::rows,
         frames::operations::rows,
+        team::operations::rows,
         queue::operations::rows,
         patterns::operations::rows,
         owners::operations::rows,
@@ -309,7 +316,12 @@ impl Engine {
         access.check_unbound(what).and_then(|()| access.check_writer()).map(|()| access)
     }
 
-    fn store(&self) -> &Arc<Store> {
+    pub(crate) fn workspace(&self) -> Result<&Workspace> {
+        let none = || crate::Error::invalid("this handle has no workspace");
+        self.workspace.as_deref().ok_or_else(|| none().suggest(crate::hint::Hint::GiveWorkspace))
+    }
+
+    pub(crate) fn store(&self) -> &Arc<Store> {
         self.runtime.journal.store()
     }
 

@@ -106,6 +106,14 @@ pub(super) mod operations {
         options: ImportOptions,
     }
 
+    #[derive(Deserialize, JsonSchema)]
+    struct Merge {
+        /// The project to take from.
+        id: String,
+        /// The project to give to.
+        into: String,
+    }
+
     table! {
         "users" {
             list_users, "GET /v1/users", "List the project's users, with what each has" .surveys()
@@ -126,6 +134,9 @@ pub(super) mod operations {
                 => |call, Id { id }| Ok(call.export_project(&id).await?.json.parse::<Json>()?);
             import_project, "POST /v1/projects/{id}/import", "Give a project what an exported one had" .takes_file()
                 => |call, ImportOwner { id, options }| call.import_project(&id, call.import(options)).await;
+            merge_projects, "POST /v1/projects/{id}/merge", "Give another project what this one has"
+                .reach(Reach::Store).surveys()
+                => |call, Merge { id, into }| call.merge_projects(&id, &into).await;
             erase_project, "DELETE /v1/projects/{id}", "Erase all that a project and its users have" .erases()
                 => |call, Erase { id, dry_run }| {
                     if dry_run { call.get_project(&id).await } else { call.erase_project(&id).await }

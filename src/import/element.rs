@@ -93,6 +93,13 @@ pub(super) fn read(
     new.confidence = fields.number("confidence")?;
     new.key = fields.text("key")?;
     new.source = fields.text("source")?;
+    // Only where annal printed it. Other systems have fields of these names too, which are metadata.
+    if fields.has("content_hash") && new.element_type == ElementType::Memory {
+        new.paths = fields.take_if_it_is("paths").unwrap_or_default();
+        new.branch = fields.take_if_it_is("branch");
+        new.marks.shared = fields.take_if_it_is("shared").unwrap_or(false);
+        new.marks.learned_from = fields.take_if_it_is("learned_from");
+    }
     for name in DERIVED {
         fields.raw(name);
     }

@@ -151,6 +151,12 @@ impl Fields {
         self.raw(name).map(|value| value.decode().map_err(wrong)).transpose()
     }
 
+    /// A value of another type stays unread.
+    pub(super) fn take_if_it_is<T: DeserializeOwned>(&mut self, name: &str) -> Option<T> {
+        let value = self.0.get(&normal(name))?.1.decode().ok()?;
+        self.raw(name).and(Some(value))
+    }
+
     /// An empty text counts as absent, as an empty cell of a table would.
     pub(super) fn text(&mut self, name: &str) -> Result<Option<String>> {
         let text = self.raw(name).map(|value| {

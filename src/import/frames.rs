@@ -5,7 +5,6 @@ use std::str::FromStr;
 
 use annal_actors::frames::{ImportFrames, ImportedFrame};
 use annal_actors::limits::ELEMENT_BYTES;
-use annal_actors::workspace::Site;
 
 use super::fields::{Fields, check_user};
 use crate::input::{Item, Piece, Shape, Spool, split};
@@ -37,8 +36,12 @@ fn usage(object: Json) -> Result<Usage> {
 }
 
 fn frame(item: &Item) -> Result<ImportedFrame> {
-    let mut fields = Fields::of(&item.json)?;
+    let fields = Fields::of(&item.json)?;
     check_user(&item.json, None)?;
+    from_fields(fields)
+}
+
+pub(super) fn from_fields(mut fields: Fields) -> Result<ImportedFrame> {
     let frame = ImportedFrame {
         path: fields.required("path")?,
         content: fields.required("content")?,
@@ -55,17 +58,29 @@ fn frame(item: &Item) -> Result<ImportedFrame> {
         input_cut: fields.flag("input_cut")?.unwrap_or(false),
         output_cut: fields.flag("output_cut")?.unwrap_or(false),
         created: fields.period("created_at", "created")?.map(Period::start),
+        author: fields.text("author")?,
+        retracted: fields.flag("retracted")?.unwrap_or(false),
     };
     fields.ignore_rest(GUARDED)?;
     Ok(frame)
 }
 
-pub(crate) async fn frames(engine: &Engine, site: Site, request: Import) -> Result<ImportCounts> {
-    let access = engine.access()?;
+/// `are_own` if they are a whole project's, and no teammate's.
+pub(crate) async fn frames(
+    engine: &Engine,
+    request: Import,
+    are_own: bool,
+) -> Result<ImportCounts> {
+    let (site, access) = (engine.site()?, engine.access()?);
     access.check_writer()?;
     let Import { input, allow_secrets, .. } = request;
-    let chunk =
-        move |frames, input| ImportFrames { site: site.clone(), frames, allow_secrets, input };
+    let chunk = move |frames, input| ImportFrames {
+        site: site.clone(),
+        frames,
+        allow_secrets,
+        input,
+        are_own,
+    };
     let checker = chunk(Vec::new(), Hash::default());
     let fill = move |store: &annal_events::Store, _: &_| {
         let check = |piece: Piece<'_>| match piece {

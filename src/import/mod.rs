@@ -20,6 +20,7 @@ mod pattern_xml;
 mod patterns;
 mod report;
 mod sessions;
+pub(crate) mod shared;
 mod transcript;
 mod value;
 mod wikilinks;

@@ -274,7 +274,7 @@ pub(crate) async fn owner(engine: &Engine, request: Import) -> Result<ImportCoun
         counts += engine.import_memories(all).await?;
     }
     if !frames.is_empty() {
-        counts += engine.import_frames(importer.items("frames", frames)?).await?;
+        counts += super::frames(engine, importer.items("frames", frames)?, true).await?;
     }
     for link in links {
         count(&mut counts, importer.link(link).await?);

@@ -4,7 +4,7 @@ mod cancellable;
 mod items;
 pub(crate) mod mistakes;
 mod spool;
-mod surrogates;
+pub(crate) mod surrogates;
 mod time;
 pub(crate) mod yaml;
 

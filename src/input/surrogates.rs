@@ -6,7 +6,7 @@ fn unit(json: &[u8]) -> Option<u16> {
 }
 
 /// Puts the replacement character in the place of each.
-pub(super) fn replace_halves(json: &mut [u8]) {
+pub(crate) fn replace_halves(json: &mut [u8]) {
     let mut at = 0;
     while let Some(found) = json.iter().skip(at).position(|&byte| byte == b'\\') {
         at += found;

@@ -7,6 +7,7 @@ mod audit;
 mod calls;
 mod code;
 mod decide;
+mod inject;
 mod layout;
 mod losses;
 mod recall;
@@ -17,6 +18,7 @@ mod select;
 mod tokens;
 mod transcript;
 mod tree;
+mod why_not;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -28,6 +30,8 @@ pub(crate) use audit::summary;
 pub use audit::{ContextDiff, ListReceipts, ReceiptPage, ReceiptSummary, compare, receipts};
 pub use calls::show_call;
 pub use code::{CodeResults, Excerpt, SearchCode};
+pub(crate) use inject::without_contexts;
+pub use inject::{Inject, Injection, Occasion, without_injections};
 pub(crate) use layout::quote;
 pub(crate) use replay::find as find_receipt;
 pub use replay::{show, show_at};
@@ -36,6 +40,7 @@ pub use request::{BuildContext, BuildRequest, TreeOptions};
 use tokio::sync::oneshot;
 pub use transcript::{Transcript, export};
 pub use tree::{ContextNode, ContextTree, NodeType};
+pub use why_not::{Absence, WhyNot, why_not};
 
 use crate::calls::{Call, RecordCall};
 use crate::command::{Reply, Write, blocking, commands, first};
@@ -73,6 +78,7 @@ pub struct Selector {
 
 commands!(ContextBuilder {
     "build_context": BuildRequest => Context = Self::build; BuildRequest::digest_without_site,
+    "inject": Inject => Option<Injection> = |own, write, request| Box::pin(inject::run(write, own.selector.clone(), request)),
     "record_call": RecordCall => Call = |own, write, call| calls::record(write, own.selector.tokenizer.clone(), call),
 });
 

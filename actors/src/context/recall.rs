@@ -7,13 +7,12 @@ use annal_events::event::{Omission, Scope, Why};
 use crate::index::text::{FoundBy, Hit, Searcher};
 use crate::limits::{check_fraction, check_query};
 use crate::memory::{
-    self, Candidate, Found, MAX_PASSED, Ranked, Recall, Recalled, Search, SearchMemories, weight,
+    self, Candidate, Found, MAX_PASSED, PINNED, Ranked, Recall, Recalled, Search, SearchMemories,
+    weight,
 };
 use crate::{Result, graph};
 
-/// A memory with this tag is offered to every context, whatever its query.
-const PINNED: &str = "pinned";
-const MAX_PINNED: usize = 100;
+pub(super) const MAX_PINNED: usize = 100;
 /// So many matches are offered whatever the budget, and so many bring what they link to.
 const MIN_MATCHES: usize = 100;
 const MAX_LINKS_EACH: usize = 20;
@@ -27,11 +26,11 @@ const LABEL_TOKENS: u64 = 3;
 const MAX_PASSAGES: usize = 12;
 
 /// A tenth more for each step of scope, so that relevance counts for most.
-fn worth(scope: Scope, confidence: f64) -> f64 {
+pub(super) fn worth(scope: Scope, confidence: f64) -> f64 {
     confidence * (0.9 + 0.1 * weight(scope))
 }
 
-fn reason(hit: &Hit, is_best: bool) -> Why {
+pub(super) fn reason(hit: &Hit, is_best: bool) -> Why {
     let relevance = (hit.score * 100.0).round() as u64;
     match hit.found_by {
         FoundBy::Words => Why::Matched(relevance),
@@ -115,6 +114,23 @@ impl Recall<'_, '_> {
             self.add_spare(&mut recalled, budget, |it| !places.contains_key(&it.subject))?;
         }
         Ok(recalled)
+    }
+
+    /// Puts the memories about these paths first, but for the pinned ones.
+    pub(super) fn add_those_about(&self, recalled: &mut Recalled, paths: &[String]) -> Result<()> {
+        let all = &mut recalled.candidates;
+        let mut about = self.about(paths.iter().map(String::as_str))?;
+        let pinned = all.iter().take_while(|it| it.why == Why::Pinned).count();
+        about.retain(|new| all[..pinned].iter().all(|it| it.subject != new.subject));
+        all.retain_mut(|old| match about.iter_mut().find(|new| new.subject == old.subject) {
+            Some(new) => {
+                new.passages = std::mem::take(&mut old.passages);
+                false
+            }
+            None => true,
+        });
+        all.splice(pinned..pinned, about);
+        Ok(())
     }
 
     /// Adds the best of the other memories in scope, until the candidates would fill the budget.

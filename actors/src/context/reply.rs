@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use annal_events::event::{
-    ElementBody, Evidence, Form, FrameBody, MemoryFields, Omission, Part, PrefixBreak, Receipt, Why,
+    ElementBody, Evidence, Form, FrameBody, MemoryFields, Omission, Part, PrefixBreak, Receipt,
+    SessionName, Why,
 };
 use annal_events::{Hash, Json, Views, words};
 use itertools::Itertools;
@@ -155,6 +156,8 @@ words! {
         Content = "content",
         /// Fields of a client's request besides its messages, such as its tools.
         Fields = "fields",
+        /// An entry of an earlier session, which a hook has injected.
+        Turn = "turn",
     }
 }
 
@@ -165,7 +168,7 @@ words! {
 pub struct ContextItem {
     /// What it is.
     pub kind: ItemKind,
-    /// The id of an element, a frame or an excerpt.
+    /// The id of an element, a frame or an excerpt, or of a turn's session.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     /// The type of a block, or the name of a field or a tool, that was left out.
@@ -221,6 +224,7 @@ fn explain(views: &Views<'_>, memory: Option<&MemoryFields>, why: Why) -> Result
         Why::Near(score) => {
             Some(format!("near the query in meaning (relevance {})", relevance(score)))
         }
+        Why::Decision => Some("among the newest decisions".into()),
         Why::InPeriod => Some("from a period that the query names".into()),
         Why::Spare => Some("no match, and there was spare room".into()),
         Why::LinkedFrom(source) => {
@@ -310,6 +314,19 @@ impl ContextItem {
             Part::Recalled { index, .. } => {
                 run(ItemKind::Recalled, &explain(views, None, why)?, &(*index..index + 1))
             }
+            Part::Turn(turn) => match views.log().payload::<SessionName>(turn.session)? {
+                Some(name) if views.log().has_payload(turn.entry)? => {
+                    let reason = match turn.is_last {
+                        true => "where the last session stopped".into(),
+                        false => explain(views, None, why)?,
+                    };
+                    Self {
+                        id: Some(name.id),
+                        ..run(ItemKind::Turn, &reason, &(turn.index..turn.index + 1))
+                    }
+                }
+                _ => item(ItemKind::Erased, "erased"),
+            },
             Part::Passages { subject, body, .. } => {
                 let whole = Part::Element { subject: *subject, body: *body };
                 let item = Self::of(history, receipt, &whole, why)?;

@@ -3,20 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annal_events::event::{
-    ErasedFrames, FrameBody, FrameLinks, Node, NodeKind, Nothing, Outcome, TreeChanges, TreeId,
-    TreeRoot,
+    ErasedFrames, FrameBody, FrameLinks, Node, NodeKind, Nothing, Outcome, Retraction, TreeChanges,
+    TreeId, TreeRoot,
 };
 use annal_events::{Event, EventId, Moment, Views};
 use jiff::Timestamp;
 
-use super::Scanned;
-use super::query::{self, Tree};
+use super::query::{self, PathFrame, Tree};
 use super::view::{self, ErasureRow, VIEW};
+use super::{ConfirmFrame, Destination, FrameState, OUTLINE, Scanned};
 use crate::command::Decision;
 use crate::counts::stored_counts;
 use crate::workspace::site::{self, ROOT};
 use crate::workspace::walk::Listing;
-use crate::{Access, Error, Hint, Result};
+use crate::{Access, Error, Result};
 
 pub(super) type Changes = Vec<(String, Option<Node>)>;
 
@@ -136,10 +136,64 @@ pub(super) fn put(access: &Access, body: FrameBody, moment: Moment) -> Decision 
     added(access.project().map(str::to_owned), FrameLinks::default(), body, moment)
 }
 
+pub(super) fn retract(views: &Views<'_>, access: &Access, id: &str) -> Result<Decision> {
+    let header = query::find(views, access, id)?;
+    let frame = header.subject;
+    let series = view::series_with(views.table(&VIEW)?, access.project(), &header.path, frame)?;
+    let series = series.first().map_or(frame, |first| first.subject);
+    let event = Event::FrameRetracted(Retraction { frame, series });
+    Ok(Decision {
+        partition: access.project().map(str::to_owned),
+        events: Vec::from_iter((!header.is_retracted).then_some(event)),
+        outcome: Outcome { events: vec![frame], counts: Vec::new() },
+        about: vec![frame],
+    })
+}
+
+/// The new frame is made from the old one, so erasing that erases both. Nothing is written if the
+/// head says the same already.
+pub(super) fn confirm(
+    views: &Views<'_>,
+    access: &Access,
+    ConfirmFrame { id, destination }: &ConfirmFrame,
+    moment: Moment,
+) -> Result<Decision> {
+    let (header, project) = (query::find(views, access, id)?, access.project().map(str::to_owned));
+    let old = query::body(views, header.subject)?;
+    if old.provider.as_deref() == Some(OUTLINE) {
+        return Err(Error::invalid(format!(
+            "frame {id} is an outline, which is made from its file"
+        ))
+        .with_hint("confirm a note; the next scan that outlines replaces this one"));
+    }
+    let Destination { root, path, node, sketch, .. } = destination.clone();
+    let frames = Tree::of(views, access.project(), &root)?.frames_at(&path, Some(&node))?;
+    let is_head =
+        |it: &&PathFrame| it.state == FrameState::Fresh && it.header.slot() == header.slot();
+    if let Some(head) = frames.iter().find(is_head).map(|frame| &frame.header)
+        && head.path == path
+        && query::body(views, head.subject)?.content == old.content
+    {
+        let outcome = Outcome { events: vec![head.subject], counts: Vec::new() };
+        return Ok(Decision { partition: project, outcome, ..Decision::default() });
+    }
+    let links = FrameLinks { sources: vec![header.subject], ..FrameLinks::default() };
+    let body = FrameBody {
+        id: uuid::Uuid::now_v7().to_string(),
+        path,
+        node,
+        root: project.is_none().then_some(root),
+        sketch,
+        usage: None,
+        created: moment.now,
+        ..old
+    };
+    Ok(added(project, links, body, moment))
+}
+
 /// What erasing a frame takes: it, and the folders' frames that were made from it, all the way up.
 pub(crate) fn to_erase(views: &Views<'_>, access: &Access, id: &str) -> Result<ErasedFrames> {
-    let asked = query::subject_of(views, access, id)?
-        .ok_or_else(|| Error::not_found("frame", id).suggest(Hint::ListFrames))?;
+    let asked = query::find(views, access, id)?.subject;
     let (table, mut paths) = (views.table(&VIEW)?, BTreeMap::new());
     let own = query::body(views, asked)?;
     for row in table.scan(&view::erasure_rows())? {

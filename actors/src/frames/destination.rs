@@ -15,6 +15,7 @@ pub struct Destination {
     pub(super) root: String,
     pub(super) path: String,
     pub(super) node: Node,
+    pub(super) sketch: Vec<u32>,
     /// Whether there has been a scan, and the disk still has that node. If not, one has to come first.
     pub is_current: bool,
 }
@@ -45,5 +46,6 @@ pub fn destination(
     }
     let (path, node) = scanned(&tree, site, target)?;
     let is_current = walk::live_node(site, store, &path)?.is_some_and(|live| live.id == node.id);
-    Ok(Destination { root: root.into(), path, node, is_current })
+    let sketch = if is_current { super::moves::sketch(&site.root, &path) } else { Vec::new() };
+    Ok(Destination { root: root.into(), path, node, sketch, is_current })
 }

@@ -20,6 +20,17 @@ words! {
     }
 }
 
+impl FrameState {
+    /// That of a frame on some content, where the disk has `live`.
+    pub(super) fn of(content: Hash, live: Option<Hash>) -> Self {
+        match live {
+            None => Self::Missing,
+            Some(live) if live == content => Self::Fresh,
+            Some(_) => Self::Stale,
+        }
+    }
+}
+
 /// An immutable note on a file or a folder.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -37,7 +48,7 @@ pub struct Frame {
     pub state: FrameState,
     /// The path that it was written for.
     pub path: String,
-    /// That path again, if the file has since been renamed without a change.
+    /// That path again, if the file has since been renamed.
     pub renamed_from: Option<String>,
     /// The node that it was written for.
     pub node_id: Hash,
@@ -49,6 +60,12 @@ pub struct Frame {
     pub frame_type: String,
     /// Who wrote it.
     pub writer: String,
+    /// The teammate who shared it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    /// Whether it has been retracted, and so is neither listed nor served.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub retracted: bool,
     /// The provider that generated it, unless a caller wrote it.
     pub provider: Option<String>,
     /// The provider's model.
@@ -101,6 +118,8 @@ impl Frame {
             node_kind: body.node.kind,
             frame_type: body.frame_type,
             writer: body.writer,
+            author: body.author,
+            retracted: false,
             provider: body.provider,
             model: body.model,
             prompt_hash: body.prompt_hash,
@@ -140,6 +159,7 @@ impl Frame {
         let labels = [
             self.stale.then(|| self.state.to_string()),
             self.renamed_from.as_ref().map(|path| format!("written for {path}")),
+            self.author.as_ref().map(|author| format!("by {author}")),
             self.input_cut.then(|| "from part of the content".into()),
             self.output_cut.then(|| "cut short".into()),
         ];

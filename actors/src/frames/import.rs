@@ -16,7 +16,7 @@ use crate::workspace::site::{self, Site};
 use crate::{Access, Error, ErrorCode, ImportCounts, Result};
 
 /// A frame as it is exported. Only `path` and `content` are required.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct ImportedFrame {
     pub path: String,
     pub content: String,
@@ -33,6 +33,10 @@ pub struct ImportedFrame {
     pub input_cut: bool,
     pub output_cut: bool,
     pub created: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub retracted: bool,
 }
 
 impl ImportedFrame {
@@ -92,6 +96,9 @@ impl ImportedFrame {
                 .transpose()?,
             frame_type,
             writer,
+            imported: !import.are_own && frame.provider.is_none(),
+            author: frame.author,
+            sketch: Vec::new(),
             provider: frame.provider,
             model: frame.model,
             prompt_hash: frame.prompt_hash,
@@ -113,6 +120,9 @@ pub struct ImportFrames {
     pub allow_secrets: bool,
     /// The hash of the whole input, so that an idempotency key covers all of it.
     pub input: Hash,
+    /// They are a whole project's, so its written notes stay the ones that a newer note replaces.
+    #[serde(skip)]
+    pub are_own: bool,
 }
 
 impl ImportFrames {
@@ -121,7 +131,7 @@ impl ImportFrames {
         self.new_body(views, access, frame).map(drop)
     }
 
-    /// Nothing, if the project has the frame already.
+    /// Nothing, if the project has the frame already, or if it was retracted.
     fn new_body(
         &self,
         views: &Views<'_>,
@@ -131,7 +141,7 @@ impl ImportFrames {
         let body =
             frame.to_body(self, access, &Tree::of(views, access.project(), self.site.name()?)?)?;
         let Some(known) = views.table(&VIEW)?.get(&view::by_id(access.project(), &body.id))? else {
-            return Ok(Some(body));
+            return Ok((!frame.retracted).then_some(body));
         };
         let known = query::body(views, known)?;
         if (&known.path, &known.content) != (&body.path, &body.content) {

@@ -7,6 +7,7 @@ pub(crate) mod excerpt;
 mod frame;
 mod generate;
 mod import;
+mod moves;
 pub(crate) mod query;
 mod recall;
 mod request;
@@ -23,14 +24,14 @@ pub use frame::{Frame, FrameDiff, FramePage, FrameState, NodeFrames};
 pub use generate::{Enqueue, Enqueued, GenerateFrames, Generated, PlannedCall};
 pub use import::{ImportFrames, ImportedFrame};
 pub(crate) use query::{all_in, exported};
-pub use query::{diff, get, list};
-pub(crate) use query::{frame_id, head_for, subject_of};
+pub use query::{by_id, diff, get, list};
+pub(crate) use query::{frame_id, head_for, is_retracted, subject_of};
 pub use recall::OUTLINE;
 pub(crate) use recall::{CORPUS, Note, Notes};
 pub(crate) use request::default_type;
 pub use request::{
-    DiffFrames, EraseFrame, FrameOrder, GetFrames, ListFrames, PlaceFrame, PutFrame, Scan,
-    ScanReport, Scanned,
+    ConfirmFrame, DiffFrames, EraseFrame, FrameOrder, GetFrames, ListFrames, PlaceFrame, PutFrame,
+    RetractFrame, Retracted, Scan, ScanReport, Scanned,
 };
 pub use survey::{Coverage, TreeStatus, status};
 pub(crate) use view::VIEW;
@@ -48,6 +49,8 @@ pub struct FrameLog {
 commands!(FrameLog {
     "scan": Scan => ScanReport = Self::scan; asked::scan,
     "put_frame": PlaceFrame => Frame = Self::put; asked::put,
+    "confirm_frame": ConfirmFrame => Frame = Self::confirm,
+    "retract_frame": RetractFrame => Retracted = Self::retract,
     "import_frames": ImportFrames => ImportCounts = Self::import; asked::import,
 });
 
@@ -103,6 +106,26 @@ impl FrameLog {
             );
             Ok(Frame::new(stored.await?, state, true, None))
         })
+    }
+
+    fn confirm(&mut self, write: Write, confirm: ConfirmFrame) -> Reply<Frame> {
+        write.commit(
+            move |views, access, moment| decide::confirm(views, access, &confirm, moment),
+            |views, outcome| {
+                let body = query::body(views, first(&outcome.events)?)?;
+                Ok(Frame::new(body, FrameState::Fresh, true, None))
+            },
+        )
+    }
+
+    fn retract(&mut self, write: Write, RetractFrame(id): RetractFrame) -> Reply<Retracted> {
+        write.commit(
+            move |views, access, _| decide::retract(views, access, &id),
+            |views, outcome| {
+                let body = query::body(views, first(&outcome.events)?)?;
+                Ok(Retracted { frame_id: body.id, path: body.path })
+            },
+        )
     }
 
     fn import(&mut self, write: Write, import: ImportFrames) -> Reply<ImportCounts> {

@@ -6,10 +6,11 @@ use std::path::Path;
 use annal_events::event::{FrameBody, Node};
 use annal_events::{EventId, Hash, Key, StoreError, Views};
 
+use super::moves::Orphans;
 use super::view::{self, FrameHeader, PathNode, VIEW};
 use super::{
     DiffFrames, Frame, FrameDiff, FrameOrder, FramePage, FrameState, GetFrames, ListFrames,
-    NodeFrames,
+    NodeFrames, Notes,
 };
 use crate::workspace::site::{self, ROOT};
 use crate::workspace::{Site, Target, walk};
@@ -25,7 +26,7 @@ const MAX_ALIKE: usize = 64;
 pub(crate) struct Tree<'a, 't> {
     pub(crate) views: &'a Views<'t>,
     pub(crate) project: Option<&'a str>,
-    root: &'a str,
+    pub(super) root: &'a str,
     pub(crate) id: Option<EventId>,
 }
 
@@ -88,6 +89,16 @@ impl<'a, 't> Tree<'a, 't> {
         placed.ok_or_else(|| Error::new(ErrorCode::NodeNotFound, format!("node not found: {id}")))
     }
 
+    /// Whether a frame is about a file of this workspace.
+    pub(super) fn has(&self, header: &FrameHeader) -> bool {
+        header.root.as_deref().is_none_or(|root| root == self.root)
+    }
+
+    /// Whether nothing is at a path on disk.
+    pub(super) fn lacks(&self, path: &str) -> bool {
+        site::on_disk(Path::new(self.root), path).symlink_metadata().is_err()
+    }
+
     /// The frames that bear on a path whose content is now `live`, newest first: its own history,
     /// and for each type that has no fresh frame there, those on the same content at a path that is gone.
     pub(crate) fn frames_at(&self, path: &str, live: Option<&Node>) -> Result<Vec<PathFrame>> {
@@ -96,13 +107,12 @@ impl<'a, 't> Tree<'a, 't> {
             self.rows(Some(view::by_path(self.project).text(path)))?;
         // Workspaces without a project have only their content in common.
         headers.retain(|header| {
-            Some(header.content) == content
-                || header.root.as_deref().is_none_or(|root| root == self.root)
+            !header.is_retracted && (Some(header.content) == content || self.has(header))
         });
         let own_types: HashSet<_> = headers
             .iter()
             .filter(|header| Some(header.content) == content)
-            .map(|header| header.frame_type.clone())
+            .map(FrameHeader::slot)
             .collect();
         // All empty files are alike, and that says nothing of what they are for.
         if let Some(node) = live.filter(|node| node.size > 0) {
@@ -110,8 +120,9 @@ impl<'a, 't> Tree<'a, 't> {
             for row in self.views.table(&VIEW)?.scan(&alike)?.rev().take(MAX_ALIKE) {
                 let header: FrameHeader = row?.value()?;
                 if header.path != path
-                    && !own_types.contains(&header.frame_type)
-                    && site::on_disk(Path::new(self.root), &header.path).symlink_metadata().is_err()
+                    && !header.is_retracted
+                    && !own_types.contains(&header.slot())
+                    && self.lacks(&header.path)
                 {
                     headers.push(header);
                 }
@@ -121,12 +132,8 @@ impl<'a, 't> Tree<'a, 't> {
 
         let mut headed = HashSet::new();
         let found = |header: FrameHeader| PathFrame {
-            is_head: headed.insert((header.content, header.frame_type.clone())),
-            state: match content {
-                None => FrameState::Missing,
-                Some(content) if content == header.content => FrameState::Fresh,
-                Some(_) => FrameState::Stale,
-            },
+            is_head: headed.insert((header.content, header.slot())),
+            state: FrameState::of(header.content, content),
             header,
         };
         Ok(headers.into_iter().map(found).collect())
@@ -142,7 +149,9 @@ impl<'a, 't> Tree<'a, 't> {
         // The usual case, which needs no search for a rename.
         let own: Vec<FrameHeader> = self.rows(Some(view::by_path(self.project).text(path)))?;
         let is_it = |header: &FrameHeader| {
-            header.content == node.content && header.frame_type == frame_type
+            header.content == node.content
+                && header.frame_type == frame_type
+                && !header.is_retracted
         };
         if let Some(header) =
             own.into_iter().filter(is_it).max_by_key(|header| (header.created, header.subject))
@@ -180,6 +189,39 @@ pub(crate) fn subject_of(views: &Views<'_>, access: &Access, id: &str) -> Result
     Ok(views.table(&VIEW)?.get(&view::by_id(access.project(), id))?)
 }
 
+/// A frame of the request's project that has not been erased.
+pub(crate) fn find(views: &Views<'_>, access: &Access, id: &str) -> Result<FrameHeader> {
+    let subject = subject_of(views, access, id)?;
+    let header = subject.map(|it| view::header(views.table(&VIEW)?, access.project(), it));
+    let missing = || Error::not_found("frame", id).suggest(Hint::ListFrames);
+    header.transpose()?.flatten().ok_or_else(missing)
+}
+
+pub(crate) fn is_retracted(
+    views: &Views<'_>,
+    project: Option<&str>,
+    frame: EventId,
+) -> Result<bool> {
+    Ok(view::header(views.table(&VIEW)?, project, frame)?.is_some_and(|it| it.is_retracted))
+}
+
+/// A frame as it stands to its file, which may have been moved. Its `path` is where that is now.
+pub fn by_id(
+    views: &Views<'_>,
+    access: &Access,
+    site: &Site,
+    store: &Path,
+    id: &str,
+) -> Result<Frame> {
+    let (header, notes) = (find(views, access, id)?, Notes::of(views, access, site, store)?);
+    let body = body(views, header.subject)?;
+    let place = notes.place_of(&body)?;
+    let state = FrameState::of(header.content, place.as_ref().map(|(_, live)| live.content));
+    let path = place.map_or(header.path, |(path, _)| path);
+    let frame = Frame::new(body, state, false, Some(&path));
+    Ok(Frame { path, retracted: header.is_retracted, ..frame })
+}
+
 /// The head that a job was meant to make, whoever made it.
 pub(crate) fn head_for(
     views: &Views<'_>,
@@ -200,11 +242,11 @@ pub(crate) fn locate(
         Target::Path(given) => (site.resolve(given)?, None),
         Target::Node(id) => tree.by_node_id(*id).map(|(path, node)| (path, Some(node)))?,
     };
-    if tree.node(&path)?.is_none() && tree.frames_at(&path, None)?.is_empty() && asked.is_none() {
+    let live = walk::live_node(site, store, &path)?;
+    let mut frames = Orphans::of(tree)?.frames_at(tree, &path, live.as_ref())?;
+    if tree.node(&path)?.is_none() && frames.is_empty() && asked.is_none() {
         return Err(site.not_in_tree(&path));
     }
-    let live = walk::live_node(site, store, &path)?;
-    let mut frames = tree.frames_at(&path, live.as_ref())?;
     frames.retain(|frame| asked.is_none_or(|asked| asked.content == frame.header.content));
     Ok((path, asked.or(live).map(|node| node.id), frames))
 }
@@ -324,8 +366,14 @@ pub(crate) fn all_in(views: &Views<'_>, project: &str) -> Result<Vec<EventId>> {
 }
 
 /// A frame as an import reads it. How it stands to a workspace is left out.
-pub(crate) fn exported(views: &Views<'_>, frame: EventId) -> Result<annal_events::Json> {
-    let frame = Frame::new(body(views, frame)?, FrameState::Fresh, false, None);
+pub(crate) fn exported(
+    views: &Views<'_>,
+    project: &str,
+    frame: EventId,
+) -> Result<annal_events::Json> {
+    let retracted = is_retracted(views, Some(project), frame)?;
+    let frame =
+        Frame { retracted, ..Frame::new(body(views, frame)?, FrameState::Fresh, false, None) };
     let fields = annal_events::Json::encode(&frame)?.fields()?;
     let kept =
         fields.iter().filter(|it| !["head", "stale", "state", "renamed_from"].contains(&&*it.0));

@@ -1,5 +1,6 @@
 //! Which frames a context should have.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -9,6 +10,7 @@ use annal_events::{EventId, Hash, Views};
 use itertools::Itertools;
 
 use super::FrameState;
+use super::moves::{self, Orphans};
 use super::query::{self, PathFrame, Tree};
 use super::view::{self, Series, VIEW};
 use crate::index::text::{self, Change, Corpus, Facts, Filter, Item, Searcher};
@@ -49,12 +51,14 @@ fn item(views: &Views<'_>, subject: EventId) -> Result<Option<Item>> {
     let series = view::series_with(views.table(&VIEW)?, project.as_deref(), &frame.path, newest)?;
     let heads = series
         .iter()
+        .filter(|it| !it.is_retracted)
         .sorted_by_key(|it| Reverse((it.created, it.subject)))
         .unique_by(|it| it.content);
     let notes = heads.take(MAX_VERSIONS).map(|head| Ok(query::body(views, head.subject)?.content));
     let notes: Vec<String> = notes.collect::<Result<_>>()?;
+    let Some(latest) = notes.first() else { return Ok(None) };
     // What a file is called, and how its note opens, say most about it.
-    let opening = frame.content.lines().next().unwrap_or_default();
+    let opening = latest.lines().next().unwrap_or_default();
     let lines = notes.iter().flat_map(|note| note.lines()).unique();
     let texts = [&*frame.path, &frame.path, opening].into_iter().chain(lines);
     let (facts, keywords) =
@@ -77,11 +81,11 @@ impl Note {
     }
 }
 
-/// For each type, the fresh head, or else the newest frame.
+/// For each type and origin, the fresh head, or else the newest frame.
 fn best_of_each_type(mut frames: Vec<PathFrame>) -> Vec<PathFrame> {
     frames.sort_by_key(|frame| frame.state);
     let mut types = HashSet::new();
-    frames.retain(|frame| types.insert(frame.header.frame_type.clone()));
+    frames.retain(|frame| types.insert(frame.header.slot()));
     frames
 }
 
@@ -96,32 +100,14 @@ fn note(views: &Views<'_>, frame: &PathFrame, path: &str, why: Why) -> Result<No
     Ok(Note { body: query::body(views, part.frame)?, part, why, path: path.into() })
 }
 
-/// Finds where in a tree a frame's file is, even if it has been renamed.
-#[derive(Default)]
-struct RenameFinder {
-    /// Read at the first frame whose own path is gone.
-    by_content: Option<HashMap<Hash, String>>,
-}
-
-impl RenameFinder {
-    fn of(&mut self, tree: &Tree<'_, '_>, frame: &FrameBody) -> Result<Option<String>> {
-        if tree.node(&frame.path)?.is_some() {
-            return Ok(Some(frame.path.clone()));
-        }
-        let paths = match &mut self.by_content {
-            Some(paths) => paths,
-            unread => unread
-                .insert(tree.all()?.into_iter().map(|(path, node)| (node.content, path)).collect()),
-        };
-        Ok(paths.get(&frame.node.content).cloned())
-    }
-}
-
 /// The frames of one workspace, judged against its files.
 pub(crate) struct Notes<'a, 't> {
     tree: Tree<'a, 't>,
     site: &'a Site,
     store: &'a Path,
+    /// Both are read when they are first needed.
+    paths_by_content: OnceCell<Result<HashMap<Hash, String>>>,
+    orphans: OnceCell<Result<Orphans>>,
 }
 
 impl<'a, 't> Notes<'a, 't> {
@@ -131,31 +117,52 @@ impl<'a, 't> Notes<'a, 't> {
         site: &'a Site,
         store: &'a Path,
     ) -> Result<Self> {
-        Ok(Self { tree: Tree::of(views, access.project(), site.name()?)?, site, store })
+        let tree = Tree::of(views, access.project(), site.name()?)?;
+        Ok(Self { tree, site, store, paths_by_content: OnceCell::new(), orphans: OnceCell::new() })
+    }
+
+    /// Where a frame's file is now, and what is there.
+    pub(super) fn place_of(&self, frame: &FrameBody) -> Result<Option<(String, Node)>> {
+        let live = |path: String| {
+            Result::Ok(walk::live_node(self.site, self.store, &path)?.map(|node| (path, node)))
+        };
+        if !self.tree.lacks(&frame.path) {
+            return live(frame.path.clone());
+        }
+        let paths = self.paths_by_content.get_or_init(|| {
+            Ok(self.tree.all()?.into_iter().map(|(path, node)| (node.content, path)).collect())
+        });
+        match paths.as_ref().map_err(Clone::clone)?.get(&frame.node.content) {
+            Some(path) if !self.tree.lacks(path) => live(path.clone()),
+            _ => moves::successor(self.site, self.store, frame)?.map_or(Ok(None), live),
+        }
+    }
+
+    fn frames_at(&self, path: &str, live: Option<&Node>) -> Result<Vec<PathFrame>> {
+        let orphans = self.orphans.get_or_init(|| Orphans::of(&self.tree));
+        let mut frames =
+            orphans.as_ref().map_err(Clone::clone)?.frames_at(&self.tree, path, live)?;
+        frames.retain(|frame| !self.tree.views.log().has_left_out(frame.header.subject));
+        Ok(frames)
     }
 
     /// The best frame of each type at a path of the tree, where the disk has `live`.
     pub(crate) fn at(&self, path: &str, live: Option<&Node>, why: Why) -> Result<Vec<Note>> {
-        let mut frames = self.tree.frames_at(path, live)?;
-        frames.retain(|frame| !self.tree.views.log().has_left_out(frame.header.subject));
-        let frames = best_of_each_type(frames);
+        let frames = best_of_each_type(self.frames_at(path, live)?);
         frames.iter().map(|frame| note(self.tree.views, frame, path, why)).collect()
     }
 
-    /// Those that a query finds for files that are in the tree, best first.
+    /// Those that a query finds for files of the workspace, best first.
     pub(crate) fn matching(
         &self,
         searcher: &Searcher<'_>,
         text: &str,
         with_outlines: bool,
     ) -> Result<Vec<Note>> {
-        let (tree, views, mut notes) = (&self.tree, self.tree.views, Vec::new());
-        if tree.id.is_none() {
-            return Ok(notes);
-        }
+        let (views, mut notes) = (self.tree.views, Vec::new());
         let filter = Filter { labels: &[], weigh: &|_| Some(1.0), unread: &[] };
         let (overlap, mut best, mut tried) = (text::overlap_with(text), None, 0);
-        let (mut renames, mut texts) = (RenameFinder::default(), HashSet::new());
+        let mut texts = HashSet::new();
         for found in searcher.rank_by_words(views, &filter, text)? {
             if notes.len() >= MAX_PATHS
                 || tried >= MAX_MATCHES
@@ -173,15 +180,17 @@ impl<'a, 't> Notes<'a, 't> {
                 continue;
             }
             tried += 1;
-            let Some(path) = renames.of(tree, &matched)? else { continue };
-            let Some(live) = walk::live_node(self.site, self.store, &path)? else { continue };
-            let mut frames = tree.frames_at(&path, Some(&live))?;
+            let Some((path, live)) = self.place_of(&matched)? else { continue };
+            let mut frames = self.frames_at(&path, Some(&live))?;
             // Without a project, the match may be about another workspace's file of that name.
-            if frames.iter().all(|frame| frame.header.subject != newest) {
+            if matched.root.as_ref().is_some_and(|root| root != self.tree.root)
+                && frames.iter().all(|frame| frame.header.subject != newest)
+            {
                 continue;
             }
             frames.retain(|PathFrame { header, .. }| {
-                header.frame_type == matched.frame_type && !views.log().has_left_out(header.subject)
+                header.frame_type == matched.frame_type
+                    && header.origin.as_deref() == matched.origin()
             });
             let Some(served) = best_of_each_type(frames).pop() else { continue };
             let note =

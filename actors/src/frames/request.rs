@@ -106,6 +106,7 @@ pub(super) fn check(body: &FrameBody, allow_secrets: bool) -> Result<()> {
     check_name("the frame's id", &body.id)?;
     check_name("the writer", &body.writer)?;
     check_name("the frame's type", &body.frame_type)?;
+    check_optional_name("the author", &body.author)?;
     check_optional_name("the provider", &body.provider)?;
     check_optional_name("the model", &body.model)?;
     check_size("the path", body.path.len(), PATH_BYTES)?;
@@ -128,7 +129,7 @@ impl PlaceFrame {
     pub(super) fn into_body(self, access: &Access) -> Result<FrameBody> {
         let PutFrame { content, writer, frame_type, allow_secrets, .. } = self.request;
         let writer = writer.unwrap_or_else(|| access.name().into());
-        let Destination { root, path, node, .. } = self.destination;
+        let Destination { root, path, node, sketch, .. } = self.destination;
         let body = FrameBody {
             id: uuid::Uuid::now_v7().to_string(),
             path,
@@ -137,6 +138,7 @@ impl PlaceFrame {
             frame_type: frame_type.unwrap_or_else(|| default_type(&writer)),
             writer,
             content,
+            sketch,
             ..FrameBody::default()
         };
         check(&body, allow_secrets).map(|()| body)
@@ -249,3 +251,26 @@ impl DiffFrames {
 /// The id of a frame to erase.
 #[derive(Serialize)]
 pub struct EraseFrame(pub String);
+
+/// The id of a frame to stop serving.
+#[derive(Serialize)]
+pub struct RetractFrame(pub String);
+
+/// A frame that is no longer listed or served.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Retracted {
+    /// Its id.
+    pub frame_id: String,
+    /// The path that it was written for.
+    pub path: String,
+}
+
+/// Writes a frame's note again, for its file as that is now.
+#[derive(Serialize)]
+pub struct ConfirmFrame {
+    pub id: String,
+    #[serde(skip)]
+    pub destination: Destination,
+}

@@ -58,13 +58,19 @@ pub(crate) fn by_id(project: Option<&str>, id: &str) -> Key {
     Key::new(6).text(id).optional(project)
 }
 
-/// A path and a type → the first frame of their [`Series`].
+/// Then each frame that has a sketch of its file → its [`FrameHeader`].
+pub(crate) fn sketched(project: Option<&str>) -> Key {
+    Key::new(14).optional(project)
+}
+
+/// A path, a type and an origin → the first frame of their [`Series`].
 fn first_of(project: Option<&str>, header: &FrameHeader) -> Key {
     Key::new(7)
         .optional(project)
         .optional(header.root.as_deref())
         .text(&header.path)
         .text(&header.frame_type)
+        .optional(header.origin.as_deref())
 }
 
 /// A first frame → its [`Series`].
@@ -107,6 +113,16 @@ pub(crate) struct FrameHeader {
     pub frame_type: String,
     pub writer: String,
     pub created: i64,
+    /// See [`FrameBody::origin`].
+    pub origin: Option<String>,
+    pub is_retracted: bool,
+}
+
+impl FrameHeader {
+    /// A newer frame takes the place of one that has the same.
+    pub(crate) fn slot(&self) -> (String, Option<String>) {
+        (self.frame_type.clone(), self.origin.clone())
+    }
 }
 
 /// Files are the project's, so an excerpt is too, whichever user it was first served to.
@@ -128,6 +144,10 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 }
             }
             Event::FrameAdded(links, Some(frame)) => add(table, record, id, links, frame)?,
+            Event::FrameRetracted(it) => {
+                retract(table, project, it.frame)?;
+                table.put(&changes().event(id), &[it.series].as_slice())?;
+            }
             Event::ExcerptAdded(_, Some(body)) => super::excerpt::add(table, project, id, body)?,
             Event::ExcerptsErased(erased) => {
                 for &event in &erased.excerpts {
@@ -169,10 +189,14 @@ fn add(
         writer: frame.writer.clone(),
         // An imported date in the future must not outrank what is written later.
         created: frame.created.min(record.time).as_microsecond(),
+        origin: frame.origin().map(str::to_owned),
+        is_retracted: false,
     };
     extend_series(table, project, &header)?;
-    table.put(&by_path(project).text(&frame.path).event(subject), &header)?;
-    table.put(&by_content(project, frame.node.content).event(subject), &header)?;
+    put_header(table, project, &header)?;
+    if !frame.sketch.is_empty() {
+        table.put(&sketched(project).event(subject), &header)?;
+    }
     table.put(&by_node(project, frame.node.id).event(subject), &(&frame.path, &frame.node))?;
     let erasure_row = ErasureRow {
         id: frame.id.clone(),
@@ -185,6 +209,27 @@ fn add(
     };
     table.put(&erasure_rows().event(subject), &erasure_row)?;
     table.put(&by_id(project, &frame.id), &subject)
+}
+
+fn put_header(table: &mut Table<'_>, project: Option<&str>, header: &FrameHeader) -> Result<()> {
+    table.put(&by_path(project).text(&header.path).event(header.subject), header)?;
+    table.put(&by_content(project, header.content).event(header.subject), header)
+}
+
+/// Unless the frame has been erased.
+pub(crate) fn header(
+    table: &Table<'_>,
+    project: Option<&str>,
+    frame: EventId,
+) -> Result<Option<FrameHeader>> {
+    let row = table.get::<ErasureRow>(&erasure_rows().event(frame))?;
+    row.map_or(Ok(None), |row| table.get(&by_path(project).text(&row.path).event(frame)))
+}
+
+fn retract(table: &mut Table<'_>, project: Option<&str>, frame: EventId) -> Result<()> {
+    let Some(header) = header(table, project, frame)? else { return Ok(()) };
+    table.delete(&sketched(project).event(frame))?;
+    put_header(table, project, &FrameHeader { is_retracted: true, ..header })
 }
 
 /// A frame and the others of its series, oldest first.
@@ -224,6 +269,7 @@ fn erase(table: &mut Table<'_>, project: Option<&str>, frame: EventId) -> Result
     table.delete(&by_path(project).text(&erasure_row.path).event(frame))?;
     table.delete(&by_node(project, erasure_row.node).event(frame))?;
     table.delete(&by_id(project, &erasure_row.id))?;
+    table.delete(&sketched(project).event(frame))?;
     table.delete(&erasure_rows().event(frame))
 }
 

@@ -103,7 +103,7 @@ fn item(views: &Views<'_>, subject: EventId) -> Result<Option<Item>> {
     let (text, mut keywords) = (searched_text(&found.body), other_names(&found.body));
     let ElementBody { name, description, tags, search_index, memory, .. } = found.body;
     keywords.extend(search_index.into_iter().chain(tags.clone()).chain([description]));
-    keywords.extend(memory.and_then(|memory| memory.key));
+    keywords.extend(memory.into_iter().flat_map(|it| it.key.into_iter().chain(it.paths)));
     Ok(Some(Item {
         partition: found.state.partition,
         facts: Facts { subject, fields: indexed.pack() },

@@ -9,8 +9,8 @@ use super::prepare::{self, Draft};
 use super::query::{self, Found};
 use super::short_id::spell_out_links;
 use super::view::{self, Lifecycle, VIEW};
-use super::{RELATED_TO, RemoveElement, UpdateElement, related_ids};
-use super::{history, repeat};
+use super::{RELATED_TO, RemoveElement, UpdateElement};
+use super::{about, history, repeat};
 use crate::command::{Decision, first};
 use crate::limits::check_revision;
 use crate::{Access, Error, ErrorCode, Hint, Result, Tokenizer};
@@ -25,6 +25,9 @@ pub(super) fn add(
     let mut draft = draft.placed(access);
     if !draft.body.links.is_empty() || draft.body.metadata.contains_key(RELATED_TO) {
         spell_out_links(views, access, &mut draft.to_mut().body)?;
+    }
+    if !draft.related_paths.is_empty() {
+        about::take_paths_from_links(views, access, draft.to_mut())?;
     }
     match &draft.supersedes {
         Some(id) => supersede(views, access, id, &draft, tokenizer, moment),
@@ -162,14 +165,24 @@ fn add_or_repeat(
 
 /// Whether a stored body is the draft, apart from what the draft leaves to the store.
 pub(super) fn says_the_same(draft: &Draft, stored: &ElementBody) -> bool {
-    let body = ElementBody {
+    let mut body = ElementBody {
         created: draft.created.unwrap_or(stored.created),
         updated: draft.updated.unwrap_or(stored.updated),
         tokens: stored.tokens,
         tokenizer: stored.tokenizer.clone(),
         ..draft.body.clone()
     };
+    keep_marks(&mut body, stored);
     body == *stored
+}
+
+/// Where a memory came from stays with it, whatever is written over it.
+fn keep_marks(body: &mut ElementBody, stored: &ElementBody) {
+    if let Some((new, old)) = body.memory.as_mut().zip(stored.memory.clone()) {
+        new.shared |= old.shared;
+        new.branch = new.branch.take().or(old.branch);
+        new.learned_from = old.learned_from.or(new.learned_from.take());
+    }
 }
 
 /// Writes a draft as a new element, or as the next revision of the one that has or had its id.
@@ -186,7 +199,12 @@ pub(super) fn write_draft(
         .or(draft.updated)
         .unwrap_or(moment.now);
     let updated = draft.updated.unwrap_or(if kept.is_some() { moment.now } else { created });
-    let body = ElementBody { created, updated, ..draft.body.clone() };
+    let mut body = ElementBody { created, updated, ..draft.body.clone() };
+    match (kept, &mut body.memory) {
+        (Some(kept), _) => keep_marks(&mut body, &kept.body),
+        (None, Some(new)) => new.branch = new.branch.take().or(draft.branch.clone()),
+        (None, None) => {}
+    }
     write(views, draft.partition.clone(), body, previous, Some(draft), moment)
 }
 
@@ -296,15 +314,7 @@ pub(crate) fn without_links(
 ) -> Result<Decision> {
     let mut body = found.body.clone();
     body.links.retain(|link| !drops(&link.link_type, &link.to));
-    let related = related_ids(&body.metadata);
-    if related.iter().any(|id| drops(RELATED_TO, id)) {
-        body.metadata.remove(RELATED_TO);
-        prepare::add_to_list(
-            &mut body.metadata,
-            RELATED_TO,
-            related.into_iter().filter(|id| !drops(RELATED_TO, id)).collect(),
-        )?;
-    }
+    prepare::drop_related(&mut body, |id| drops(RELATED_TO, id))?;
     if body == found.body {
         return Ok(unchanged(found));
     }

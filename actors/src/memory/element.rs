@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use annal_events::event::{DeclaredLink, ElementBody, ElementType, Scope};
+use annal_events::event::{DeclaredLink, ElementBody, ElementType, LearnedFrom, Scope};
 use annal_events::{Hash, Json, words};
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Serialize;
 
 pub(crate) const RELATED_TO: &str = "related_to";
+/// A memory with this tag is offered to every context, whatever its query.
+pub(crate) const PINNED: &str = "pinned";
 
 words! {
     /// Whether an element still holds.
@@ -103,6 +105,18 @@ pub struct Element {
     /// The time from which it is no longer served.
     #[cfg_attr(feature = "schema", schemars(with = "Option<annal_events::schema::Time>"))]
     pub expires_at: Option<Timestamp>,
+    /// The files and folders that it is about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+    /// The git branch that it was recorded on, unless that was the main one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// Whether it has a file in its project's repository.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
+    /// The entries that a writer has drawn it from, unless someone stated it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub learned_from: Option<LearnedFrom>,
 }
 
 impl Element {
@@ -138,6 +152,10 @@ impl Element {
             key: memory.and_then(|memory| memory.key.clone()),
             source: memory.and_then(|memory| memory.source.clone()),
             expires_at: memory.and_then(|memory| memory.expires),
+            paths: memory.map(|memory| memory.paths.clone()).unwrap_or_default(),
+            branch: memory.and_then(|memory| memory.branch.clone()),
+            shared: memory.is_some_and(|memory| memory.shared),
+            learned_from: memory.and_then(|memory| memory.learned_from.clone()),
             id: body.id,
             element_type: body.element_type,
             content: body.content,
@@ -165,7 +183,7 @@ pub(crate) fn display_name(body: &ElementBody) -> String {
 }
 
 /// The start of a text's first line.
-pub(super) fn opening(content: &str) -> String {
+pub fn opening(content: &str) -> String {
     let line = content.trim_start().lines().next().unwrap_or_default();
     match line.char_indices().nth(60) {
         Some((cut, _)) => format!("{}…", line[..cut].trim_end()),

@@ -16,6 +16,14 @@ pub(crate) enum Field {
     Task = 6,
     Agent = 7,
     Scope = 8,
+    /// A file or a folder that a memory is about.
+    Path = 9,
+    /// A folder above one of those.
+    Within = 10,
+    /// The session that a memory was learned from.
+    LearnedFrom = 11,
+    /// A shared memory has an empty one.
+    Shared = 12,
 }
 
 /// A field in its first byte, and a hash of that field's value in the rest.
@@ -58,9 +66,12 @@ impl Facet {
             (Field::Repo, memory.and_then(|it| it.repo.as_ref())),
             (Field::Task, memory.and_then(|it| it.task.as_ref())),
             (Field::Agent, memory.and_then(|it| it.agent.as_ref())),
+            (Field::Shared, memory.filter(|it| it.shared).map(|_| &none)),
+            (Field::LearnedFrom, memory.and_then(|it| Some(&it.learned_from.as_ref()?.session))),
         ];
         let mut facets = Self::of_values(fields, &body.tags);
         facets.extend(memory.and_then(|it| Self::of_scope(it.scope)));
+        facets.extend(super::about::facets(body));
         facets
     }
 }

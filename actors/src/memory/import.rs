@@ -85,11 +85,14 @@ impl Item {
                     name,
                     content,
                     tags,
-                    memory,
+                    mut memory,
                     tokens,
                     tokenizer,
                     ..
                 } = new;
+                if let Some((new, old)) = memory.as_mut().zip(stored.memory) {
+                    new.paths.extend(old.paths);
+                }
                 let metadata = stored.metadata.into_iter().chain(new.metadata).collect();
                 ElementBody {
                     element_type,
@@ -109,8 +112,7 @@ impl Item {
             }
         };
         prepare::settle(&mut body)?;
-        let (partition, user) = (self.draft.partition.clone(), self.draft.user.clone());
-        Ok(Draft { body, partition, user, supersedes: None, ..self.draft })
+        Ok(Draft { body, supersedes: None, ..self.draft.clone() })
     }
 
     /// The request for the item's user, if it has one.

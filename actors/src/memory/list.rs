@@ -13,6 +13,7 @@ use super::facet::{Facet, Field};
 use super::tally::{self, tally};
 use super::view::{self, FilterRow, Lifecycle, State, VIEW};
 use super::{Element, Status, query};
+use crate::workspace::site;
 use crate::{Access, Error, Result, users};
 
 /// Which elements to list. Only the project and the user bound a list, and without a user it has
@@ -49,6 +50,12 @@ pub struct ListElements {
     pub key: Option<String>,
     /// Only memories from this source.
     pub source: Option<String>,
+    /// Only memories about exactly this file or folder.
+    pub path: Option<String>,
+    /// Only memories that were learned from this session.
+    pub learned_from: Option<String>,
+    /// Only memories that are shared with the team.
+    pub shared: bool,
     /// Only this author's.
     pub author: Option<String>,
     /// Only those with all of these tags.
@@ -85,7 +92,12 @@ fn wanted<T: PartialEq>(filter: Option<T>, value: Option<T>) -> bool {
 
 impl ListElements {
     fn facets(&self) -> Vec<Facet> {
+        let path = self.path.as_ref().map(|it| site::normalise(it.as_ref()).unwrap_or(it.clone()));
+        let shared = self.shared.then(String::new);
         let fields = [
+            (Field::Shared, shared.as_ref()),
+            (Field::Path, path.as_ref()),
+            (Field::LearnedFrom, self.learned_from.as_ref()),
             (Field::Kind, self.kind.as_ref()),
             (Field::Key, self.key.as_ref()),
             (Field::Source, self.source.as_ref()),
@@ -292,6 +304,26 @@ impl Listing<'_, '_> {
         }
         Ok((total, places))
     }
+}
+
+/// The newest `limit` memories of a partition that have a facet, and one of these lives.
+pub(super) fn with_facet(
+    views: &Views<'_>,
+    partition: Option<&str>,
+    facet: Facet,
+    lives: &[Lifecycle],
+    limit: usize,
+) -> Result<Vec<EventId>> {
+    let mut subjects = Vec::new();
+    for &life in lives {
+        let run = view::listed(partition).number(facet.0);
+        let rows =
+            views.table(&VIEW)?.scan(&run.bytes(&[life as u8, ElementType::Memory as u8]))?;
+        for row in rows.rev().take(limit) {
+            subjects.push(row?.last_event()?);
+        }
+    }
+    Ok(subjects)
 }
 
 pub fn list(

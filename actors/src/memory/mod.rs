@@ -1,11 +1,13 @@
 //! The `MemoryStore` actor: memories, and the other elements.
 
+mod about;
 mod corpus;
 mod decide;
 mod element;
 mod facet;
 mod history;
 mod import;
+mod learned;
 mod list;
 mod names;
 mod pack;
@@ -30,26 +32,28 @@ use annal_events::Journal;
 
 pub(crate) use corpus::{CORPUS, best_passages, searched_text};
 pub(crate) use decide::{forget, removable, without_links};
-pub use element::{Element, Status};
-pub(crate) use element::{RELATED_TO, display_name, related_ids};
+pub use element::{Element, Status, opening};
+pub(crate) use element::{PINNED, RELATED_TO, display_name, related_ids};
 pub(crate) use facet::{Facet, Field};
 pub use history::{Change, History, HistoryEntry, history};
 pub(crate) use history::{events_of, history_of};
 pub use import::{
     Claim, Coverage, FILE_MARK, ImportChunk, Imported, check_file, check_import, preview_import,
 };
+pub(crate) use learned::{add_learned, learned_from, may_be_superseded_by_a_writer};
 pub use list::{ElementPage, ListElements, list};
 pub use pack::{
     MemoryPack, PackBudget, PackContent, PackItem, PackMetadata, PackRequest, PackSummary, pack,
 };
+pub(crate) use past::element_at;
 pub use past::get_at;
 pub(crate) use query::{
     ElementHeader, Found, all_in, body, by_subject, current_in, exists, find, header, header_at,
     is_used_anywhere, not_found, subjects_with_id,
 };
-pub use query::{count_by_type, get};
+pub use query::{an_early_write, count_by_type, get};
 pub(crate) use recall::{Recall, Recalled};
-pub use request::{NewElement, RemoveElement, Removed, UpdateElement};
+pub use request::{Marks, NewElement, RemoveElement, Removed, UpdateElement};
 pub use scope::Audience;
 pub(crate) use scope::{Candidate, DEFAULT_THRESHOLD, MAX_PASSED, log_served, weight};
 pub(crate) use search::{Ranked, Search};

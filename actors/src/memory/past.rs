@@ -9,7 +9,7 @@ use super::{Element, history, not_found};
 use crate::{Access, Result, users};
 
 /// Unless it had not been added yet, or had been forgotten.
-fn element_at(
+pub(crate) fn element_at(
     views: &Views<'_>,
     subject: EventId,
     position: u64,

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::element::{RELATED_TO, distinct, list_items, opening, related_ids};
-use super::{NewElement, UpdateElement, scope};
+use super::{NewElement, UpdateElement, about, scope};
 use crate::limits::{
     ELEMENT_BYTES, LIST_ITEMS, NAME_BYTES, check_count, check_fraction, check_name,
     check_optional_name, check_project, check_size,
@@ -40,6 +40,9 @@ pub(super) struct Draft {
     pub if_revision: Option<u64>,
     pub supersedes: Option<String>,
     pub given: Given,
+    /// The branch that it gets if it is written and names none.
+    pub branch: Option<String>,
+    pub related_paths: Vec<(String, String)>,
 }
 
 /// Which of the fields that have a default the request named.
@@ -126,6 +129,7 @@ pub(super) fn draft(
     let has_memory_fields = new.scope.is_some()
         || new.confidence.is_some()
         || new.expires_at.is_some()
+        || !new.paths.is_empty()
         || [
             &new.repo_id,
             &new.task_id,
@@ -134,6 +138,7 @@ pub(super) fn draft(
             &new.details,
             &new.key,
             &new.source,
+            &new.branch,
         ]
         .into_iter()
         .any(Option::is_some);
@@ -154,6 +159,10 @@ pub(super) fn draft(
         key: new.key,
         source: new.source,
         expires: new.expires_at.map(stored_precision),
+        paths: new.paths,
+        branch: new.branch,
+        shared: new.marks.shared,
+        learned_from: new.marks.learned_from,
     });
     if let Some(memory) = &memory {
         if scope == Scope::Global {
@@ -194,6 +203,8 @@ pub(super) fn draft(
     }
     Ok(Draft {
         body,
+        branch: new.marks.branch.filter(|_| project.is_some() && project.as_deref() == ambient),
+        related_paths: if is_memory { new.marks.related_paths } else { Vec::new() },
         partition: project,
         user,
         id_is_given,
@@ -208,7 +219,7 @@ pub(super) fn draft(
 
 fn not_a_memory_field(element_type: ElementType) -> Error {
     Error::invalid(format!(
-        "only a memory has a scope, owners, kind, details, confidence, key, source or expiry, and this is of type {element_type}"
+        "only a memory has a scope, owners, kind, details, confidence, key, source, expiry, paths or branch, and this is of type {element_type}"
     )).with_hint("leave those fields out, or keep their values in its data")
 }
 
@@ -234,6 +245,16 @@ pub(super) fn add_to_list(
     Ok(())
 }
 
+pub(super) fn drop_related(body: &mut ElementBody, drops: impl Fn(&str) -> bool) -> Result<()> {
+    let (dropped, kept): (Vec<_>, _) =
+        related_ids(&body.metadata).into_iter().partition(|id| drops(id));
+    if !dropped.is_empty() {
+        body.metadata.remove(RELATED_TO);
+        add_to_list(&mut body.metadata, RELATED_TO, kept)?;
+    }
+    Ok(())
+}
+
 fn not_a_list(key: &str) -> Error {
     Error::invalid(format!("metadata.{key} is neither a comma list nor an array of strings"))
         .with_hint(r#"set it to a text such as "a,b", or to ["a", "b"]"#)
@@ -244,7 +265,8 @@ fn texts(body: &ElementBody) -> impl Iterator<Item = &str> {
     let own = [&body.id, &body.name, &body.description, &body.version, &body.author, &body.content];
     let memory = body.memory.iter().flat_map(|memory| {
         let optional = [&memory.repo, &memory.task, &memory.agent, &memory.key, &memory.source];
-        optional.into_iter().flatten().chain([&memory.kind, &memory.details])
+        let optional = optional.into_iter().chain([&memory.branch]).flatten();
+        optional.chain([&memory.kind, &memory.details]).chain(&memory.paths)
     });
     let links = body.links.iter().flat_map(|link| [&link.link_type, &link.to]);
     let lists = body.tags.iter().chain(&body.search_index).chain(body.metadata.keys());
@@ -286,7 +308,7 @@ pub(super) fn settle(body: &mut ElementBody) -> Result<()> {
         check_fraction("a link's strength", link.strength)?;
     }
 
-    let Some(memory) = &body.memory else {
+    let Some(memory) = &mut body.memory else {
         return check_name("the name", &body.name);
     };
     if body.content.trim().is_empty() {
@@ -301,6 +323,8 @@ pub(super) fn settle(body: &mut ElementBody) -> Result<()> {
     check_optional_name("the agent's id", &memory.agent)?;
     check_optional_name("the key", &memory.key)?;
     check_optional_name("the source", &memory.source)?;
+    check_optional_name("the branch", &memory.branch)?;
+    memory.paths = about::checked(&memory.paths)?;
     // A printed memory then imports as the same memory.
     if body.name == opening(&body.content) {
         body.name.clear();
@@ -331,6 +355,10 @@ pub(super) fn check_update(update: &UpdateElement) -> Result<()> {
             key: None,
             source: None,
             expires: None,
+            paths: Vec::new(),
+            branch: None,
+            shared: false,
+            learned_from: None,
         }),
         ..ElementBody::default()
     };
@@ -369,9 +397,10 @@ pub(super) fn apply(update: &UpdateElement, body: &mut ElementBody) -> Result<()
     add_to_list(&mut body.metadata, RELATED_TO, update.related_to.clone())?;
 
     let Some(memory) = &mut body.memory else {
-        let texts = [&update.kind, &update.details, &update.key, &update.source];
+        let texts = [&update.kind, &update.details, &update.key, &update.source, &update.branch];
         let touches_memory = texts.into_iter().any(Option::is_some)
             || update.confidence.is_some()
+            || update.paths.is_some()
             || update.expires_at.is_some();
         return if touches_memory { Err(not_a_memory_field(body.element_type)) } else { Ok(()) };
     };
@@ -383,6 +412,9 @@ pub(super) fn apply(update: &UpdateElement, body: &mut ElementBody) -> Result<()
     set(&mut memory.key, &unless_empty(&update.key));
     set(&mut memory.source, &unless_empty(&update.source));
     set(&mut memory.expires, &update.expires_at.map(stored_precision).map(Some));
+    set(&mut memory.paths, &update.paths);
+    set(&mut memory.branch, &unless_empty(&update.branch));
+    set(&mut memory.shared, &update.shared);
     memory.expires.take_if(|_| update.never_expires);
     Ok(())
 }

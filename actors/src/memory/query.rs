@@ -24,6 +24,11 @@ impl Found {
         FilterRow::of(self.state.body, &self.body, self.state.life)
     }
 
+    /// Whether it is neither superseded nor forgotten.
+    pub(crate) fn is_live(&self) -> bool {
+        self.state.life == Lifecycle::Live
+    }
+
     pub(crate) fn status(&self, now: Timestamp) -> Status {
         self.filter_row().status(now)
     }
@@ -209,6 +214,13 @@ pub(crate) fn all_in(
     }
     all.sort_unstable();
     Ok(all)
+}
+
+/// When one of a project's current elements was first logged, if it has any. It is an early one.
+pub fn an_early_write(views: &Views<'_>, project: &str) -> Result<Option<Timestamp>> {
+    let first = views.table(&VIEW)?.scan(&view::by_rank(false).optional(Some(project)))?.next();
+    let Some(row) = first.transpose()? else { return Ok(None) };
+    Ok(views.log().head_at(row.last_event()?.position())?.map(|record| record.time))
 }
 
 /// Whether an element has not been erased.

@@ -151,6 +151,8 @@ fn restated(draft: &Draft, stored: &ElementBody) -> Result<ElementBody> {
         set(&mut memory.confidence, given.confidence, new.confidence);
         set(&mut memory.source, new.source.is_some(), new.source);
         set(&mut memory.expires, new.expires.is_some(), new.expires);
+        set(&mut memory.branch, new.branch.is_some(), new.branch);
+        memory.paths.extend(new.paths);
     }
     prepare::settle(&mut body)?;
     Ok(body)

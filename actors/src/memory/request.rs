@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use annal_events::Json;
-use annal_events::event::{DeclaredLink, ElementType, Scope};
+use annal_events::event::{DeclaredLink, ElementType, LearnedFrom, Scope};
 use derive_setters::Setters;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -89,6 +89,28 @@ pub struct NewElement {
     /// The id of a memory of the same project that this one replaces.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub supersedes: Option<String>,
+    /// The files and folders that a memory is about, relative to the workspace's root. A context
+    /// for one of them has it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+    /// The git branch that a memory is labelled with. Defaults to the workspace's, unless that is the main one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    #[setters(skip)]
+    pub marks: Marks,
+}
+
+/// What annal itself knows of a new memory. No caller gives it, and no idempotency key covers it.
+#[derive(Debug, Clone, Default)]
+pub struct Marks {
+    /// The workspace's, for a memory of a project that names none.
+    pub branch: Option<String>,
+    /// Those of `related_to` that are in the workspace, each with its path.
+    pub related_paths: Vec<(String, String)>,
+    pub shared: bool,
+    pub learned_from: Option<LearnedFrom>,
 }
 
 impl NewElement {
@@ -187,6 +209,16 @@ pub struct UpdateElement {
     pub never_expires: bool,
     /// Store it even if the new text holds what looks like a credential.
     pub allow_secrets: bool,
+    /// Replaces the files and folders that a memory is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paths: Option<Vec<String>>,
+    /// A memory's new branch. Empty removes the label.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    #[setters(skip)]
+    pub shared: Option<bool>,
 }
 
 impl UpdateElement {

@@ -22,7 +22,8 @@ use crate::{Access, Result};
 #[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct SearchMemories {
-    /// What to look for. It is text, and never syntax.
+    /// What to look for. It is text, and never syntax. With a filter it may be empty, for all that
+    /// pass that, newest first.
     #[setters(skip)]
     pub query: String,
     /// Whom the memories are for.
@@ -51,6 +52,15 @@ impl SearchMemories {
     /// Searches for these words.
     pub fn new(query: impl Into<String>) -> Self {
         Self { query: query.into(), ..Self::default() }
+    }
+
+    fn is_only_a_filter(&self) -> bool {
+        self.query.trim().is_empty()
+            && (self.scope.is_some()
+                || self.kind.is_some()
+                || self.source.is_some()
+                || !self.tags.is_empty()
+                || self.from.or(self.to).is_some())
     }
 }
 
@@ -175,13 +185,13 @@ impl Search<'_, '_> {
         Ok((self.read(ranking), total))
     }
 
-    /// The others that a memory's own text finds.
-    pub(super) fn like(
+    /// Those that a whole text finds, but for the memory whose text it is.
+    pub(crate) fn like(
         self,
         text: &str,
-        memory: EventId,
+        memory: Option<EventId>,
     ) -> Result<impl Iterator<Item = Result<Ranked>>> {
-        Ok(self.read(self.rank(Some(memory), |it| self.searcher.rank_like(self.views, it, text))?))
+        Ok(self.read(self.rank(memory, |it| self.searcher.rank_like(self.views, it, text))?))
     }
 }
 
@@ -191,15 +201,23 @@ pub fn search(
     access: &Access,
     request: &SearchMemories,
 ) -> Result<SearchResults> {
-    check_query(&request.query)?;
+    let is_a_list = request.is_only_a_filter();
+    if !is_a_list {
+        check_query(&request.query)?;
+    }
     check_range(request.from, request.to)?;
     let access = &*access.resolved_in(store)?;
+    let searcher = index.searcher(access.visible_partitions())?;
     let searcher =
-        index.searcher(access.visible_partitions())?.with_meaning(&request.query, |_| true);
+        if is_a_list { searcher } else { searcher.with_meaning(&request.query, |_| true) };
     store.read(|views| {
         let (weigh, now) = (&|_, _| 1.0, store.now());
         let search = Search { views, searcher: &searcher, access, request, weigh, now };
-        let (best, total) = search.matching(&request.query)?;
+        let ranking = search.rank(None, |filter| match is_a_list {
+            true => searcher.all(views, filter),
+            false => searcher.rank(views, filter, &request.query, now),
+        })?;
+        let (total, best) = (ranking.len(), search.read(ranking));
         let shown = |ranked: Result<Ranked>| {
             let Ranked { found, hit } = ranked?;
             let passage = best_passages(&found.body, &hit, 1).pop();

@@ -49,7 +49,7 @@ pub struct OtherMemory {
 }
 
 impl OtherMemory {
-    fn new(Found { body, .. }: Found) -> Self {
+    pub(crate) fn new(Found { body, .. }: Found) -> Self {
         let is_long = body.content.len() > MAX_CONTENT;
         Self { id: body.id, content: if is_long { opening(&body.content) } else { body.content } }
     }
@@ -109,7 +109,7 @@ pub fn remembered(
             weigh: &|_, _| 1.0,
             now: store.now(),
         };
-        let found = search.like(&memory.content, written.subject)?.take(MAX_TRIED);
+        let found = search.like(&memory.content, Some(written.subject))?.take(MAX_TRIED);
         let found: Vec<Ranked> = found.collect::<Result<_>>()?;
         let has_vectors = found.iter().any(|it| it.hit.nearness != 0.0);
         let nearest = found.iter().map(|it| it.hit.nearness).fold(f32::MIN, f32::max);

@@ -178,7 +178,7 @@ impl Lists {
             self.receipts.push(context::summary(views, event)?);
         }
         for frame in frames::all_in(views, partition)? {
-            self.frames.push(frames::exported(views, frame)?);
+            self.frames.push(frames::exported(views, partition, frame)?);
         }
         self.state.extend(state::exported(views, own)?);
         self.patterns.extend(patterns::patterns_in(views, own)?);

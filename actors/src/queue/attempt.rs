@@ -67,6 +67,12 @@ impl Attempt {
                     _ = stopping.wait_for(|stopping| *stopping) => None,
                 };
                 match answer {
+                    Some(Ok(Checked { completion, .. }))
+                        if let Err(fault) =
+                            (self.calls.runner.check)(&self.spec.task, &completion.text) =>
+                    {
+                        self.fail(provider, reply::malformed(&fault, self.job.attempts)).await
+                    }
                     Some(Ok(Checked { completion, is_input_cut })) => {
                         let answer = Answer {
                             job: self.job.id,

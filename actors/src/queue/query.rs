@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use annal_events::event::{
-    FailureKind, FailureMessage, FrameBody, JobSpec, Priority, SessionName, Task,
+    FailureKind, FailureMessage, FrameBody, JobSpec, LearnTask, Priority, SessionName, Task,
 };
 use annal_events::{EventId, Hash, Key, StoreError, Views, words};
 use jiff::Timestamp;
@@ -64,7 +64,7 @@ pub struct Job {
     pub node_id: Option<Hash>,
     /// The type of that frame.
     pub frame_type: Option<String>,
-    /// The session whose archived entries it summarises instead.
+    /// The session whose entries it summarises or learns from instead.
     pub session: Option<String>,
     /// Its writer.
     pub writer: String,
@@ -110,7 +110,7 @@ pub struct JobPage {
     pub worker_running: bool,
 }
 
-pub(crate) fn public_id(job: EventId) -> String {
+pub fn public_id(job: EventId) -> String {
     format!("j{job}")
 }
 
@@ -232,7 +232,7 @@ pub(crate) fn job(views: &Views<'_>, row: Row) -> Result<Job> {
     let JobSpec { writer, provider, task, .. } = spec(views, row.id)?;
     let (task, session) = match task {
         Task::Frame(task) => (Some(task), None),
-        Task::Summary(span) => {
+        Task::Summary(span) | Task::Learn(LearnTask { span, .. }) => {
             (None, views.log().payload::<SessionName>(span.session)?.map(|name| name.id))
         }
     };

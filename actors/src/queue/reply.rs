@@ -60,6 +60,12 @@ pub(super) fn check(
     Ok(Checked { completion, is_input_cut })
 }
 
+/// It may be chance, but each try is paid for, so there is only one more.
+pub(super) fn malformed(fault: &str, attempts: u32) -> ProviderError {
+    let kind = if attempts > 1 { FailureKind::Permanent } else { FailureKind::Transient };
+    ProviderError::new(kind, format!("the reply is malformed: {fault}"))
+}
+
 /// Ollama and others drop what does not fit their window, and say so only by how many tokens they
 /// report. Tokenizers differ, so that has to be far fewer than were sent, or fewer and a window's size.
 fn was_input_cut(read: u64, sent: impl FnOnce() -> u64) -> bool {

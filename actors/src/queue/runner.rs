@@ -14,6 +14,8 @@ pub(crate) struct TaskRunner {
     pub gather: Gather,
     /// Whether this machine, whose store is in that folder, has what the task is about.
     pub is_local: fn(&Views<'_>, &Path, Option<&str>, &Task) -> Result<bool>,
+    /// Says what is wrong with a reply that has to have a certain form.
+    pub check: fn(&Task, &str) -> Result<(), String>,
     /// Logs the result, in the event that also completes the job.
     pub finish: Box<dyn Fn(Write, Answer) -> Reply<()> + Send + Sync>,
 }

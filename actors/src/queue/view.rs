@@ -216,6 +216,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 })?;
             }
             Event::Summarised(links, _) => complete(table, links.job, id, links.used)?,
+            Event::Learned(it) => it.job.map_or(Ok(()), |job| complete(table, job, id, it.used))?,
             Event::FrameAdded(links, _) => {
                 links.job.map_or(Ok(()), |job| complete(table, job, id, links.used))?
             }

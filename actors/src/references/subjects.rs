@@ -1,6 +1,5 @@
 //! What each kind of event is about.
 
-use annal_events::event::Task;
 use annal_events::{Event, EventId};
 
 /// The subjects that an event creates, changes or serves.
@@ -10,10 +9,7 @@ pub fn subjects(id: EventId, event: &Event) -> Vec<EventId> {
 
 pub(super) fn in_payload(event: &Event) -> Vec<EventId> {
     match event {
-        Event::JobQueued(_, Some(spec)) => match &spec.task {
-            Task::Summary(span) => vec![span.session],
-            _ => Vec::new(),
-        },
+        Event::JobQueued(_, Some(spec)) => Vec::from_iter(spec.task.span().map(|it| it.session)),
         Event::ContextBuilt(_, Some(receipt)) => {
             receipt.included.iter().filter_map(|item| item.part.subject()).collect()
         }
@@ -41,6 +37,8 @@ pub(super) fn in_skeleton(id: EventId, event: &Event) -> Vec<EventId> {
         Event::ExcerptAdded(..) => vec![id],
         Event::ExcerptsErased(it) => it.excerpts.clone(),
         Event::FramesErased(it) => it.frames.clone(),
+        Event::FrameRetracted(it) => vec![it.frame],
+        Event::Learned(it) => with(it.span.session, &[it.job]),
         Event::JobClaimed(it) => vec![it.job],
         Event::JobFailed(it, _) => vec![it.job],
         Event::JobMoved(it) => vec![it.job],

@@ -16,6 +16,7 @@ use regex::bytes::{Regex, RegexBuilder};
 pub(crate) use mask::{holds_private_key, mask};
 pub(crate) use redact::is_encoded;
 pub use redact::redact;
+pub(crate) use redact::redact_typed;
 
 use crate::{Error, ErrorCode, Result};
 
@@ -59,7 +60,7 @@ pub(crate) fn find(text: impl AsRef<[u8]>) -> Option<&'static str> {
 }
 
 /// The error names the form, and never repeats the credential.
-pub(crate) fn check<'a>(mut texts: impl Iterator<Item = &'a str>) -> Result<()> {
+pub fn check<'a>(mut texts: impl Iterator<Item = &'a str>) -> Result<()> {
     texts.find_map(find).map_or(Ok(()), |form| {
         Err(Error::new(ErrorCode::SecretDetected, format!("the text holds what looks like {form}")))
     })

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use annal_events::Json;
 use regex::bytes::Regex;
 
-use super::mask::{pattern, tokens, url_passwords};
+use super::mask::{mask, pattern, tokens, url_passwords};
 use crate::Result;
 
 const REDACTED: &str = "[redacted]";
@@ -54,6 +54,11 @@ fn in_text(name: &str, text: &str) -> (String, u64) {
         clean += &text[done..];
     }
     (clean, count)
+}
+
+/// A prompt or an answer, less the well-known forms and the values of names such as `DB_PASSWORD`.
+pub(crate) fn redact_typed(text: &str) -> String {
+    mask("", &in_text("", text).0).into_owned()
 }
 
 /// Replaces the well-known forms in every string, and counts them. All other bytes stay as they are.

@@ -41,16 +41,21 @@ pub(super) fn more_counts(outcome: &Outcome) -> &[u64] {
 }
 
 /// A session that a command writes to, and the events so far.
-struct SessionChange {
-    session: EventId,
-    state: State,
-    events: Vec<Event>,
+pub(crate) struct SessionChange {
+    pub session: EventId,
+    pub state: State,
+    pub events: Vec<Event>,
 }
 
 impl SessionChange {
     /// The session of exactly the request's partition, started if need be. Falling back on a
     /// shared one would show this conversation to every other project or user.
-    fn open(views: &Views<'_>, access: &Access, id: &str, moment: Moment) -> Result<Self> {
+    pub(crate) fn open(
+        views: &Views<'_>,
+        access: &Access,
+        id: &str,
+        moment: Moment,
+    ) -> Result<Self> {
         check_name("the session's id", id)?;
         Ok(match query::find_in(views, access.partition(), id)? {
             Some((session, state)) => Self { session, state, events: Vec::new() },
@@ -79,7 +84,7 @@ impl SessionChange {
     }
 
     /// The outcome has the session and its [`SessionCounts`], then `more`, then its revision.
-    fn end(self, moment: Moment, more: &[u64]) -> Result<Decision> {
+    pub(crate) fn end(self, moment: Moment, more: &[u64]) -> Result<Decision> {
         let updated =
             if self.events.is_empty() { self.state.updated } else { moment.now.as_microsecond() };
         let counts =

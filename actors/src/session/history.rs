@@ -39,6 +39,8 @@ pub(crate) struct History<'a, 't> {
     pub lineage: Lineage,
     /// It is read for a receipt of layout 1, and so as release 0.1 read it.
     pub is_layout_1: bool,
+    /// It is read for an injection, in which a note has its id and its date.
+    pub dates_notes: bool,
     read: RefCell<HashMap<u64, Rc<Entry>>>,
     /// By the event that defined them. A window can have a mask for every turn.
     tool_names: RefCell<HashMap<EventId, Vec<String>>>,
@@ -55,7 +57,7 @@ impl<'a, 't> History<'a, 't> {
     /// As it was when a receipt's context was chosen, whatever has been popped since.
     pub(crate) fn of_receipt(views: &'a Views<'t>, receipt: &Receipt) -> Result<Self> {
         let history = Self::before(views, receipt.session, EventId::new(receipt.snapshot + 1, 0))?;
-        Ok(Self { is_layout_1: receipt.layout == 1, ..history })
+        Ok(Self { is_layout_1: receipt.layout == 1, dates_notes: receipt.injected, ..history })
     }
 
     /// As it was before an event.
@@ -69,6 +71,7 @@ impl<'a, 't> History<'a, 't> {
             views,
             lineage: lineage.transpose()?.unwrap_or_default(),
             is_layout_1: false,
+            dates_notes: false,
             read: RefCell::default(),
             tool_names: RefCell::default(),
             new_excerpts: RefCell::default(),

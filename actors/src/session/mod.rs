@@ -1,5 +1,6 @@
 //! The `SessionContext` actor: conversations, the contexts built from them, and their receipts.
 
+mod capture;
 mod decide;
 mod entry;
 pub(crate) mod failures;
@@ -23,18 +24,20 @@ use std::sync::Arc;
 
 use annal_events::event::Outcome;
 use annal_events::{Journal, Moment, Views};
-pub(crate) use decide::append;
+pub use capture::{Capture, Happening};
+pub(crate) use capture::{branch_of, files_of};
+pub(crate) use decide::{SessionChange, append};
 pub(crate) use entry::{NewEntry, prepare_all};
 pub use entry::{check_message, gist};
 pub use imported::{IMPORTED_TURNS, imported_turns};
 pub use list::{ListSessions, SessionPage, list};
 pub use overview::{Build, SessionSummary, summarise};
-pub use query::last_erasure;
 pub(crate) use query::subject_of;
 pub use query::{
     Popped, Restored, Session, SessionEntry, count_sessions_and_receipts, definitions,
     prompt_changes, restore,
 };
+pub use query::{has_a_session_beyond, last_erasure};
 pub(crate) use request::Summarise;
 pub use request::{
     AppendEntries, ArchiveEntries, CompactSession, EraseSession, ForkSession, ImportEntries,
@@ -44,7 +47,7 @@ pub use state::{RecordActivity, SetState};
 pub use tools::check_tools;
 pub(crate) use view::VIEW;
 
-use crate::command::{Decision, Reply, Write, commands, first, prepare};
+use crate::command::{Decision, Reply, Write, blocking, commands, first, prepare};
 use crate::{Access, Result, Tokenizer};
 
 /// A compaction keeps this many of the newest entries, as long as they leave some room to grow.
@@ -60,6 +63,7 @@ pub struct SessionContext {
 commands!(SessionContext {
     "append_entries": AppendEntries => Session = Self::append,
     "import_entries": ImportEntries => Session = Self::import,
+    "capture": Capture => () = Self::capture,
     "set_goals": SetGoals => Session = Self::set_goals,
     "set_tools": SetTools => Session = Self::set_tools,
     "set_state": SetState => Session = Self::set_state,
@@ -102,6 +106,17 @@ impl SessionContext {
                 decide::append(views, access, &request, &entries, continues, moment)
             })
             .await
+        })
+    }
+
+    fn capture(&mut self, write: Write, capture: Capture) -> Reply<()> {
+        let tokenizer = self.tokenizer.clone();
+        Box::pin(async move {
+            let capture = blocking(move || Ok(capture.redacted())).await?;
+            let decide = move |views: &Views<'_>, access: &Access, moment| {
+                capture::decide(views, access, &capture, &*tokenizer, moment)
+            };
+            write.commit(decide, |_, _| Ok(())).await
         })
     }
 

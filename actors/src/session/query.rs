@@ -163,6 +163,14 @@ pub(crate) fn all_in(views: &Views<'_>, partition: Option<&str>) -> Result<Vec<E
     Ok(all)
 }
 
+/// Whether a project has a session, and another project has none of that id. One is looked at.
+pub fn has_a_session_beyond(views: &Views<'_>, project: &str, other: &str) -> Result<bool> {
+    let last = views.table(&VIEW)?.scan(&view::sessions().optional(Some(project)))?.next_back();
+    let Some(row) = last.transpose()? else { return Ok(false) };
+    let id = id_of(views, row.value()?)?.unwrap_or_default();
+    Ok(find_in(views, Some(other), &id)?.is_none())
+}
+
 /// Some sessions, and all that were forked from them or from those.
 pub(crate) fn with_descendants(
     views: &Views<'_>,

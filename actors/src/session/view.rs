@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annal_events::event::{EntryHeader, Fork, Form, Receipt, Role, Salvage, Span, Stage};
+use annal_events::event::{EntryHeader, Fork, Form, Lesson, Receipt, Role, Salvage, Span, Stage};
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -153,6 +153,8 @@ pub(crate) struct State {
     /// When it last changed, in microseconds.
     pub updated: i64,
     pub settings: Settings,
+    /// The entries before this have been learned from. Those that a fork shares are its parent's to learn.
+    pub learned: u64,
 }
 
 /// It counts each entry that was appended and each that was popped, so it never repeats.
@@ -233,6 +235,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                         popped: 0,
                         updated,
                         settings,
+                        learned: entries,
                     },
                 )?;
             }
@@ -284,6 +287,12 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                 let span = &links.span;
                 table.put(&summaries(span.session).number(span.entries.end).event(id), links)?;
             }
+            Event::Learned(Lesson { span, .. }) => {
+                if let Some(state) = table.get::<State>(&by_subject(span.session))? {
+                    let learned = state.learned.max(span.entries.end);
+                    table.put(&by_subject(span.session), &State { learned, ..state })?;
+                }
+            }
             Event::ContextBuilt(built, receipt) => {
                 let row = ReceiptRow { event: id, partition: record.project.clone() };
                 table.put(&by_receipt(built.receipt), &row)?;
@@ -294,7 +303,7 @@ fn fold(table: &mut Table<'_>, record: &Record) -> Result<()> {
                     table.put(&builds(session).event(id), &())?;
                     receipt
                         .iter()
-                        .filter(|it| it.layout != Receipt::AS_SENT)
+                        .filter(|it| it.layout != Receipt::AS_SENT && !it.injected)
                         .try_for_each(|it| table.put(&window_of(session, partition, it), &id))?;
                 }
             }
@@ -359,6 +368,7 @@ fn pop(table: &mut Table<'_>, span: &Span, event: EventId, updated: i64) -> Resu
         state.popped += span.entries.end - kept;
         state.entries = kept;
         state.shared = state.shared.min(kept);
+        state.learned = state.learned.min(kept);
         let now = &state.settings;
         let cleared = now.cleared.min(kept);
         state.settings = Settings {

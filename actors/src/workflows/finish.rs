@@ -5,7 +5,7 @@ use annal_events::event::{FrameBody, FrameLinks, SummaryBody, SummaryLinks, Task
 use annal_events::{Event, EventId, Hash, Moment, Views};
 use serde::Serialize;
 
-use super::Workflows;
+use super::{FinishLesson, Workflows};
 use crate::command::{Decision, Write};
 use crate::limits::ELEMENT_BYTES;
 use crate::queue::{self, Answer};
@@ -40,6 +40,10 @@ pub(super) async fn send(workflows: Addr<Workflows>, write: Write, answer: Answe
             let links = SummaryLinks { span, job, used };
             let body = SummaryBody { content, writer, provider, model, usage };
             write.send(&workflows.recipient(), FinishSummary { claim, links, body }).await
+        }
+        Task::Learn(task) => {
+            let finish = FinishLesson { claim, job, used, writer, task, reply: content };
+            write.send(&workflows.recipient(), finish).await
         }
         Task::Frame(task) => {
             let body = FrameBody {

@@ -1,8 +1,9 @@
-//! The `Workflows` actor, for what spans aggregates: generating frames, summaries and erasure.
+//! The `Workflows` actor, for what spans aggregates: generating frames, summaries, learning and erasure.
 
 mod erasure;
 mod finish;
 mod generated;
+mod learn;
 mod material;
 mod plan;
 mod summary;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 
 use actix::{Addr, AsyncContext};
 use annal_events::event::{JobSpec, PatternBody, Priority, Task};
-use annal_events::{Event, Journal};
+use annal_events::{Event, EventId, Journal};
 pub use erasure::retention::{Cutoffs, Expired, Policy, ProjectPolicy, RunRetention};
 pub use erasure::{
     EraseCall, EraseJobErrors, EraseNamespace, EraseOwner, ErasePattern, EraseReceipt, EraseTool,
@@ -19,6 +20,8 @@ pub use erasure::{
 };
 pub(crate) use finish::{FinishJob, FinishSummary};
 pub use generated::conclude;
+pub(crate) use learn::FinishLesson;
+pub use learn::{EnqueueLesson, IdleSession, Learned, add_outcome, idle_sessions};
 pub use plan::Planning;
 pub(crate) use summary::EnqueueSummary;
 
@@ -41,6 +44,8 @@ pub struct Workflows {
 commands!(Workflows {
     "enqueue": Enqueue => Enqueued = Self::enqueue; asked::enqueue,
     "enqueue_summary": EnqueueSummary => () = Self::enqueue_summary,
+    "enqueue_lesson": EnqueueLesson => Option<EventId> = |_, write, lesson| learn::enqueue(&write, lesson),
+    "finish_lesson": FinishLesson => () = |own, write, finish| learn::finish(&write, own.planning.tokenizer.clone(), finish),
     "finish_job": FinishJob => () = |_, write, finish| write.commit(move |views, _, moment| finish::frame(views, &finish, moment), |_, _| Ok(())),
     "finish_summary": FinishSummary => () = |_, write, finish| write.commit(move |views, _, _| finish::summary(views, &finish), |_, _| Ok(())),
     "remove_element": RemoveElement => Removed = Self::remove_element,
@@ -75,10 +80,15 @@ impl Workflows {
             gather: |views, project, task, tokenizer, room| match task {
                 Task::Frame(task) => material::gather(views, project, task, tokenizer, room),
                 Task::Summary(span) => summary::gather(views, span, tokenizer, room),
+                Task::Learn(task) => learn::gather(views, task, tokenizer, room),
+            },
+            check: |task, reply| match task {
+                Task::Learn(task) => learn::parse(task, reply).map(drop),
+                _ => Ok(()),
             },
             is_local: |views, store, project, task| match task {
                 Task::Frame(task) => material::is_local(views, store, project, task),
-                Task::Summary(_) => Ok(true),
+                Task::Summary(_) | Task::Learn(_) => Ok(true),
             },
             finish: Box::new(move |write, answer| {
                 Box::pin(finish::send(workflows.clone(), write, answer))

@@ -14,6 +14,7 @@ mod target;
 pub(crate) mod walk;
 mod watcher;
 
+pub use git::Checkout;
 pub use site::Site;
 pub use stamps::remove_all as remove_stamps;
 pub use target::Target;

@@ -113,12 +113,12 @@ impl Site {
             .with_hint("work in a project's folder"))
     }
 
-    pub(crate) fn has(&self, path: &str) -> bool {
+    pub fn has(&self, path: &str) -> bool {
         on_disk(&self.root, path).symlink_metadata().is_ok()
     }
 
     /// The tree's spelling of a path that is absolute, or relative to the workspace.
-    pub(crate) fn resolve(&self, given: &Path) -> Result<String> {
+    pub fn resolve(&self, given: &Path) -> Result<String> {
         let relative = if given.is_absolute() {
             // It may reach the workspace through a symlink, and its end may no longer exist.
             let root = given

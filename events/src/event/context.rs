@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::{Evidence, Fact};
-use crate::{EventId, Hash};
+use crate::{EventId, Hash, time};
 
 words! {
     /// The shape of a built context.
@@ -135,6 +136,8 @@ stored! {
         pub popped: u64 = "popped" or default,
         /// What `tokens` was before a provider's count corrected it, if one did.
         pub estimate: Option<u64> = "estimate" or default,
+        /// A hook added it to a coding agent's own window, so no build goes on from it.
+        pub injected: bool = "injected" or default,
     }
 
     /// Some of a session's tools. A tool keeps its place in every later set.
@@ -201,6 +204,19 @@ stored! {
         Recalled { index: u64 = "index", spans: Vec<Range<u64>> = "spans" } = "recalled",
         /// Fields of a client's request, besides its messages.
         Fields(EventId) = "fields",
+        Turn(TurnPart) = "turn",
+    }
+
+    /// Some bytes of an entry of any session.
+    pub struct TurnPart {
+        pub session: EventId = "session",
+        pub entry: EventId = "entry",
+        pub index: u64 = "index",
+        #[serde(with = "time")]
+        pub said: Timestamp = "said",
+        pub spans: Vec<Range<u64>> = "spans",
+        /// It is shown for being where its session stopped.
+        pub is_last: bool = "last" or default,
     }
 
     /// A frame, with how it stood to the disk when it was served.
@@ -249,6 +265,8 @@ stored! {
         InPeriod = "in_period",
         /// It does not match the query, and there was room for it.
         Spare = "spare",
+        /// It is among the newest decisions.
+        Decision = "decision",
     }
 
     pub struct LeftOut {
@@ -276,12 +294,12 @@ impl Receipt {
 }
 
 impl Part {
-    /// What an element, a frame or an excerpt is known by, in whichever revision or cut.
+    /// What an element, a frame, an excerpt or a turn is known by, in whichever revision or cut.
     pub fn subject(&self) -> Option<EventId> {
         match self {
             Self::Element { subject, .. } | Self::Passages { subject, .. } => Some(*subject),
             Self::Frame(part) => Some(part.frame),
-            Self::Excerpt(event) => Some(*event),
+            Self::Excerpt(event) | Self::Turn(TurnPart { entry: event, .. }) => Some(*event),
             _ => None,
         }
     }
@@ -298,6 +316,7 @@ impl Part {
             | Self::Goals(event)
             | Self::Excerpt(event)
             | Self::Fields(event)
+            | Self::Turn(TurnPart { entry: event, .. })
             | Self::Mask(Some(Allowed { tools: event, .. }))
             | Self::Element { body: event, .. }
             | Self::Passages { body: event, .. }

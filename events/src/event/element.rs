@@ -105,6 +105,31 @@ stored! {
         pub source: Option<String> = "source" or default,
         #[serde(with = "time::optional")]
         pub expires: Option<Timestamp> = "expires" or default,
+        /// The files and folders that it is about, as a tree spells them.
+        pub paths: Vec<String> = "paths" or default,
+        /// The git branch that it was recorded on, unless that was the main one.
+        pub branch: Option<String> = "branch" or default,
+        /// It has a file in its project's repository.
+        pub shared: bool = "shared" or default,
+        pub learned_from: Option<LearnedFrom> = "learned_from" or default,
+    }
+}
+
+/// The entries that a writer has drawn a memory from. Erasing one of them erases the memory.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct LearnedFrom {
+    /// The id of their session, which has the memory's project and user.
+    pub session: String,
+    /// Their indexes, from 0.
+    pub entries: Vec<u64>,
+}
+
+impl LearnedFrom {
+    #[doc(hidden)]
+    pub fn new(session: String, entries: Vec<u64>) -> Self {
+        Self { session, entries }
     }
 }
 

@@ -79,6 +79,18 @@ stored! {
         #[serde(with = "time")]
         pub created: Timestamp = "created",
         pub content: String = "content",
+        /// The teammate who shared it.
+        pub author: Option<String> = "author" or default,
+        /// It is a written note that came from a file, and so replaces none of one's own.
+        pub imported: bool = "imported" or default,
+        /// Hashes of some lines of its file, by which that is found again after a move and an edit.
+        pub sketch: Vec<u32> = "sketch" or default,
+    }
+
+    pub struct Retraction {
+        pub frame: EventId = "frame",
+        /// The oldest frame of its path and type.
+        pub series: EventId = "series",
     }
 
     pub struct ErasedFrames {
@@ -87,6 +99,13 @@ stored! {
         /// For each of their paths and types, the oldest frame before this and after it. The search
         /// index knows a path's frames by that one.
         pub series: Vec<EventId> = "series",
+    }
+}
+
+impl FrameBody {
+    /// Whose it is, unless it was written here. Each origin has heads of its own.
+    pub fn origin(&self) -> Option<&str> {
+        self.author.as_deref().or(self.imported.then_some(""))
     }
 }
 

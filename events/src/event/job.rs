@@ -59,6 +59,13 @@ stored! {
     pub enum Task {
         Frame(FrameTask) = "frame",
         Summary(Span) = "summary",
+        Learn(LearnTask) = "learn",
+    }
+
+    pub struct LearnTask {
+        pub span: Span = "span",
+        /// The memories that are like those entries, and that the writer is shown.
+        pub known: Vec<EventId> = "known" or default,
     }
 
     pub struct FrameTask {
@@ -119,11 +126,19 @@ stored! {
 }
 
 impl Task {
-    /// The path that a frame is for. A summary has an empty one.
+    /// The path that a frame is for. Other tasks have an empty one.
     pub fn path(&self) -> &str {
         match self {
             Self::Frame(task) => &task.path,
-            Self::Summary(_) => "",
+            Self::Summary(_) | Self::Learn(_) => "",
+        }
+    }
+
+    /// The entries that it reads, unless it is for a frame.
+    pub fn span(&self) -> Option<&Span> {
+        match self {
+            Self::Frame(_) => None,
+            Self::Summary(span) | Self::Learn(LearnTask { span, .. }) => Some(span),
         }
     }
 }

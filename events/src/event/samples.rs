@@ -195,6 +195,10 @@ fn elements() -> Vec<Event> {
             key: Some("db".into()),
             source: Some("standup".into()),
             expires: Some(time()),
+            paths: vec!["src/db.rs".into()],
+            branch: Some("orders".into()),
+            shared: true,
+            learned_from: Some(LearnedFrom::new("chat".into(), vec![1, 2])),
         }),
         tokens: 7,
         tokenizer: "o200k_base".into(),
@@ -257,6 +261,9 @@ fn frames() -> Vec<Event> {
         output_cut: true,
         created: time(),
         content: "The entry point.".into(),
+        author: Some("ada".into()),
+        imported: true,
+        sketch: vec![1, 2],
     };
     let task = FrameTask {
         root: "/shop".into(),
@@ -379,6 +386,7 @@ fn sessions() -> Vec<Event> {
         left_out_counts: [(Omission::Budget, 3)].into(),
         popped: 0,
         estimate: None,
+        injected: false,
     };
     vec![
         Event::SessionStarted(
@@ -537,5 +545,43 @@ fn other_variants() -> Vec<Event> {
         Event::ProjectErased(OwnerErasure { stage: Stage::Complete }),
         Event::WindowsDropped(DroppedWindows { sessions: vec![id(5)] }),
     ];
-    moves.into_iter().chain(others).chain(salvaged).chain(owners).collect()
+    let all = moves.into_iter().chain(others).chain(salvaged).chain(owners);
+    all.chain(of_coding_agents()).collect()
+}
+
+fn of_coding_agents() -> [Event; 4] {
+    let span = Span { session: id(5), entries: 1..4 };
+    let spec = JobSpec {
+        writer: "docs".into(),
+        provider: "local".into(),
+        system: String::new(),
+        instruction: String::new(),
+        task: Task::Learn(LearnTask { span: span.clone(), known: vec![id(1)] }),
+    };
+    let place = JobSchedule { priority: Priority::Low, tokens: 40, after: Vec::new() };
+    let turn = TurnPart {
+        session: id(5),
+        entry: id(6),
+        index: 1,
+        said: time(),
+        spans: vec![0..4, 8..9],
+        is_last: true,
+    };
+    let included = vec![Included { why: Why::Decision, ..Part::Turn(turn).into() }];
+    let built = ReceiptId { receipt: Uuid::from_u128(1), session: Some(id(5)), call: None };
+    [
+        Event::JobQueued(place, payload(spec)),
+        Event::Learned(Lesson {
+            span,
+            job: Some(id(4)),
+            used: Some(35),
+            created: vec![id(2)],
+            superseded: vec![id(1)],
+        }),
+        Event::FrameRetracted(Retraction { frame: id(3), series: id(2) }),
+        Event::ContextBuilt(
+            built,
+            payload(Receipt { included, injected: true, ..Receipt::default() }),
+        ),
+    ]
 }

@@ -116,6 +116,17 @@ stored! {
         pub used: Option<u64> = "used" or default,
     }
 
+    /// Entries have been learned from. The memories are in the records just before.
+    pub struct Lesson {
+        pub span: Span = "span",
+        /// The job that it completes. Entries that hold nothing to read need none.
+        pub job: Option<EventId> = "job" or default,
+        /// The tokens that the call used.
+        pub used: Option<u64> = "used" or default,
+        pub created: Vec<EventId> = "created" or default,
+        pub superseded: Vec<EventId> = "superseded" or default,
+    }
+
     #[derive(Default)]
     #[serde(default)]
     pub struct SummaryBody {

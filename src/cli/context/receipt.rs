@@ -13,7 +13,13 @@ pub enum Command {
     Show(Named),
     /// Say why each item of a receipt's context was served, or left out
     #[command(after_help = "Example:\n  annal context explain last")]
-    Explain(Named),
+    Explain {
+        #[command(flatten)]
+        named: Named,
+        /// Only say why it lacks this memory, frame or file
+        #[arg(long, value_name = "ID|PATH")]
+        why_not: Option<String>,
+    },
     /// List the contexts that were served, newest first
     #[command(after_help = "Example:\n  annal context receipts --served m1")]
     Receipts(List),
@@ -103,14 +109,22 @@ impl Named {
 
 impl Command {
     pub fn names_a_receipt(&self) -> bool {
-        matches!(self, Self::Show(named) | Self::Explain(named) if named.receipt != LAST)
+        matches!(self, Self::Show(named) | Self::Explain { named, why_not: None } if named.receipt != LAST)
     }
 }
 
 pub async fn run(command: Command, app: &App) -> Result<()> {
     match command {
         Command::Show(named) => print(&named.context(app).await?, app),
-        Command::Explain(named) => explain(&named.context(app).await?, app),
+        Command::Explain { named, why_not: None } => explain(&named.context(app).await?, app),
+        Command::Explain { named, why_not: Some(wanted) } => {
+            let wanted = match app.engine.element_history(&wanted).await {
+                Ok(_) => wanted,
+                Err(_) => app.global.path_texts(vec![wanted])?.concat(),
+            };
+            let found = app.engine.why_not(&id(&named.receipt, app).await?, &wanted).await?;
+            app.out.reply(&found, |it| vec![line(&format!("{}: {}", it.reason, it.explanation))])
+        }
         Command::Receipts(args) => list(args, app).await,
     }
 }
@@ -146,6 +160,7 @@ fn row(fate: &str, item: &ContextItem) -> String {
     let entries = item.first.zip(item.last).map(|(first, last)| format!("{first}-{last}"));
     let name = item.path.as_ref().or(item.id.as_ref()).or(item.handle.as_ref());
     text.extend(name.or(entries.as_ref()).map(|name| format!(" {name}")));
+    text.extend(item.id.as_ref().and(item.first).map(|index| format!(" entry {index}")));
     text.extend(item.name.as_ref().map(|name| format!(" ({name})")));
     text.extend(item.lines.map(|[first, last]| format!(":{first}-{last}")));
     text.extend(item.lines.and(item.id.as_ref()).map(|id| format!(" ({id})")));

@@ -56,6 +56,12 @@ pub struct SharedFields {
     /// The conversation or document that a memory came from
     #[arg(long)]
     source: Option<String>,
+    /// A file or folder that a memory is about; repeat it for more, and an update replaces them all
+    #[arg(long = "path", value_name = "PATH")]
+    paths: Vec<String>,
+    /// The git branch that a memory is labelled with [default when adding: the current one, unless it is the main one]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
     /// Stop serving a memory at this time, or after this UTC day
     #[arg(long, value_name = "TIME")]
     expires: Option<Period>,
@@ -105,6 +111,8 @@ impl Add {
         (new.kind, new.details, new.confidence) = (given.kind, given.details, given.confidence);
         (new.key, new.source, new.expires_at) =
             (given.key, given.source, given.expires.map(Period::end));
+        new.paths = given.paths;
+        new.branch = given.branch;
         (new.allow_secrets, new.if_revision) = (given.secrets.allowed, given.if_revision);
         new
     }
@@ -158,6 +166,8 @@ impl Update {
         (update.key, update.source) = (given.key, given.source);
         (update.expires_at, update.never_expires) =
             (given.expires.map(Period::end), self.never_expires);
+        update.paths = (!given.paths.is_empty()).then(|| trimmed(given.paths));
+        update.branch = given.branch;
         (update.allow_secrets, update.if_revision) = (given.secrets.allowed, given.if_revision);
         Ok(update)
     }
@@ -230,6 +240,15 @@ pub struct Filter {
     /// Only memories with this key
     #[arg(long)]
     key: Option<String>,
+    /// Only memories about exactly this file or folder, given from the workspace's root
+    #[arg(long)]
+    path: Option<String>,
+    /// Only memories that were learned from this session
+    #[arg(long, value_name = "SESSION")]
+    learned_from: Option<String>,
+    /// Only memories that are shared with the team
+    #[arg(long)]
+    shared: bool,
     /// Only this author's
     #[arg(long, value_name = "NAME")]
     author: Option<String>,
@@ -258,6 +277,9 @@ impl Filter {
             .active_filters()
             .with_owners(&self.owners)
             .with("key", &self.key)
+            .with("path", &self.path)
+            .with("learned-from", &self.learned_from)
+            .with_switch("shared", self.shared)
             .with("author", &self.author)
             .with("status", &self.status)
             .with_switch("inactive", self.inactive)
@@ -272,6 +294,9 @@ impl Filter {
         (list.element_type, list.scope, list.kind) = (element_type, only.scope, only.kind);
         (list.repo_id, list.task_id, list.agent_id) = (owners.repo, owners.task, owners.agent);
         (list.key, list.source, list.author) = (self.key, only.source, self.author);
+        list.path = self.path;
+        list.learned_from = self.learned_from;
+        list.shared = self.shared;
         list.is_active = self.inactive.then_some(false);
         (list.from, list.to) = (only.from_date.map(Period::start), only.to_date.map(Period::end));
         (list.limit, list.cursor) = (self.limit, self.cursor);

@@ -104,8 +104,10 @@ async fn add(request: NewElement, app: &App) -> Result<()> {
     app.out.reply(&app.engine.add_element(request).await?, |element| vec![line(&element.id)])
 }
 
-pub async fn update(request: UpdateElement, app: &App) -> Result<()> {
+pub async fn update(mut request: UpdateElement, app: &App) -> Result<()> {
+    request.paths = request.paths.map(|paths| app.global.path_texts(paths)).transpose()?;
     let element = app.engine.update_element(request).await?;
+    crate::team::note_if_shared(Some(&element), app);
     app.out.reply(&element, |element| {
         vec![format!("{} is at revision {}", line(&element.id), element.revision)]
     })
@@ -114,7 +116,12 @@ pub async fn update(request: UpdateElement, app: &App) -> Result<()> {
 pub async fn remove(request: RemoveElement, app: &App) -> Result<()> {
     // An erasure takes the history with it.
     let keys = if request.erase { keys_of(&request.id, app).await } else { BTreeMap::new() };
+    let before = app.engine.get_element(&request.id).await.ok();
     let removed = app.engine.remove_element(request).await?;
+    match before.as_ref().filter(|it| it.shared && removed.erased) {
+        Some(_) => app.out.note("its file under .annal/ and git's history still have the text"),
+        None => crate::team::note_if_shared(before.as_ref(), app),
+    }
     let verb = if removed.erased { "erased" } else { "forgot" };
     app.out.reply(&removed, |removed| vec![format!("{verb} {}", line(&removed.id))])?;
     if removed.erased {
@@ -213,7 +220,13 @@ pub fn row(element: &Element) -> String {
         status => format!("[{status}] "),
     };
     let user = fields::of_user(&element.user_id);
-    format!("{}  {class:<8} {state}{}{user}", line(&element.id), summary(element))
+    let marks = [
+        element.branch.as_ref().map(|branch| format!("[on branch {}] ", line(branch))),
+        element.shared.then(|| "[shared] ".into()),
+        element.learned_from.as_ref().map(|_| "[learned] ".into()),
+    ];
+    let marks: String = marks.into_iter().flatten().collect();
+    format!("{}  {class:<8} {state}{marks}{}{user}", line(&element.id), summary(element))
 }
 
 pub fn rows(page: &ElementPage, active_filters: &ActiveFilters, app: &App) -> Vec<String> {

@@ -10,13 +10,13 @@ pub const SERVER: &str = "annal";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Client {
-    /// .mcp.json
+    /// Claude Code
     ClaudeCode,
-    /// .cursor/mcp.json
+    /// Cursor
     Cursor,
-    /// .codex/config.toml
+    /// Codex
     Codex,
-    /// .gemini/settings.json
+    /// Gemini CLI
     Gemini,
 }
 
@@ -34,7 +34,11 @@ pub trait Format {
     fn add(&self, text: &str, entry: &Entry) -> Result<String>;
     /// Changes the arguments that differ and appends the further ones, so that comments among them stay.
     fn set_args(&self, text: &str, args: &[String]) -> Result<String>;
+    /// Has the client hand these variables of its environment to the server, besides those that it does.
+    fn pass_on(&self, text: &str, variables: &[String]) -> Result<String>;
     fn remove(&self, text: &str) -> Result<String>;
+    /// Whether there is no setting and no comment in it.
+    fn is_blank(&self, text: &str) -> bool;
 }
 
 pub fn refusal(reason: impl std::fmt::Display) -> Error {
@@ -44,6 +48,15 @@ pub fn refusal(reason: impl std::fmt::Display) -> Error {
 }
 
 impl Client {
+    pub fn name(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).map(|it| it.get_name().into()).unwrap_or_default()
+    }
+
+    /// Whether it starts a server without the user's environment.
+    pub fn strips_variables(self) -> bool {
+        matches!(self, Self::Codex | Self::Gemini)
+    }
+
     /// Relative to the workspace's root.
     pub fn file(self) -> &'static str {
         match self {

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use annal::{Error, Result};
 
@@ -28,6 +28,17 @@ impl ConfigFile {
         })?;
         let rest = text.strip_prefix(MARK);
         Ok(Self { path, has_mark: rest.is_some(), text: rest.unwrap_or(&text).into() })
+    }
+
+    /// Deletes a plain file, and then its folder unless that is the workspace or holds more.
+    pub fn delete(&self, root: &Path) -> Result<()> {
+        fs::remove_file(&self.path).map_err(|error| Error::from(error).at(self.path.display()))?;
+        self.path
+            .parent()
+            .filter(|folder| *folder != root)
+            .iter()
+            .for_each(|it| drop(fs::remove_dir(it)));
+        Ok(())
     }
 
     /// A symlink stays one, and the file keeps its permissions.

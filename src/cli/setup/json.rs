@@ -13,7 +13,7 @@ pub struct JsonFormat {
 }
 
 impl JsonFormat {
-    fn parse(&self, text: &str) -> Result<CstRootNode> {
+    pub fn parse(&self, text: &str) -> Result<CstRootNode> {
         let options = ParseOptions {
             allow_comments: self.has_comments,
             allow_loose_object_property_names: false,
@@ -33,16 +33,35 @@ impl JsonFormat {
 }
 
 /// Of two fields with one name, a client would read the last.
-fn field(object: &CstObject, name: &str) -> Option<CstObjectProp> {
+pub fn field(object: &CstObject, name: &str) -> Option<CstObjectProp> {
     object.properties().into_iter().rfind(|field| field.decoded_name().as_deref() == Some(name))
 }
 
-/// The object of servers, which is made if the file lacks it.
+pub fn top(root: &CstRootNode) -> Result<CstObject> {
+    root.object_value_or_create().ok_or_else(|| refusal("it is not a JSON object"))
+}
+
+/// The object in a field, which is made if there is none.
+pub fn object_in(parent: &CstObject, name: &str) -> Result<CstObject> {
+    let own = field(parent, name)
+        .unwrap_or_else(|| parent.append(name, CstInputValue::Object(Vec::new())));
+    own.object_value().ok_or_else(|| refusal(format!("`{name}` is not an object")))
+}
+
+/// Whether it is an object or a list with nothing in it, not even a comment.
+fn is_empty(value: &impl ToString) -> bool {
+    matches!(&*value.to_string().split_whitespace().collect::<String>(), "{}" | "[]")
+}
+
+pub fn remove_if_empty(parent: &CstObject, name: &str) {
+    field(parent, name)
+        .filter(|it| it.value().as_ref().is_some_and(is_empty))
+        .into_iter()
+        .for_each(CstObjectProp::remove);
+}
+
 fn servers(root: &CstRootNode) -> Result<CstObject> {
-    let top = root.object_value_or_create().ok_or_else(|| refusal("it is not a JSON object"))?;
-    let servers = field(&top, SERVERS);
-    let servers = servers.unwrap_or_else(|| top.append(SERVERS, CstInputValue::Object(Vec::new())));
-    servers.object_value().ok_or_else(|| refusal(format!("`{SERVERS}` is not an object")))
+    object_in(&top(root)?, SERVERS)
 }
 
 fn args_field(server: &CstObjectProp) -> Option<CstObjectProp> {
@@ -90,12 +109,27 @@ impl Format for JsonFormat {
         Ok(root.to_string())
     }
 
+    fn pass_on(&self, text: &str, variables: &[String]) -> Result<String> {
+        let root = self.parse(text)?;
+        let env = object_in(&object_in(&servers(&root)?, SERVER)?, "env")?;
+        for name in variables.iter().filter(|name| field(&env, name).is_none()) {
+            env.append(name, format!("${name}").as_str().into());
+        }
+        Ok(root.to_string())
+    }
+
+    /// Cursor's hooks have a `version` even if there are none.
+    fn is_blank(&self, text: &str) -> bool {
+        matches!(&*text.split_whitespace().collect::<String>(), "" | "{}" | r#"{"version":1}"#)
+    }
+
     fn remove(&self, text: &str) -> Result<String> {
         let root = self.parse(text)?;
         let servers = servers(&root)?;
         while let Some(server) = field(&servers, SERVER) {
             server.remove();
         }
+        remove_if_empty(&top(&root)?, SERVERS);
         Ok(root.to_string())
     }
 }

@@ -134,6 +134,37 @@ impl Format for TomlFormat {
         checked(text, new, true)
     }
 
+    fn pass_on(&self, text: &str, variables: &[String]) -> Result<String> {
+        let top = spans(text)?;
+        let (_, server) = field(servers(&top)?, SERVER)?;
+        let new = match field(server, "env_vars") {
+            Ok((_, old)) => {
+                let items = old.get_ref().as_array().map_or(&[][..], |items| items);
+                let is_new =
+                    |name: &&String| items.iter().all(|it| it.get_ref().as_str() != Some(name));
+                let more =
+                    variables.iter().filter(is_new).map(|it| format!("{}, ", Value::from(&**it)));
+                splice(text, old.span().start + 1..old.span().start + 1, &more.collect::<String>())
+            }
+            Err(_) => {
+                let (key, _) = field(server, "command")?;
+                let before = &text[..key.span().start];
+                // The line's start, which is a dotted key's own start too.
+                let lead = &before[before.rfind('\n').map_or(0, |end| end + 1)..];
+                let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+                let gap =
+                    if is_inline(text, server) { ", ".into() } else { [line_end, lead].concat() };
+                let list = Value::from(variables.to_vec());
+                splice(text, before.len()..before.len(), &format!("env_vars = {list}{gap}"))
+            }
+        };
+        checked(text, new, true)
+    }
+
+    fn is_blank(&self, text: &str) -> bool {
+        text.trim().is_empty()
+    }
+
     fn remove(&self, text: &str) -> Result<String> {
         let top = spans(text)?;
         let (key, server) = field(servers(&top)?, SERVER)?;

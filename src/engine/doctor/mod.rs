@@ -10,6 +10,8 @@ use serde::Serialize;
 use tracing::instrument;
 
 use crate::hint::{FrontEnd, Hint};
+use crate::hooks::failures;
+use crate::team::{Direction, Exchange};
 use crate::{Engine, Error, ListJobs, MinPosition, Result};
 
 /// A search makes this many missing vectors itself.
@@ -32,7 +34,7 @@ pub struct Diagnosis {
 #[non_exhaustive]
 pub struct Check {
     /// `permissions`, `file_system`, `space`, `locks`, `store`, `clock`, `indexes`, `erased`, `model`,
-    /// `providers` or `upstream`.
+    /// `providers`, `upstream`, `hooks` or `workspace`.
     pub name: &'static str,
     /// Whether it needs nothing done.
     pub ok: bool,
@@ -64,7 +66,9 @@ impl Diagnosis {
     /// As much as can be told of a store that does not open.
     #[doc(hidden)]
     pub fn unopened(dir: &Path, why: Error) -> Self {
-        Self::of(folder::findings(dir).into_iter().chain([("store", Err(why))]))
+        Self::of(
+            folder::findings(dir).into_iter().chain([("store", Err(why)), ("hooks", hooks(dir))]),
+        )
     }
 }
 
@@ -112,9 +116,37 @@ fn erased(store: &Store) -> Finding {
     }
 }
 
+fn hooks(store: &Path) -> Finding {
+    let (recent, file) = (failures::recent(store), failures::path(store));
+    match recent.last() {
+        None => Ok("none has failed in the last day".into()),
+        Some(last) => fault(
+            format!("{} failed in the last day, the last at {last}", recent.len()),
+            &*format!("mend the cause, and delete {}, which lists them", file.display()),
+        ),
+    }
+}
+
 impl Engine {
+    async fn check_workspace(&self) -> Finding {
+        if let Some(warning) = self.project_warnings(None).await?.first() {
+            let (message, hint) = warning.rsplit_once("; ").unwrap_or((warning, warning));
+            return fault(message, hint);
+        }
+        let Ok(mut exchange) = Exchange::start(self, true) else {
+            return Ok("there is no project to look at".into());
+        };
+        match &exchange.sync(Direction::In).await?.problems[..] {
+            [] => Ok("it has left nothing behind, and its shared files can be read".into()),
+            all => {
+                let errors: Vec<_> = all.iter().map(|it| it.error.as_str()).collect();
+                fault(errors.join("; "), Hint::MendSharedFiles)
+            }
+        }
+    }
+
     /// Checks permissions, the file system, free space, locks, the clock, the indexes, erased bytes,
-    /// the model, providers' keys and the upstream. It calls no provider, and does not
+    /// the model, providers' keys, the upstream, hooks and the workspace. It calls no provider, and does not
     /// [verify](Engine::verify) the log.
     #[instrument(skip_all)]
     pub async fn doctor(&self) -> Result<Diagnosis> {
@@ -129,6 +161,8 @@ impl Engine {
             ("model", self.check_model().await),
             ("providers", self.check_providers().await),
             ("upstream", self.check_upstream().await),
+            ("hooks", hooks(self.store().dir())),
+            ("workspace", self.check_workspace().await),
         ])))
     }
 

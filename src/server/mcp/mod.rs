@@ -1,6 +1,7 @@
 //! The engine as tools of the Model Context Protocol.
 
 mod arguments;
+mod locator;
 mod paging;
 mod schema;
 mod server;
@@ -12,6 +13,7 @@ use annal::{Error, ErrorCode, Result};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
+pub use locator::Locator;
 pub use paging::MAX_CHARS;
 pub use server::Server;
 pub use tools::ToolSet;

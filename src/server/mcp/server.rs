@@ -1,4 +1,4 @@
-//! The handler of MCP requests. It knows no transport, and keeps nothing between requests.
+//! The handler of MCP requests. It knows no transport.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use tokio::sync::watch;
 
 use super::paging::MAX_CHARS;
 use super::tool::Tool;
-use super::{ToolSet, tools};
+use super::{Locator, ToolSet, tools};
 use crate::server::text::brief;
 
 const READING: &str = "annal is this project's long-term memory. Before a task, call build_context \
@@ -33,6 +33,7 @@ pub struct Server {
     read_only: bool,
     max_chars: usize,
     name: Option<Arc<str>>,
+    locator: Option<Arc<Locator>>,
 }
 
 impl Server {
@@ -48,7 +49,7 @@ impl Server {
         tools: ToolSet,
         read_only: bool,
     ) -> Self {
-        Self { engine, tools, read_only, max_chars: MAX_CHARS, name: None }
+        Self { engine, tools, read_only, max_chars: MAX_CHARS, name: None, locator: None }
     }
 
     /// Cuts replies into parts of at most this many characters.
@@ -61,16 +62,32 @@ impl Server {
         Self { name: Some(name.into()), ..self }
     }
 
+    /// Has it follow a workspace on this machine.
+    pub fn located_by(self, locator: Locator) -> Self {
+        Self { locator: Some(Arc::new(locator)), ..self }
+    }
+
     fn offered(&self) -> impl Iterator<Item = &'static Tool> {
         tools::of(self.tools).filter(|tool| !self.read_only || tool.works_read_only())
     }
 
-    async fn engine_for(&self, client: Option<Implementation>) -> Result<Engine, Error> {
+    /// With what the user should hear of.
+    async fn engine_for(
+        &self,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<(Engine, Vec<String>), Error> {
         let opened =
             self.engine.clone().wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
         let opened =
             opened.ok_or_else(|| Error::new(ErrorCode::Closed, "the store is not open"))??;
-        let own = client.map(|client| brief(client.name.trim(), 40)).filter(|it| !it.is_empty());
+        let (opened, warnings) = match &self.locator {
+            Some(locator) => locator.locate(&opened, context, self.read_only).await?,
+            None => (opened, Vec::new()),
+        };
+        let own = context
+            .client_info()
+            .map(|client| brief(client.name.trim(), 40))
+            .filter(|it| !it.is_empty());
         let name = self.name.as_deref().or(own.as_deref()).unwrap_or("mcp");
         // No project has the empty id, so a server without one is kept out of them all.
         let project = opened.project();
@@ -78,7 +95,7 @@ impl Server {
         let caller =
             opened.user().into_iter().fold(caller.without_erasure(), Caller::bound_to_user);
         let engine = opened.as_caller(if self.read_only { caller.read_only() } else { caller });
-        Ok(if project.is_some() { engine } else { engine.without_project() })
+        Ok((if project.is_some() { engine } else { engine.without_project() }, warnings))
     }
 }
 
@@ -114,7 +131,7 @@ impl ServerHandler for Server {
             return Err(ErrorData::invalid_params(message, None));
         };
         let call = async {
-            let mut engine = self.engine_for(context.client_info()).await?;
+            let (mut engine, warnings) = self.engine_for(&context).await?;
             let mut arguments = request.arguments.unwrap_or_default();
             // It is for the program that calls a tool, so no schema offers it to a model.
             match arguments.remove(annal::operations::USER_ID) {
@@ -126,16 +143,20 @@ impl ServerHandler for Server {
                 let text = wanted.as_str().map_or_else(|| wanted.to_string(), String::from);
                 engine.catch_up(text.parse()?).await?;
             }
-            tool.call(arguments, engine, self.read_only, self.max_chars).await
+            let outcome = tool.call(arguments, engine, self.read_only, self.max_chars).await;
+            Ok((outcome, warnings))
         };
         let outcome = tokio::select! {
             outcome = call => outcome,
             () = context.ct.cancelled() => Err(Error::new(ErrorCode::OutcomeUnknown, "cancelled")),
         };
         // Some clients show a model only the text and others only the structure, so both are whole.
+        let (outcome, warnings) = outcome.unwrap_or_else(|error| (Err(error), Vec::new()));
         let mut result = match outcome {
-            Ok(reply) => CallToolResult::structured(reply),
-            Err(error) => CallToolResult::structured_error(explain(error)),
+            Ok(reply) => CallToolResult::structured(with_warnings(reply, &warnings)),
+            Err(error) => {
+                CallToolResult::structured_error(with_warnings(explain(error), &warnings))
+            }
         };
         let freshness = self.engine.borrow().as_ref().and_then(|it| it.as_ref().ok()?.freshness());
         if let Some(freshness) = freshness {
@@ -145,6 +166,17 @@ impl ServerHandler for Server {
         }
         Ok(result.into())
     }
+}
+
+fn with_warnings(mut reply: Value, warnings: &[String]) -> Value {
+    if !warnings.is_empty() {
+        let mut all = reply["warnings"].as_array().cloned().unwrap_or_default();
+        all.extend(
+            warnings.iter().take(3).map(|it| format!("tell the user: {}", brief(it, 300)).into()),
+        );
+        reply["warnings"] = all.into();
+    }
+    reply
 }
 
 /// An error for a model.

@@ -16,6 +16,7 @@ mod modes;
 mod projects;
 mod queue;
 mod receipts;
+mod repository;
 mod sessions;
 mod spellings;
 
@@ -43,7 +44,7 @@ impl Home {
         crate::fixture::write_file(&self.0, relative, content);
     }
 
-    fn isolated(&self, program: impl AsRef<Path>, dir: &str, line: &str) -> Command {
+    pub fn isolated(&self, program: impl AsRef<Path>, dir: &str, line: &str) -> Command {
         let mut command = Command::new(program.as_ref());
         command.args(shlex::split(line).unwrap()).current_dir(self.path(dir));
         command
@@ -87,6 +88,21 @@ impl Home {
     #[track_caller]
     pub fn json(&self, line: &str) -> Value {
         self.json_in("", line)
+    }
+
+    /// Its stdout and then its stderr.
+    #[track_caller]
+    pub fn text_in(&self, dir: &str, line: &str) -> String {
+        let Output { status, stdout, stderr } = self.command_in(dir, line).output().unwrap();
+        let text = String::from_utf8([stdout, stderr].concat()).unwrap();
+        assert!(status.success(), "{line}: {text}");
+        text
+    }
+
+    /// Makes a folder a repository on this branch, by the one file that says so. It needs no git.
+    pub fn check_out(&self, dir: &str, branch: &str) {
+        self.write(&format!("{dir}/.git/HEAD"), format!("ref: refs/heads/{branch}\n"));
+        self.write(&format!("{dir}/.git/refs/heads/{branch}"), "");
     }
 
     /// What a terminal would show of these commands, stderr marked with `!`.

@@ -1,8 +1,7 @@
 use super::Home;
 
-/// The files that git itself would make, so that the tests need no git.
 fn repository(home: &Home, dir: &str) {
-    home.write(&format!("{dir}/.git/HEAD"), "ref: refs/heads/main\n");
+    home.check_out(dir, "main");
     home.write(&format!("{dir}/src/lib.rs"), "");
 }
 

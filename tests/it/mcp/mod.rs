@@ -6,6 +6,7 @@ mod code;
 mod definitions;
 mod paging;
 mod processes;
+mod projects;
 mod setup;
 mod spellings;
 mod tools;

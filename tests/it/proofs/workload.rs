@@ -6,10 +6,10 @@ use std::pin::Pin;
 
 use annal::{
     AppendEntries, BuildContext, CompactSession, Completion, Engine, FailureKind, ForkSession,
-    Form, GenerateFrames, Import, Input, NewElement, NewLink, NewPattern, NewTool, Options,
-    PatternOutcome, PopEntries, Prompt, Provider, ProviderCall, ProviderError, ProviderLimits,
-    PutFrame, RecordActivity, RemoveElement, Role, SetState, SetTools, StateWrite, TreeOptions,
-    UpdateElement, UpdatePattern, WorkQueue, WriteState,
+    Form, GenerateFrames, Import, Input, LearnSession, NewElement, NewLink, NewPattern, NewTool,
+    Options, PatternOutcome, PopEntries, Prompt, Provider, ProviderCall, ProviderError,
+    ProviderLimits, PutFrame, RecordActivity, RemoveElement, Role, SetState, SetTools, StateWrite,
+    TreeOptions, UpdateElement, UpdatePattern, WorkQueue, WriteState,
 };
 use tempfile::TempDir;
 
@@ -79,6 +79,8 @@ pub fn steps() -> Vec<Step> {
         one restore_into_window("s", "1");
         several build_context(on("s", Form::Text).paths(vec!["src".into()]));
 
+        several learn_session(LearnSession::new("s"));
+
         several generate_frames(GenerateFrames::new(REFUSED).background(true));
         several work_queue(WorkQueue::default());
         one retry_jobs(None);
@@ -90,6 +92,8 @@ pub fn steps() -> Vec<Step> {
         several build_context(BuildContext::default().query("doomed"));
         one remove_element(RemoveElement::new("doomed").erase(true));
         one import_frames(Import::new(Input::text(format!(r#"{{"frame_id": "{FRAME}", "path": "README.md", "content": "Doomed."}}"#))));
+        one confirm_frame(FRAME);
+        one retract_frame(FRAME);
         one erase_frame(FRAME);
         several build_context(BuildContext::default().paths(vec![REFUSED.into()]));
         one erase_frame(&format!("{:.24}", annal::Hash::of(format!("- {REFUSED}:1-1\n  1: No.\n"))));
@@ -162,6 +166,7 @@ const TOOL: &str =
 const REPLY: &str = r#"{"object": "response", "usage": {"input_tokens": 2500}, "output": [
     {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "c2VhbGVk"},
     {"type": "function_call", "call_id": "c2", "name": "look", "arguments": "{}"}]}"#;
+const LESSON: &str = r#"{"memories": [{"text": "Où est ma commande", "entries": [1]}]}"#;
 const FRAME: &str = "0190a000-0000-7000-8000-000000000001";
 /// The file on which the model refuses its key.
 const REFUSED: &str = "refused.txt";
@@ -188,6 +193,7 @@ impl Provider for Model {
         Box::pin(async move {
             match prompt.path.as_str() {
                 REFUSED => Err(ProviderError::new(FailureKind::Unauthorized, "the key is wrong")),
+                _ if prompt.user.contains("Known memories:") => Ok(Completion::new(LESSON)),
                 path => Ok(Completion::new(format!("A note on {path}."))),
             }
         })

@@ -4,6 +4,7 @@
 //! `ANNAL_TEST_MODEL_URL=URL cargo test --test it real_model -- --ignored`
 
 mod frames;
+mod learning;
 mod sessions;
 
 /// The server's base URL, without `/v1`.

@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use annal_events::Json;
 use annal_events::event::{
-    ElementBody, ExcerptBody, FrameBody, FramePart, Goals, Omission, Part, SummaryBody,
+    ElementBody, EntryBody, ExcerptBody, FrameBody, FramePart, Goals, Omission, Part, SessionName,
+    SummaryBody, TurnPart,
 };
 
-use super::{ERASED, escape, fact, text};
+use super::{ERASED, Message, escape, fact, text};
 use crate::session::history::History;
 use crate::session::query::handle;
-use crate::session::search;
+use crate::session::{branch_of, files_of, search};
 use crate::{Result, memory};
 
 const MEMORIES: &str = "Memories";
@@ -25,8 +26,10 @@ const GOALS: &str = "Goals";
 const MASK: &str = "Tools allowed now";
 const CODE: &str = "Code";
 const RECALLED: &str = "Recalled from the archive";
+const TURNS: &str = "Earlier turns";
+const LAST_TURN: &str = "Where the last session stopped";
 
-pub(super) fn headings(layout: u32) -> &'static [&'static str] {
+pub(in crate::context) fn headings(layout: u32) -> &'static [&'static str] {
     let all = &[
         MEMORIES,
         NOTES,
@@ -40,6 +43,8 @@ pub(super) fn headings(layout: u32) -> &'static [&'static str] {
         MASK,
         CODE,
         RECALLED,
+        TURNS,
+        LAST_TURN,
     ];
     if layout == 1 { &all[..10] } else { all }
 }
@@ -70,16 +75,46 @@ pub(in crate::context) fn element_text(body: &ElementBody) -> String {
     title + &lines.join("\n")
 }
 
-/// A memory's id and date. Layout 1 shows neither.
+/// Stored text between a label's brackets.
+fn in_label(text: &str) -> String {
+    escape::one_line(text).replace(']', "\\]")
+}
+
+fn on_branch(branch: Option<&str>) -> String {
+    branch.map_or(String::new(), |branch| format!(", on branch {}", in_label(branch)))
+}
+
+/// A memory's id and date, and where it came from. Layout 1 shows none of that.
 fn label(history: &History<'_, '_>, body: &ElementBody, remark: &str) -> String {
-    if history.is_layout_1 || body.memory.is_none() {
+    let Some(memory) = body.memory.as_ref().filter(|_| !history.is_layout_1) else {
         return String::new();
-    }
+    };
     let [created, updated] =
         [body.created, body.updated].map(|it| it.strftime("%Y-%m-%d").to_string());
     let updated = if updated > created { format!(", updated {updated}") } else { String::new() };
-    let id = escape::one_line(memory::short_id(&body.id).unwrap_or(&body.id)).replace(']', "\\]");
-    format!("[{id}, {created}{updated}{remark}] ")
+    let id = in_label(memory::short_id(&body.id).unwrap_or(&body.id));
+    let branch = on_branch(memory.branch.as_deref());
+    let origin = match &memory.learned_from {
+        _ if memory.shared && !body.author.is_empty() => format!(", by {}", in_label(&body.author)),
+        Some(_) => ", learned".into(),
+        None => String::new(),
+    };
+    format!("[{id}, {created}{updated}{branch}{origin}{remark}] ")
+}
+
+/// An entry of any session, unless it has been erased.
+fn turn(history: &History<'_, '_>, part: &TurnPart) -> Result<Option<String>> {
+    let log = history.views.log();
+    let (name, body) = (log.payload::<SessionName>(part.session)?, log.payload(part.entry)?);
+    let Some((name, EntryBody { message, .. })) = name.zip(body) else { return Ok(None) };
+    let message = Message::read(&message)?;
+    let (day, branch) = (part.said.strftime("%Y-%m-%d"), on_branch(branch_of(&message).as_deref()));
+    let text = cut(&search::searched_text(&message), &part.spans);
+    let files = Some(files_of(&message).join(", ")).filter(|files| !files.is_empty());
+    let files =
+        files.map_or(String::new(), |files| format!("\n(files touched: {})", brief(&files)));
+    let (session, index, role) = (in_label(&name.id), part.index, message.role);
+    Ok(Some(format!("[{session} entry {index}, {day}{branch}] {role}: {text}{files}")))
 }
 
 /// Some spans of a text, with a mark for each gap.
@@ -96,10 +131,12 @@ fn cut(text: &str, spans: &[Range<u64>]) -> String {
 
 /// Headed by the frame's path and by whatever a reader should know.
 fn frame_text(part: &FramePart, frame: &FrameBody) -> String {
+    let by = |author: &str| format!("by {}", in_label(author));
     let labels = [
         (part.missing, "missing: the file is gone".into()),
         (part.stale && !part.missing, "stale: the file has changed since this note".into()),
         (part.renamed_to.is_some(), format!("written for {}", frame.path)),
+        (frame.origin().is_some(), frame.author.as_deref().map_or("imported".into(), by)),
         (!part.lines.is_empty(), "excerpt".into()),
         (frame.input_cut || frame.output_cut, "partial".into()),
     ];
@@ -202,6 +239,16 @@ fn unescaped(history: &History<'_, '_>, part: &Part) -> Result<(&'static str, St
                 entry.body.as_ref().map(|_| cut(&search::searched_text(&entry.message), spans));
             let text = text.map(|text| format!("Entry {index}, {}: {text}", entry.message.role));
             (RECALLED, or_gap(text))
+        }
+        Part::Turn(part) => {
+            (if part.is_last { LAST_TURN } else { TURNS }, or_gap(turn(history, part)?))
+        }
+        Part::Frame(part) if history.dates_notes => {
+            let text = |frame: FrameBody| {
+                let day = frame.created.strftime("%Y-%m-%d");
+                format!("[{}, {day}] {}", in_label(&frame.id), frame_text(part, &frame))
+            };
+            (NOTES, or_gap(log.payload(part.frame)?.map(text)))
         }
         Part::Frame(part) => {
             (NOTES, or_gap(log.payload(part.frame)?.map(|frame| frame_text(part, &frame))))

@@ -116,7 +116,7 @@ impl SessionBuild<'_, '_, '_> {
             searcher: &searcher,
             session: Some(self.session),
             times: i64::MIN..i64::MAX,
-            indexes: &|index| index >= archived.start && Some(index) != turn,
+            places: &|_, index| index >= archived.start && Some(index) != turn,
         };
         let hits: Vec<_> = search.rank(question, inputs.recall.now)?.take(MAX_TRIED).collect();
         let least = hits.first().map_or(0.0, |best| best.score * LEAST_SHARE);

@@ -13,15 +13,15 @@ use super::files;
 use crate::Result;
 use crate::context::code;
 use crate::context::layout::notice;
-use crate::frames::Notes;
+use crate::frames::{self, Notes};
 use crate::memory::Validity;
 use crate::workspace::walk;
 
-fn correction(of: &Part, why: Omission) -> Included {
+pub(in crate::context) fn correction(of: &Part, why: Omission) -> Included {
     Part::Correction { of: Box::new(of.clone()), why }.into()
 }
 
-fn successor(part: Part) -> Included {
+pub(in crate::context) fn successor(part: Part) -> Included {
     Included { why: Why::Successor, ..part.into() }
 }
 
@@ -78,7 +78,9 @@ impl BuildInputs<'_, '_> {
         )?;
         Ok(notes
             .into_iter()
-            .find(|note| note.body.frame_type == body.frame_type)
+            .find(|note| {
+                (&note.body.frame_type, note.body.origin()) == (&body.frame_type, body.origin())
+            })
             .map(|note| note.part))
     }
 
@@ -114,6 +116,9 @@ impl BuildInputs<'_, '_> {
             return Ok(None);
         };
         let part = Part::Frame(served.clone());
+        if frames::is_retracted(self.history.views, self.recall.access.project(), served.frame)? {
+            return Ok(Some(vec![correction(&part, Omission::Inactive)]));
+        }
         Ok(Some(match self.present_frame(served, &body)? {
             Some(now) if now.frame != served.frame => {
                 vec![correction(&part, Omission::Superseded), successor(Part::Frame(now))]
@@ -157,7 +162,9 @@ impl BuildInputs<'_, '_> {
                         _ => Some(Vec::new()),
                     }
                 }
-                Part::Frame(frame) if corrected == Some(Omission::Superseded) => {
+                Part::Frame(frame)
+                    if matches!(corrected, Some(Omission::Superseded | Omission::Inactive)) =>
+                {
                     self.history.views.log().has_payload(frame.frame)?.then(Vec::new)
                 }
                 Part::Frame(frame) => {

@@ -104,6 +104,11 @@ impl<'a> Search<'a> {
         })
     }
 
+    /// The request's, as the tree spells them.
+    pub(super) fn paths(&self) -> Vec<String> {
+        self.paths.iter().map(|(path, _)| path.clone()).collect()
+    }
+
     pub(super) fn files(self, views: &Views<'_>, access: &Access, store: &Path) -> Result<Files> {
         let (notes, mut files) = (Notes::of(views, access, self.site, store)?, Files::default());
         let named_lines = |path: &str| {

@@ -74,6 +74,7 @@ impl Selection<'_, '_, '_> {
                     source.max(memory.body).position() > self.since
                 }
                 Why::LinkedFrom(_) => false,
+                Why::Asked => true,
                 Why::Spare => pass == Pass::All && memory.body.position() > self.spare_since,
                 _ => memory.body.position() > self.since,
             };

@@ -33,6 +33,7 @@ use crate::session::view::{self, State, VIEW};
 use crate::session::{query, receipt, tools};
 use crate::{Access, Error, Hint, Result};
 use compact::Start;
+pub(super) use corrections::{correction, successor};
 use draft::{BuildInputs, Draft};
 use extend::Changes;
 use recalled::{Candidates, RecallBudget};
@@ -322,6 +323,9 @@ impl Selector {
                 }
                 None => recall.best(request.budget)?,
             };
+            if let Some(search) = &search {
+                recall.add_those_about(&mut memories, &search.paths())?;
+            }
             memories.candidates.retain(|memory| !left_out.contains(&memory.body));
             let files = search.map(|search| search.files(views, access, store.dir()));
             let history = History::of(views, session.as_ref().map(|(subject, _)| *subject))?;

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use annal_events::event::Role;
+use annal_events::event::{Role, TurnPart};
 use annal_events::{EventId, Store, Views};
 pub(crate) use corpus::{CORPUS, searched_text};
 use derive_setters::Setters;
@@ -95,6 +95,19 @@ pub struct EntryHit {
     pub found_by: FoundBy,
 }
 
+/// Where an entry is and when it was said, with no spans yet. None if it has been erased.
+pub(crate) fn turn(views: &Views<'_>, entry: EventId) -> Result<Option<TurnPart>> {
+    let row = views.table(&VIEW)?.get::<view::EntryRow>(&view::entries().event(entry))?;
+    Ok(row.map(|row| TurnPart {
+        session: row.session,
+        entry,
+        index: row.index,
+        said: Timestamp::from_microsecond(row.time).unwrap_or_default(),
+        spans: Vec::new(),
+        is_last: false,
+    }))
+}
+
 /// One search of one snapshot.
 pub(crate) struct EntrySearch<'a, 't> {
     pub views: &'a Views<'t>,
@@ -103,7 +116,8 @@ pub(crate) struct EntrySearch<'a, 't> {
     pub session: Option<EventId>,
     /// In microseconds.
     pub times: Range<i64>,
-    pub indexes: &'a dyn Fn(u64) -> bool,
+    /// Whether an entry is wanted, by the session that it was appended to and its index.
+    pub places: &'a dyn Fn(EventId, u64) -> bool,
 }
 
 impl EntrySearch<'_, '_> {
@@ -124,7 +138,7 @@ impl EntrySearch<'_, '_> {
             };
             let is_wanted = self.times.contains(&fields[Facts::TIME].cast_signed())
                 && index < entries
-                && (self.indexes)(index);
+                && (self.places)(EventId::from_bits(source), index);
             (is_held && is_wanted).then_some(1.0)
         };
         let filter = Filter { labels: &[], weigh: &weigh, unread: &[] };
@@ -185,7 +199,7 @@ pub fn search(
                 .transpose()?,
             times: from.map_or(i64::MIN, Timestamp::as_microsecond)
                 ..to.map_or(i64::MAX, |to| to.as_microsecond() + 1),
-            indexes: &|_| true,
+            places: &|_, _| true,
         };
         let ranking = search.rank(text, store.now())?;
         let total = ranking.len();

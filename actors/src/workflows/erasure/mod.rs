@@ -5,7 +5,7 @@
 //! An erasure logs what it is about, and lists the payloads to drop in that same commit. Views fold
 //! it like any event, and are then as if the text had never been there.
 //!
-//! More goes than was asked for: what was made from the text (summaries, folders' frames), and any
+//! More goes than was asked for: what was made from the text (summaries, learned memories, folders' frames), and any
 //! hash that could confirm a guess at it (of contexts that held it, and of keyed requests about it).
 //! Receipts stay, and replay with a gap. The bytes leave the file at the next purge.
 //!
@@ -78,6 +78,9 @@ impl Doomed {
 
     /// Logs the events, and drops the payloads with all that goes with them.
     fn decide(mut self, views: &Views<'_>, partition: Option<&str>) -> Result<Decision> {
+        for memory in session::learned_from(views, &self.payloads)? {
+            self.element(views, memory)?;
+        }
         for text in session::texts_of_calls(views, &self.payloads)? {
             // The gateway takes the user's turn for a build's query.
             if calls::of_receipt(views, text)?.is_empty() {

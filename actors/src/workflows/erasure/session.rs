@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use annal_events::event::{JobSpec, OfSession, Part, Receipt, Span, SummaryLinks, Task};
+use annal_events::event::{JobSpec, OfSession, Part, Receipt, Span, SummaryLinks};
 use annal_events::{Event, EventId, Key, Views};
 use itertools::Itertools;
 
@@ -14,7 +14,7 @@ use crate::session::lineage::{Lineage, NOW};
 use crate::session::query::with_descendants;
 use crate::session::view::{self, Slot, State, VIEW};
 use crate::session::{EraseSession, query, receipt};
-use crate::{Access, Error, Hint, Result, calls, idempotency, patterns, queue};
+use crate::{Access, Error, Hint, Result, calls, idempotency, memory, patterns, queue};
 
 /// Which of each session's entries are among some events, its ancestors' included.
 struct ErasedEntries<'a, 't> {
@@ -110,6 +110,23 @@ pub(super) fn texts_of_calls(
     Ok(texts)
 }
 
+/// The memories that were learned from any entries among these payloads.
+pub(super) fn learned_from(views: &Views<'_>, events: &BTreeSet<EventId>) -> Result<Vec<EventId>> {
+    let mut memories = Vec::new();
+    for (session, entries) in ErasedEntries::new(views, events)?.own {
+        let Some(id) = query::id_of(views, session)? else { continue };
+        let indexes: BTreeSet<_> = entries.into_iter().map(|(index, _)| index).collect();
+        let partition = query::state(views, session)?.partition;
+        for found in memory::learned_from(views, partition.as_deref(), &id)? {
+            let source = found.body.memory.and_then(|memory| memory.learned_from);
+            let is_hit = source.is_some_and(|it| it.entries.iter().any(|it| indexes.contains(it)));
+            memories.extend(is_hit.then_some(found.subject));
+        }
+    }
+    memories.sort_unstable();
+    Ok(memories)
+}
+
 /// Adds to these payloads the summaries that were made from them, and returns the result hashes
 /// that are left of the contexts that held any.
 pub(super) fn follow_erasure(
@@ -149,14 +166,15 @@ pub(super) fn events_under(views: &Views<'_>, prefix: &Key) -> Result<Vec<EventI
     Ok(views.table(&VIEW)?.events_under(prefix)?)
 }
 
-/// What providers said when they failed to summarise these sessions, which can quote them.
+/// What providers said when they failed to summarise or learn from these sessions, which can quote them.
 fn failures_of(
     views: &Views<'_>,
     is_hit: impl Fn(EventId) -> Result<bool>,
 ) -> Result<Vec<EventId>> {
     let mut events = Vec::new();
     for failure in queue::query::failures(views)? {
-        if let Some(JobSpec { task: Task::Summary(span), .. }) = views.log().payload(failure.job)?
+        if let Some(JobSpec { task, .. }) = views.log().payload(failure.job)?
+            && let Some(span) = task.span()
             && is_hit(span.session)?
         {
             events.push(failure.event);

@@ -5,6 +5,7 @@
 //! folder can be brought back by a pattern, but a file that git tracks is never ignored. A submodule
 //! or another nested repository starts afresh, under its own rules.
 
+mod checkout;
 mod config;
 mod index;
 mod patterns;
@@ -13,6 +14,7 @@ mod repository;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use checkout::Checkout;
 use patterns::Patterns;
 use repository::Repository;
 

@@ -81,6 +81,27 @@ impl Call for Build {
     }
 }
 
+/// Find out why a context lacks a memory, a note or a file.
+#[derive(Deserialize, JsonSchema)]
+pub struct WhyNot {
+    /// What build_context gave
+    receipt: String,
+    /// An id or a path
+    item: String,
+}
+
+impl Call for WhyNot {
+    const NAME: &str = "why_not";
+    const EFFECT: Effect = Effect::Reads;
+
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        Reply::of(shape::only(
+            &cx.engine.why_not(&self.receipt, &self.item).await?,
+            "reason explanation",
+        )?)
+    }
+}
+
 /// Show a context again, exactly as it was served.
 #[derive(Deserialize, JsonSchema)]
 pub struct Show {

@@ -46,6 +46,9 @@ pub struct Remember {
     /// Ids of related elements
     #[serde(default)]
     related_to: Vec<String>,
+    /// Files or folders that it is about
+    #[serde(default)]
+    paths: Vec<String>,
     /// Free fields, as the text of a JSON object
     metadata: Option<String>,
     /// 0 to 1. Default: 1
@@ -75,8 +78,17 @@ impl Call for Remember {
         (new.name, new.description) = (self.name, self.description.unwrap_or_default());
         new.metadata = self.metadata.as_deref().map(metadata).transpose()?.unwrap_or_default();
         new.supersedes = self.supersedes;
-        let names = "id type revision status scope project_id user_id superseded similar";
-        Reply::of(shape::filled(shape::only(&cx.engine.remember(new).await?, names)?))
+        new.paths = self.paths;
+        let is_global_unasked = new.scope.is_none() && cx.engine.project().is_none();
+        let names =
+            "id type revision status scope project_id user_id paths branch superseded similar";
+        let mut reply =
+            Reply::of(shape::filled(shape::only(&cx.engine.remember(new).await?, names)?))?;
+        if is_global_unasked {
+            let warning = "this server has no project, so the memory is global and is served in every project";
+            reply.value["warnings"] = json!([warning]);
+        }
+        Ok(reply)
     }
 }
 
@@ -104,6 +116,8 @@ pub struct Update {
     /// Ids of related elements to add
     #[serde(default)]
     related_to: Vec<String>,
+    /// Replaces the files that it is about
+    paths: Option<Vec<String>>,
     /// 0 to 1
     confidence: Option<f64>,
     /// YYYY-MM-DD
@@ -127,6 +141,7 @@ impl Call for Update {
         update.expires_at = parsed(self.expires).map(Period::end);
         (update.name, update.description) = (self.name, self.description);
         (update.related_to, update.if_revision) = (self.related_to, self.if_revision);
+        update.paths = self.paths;
         for field in self.clear {
             match field.as_str() {
                 "details" if update.details.is_none() => update.details = Some(String::new()),
@@ -159,12 +174,27 @@ impl Call for Forget {
     }
 }
 
+/// Write a memory to a file in the repository for the user's team, or bring that file up to date.
+#[derive(Deserialize, JsonSchema)]
+pub struct Share {
+    id: String,
+}
+
+impl Call for Share {
+    const NAME: &str = "share_memory";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        Reply::of(shape::only(&cx.engine.share_memory(&self.id).await?, "id file author")?)
+    }
+}
+
 /// Find this project's and global memories by words, meaning and time, best first. get_element
 /// gives the rest of one that is truncated.
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
-    /// Plain words, not syntax
-    query: String,
+    /// Plain words, not syntax. Without it, lists by kind or tags
+    query: Option<String>,
     /// Only with all of these
     #[serde(default)]
     tags: Vec<String>,
@@ -185,7 +215,7 @@ impl Call for Search {
 
     async fn run(self, cx: ToolContext) -> Result<Reply> {
         let range = cx.range(self.limit.unwrap_or(10))?;
-        let mut request = SearchMemories::new(self.query)
+        let mut request = SearchMemories::new(self.query.unwrap_or_default())
             .audience(audience(self.repo, self.task, self.agent))
             .tags(self.tags)
             .limit(range.end());

@@ -39,6 +39,7 @@ static CORE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::of::<code::Search>(),
         Tool::of::<notes::Read>(),
         Tool::of::<notes::Write>(),
+        Tool::of::<notes::Review>(),
     ]
 });
 
@@ -51,6 +52,8 @@ static FURTHER: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::of::<elements::History>(),
         Tool::of::<links::Unlink>(),
         Tool::of::<context::Show>(),
+        Tool::of::<context::WhyNot>(),
+        Tool::of::<memories::Share>(),
         Tool::of::<sessions::Append>(),
         Tool::of::<sessions::Get>(),
         Tool::of::<sessions::List>(),

@@ -53,7 +53,7 @@ impl Call for Read {
             .partition(|frame| frame.provider.as_deref() == Some("outline"));
         frames.extend(outlines.into_iter().min_by_key(|outline| outline.state));
         let notes = shape::each(range.of(&frames), |frame| {
-            let names = "frame_id content state head writer created_at renamed_from";
+            let names = "frame_id content state head writer author created_at renamed_from";
             Ok(shape::filled(shape::only(frame, names)?))
         })?;
         let page = Reply::of(json!({"path": found.path, "notes": notes, "total": frames.len()}))?;
@@ -78,5 +78,29 @@ impl Call for Write {
         let request = PutFrame::new(self.path.as_str(), self.content);
         let frame = scanned(&cx, || cx.engine.put_frame(request.clone())).await?;
         Reply::of(shape::only(&frame, "frame_id path state writer")?)
+    }
+}
+
+/// Confirm that a stale note is still true, or retract one that is wrong.
+#[derive(Deserialize, JsonSchema)]
+pub struct Review {
+    frame_id: String,
+    still_true: bool,
+}
+
+impl Call for Review {
+    const NAME: &str = "review_note";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, cx: ToolContext) -> Result<Reply> {
+        Reply::of(match self.still_true {
+            true => {
+                shape::only(&cx.engine.confirm_frame(&self.frame_id).await?, "frame_id path state")?
+            }
+            false => {
+                let retracted = cx.engine.retract_frame(&self.frame_id).await?;
+                json!({"frame_id": retracted.frame_id, "path": retracted.path, "state": "retracted"})
+            }
+        })
     }
 }

@@ -38,7 +38,7 @@ pub fn each<T>(items: &[T], shape: impl Fn(&T) -> Result<Value>) -> Result<Vec<V
 /// An element in a list.
 pub fn preview(element: &Element) -> Result<Value> {
     let names = "id type description content details tags kind key scope confidence author \
-        revision updated_at user_id";
+        revision updated_at user_id paths branch shared learned_from";
     let mut shown = filled(only(element, names)?);
     if element.scope.is_none() {
         shown["name"] = element.name.as_str().into();
@@ -79,5 +79,5 @@ pub fn add_warnings(reply: &mut Reply, warnings: Vec<String>, lacks_model: bool)
 
 /// The answer to a write, which does not repeat the text.
 pub fn written(element: &Element) -> Result<Reply> {
-    Reply::of(filled(only(element, "id type revision status scope project_id user_id")?))
+    Reply::of(filled(only(element, "id type revision status scope project_id user_id shared")?))
 }

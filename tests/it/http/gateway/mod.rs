@@ -2,6 +2,7 @@
 
 mod erasure;
 mod histories;
+mod learning;
 mod managing;
 mod recording;
 mod replaying;

@@ -72,3 +72,33 @@ async fn only_an_unbound_caller_lists_all_projects() {
     let bound = store.as_caller(Caller::new("p").bound_to("p"));
     refused(bound.list_receipts(all).await, ErrorCode::Forbidden, "all projects");
 }
+
+#[tokio::test]
+async fn a_receipt_is_found_by_the_end_of_its_id_and_names_its_window() {
+    let store = Store::new().await;
+    say(&store, Role::User, "Go.").await;
+    let first = serve(&store, on("s", Form::Text)).await;
+    let alone = serve(&store, BuildContext::default()).await;
+    let ending = |id: &str| ListReceipts::default().id_suffix(&id[id.len() - 8..]);
+    assert_eq!(listed(&store, ending(&first)).await, [&*first]);
+    assert_eq!(listed(&store, ending(&first).session("s")).await, [&*first]);
+    assert!(listed(&store, ending(&alone).session("s")).await.is_empty());
+    let all = store.list_receipts(ListReceipts::default()).await.unwrap().receipts;
+    let windows: Vec<_> =
+        all.iter().map(|it| (it.entries, it.window_start.is_some(), it.as_sent)).collect();
+    assert_eq!(windows, [(None, false, false), (Some(1), true, false)]);
+}
+
+#[tokio::test]
+async fn a_diff_of_two_texts_says_how_many_bytes_are_reused() {
+    let store = Store::new().await;
+    say(&store, Role::User, "Où?").await;
+    let first = store.build_context(on("s", Form::Text)).await.unwrap();
+    say(&store, Role::Assistant, "Ici.").await;
+    let (text, chat) =
+        (serve(&store, on("s", Form::Text)).await, serve(&store, on("s", Form::OpenAi)).await);
+    let from = first.receipt.as_deref().unwrap();
+    let reused = store.diff_contexts(from, &text).await.unwrap().reused_bytes;
+    assert_eq!(reused, Some(first.prompt().len() as u64));
+    assert_eq!(store.diff_contexts(from, &chat).await.unwrap().reused_bytes, None);
+}

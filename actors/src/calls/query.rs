@@ -13,7 +13,7 @@ use super::wire::joined;
 use super::{Prices, Request, Started, text, with_context};
 use crate::limits::check_range;
 use crate::session::message::Object;
-use crate::session::query as sessions;
+use crate::session::{query as sessions, view as session_view};
 use crate::{Access, Error, Hint, Result, users, worker_lock};
 
 /// One call to a model.
@@ -91,6 +91,9 @@ pub struct ListCalls {
     /// Only those of this session.
     #[serde(alias = "session_id")]
     pub session: Option<String>,
+    /// Only those that sent the context of this receipt.
+    #[serde(alias = "receipt_id")]
+    pub receipt: Option<String>,
     /// Only those to this model.
     pub model: Option<String>,
     /// Only those that stand so.
@@ -202,6 +205,12 @@ pub(crate) fn get(
     summary(store, views, prices, call, &row(views, call)?)
 }
 
+fn receipt_event(views: &Views<'_>, id: &str) -> Result<Option<EventId>> {
+    let Ok(id) = id.parse() else { return Ok(None) };
+    let row = views.table(&session_view::VIEW)?.get(&session_view::by_receipt(id))?;
+    Ok(row.map(|row: session_view::ReceiptRow| row.event))
+}
+
 /// Calls `each` with those that pass a filter, newest first from its cursor on, until it returns false.
 pub(super) fn each_call(
     store: &Store,
@@ -211,17 +220,22 @@ pub(super) fn each_call(
     filter: &ListCalls,
     mut each: impl FnMut(Call) -> bool,
 ) -> Result<()> {
-    let ListCalls { session, model, status, all_projects, from, to, cursor, .. } = filter;
+    let ListCalls { session, receipt, model, status, all_projects, from, to, cursor, .. } = filter;
     check_range(*from, *to)?;
     if *all_projects {
         access.check_unbound("list all projects")?;
     }
+    let built = match receipt.as_deref().map(|id| receipt_event(views, id)).transpose()? {
+        Some(None) => return Ok(()),
+        built => built.flatten(),
+    };
     let all = match session {
         Some(id) => view::of_session(sessions::subject_of(views, access, id)?),
         None if *all_projects => view::calls(),
         None if access.user().is_some() => view::of_partition(access.partition()),
         None => view::of_project(access.project()),
     };
+    let all = built.filter(|_| session.is_none()).map_or(all, view::of_receipt);
     let after =
         |cursor: &String| find(views, access, cursor).map_err(|_| Error::bad_cursor(cursor));
     let last = match cursor.as_ref().filter(|_| *all_projects) {
@@ -237,7 +251,11 @@ pub(super) fn each_call(
     {
         let event = listed?.last_event()?;
         let row = row(views, event)?;
-        if times.contains(&row.time) && (*all_projects || access.lists(row.partition.as_deref())) {
+        let is_of_receipt = built.is_none() || built == row.start.receipt.map(|link| link.event);
+        if is_of_receipt
+            && times.contains(&row.time)
+            && (*all_projects || access.lists(row.partition.as_deref()))
+        {
             let call = summary(store, views, prices, event, &row)?;
             let is_wanted = status.is_none_or(|it| it == call.status)
                 && (model.is_none() || *model == call.model);

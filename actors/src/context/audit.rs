@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::reply::Size;
-use super::{Context, ContextItem, replay};
+use super::{Context, ContextItem, layout, replay};
 use crate::limits::check_range;
 use crate::references::{Candidates, Term};
+use crate::session::history::History;
 use crate::session::view::{self, ReceiptRow, VIEW};
 use crate::session::{query, receipt};
 use crate::{Access, Error, Result, diff, frames, memory, users};
@@ -30,6 +31,8 @@ pub struct ListReceipts {
     /// Only those that served the element, frame or excerpt with this id, in any revision, and in any
     /// project that the caller may read.
     pub served: Option<String>,
+    /// Only those whose id ends with this, such as its last eight digits.
+    pub id_suffix: Option<String>,
     /// Those of every project. Refused to a caller that is bound to one.
     pub all_projects: bool,
     /// Only those served at or after this time.
@@ -71,6 +74,24 @@ pub struct ReceiptSummary {
     pub session: Option<String>,
     /// What it was wanted for.
     pub query: Option<String>,
+    /// The repo that it was built for. A session has a window for each form, repo, task and agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repo: Option<String>,
+    /// The task that it was built for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    /// The agent that it was built for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// Whether it is a client's own request, which the gateway recorded and did not build.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub as_sent: bool,
+    /// How many entries its session had then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entries: Option<u64>,
+    /// The index of the first entry in its window, if it has a session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window_start: Option<u64>,
     /// Its shape.
     #[serde(skip)]
     pub form: Form,
@@ -111,6 +132,9 @@ pub struct ContextDiff {
     pub added: Vec<ContextItem>,
     /// A unified diff of their requests, which is empty if they are the same.
     pub diff: String,
+    /// If both are in the text form, how many bytes of the second a build would count as reused after the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reused_bytes: Option<u64>,
 }
 
 pub(crate) fn summary(views: &Views<'_>, event: EventId) -> Result<ReceiptSummary> {
@@ -118,6 +142,7 @@ pub(crate) fn summary(views: &Views<'_>, event: EventId) -> Result<ReceiptSummar
     let (id, receipt) = receipt::of(&record, event)?;
     let [project_id, user_id] = users::ids_of(views, record.project.as_deref())?;
     let erased = !views.log().has_payload(event)?;
+    let window = receipt.session.filter(|_| !erased).map(|_| receipt.window);
     Ok(ReceiptSummary {
         receipt: id.to_string(),
         position: record.position,
@@ -129,6 +154,12 @@ pub(crate) fn summary(views: &Views<'_>, event: EventId) -> Result<ReceiptSummar
         size: (!erased).then(|| Size::of(&receipt)),
         session: receipt.session.map(|session| query::id_of(views, session)).transpose()?.flatten(),
         query: receipt.query,
+        repo: receipt.repo,
+        task: receipt.task,
+        agent: receipt.agent,
+        as_sent: receipt.layout == Receipt::AS_SENT,
+        entries: window.map(|window| window.end),
+        window_start: window.map(|window| window.start),
         form: receipt.form,
         tokens: receipt.tokens,
         budget: receipt.budget,
@@ -156,6 +187,7 @@ fn candidates<'a>(
     access: &Access,
     session: Option<EventId>,
     served: Option<EventId>,
+    id_suffix: Option<&'a str>,
     cursor: Option<&str>,
 ) -> Result<Rows<'a>> {
     let table = views.table(&VIEW)?;
@@ -190,11 +222,17 @@ fn candidates<'a>(
     // An error goes first.
     let order = |row: &Result<([u8; 16], _)>| row.as_ref().ok().map(|(id, _)| Reverse(*id));
     let merged = itertools::kmerge_by(runs, move |a: &_, b: &_| order(a) < order(b));
-    Ok(Box::new(merged.map(|row| Ok(row?.1))))
+    let is_wanted = move |id: [u8; 16]| {
+        id_suffix.is_none_or(|suffix| Uuid::from_bytes(id).to_string().ends_with(suffix))
+    };
+    let wanted = merged.filter(move |row| row.as_ref().map_or(true, |(id, _)| is_wanted(*id)));
+    Ok(Box::new(wanted.map(|row| Ok(row?.1))))
 }
 
 pub fn receipts(views: &Views<'_>, access: &Access, request: &ListReceipts) -> Result<ReceiptPage> {
-    let ListReceipts { session, served, all_projects, from, to, limit, cursor } = request;
+    let ListReceipts { session, served, id_suffix, all_projects, from, to, limit, cursor } =
+        request;
+    let id_suffix = id_suffix.as_deref();
     if *all_projects {
         access.check_unbound("list all projects")?;
     }
@@ -209,7 +247,7 @@ pub fn receipts(views: &Views<'_>, access: &Access, request: &ListReceipts) -> R
         |receipt: Receipt| receipt.included.iter().any(|it| it.part.subject() == served);
     let times = from.unwrap_or(Timestamp::MIN)..=to.unwrap_or(Timestamp::MAX);
     let mut receipts = Vec::new();
-    for row in candidates(views, access, session, served, cursor.as_deref())? {
+    for row in candidates(views, access, session, served, id_suffix, cursor.as_deref())? {
         let ReceiptRow { event, partition } = row?;
         if is_listed(partition.as_deref())
             && !users::is_erased(views, partition.as_deref(), event.position())?
@@ -217,6 +255,9 @@ pub fn receipts(views: &Views<'_>, access: &Access, request: &ListReceipts) -> R
             && (served.is_none() || views.log().payload(event)?.is_some_and(has_served))
         {
             let found = summary(views, event)?;
+            if id_suffix.is_some_and(|suffix| !found.receipt.ends_with(suffix)) {
+                continue;
+            }
             if receipts.len() >= limit.unwrap_or(100).max(1) {
                 return Ok(ReceiptPage { receipts, next_cursor: Some(found.receipt) });
             }
@@ -234,20 +275,29 @@ fn in_lines(context: &Context) -> Result<String> {
     })
 }
 
-pub fn compare(views: &Views<'_>, access: &Access, from: &str, to: &str) -> Result<ContextDiff> {
-    let side = |id| -> Result<(Context, Vec<Part>)> {
-        let (context, receipt) =
-            replay::replay_with_receipt(views, replay::find(views, access, id)?)?;
-        Ok((context, receipt.included.into_iter().map(|it| it.part).collect()))
+/// A build reuses whole pieces of a text, whose ends the text itself does not show.
+fn reused_bytes(views: &Views<'_>, old: &Receipt, new: &Receipt) -> Result<u64> {
+    let units = |receipt: &Receipt| -> Result<_> {
+        Ok(layout::render(&History::of_receipt(views, receipt)?, receipt)?.units)
     };
-    let only_in = |(context, parts): &(Context, Vec<Part>), (_, others): &(Context, Vec<Part>)| {
-        let items = context.included.iter().zip(parts);
-        items.filter(|(_, part)| !others.contains(part)).map(|(item, _)| item.clone()).collect()
+    let (old, new) = (units(old)?, units(new)?);
+    let repeated = old.iter().zip(&new).take_while(|(old, new)| old == new);
+    Ok(repeated.map(|(unit, _)| unit.as_str().len() as u64).sum())
+}
+
+pub fn compare(views: &Views<'_>, access: &Access, from: &str, to: &str) -> Result<ContextDiff> {
+    let side = |id| replay::replay_with_receipt(views, replay::find(views, access, id)?);
+    let only_in = |(context, receipt): &(Context, Receipt), (_, other): &(Context, Receipt)| {
+        let is_shared = |part: &Part| other.included.iter().any(|it| it.part == *part);
+        let items = context.included.iter().zip(&receipt.included);
+        items.filter(|(_, it)| !is_shared(&it.part)).map(|(item, _)| item.clone()).collect()
     };
     let (old, new) = (side(from)?, side(to)?);
+    let are_texts = [&old.0, &new.0].iter().all(|it| !it.erased && it.form == Form::Text);
     Ok(ContextDiff {
         removed: only_in(&old, &new),
         added: only_in(&new, &old),
         diff: diff::unified((from, &in_lines(&old.0)?), (to, &in_lines(&new.0)?)),
+        reused_bytes: are_texts.then(|| reused_bytes(views, &old.1, &new.1)).transpose()?,
     })
 }

@@ -86,6 +86,9 @@ pub struct History {
     pub id: String,
     /// Whether it still holds.
     pub status: Status,
+    /// The id of the memory that took its place, unless that one was erased.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<String>,
     /// Its revisions, oldest first.
     pub revisions: Vec<HistoryEntry>,
 }
@@ -157,9 +160,12 @@ pub fn history(views: &Views<'_>, access: &Access, id: &str, now: Timestamp) -> 
 pub(crate) fn history_of(views: &Views<'_>, found: &Found, now: Timestamp) -> Result<History> {
     let revisions =
         events_of(views, found.subject)?.into_iter().map(|event| history_entry(views, event));
+    let state = |subject| views.table(&VIEW)?.get::<State>(&view::by_subject(subject));
+    let successor = found.state.successor.map_or(Ok(None), state)?;
     Ok(History {
         id: found.body.id.clone(),
         status: found.status(now),
+        superseded_by: successor.map(|state| state.id),
         revisions: revisions.collect::<Result<_>>()?,
     })
 }

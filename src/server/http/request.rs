@@ -10,8 +10,23 @@ use percent_encoding::percent_decode_str;
 
 pub type Query = Vec<(String, String)>;
 
+/// Stands in a path for an id that the query gives. Most clients cannot send `.` or `..` as a segment.
+const IN_QUERY: &str = "-";
+
 /// Each field has to come in its own location. What the body holds is kept as it was written.
-pub fn gather(fields: &Fields, path: Members, query: Query, body: &[u8]) -> Result<Members> {
+pub fn gather(
+    fields: &Fields,
+    mut path: Members,
+    mut query: Query,
+    body: &[u8],
+) -> Result<Members> {
+    for (name, value) in &mut path {
+        if *value == Json::string(IN_QUERY)
+            && let Some(id) = take(&mut query, name)?
+        {
+            *value = Json::string(&id);
+        }
+    }
     let mut parameters = BTreeMap::<_, Vec<_>>::new();
     query.into_iter().for_each(|(name, text)| parameters.entry(name).or_default().push(text));
     let mut given = path;

@@ -281,3 +281,13 @@ async fn metrics_count_what_was_done() {
         assert!(text.contains(&format!("\nannal_{sample}\n")), "{sample} is not in {text}");
     }
 }
+
+#[tokio::test]
+async fn an_id_that_no_path_can_hold_goes_in_the_query() {
+    let served = Served::start("");
+    served.ok(r#"POST /v1/memories {"id": "..", "content": "Dots"}"#).await;
+    served.ok(r#"POST /v1/memories {"id": "-", "content": "A dash"}"#).await;
+    assert_eq!(served.ok("GET /v1/memories/-?id=..").await["content"], "Dots");
+    assert_eq!(served.ok("GET /v1/memories/-").await["content"], "A dash");
+    assert_eq!(served.send(OWNER, "GET /v1/memories/other?id=..").await.status, 400);
+}

@@ -67,7 +67,12 @@ interface StoredElement extends Owned {
   metadata: Record<string, unknown>;
   data: unknown;
   score?: number;
+  learned_from?: Citation;
+  paths?: string[];
+  branch?: string;
+  shared?: true;
 }
+interface Citation { session: string; entries: number[] }
 interface ElementPage { elements: StoredElement[]; total: number; next_cursor: string | null }
 interface SearchResults { memories: StoredElement[]; total: number }
 interface Revision {
@@ -79,7 +84,7 @@ interface Revision {
   supersedes: string | null;
   element: StoredElement | null;
 }
-interface ElementHistory { id: string; status: string; revisions: Revision[] }
+interface ElementHistory { id: string; status: string; superseded_by?: string; revisions: Revision[] }
 interface Link { from: string; type: string; to: string; strength: number; origin: string }
 interface Links { outgoing: Link[]; incoming: Link[] }
 
@@ -99,7 +104,15 @@ interface ReceiptStub extends Owned {
   session: string | null;
   query: string | null;
 }
-interface Receipt extends ReceiptStub, Spending { erased?: undefined }
+interface Receipt extends ReceiptStub, Spending {
+  erased?: undefined;
+  repo?: string;
+  task?: string;
+  agent?: string;
+  as_sent?: true;
+  entries?: number;
+  window_start?: number;
+}
 interface ErasedReceipt extends ReceiptStub { erased: true; prefix_break: null }
 type ListedReceipt = Receipt | ErasedReceipt;
 interface ReceiptPage { receipts: ListedReceipt[]; next_cursor: string | null }
@@ -108,6 +121,7 @@ interface ContextItem {
   id?: string;
   name?: string;
   path?: string;
+  lines?: [number, number];
   stale?: boolean;
   first?: number;
   last?: number;
@@ -125,8 +139,40 @@ interface Context extends Spending {
   included: ContextItem[];
   left_out: ContextItem[];
   left_out_counts: Record<string, number>;
+  warnings?: string[];
 }
-interface ContextDiff { removed: ContextItem[]; added: ContextItem[]; diff: string }
+interface ContextDiff { removed: ContextItem[]; added: ContextItem[]; diff: string; reused_bytes?: number }
+interface Excerpt { id: string; path: string; first: number; lines: string[]; enclosing?: [number, string][] }
+
+interface Usage { input_tokens: number; cached_tokens: number; output_tokens: number }
+interface Call extends Owned {
+  id: string;
+  time: string;
+  project_id: string | null;
+  session: string | null;
+  receipt: string | null;
+  provider: string | null;
+  model: string | null;
+  form: string;
+  streamed: boolean;
+  budget: number | null;
+  status: string;
+  http_status: number | null;
+  usage: Usage | null;
+  cache_write_tokens: number;
+  cost: number | null;
+  latency_ms: number | null;
+  first_byte_ms: number | null;
+  erased: boolean;
+}
+interface CallDetail extends Call { parameters: unknown; request: unknown; reply: unknown; error: string | null }
+interface CallPage { calls: Call[]; next_cursor: string | null }
+interface Totals extends Usage { calls: number; cost: number | null; calls_without_usage: number; calls_without_price: number }
+interface UsageGroup extends Totals { by: string; key: string | null }
+interface UsageReport extends Totals { groups: UsageGroup[] }
+
+interface Owner extends Owned { project_id: string; counts: Record<string, number> }
+interface UserPage { users: Owner[]; next_cursor: string | null }
 
 interface SessionPage {
   sessions: (Owned & { id: string; project_id: string | null; entries: number; updated_at: string })[];
@@ -134,6 +180,8 @@ interface SessionPage {
   next_cursor: string | null;
 }
 interface Entry { index: number; role: string; text: string; tool?: string; message: Record<string, any> }
+interface EntryHit { session: string; index: number; role: string; text: string; truncated: boolean; found_by: string; time: string }
+interface EntryResults { entries: EntryHit[]; total: number; warnings?: string[] }
 interface SessionSummary extends Owned {
   project_id: string | null;
   forked_from: string | null;
@@ -146,7 +194,6 @@ interface SessionSummary extends Owned {
   tools: string[];
   allowed_tools: string[];
   unresolved_errors: Entry[];
-  last_build: (Spending & { receipt: string; compactions: number }) | null;
 }
 interface ContextNode {
   type: string;

@@ -21,7 +21,8 @@ export const isNotFound = (error) => error instanceof Refusal && error.status ==
  * @param {{body?: object, signal?: AbortSignal}} [options]
  */
 export async function send(path, query = {}, { body, signal = leaving() } = {}) {
-  const response = await fetch(`/v1/${path}${queryString(query)}`, {
+  const search = path.includes("?") ? queryString(query).replace("?", "&") : queryString(query);
+  const response = await fetch(`/v1/${path}${search}`, {
     method: body ? "POST" : "GET",
     headers: { authorization: `Bearer ${token()}`, ...(body && { "content-type": "application/json" }) },
     body: body && JSON.stringify(body),
@@ -40,6 +41,9 @@ export async function send(path, query = {}, { body, signal = leaving() } = {}) 
 /** The end user whom the address names, or else the token's. */
 export const presentUser = () => here().params.user || grant.bound_to_user || undefined;
 
+/** The project that the address names, or else the token's. Null is none. */
+export const presentProject = () => grant.bound_to ?? ((here().params.project ?? grant.project) || null);
+
 /** The parameters that put a request in the project that the address names, and for its user. @returns {Query} */
 export function inProject() {
   const { project } = here().params;
@@ -52,8 +56,37 @@ export const getGlobal = async (path, query) => (await send(path, query)).json()
 /** Reads in the present project, for the present user. @param {string} path @param {Query} [query] */
 export const get = (path, query) => getGlobal(path, { ...inProject(), ...query });
 
-/** A template tag that percent-encodes ids. @param {TemplateStringsArray} parts @param {string[]} ids */
-export const at = (parts, ...ids) => String.raw(parts, ...ids.map(encodeURIComponent));
+/**
+ * Reads every page of a list.
+ * @param {string} list Its route, and the field that has its items. @param {Query} query @returns {Promise<any[]>}
+ */
+export async function getAll(list, query) {
+  const items = [];
+  for (let cursor; cursor !== null;) {
+    const page = await get(list, { ...query, cursor, limit: 1000 });
+    items.push(...page[list]);
+    cursor = page.next_cursor;
+  }
+  return items;
+}
+
+/** Reads what a typed text may be the id of. @param {string} path @returns {Promise<any>} Undefined if it is none. */
+export function getIfAny(path) {
+  return get(path).catch((error) => {
+    if (!(error instanceof Refusal && [400, 404, 413].includes(error.status))) throw error;
+  });
+}
+
+/**
+ * A template tag that percent-encodes ids. A browser would resolve `.` and `..` however they are encoded, so
+ * those go in the query.
+ * @param {TemplateStringsArray} parts @param {string} id @param {string[]} more
+ */
+export function at(parts, id, ...more) {
+  const isDots = id === "." || id === "..";
+  const path = String.raw(parts, ...[isDots ? "-" : id, ...more].map(encodeURIComponent));
+  return isDots ? `${path}?${{ "sessions/": "session", "receipts/": "receipt" }[parts[0]] ?? "id"}=${id}` : path;
+}
 
 /** A position past which the token can see nothing yet. @returns {Promise<number>} */
 export async function newestPosition() {

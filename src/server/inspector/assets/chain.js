@@ -5,11 +5,13 @@ import { fill, h } from "./dom.js";
 import { count, number } from "./format.js";
 import { load } from "./load.js";
 import { badge, hash, muted, notice, recordLink, time } from "./parts.js";
-import { repeat } from "./route.js";
+import { keepFresh } from "./refresh.js";
 import { grant } from "./token.js";
 
-/** This tab's latest verification. @type {{result: Verification, when: string} | undefined} */
+/** This tab's latest verification. @type {{result: Verification, against: string, when: string} | undefined} */
 let latest;
+/** The saved head, as typed. It outlasts the page, which a filter draws again. */
+let typed = "";
 
 /** @param {Head} [head] */
 function verdict(head) {
@@ -24,10 +26,16 @@ function verdict(head) {
   ];
 }
 
-function damage() {
-  const found = latest?.result.damage;
-  return found && notice("bad",
-    found.position !== null && ["Record ", recordLink(found.position), ": "], found.reason);
+function finding() {
+  if (!latest) return null;
+  const { result: { ok, damage, position, hash: head }, against } = latest;
+  if (damage) return notice("bad", damage.position !== null && ["Record ", recordLink(damage.position), ": "], damage.reason);
+  const saved = Number.parseInt(against, 10);
+  return ok && notice("good",
+    against
+      ? [h("b", {}, "The saved head matches. "), "Nothing up to record ", recordLink(saved), " was cut or rewritten."]
+      : "The chain holds. Only a head that you saved elsewhere can show that the log was not cut or rewritten.",
+    h("div", {}, "The head to save: ", h("code", { class: "whole" }, `${position}:${head}`)));
 }
 
 export function chainState() {
@@ -42,29 +50,34 @@ export function chainState() {
     // Drawing it again would drop a selection of the hash.
     if (drawn === head.hash + latest?.when) return;
     drawn = head.hash + latest?.when;
-    fill(state, h("b", {}, `${number(head.position)}`), muted("records, head"), hash(head.hash), verdict(head));
+    fill(state, h("b", {}, number(head.position)), muted(head.position === 1 ? "record, head" : "records, head"),
+      hash(`${head.position}:${head.hash}`), verdict(head));
   }
+  /** @type {HTMLInputElement} */
   const saved = h("input", {
+    value: typed,
     placeholder: "Saved POSITION:HASH, if any",
     "aria-label": "A saved head to verify against",
     title: "A head that you kept elsewhere also detects a log that was cut or rewritten",
-    pattern: "\\d+:[0-9a-fA-F]{64}",
+    pattern: "\\s*(\\d+:[0-9a-fA-F]{64})?\\s*",
+    oninput: () => (typed = saved.value),
   });
   async function verify() {
-    const result = await getGlobal("chain/verification", { head: saved.value || undefined });
-    latest = { result, when: new Date().toISOString() };
+    const against = typed.trim().toLowerCase();
+    const result = await getGlobal("chain/verification", { head: against || undefined });
+    latest = { result, against, when: new Date().toISOString() };
     await refresh();
-    return damage();
+    return finding();
   }
   /** @param {Event} event */
   function onsubmit(event) {
     event.preventDefault();
     if (!outcome.querySelector("[aria-busy]")) fill(outcome, load(verify, "Checking every record and payload…"));
   }
-  fill(outcome, damage());
-  if (!grant.bound_to) repeat(1000, refresh);
+  fill(outcome, finding());
   return h("section", { class: "chain", "aria-label": "Chain" },
     load(() => refresh().then(() => state)),
     h("form", { onsubmit }, saved, h("button", {}, "Verify")),
-    outcome);
+    outcome,
+    !grant.bound_to && keepFresh(1000, refresh));
 }

@@ -1,25 +1,29 @@
-// A session's turns as columns: the tokens that repeated the request before, and those that were new.
+// A chart of stacked columns, or of lines, in which each step along the axis is a link.
 
 import { swatch } from "./bars.js";
-import { h, svg } from "./dom.js";
-import { moment, number, percent, words } from "./format.js";
-import { receiptAddress } from "./receipt-list.js";
+import { fill, h, svg } from "./dom.js";
+import { number, sum } from "./format.js";
 
-const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [1000, 230, 52, 22, 24];
+/** @import { Share } from "./bars.js" */
 
-/** A round step that divides `most` into five parts or fewer. @param {number} most */
-function tickStep(most) {
-  const power = 10 ** Math.floor(Math.log10(Math.max(most / 5, 1)));
-  return power * ([1, 2, 5].find((factor) => factor * power * 5 >= most) ?? 10);
-}
+/**
+ * @typedef {object} Column
+ * @property {string} label For the axis.
+ * @property {string} told All that it shows, in words.
+ * @property {string} href
+ * @property {Share[]} parts From the bottom up. In a chart of lines, each is a point on the line of its name.
+ * @property {number} [limit]
+ * @property {"break" | "erased" | false} [mark]
+ */
 
-/** @param {ListedReceipt} turn */
-function describe(turn) {
-  if (turn.erased) return `${moment(turn.time)}: erased`;
-  const { time, form, tokens, budget, reused_tokens, prefix_break } = turn;
-  const cause = prefix_break ? `, prefix broken by ${words(prefix_break)}` : "";
-  const size = `${number(tokens)} of ${number(budget)} tokens`;
-  return `${moment(time)}, ${form}: ${size}, ${percent(reused_tokens, tokens)} reused${cause}`;
+const [HEIGHT, LEFT, TOP, BOTTOM] = [200, 56, 22, 24];
+const [FEWEST_SLOTS, LABEL_WIDTH] = [8, 48];
+
+/** Round values that divide `most` into five parts or fewer. @param {number} most @param {number} finest */
+function ticksTo(most, finest) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(most / 5, finest)));
+  const step = power * ([1, 2, 5].find((factor) => factor * power * 5 >= most) ?? 10);
+  return Array.from({ length: Math.floor(most / step + 1e-9) + 1 }, (_, index) => index * step);
 }
 
 /** @param {KeyboardEvent & {target: Element}} event */
@@ -28,52 +32,81 @@ function moveFocus({ key, target }) {
   if (next instanceof SVGAElement) next.focus();
 }
 
-/** @param {ListedReceipt[]} turns Oldest first. */
-export function turnChart(turns) {
-  const intact = turns.filter((turn) => !turn.erased);
-  const largest = Math.max(1, ...intact.map(({ tokens }) => tokens));
-  // A budget far above every turn would flatten them all.
-  const most = Math.max(largest, ...intact.map(({ budget }) => (budget <= 3 * largest ? budget : 0)));
-  const y = (/** @type {number} */ tokens) => HEIGHT - BOTTOM - (tokens / most) * (HEIGHT - BOTTOM - TOP);
-  const slot = (WIDTH - LEFT) / Math.max(turns.length, 8);
-  const ticks = Array.from({ length: Math.floor(most / tickStep(most)) + 1 }, (_, index) => index * tickStep(most));
-  const readout = h("span", { class: "readout muted" }, "Choose a turn to open its receipt");
+/** @param {Column[]} columns */
+const seriesOf = (columns) => new Map(columns.flatMap(({ parts }) => parts.map(({ name, colour }) => [name, colour])));
 
-  const columns = turns.map((turn, index) => {
-    const left = LEFT + index * slot;
-    const block = (/** @type {string} */ colour, /** @type {number} */ low, /** @type {number} */ high) =>
-      svg("rect", { "data-colour": colour, x: left + slot * 0.16, width: slot * 0.68, y: y(high), height: y(low) - y(high) });
-    const tell = () => (readout.textContent = describe(turn));
-    const href = receiptAddress(turn);
+/** @param {Column[]} columns @param {number} most */
+function legend(columns, most) {
+  const has = (/** @type {string} */ wanted) => columns.some(({ mark }) => mark === wanted);
+  return h("ul", { class: "legend" },
+    [...seriesOf(columns)].map(([name, colour]) => h("li", {}, swatch(colour), name)),
+    has("break") && h("li", {}, h("i", { class: "key-break" }), "Prefix broke"),
+    has("erased") && h("li", {}, "× Erased"),
+    columns.some(({ limit = Infinity }) => limit <= most) && h("li", {}, h("i", { class: "key-limit" }), "Budget"));
+}
+
+/** The top of the scale. A limit far above every column would flatten them all. @param {Column[]} columns */
+function topOf(columns) {
+  const largest = Math.max(...columns.map(({ parts }) => sum(parts.map(({ value }) => value)))) || 1;
+  return Math.max(largest, ...columns.map(({ limit = 0 }) => (limit <= 3 * largest ? limit : 0)));
+}
+
+/**
+ * @param {string} title @param {Column[]} columns
+ * @param {object} [options]
+ * @param {boolean} [options.isHalf] It shares its row with another.
+ * @param {boolean} [options.isLines]
+ * @param {number} [options.most] The top of the scale.
+ * @param {number} [options.finest] The smallest step of the scale.
+ * @param {(value: number) => string} [options.format]
+ */
+export function chart(title, columns, { isHalf, isLines, most = topOf(columns), finest = 1, format = number } = {}) {
+  const width = isHalf ? 500 : 1000;
+  const slot = (width - LEFT) / Math.max(columns.length, FEWEST_SLOTS);
+  const x = (/** @type {number} */ index) => LEFT + (index + 0.5) * slot;
+  const y = (/** @type {number} */ value) => HEIGHT - BOTTOM - (value / most) * (HEIGHT - BOTTOM - TOP);
+  const readout = h("div", { class: "readout muted" });
+
+  /** @param {Column} column @param {number} index */
+  function draw({ told, href, parts, limit = Infinity, mark }, index) {
+    let top = 0;
+    const shapes = parts.map(({ colour, value }) => {
+      if (isLines) return svg("circle", { "data-colour": colour, cx: x(index), cy: y(value), r: Math.min(3.5, slot / 2.5) });
+      top += value;
+      const box = { x: x(index) - slot * 0.34, width: slot * 0.68, y: y(top), height: y(0) - y(value) };
+      return svg("rect", { "data-colour": colour, ...box });
+    });
+    const tell = () => fill(readout, told);
     // The chart is one stop for Tab, and the arrow keys move within it.
-    const keys = { tabindex: index === turns.length - 1 ? 0 : -1, onkeydown: moveFocus, onfocus: tell };
-    return svg("a", { class: "turn", href, "aria-label": describe(turn), onmouseenter: tell, ...keys },
-      svg("rect", { class: "hit", x: left, width: slot, y: 0, height: HEIGHT - BOTTOM }),
-      turn.erased ? svg("text", { class: "small", x: left + slot / 2, y: y(0) - 4, "text-anchor": "middle" }, "×") : [
-        block("reused", 0, turn.reused_tokens),
-        block("new", turn.reused_tokens, turn.tokens),
-        turn.budget <= most && svg("path", { class: "limit", d: `M${left} ${y(turn.budget)}h${slot}` }),
-        turn.prefix_break && svg("path", { class: "break", d: `M${left + slot / 2} ${y(turn.tokens) - 4}l-5 -9h10z` }),
-      ]);
-  });
-  const label = (/** @type {ListedReceipt} */ turn, /** @type {number} */ x, /** @type {string} */ anchor) =>
-    svg("text", { class: "small", x, y: HEIGHT - 6, "text-anchor": anchor }, moment(turn.time));
+    const keys = { tabindex: index === columns.length - 1 ? 0 : -1, onkeydown: moveFocus, onfocus: tell };
+    return svg("a", { class: "column", href, "aria-label": told, onmouseenter: tell, ...keys },
+      svg("rect", { class: "hit", x: x(index) - slot / 2, width: slot, y: 0, height: HEIGHT - BOTTOM }),
+      shapes,
+      limit <= most && svg("path", { class: "limit", d: `M${x(index) - slot / 2} ${y(limit)}h${slot}` }),
+      mark === "break" && svg("path", { class: "break", d: `M${x(index)} ${y(top) - 4}l-5 -9h10z` }),
+      mark === "erased" && svg("text", { class: "small", x: x(index), y: y(0) - 4, "text-anchor": "middle" }, "×"));
+  }
+
+  /** @param {[string, string]} series */
+  function line([name, colour]) {
+    const points = columns.flatMap(({ parts }, index) =>
+      parts.filter((part) => part.name === name).map(({ value }) => `${x(index)},${y(value)}`));
+    return svg("polyline", { "data-colour": colour, points: points.join(" ") });
+  }
+
+  const [viewBox, labelEvery] = [`0 0 ${width} ${HEIGHT}`, Math.ceil(LABEL_WIDTH / slot)];
   return [
     h("div", { class: "scrolls" },
-      svg("svg", { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "group", "aria-label": "Tokens per turn" },
-        intact.length > 0 && ticks.map((tick) => [
-          svg("path", { class: "grid", d: `M${LEFT} ${y(tick)}H${WIDTH}` }),
-          svg("text", { class: "small", x: LEFT - 8, y: y(tick) + 4, "text-anchor": "end" }, number(tick)),
+      svg("svg", { class: isHalf ? "chart half" : "chart", viewBox, role: "group", "aria-label": title },
+        seriesOf(columns).size > 0 && ticksTo(most, finest).map((tick) => [
+          svg("path", { class: "grid", d: `M${LEFT} ${y(tick)}H${width}` }),
+          svg("text", { class: "small", x: LEFT - 8, y: y(tick) + 4, "text-anchor": "end" }, format(tick)),
         ]),
-        columns,
-        label(turns[0], LEFT, "start"),
-        turns.length > 3 && label(turns[turns.length - 1], LEFT + turns.length * slot, "end"))),
-    h("ul", { class: "legend" },
-      h("li", {}, swatch("reused"), "Reused"),
-      h("li", {}, swatch("new"), "New"),
-      h("li", {}, h("i", { class: "key-break" }), "Prefix broke"),
-      intact.length < turns.length && h("li", {}, "× Erased"),
-      intact.some(({ budget }) => budget <= most) && h("li", {}, h("i", { class: "key-limit" }), "Budget"),
-      h("li", { class: "last" }, readout)),
+        isLines && [...seriesOf(columns)].map(line),
+        columns.map(draw),
+        columns.map(({ label }, index) => index % labelEvery === 0
+          && svg("text", { class: "small axis", x: x(index), y: HEIGHT - 6, "text-anchor": "middle" }, label)))),
+    legend(columns, most),
+    readout,
   ];
 }

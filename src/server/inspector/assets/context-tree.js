@@ -3,7 +3,7 @@
 import { at, get } from "./api.js";
 import { h } from "./dom.js";
 import { brief } from "./format.js";
-import { badge, folded, muted, padded, stored } from "./parts.js";
+import { badge, more, muted, padded, stored } from "./parts.js";
 
 /** Branches of at least this priority start open: what is running or has failed, and the task. */
 const URGENT = 80;
@@ -29,6 +29,6 @@ export async function contextTree(session) {
   const { nodes, prompt } = await get(at`sessions/${session}/tree`);
   return [
     padded(branches(nodes)),
-    h("div", { class: "more" }, folded("As a model would read it", () => padded(stored(prompt, "code")))),
+    more("As a model would read it", () => padded(stored(prompt, "code"))),
   ];
 }

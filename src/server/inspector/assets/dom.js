@@ -1,5 +1,7 @@
 // The one way to make elements. A string only ever becomes a text node or an attribute's value.
 
+import { spellOut } from "./invisible.js";
+
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
 
 /** @param {Child} child @returns {(Node | string)[]} */
@@ -8,9 +10,26 @@ function flatten(child) {
   return child ? [child] : [];
 }
 
+/** A text with its invisible characters spelled out. @param {string} text @param {boolean} [isExact] */
+export function visible(text, isExact = false) {
+  return spellOut(text, isExact)
+    .map((piece) => (typeof piece === "string" ? piece : h("span", { class: "invisible" }, piece.name)));
+}
+
+/** Adds to an element's children. @param {Element} element @param {Child[]} children */
+export function append(element, ...children) {
+  const takesOnlyText = element instanceof SVGElement || element instanceof HTMLOptionElement;
+  for (const child of flatten(children)) {
+    for (const piece of typeof child === "string" ? visible(child) : [child]) {
+      element.append(takesOnlyText && piece instanceof HTMLElement ? (piece.textContent ?? "") : piece);
+    }
+  }
+}
+
 /** Replaces an element's children. @param {Element} element @param {Child[]} children */
 export function fill(element, ...children) {
-  element.replaceChildren(...flatten(children));
+  element.replaceChildren();
+  append(element, children);
 }
 
 /** @template {Element} E @param {E} element @param {Attributes} attributes @param {Child[]} children */
@@ -20,7 +39,7 @@ function build(element, attributes, children) {
     else if (value === true) element.setAttribute(name, "");
     else if (value || value === 0 || value === "") element.setAttribute(name, String(value));
   }
-  fill(element, children);
+  append(element, children);
   return element;
 }
 

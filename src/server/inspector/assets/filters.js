@@ -22,7 +22,7 @@ function control({ name, hint, choices, type = "search" }, value) {
   const offered = value && !choices.includes(value) ? [...choices, value] : choices;
   return h("select", { name, "data-keep": name },
     h("option", { value: "" }, hint ?? "any"),
-    offered.map((choice) => h("option", { selected: choice === value }, choice)));
+    offered.map((choice) => h("option", { value: choice, selected: choice === value }, choice)));
 }
 
 /** Applying them starts again from the first page. @param {Field[]} fields */

@@ -11,6 +11,20 @@ export const count = (value, one, many = `${one}s`) => `${number(value)} ${value
 /** @param {number} part @param {number} all */
 export const percent = (part, all) => `${all ? Math.round((100 * part) / all) : 0}%`;
 
+/** Prices have no currency, and one call can cost a tiny fraction. @param {number | null} value */
+export function money(value) {
+  if (value === null) return "–";
+  const digits = value < 1 ? { maximumSignificantDigits: 3 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+  return value.toLocaleString("en", digits);
+}
+
+/** @param {number} milliseconds */
+export const duration = (milliseconds) =>
+  (milliseconds < 1000 ? `${milliseconds} ms` : `${(milliseconds / 1000).toFixed(1)} s`);
+
+/** The items of a typed list, such as `a, b,`. @param {string | undefined} text */
+export const listed = (text) => text?.split(",").map((item) => item.trim()).filter(Boolean);
+
 /** @param {number[]} values */
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
@@ -26,6 +40,9 @@ export function brief(text, most) {
 
 /** The end of a UUIDv7, whose start is a time that its neighbours share. @param {string} id */
 export const shortId = (id) => id.slice(-8);
+
+/** @param {string} text */
+export const isShortId = (text) => /^[0-9a-f]{8}$/.test(text);
 
 /** In the browser's time zone, and without the date if that is today. @param {string} time */
 export function moment(time) {

@@ -3,7 +3,8 @@
 import { at, get, isNotFound } from "./api.js";
 import { h, svg } from "./dom.js";
 import { brief, count, words } from "./format.js";
-import { empty, folded, paged, table } from "./parts.js";
+import { paged } from "./pager.js";
+import { empty, more, table } from "./parts.js";
 import { address } from "./route.js";
 
 const MOST_PER_SIDE = 8;
@@ -92,8 +93,7 @@ export async function neighbours(element) {
           box(targets[index], WIDTH - BOX, y(index, right)),
         ]),
         box({ id: element.id, element }, centre, middle, true))),
-    h("div", { class: "more" }, folded(
-      `List ${count(all.length, "link")}${drawn < all.length ? `, of which the strongest ${drawn} are drawn` : ""}`,
-      () => linkTable(all))),
+    more(`List ${count(all.length, "link")}${drawn < all.length ? `, of which the strongest ${drawn} are drawn` : ""}`,
+      () => linkTable(all)),
   ];
 }

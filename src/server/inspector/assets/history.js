@@ -3,7 +3,8 @@
 import { difference } from "./diff.js";
 import { h } from "./dom.js";
 import { brief, words } from "./format.js";
-import { badge, facts, muted, paged, recordLink, stored, time } from "./parts.js";
+import { paged } from "./pager.js";
+import { badge, facts, muted, recordLink, stored, time } from "./parts.js";
 import { address } from "./route.js";
 
 /** Fields that follow from others, or that every revision changes. */
@@ -13,7 +14,7 @@ const DERIVED = ["revision", "updated_at", "content_hash", "date_created", "stat
 function asText(value) {
   if (typeof value === "string") return value;
   if (Array.isArray(value) && value.every((item) => typeof item === "string")) return value.join(", ");
-  return value === null ? "" : JSON.stringify(value, null, 1);
+  return value === null || value === undefined ? "" : JSON.stringify(value, null, 1);
 }
 
 /** A memory without a name goes by the start of its content. @param {StoredElement} element */
@@ -21,14 +22,15 @@ export const isNamed = ({ name, content }) => !brief(content, 400).startsWith(na
 
 /** @param {StoredElement} before @param {StoredElement} after */
 function changes(before, after) {
-  const old = new Map(Object.entries(before));
+  const [old, now] = [before, after].map((element) => new Map(Object.entries(element)));
   const ignored = isNamed(before) || isNamed(after) ? DERIVED : [...DERIVED, "name"];
-  const changed = Object.entries(after)
-    .filter(([field, value]) => !ignored.includes(field) && asText(value) !== asText(old.get(field)));
+  // Some fields are absent while they are empty.
+  const changed = [...new Set([...now.keys(), ...old.keys()])]
+    .filter((field) => !ignored.includes(field) && asText(now.get(field)) !== asText(old.get(field)));
   if (changed.length === 0) return muted("No field changed.");
-  return facts(changed.map(([field, value]) => [words(field), typeof value === "number"
-    ? [h("del", {}, asText(old.get(field))), " ", h("ins", {}, asText(value))]
-    : difference(asText(old.get(field)), asText(value))]));
+  return facts(changed.map((field) => [words(field), typeof now.get(field) === "number"
+    ? [h("del", {}, asText(old.get(field))), " ", h("ins", {}, asText(now.get(field)))]
+    : difference(asText(old.get(field)), asText(now.get(field)))]));
 }
 
 /** @param {Revision} entry @param {Revision | undefined} earlier */
@@ -44,5 +46,5 @@ function revision({ revision: number, change, position, time: when, by, supersed
 export function revisionList(revisions) {
   const newest = revisions.toReversed();
   return paged(newest.length, 10, (start, end) => h("ol", { class: "stack" },
-    newest.slice(start, end).map((entry, index) => revision(entry, newest[start + index + 1]))));
+    newest.slice(start, end).map((entry, index) => revision(entry, newest[start + index + 1]))), { name: "revisions" });
 }

@@ -5,7 +5,7 @@ import { facts } from "./parts.js";
 
 /** @type {[string, string][]} */
 const SHORTCUTS = [
-  ["1 – 6", "Go to a section"],
+  ["1 – 8", "Go to a section"],
   ["/", "Go to the filters"],
   ["j, k", "Next row, previous row"],
   ["←, →", "Move between a chart's turns"],

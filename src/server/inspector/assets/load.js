@@ -5,14 +5,22 @@ import { fill, h } from "./dom.js";
 import { button, prose } from "./parts.js";
 import { leaving } from "./route.js";
 
+/** The server words its hints for a program. One that names a route is no use on a page. @param {Refusal} refusal */
+function advice({ hint, status }) {
+  if (!hint?.includes("/v1/")) return hint;
+  if (status === 404) return "Check the spelling, and the project and the user in the sidebar.";
+  return status === 403 ? "Sign in with a token that may read this." : undefined;
+}
+
 /** @param {unknown} error @param {() => unknown} retry */
 export function failure(error, retry) {
   const isRefusal = error instanceof Refusal;
   if (!isRefusal) console.error(error);
   const mayPass = !isRefusal || error.status === 0 || error.status >= 500;
+  const hint = isRefusal && advice(error);
   return h("div", { class: "empty failure", role: "alert" },
     h("strong", {}, error instanceof Error ? error.message : String(error)),
-    isRefusal && error.hint && h("p", {}, prose(error.hint)),
+    hint && h("p", {}, prose(hint)),
     mayPass && button("Try again", retry));
 }
 
@@ -24,7 +32,7 @@ export function load(make, waiting = "Loading…") {
   const [slot, signal] = [h("div", { class: "slot" }), leaving()];
   async function attempt() {
     slot.ariaBusy = "true";
-    fill(slot, h("p", { class: "waiting" }, waiting));
+    fill(slot, waiting && h("p", { class: "waiting" }, waiting));
     const made = await make().catch((error) => !signal.aborted && failure(error, attempt));
     fill(slot, made);
     slot.ariaBusy = null;

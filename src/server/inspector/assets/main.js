@@ -4,6 +4,8 @@ import { getGlobal } from "./api.js";
 import { fill, h } from "./dom.js";
 import { onKey } from "./keys.js";
 import { failure } from "./load.js";
+import { callPage } from "./pages/call.js";
+import { callsPage } from "./pages/calls.js";
 import { filePage } from "./pages/file.js";
 import { filesPage } from "./pages/files.js";
 import { memoriesPage } from "./pages/memories.js";
@@ -15,6 +17,7 @@ import { sessionPage } from "./pages/session.js";
 import { sessionsPage } from "./pages/sessions.js";
 import { signInPage } from "./pages/sign-in.js";
 import { timelinePage } from "./pages/timeline.js";
+import { usersPage } from "./pages/users.js";
 import { empty, heading } from "./parts.js";
 import { here, leave, leaving } from "./route.js";
 import { sidebar } from "./sidebar.js";
@@ -30,6 +33,8 @@ const SECTIONS = new Map([
   ["memories", [memoriesPage, memoryPage]],
   ["receipts", [receiptsPage, receiptPage]],
   ["sessions", [sessionsPage, sessionPage]],
+  ["calls", [callsPage, callPage]],
+  ["users", [usersPage]],
   ["files", [filesPage, filePage]],
   ["queue", [queuePage]],
 ]);
@@ -52,7 +57,7 @@ function restoreFocus(main, kept) {
   main.focus({ preventScroll: true });
   if (!kept) return scrollTo(0, 0);
   const attempt = () => {
-    const twin = main.querySelector(`[data-keep="${CSS.escape(kept)}"]`);
+    const twin = document.querySelector(`[data-keep="${CSS.escape(kept)}"]`);
     if (twin instanceof HTMLElement && document.activeElement === main) twin.focus({ preventScroll: true });
     if (twin instanceof HTMLInputElement && twin.type === "search") twin.selectionStart = twin.value.length;
   };

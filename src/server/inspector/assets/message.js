@@ -11,6 +11,7 @@ export function readable(value) {
   if (value.function ?? value.custom) return readable(value.function ?? value.custom);
   // A whole reply, which repeats its request's settings beside what the model said.
   if (Array.isArray(value.choices)) return readable(value.choices[0]?.message);
+  if (value.error?.message) return asText(value.error.message);
   if (Array.isArray(value.output) && !value.type) return readable(value.output);
   if (value.type === "tool-call") return readable({ name: value.toolName, input: value.input ?? value.args ?? {} });
   if (value.type === "tool-result") return asText(value.output?.value ?? value.output ?? value.result);
@@ -30,9 +31,11 @@ export function readable(value) {
  */
 export function speaker(value, list) {
   if (list === "tools") return "definition";
-  if (list === "system") return "system";
-  if (value.type === "reasoning") return "thought";
-  if (value.type?.endsWith("_call")) return "assistant";
-  if (value.type?.endsWith("_output") || value.content?.[0]?.type === "tool_result") return "tool";
-  return String(value.role ?? value.type);
+  if (list === "system" || list === "instructions") return "system";
+  if (value === null || typeof value !== "object") return "user";
+  const type = String(value.type ?? "");
+  if (type === "reasoning") return "thought";
+  if (type.endsWith("_call")) return "assistant";
+  if (type.endsWith("_output") || value.content?.[0]?.type === "tool_result") return "tool";
+  return String(value.role ?? type);
 }

@@ -1,7 +1,7 @@
 // The pieces that pages are made of.
 
-import { fill, h } from "./dom.js";
-import { brief, count, moment, number, words } from "./format.js";
+import { append, fill, h, visible } from "./dom.js";
+import { brief, count, moment, words } from "./format.js";
 import { address } from "./route.js";
 
 /** @param {string} title @param {Child} [lead] @param {string} [section] The list that it belongs to. */
@@ -34,10 +34,11 @@ export const button = (label, onclick) => h("button", { type: "button", onclick 
 
 /** @type {Record<string, string | undefined>} */
 const TONES = {
-  current: "good", fresh: "good", done: "good", succeeded: "good", added: "good",
-  stale: "warn", expired: "warn", superseded: "warn", inactive: "warn", queued: "warn",
+  current: "good", fresh: "good", done: "good", succeeded: "good", completed: "good", added: "good",
+  stale: "warn", expired: "warn", superseded: "warn", inactive: "warn", queued: "warn", cancelled: "warn",
   missing: "bad", failed: "bad", error: "bad", forgotten: "bad", erased: "bad", removed: "bad",
-  running: "busy", user: "busy", updated: "busy",
+  broken: "bad", refused: "bad", interrupted: "bad",
+  running: "busy", user: "busy", updated: "busy", learned: "busy",
 };
 
 /** A word for a state, in that state's colour. @param {string} word @param {string} [tone] */
@@ -55,10 +56,23 @@ export const time = (value) => h("time", { datetime: value, title: value }, mome
 /** A hash, of which a click selects all, though only its start fits. @param {string} value */
 export const hash = (value) => h("code", { class: "hash", title: value }, value);
 
-/** A user's timeline has only some of the records, so this leads to the whole one. @param {number} position */
+/** A project's or a user's timeline has only some records, so this leads to the whole one. @param {number} position */
 export function recordLink(position) {
-  return h("a", { href: address("timeline", "", { user: undefined, from: position, to: position }) }, `#${position}`);
+  const only = { user: undefined, projects: "all", from: position, to: position };
+  return h("a", { href: address("timeline", "", only) }, `#${position}`);
 }
+
+/**
+ * Leads to the records about something.
+ * @param {string} subject @param {string | null} project Its own, which may be none. @param {Query} [params]
+ */
+export function timelineLink(subject, project, params) {
+  const projects = project === null ? "all" : undefined;
+  return h("a", { href: address("timeline", "", { ...params, projects, subject }) }, "In the timeline");
+}
+
+/** @param {string} path */
+export const fileLink = (path) => h("a", { href: address("files", path) }, h("code", {}, brief(path, 80)));
 
 /** Words in backticks become code. @param {string} text */
 export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
@@ -96,18 +110,24 @@ export function table(names, rows) {
   return h("div", { class: "scrolls" }, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)));
 }
 
-/** Stored text, with its white space. A long one is shown a piece at a time. @param {string} text */
+/**
+ * Stored text, with its white space. A long one is shown a piece at a time.
+ * @param {string} text @param {"prose" | "code" | "code exact"} [kind]
+ */
 export function stored(text, kind = "prose", piece = 4000) {
   const shown = h("pre", { class: `stored ${kind}` });
   let end = 0;
-  const more = button("", () => extend(200_000));
+  const rest = button("", () => extend(200_000));
   /** @param {number} length */
   function extend(length) {
-    shown.append(text.slice(end, (end += length)));
-    more.textContent = `Show more (${count(text.length - end, "character")} left)`;
-    if (end >= text.length) more.remove();
+    const start = end;
+    // Not between the halves of a character.
+    end += length + Number((text.codePointAt(end + length - 1) ?? 0) > 0xffff);
+    append(shown, visible(text.slice(start, end), kind === "code exact"));
+    rest.textContent = `Show more (${count(text.length - end, "character")} left)`;
+    if (end >= text.length) rest.remove();
   }
-  const block = h("div", {}, shown, more);
+  const block = h("div", {}, shown, rest);
   extend(piece);
   return block;
 }
@@ -120,32 +140,11 @@ export function folded(label, make) {
   return details;
 }
 
+/** The same, as the last row of a panel. @param {Child} label @param {() => Child} make */
+export const more = (label, make) => h("div", { class: "more" }, folded(label, make));
+
 /** @param {Child} status @param {Child[]} controls */
 export const footer = (status, ...controls) => h("footer", { class: "pager" }, muted(status), controls);
 
 /** @param {string} label @param {string} href */
 export const step = (label, href) => h("a", { class: "button", href, "data-keep": label }, label);
-
-/**
- * Shows a long list a page at a time.
- * @param {number} total @param {number} size @param {(start: number, end: number) => Child} draw
- * @param {number} [first] The index to begin at, unless that leaves less than a page.
- */
-export function paged(total, size, draw, first = 0) {
-  const [body, status] = [h("div"), h("span")];
-  let start = 0;
-  const [back, on] = [button("Previous", () => show(start - size)), button("Next", () => show(start + size))];
-  /** @param {number} wanted */
-  function show(wanted) {
-    if (wanted <= -size || wanted >= total) return;
-    start = Math.max(0, wanted);
-    const end = Math.min(start + size, total);
-    fill(body, draw(start, end));
-    status.textContent = `${number(start + 1)}–${number(end)} of ${number(total)}`;
-    // Not `disabled`, which would take the focus away.
-    back.ariaDisabled = String(start === 0);
-    on.ariaDisabled = String(end === total);
-  }
-  show(Math.max(0, Math.min(first, total - size)));
-  return [body, total > size && footer(status, back, on)];
-}

@@ -1,107 +1,104 @@
-// Where a request stops repeating the one before it. A receipt has only the number of tokens, so this finds
-// that request and compares the two.
+// Where a request stops repeating the one before it, and why. A receipt has only a number of tokens and one
+// cause, and one that the gateway merely recorded has no cause. So this compares the two requests.
 
-import { at, get, inProject, recordAt, send } from "./api.js";
-import { spans } from "./json-spans.js";
+import { at, get } from "./api.js";
+import { readable, speaker } from "./message.js";
+import { units, valueAt } from "./request.js";
 
+/** @import { Served } from "./receipt.js" */
 /** @import { Span } from "./json-spans.js" */
-/** @typedef {{context: Context, prompt: string}} Served */
-
-/** How many of a session's receipts are looked through for the one before. */
-const MOST_CANDIDATES = 100;
-
-/** What a prefix break means. @type {Record<string, string | undefined>} */
-export const BREAKS = {
-  compaction: "Older entries were archived to make room.",
-  cleared: "The session was cleared.",
-  larger_budget: "The budget grew, so archived entries came back.",
-  system_prompt: "The system prompt was replaced, or a later system message moved behind a newer turn.",
-  tools: "A tool was added or redefined.",
-  forgotten: "Something in the window was forgotten or erased.",
-  goals: "The goals were moved to the end.",
-  late_result: "A call that was shown as interrupted got its result, or one of the provider's own was given up.",
-  layout: "An older release laid out the request before differently.",
-  pop: "Entries that the request before showed were taken back.",
-};
 
 /**
- * A context, with the very text that was served, unless its receipt has been erased.
- * @param {string} receipt @returns {Promise<Served | undefined>}
+ * @typedef {object} Comparison
+ * @property {number} end The index in the text at which the repeated part ends, or 0 if that is not one stretch.
+ * @property {number} repeated How many of its tools and messages are repeated.
+ * @property {string[]} causes None if it extends the request before.
+ * @property {{place: string, was: string, now: string}} [change] The first thing that differs.
  */
-export async function served(receipt) {
-  const text = await (await send(at`receipts/${receipt}`, inProject())).text();
-  /** @type {Context | ErasedContext} */
-  const context = JSON.parse(text);
-  if (context.erased) return undefined;
-  if (typeof context.request === "string") return { context, prompt: context.request };
-  const request = spans(text).find(({ key }) => key === "request");
-  return { context, prompt: text.slice(request?.start, request?.end) };
-}
+
+const CHANGED_LINES = 4;
+const BARE_TEXT = ["type", "text", "cache_control"];
 
 /**
- * The tools and messages of a provider's request, in the order that they are cached.
- * @param {string} prompt @returns {Span[]}
+ * A value without what moves from one request to the next at no cost: breakpoints, and the blocks that carry them.
+ * @param {unknown} value
  */
-export function units(prompt) {
-  return spans(prompt).filter(({ start }) => prompt[start] === "[")
-    .flatMap(({ key, start }) => spans(prompt, start).map((span) => ({ ...span, key })));
+function plain(value) {
+  return JSON.stringify(value, (key, inner) => {
+    const only = Array.isArray(inner) && inner.length === 1 ? inner[0] : inner;
+    const isBareText = only?.type === "text" && Object.keys(only).every((name) => BARE_TEXT.includes(name));
+    return key === "cache_control" ? undefined : isBareText ? only.text : inner;
+  });
 }
 
-/** What was asked for when a receipt was built. @param {Receipt} receipt */
-export async function optionsOf({ position }) {
-  return (await recordAt(position))?.events.find(({ kind }) => kind === "context.built")?.payload ?? {};
+/** @param {string} text */
+function parsed(text) {
+  const all = units(text).map((span) => ({ span, value: valueAt(text, span) }))
+    .map(({ span, value }) => ({ span, value, role: speaker(value, span.key), plain: plain(value) }));
+  const rest = all.filter(({ span }) => span.key !== "tools");
+  const opening = rest.findIndex(({ role }) => role !== "system" && role !== "developer");
+  const joined = (/** @type {typeof all} */ some) => some.map((unit) => unit.plain).join();
+  return {
+    all,
+    model: String(JSON.parse(text).model),
+    tools: joined(all.filter(({ span }) => span.key === "tools")),
+    system_prompt: joined(opening < 0 ? rest : rest.slice(0, opening)),
+  };
 }
 
-/**
- * The receipt that this one followed: its session's last in the same form, project, user and audience, or for a
- * fork's first, its parent's. An erased one may have been that, so none is named from behind it.
- * @param {Receipt} receipt @param {Record<string, any>} options
- */
-export async function predecessor(receipt, options) {
-  const { session, project_id, user_id } = receipt;
-  /** @param {Query} query @param {number} before */
-  async function newest(query, before) {
-    /** @type {ReceiptPage} */
-    const { receipts } = await get("receipts", { ...query, user_id, limit: MOST_CANDIDATES });
-    for (const other of receipts) {
-      if (other.position >= before || other.project_id !== project_id || other.user_id !== user_id) continue;
-      if (other.erased) return null;
-      if (other.form !== receipt.form) continue;
-      const others = await optionsOf(other);
-      if (["repo", "task", "agent"].every((name) => others[name] === options[name])) return other;
-    }
-    return undefined;
+/** @param {Record<string, unknown>} old @param {Record<string, unknown>} now */
+const headChanges = (old, now) => ["tools", "system_prompt"].filter((part) => old[part] !== now[part]);
+
+/** @param {Span[]} spans */
+const isInOrder = (spans) => spans.every((span, index) => index === 0 || spans[index - 1].end <= span.start);
+
+/** @param {string} oldText @param {string} text @returns {Comparison} */
+function compareJson(oldText, text) {
+  const [old, now] = [parsed(oldText), parsed(text)];
+  if (old.model !== now.model) {
+    return { end: 0, repeated: 0, causes: ["model"], change: { place: "the model", was: old.model, now: now.model } };
   }
-  if (session === null) return undefined;
-  const own = await newest({ session, cursor: receipt.receipt }, receipt.position);
-  if (own !== undefined || receipt.reused_tokens === 0) return own;
-  /** @type {SessionSummary} */
-  const { forked_from } = await get(at`sessions/${session}`, { user_id });
-  return forked_from === null ? undefined : newest({ session: forked_from }, Number.parseInt(options.session, 10));
+  const differs = old.all.findIndex((unit, index) => unit.plain !== now.all[index]?.plain);
+  const repeated = differs < 0 ? old.all.length : differs;
+  const end = isInOrder(now.all.map(({ span }) => span)) ? (now.all[repeated - 1]?.span.end ?? 0) : 0;
+  if (differs < 0) return { end, repeated, causes: [] };
+  const [was, is] = [old.all[differs], now.all.at(differs)];
+  // What reads the same differs in a field that is not text.
+  const isTextual = was.span.key !== "tools" && readable(was.value) !== readable(is?.value);
+  const [before, after] = [was, is].map((unit) => (isTextual ? readable(unit?.value) : (unit?.plain ?? "")));
+  const { key } = (is ?? was).span;
+  const place = `${key}[${now.all.slice(0, differs).filter(({ span }) => span.key === key).length}]`;
+  return { end, repeated, causes: headChanges(old, now), change: { place, was: before, now: after } };
 }
 
-/**
- * Breakpoints move from one request to the next, and are no part of the prefix.
- * @param {string} prompt @param {Span} span
- */
-function withoutBreakpoints(prompt, { start, end }) {
-  return JSON.stringify(JSON.parse(prompt.slice(start, end)), (key, value) => (key === "cache_control" ? undefined : value));
+/** Stored text cannot spell a heading, so these are annal's own. @param {string} text */
+function textHead(text) {
+  const sections = `\n${text}`.split("\n## ");
+  return { system_prompt: sections[0].trim(), tools: sections.find((section) => section.startsWith("Tools\n"))?.trim() };
 }
 
-/** The index in `now.prompt` at which the cached prefix ends. @param {Served} before @param {Served} now */
-export function prefixEnd({ prompt: old }, { prompt, context }) {
-  if (typeof context.request === "string") {
-    if (prompt.startsWith(old)) return old.length;
-    let same = 0;
-    while (old[same] === prompt[same]) same++;
-    // A section counts only if all of it is repeated.
-    return Math.max(0, ...["\n## ", "\n### "].map((mark) => prompt.lastIndexOf(mark, same)));
-  }
-  const olds = units(old);
-  let end = 0;
-  for (const [index, unit] of units(prompt).entries()) {
-    if (!olds[index] || withoutBreakpoints(old, olds[index]) !== withoutBreakpoints(prompt, unit)) break;
-    end = unit.end;
-  }
-  return end;
+/** The first few lines from where two texts part. @param {string} old @param {string} text */
+function changedLines(old, text) {
+  const [olds, lines] = [old.split("\n"), text.split("\n")];
+  const first = olds.findIndex((line, index) => line !== lines[index]);
+  const [was, now] = [olds, lines].map((all) => all.slice(first, first + CHANGED_LINES).join("\n").trim());
+  return first < 0 ? undefined : { place: `line ${first + 1}`, was, now };
+}
+
+/** @param {Served} before @param {Served} now @returns {Promise<Comparison>} */
+async function compareText(before, now) {
+  /** @type {ContextDiff} */
+  const { reused_bytes = 0 } = await get(at`receipts/${before.id}/diff`, { to: now.id });
+  const [old, text] = [before.prompt.text, now.prompt.text];
+  const bytes = new TextEncoder().encode(text).subarray(0, reused_bytes);
+  const start = new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
+  if (start === old) return { end: start.length, repeated: 0, causes: [] };
+  return { end: start.length, repeated: 0, causes: headChanges(textHead(old), textHead(text)), change: changedLines(old, text) };
+}
+
+/** Both have to be whole, and of one form. @param {Served} before @param {Served} now @returns {Promise<Comparison>} */
+export async function compare(before, now) {
+  const found = now.prompt.isJson ? compareJson(before.prompt.text, now.prompt.text) : await compareText(before, now);
+  const causes = new Set([...(now.context.prefix_break ? [now.context.prefix_break] : []), ...found.causes]);
+  return { ...found, causes: found.change && causes.size === 0 ? ["history"] : [...causes] };
 }

@@ -1,13 +1,13 @@
 // Receipts in a table.
 
-import { get, newestPosition } from "./api.js";
+import { get, getGlobal, newestPosition } from "./api.js";
 import { gauge } from "./bars.js";
 import { fill, h } from "./dom.js";
-import { brief, count, number, percent, shortId } from "./format.js";
+import { brief, count, isShortId, number, percent, shortId } from "./format.js";
 import { load, onRequest } from "./load.js";
 import { badge, button, empty, footer, muted, table, time, whose } from "./parts.js";
 import { address } from "./route.js";
-import { within } from "./token.js";
+import { grant, within } from "./token.js";
 
 /** In a longer log than this, reading every receipt waits to be asked for. */
 const SHORT_LOG = 20_000;
@@ -15,9 +15,19 @@ const SHORT_LOG = 20_000;
 /** @param {ListedReceipt} receipt */
 export const receiptAddress = ({ receipt, project_id, user_id }) => address("receipts", receipt, within(project_id, user_id));
 
+/** The receipt that a short id stands for, in any project. @param {string} text @returns {Promise<ListedReceipt | undefined>} */
+export async function receiptOfShortId(text) {
+  if (!isShortId(text)) return undefined;
+  return (await getGlobal("receipts", { id_suffix: text, all_projects: !grant.bound_to, limit: 1 })).receipts[0];
+}
+
 /** @param {Receipt} it */
-const spending = (it) =>
-  [it.form, gauge(it), number(it.tokens), it.session === null ? muted("–") : percent(it.reused_tokens, it.tokens)];
+const spending = (it) => [
+  it.form,
+  it.as_sent ? muted("as sent") : gauge(it),
+  number(it.tokens),
+  it.session === null ? muted("–") : percent(it.reused_tokens, it.tokens),
+];
 
 /** @param {ListedReceipt[]} receipts */
 export function receiptTable(receipts) {

@@ -4,7 +4,8 @@ import { recordAt } from "./api.js";
 import { h } from "./dom.js";
 import { brief, number, shortId } from "./format.js";
 import { load } from "./load.js";
-import { badge, empty, facts, folded, muted, paged, stored, time, whose } from "./parts.js";
+import { paged } from "./pager.js";
+import { badge, empty, facts, folded, muted, stored, time, whose } from "./parts.js";
 import { address } from "./route.js";
 import { within } from "./token.js";
 
@@ -16,6 +17,7 @@ function pageOf({ kind, skeleton, payload }, { project, user_id }) {
   const link = (/** @type {string} */ label, /** @type {string} */ section, id = "") =>
     h("a", { href: address(section, id, within(project, user_id)) }, label);
   if (kind === "context.built") return link("Open the receipt", "receipts", skeleton.receipt);
+  if (kind === "call.started") return link("Open the call", "calls", skeleton.call);
   if (kind.startsWith("job.")) return link("Open the queue", "queue");
   if (payload && kind.startsWith("element.")) return link(`Open the ${payload.type ?? "memory"}`, "memories", payload.id);
   if (payload && kind === "frame.added") return link("Open the file", "files", payload.path);

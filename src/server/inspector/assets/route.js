@@ -52,6 +52,9 @@ export function amended(changes) {
   return address(section, id, { ...params, ...changes });
 }
 
+/** Notes in the address what the page already shows, so that Back and a bookmark return to it. @param {Query} changes */
+export const remember = (changes) => history.replaceState(null, "", amended(changes));
+
 /** Draws the present page again. */
 export function reload() {
   dispatchEvent(new HashChangeEvent("hashchange"));
@@ -65,14 +68,3 @@ export function go(target) {
 
 /** @param {number} milliseconds @returns {Promise<void>} */
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-
-/**
- * Runs `work` at intervals while this page is in view. A run that fails is made up for by the next.
- * @param {number} milliseconds @param {() => Promise<unknown>} work
- */
-export async function repeat(milliseconds, work) {
-  const signal = leaving();
-  for (await pause(milliseconds); !signal.aborted; await pause(milliseconds)) {
-    if (!document.hidden) await work().catch(() => {});
-  }
-}

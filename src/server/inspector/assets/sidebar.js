@@ -1,31 +1,56 @@
 // The sections, the project, the end user, and who is signed in.
 
-import { h } from "./dom.js";
+import { getGlobal, presentProject } from "./api.js";
+import { fill, h } from "./dom.js";
 import { showShortcuts } from "./keys.js";
 import { button } from "./parts.js";
 import { address, go, here, reload } from "./route.js";
 import { themeButton } from "./theme.js";
-import { dropToken, grant, ofUser, within } from "./token.js";
+import { dropToken, grant, ofUser, token, within } from "./token.js";
 
 export const brand = () =>
   h("div", { class: "brand" }, h("img", { src: "/assets/icon.svg", alt: "", width: 24, height: 24 }), "annal");
 
+/** Listing projects counts all that they have, so the list is kept between pages. */
+const known = { token: "", projects: /** @type {string[]} */ ([]) };
+
 /** @param {string} section */
 function projectField(section) {
-  const input = h("input", {
-    value: grant.bound_to ?? here().params.project ?? grant.project,
-    placeholder: "none",
-    readonly: grant.bound_to !== null,
-    title: grant.bound_to ? "The token is bound to this project" : "Type a project's id and press Enter",
-    spellcheck: "false",
-  });
-  /** @param {Event} event */
-  function onsubmit(event) {
-    event.preventDefault();
+  /** @type {HTMLSelectElement} */
+  const select = h("select", {
+    "data-keep": "sidebar-project",
+    disabled: grant.bound_to !== null,
+    title: grant.bound_to && "The token is bound to this project",
     // The same id in another project is another user.
-    go(address(section, "", within(input.value.trim() || null, undefined)));
+    onchange: () => go(address(section, "", within(select.value || null, undefined))),
+    onpointerenter: refresh,
+    onfocus: refresh,
+  });
+  let [drawn, isReading] = ["", false];
+  function draw() {
+    const present = presentProject() ?? "";
+    const ids = [...new Set([...known.projects, grant.project ?? "", present, ""])].sort();
+    // Drawing it again would close it.
+    if (drawn === JSON.stringify(ids)) return;
+    drawn = JSON.stringify(ids);
+    fill(select, ids.map((id) => h("option", { value: id, selected: id === present }, id || "(none)")));
   }
-  return h("form", { onsubmit }, h("label", {}, h("span", {}, "Project"), input));
+  async function refresh() {
+    if (grant.bound_to || isReading) return;
+    isReading = true;
+    /** @type {{projects: Owner[]} | undefined} */
+    const list = await getGlobal("projects").catch(() => undefined);
+    isReading = false;
+    if (!list) return;
+    Object.assign(known, { token: token(), projects: list.projects.map(({ project_id }) => project_id) });
+    draw();
+  }
+  if (known.token !== token()) {
+    known.projects = [];
+    refresh();
+  }
+  draw();
+  return h("label", {}, h("span", {}, "Project"), select);
 }
 
 /** @param {string} section */

@@ -1,20 +1,19 @@
 // The frames of one file or folder, newest first.
 
-import { get } from "../api.js";
+import { get, presentProject } from "../api.js";
 import { difference } from "../diff.js";
-import { h } from "../dom.js";
 import { brief, number } from "../format.js";
 import { load } from "../load.js";
-import { badge, empty, folded, heading, muted, notice, padded, paged, panel, stored, time } from "../parts.js";
+import { paged } from "../pager.js";
+import { badge, empty, heading, more, muted, notice, padded, panel, stored, time, timelineLink } from "../parts.js";
 import { servedIn } from "../receipt-list.js";
-import { address } from "../route.js";
+import { closedWorkspace, isOwnWorkspace, otherWorkspace } from "../workspace.js";
 
 const MOST = 200;
 
 /** @param {Frame} frame @param {Frame[]} older */
 function framePanel(frame, older) {
   const before = older.find(({ frame_type }) => frame_type === frame.frame_type);
-  const more = (/** @type {string} */ label, /** @type {() => Child} */ make) => h("div", { class: "more" }, folded(label, make));
   return panel(brief(frame.frame_type, 60), [
     padded(stored(frame.content, "code")),
     before && more("Differences from the frame before", () => padded(difference(before.content, frame.content))),
@@ -24,7 +23,7 @@ function framePanel(frame, older) {
       frame.renamed_from && `, as ${frame.renamed_from}`),
     frame.input_cut && badge("input cut", "warn"),
     frame.output_cut && badge("output cut", "warn"),
-    badge(frame.state),
+    isOwnWorkspace() && badge(frame.state),
   ]);
 }
 
@@ -36,12 +35,12 @@ async function body(path) {
   return [
     total > MOST && notice("warn", `These are the newest ${MOST} of ${number(total)} frames.`),
     paged(frames.length, 10, (start, end) =>
-      frames.slice(start, end).map((frame, index) => framePanel(frame, frames.slice(start + index + 1)))),
+      frames.slice(start, end).map((frame, index) => framePanel(frame, frames.slice(start + index + 1))), { name: "frames" }),
   ];
 }
 
 /** @param {string} path */
 export function filePage(path) {
-  const timeline = h("a", { href: address("timeline", "", { subject: path }) }, "In the timeline");
-  return [heading(path, timeline, "files"), load(() => body(path))];
+  const title = heading(path, timelineLink(path, presentProject()), "files");
+  return [title, closedWorkspace() || [otherWorkspace(), load(() => body(path))]];
 }

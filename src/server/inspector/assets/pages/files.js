@@ -6,9 +6,10 @@ import { h } from "../dom.js";
 import { filters } from "../filters.js";
 import { brief, count, number } from "../format.js";
 import { load, onRequest } from "../load.js";
-import { badge, empty, footer, heading, muted, notice, padded, paged, panel, prose, step, table, time } from "../parts.js";
+import { paged } from "../pager.js";
+import { badge, empty, footer, heading, muted, notice, padded, panel, prose, step, table, time } from "../parts.js";
 import { address, amended, here } from "../route.js";
-import { grant } from "../token.js";
+import { closedWorkspace, isOwnWorkspace, otherWorkspace } from "../workspace.js";
 
 /** Best first. */
 const STATES = ["fresh", "stale", "missing"];
@@ -41,24 +42,26 @@ async function coverage() {
   ];
 }
 
-/** Each path's best frame. A page never splits a path. @param {Frame[]} frames */
-function bestByPath(frames) {
+/** For each path, the best frame of each type, as a context chooses them. A page never splits a path. @param {Frame[]} frames */
+function servedFrames(frames) {
   /** @type {Map<string, Frame>} */
   const best = new Map();
   for (const frame of frames) {
-    const other = best.get(frame.path);
+    const key = JSON.stringify([frame.path, frame.frame_type]);
+    const other = best.get(key);
     const rank = other ? STATES.indexOf(frame.state) - STATES.indexOf(other.state) : -1;
     const isNewer = other && new Date(frame.created_at) > new Date(other.created_at);
-    if (rank < 0 || (rank === 0 && isNewer)) best.set(frame.path, frame);
+    if (rank < 0 || (rank === 0 && isNewer)) best.set(key, frame);
   }
-  return [...best.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  return [...best.values()];
 }
 
 /** @param {string} path */
 const pathLink = (path, suffix = "") => h("a", { href: address("files", path) }, h("code", {}, brief(path, 80) + suffix));
 
 async function list() {
-  const { under, writer, state, cursor } = here().params;
+  const { under, writer, cursor } = here().params;
+  const state = isOwnWorkspace() ? here().params.state : undefined;
   const found = [];
   /** @type {string | null | undefined} */
   let next = cursor;
@@ -66,12 +69,13 @@ async function list() {
   while (next !== null && found.length < PAGE / 2 && performance.now() < deadline) {
     /** @type {FramePage} */
     const page = await get("frames", { under, writer, cursor: next, heads_only: true, limit: PAGE });
-    found.push(...bestByPath(page.frames).filter((frame) => !state || frame.state === state));
+    found.push(...servedFrames(page.frames).filter((frame) => !state || frame.state === state));
     next = page.next_cursor;
   }
+  found.sort((a, b) => Number(a.path > b.path) - Number(a.path < b.path));
   const rows = found.map((frame) => [
     pathLink(frame.path, frame.node_kind === "folder" ? "/" : ""),
-    badge(frame.state),
+    isOwnWorkspace() ? badge(frame.state) : muted("–"),
     muted(brief(frame.content, 90)),
     brief(frame.writer, 30),
     time(frame.created_at),
@@ -81,7 +85,7 @@ async function list() {
     : empty("No frames yet", "`annal context generate --path .` writes a note on each file and folder.");
   return [
     rows.length ? table(["Path", "State", "Frame*", "Writer", "Written>"], rows) : none,
-    (cursor || next) && footer(count(rows.length, "path"),
+    (cursor || next) && footer(count(rows.length, "frame"),
       cursor && step("First", amended({ cursor: undefined })),
       next && step("Next", amended({ cursor: next }))),
   ];
@@ -100,19 +104,19 @@ async function lacking() {
 export function filesPage() {
   const title = heading("Files",
     "A frame is a note on a file. It is stale once the file changes, and missing once the file is gone.");
-  if (grant.workspace === null) {
-    return [title, empty("This token cannot read the workspace", "It is bound to another project than the server's own.")];
-  }
+  const closed = closedWorkspace();
+  if (closed) return [title, closed];
+  const isOwn = isOwnWorkspace();
   return [
     title,
-    load(coverage, "Comparing with the disk…"),
+    isOwn ? load(coverage, "Comparing with the disk…") : otherWorkspace(),
     filters([
       { name: "under", label: "Under", hint: "A folder, such as src", wide: true },
-      { name: "state", label: "State", choices: STATES },
+      ...(isOwn ? [{ name: "state", label: "State", choices: STATES }] : []),
       { name: "writer", label: "Writer" },
     ]),
     panel("Paths with frames", load(list)),
-    panel("Still to generate",
+    isOwn && panel("Still to generate",
       onRequest("A dry run lists the paths that lack a frame from the writer. It calls no model.", "List them", lacking)),
   ];
 }

@@ -1,14 +1,18 @@
 // One element: its fields, its neighbours, its history, and where it was served.
 
 import { at, get } from "../api.js";
+import { corrections } from "../corrections.js";
 import { h } from "../dom.js";
 import { brief } from "../format.js";
 import { neighbours } from "../graph.js";
 import { isNamed, revisionList } from "../history.js";
 import { load } from "../load.js";
-import { badge, columns, empty, facts, heading, padded, panel, stored, tag, time } from "../parts.js";
+import { origin } from "../origin.js";
+import {
+  badge, columns, empty, facts, fileLink, heading, notice, padded, panel, stored, tag, time, timelineLink,
+} from "../parts.js";
 import { servedIn } from "../receipt-list.js";
-import { address } from "../route.js";
+import { amended, here } from "../route.js";
 import { ofUser } from "../token.js";
 
 /** @param {StoredElement} element */
@@ -34,6 +38,9 @@ function fields(element) {
     ["Confidence", element.confidence?.toFixed(2)],
     ["Key", element.key],
     ["Tags", element.tags.length > 0 && h("div", { class: "line" }, element.tags.map(tag))],
+    ["About", element.paths?.map((path) => h("div", {}, fileLink(path)))],
+    ["Branch", element.branch && h("code", {}, element.branch)],
+    ["Shared", element.shared && "It has a file in the repository"],
     ["Source", element.source],
     ["Author", element.author],
     ["Created", time(element.created_at)],
@@ -46,24 +53,31 @@ function fields(element) {
 /** The history, unlike the element itself, can still be read once it is forgotten. @param {string} id */
 async function body(id) {
   /** @type {ElementHistory} */
-  const { status, revisions } = await get(at`elements/${id}/history`);
-  const element = revisions.findLast((revision) => revision.element)?.element;
+  const found = await get(at`elements/${id}/history`);
+  const { status, revisions, superseded_by } = found;
+  const latest = revisions.findLast((revision) => revision.element)?.element;
+  const element = revisions.find(({ revision }) => String(revision) === here().params.revision)?.element ?? latest;
   const history = panel("History", revisionList(revisions),
-    h("a", { href: address("timeline", "", { ...(element && ofUser(element.user_id)), subject: id }) }, "In the timeline"));
+    timelineLink(found.id, element?.project_id ?? null, element ? ofUser(element.user_id) : {}));
   if (!element) return history;
-  const { type, name, content, details, description } = element;
+  const { type, name, content, details, description, learned_from } = element;
+  const isCorrected = superseded_by !== undefined || revisions.some(({ supersedes }) => supersedes !== null);
   return [
+    element !== latest && notice("warn", `This is revision ${element.revision}, and it has changed since. `,
+      h("a", { href: amended({ revision: undefined }) }, "Show the latest")),
     columns([
       panel(isNamed(element) ? brief(name, 80) : "Content", padded(
         h("div", { class: "content" }, stored(content)),
         [details, description].map((text) => text && h("div", { class: "muted" }, stored(text)))),
-      [badge(type, ""), !element.is_active && badge("inactive"), badge(status)]),
+      [badge(type, ""), learned_from && badge("learned"), !element.is_active && badge("inactive"), badge(status)]),
+      learned_from && origin(learned_from, element.user_id),
+      isCorrected && panel("Corrections", load(() => corrections(found))),
       history,
     ], panel("Fields", padded(fields(element)))),
     panel("Neighbours", status === "forgotten"
       ? empty("What is forgotten has no links")
       : load(() => neighbours({ ...element, status }))),
-    panel("Served in", servedIn(id)),
+    panel("Served in", servedIn(found.id)),
   ];
 }
 

@@ -1,28 +1,40 @@
-// The jobs that generate frames and summaries.
+// The jobs that generate frames and summaries, and that learn from sessions.
 
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { filters } from "../filters.js";
 import { brief, number, sum } from "../format.js";
 import { load } from "../load.js";
-import { badge, empty, figures, footer, heading, muted, notice, panel, prose, table, time, whose } from "../parts.js";
-import { address, here, repeat } from "../route.js";
+import {
+  badge, empty, figures, fileLink, footer, heading, muted, notice, panel, prose, stored, table, time, whose,
+} from "../parts.js";
+import { keepFresh } from "../refresh.js";
+import { address, here } from "../route.js";
 import { ofUser } from "../token.js";
 
 const STATES = ["queued", "running", "failed", "done", "cancelled", "dropped"];
 const MOST = 200;
 
+/** @param {string} error */
+const errorText = (error) => h("div", { class: "muted" }, stored(error, "prose", 600));
+
+/** A job that learns has an empty path, and one that summarises has none. @param {Job} job */
+function task({ path, session, user_id }) {
+  if (path) return fileLink(path);
+  const source = session !== null && h("a", { href: address("sessions", session, ofUser(user_id)) }, brief(session, 60));
+  return path === "" ? ["Learning from ", source || "a session"] : source && ["Summary of ", source];
+}
+
 /** @param {Job} job */
 function cells(job) {
-  const { id, path, session, user_id } = job;
+  const { id, user_id } = job;
   return [
     h("a", { href: address("timeline", "", { subject: id }), "data-job": id }, h("code", {}, id)),
     badge(job.state),
     [
-      path !== null && h("a", { href: address("files", path) }, h("code", {}, brief(path, 80))),
-      session !== null && ["Summary of ", h("a", { href: address("sessions", session, ofUser(user_id)) }, brief(session, 60))],
+      task(job),
       user_id && [" ", whose(user_id)],
-      job.error && h("div", { class: "muted" }, brief(job.error, 300)),
+      job.error && errorText(job.error),
       job.retry_at && h("div", { class: "muted" }, "Next attempt at ", time(job.retry_at)),
     ],
     [job.writer, job.provider !== job.writer && muted(` on ${job.provider}`)],
@@ -38,7 +50,7 @@ function standing({ counts, paused, worker_running }) {
     figures(STATES.map((state) => [state[0].toUpperCase() + state.slice(1), number(counts[state] ?? 0)])),
     paused.map(({ provider, error }) => notice("bad",
       h("b", {}, `Provider ${provider} is paused. `), prose("Mend the cause, and run `annal queue retry`."),
-      h("div", { class: "muted" }, brief(error, 300)))),
+      errorText(error))),
     counts.queued > 0 && !worker_running
       && notice("warn", prose("No worker is running. Start one with `annal queue run`, or serve with `--run-queue`.")),
   ];
@@ -59,7 +71,7 @@ function jobTable({ jobs, counts, worker_running }, state) {
 
 export function queuePage() {
   const { state } = here().params;
-  const [top, list] = [h("div"), h("div")];
+  const [warning, top, list] = [h("div"), h("div"), h("div")];
   let drawn = "";
   async function refresh() {
     /** @type {JobPage} */
@@ -74,11 +86,12 @@ export function queuePage() {
     return list;
   }
   return [
-    heading("Queue", "Each call to a model is a job in the log. This page keeps itself up to date."),
+    heading("Queue", "What annal asks of models in the background: notes on files, summaries, and learning from sessions."),
+    warning,
     top,
     filters([{ name: "state", label: "State", choices: STATES }]),
     load(() => refresh().then((shown) => {
-      repeat(2000, refresh);
+      fill(warning, keepFresh(2000, refresh));
       return shown;
     })),
   ];

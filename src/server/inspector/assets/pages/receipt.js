@@ -1,72 +1,30 @@
 // One context: what was served, where the budget went, and what was left out.
 
 import { at, get } from "../api.js";
-import { swatch } from "../bars.js";
-import { budgetBar, colourOf } from "../budget.js";
+import { causeList, firstChange } from "../breaks.js";
+import { budgetBar } from "../budget.js";
+import { callTable } from "../call.js";
 import { patch } from "../diff.js";
-import { h } from "../dom.js";
-import { brief, count, number, percent, shortId, sum, words } from "../format.js";
+import { append, h } from "../dom.js";
+import { excerptsPanel } from "../excerpts.js";
+import { brief, count, number, percent, shortId, sum } from "../format.js";
+import { includedPanel, leftOutPanel, sourcesOf } from "../items.js";
 import { load } from "../load.js";
+import { paged } from "../pager.js";
 import {
-  badge, columns, empty, facts, figures, folded, hash, heading, muted, notice, padded, paged, panel, recordLink, time, whose,
+  badge, columns, empty, facts, figures, folded, hash, heading, muted, notice, padded, panel, prose, recordLink, time, whose,
 } from "../parts.js";
-import { BREAKS, optionsOf, predecessor, prefixEnd, served } from "../prefix.js";
+import { compare } from "../prefix.js";
 import { promptPanel } from "../prompt.js";
-import { receiptAddress } from "../receipt-list.js";
+import { receiptAddress, receiptOfShortId } from "../receipt-list.js";
+import { loggedReceipt, predecessor, served } from "../receipt.js";
 import { address } from "../route.js";
 import { ofUser } from "../token.js";
 
-/** @type {Record<string, string | undefined>} */
-const OMISSIONS = {
-  budget: "There was no room for it",
-  low_confidence: "Its confidence is under the threshold",
-  expired: "Its expiry had passed",
-  inactive: "It is switched off",
-  superseded: "A newer memory has its key",
-  weak_match: "Others match the query better",
-  stale: "Its file had changed",
-  no_frames: "Its path has no frame",
-  no_such_path: "Its path is not in the workspace",
-  not_indexed: "Files that were not indexed yet",
-  too_large: "Files that are too large to index",
-  not_searched: "The workspace was not searched for code",
-  archived: "A compaction took it out of the window",
-  unsupported: "This form cannot carry it",
-  unsigned: "Its signature binds a prefix that has changed",
-};
-
-/** @param {ContextItem} item @param {Receipt} receipt */
-function itemName({ kind, id, name, path, first, last }, { session, user_id }) {
-  if (path) return h("a", { href: address("files", path) }, brief(path, 60));
-  if (id) return h("a", { href: address("memories", id, ofUser(user_id)) }, brief(id, 60));
-  if (first === undefined) return name ? `tool ${brief(name, 60)}` : kind;
-  const range = first === last ? `entry ${first}` : `entries ${first}–${last}`;
-  const label = kind === "entries" ? range : `${brief(name ?? kind, 60)}, ${range}`;
-  return session === null ? label : h("a", { href: address("sessions", session, { ...ofUser(user_id), entry: first }) }, label);
-}
-
-/** @param {ContextItem[]} items @param {Receipt} receipt @param {(item: ContextItem) => string} explain */
-function itemList(items, receipt, explain = (item) => item.reason) {
-  return paged(items.length, 12, (start, end) => h("ol", { class: "items" }, items.slice(start, end).map((item) =>
-    h("li", { "data-row": true },
-      swatch(colourOf(item.kind)),
-      h("div", {}, itemName(item, receipt), " ", item.stale && badge("stale"),
-        item.kind === "correction" && badge("correction", "warn"), muted(` · ${explain(item)}`)),
-      item.tokens !== undefined && h("span", {}, number(item.tokens))))));
-}
-
-/** @param {Context} context @param {Receipt} receipt */
-function leftOut({ left_out, left_out_counts }, receipt) {
-  const counts = Object.entries(left_out_counts).map(([reason, total]) => badge(`${number(total)} ${reason}`));
-  if (left_out.length === 0 && counts.length === 0) return panel("Left out", empty("Nothing in scope was left out"));
-  return panel("Left out", [
-    itemList(left_out, receipt, ({ reason }) => OMISSIONS[reason] ?? words(reason)),
-    left_out.length >= 50 && padded(muted("A receipt names the first 50, and counts the rest.")),
-  ], counts);
-}
+/** @import { Comparison } from "../prefix.js" */
 
 /** @param {Receipt} before @param {Receipt} receipt */
-async function comparison(before, receipt) {
+async function differences(before, receipt) {
   /** @type {ContextDiff} */
   const { added, removed, diff } = await get(at`receipts/${before.receipt}/diff`, { to: receipt.receipt });
   if (!diff) return empty("The two requests are the same");
@@ -80,14 +38,52 @@ async function comparison(before, receipt) {
 /** @param {Receipt} receipt @param {Context} context */
 function headline(receipt, context) {
   const { tokens, estimated_tokens, budget, reused_tokens, prefix_break, left_out_counts, included, verified } = context;
+  /** @type {[string, Child, Child]} */
+  const replay = ["Replay", verified ? "Exact" : "Partial", verified ? badge("hash matches", "good") : badge("erased")];
+  if (receipt.as_sent) {
+    return figures([
+      ["Tokens", number(tokens), "in its messages"],
+      ["Already recorded", percent(reused_tokens, tokens), count(reused_tokens, "token")],
+      replay,
+    ]);
+  }
   const correction = estimated_tokens === undefined ? "" : `, corrected from ${number(estimated_tokens)}`;
   const reuse = receipt.session === null ? "no session" : count(reused_tokens, "token");
+  const leftOut = number(sum(Object.values(left_out_counts)));
   return figures([
     ["Tokens", number(tokens), `of ${number(budget)}${correction}`],
     ["Cached prefix", percent(reused_tokens, tokens), prefix_break ? badge(prefix_break, "warn") : reuse],
-    ["Included", number(included.length), `items, with ${number(sum(Object.values(left_out_counts)))} left out`],
-    ["Replay", verified ? "Exact" : "Partial", verified ? badge("hash matches", "good") : badge("erased")],
+    ["Included", number(included.length), `${included.length === 1 ? "item" : "items"}, with ${leftOut} left out`],
+    replay,
   ]);
+}
+
+/** @param {Context} context @param {Comparison | undefined} comparison */
+function breakPanel({ prefix_break }, comparison) {
+  const causes = comparison?.causes ?? (prefix_break ? [prefix_break] : []);
+  const change = comparison?.change && h("div", {}, firstChange(comparison.change));
+  return causes.length > 0 && panel("The cached prefix broke", padded(causeList(causes), change));
+}
+
+/** @param {Receipt} receipt @param {Comparison | undefined} comparison */
+function prefixOf({ as_sent, reused_tokens }, comparison) {
+  // The count of a recorded request includes the reply that it sends back, which was no part of the request before.
+  const label = as_sent
+    ? "What repeats the request before ends here"
+    : `The cached prefix ends here, after ${count(reused_tokens, "token")}`;
+  return comparison && { ...comparison, label };
+}
+
+/** @param {Receipt} receipt */
+function leadOf({ by, form, as_sent, time: when, session, entries, user_id }) {
+  const params = { ...ofUser(user_id), entry: entries ? entries - 1 : undefined };
+  return [
+    as_sent ? `Sent by ${by} through the gateway in the ${form} form, ` : `Served to ${by} in the ${form} form, `,
+    time(when),
+    session !== null && [", in session ", h("a", { href: address("sessions", session, params) }, brief(session, 60))],
+    " ",
+    whose(user_id),
+  ];
 }
 
 /** @param {string} id @param {ListedReceipt | undefined} receipt */
@@ -106,6 +102,11 @@ function erased(id, receipt) {
 
 /** @param {string} id @param {HTMLElement} lead */
 async function body(id, lead) {
+  const whole = await receiptOfShortId(id);
+  if (whole) {
+    location.replace(receiptAddress(whole));
+    return null;
+  }
   const now = await served(id);
   // A page starts with the receipt that its cursor names, unless that is an erased user's, which no list has.
   /** @type {ReceiptPage} */
@@ -113,39 +114,39 @@ async function body(id, lead) {
   const receipt = receipts.find((it) => it.receipt === id);
   if (!now || receipt?.erased) return erased(id, receipt);
   if (!receipt) return empty("This receipt is not among this project's", "Choose its project in the sidebar.");
-  const { context } = now;
-  const options = await optionsOf(receipt);
-  const before = await predecessor(receipt, options);
-  const earlier = before && context.reused_tokens > 0 && context.verified ? await served(before.receipt) : undefined;
-  const end = earlier?.context.verified ? prefixEnd(earlier, now) : 0;
-  const { session, query, user_id } = receipt;
-  lead.append(`Served to ${receipt.by} in the ${context.form} form, `, time(receipt.time));
-  if (session !== null) {
-    lead.append(", in session ", h("a", { href: address("sessions", session, ofUser(user_id)) }, brief(session, 60)));
-  }
-  lead.append(" ", whose(user_id) || "");
+  const { context, prompt } = now;
+  /** @type {[Record<string, any>, CallPage]} */
+  const [logged, { calls }] = await Promise.all([loggedReceipt(receipt), get("calls", { receipt: id })]);
+  const before = await predecessor(receipt, logged);
+  const earlier = before && context.verified ? await served(before.receipt) : undefined;
+  const comparison = earlier?.context.verified ? await compare(earlier, now) : undefined;
+  const sources = sourcesOf(logged);
+  append(lead, leadOf(receipt));
   return [
     !context.verified
       && notice("warn", "Part of this context has since been erased. It shows a gap, so it no longer matches its hash."),
-    context.prefix_break && notice("warn", h("b", {}, "The cached prefix broke. "), BREAKS[context.prefix_break]),
-    context.verified && context.reused_tokens > 0 && end === 0
+    context.verified && context.reused_tokens > 0 && !comparison
       && notice("warn", "The request before this one cannot be read whole, so the prompt does not mark the prefix's end."),
+    context.warnings?.map((warning) => notice("warn", prose(warning[0].toUpperCase() + warning.slice(1)))),
     headline(receipt, context),
-    panel("Where the budget went", padded(budgetBar(context)), muted(`counted in ${context.tokenizer}`)),
+    breakPanel(context, comparison),
+    !receipt.as_sent && panel("Where the budget went", padded(budgetBar(context)), muted(`counted in ${context.tokenizer}`)),
+    calls.length > 0 && panel("Calls", callTable(calls)),
     columns([
-      promptPanel(id, now, end),
+      promptPanel("Prompt", `receipt-${shortId(id)}`, prompt, prefixOf(receipt, comparison)),
+      excerptsPanel(context, sources),
       before && h("div", { class: "panel more" },
-        folded("Differences from the request before", () => load(() => comparison(before, receipt)))),
+        folded("Differences from the request before", () => load(() => differences(before, receipt)))),
     ], [
-      leftOut(context, receipt),
-      panel("Included", context.included.length ? itemList(context.included, receipt) : empty("Nothing"), muted("tokens")),
+      !receipt.as_sent && leftOutPanel(context, receipt),
+      includedPanel(context, receipt, sources),
       panel("Request", padded(facts([
-        ["Query", query && brief(query, 2000)],
-        ["Repo", options.repo],
-        ["Task", options.task],
-        ["Agent", options.agent],
-        ["Paths", options.paths?.join(", ")],
-        ["Threshold", options.threshold?.toString()],
+        ["Query", receipt.query && brief(receipt.query, 2000)],
+        ["Repo", receipt.repo],
+        ["Task", receipt.task],
+        ["Agent", receipt.agent],
+        ["Paths", logged.paths?.join(", ")],
+        ["Threshold", !receipt.as_sent && logged.threshold?.toString()],
         ["Follows", before && h("a", { href: receiptAddress(before) }, h("code", {}, shortId(before.receipt)))],
         ["Receipt", h("code", {}, id)],
         ["Hash", context.hash && hash(context.hash)],

@@ -9,11 +9,11 @@ import { receiptTable } from "../receipt-list.js";
 import { amended, here } from "../route.js";
 
 async function list() {
-  const { session, served, cursor } = here().params;
+  const { receipt, session, served, cursor } = here().params;
   /** @type {ReceiptPage} */
-  const { receipts, next_cursor } = await get("receipts", { session, served, cursor, limit: 50 });
+  const { receipts, next_cursor } = await get("receipts", { id_suffix: receipt, session, served, cursor, limit: 50 });
   if (receipts.length === 0) {
-    return session || served
+    return receipt || session || served
       ? empty("No receipt passes these filters")
       : empty("No receipts in this project", "Each `annal context build` logs one.");
   }
@@ -29,8 +29,9 @@ export function receiptsPage() {
   return [
     heading("Receipts", "Each context that was built: what a model saw, and why."),
     filters([
+      { name: "receipt", label: "Receipt", hint: "An id, or its end", wide: true },
       { name: "session", label: "Session", hint: "A session's id", wide: true },
-      { name: "served", label: "Served", hint: "A memory's or a frame's id", wide: true },
+      { name: "served", label: "Served", hint: "The id of a memory, a frame or an excerpt", wide: true },
     ]),
     panel("Newest first", load(list)),
   ];

@@ -1,76 +1,66 @@
-// One session: its turns, its compactions, its entries and its context tree.
+// One session: its turns, its conversation, where its cached prefix broke, and its context tree.
 
 import { at, get, presentUser } from "../api.js";
-import { turnChart } from "../chart.js";
+import { breakList } from "../break-list.js";
 import { contextTree } from "../context-tree.js";
-import { h } from "../dom.js";
-import { brief, count, number, percent, shortId, sum } from "../format.js";
+import { conversation } from "../conversation.js";
+import { append, h } from "../dom.js";
+import { brief, count, money, number, percent, sum } from "../format.js";
 import { load } from "../load.js";
-import { readable } from "../message.js";
-import {
-  badge, columns, empty, facts, figures, folded, footer, heading, muted, padded, paged, panel, step, stored, tag, time,
-} from "../parts.js";
-import { BREAKS } from "../prefix.js";
-import { receiptAddress, receiptTable } from "../receipt-list.js";
-import { address, amended, here } from "../route.js";
+import { columns, empty, facts, figures, heading, muted, notice, padded, panel, tag, timelineLink } from "../parts.js";
+import { windowKey } from "../receipt.js";
+import { address, here } from "../route.js";
+import { turnCharts } from "../turn-charts.js";
+import { readTurns, sizeOf, windowLabel, windowsOf } from "../turns.js";
 
-const TURNS = 100;
-const ENTRIES = 20;
+/** @import { Turn } from "../turns.js" */
 
-/** @param {string} id @param {ReceiptPage} page @param {ListedReceipt[]} own Those of the page that are charted. */
-function turns(id, { receipts, next_cursor }, own) {
-  const { cursor } = here().params;
-  if (receipts.length === 0) return empty("No context has been built for it", "`annal context build --session ID` builds one.");
-  const others = receipts.length - own.length;
+/** @param {string} id @param {Map<string, Receipt>} windows @param {Receipt | undefined} chosen */
+function windowChoice(id, windows, chosen) {
+  return windows.size > 1 && h("div", { class: "windows", role: "group", "aria-label": "Windows" },
+    muted("Each window has a cache of its own:"),
+    [...windows].map(([key, receipt]) => h("a", {
+      class: "button",
+      href: address("sessions", id, { window: key }),
+      "aria-current": receipt === chosen && "true",
+      "data-keep": key,
+    }, windowLabel(receipt))));
+}
+
+/**
+ * The range of the entries that a window has archived. The summary knows only the window that was built last,
+ * but also of a compaction since.
+ * @param {SessionSummary} summary @param {Receipt | undefined} older The latest receipt of any other window.
+ */
+function archivedRange({ archived, window_start, system_prompt }, older) {
+  if (!older) return archived === null ? undefined : [Number.parseInt(archived, 10), window_start];
+  const [first, end] = [system_prompt.start === 0 ? system_prompt.end : 0, older.window_start ?? 0];
+  return end > first ? [first, end] : undefined;
+}
+
+/** @param {Turn[]} turns A window's, with those that are erased. @returns {[string, Child, Child?][]} */
+function windowFigures(turns) {
+  const intact = turns.filter(({ receipt }) => !receipt.erased);
+  const [sizes, erased, last] = [intact.map(sizeOf), turns.length - intact.length, turns.at(-1)];
+  const total = (/** @type {"tokens" | "reused"} */ field) => sum(sizes.map((size) => size[field]));
+  const compactions = intact.filter(({ receipt }) => receipt.prefix_break === "compaction").length;
   return [
-    own.length > 0 && padded(turnChart(own.toReversed())),
-    others > 0 && padded(muted(`Not counted here: ${count(others, "turn")} for ${presentUser() ? "no user" : "end users"}. `),
-      h("a", { href: address("receipts", "", { session: id }) }, "All its receipts")),
-    own.length > 0 && h("div", { class: "more" }, folded(`List ${count(own.length, "turn")}`, () => receiptTable(own))),
-    (cursor || next_cursor) && footer(`${TURNS} turns at a time`,
-      cursor && step("Newest", amended({ cursor: undefined })),
-      next_cursor && step("Older", amended({ cursor: next_cursor }))),
+    last && !last.receipt.erased
+      ? ["Latest request", number(sizeOf(last).tokens),
+        last.receipt.as_sent ? "tokens" : `of ${count(last.receipt.budget, "token")}`]
+      : ["Latest request", "–", last && "erased"],
+    ["Reused", intact.length ? percent(total("reused"), total("tokens")) : "–",
+      [`over ${count(intact.length, "turn")}`, erased > 0 && `, without ${number(erased)} erased`]],
+    ["Compactions", intact.length ? number(compactions) : "–"],
   ];
 }
 
-/** @param {ListedReceipt[]} receipts Newest first. */
-function breaks(receipts) {
-  const broken = receipts.filter((turn) => !turn.erased).filter(({ prefix_break }) => prefix_break);
-  if (broken.length === 0) return empty("None in these turns");
-  return paged(broken.length, 6, (start, end) => h("ol", { class: "stack" }, broken.slice(start, end).map((turn) => {
-    const cause = turn.prefix_break ?? "";
-    const before = receipts.find((it) => it.position < turn.position && (it.erased || it.form === turn.form));
-    return h("li", { "data-row": true },
-      h("div", { class: "line" },
-        h("a", { href: receiptAddress(turn) }, h("code", {}, shortId(turn.receipt))),
-        badge(cause, "warn"),
-        h("span", {}, before && !before.erased && `${number(before.tokens)} → `, count(turn.tokens, "token")),
-        time(turn.time)),
-      muted(BREAKS[cause]));
-  })));
-}
-
-/** @param {Entry} entry @param {SessionSummary} summary */
-function entryRow({ index, role, text, message }, { window_start, system_prompt, archived }) {
-  const isPrompt = index >= system_prompt.start && index < system_prompt.end;
-  const isAsked = String(index) === here().params.entry;
-  return h("div", { class: "message", "aria-current": isAsked && "true" },
-    h("div", {}, badge(role), h("small", { class: "muted" }, String(index),
-      archived && index < window_start && !isPrompt && " · archived")),
-    stored(readable(message) || text, role === "tool" ? "code" : "prose", 600));
-}
-
-/** @param {string} id @param {SessionSummary} summary */
-function entries(id, summary) {
-  if (summary.entries === 0) return empty("No entries yet");
-  const asked = Number(here().params.entry);
-  const first = Number.isInteger(asked) ? asked : summary.entries;
-  return paged(summary.entries, ENTRIES, (start, end) => load(async () => {
-    /** @type {{entries: Entry[]}} */
-    const page = await get(at`sessions/${id}/entries/${`${start}-${end - 1}`}`);
-    requestAnimationFrame(() => document.querySelector(".message[aria-current]")?.scrollIntoView({ block: "center" }));
-    return page.entries.map((entry) => entryRow(entry, summary));
-  }), first);
+/** @param {string} id @param {Call[]} calls @returns {[string, Child, Child?][]} */
+function costFigures(id, calls) {
+  const costs = calls.flatMap(({ cost }) => cost ?? []);
+  const link = h("a", { href: address("calls", "", { session: id }) }, count(calls.length, "call"));
+  const unpriced = costs.length < calls.length && `, ${number(calls.length - costs.length)} not priced`;
+  return calls.length ? [["Cost of the session", money(costs.length ? sum(costs) : null), [link, unpriced]]] : [];
 }
 
 /** @param {SessionSummary} summary */
@@ -93,31 +83,30 @@ function settings(summary) {
   ]);
 }
 
-/** @param {string} id */
-async function body(id) {
-  /** @type {[SessionSummary, ReceiptPage]} */
-  const [summary, page] = await Promise.all([
-    get(at`sessions/${id}`),
-    get("receipts", { session: id, cursor: here().params.cursor, limit: TURNS }),
-  ]);
-  // Each user who builds on a shared session has a window and a cache of their own.
-  const receipts = page.receipts.filter(({ user_id }) => user_id === presentUser());
-  const intact = receipts.filter((turn) => !turn.erased);
-  const erased = receipts.length - intact.length;
-  const isLastErased = !here().params.cursor && receipts[0]?.erased;
-  const last = isLastErased ? null : summary.last_build;
-  const total = (/** @type {"tokens" | "reused_tokens"} */ field) => sum(intact.map((turn) => turn[field]));
+/** @param {string} id @param {HTMLElement} lead */
+async function body(id, lead) {
+  /** @type {[SessionSummary, Awaited<ReturnType<typeof readTurns>>]} */
+  const [summary, { turns, calls, others }] = await Promise.all([get(at`sessions/${id}`), readTurns(id)]);
+  const receipts = h("a", { href: address("receipts", "", { session: id }) }, "All its receipts");
+  append(lead, timelineLink(id, summary.project_id), " · ", receipts);
+  const windows = windowsOf(turns);
+  const latest = [...windows.values()].at(0);
+  const chosen = windows.get(here().params.window ?? "") ?? latest;
+  const own = turns.filter(({ receipt }) => receipt.erased || (chosen && windowKey(receipt) === windowKey(chosen)));
+  const archived = archivedRange(summary, chosen === latest ? undefined : chosen);
   return [
+    others > 0 && notice("busy", `Not counted here: ${count(others, "turn")} for ${presentUser() ? "no user" : "end users"}.`),
+    windowChoice(id, windows, chosen),
     figures([
-      ["Entries", number(summary.entries), summary.archived ? `${summary.archived.replace("-", "–")} archived` : "none archived"],
-      ["Latest request", last ? number(last.tokens) : "–", last ? `of ${count(last.budget, "token")}` : isLastErased && "erased"],
-      ["Reused", intact.length ? percent(total("reused_tokens"), total("tokens")) : "–",
-        [`over ${count(intact.length, "turn")}`, erased > 0 && `, without ${number(erased)} erased`]],
-      ["Compactions", last ? number(last.compactions) : "–"],
+      ["Entries", number(summary.entries), archived ? `${archived[0]}–${archived[1] - 1} archived` : "none archived"],
+      ...windowFigures(own),
+      ...costFigures(id, calls),
     ]),
-    panel("Tokens per turn", turns(id, page, receipts)),
-    columns(panel("Entries", entries(id, summary)), [
-      panel("Compactions and other breaks", breaks(receipts)),
+    turnCharts(own, chosen && windowLabel(chosen)),
+    columns(panel("Conversation", conversation(id, summary, turns, archived?.[1] ?? 0)), [
+      panel("Compactions and other breaks", own.length
+        ? breakList(own)
+        : empty("No context has been built for it", "`annal context build --session ID` builds one.")),
       panel("Context tree", load(() => contextTree(id)), muted("priority")),
       panel("Settings", padded(settings(summary))),
     ]),
@@ -126,6 +115,6 @@ async function body(id) {
 
 /** @param {string} id */
 export function sessionPage(id) {
-  const timeline = h("a", { href: address("timeline", "", { subject: id }) }, "In the timeline");
-  return [heading(id, timeline, "sessions"), load(() => body(id))];
+  const lead = h("span");
+  return [heading(id, lead, "sessions"), load(() => body(id, lead))];
 }

@@ -1,11 +1,13 @@
-// The project's sessions.
+// The project's sessions, and a search of what was said in them.
 
-import { get } from "../api.js";
+import { at, get, getIfAny } from "../api.js";
 import { h } from "../dom.js";
+import { filters } from "../filters.js";
 import { brief, count, number } from "../format.js";
 import { load } from "../load.js";
-import { empty, footer, heading, muted, panel, step, table, time, whose } from "../parts.js";
-import { address, amended, go, here } from "../route.js";
+import { searchFooter, searchLimit } from "../pager.js";
+import { badge, empty, footer, heading, muted, notice, padded, panel, step, stored, table, time, whose } from "../parts.js";
+import { address, amended, here } from "../route.js";
 import { ofUser } from "../token.js";
 
 const PAGE = 50;
@@ -30,17 +32,44 @@ async function list() {
   ];
 }
 
-export function sessionsPage() {
-  const id = h("input", { type: "search", required: true, placeholder: "A session's id", spellcheck: "false" });
-  /** @param {Event} event */
-  function onsubmit(event) {
-    event.preventDefault();
-    go(address("sessions", id.value));
-  }
+/** Why an entry without a word of the query was found. @type {Record<string, string | undefined>} */
+const FOUND_BY = { meaning: "near in meaning", neighbour: "beside a match", period: "from the period named" };
+
+/** @param {EntryHit} hit */
+function hitRow({ session, index, role, text, truncated, found_by, time: when }) {
+  return h("li", { "data-row": true },
+    h("div", { class: "line" },
+      h("a", { href: address("sessions", session, { entry: index }) }, `${brief(session, 60)}, entry ${index}`),
+      badge(role), time(when), FOUND_BY[found_by] && badge(FOUND_BY[found_by]), truncated && muted("the passage that matches")),
+    stored(text, role === "tool" ? "code" : "prose", 600));
+}
+
+/** @param {string} query */
+async function searched(query) {
+  const { session } = here().params;
+  /** @type {[EntryResults, SessionSummary | undefined]} */
+  const [{ entries, total, warnings = [] }, exact] = await Promise.all([
+    get("search/sessions", { query, session, limit: searchLimit() }),
+    getIfAny(at`sessions/${query}`),
+  ]);
   return [
-    heading("Sessions", "Conversations, and how well each keeps a provider's cache."),
-    h("form", { class: "filters", onsubmit },
-      h("label", { class: "wide" }, h("span", {}, "Session"), id), h("button", {}, "Open")),
-    panel("Last written first", load(list)),
+    warnings.map((warning) => notice("warn", warning)),
+    exact && panel("With this id", padded(
+      h("a", { href: address("sessions", query) }, brief(query, 120)), muted(` ${count(exact.entries, "entry", "entries")}`))),
+    panel("Best matches", entries.length
+      ? [h("ol", { class: "stack" }, entries.map(hitRow)), searchFooter(entries.length, total)]
+      : empty("No entry matches", "To search an end user's sessions, choose that user.")),
+  ];
+}
+
+export function sessionsPage() {
+  const { query } = here().params;
+  return [
+    heading("Sessions", "Conversations, what each turn cost, and how well each keeps a provider's cache."),
+    filters([
+      { name: "query", label: "Search", hint: "Words that were said, or a session's id", wide: true },
+      { name: "session", label: "In session", hint: "any" },
+    ]),
+    query ? load(() => searched(query), "Searching…") : panel("Last written first", load(list)),
   ];
 }

@@ -73,6 +73,19 @@ export const link = (scope, name) => scope.getByRole("link", { name, exact: true
 
 export const panel = (page, name) => page.getByRole("region", { name, exact: true });
 
+export const texts = async (locator) => (await locator.allTextContents()).map((text) => text.trim());
+
+export const projectList = (page) => page.locator(".sidebar").getByRole("combobox", { name: "Project" });
+
+/** Chooses in the sidebar. The empty id is no project. */
+export const chooseProject = (page, id) => turning(page, () => projectList(page).selectOption({ value: id }));
+
+/** A search also tries its words as an id, which the server may not know. */
+export const UNKNOWN_ID = /404.*\/v1\/(elements\/[^/]+\/history|sessions\/[^/]+$)/;
+
+/** The steps along a chart's axis. */
+export const columns = (page, chart = "Tokens per turn") => panel(page, chart).locator(".column");
+
 /** Types into a filter, or chooses in it, and applies it. */
 export async function filter(page, label, value) {
   const field = page.locator(".filters label", { has: page.getByText(label, { exact: true }) }).locator("input, select");
@@ -98,7 +111,18 @@ export async function shows(locator, ...patterns) {
   }
 }
 
+/** Keeps a picture of the whole page in the theme that it has, and one in the dark theme. */
 export async function photograph(page, name) {
   const folder = process.env.ANNAL_SCREENSHOTS;
-  if (folder) await page.screenshot({ path: join(folder, `${name}.png`) });
+  if (!folder) return;
+  const setTheme = (theme) => page.evaluate((it) => {
+    const { dataset } = document.documentElement;
+    const before = dataset.theme;
+    dataset.theme = it;
+    return before;
+  }, theme);
+  await page.screenshot({ path: join(folder, `${name}.png`), fullPage: true });
+  const before = await setTheme("dark");
+  await page.screenshot({ path: join(folder, `${name}-dark.png`), fullPage: true });
+  await setTheme(before);
 }

@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, before, test } from "node:test";
-import { filter, follow, inTab, launch, link, panel, photograph, settled, shows, turning, unfold, visit } from "./browser.js";
-import { append, MARKUP, ODD_ID, seed } from "./seed.js";
+import {
+  chooseProject, columns, filter, follow, inTab, launch, link, panel, photograph, settled, shows, texts, turning, unfold,
+  UNKNOWN_ID, visit,
+} from "./browser.js";
+import { append, LONG_ERROR, MARKUP, ODD_ID, seed } from "./seed.js";
 import { Site } from "./site.js";
 
 const site = new Site();
@@ -22,7 +25,6 @@ after(async () => {
 const check = (name, work, options) => test(name, () => inTab(browser, server.link, work, options));
 const main = (page) => page.locator("main");
 const ids = (page) => page.locator("tbody code").allInnerTexts();
-const texts = async (locator) => (await locator.allTextContents()).map((text) => text.trim());
 
 check("the timeline filters, opens a record, and verifies the chain only when asked", async (page) => {
   const asked = [];
@@ -71,17 +73,16 @@ check("memories are listed, searched, and kept to their scope and project", asyn
   await shows(main(page), "No memory matches");
   await filter(page, "Task", "timeouts");
   assert.deepEqual(await ids(page), ["big-carts"]);
-  await page.getByRole("textbox", { name: "Project" }).fill("billing");
-  await turning(page, () => page.keyboard.press("Enter"));
+  await chooseProject(page, "billing");
   await follow(link(page, "Invoices are sent monthly"));
   await shows(main(page), "served in billing");
-});
+}, { expected: UNKNOWN_ID });
 
 check("a memory shows what each revision changed, its neighbours, and where it was served", async (page) => {
   await visit(page, "memories/orders-db");
   await photograph(page, "memory");
-  assert.deepEqual(await texts(page.locator("del")), ["15", "1"]);
-  assert.deepEqual(await texts(page.locator("ins")), ["16", "with two replicas", "0.9"]);
+  assert.deepEqual(await texts(panel(page, "History").locator("del")), ["15", "1"]);
+  assert.deepEqual(await texts(panel(page, "History").locator("ins")), ["16", "with two replicas", "0.9"]);
   await shows(panel(page, "History"), "supersedes orders-mysql");
   assert.deepEqual((await texts(page.locator(".edge text"))).sort(), ["depends on", "related to", "related to", "uses"]);
   const { receipts } = await site.json("context", "receipts", "--served", "orders-db", "--limit", "10");
@@ -164,7 +165,7 @@ check("whole replies read as text, and a pop and what a form cannot carry are na
   await run("pop", "kinds");
   const { receipt } = await build();
   await visit(page, "sessions/kinds?project=empty");
-  await shows(panel(page, "Entries"), "Look it up.", '→ web_search_call({"query":"tides"})', "At noon.");
+  await shows(panel(page, "Conversation"), "Look it up.", '→ web_search_call({"query":"tides"})', "At noon.");
   await shows(main(page), /Popped\s+1, at revision 5/, "were taken back");
   await visit(page, `receipts/${receipt}?project=empty`);
   await shows(panel(page, "Left out"), "web_search_call, entry 1", "This form cannot carry it");
@@ -174,7 +175,7 @@ check("a session charts its turns, and shows its compactions, entries and tree",
   await follow(link(page, "Sessions"));
   await follow(link(page, "slow-checkout"));
   await photograph(page, "session");
-  const heights = (colour) => page.locator(`.turn [data-colour=${colour}]`)
+  const heights = (colour) => columns(page).locator(`[data-colour=${colour}]`)
     .evaluateAll((blocks) => blocks.map((block) => block.height.baseVal.value));
   const [reused, fresh] = [await heights("reused"), await heights("new")];
   const scale = seeded.turns[0].tokens / fresh[0];
@@ -182,12 +183,12 @@ check("a session charts its turns, and shows its compactions, entries and tree",
     reused.map((height, turn) => [Math.round(height * scale), Math.round((height + fresh[turn]) * scale)]),
     seeded.turns.map((turn) => [turn.reused_tokens, turn.tokens]));
   assert.equal(await page.locator(".break").count(), seeded.turns.filter((turn) => turn.prefix_break).length);
-  await shows(panel(page, "Compactions and other breaks"), /compaction\s+[\d,]+ → [\d,]+ tokens/);
+  await shows(panel(page, "Compactions and other breaks"), /[\d,]+ → [\d,]+ tokens\s+[\d:]+\s+compaction/);
   await shows(panel(page, "Context tree"), "Fix checkout timeouts", "large_cart timed out", "migrate");
-  await shows(panel(page, "Entries"), "After the migration has run on staging.");
-  await panel(page, "Entries").getByRole("button", { name: "Previous" }).click();
-  await panel(page, "Entries").getByText("Does the stock check share that pool?").waitFor();
-  await page.locator(".turn").last().press("ArrowLeft");
+  await shows(panel(page, "Conversation"), "After the migration has run on staging.");
+  await panel(page, "Conversation").getByRole("button", { name: "Previous" }).click();
+  await panel(page, "Conversation").getByText("Does the stock check share that pool?").waitFor();
+  await columns(page).last().press("ArrowLeft");
   await turning(page, () => page.keyboard.press("Enter"));
   await shows(main(page), seeded.turns.at(-2).receipt);
 });
@@ -214,6 +215,8 @@ check("the queue says what holds it up, and keeps itself up to date", async (pag
   await follow(link(page, "Queue"));
   await photograph(page, "queue");
   await shows(main(page), "Provider local is paused", "No worker is running", /failed\s+src\/db.rs/);
+  await shows(page.locator("tbody"), LONG_ERROR);
+  await shows(page.locator(".notice").first(), LONG_ERROR);
   await filter(page, "State", "queued");
   await shows(page.locator("tbody"), "src/refund.rs");
   await site.run("queue", "cancel", "--all");
@@ -224,7 +227,8 @@ check("stored markup is shown as text on every page", async (page) => {
   const odd = encodeURIComponent(ODD_ID);
   const pages = [
     "memories", `memories/${odd}`, "memories?query=beware", "receipts", `receipts/${seeded.odd.receipt}`,
-    `sessions/${odd}`, "files", `files/${encodeURIComponent("<b data-injected>.txt")}`, "queue", `timeline?subject=${odd}`,
+    `sessions/${odd}`, "sessions?query=alert",
+    "files", `files/${encodeURIComponent("<b data-injected>.txt")}`, "queue", `timeline?subject=${odd}`,
   ];
   for (const path of pages) {
     await visit(page, path);
@@ -232,7 +236,7 @@ check("stored markup is shown as text on every page", async (page) => {
   }
   await follow(link(await unfold(page, "added memory"), "Open the memory"));
   await shows(main(page), ODD_ID, `Beware ${MARKUP}`);
-});
+}, { expected: UNKNOWN_ID });
 
 check("the policy stops a script that tries to make markup", async (page) => {
   const attempt = page.evaluate(() => document.createRange().createContextualFragment("<p>"));
@@ -259,9 +263,10 @@ check("erased text is gone from the receipt and the timeline", async (page) => {
 });
 
 check("what does not exist is explained", async (page) => {
-  for (const section of ["memories", "receipts", "sessions", "files"]) {
+  for (const section of ["memories", "receipts", "sessions", "calls", "files"]) {
     await visit(page, `${section}/nothing`);
     await shows(page.getByRole("alert"), /nothing/i);
+    assert.doesNotMatch(await page.getByRole("alert").innerText(), /\/v1\//);
   }
   await visit(page, "timeline?kind=nothing");
   await shows(page.getByRole("alert"), "the kinds are");
@@ -283,7 +288,7 @@ check("the keyboard reaches sections, filters and rows", async (page) => {
   await shows(page.getByRole("dialog"), "Go to a section");
   await press("Escape");
   await page.getByRole("dialog").waitFor({ state: "detached" });
-});
+}, { expected: UNKNOWN_ID });
 
 check("it follows the system's theme until the user chooses one", async (page) => {
   const isDark = async () =>
@@ -299,7 +304,7 @@ check("it follows the system's theme until the user chooses one", async (page) =
 
 check("no page is wider than a phone", async (page) => {
   const items = ["memories/orders-db", `receipts/${seeded.turns[1].receipt}`, "sessions/slow-checkout"];
-  for (const path of ["memories", "receipts", "sessions", "files", "queue", ...items, "timeline"]) {
+  for (const path of ["memories", "receipts", "sessions", "calls", "users", "files", "queue", ...items, "timeline"]) {
     await visit(page, path);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390, path);
   }

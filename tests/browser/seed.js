@@ -9,6 +9,8 @@ export const MARKUP = '<script>alert(1)</script><img src=x onerror="alert(2)"><b
 /** With every character that means something in an address. */
 export const ODD_ID = "<i data-injected>/a?b#c%20&d";
 
+export const LONG_ERROR = `${MARKUP} ${"The key is not valid. ".repeat(16)}Ask for another.`;
+
 const STEPS = [
   ["Checkout times out for large carts. Find out why.", "src/checkout.rs", "Checkout reserves stock one line at a time."],
   ["Where are orders stored?", "src/db.rs", "In PostgreSQL, through one pool of 16 connections."],
@@ -58,7 +60,7 @@ async function files(site) {
 
 /** A job that a provider refuses, and one that waits. */
 async function jobs(site) {
-  const provider = createServer((_, reply) => reply.writeHead(401).end(JSON.stringify({ error: { message: MARKUP } })));
+  const provider = createServer((_, reply) => reply.writeHead(401).end(JSON.stringify({ error: { message: LONG_ERROR } })));
   await once(provider.listen(0, "127.0.0.1"), "listening");
   site.write("../store/config.toml", `
     [providers.local]

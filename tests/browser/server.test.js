@@ -1,8 +1,10 @@
-// Tokens, the live stream and long logs. Each test has a store of its own.
+// Tokens, the timeline, a server that goes away, and long logs. Each test has a store of its own.
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { filter, follow, inTab, launch, link, photograph, settled, shows, turning, visit } from "./browser.js";
+import {
+  chooseProject, filter, follow, inTab, launch, link, panel, photograph, projectList, settled, shows, texts, turning, visit,
+} from "./browser.js";
 import { Site } from "./site.js";
 
 const [OWNER, GUEST] = ["a".repeat(32), "b".repeat(32)];
@@ -79,6 +81,7 @@ check("each page of an empty store says how to fill it", async (page) => {
   await photograph(page, "empty");
   const advice = {
     Memories: "memory add", Receipts: "context build", Sessions: "session append", Files: "scan", Queue: "context generate",
+    Calls: "call record", Users: "memory add --user-id",
   };
   for (const [section, command] of Object.entries(advice)) {
     await follow(link(page, section));
@@ -132,6 +135,71 @@ check("a flood of records leaves a bounded list, and older pages follow without 
   const first = await page.locator("tbody .title").allInnerTexts();
   await follow(link(page, "Older"));
   assert.equal(new Set([...first, ...(await page.locator("tbody .title").allInnerTexts())]).size, 100);
+});
+
+check("records that arrive all at once leave no gap either", async (page, site) => {
+  await page.getByRole("button", { name: "Pause" }).click();
+  const facts = Array.from({ length: 260 }, (_, index) => ({ content: `Fact ${index}` }));
+  await site.run("memory", "import", site.write("../facts.json", JSON.stringify(facts)));
+  await page.getByText("paused, 260 new").waitFor();
+  await page.getByRole("button", { name: "Resume" }).click();
+  await shows(page.locator(".pager"), "200 records, back to #61");
+  await follow(link(page, "Older"));
+  assert.deepEqual(await positions(page), downFrom(60, 50));
+});
+
+check("a page that keeps itself up to date says when it cannot", async (page, site, server) => {
+  for (const section of ["queue", "timeline"]) {
+    await visit(page, section);
+    await server.stop();
+    await page.getByText("Not up to date.").waitFor();
+    server = await site.serve({ tokens, port: server.url.port });
+    await page.getByText("Not up to date.").waitFor({ state: "detached" });
+  }
+}, { expected: /net::ERR_/ });
+
+check("the timeline narrows to a project that is chosen from a list", async (page, site) => {
+  await site.run("memory", "add", "Orders");
+  await site.run("memory", "add", "Invoices", "--project", "billing");
+  await site.run("memory", "add", "Everywhere", "--scope", "global");
+  await page.reload();
+  await settled(page);
+  assert.deepEqual(await positions(page), [1]);
+  await chooseProject(page, "billing");
+  assert.deepEqual(await texts(projectList(page).locator("option")), ["(none)", "billing", "shop"]);
+  assert.deepEqual(await positions(page), [2]);
+  await chooseProject(page, "");
+  await site.run("memory", "add", "Refunds");
+  await site.run("memory", "add", "Anywhere", "--scope", "global");
+  await page.getByText('"Anywhere"').waitFor();
+  assert.deepEqual(await positions(page), [5, 3]);
+  await filter(page, "Projects", "all");
+  assert.deepEqual(await positions(page), [5, 4, 3, 2, 1]);
+});
+
+check("a position can be typed as pages write it", async (page, _, server) => {
+  await write(server, 3);
+  for (const [typed, expected] of [["#2", [2, 1]], ["1,000", [3, 2, 1]], ["0", []]]) {
+    await filter(page, "Up to position", typed);
+    assert.deepEqual(await positions(page), expected, typed);
+  }
+  await filter(page, "Up to position", "soon");
+  await shows(page.locator("main"), "soon is not a position");
+});
+
+check("a verification gives a head to save, and says when a saved one matches", async (page, site) => {
+  await site.run("memory", "add", "one");
+  await page.getByRole("button", { name: "Verify" }).click();
+  const head = await panel(page, "Chain").locator(".whole").innerText();
+  assert.equal(head, `1:${(await site.json("verify")).hash}`);
+  assert.doesNotMatch(await panel(page, "Chain").innerText(), /matches/);
+  await site.run("memory", "add", "two");
+  await page.getByLabel("A saved head").fill(` ${head} `);
+  await filter(page, "Kind", "element");
+  assert.equal(await page.getByLabel("A saved head").inputValue(), ` ${head} `);
+  await page.getByRole("button", { name: "Verify" }).click();
+  await page.getByText("The saved head matches. Nothing up to record #1 was cut").waitFor();
+  await photograph(page, "verified");
 });
 
 check("a rare filter searches a stretch of a long log, and the rest on request", async (page, site) => {

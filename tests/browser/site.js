@@ -12,6 +12,21 @@ import { promisify } from "node:util";
 const binary = process.env.ANNAL_BINARY;
 assert.ok(binary, "ANNAL_BINARY has to name the binary; .ci/browser sets it");
 
+/** Writes through a server whose link has its token, which is faster than starting a process. */
+function poster(link) {
+  const { origin, hash } = new URL(link);
+  return async (path, body, { method = "POST", headers } = {}) => {
+    const reply = await fetch(`${origin}${path}`, {
+      method,
+      headers: { authorization: `Bearer ${hash.slice("#token=".length)}`, "content-type": "application/json", ...headers },
+      body: typeof body === "string" ? body : JSON.stringify(body),
+    });
+    const text = await reply.text();
+    assert.equal(reply.status, 200, text);
+    return JSON.parse(text);
+  };
+}
+
 export class Site {
   #servers = new Set();
 
@@ -31,9 +46,15 @@ export class Site {
     return file;
   }
 
-  async run(...args) {
+  run(...args) {
+    return this.runIn("shop", ...args);
+  }
+
+  /** Runs a command in the workspace, or in a folder beside it. */
+  async runIn(folder, ...args) {
+    const options = { ...this.options, cwd: join(this.root, folder) };
     const caller = args.includes("--as") ? [] : ["--as", "agent"];
-    return (await promisify(execFile)(binary, [...args, ...caller], this.options)).stdout;
+    return (await promisify(execFile)(binary, [...args, ...caller], options)).stdout;
   }
 
   async json(...args) {
@@ -51,7 +72,7 @@ export class Site {
       await exit;
     };
     this.#servers.add(stop);
-    for await (const link of createInterface(child.stdout)) return { link, url: new URL(link), stop };
+    for await (const link of createInterface(child.stdout)) return { link, url: new URL(link), stop, post: poster(link) };
     throw new Error("annal serve printed no link");
   }
 

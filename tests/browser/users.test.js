@@ -2,7 +2,10 @@
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { filter, follow, inTab, launch, link, panel, photograph, shows, turning, unfold, visit } from "./browser.js";
+import {
+  chooseProject, columns, filter, follow, inTab, launch, link, panel, photograph, shows, texts, turning, unfold, UNKNOWN_ID,
+  visit,
+} from "./browser.js";
 import { ODD_ID } from "./seed.js";
 import { Site } from "./site.js";
 
@@ -65,7 +68,7 @@ check("rows say whose they are, and open that user's page", async (page) => {
 
     await visit(page, "sessions");
     await follow(link(row(page, user), "chat"));
-    await shows(panel(page, "Entries"), `Hello from ${word}`);
+    await shows(panel(page, "Conversation"), `Hello from ${word}`);
 
     await visit(page, "receipts");
     await photograph(page, "users");
@@ -74,7 +77,7 @@ check("rows say whose they are, and open that user's page", async (page) => {
     await follow(link(panel(page, "Included"), "address").first());
     await shows(panel(page, "Content"), `Address of ${word}`);
 
-    await visit(page, "timeline?kind=element&only=shop");
+    await visit(page, "timeline?kind=element");
     await follow(link(await unfold(row(page, user), "added memory"), "Open the memory"));
     await shows(panel(page, "Content"), `Address of ${word}`);
   }
@@ -100,22 +103,44 @@ check("the chosen user stays in the address until the project changes", async (p
 
   await visit(page, "timeline?user=ann");
   assert.doesNotMatch(await main(page).innerText(), /Invoice of Ann/);
-  await choose(page, "Project", "billing");
+  await chooseProject(page, "billing");
   assert.equal(await field(page, "User").inputValue(), "");
   await choose(page, "User", "ann");
   await shows(main(page), "Invoice of Ann");
   assert.doesNotMatch(await main(page).innerText(), /Address of Ann/);
-  await choose(page, "Project", "");
+  await chooseProject(page, "");
   assert.ok(!(await field(page, "User").isEditable()));
+});
+
+check("the project's users are listed with what each has, which leads to it", async (page) => {
+  await follow(link(page, "Users"));
+  await photograph(page, "user-list");
+  assert.deepEqual(await texts(page.locator("tbody td:first-child")), ["ann", ODD_USER.trim()]);
+  const ann = page.locator("tbody tr").first();
+  assert.deepEqual((await texts(ann.locator("td"))).slice(1, 5), ["1", "1", "3", "0"]);
+  await follow(ann.getByRole("link").nth(2));
+  await shows(page.locator("h1"), "Sessions");
+  assert.deepEqual(await users(page), ["ann"]);
+  await filter(page, "Search", "hello");
+  await shows(main(page), "Hello from Ann");
+  assert.doesNotMatch(await main(page).innerText(), /Hello from Odd/);
+  await visit(page, "users?project=");
+  await shows(main(page), "A user belongs to a project");
+}, { expected: UNKNOWN_ID });
+
+check("a short id finds a user's receipt", async (page) => {
+  await page.evaluate((id) => (location.hash = `#/receipts/${id}`), short(lobby[1]));
+  await panel(page, "Request").getByText(lobby[1].receipt).waitFor();
+  assert.equal(await field(page, "User").inputValue(), "ann");
 });
 
 check("a shared session keeps each user's turns apart", async (page) => {
   const views = [["", 0, 3, "3 turns for end users"], ["?user=ann", 1, 4, "2 turns for no user"]];
   for (const [query, first, second, others] of views) {
     await visit(page, `sessions/lobby${query}`);
-    assert.equal(await page.locator(".turn").count(), 2);
+    assert.equal(await columns(page).count(), 2);
     await shows(main(page), "over 2 turns", others);
-    await follow(page.locator(".turn").last());
+    await follow(columns(page).last());
     await shows(panel(page, "Request"), lobby[second].receipt, new RegExp(`Follows\\s+${short(lobby[first])}`));
     await visit(page, `receipts/${lobby[first].receipt}${query}`);
     assert.doesNotMatch(await panel(page, "Request").innerText(), /Follows/);
@@ -131,6 +156,8 @@ check("a token that is bound to a user has that user fixed", async (page) => {
   }
   await follow(link(row(page, "ann"), "chat"));
   await shows(main(page), "Hello from Ann", "over 1 turn");
+  await follow(link(page, "Users"));
+  assert.deepEqual(await texts(page.locator("tbody td:first-child")), ["ann"]);
 }, { token: ANN });
 
 for (const [bound, token] of [["project", SHOP], ["user", ANN]]) {
@@ -156,6 +183,7 @@ check("an erased receipt says so, and has no figures", async (page) => {
   await shows(erased, /erased(\s+–){4}/);
   await follow(erased.getByRole("link"));
   await shows(main(page), "This receipt has been erased", /User\s+cy/);
+  assert.doesNotMatch(await main(page).innerText(), /\bform\b/);
   assert.equal(await page.locator(".figures, .budget").count(), 0);
 
   await visit(page, `receipts/${turns[2].receipt}?user=cy`);
@@ -166,8 +194,8 @@ check("an erased receipt says so, and has no figures", async (page) => {
   await photograph(page, "erased");
   const reused = Math.round((100 * turns[2].reused_tokens) / (turns[0].tokens + turns[2].tokens));
   await shows(main(page), "× Erased", new RegExp(`Reused\\s+${reused}%\\s+over 2 turns, without 1 erased`));
-  assert.match(await page.locator(".turn").nth(1).getAttribute("aria-label"), /: erased$/);
-  assert.equal(await page.locator(".turn").nth(1).locator("[data-colour]").count(), 0);
+  assert.match(await columns(page).nth(1).getAttribute("aria-label"), /: erased$/);
+  assert.equal(await columns(page).nth(1).locator("[data-colour]").count(), 0);
   await isSound();
 
   await erase(turns[0]);

@@ -280,7 +280,7 @@ fn lesson() -> LearnTask {
 }
 
 fn lesson_job() -> EnqueueLesson {
-    let spec = JobSpec { task: Task::Learn(lesson()), ..summary_job().spec };
+    let spec = JobSpec { task: Task::Learn(lesson()), ..summary_job().0 };
     EnqueueLesson { spec, tokens: 9, is_awaited: true }
 }
 

@@ -47,8 +47,9 @@ const COMMIT: &str = "commit the change under .annal/ for your team to get it";
 
 /// For a file that has been written or deleted.
 pub fn changed(file: &SharedFile, app: &App) -> Result<()> {
-    app.out.reply(file, |it| vec![line(&it.file)])?;
-    app.out.note(COMMIT);
+    let has_file = !file.file.is_empty();
+    app.out.reply(file, |it| Vec::from_iter(has_file.then(|| line(&it.file))))?;
+    app.out.note(if has_file { COMMIT } else { "it has no file" });
     Ok(())
 }
 

@@ -27,7 +27,7 @@ impl Engine {
     /// Deletes a note's file, so that teammates retract it. It stays in this store.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn unshare_frame(&self, id: &str) -> Result<SharedFile> {
-        Exchange::start(self, false)?.unshare_note(id)
+        Exchange::start(self, false)?.unshare_note(id).await
     }
 
     /// Takes in what teammates have added, corrected and removed, and gives the files what has become

@@ -340,8 +340,7 @@ impl Exchange {
         let own = revisions(&history).last().filter(|own| own.project_id.is_some());
         let file = own.and_then(|own| self.file_of(&files, &own.id));
         let Some(own) = own.filter(|own| own.shared || file.is_some()) else {
-            return Err(Error::invalid(format!("memory {id} is not shared"))
-                .with_hint("nothing was changed"));
+            return Ok(SharedFile::none(id));
         };
         if matches!(history.status, Status::Current | Status::Expired) {
             let mut mark = UpdateElement::new(&own.id);

@@ -60,10 +60,16 @@ pub struct Synced {
 pub struct SharedFile {
     /// The id of the memory or the frame.
     pub id: String,
-    /// The file, relative to the workspace's root.
+    /// The file, relative to the workspace's root. It is empty if there was none to delete.
     pub file: String,
     /// Who wrote it.
     pub author: String,
+}
+
+impl SharedFile {
+    fn none(id: &str) -> Self {
+        Self { id: id.into(), file: String::new(), author: String::new() }
+    }
 }
 
 /// What is wrong with one shared file.

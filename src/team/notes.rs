@@ -142,10 +142,10 @@ impl Exchange {
         self.save().map(|()| SharedFile { id: id.into(), file, author })
     }
 
-    pub(crate) fn unshare_note(&mut self, id: &str) -> Result<SharedFile> {
-        let not_shared =
-            || Error::invalid(format!("frame {id} is not shared")).with_hint("nothing was changed");
-        let shared = self.note_file(id)?.ok_or_else(not_shared)?;
+    pub(crate) async fn unshare_note(&mut self, id: &str) -> Result<SharedFile> {
+        let Some(shared) = self.note_file(id)? else {
+            return self.engine.frame(id).await.map(|_| SharedFile::none(id));
+        };
         self.delete_note_file(&shared.file, id)?;
         self.save().map(|()| shared)
     }

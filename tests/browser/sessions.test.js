@@ -140,8 +140,8 @@ check("a search covers every session, and leads to the entry", async (page) => {
 
 check("a coding agent's message shows its branch and files, and any other such field is passed over", async (page) => {
   await say("coding",
-    { role: "assistant", content: "Done", annal: { branch: "fix/carts", files: ["src/cart.rs"] } },
-    { role: "user", content: "Thanks", annal: { branch: 7, files: "none" } });
+    { role: "assistant", content: "Done", metadata: { branch: "fix/carts", files: ["src/cart.rs"] } },
+    { role: "user", content: "Thanks", metadata: { branch: 7, files: "none" } });
   await visit(page, "sessions/coding");
   assert.deepEqual(await texts(page.locator(".recorded code")), ["fix/carts", "src/cart.rs"]);
 });

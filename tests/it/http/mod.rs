@@ -48,7 +48,10 @@ struct Served {
 
 impl Served {
     fn start(flags: &str) -> Self {
-        let home = Home::new();
+        Self::with_tokens(Home::new(), flags)
+    }
+
+    fn with_tokens(home: Home, flags: &str) -> Self {
         let lines = format!(
             "# Four tokens\n{OWNER} erase\n\n{READER} read-only\n{SHOP} name='shop bot' project=shop erase\n{OTHER} project=shop2 erase\n"
         );

@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::samples::{MARK, samples};
+use super::samples::{MARK, samples, server};
 use super::{Answer, OTHER, OWNER, READER, SHOP, Served, items};
 
 #[tokio::test]
 async fn the_owner_may_do_everything_and_repeat_each_write_under_its_key() {
-    let served = Served::start("");
+    let served = server("");
     for (key, sample) in samples(&served).await.iter().enumerate() {
         let request =
             || served.request(&sample.line).bearer_auth(OWNER).header("Idempotency-Key", key);
@@ -15,15 +15,19 @@ async fn the_owner_may_do_everything_and_repeat_each_write_under_its_key() {
         let first = Answer::to(request()).await;
         assert_eq!(first.status, 200, "{}: {}", sample.line, first.text);
         let after = served.position().await;
-        let is_logged = sample.writes()
-            && !["POST /v1/index", "POST /v1/purge", "POST /v1/retention"].contains(&&*sample.line);
+        let of_files =
+            ["index", "purge", "retention", "sync", "frames/f1/share", "frames/f1/unshare"];
+        let is_logged = sample.writes() && !of_files.contains(&&sample.line["POST /v1/".len()..]);
         assert_eq!(after > before, is_logged, "{}", sample.line);
         if sample.writes() {
             // These tell of the work that was done, and a repeat does none.
             let of_work = match sample.route.rsplit('/').next() {
-                Some("import") => ["created", "skipped"],
-                Some("purge") => ["bytes_before", "bytes_after"],
-                _ => ["hashed", "proposals"],
+                Some("import") => &["created", "skipped"][..],
+                Some("merge") => &["counts", "created", "skipped"],
+                Some("learn") => &["entries"],
+                Some("unshare") => &["file", "author"],
+                Some("purge") => &["bytes_before", "bytes_after"],
+                _ => &["hashed", "proposals"],
             };
             let lasting = |answer: Answer| {
                 let mut reply = answer.json();
@@ -39,7 +43,7 @@ async fn the_owner_may_do_everything_and_repeat_each_write_under_its_key() {
 
 #[tokio::test]
 async fn nothing_with_data_answers_without_a_token() {
-    let served = Served::start("");
+    let served = server("");
     let (samples, position) = (samples(&served).await, served.position().await);
     let (public, guarded): (Vec<_>, Vec<_>) = samples.iter().partition(|it| it.reach() == "public");
     for sample in &public {
@@ -64,7 +68,7 @@ async fn nothing_with_data_answers_without_a_token() {
 
 #[tokio::test]
 async fn no_route_answers_another_host_or_origin() {
-    let served = Served::start("--allow-host Annal.Example");
+    let served = server("--allow-host Annal.Example");
     let (samples, position) = (samples(&served).await, served.position().await);
     let with = |line: &str, name: &str, value: &str| {
         Answer::to(served.request(line).bearer_auth(OWNER).header(name, value))
@@ -86,7 +90,7 @@ async fn no_route_answers_another_host_or_origin() {
 
 #[tokio::test]
 async fn a_read_only_token_reads_everything_and_writes_nothing() {
-    let served = Served::start("");
+    let served = server("");
     let (samples, position) = (samples(&served).await, served.position().await);
     served.home.write("shop/lib.rs", "pub fn changed() {}\n");
     for sample in samples {
@@ -107,7 +111,7 @@ async fn a_read_only_token_reads_everything_and_writes_nothing() {
 
 #[tokio::test]
 async fn a_token_of_the_project_may_do_all_but_what_covers_the_store() {
-    let served = Served::start("");
+    let served = server("");
     let (samples, position) = (samples(&served).await, served.position().await);
     for sample in samples {
         let answer = served.send(SHOP, &sample.line).await;
@@ -136,7 +140,7 @@ async fn a_token_of_the_project_may_do_all_but_what_covers_the_store() {
 
 #[tokio::test]
 async fn a_token_of_another_project_neither_sees_nor_changes_this_one() {
-    let served = Served::start("");
+    let served = server("");
     let (samples, position) = (samples(&served).await, served.position().await);
     let commands = served.ok("GET /v1/commands").await;
     for sample in samples {

@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 use super::Served;
+use crate::cli::Home;
+use crate::providers::config;
 
 /// In every text of the project, and in no request that is aimed at it.
 pub const MARK: &str = "zanzibar";
@@ -22,6 +24,8 @@ POST /v1/commands {"id": "p1", "trigger": "open orders", "tool": "zanzibar"}
 POST /v1/commands {"id": "p2", "trigger": "close orders", "tool": "zanzibar", "runtime": true}
 POST /v1/tools {"name": "t1", "description": "zanzibar"}
 POST /v1/imports/frames {"frame_id": "f1", "path": "notes.md", "content": "zanzibar"}
+POST /v1/memories?project=old {"content": "left behind"}
+POST /v1/sessions/silent/entries {"messages": [{"role": "system", "content": "zanzibar"}]}
 POST /v1/state {"writes": [{"namespace": "n", "key": "zanzibar", "value": "AA=="}]}
 POST /v1/sessions/own/entries {"user_id": "c1", "messages": [{"role": "user", "content": "zanzibar"}]}
 "#;
@@ -51,6 +55,7 @@ GET /v1/elements/shared/memories
 GET /v1/graph/drawing?format=mermaid
 GET /v1/receipts?served=shared
 GET /v1/receipts/RECEIPT/diff?to=RECEIPT
+GET /v1/receipts/RECEIPT/why-not?item=shared
 GET /v1/sessions/chat/tree?template=%5B%7B%22title%22:%22Base%22%7D%5D
 GET /v1/frames/history?path=lib.rs
 GET /v1/frames/diff?path=lib.rs
@@ -59,6 +64,15 @@ GET /v1/state?namespace=n
 GET /v1/match?text=open+orders
 POST /v1/memories {"content": "new"}
 PATCH /v1/memories/m1 {"add_tags": ["new"]}
+POST /v1/memories/m1/share
+POST /v1/sync
+POST /v1/memories/m1/unshare
+POST /v1/frames/f1/share
+POST /v1/frames/f1/unshare
+POST /v1/frames/f1/confirm
+POST /v1/frames/f1/retract
+POST /v1/sessions/silent/learn
+POST /v1/projects/old/merge {"into": "shop"}
 POST /v1/imports/memories {"id": "m3", "content": "imported"}
 POST /v1/elements {"type": "persona", "name": "New"}
 PATCH /v1/elements/s1 {"description": "new"}
@@ -88,7 +102,7 @@ POST /v1/queue/cancel
 POST /v1/queue/retry
 POST /v1/scans
 POST /v1/frames {"path": "lib.rs", "content": "new"}
-POST /v1/frames/generate {"path": "lib.rs"}
+POST /v1/frames/generate {"path": "lib.rs", "writer": "outline"}
 POST /v1/imports/frames {"path": "lib.rs", "content": "imported"}
 POST /v1/commands {"trigger": "new one", "tool": "new"}
 PUT /v1/commands {"trigger": "new two", "tool": "new"}
@@ -122,6 +136,13 @@ pub struct Filled {
     pub receipt: String,
     pub job: String,
     pub call: String,
+}
+
+/// With a writer, whose provider no sample calls.
+pub fn server(flags: &str) -> Served {
+    let home = Home::new();
+    home.write("store/config.toml", config("openai", "http://127.0.0.1:0", ""));
+    Served::with_tokens(home, flags)
 }
 
 pub async fn fill(served: &Served) -> Filled {

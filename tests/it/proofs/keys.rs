@@ -78,6 +78,8 @@ fn calls() -> Vec<(&'static str, Call)> {
         "pop" pop_entries(annal::PopEntries::new("s").through(3).if_revision(5));
         "usage" append_entries(AppendEntries::new("s").text(Role::Assistant, "Là.").usage(parse(r#"{"input_tokens": 200}"#)));
         "build at a revision" build_context(BuildContext::default().session("s").if_revision(7).say_mask(true));
+        "add with paths" add_element(parse(r#"{"content": "About a file", "paths": ["README.md"], "branch": "b"}"#));
+        "update paths" update_element(parse(r#"{"id": "b", "paths": ["src"], "branch": "b"}"#));
         "keep repeats" append_entries(AppendEntries::new("fork").text(Role::System, "Be brief.").keep_repeats(true));
         "write state" write_state(annal::WriteState::new([annal::StateWrite::put("n", "k", "v").if_revision(0)]));
     }

@@ -15,7 +15,7 @@ export async function readEntries(session, first, last, query) {
 
 /** What was recorded beside a coding agent's message. Any caller can write that field. @param {Entry} entry */
 function recorded({ message }) {
-  const { branch, files } = message.annal ?? {};
+  const { branch, files } = message.metadata ?? {};
   const paths = Array.isArray(files) ? files.filter((path) => typeof path === "string" && path) : [];
   const onBranch = typeof branch === "string" && branch && muted("on ", h("code", {}, brief(branch, 60)));
   return (onBranch || paths.length > 0) && h("div", { class: "line recorded" },

@@ -32,7 +32,7 @@ async fn memories(engine: &Engine) -> Vec<Element> {
 }
 
 fn shown(desk: &Desk) -> String {
-    desk.model.prompts().pop().unwrap().user
+    desk.model.prompts().pop().unwrap().user()
 }
 
 #[tokio::test]
@@ -62,7 +62,8 @@ async fn a_lesson_cites_its_entries_is_modest_and_is_learned_once() {
 async fn it_is_shown_similar_memories_and_supersedes_one_unless_that_is_pinned() {
     for (tags, superseded) in [(vec![], 1), (vec!["pinned".to_owned()], 0)] {
         let desk = Desk::new(&[]).await;
-        let old = NewElement::memory("Invoices are stored by SQLite.").id("old").tags(tags);
+        let mut old = NewElement::memory("Invoices are stored by SQLite.").id("old");
+        old.tags = tags;
         fixture::add_all(&desk, [old, NewElement::memory("The logo is teal.")]).await;
         say(&desk, Role::User, SAID).await;
         let reply = json!({"memories": [{"text": LESSON, "entries": [0], "supersedes": "M1"}]});

@@ -81,7 +81,7 @@ fn a_file_that_is_touched_brings_what_is_known_of_it_once() {
 #[test]
 fn an_injection_is_within_every_client_s_cap() {
     let shop = Shop::new();
-    let line = |n| {
+    let line = |n: usize| {
         let content = format!("Invoice rule {n}: {}", "é word ".repeat(40 * n));
         format!("{}\n", json!({"content": content, "kind": "decision", "tags": ["pinned"]}))
     };

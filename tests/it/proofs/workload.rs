@@ -193,7 +193,7 @@ impl Provider for Model {
         Box::pin(async move {
             match prompt.path.as_str() {
                 REFUSED => Err(ProviderError::new(FailureKind::Unauthorized, "the key is wrong")),
-                _ if prompt.user.contains("Known memories:") => Ok(Completion::new(LESSON)),
+                _ if prompt.user().contains("Known memories:") => Ok(Completion::new(LESSON)),
                 path => Ok(Completion::new(format!("A note on {path}."))),
             }
         })

@@ -145,6 +145,14 @@ def test_a_langgraph_agent_that_is_killed_mid_run_resumes(tmp_path):
     assert finish(start(tmp_path, source, "resume")) == ("b\nc\n['a', 'b', 'c']\n", 0)
 
 
+def test_the_readme_runs(tmp_path):
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    (block,) = re.findall(r"```python\n(import annal\n.*?)```", readme, re.DOTALL)
+    output, status = finish(start(tmp_path, block))
+    assert status == 0, output
+    assert "Orders are stored in PostgreSQL" in output
+
+
 def test_the_guide_runs(tmp_path):
     guide = (Path(__file__).parents[2] / "docs/python.md").read_text()
     blocks = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)

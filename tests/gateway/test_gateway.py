@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import subprocess
+import sys
 import urllib.request
 from pathlib import Path
 
@@ -104,6 +106,18 @@ def test_a_tool_loop_is_recorded_replayed_and_managed(gateway, language, api, st
     assert [(it["tools"], it["text"]) for it in managed] == [(["weather"], ""), ([], TEXT)]
     assert check_recorded(gateway, managed) != session
     assert all(b"Celsius" in body for body in gateway.mock.requests[2:])
+
+
+@pytest.mark.parametrize(("page", "calls"), [("README.md", 1), ("docs/gateway.md", 3)])
+def test_the_manual_runs(gateway, page, calls):
+    text = (Path(__file__).parents[2] / page).read_text()
+    blocks = re.findall(r"```python\n(?!import annal\n)(.*?)```", text, re.DOTALL)
+    job = gateway.job("mock-")
+    source = "\n".join(blocks).replace("http://127.0.0.1:7411/gateway/", job["url"])
+    assert source.count("://") == source.count(job["url"]) > 0
+    environment = {"TOKEN": job["token"], "PYTHONUTF8": "1"}
+    assert TEXT in subprocess.check_output([sys.executable, "-c", source], env=environment).decode()
+    assert [call["status"] for call in gateway.calls()] == ["completed"] * calls
 
 
 def test_the_sdks_retry_what_they_should_and_raise_their_own_errors(gateway):

@@ -148,10 +148,18 @@ impl Workspace {
         Checkout::around(&self.root).filter(|_| !self.is_served)?.side_branch()
     }
 
-    /// Whether hooks may record what is said here.
+    /// Whether hooks may record what is said here. The main work tree can forbid it for all.
     #[doc(hidden)]
     pub fn is_recorded(&self) -> Result<bool> {
-        Ok(Settings::read(&self.root.join(FILE_NAME))?.hooks.record.unwrap_or(true))
+        let (work_tree, git_dir) = repository(&self.root).unzip();
+        let git_dir = git_dir.map(|own| as_in_the_main_worktree(&own));
+        let main_tree = git_dir.as_deref().filter(|it| it.ends_with(".git")).and_then(Path::parent);
+        for folder in [Some(&*self.root), work_tree, main_tree].into_iter().flatten() {
+            if Settings::read(&folder.join(FILE_NAME))?.hooks.record == Some(false) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub(crate) fn site(&self) -> Result<Site> {

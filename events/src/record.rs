@@ -1,5 +1,7 @@
 //! The bytes of a record. `docs/format.md` is the specification.
 
+use std::cell::RefCell;
+
 use std::borrow::Cow;
 
 use jiff::Timestamp;
@@ -10,6 +12,8 @@ use crate::{Event, EventId, Hash, Result, StoreError};
 /// The version of the record layout and of the tables that hold it.
 pub const FORMAT_VERSION: u8 = 1;
 
+/// In bytes: some fifty events.
+const LARGE_HEADER: usize = 4096;
 const UNACCOUNTED: &str = "it holds bytes that its header does not account for";
 
 pub(crate) type Salt = [u8; 16];
@@ -124,8 +128,21 @@ impl<'a> Header<'a> {
     /// The digest that a row gives for one payload. It skips the check of the row's own hash, since a
     /// damaged digest matches no payload.
     pub(crate) fn digest_in(row: &'a [u8], id: EventId) -> Result<Option<Hash>> {
+        thread_local! {
+            /// A record's hash and its digests. One with thousands of payloads is read that often.
+            static LAST: RefCell<Option<(Hash, Vec<Option<Hash>>)>> = const { RefCell::new(None) };
+        }
         let (link, reader) = HeaderReader::start_unchecked(id.position(), row)?;
-        Ok(Self::rest(link, reader)?.1.events.get(id.index()).and_then(|event| event.digest))
+        if row.len() < LARGE_HEADER {
+            return Ok(Self::rest(link, reader)?.1.events.get(id.index()).and_then(|it| it.digest));
+        }
+        LAST.with_borrow_mut(|last| {
+            if last.as_ref().is_none_or(|(hash, _)| *hash != link.hash) {
+                let (hash, header) = Self::rest(link, reader)?;
+                *last = Some((hash, header.events.iter().map(|event| event.digest).collect()));
+            }
+            Ok(last.as_ref().and_then(|(_, digests)| *digests.get(id.index())?))
+        })
     }
 
     /// Each event that has or had a payload, with its digest.

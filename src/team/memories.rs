@@ -33,7 +33,8 @@ fn shared_file(file: &str, memory: &SharedMemory) -> SharedFile {
     SharedFile { id: memory.id.clone(), file: file.into(), author: memory.author.clone() }
 }
 
-fn new_element(memory: SharedMemory) -> NewElement {
+/// One that comes back keeps from its `former` self what no file has.
+fn new_element(memory: SharedMemory, former: Option<&Element>) -> NewElement {
     let mut new = NewElement::memory(memory.content)
         .id(memory.id)
         .scope(Scope::Project)
@@ -51,6 +52,11 @@ fn new_element(memory: SharedMemory) -> NewElement {
     new.expires_at = memory.expires;
     new.created_at = memory.created;
     new.marks.shared = true;
+    if let Some(former) = former.cloned() {
+        (new.source, new.metadata, new.data) = (former.source, former.metadata, former.data);
+        (new.branch, new.marks.learned_from) = (former.branch, former.learned_from);
+        new.metadata.remove("related_to");
+    }
     new
 }
 
@@ -133,21 +139,16 @@ impl Exchange {
     pub(super) async fn sync_memories(&mut self, direction: Direction) -> Result<()> {
         let files = self.memory_files()?;
         // Removals come first, since a new memory may be taking over an old one's key.
-        let expected = self.record.expected(self.checkout.as_ref());
-        let statuses = [Status::Current, Status::Expired, Status::Superseded, Status::Forgotten];
+        let expected = self.expected(direction);
+        let statuses = [Status::Current, Status::Expired];
         let shared = ListElements::default().shared(true).statuses(statuses).limit(usize::MAX);
-        for Element { id, status, project_id, .. } in
-            self.engine.list_elements(shared).await?.elements
-        {
-            if project_id.is_some()
-                && expected.contains(&memory_key(&id))
+        for Element { id, .. } in self.engine.list_elements(shared).await?.elements {
+            if expected.contains(&memory_key(&id))
                 && self.file_of(&files, &id).is_none()
+                && self.is_removed(&id).await?
             {
-                self.record.note(memory_key(&id), "", Seen::Gone);
-                if matches!(status, Status::Current | Status::Expired) {
-                    self.forget(&id).await?;
-                    self.synced.removed.push(id);
-                }
+                self.forget(&id).await?;
+                self.synced.removed.push(id);
             }
         }
         let mut read = Vec::from_iter(files.read.into_values());
@@ -157,6 +158,14 @@ impl Exchange {
             self.passing(&file, outcome)?;
         }
         Ok(())
+    }
+
+    /// For one whose file is missed. What was written here goes only with a file that this branch has just had.
+    async fn is_removed(&mut self, id: &str) -> Result<bool> {
+        let (key, history) = (memory_key(id), self.history(id).await?);
+        let had_a_file = matches!(self.record.seen(&key), Some(Seen::File(_)));
+        Ok(history.is_some_and(|it| had_a_file || !is_changed_here(&it))
+            && self.record.note_missing(&key))
     }
 
     async fn forget(&self, id: &str) -> Result<()> {
@@ -178,7 +187,8 @@ impl Exchange {
         let is_same = |revision: &Element| SharedMemory::of(revision).digest() == digest;
         match &history {
             // One that was erased comes back only if someone asks.
-            None if is_unchanged && direction == Direction::In => {}
+            None if direction == Direction::In && self.record.has_had(&key, Seen::File(digest)) => {
+            }
             Some(history)
                 if !revisions(history).any(|it| it.shared) && !revisions(history).any(is_same) =>
             {
@@ -187,10 +197,12 @@ impl Exchange {
                 return Err(Error::new(ErrorCode::AlreadyExists, message)
                     .with_hint("give the file another id"));
             }
-            // The store is as far as the file, or further.
+            // What was changed here is ahead of its file. All else follows the files that are checked out.
             Some(history)
-                if is_unchanged
-                    || seen.is_none() && revisions(history).any(|it| it.shared && is_same(it)) =>
+                if (is_changed_here(history) || history.status == Status::Superseded)
+                    && (is_unchanged
+                        || seen.is_none()
+                            && revisions(history).any(|it| it.shared && is_same(it))) =>
             {
                 self.record.note(key, file, Seen::File(digest));
                 return match direction {
@@ -198,7 +210,7 @@ impl Exchange {
                     Direction::In => Ok(()),
                 };
             }
-            history => self.take_in(file, memory, history.as_ref(), seen).await?,
+            history => self.take_in(file, memory, history.as_ref()).await?,
         }
         self.record.note(key, file, Seen::File(digest));
         Ok(())
@@ -209,7 +221,6 @@ impl Exchange {
         file: &str,
         memory: SharedMemory,
         history: Option<&History>,
-        seen: Option<Seen>,
     ) -> Result<()> {
         let (reply, is_live) = (shared_file(file, &memory), |it: &&History| {
             matches!(it.status, Status::Current | Status::Expired)
@@ -222,7 +233,8 @@ impl Exchange {
                 self.forget(&memory.id).await?;
             }
             if !self.dry_run {
-                self.importer.add_element(new_element(memory)).await?;
+                let former = history.and_then(|history| revisions(history).last());
+                self.importer.add_element(new_element(memory, former)).await?;
             }
             self.synced.added.push(reply);
             return Ok(());
@@ -231,7 +243,9 @@ impl Exchange {
         if own.shared && own_digest == memory.digest() {
             return Ok(());
         }
-        if is_changed_here(history) && seen.is_some_and(|seen| seen != Seen::File(own_digest)) {
+        if is_changed_here(history)
+            && !self.record.has_had(&memory_key(&own.id), Seen::File(own_digest))
+        {
             let clash =
                 Error::new(ErrorCode::Conflict, "it has replaced a change that was made here");
             self.report(
@@ -271,7 +285,7 @@ impl Exchange {
     }
 
     fn delete_memory_file(&mut self, file: &str, id: &str) -> Result<()> {
-        self.record.note(memory_key(id), file, Seen::Gone);
+        self.record.withdraw(&memory_key(id));
         if self.dry_run { Ok(()) } else { self.folder.delete(file) }
     }
 
@@ -318,6 +332,7 @@ impl Exchange {
         let (memory, files) = (self.engine.get_memory(id).await?, self.memory_files()?);
         check_shareable(&memory)?;
         let file = self.file_of(&files, &memory.id).unwrap_or_else(|| {
+            self.record.note_made(memory_key(&memory.id));
             format!("{MEMORIES}/{}{:.8}.md", slug(&memory.content), Hash::of(&memory.id))
         });
         let mut history = self.engine.element_history(&memory.id).await?;

@@ -10,6 +10,8 @@ mod memories;
 mod notes;
 mod record;
 
+use std::collections::BTreeSet;
+
 use annal_actors::workspace::Checkout;
 use derive_setters::Setters;
 use folder::Folder;
@@ -147,6 +149,14 @@ impl Exchange {
         self.record.note_fingerprint(fingerprint);
         self.save()?;
         Ok(std::mem::take(&mut self.synced))
+    }
+
+    /// With a detached head, as in a rebase or a bisect, files come and go. Unasked, none is missed then.
+    fn expected(&self, direction: Direction) -> BTreeSet<String> {
+        match &self.checkout {
+            Some(it) if direction == Direction::In && it.branch().is_none() => BTreeSet::new(),
+            checkout => self.record.expected(checkout.as_ref()),
+        }
     }
 
     fn save(&self) -> Result<()> {

@@ -31,7 +31,8 @@ impl Exchange {
     }
 
     pub(super) async fn sync_notes(&mut self, direction: Direction) -> Result<()> {
-        let mut missing = self.record.expected(self.checkout.as_ref());
+        let mut missing = self.expected(direction);
+        missing.retain(|key| self.record.seen(key) != Some(Seen::Gone));
         for (file, note) in self.note_files()? {
             let id = match note {
                 Ok(note) => self.sync_note(&file, note, direction).await,
@@ -43,8 +44,9 @@ impl Exchange {
             }
         }
         for id in missing.iter().filter_map(|key| key.strip_prefix(&note_key(""))) {
-            self.record.note(note_key(id), "", Seen::Gone);
-            if found(self.engine.frame(id).await)?.is_some_and(|frame| !frame.retracted) {
+            if self.record.note_missing(&note_key(id))
+                && found(self.engine.frame(id).await)?.is_some_and(|frame| !frame.retracted)
+            {
                 if !self.dry_run {
                     self.importer.retract_frame(id).await?;
                 }
@@ -63,13 +65,18 @@ impl Exchange {
     ) -> Result<String> {
         let (author, mut unused) = (note.author.clone().unwrap_or_default(), None);
         for id in ids_of(&note) {
-            let was_here = self.record.seen(&note_key(&id)) == Some(there());
+            let key = note_key(&id);
+            let [was_here, was_removed] =
+                [there(), Seen::Gone].map(|it| self.record.has_had(&key, it));
+            let is_put_back = self.record.seen(&key) == Some(Seen::Gone);
             match found(self.engine.frame(&id).await)? {
                 // One that was erased comes back only if someone asks.
                 None if was_here && direction == Direction::In => return Ok(id),
                 None => unused = unused.or(Some(id)),
-                Some(frame) if !has_text(&frame, &note.content) || frame.retracted && !was_here => {
-                }
+                Some(frame) if !has_text(&frame, &note.content) => {}
+                // A retraction is for good, so one that another branch has brought stays.
+                Some(frame) if frame.retracted && was_removed && !is_put_back => return Ok(id),
+                Some(frame) if frame.retracted && (is_put_back || !was_here) => {}
                 Some(frame) if frame.retracted && direction == Direction::Both => {
                     self.delete_note_file(file, &id)?;
                     self.synced.deleted.push(SharedFile {
@@ -89,6 +96,10 @@ impl Exchange {
             Error::new(ErrorCode::Conflict, "its note has been retracted here")
                 .with_hint("delete the file, or edit it")
         })?;
+        if note.content_hash.is_none() && direction == Direction::In {
+            return Err(Error::invalid("it has no `content_hash`, and so needs a scan")
+                .with_hint("run `annal sync`"));
+        }
         if !self.dry_run {
             if note.content_hash.is_none() {
                 self.importer.scan().await?;
@@ -105,7 +116,7 @@ impl Exchange {
     }
 
     fn delete_note_file(&mut self, file: &str, id: &str) -> Result<()> {
-        self.record.note(note_key(id), file, Seen::Gone);
+        self.record.withdraw(&note_key(id));
         if self.dry_run { Ok(()) } else { self.folder.delete(file) }
     }
 
@@ -139,6 +150,7 @@ impl Exchange {
         read_note(&text, &file)?;
         self.folder.write(&file, &text)?;
         self.record.note(note_key(id), &file, there());
+        self.record.note_made(note_key(id));
         self.save().map(|()| SharedFile { id: id.into(), file, author })
     }
 

@@ -26,6 +26,8 @@ struct Item {
     /// The hash of its file's name, by which it is known while that cannot be read.
     file: Hash,
     branches: BTreeMap<String, Seen>,
+    /// The hash of the branch and its commit, when annal made the file.
+    made_at: Option<Hash>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +40,7 @@ struct Stored {
 pub(super) struct Record {
     path: PathBuf,
     branch: String,
+    commit: Option<Hash>,
     stored: Stored,
     as_read: Stored,
 }
@@ -66,7 +69,8 @@ impl Record {
         let stored = std::fs::read(&path).ok().and_then(|it| serde_json::from_slice(&it).ok());
         let stored: Stored = stored.unwrap_or_default();
         let branch = branch_key(&checkout.and_then(Checkout::branch).unwrap_or_default());
-        Self { path, branch, as_read: stored.clone(), stored }
+        let commit = checkout.and_then(Checkout::commit).map(|it| Hash::of_parts([&branch, &it]));
+        Self { path, branch, commit, as_read: stored.clone(), stored }
     }
 
     pub(super) fn save(&self) -> Result<()> {
@@ -100,28 +104,50 @@ impl Record {
     }
 
     pub(super) fn note(&mut self, key: String, file: &str, seen: Seen) {
-        // Its name may have changed, and a file that has gone keeps the one that it had.
         let item = self.stored.items.entry(key).or_default();
-        item.file = if seen == Seen::Gone { item.file } else { Hash::of(file) };
+        item.file = Hash::of(file);
         item.branches.insert(self.branch.clone(), seen);
-        if seen == Seen::Gone {
-            item.branches.retain(|_, other| *other == Seen::Gone);
-        }
+    }
+
+    /// On any branch.
+    pub(super) fn has_had(&self, key: &str, seen: Seen) -> bool {
+        self.stored.items.get(key).is_some_and(|item| item.branches.values().any(|it| *it == seen))
+    }
+
+    /// Its file is new, and is yet to be committed.
+    pub(super) fn note_made(&mut self, key: String) {
+        self.stored.items.entry(key).or_default().made_at = self.commit;
+    }
+
+    /// Its file was deleted on request, so it is missed on no branch.
+    pub(super) fn withdraw(&mut self, key: &str) {
+        self.stored.items.remove(key);
+    }
+
+    /// Notes that its file is missing, and says whether that is a removal. It is none if the branch has
+    /// had no commit since the file was made: that has been stashed, or taken to another branch.
+    pub(super) fn note_missing(&mut self, key: &str) -> bool {
+        let item = self.stored.items.entry(key.into()).or_default();
+        let is_removed = self.commit.is_none() || item.made_at != self.commit;
+        match is_removed {
+            true => item.branches.insert(self.branch.clone(), Seen::Gone),
+            false => item.branches.remove(&self.branch),
+        };
+        is_removed
     }
 
     pub(super) fn is_file_of(&self, key: &str, file: &str) -> bool {
         self.stored.items.get(key).is_some_and(|item| item.file == Hash::of(file))
     }
 
-    /// The keys of those whose file has been removed, if it is not there now: this branch had it, or
-    /// only branches that are gone did. On any other branch, it has only not arrived yet.
+    /// The keys of those whose file is missed if it is not there: this branch has had it, or only
+    /// branches that are gone have. On any other branch, it has only not arrived yet.
     pub(super) fn expected(&self, checkout: Option<&Checkout>) -> BTreeSet<String> {
         let branches = checkout.map(Checkout::branches).unwrap_or_default();
         let branches: BTreeSet<_> = branches.iter().map(|name| branch_key(name)).collect();
-        let is_expected = |item: &Item| {
-            let mut holders = item.branches.iter().filter(|it| *it.1 != Seen::Gone).map(|it| it.0);
-            holders.clone().any(|branch| *branch == self.branch)
-                || holders.clone().next().is_some() && holders.all(|it| !branches.contains(it))
+        let is_expected = |Item { branches: had, .. }: &Item| {
+            had.contains_key(&self.branch)
+                || !had.is_empty() && had.keys().all(|branch| !branches.contains(branch))
         };
         self.stored.items.iter().filter(|it| is_expected(it.1)).map(|it| it.0.clone()).collect()
     }

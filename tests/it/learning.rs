@@ -165,6 +165,33 @@ async fn a_lesson_is_erased_with_its_source() {
 }
 
 #[tokio::test]
+async fn a_lesson_that_someone_vouches_for_is_theirs_and_outlives_its_source() {
+    let desk = Desk::new(&[]).await;
+    say(&desk, Role::User, SAID).await;
+    let id = learn(&desk, &desk, lesson(0)).await.created.remove(0).id;
+    let echo = desk.add_element(NewElement::memory(LESSON)).await.unwrap();
+    assert!(echo.learned_from.is_some());
+    desk.update_element(annal::UpdateElement::new(id).confidence(1.0)).await.unwrap();
+    desk.erase_session("s").await.unwrap();
+    assert_eq!(memories(&desk).await[0].learned_from, None);
+}
+
+#[tokio::test]
+async fn unasked_neither_an_old_transcript_nor_a_failed_lesson_costs_a_call() {
+    let desk = Desk::new(&[]).await;
+    fixture::write_file(&desk.store.dir, "config.toml", "[learning]\nafter_idle = '1 hour'");
+    let old = json!([{"role": "user", "content": SAID, "timestamp": "2025-01-01T00:00:00Z"}]);
+    desk.import_session("old", annal::Input::text(old.to_string())).await.unwrap();
+    say(&desk, Role::User, SAID).await;
+    desk.store.set_time("2026-01-02T00:00:00Z");
+    assert!(desk.learn_idle_sessions().await.is_err());
+    let calls = desk.model.calls().len();
+    desk.add_element(NewElement::memory("Invoices are numbered.")).await.unwrap();
+    let _ = desk.learn_idle_sessions().await;
+    assert_eq!((calls, desk.model.calls().len()), (2, 2));
+}
+
+#[tokio::test]
 async fn a_source_that_is_erased_during_the_call_leaves_no_lesson() {
     let desk = Desk::new(&[]).await;
     say(&desk, Role::User, SAID).await;
@@ -207,7 +234,7 @@ async fn with_the_setting_a_hook_s_session_is_learned_from_when_it_ends() {
     assert_eq!(shop.json("session learn --idle")["entries"], 0);
     assert_eq!(calls(&model).await, 0);
     shop.event("1", "SessionEnd", json!({}));
-    let learned = || shop.json("memory list --learned-from claude-code-1")["memories"][0].take();
+    let learned = || shop.json("memory list --learned-from claude-code-1")["memories"][0].clone();
     until(async || learned() != Value::Null).await;
     assert_eq!(learned()["branch"], "billing");
     assert!(shop.start("2", "startup").contains(LESSON));

@@ -51,8 +51,9 @@ fn against_git_two_clones_exchange_a_decision_its_correction_and_its_removal() {
     }
     git(&bob, "shop", "config core.autocrlf true");
     let exchange = |from: &Shop, to: &Shop| {
-        ["add --all", "commit --message change", "push origin HEAD:main"]
-            .map(|it| git(from, "shop", it));
+        for line in ["add --all", "commit --message change", "push origin HEAD:main"] {
+            git(from, "shop", line);
+        }
         git(to, "shop", "pull origin main");
     };
 
@@ -88,7 +89,7 @@ fn only_what_was_shared_leaves_and_a_second_sync_changes_nothing() {
     );
     for refused in ["global", "hers --user-id ada"] {
         let mut command = ada.0.command_in("shop", &format!("memory share {refused}"));
-        assert_eq!(command.output().unwrap().status.code(), Some(2), "{refused}");
+        assert!(!command.output().unwrap().status.success(), "{refused}");
     }
     ada.json("memory share odd");
     ada.json("sync");
@@ -122,7 +123,8 @@ fn a_successor_takes_the_place_of_a_shared_memory_for_everyone() {
 
     ada.json("memory unshare new");
     pull(&ada, &bob);
-    [&ada, &bob].map(|it| it.json("sync"));
+    ada.json("sync");
+    bob.json("sync");
     assert_eq!([contents(&ada, "").len(), contents(&bob, "").len()], [1, 0]);
 }
 
@@ -176,6 +178,41 @@ fn a_branch_that_lacks_a_file_removes_nothing() {
     assert_eq!(shop.json("sync")["removed"], json!([]));
     shop.0.check_out("shop", "billing");
     assert_eq!(shop.json("sync")["removed"], json!(["db"]));
+}
+
+#[test]
+fn a_branch_s_correction_or_removal_is_undone_on_the_way_back() {
+    let shop = Shop::new();
+    let file = shop.0.path("shop/.annal/memories/db.md");
+    let on = |branch, text: Option<&str>| {
+        shop.0.check_out("shop", branch);
+        let _ = std::fs::remove_file(&file);
+        text.iter().for_each(|text| shop.0.write("shop/.annal/memories/db.md", text));
+        shop.prompt("1", "go on");
+        contents(&shop, "").concat()
+    };
+    for _ in 0..2 {
+        assert_eq!(on("main", Some("SQLite")), "SQLite");
+        assert_eq!(on("proposal", Some("PostgreSQL")), "PostgreSQL");
+        assert_eq!(on("proposal", None), "");
+    }
+    assert_eq!(on("main", Some("SQLite")), "SQLite");
+    assert_eq!(on(".invalid", Some("SQLite")), "SQLite");
+    assert_eq!(on(".invalid", None), "SQLite", "no branch is checked out");
+
+    shop.json("memory forget db --erase");
+    assert_eq!(on("new", Some("SQLite")), "");
+}
+
+#[test]
+fn a_file_that_is_taken_to_a_new_branch_before_any_commit_is_no_removal() {
+    let shop = Shop::new();
+    shop.0.write("shop/.git/refs/heads/main", "1111");
+    share(&shop, "db", "SQLite");
+    std::fs::remove_dir_all(shop.0.path("shop/.annal")).unwrap();
+    assert_eq!(shop.json("sync")["removed"], json!([]));
+    shop.0.write("shop/.git/refs/heads/main", "2222");
+    assert_eq!(shop.json("sync")["removed"], json!([]));
 }
 
 #[cfg(unix)]

@@ -137,16 +137,36 @@ pub(super) fn put(access: &Access, body: FrameBody, moment: Moment) -> Decision 
 }
 
 pub(super) fn retract(views: &Views<'_>, access: &Access, id: &str) -> Result<Decision> {
-    let header = query::find(views, access, id)?;
-    let frame = header.subject;
-    let series = view::series_with(views.table(&VIEW)?, access.project(), &header.path, frame)?;
-    let series = series.first().map_or(frame, |first| first.subject);
-    let event = Event::FrameRetracted(Retraction { frame, series });
+    let (asked, table) = (query::find(views, access, id)?.subject, views.table(&VIEW)?);
+    let (content, mut same) = (query::body(views, asked)?.content, BTreeSet::from([asked]));
+    let mut confirmations = Vec::new();
+    for row in table.scan(&view::erasure_rows())? {
+        let row = row?;
+        if let [source] = row.value::<ErasureRow>()?.sources[..] {
+            confirmations.push([row.last_event()?, source]);
+        }
+    }
+    // They are in the log's order: back to the first note, and then on to each that confirms it.
+    for pair in confirmations.iter().rev().chain(&confirmations) {
+        if let [new] = Vec::from_iter(pair.iter().filter(|it| !same.contains(it)))[..]
+            && query::body(views, *new)?.content == content
+        {
+            same.insert(*new);
+        }
+    }
+    let mut events = Vec::new();
+    for frame in same {
+        let path = query::body(views, frame)?.path;
+        let series = view::series_with(table, access.project(), &path, frame)?;
+        if series.iter().any(|it| it.subject == frame && !it.is_retracted) {
+            events.push(Event::FrameRetracted(Retraction { frame, series: series[0].subject }));
+        }
+    }
     Ok(Decision {
         partition: access.project().map(str::to_owned),
-        events: Vec::from_iter((!header.is_retracted).then_some(event)),
-        outcome: Outcome { events: vec![frame], counts: Vec::new() },
-        about: vec![frame],
+        events,
+        outcome: Outcome { events: vec![asked], counts: Vec::new() },
+        about: vec![asked],
     })
 }
 

@@ -295,6 +295,11 @@ pub(super) fn settle(body: &mut ElementBody) -> Result<()> {
     body.tags.iter().try_for_each(|tag| check_name("a tag", tag))?;
     body.metadata.keys().try_for_each(|key| check_name("a metadata key", key))?;
     body.data.take_if(|data| data.as_str() == "null");
+    // Whoever pins a learned memory or vouches for it has made it their own.
+    let is_pinned = body.tags.iter().any(|tag| tag == super::PINNED);
+    if let Some(memory) = body.memory.as_mut().filter(|it| is_pinned || it.confidence >= 1.0) {
+        memory.learned_from = None;
+    }
 
     if body.metadata.get(RELATED_TO).is_some_and(|list| list_items(list).is_none()) {
         return Err(not_a_list(RELATED_TO));

@@ -64,6 +64,7 @@ pub(super) fn check(
 pub(super) fn malformed(fault: &str, attempts: u32) -> ProviderError {
     let kind = if attempts > 1 { FailureKind::Permanent } else { FailureKind::Transient };
     ProviderError::new(kind, format!("the reply is malformed: {fault}"))
+        .retry_after(std::time::Duration::ZERO)
 }
 
 /// Ollama and others drop what does not fit their window, and say so only by how many tokens they

@@ -1,7 +1,7 @@
 //! The `queue` view: jobs by state, and what each provider's limits have been spent on.
 
 use annal_events::event::{
-    Claim, Failure, FailureKind, JobSchedule, JobSpec, Move, Priority, Stage,
+    Claim, Failure, FailureKind, JobSchedule, JobSpec, Move, Priority, Stage, Task,
 };
 use annal_events::{Event, EventId, Hash, Key, Record, Result, Table, View};
 use serde::{Deserialize, Serialize};
@@ -68,8 +68,14 @@ pub(crate) fn of_project(project: Option<&str>) -> Key {
     Key::new(8).optional(project)
 }
 
-/// Equal for equal requests.
+/// Equal for equal requests. A lesson is the same whichever memories are like it now.
 pub(crate) fn request_hash(partition: Option<&str>, spec: &JobSpec) -> Result<Hash> {
+    let mut spec = std::borrow::Cow::Borrowed(spec);
+    if matches!(spec.task, Task::Learn(_))
+        && let Task::Learn(task) = &mut spec.to_mut().task
+    {
+        task.known.clear();
+    }
     Ok(Hash::of(rmp_serde::to_vec(&(partition, spec))?))
 }
 

@@ -58,7 +58,8 @@ fn in_text(name: &str, text: &str) -> (String, u64) {
 
 /// A prompt or an answer, less the well-known forms and the values of names such as `DB_PASSWORD`.
 pub(crate) fn redact_typed(text: &str) -> String {
-    mask("", &in_text("", text).0).into_owned()
+    let (clean, found) = in_text("", text);
+    mask("", if found == 0 { text } else { &clean }).into_owned()
 }
 
 /// Replaces the well-known forms in every string, and counts them. All other bytes stay as they are.

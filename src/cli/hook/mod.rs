@@ -22,8 +22,6 @@ use crate::global::{self, Global, Needs};
 use crate::output::brief;
 use crate::setup::Client;
 
-/// From its start. `setup` gives clients a longer timeout, since they drop what comes too late.
-const DEADLINE: Duration = Duration::from_secs(3);
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Handle one event of a coding agent, from stdin; `setup CLIENT --hooks` installs this
@@ -35,6 +33,9 @@ pub struct Args {
     /// Store no prompt, answer or touched file
     #[arg(long)]
     no_record: bool,
+    /// Give up after this long; keep it under the agent's own timeout, which `setup` sets to 10
+    #[arg(long, value_name = "SECONDS", default_value_t = 3)]
+    timeout: u64,
 }
 
 /// What the work tells the thread that keeps the deadline.
@@ -64,6 +65,7 @@ pub fn run(args: Args, global: Global) -> ExitCode {
     let (started, store, (steps, received)) = (Instant::now(), global.store(), mpsc::channel());
     let (mut name, mut reply, mut flags) =
         (args.client.name(), Some(serde_json::json!({})), Vec::new());
+    let deadline = Duration::from_secs(args.timeout);
     let fail = |name: &str, error: &Error| {
         tracing::info!("the hook failed: {error}");
         store.iter().for_each(|store| drop(failures::add(store, name, error)));
@@ -74,7 +76,7 @@ pub fn run(args: Args, global: Global) -> ExitCode {
         }
     });
     loop {
-        match received.recv_timeout(DEADLINE.saturating_sub(started.elapsed())) {
+        match received.recv_timeout(deadline.saturating_sub(started.elapsed())) {
             Ok(Step::Read(event, usual)) => {
                 (name, reply) = (format!("{name} {event}"), Some(usual))
             }
@@ -90,7 +92,7 @@ pub fn run(args: Args, global: Global) -> ExitCode {
                     let _ = in_background(&["index"], &flags);
                 }
                 let late =
-                    Error::new(ErrorCode::Busy, format!("it was not done within {DEADLINE:?}"));
+                    Error::new(ErrorCode::Busy, format!("it was not done within {deadline:?}"));
                 if let Some(usual) = reply {
                     fail(&name, &late.with_hint("`annal index` does what may have held it up"));
                     print(&usual);

@@ -35,7 +35,7 @@ fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
 
 fn pages() -> Vec<PathBuf> {
     let manual = files_in("docs").filter(|path| path.extension().is_some_and(|it| it == "md"));
-    manual.chain([Path::new(ROOT).join("README.md")]).collect()
+    manual.chain(["README.md", "CHANGELOG.md"].map(|name| Path::new(ROOT).join(name))).collect()
 }
 
 /// The language and the text of each block of code.

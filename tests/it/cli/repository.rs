@@ -60,10 +60,10 @@ fn a_memory_about_a_path_is_served_for_it() {
         shop.json("memory add 'Never panic' --related-to src/money.rs")["paths"][0],
         "src/money.rs"
     );
-    for (path, is_served) in [("src/money.rs", true), ("src", true), ("README.md", false)] {
+    for (path, served) in [("src/money.rs", 2), ("src", 2), ("README.md", 0)] {
         shop.json(&format!("context build --path {path} zebra"));
         let items = text(&shop, "context explain last");
-        assert_eq!(items.matches("asked for").count() >= 3, is_served, "{items}");
+        assert_eq!(items.matches("its path was asked for, project").count(), served, "{items}");
     }
     assert_eq!(shop.json("memory list --path src/money.rs")["total"], 2);
 }
@@ -121,7 +121,9 @@ fn why_not_says_why_a_context_lacks_something() {
         ("superseded", "'Invoices 6' --key k"),
         ("forgotten", "'Invoices 7'"),
     ];
-    reasons.map(|(id, flags)| shop.json(&format!("memory add {flags} --id {id}")));
+    for (id, flags) in reasons {
+        shop.json(&format!("memory add {flags} --id {id}"));
+    }
     shop.json("memory add 'Invoices 8' --key k");
     shop.json("memory forget forgotten");
     shop.json("context build invoices");

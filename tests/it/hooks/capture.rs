@@ -37,7 +37,7 @@ fn an_event_that_comes_twice_is_stored_once_but_a_prompt_that_is_typed_twice_is_
 fn with_recording_off_nothing_said_is_stored_and_memories_are_still_served() {
     let shop = Shop::new();
     shop.json("memory add 'Invoices are numbered by year.'");
-    let event = json!({
+    let mut event = json!({
         "hook_event_name": "UserPromptSubmit", "session_id": "1", "cwd": shop.0.path("shop"), "prompt": DECISION,
     });
     let reply = shop.raw("codex --no-record", event.to_string().as_bytes());
@@ -47,6 +47,12 @@ fn with_recording_off_nothing_said_is_stored_and_memories_are_still_served() {
     assert!(shop.prompt("2", DECISION).contains("by year"));
     shop.read("2", "src/money.rs");
     shop.answer("2", DECISION);
+
+    shop.0.write("shop/.git/worktrees/fix/commondir", "../..\n");
+    let git_dir = shop.0.path("shop/.git/worktrees/fix");
+    shop.0.write("fix/.git", format!("gitdir: {}\n", git_dir.display()));
+    event["cwd"] = shop.0.path("fix").to_str().into();
+    assert!(shop.raw("gemini", event.to_string().as_bytes()).to_string().contains("by year"));
     assert!(!shop.has_stored("transactions") && !shop.has_stored("money.rs"));
 }
 

@@ -76,7 +76,7 @@ fn a_locked_or_damaged_store_gets_an_empty_reply_and_doctor_shows_it() {
 #[test]
 fn a_client_that_never_closes_stdin_gets_a_reply() {
     let shop = Shop::new();
-    let mut command = shop.0.command_in("shop", "hook codex");
+    let mut command = shop.0.command_in("shop", "hook codex --timeout 1");
     let piped = std::process::Stdio::piped;
     let mut child = command.stdin(piped()).stdout(piped()).spawn().unwrap();
     let _open = child.stdin.take();

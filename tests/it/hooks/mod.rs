@@ -35,7 +35,7 @@ impl Shop {
     /// Whatever it is given, it has to exit with 0 and print one JSON object.
     #[track_caller]
     fn raw(&self, words: &str, input: &[u8]) -> Value {
-        let mut command = self.0.command_in("", &format!("hook {words}"));
+        let mut command = self.0.command_in("", &format!("hook --timeout 100 {words}"));
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let _ = child.stdin.take().unwrap().write_all(input);
         let output = child.wait_with_output().unwrap();

@@ -14,6 +14,7 @@ use crate::index::text::overlap_beyond;
 use crate::memory::{self, Found, NewElement};
 use crate::session::history::History;
 use crate::session::query;
+use crate::workspace::Checkout;
 use crate::{Access, Error, ErrorCode, Result, Tokenizer, queue, secrets};
 
 const MAX_MEMORIES: usize = 5;
@@ -81,6 +82,7 @@ impl Setting<'_> {
             .author(self.writer);
         new.supersedes = older.map(|older| older.body.id.clone());
         new.branch = sources.iter().rev().find_map(|line| line.branch.clone());
+        new.branch.take_if(|branch| Checkout::is_trunk(branch));
         let entries = sources.iter().map(|line| line.index).collect();
         new.marks.learned_from = Some(LearnedFrom::new(self.session.clone(), entries));
         Some((new, older.map(|older| older.subject)))

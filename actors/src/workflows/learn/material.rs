@@ -94,6 +94,9 @@ pub(in crate::workflows) fn gather(
     }
     let (history, room) = (History::of(views, Some(task.span.session))?, room.unwrap_or(u64::MAX));
     let lines = Line::all(&history, task.span.entries.clone())?;
+    if lines.is_empty() {
+        return Ok(Material::Needless);
+    }
     let entries: String =
         lines.iter().map(|it| it.shown(tokenizer, room_for_entries(room))).collect();
     let (mut left, mut memories) =

@@ -16,7 +16,7 @@ use crate::index::text::Index;
 use crate::memory::{Search, SearchMemories};
 use crate::queue::{self, JobOptions, Planned};
 use crate::session::history::History;
-use crate::session::query;
+use crate::session::{query, search};
 use crate::workflows::Planning;
 use crate::{Access, Error, Hint, Result, Writer, partition, users};
 
@@ -151,7 +151,7 @@ pub struct IdleSession {
     pub id: String,
 }
 
-/// The sessions with new entries that were last written to within these times: in the request's
+/// The sessions with new entries that were last written to within these times, unless with older words: in the request's
 /// project, or without one in all.
 pub fn idle_sessions(
     views: &Views<'_>,
@@ -166,7 +166,11 @@ pub fn idle_sessions(
     for own in partitions.iter().map(|it| Some(it.as_str())).filter(|own| access.may_read(*own)) {
         for session in query::all_in(views, own)? {
             let state = query::state(views, session)?;
-            if state.learned < state.entries && times.contains(&state.updated) {
+            if state.learned >= state.entries || !times.contains(&state.updated) {
+                continue;
+            }
+            let last = History::of(views, Some(session))?.slot(state.entries - 1)?.event;
+            if search::turn(views, last)?.is_none_or(|it| it.said.as_microsecond() >= times.start) {
                 idle.push(IdleSession {
                     project: partition::project(own).unwrap_or_default().into(),
                     user: users::id_of(views, own)?,

@@ -29,15 +29,32 @@ impl Checkout {
     pub fn side_branch(&self) -> Option<String> {
         let origin = self.shared.join("refs/remotes/origin/HEAD");
         self.branch().filter(|branch| {
-            !["main", "master", "trunk"].contains(&&**branch)
+            !Self::is_trunk(branch)
                 && pointer(&origin, "ref: refs/remotes/origin/").as_ref() != Some(branch)
         })
     }
 
+    /// Whether a branch has a usual name for the one that work is merged into.
+    pub fn is_trunk(branch: &str) -> bool {
+        ["main", "master", "trunk"].contains(&branch)
+    }
+
+    /// The commit that its branch is at.
+    pub fn commit(&self) -> Option<String> {
+        let name = format!("refs/heads/{}", self.branch()?);
+        pointer(&self.shared.join(&name), "").or_else(|| {
+            let packed = self.packed_refs();
+            Some(packed.lines().find_map(|it| it.strip_suffix(&name)?.strip_suffix(' '))?.into())
+        })
+    }
+
+    fn packed_refs(&self) -> String {
+        String::from_utf8_lossy(&read(&self.shared.join("packed-refs"), &mut Vec::new())).into()
+    }
+
     /// The names of its local branches.
     pub fn branches(&self) -> Vec<String> {
-        let packed = read(&self.shared.join("packed-refs"), &mut Vec::new());
-        let packed = String::from_utf8_lossy(&packed);
+        let packed = self.packed_refs();
         let packed = packed.lines().filter_map(|line| line.split_once(" refs/heads/"));
         let heads = self.shared.join("refs/heads");
         let loose = ignore::WalkBuilder::new(&heads).standard_filters(false).build().flatten();

@@ -9,7 +9,9 @@ async fn a_user_s_session_is_learned_from_once_it_is_idle_and_the_next_call_gets
     let gateway = Gateway::with(&settings, "").await;
     let ask = async |text| {
         gateway.will(completion("Noted.").to_string());
-        Reply::to(gateway.post_as(ADA, CHAT, &chat(&[text]))).await.session
+        Reply::to(gateway.post_as(ADA, CHAT, &chat(&[text])).header("x-annal-budget", 1000))
+            .await
+            .session
     };
     let session = ask("From now on we keep invoices in PostgreSQL.").await;
     let learned = async || gateway.served.send(ADA, "GET /v1/memories").await.json();

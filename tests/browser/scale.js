@@ -1,6 +1,6 @@
 // Times each page on a store of over a million events: 50,000 memories, 950,000 entries and 120 receipts.
 
-import { inTab, launch, visit } from "./browser.js";
+import { inTab, launch, UNKNOWN_ID, visit } from "./browser.js";
 import { append } from "./seed.js";
 import { Site } from "./site.js";
 
@@ -11,12 +11,14 @@ async function fill(site) {
   const memories = many(50_000, (index) => ({ id: `m${index}`, content: `Service ${index} listens on port ${index % 9000}` }));
   await site.run("memory", "import", site.write("../memories.json", JSON.stringify(memories)));
   const messages = many(9500, (index) => ({ role: index % 2 ? "assistant" : "user", content: `Message ${index}` }));
-  for (let session = 0; session < 100; session++) await append(site, `s${session}`, ...messages);
+  await append(site, "s0", ...messages);
   let built;
   for (let turn = 0; turn < 120; turn++) {
     await append(site, "s0", { role: "user", content: `Which port has service ${turn}?` });
     built = await site.json("context", "build", "--session", "s0", "--for", "openai", "--budget", "3000");
   }
+  // These come last, since a build that recalls archived entries first waits for all entries to be indexed.
+  for (let session = 1; session < 100; session++) await append(site, `s${session}`, ...messages);
   return built.receipt;
 }
 
@@ -33,7 +35,7 @@ const browser = await launch();
 try {
   const receipt = await fill(site);
   const paths = [
-    "timeline", "timeline?subject=nothing", "timeline?to=50200", "memories", "memories?query=service+777", "memories/m777",
+    "timeline", "timeline?subject=nothing", "timeline?to=50450", "memories", "memories?query=service+777", "memories/m777",
     "receipts", `receipts/${receipt}`, "sessions", "sessions/s0",
   ];
   await inTab(browser, (await site.serve()).link, async (page) => {
@@ -46,7 +48,7 @@ try {
       const elements = await page.locator("*").count();
       console.log(`${path}: median ${times.toSorted((a, b) => a - b)[2]} ms of ${times.join(", ")}; ${elements} elements`);
     }
-  });
+  }, { expected: UNKNOWN_ID });
 } finally {
   await browser.close();
   await site.close();

@@ -192,7 +192,7 @@ impl Command {
     fn takes_a_user(&self) -> bool {
         match self {
             Self::Admin(command) => matches!(command, admin::Command::Stats),
-            Self::Log(_) => true,
+            Self::Log(_) | Self::Setup(_) => true,
             Self::Init | Self::Serve(_) | Self::Sync(_) | Self::Rescue(_) | Self::Project(_) => {
                 false
             }
@@ -203,6 +203,7 @@ impl Command {
     fn needs(&self) -> Needs {
         use upstream::Command::{Detach, Push};
         match self {
+            Self::Setup(_) => Needs::Files,
             Self::Upstream(Push) | Self::Transfer(transfer::Command::Import { .. }) => Needs::Files,
             Self::Upstream(Detach) => Needs::AnyStore,
             Self::Log(_)

@@ -1,6 +1,8 @@
 // Finding memories, their corrections, the revisions that were served, and where learned ones came from.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { filter, follow, link, panel, photograph, shows, texts, UNKNOWN_ID, visit } from "./browser.js";
 import { MARKUP } from "./seed.js";
 import { suite } from "./suite.js";
@@ -59,15 +61,23 @@ check("a learned memory is marked, and shows the entries that it cites", async (
   const messages = ["Hello", `Use pnpm here ${MARKUP}`, "Unrelated", "And never npm"]
     .map((content) => ({ role: "user", content }));
   await post("/v1/sessions/setup/entries?project=learning", { messages });
-  await site.run("memory", "add", "The project uses pnpm", "--id", "pnpm", "--project", "learning");
-  const learned = { learned_from: { session: "setup", entries: [1, 3] }, paths: ["package.json"], branch: "main", shared: true };
-  await page.route(/\/v1\/elements(\?|\/pnpm\/history)/, async (route) => {
-    const reply = await (await route.fetch()).text();
-    await route.fulfill({ json: JSON.parse(reply, (_, value) => (value?.content_hash ? { ...value, ...learned } : value)) });
-  });
+  const content = JSON.stringify({ memories: [{ text: "Use pnpm, never npm", entries: [1, 3] }] });
+  const model = createServer((request, reply) => request.resume().on("end", () =>
+    reply.end(JSON.stringify({ choices: [{ message: { content }, finish_reason: "stop" }] }))));
+  await once(model.listen(0, "127.0.0.1"), "listening");
+  site.write("../learning/annal.toml", 'project = "learning"');
+  site.write("../store/config.toml", `
+    providers.local = { provider_type = "openai", model = "small", endpoint = "http://127.0.0.1:${model.address().port}" }
+    agents.docs = { role = "Writer", provider = "local", system_prompt = "Be brief.", metadata = { user_prompt_file = "File", user_prompt_directory = "Folder" } }`);
+  const learned = await site.runIn("learning", "session", "learn", "setup", "--json").finally(() => model.close());
+  const { id } = JSON.parse(learned).created[0];
+  await site.runIn("learning", "memory", "update", id, "--path", "package.json", "--branch", "main");
+  await site.runIn("learning", "memory", "share", id);
+  await visit(page, "queue?project=learning");
+  await shows(page.locator("tbody"), "Learning from setup");
   await visit(page, "memories?project=learning");
   await shows(page.locator("tbody tr"), "learned");
-  await follow(link(page, "The project uses pnpm"));
+  await follow(link(page, "Use pnpm, never npm"));
   await photograph(page, "learned");
   await shows(panel(page, "Fields"), /About\s+package\.json/, /Branch\s+main/, "a file in the repository");
   assert.deepEqual(await texts(panel(page, "Learned from").locator("pre")), [messages[1].content, messages[3].content]);

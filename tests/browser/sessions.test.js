@@ -145,12 +145,3 @@ check("a coding agent's message shows its branch and files, and any other such f
   await visit(page, "sessions/coding");
   assert.deepEqual(await texts(page.locator(".recorded code")), ["fix/carts", "src/cart.rs"]);
 });
-
-check("a job with an empty path is one that learns from its session", async (page) => {
-  const job = { id: "j1", state: "queued", attempts: 0, priority: "low", writer: "learner", provider: "local", path: "" };
-  const jobs = [{ ...job, session: "monday", created_at: new Date().toISOString() }];
-  await page.route("**/v1/jobs*", (route) => route.fulfill({ json: { jobs, counts: { queued: 1 }, paused: [] } }));
-  await visit(page, "queue");
-  await shows(page.locator("tbody"), "Learning from monday");
-  assert.deepEqual(await texts(page.locator("tbody a")), ["j1", "monday"]);
-});

@@ -40,11 +40,11 @@ def test_a_decision_of_one_run_is_in_the_next_runs_request(agent):
         it["id"] for it in agent.annal("session", "list")["sessions"] if it["id"] != "later"
     ]
     assert all(id.startswith(f"{agent.name}-") for id in sessions)
-    newer, older = (agent.annal("session", "export", id)["entries"] for id in sessions)
-    said = [it["message"]["content"] for it in newer]
+    newer, older = (agent.annal("session", "export", id)["messages"] for id in sessions)
+    said = [it["content"] for it in newer]
     assert said == ["Which database holds the invoices?", "PostgreSQL."]
-    answer = older[-1]["message"]
+    answer = older[-1]
     assert (answer["metadata"]["branch"], answer["metadata"]["files"]) == ("main", ["money.py"])
 
     checks = {it["name"]: it for it in agent.annal("doctor")["checks"]}
-    assert checks["hooks"]["status"] == "ok"
+    assert checks["hooks"]["ok"]

@@ -137,7 +137,7 @@ async fn feeding_a_context_back_a_hundred_times_adds_nothing() {
         let form = [Form::Text, Form::OpenAi, Form::Anthropic][round % 3];
         let request = BuildContext::default().query("invoices").form(form);
         let context = json!(desk.build_context(request).await.unwrap());
-        let text = context["prompt"].as_str().map_or(context["request"].to_string(), String::from);
+        let text = context["request"].as_str().map_or(context["request"].to_string(), String::from);
         assert!(text.contains(LESSON), "{context}");
         say(&desk, [Role::User, Role::Assistant][round % 2], &format!("Recall:\n{text}")).await;
         let text = format!("PostgreSQL keeps the invoices (note {round}).");

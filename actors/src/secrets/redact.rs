@@ -57,9 +57,30 @@ fn in_text(name: &str, text: &str) -> (String, u64) {
 }
 
 /// A prompt or an answer, less the well-known forms and the values of names such as `DB_PASSWORD`.
+/// In a sentence, such a value is a word of letters and digits that follows its name.
 pub(crate) fn redact_typed(text: &str) -> String {
+    static TOLD: LazyLock<regex::Regex> = LazyLock::new(|| {
+        let name = r#"(?i-u:pass(?:word|wd|phrase)|secret|api[ _-]?key|token)["'`]?"#;
+        regex::Regex::new(&format!(
+            r#"({name}(?: ?[=:] ?| is | to | )["'`]?)([!#-&*+./0-9=-Z^_a-z~-]{{6,}}[(<]?)"#
+        ))
+        .expect("the pattern is valid")
+    });
     let (clean, found) = in_text("", text);
-    mask("", if found == 0 { text } else { &clean }).into_owned()
+    let masked = mask("", if found == 0 { text } else { &clean });
+    let redacted = TOLD.replace_all(&masked, |told: &regex::Captures<'_>| {
+        let word = told[2].trim_end_matches('.');
+        let is_a_value = word.contains(|it: char| it.is_ascii_digit())
+            && word.contains(|it: char| it.is_ascii_alphabetic())
+            && !word.ends_with(['(', '<'])
+            && !word.starts_with('$');
+        if is_a_value {
+            format!("{}{REDACTED}{}", &told[1], &told[2][word.len()..])
+        } else {
+            told[0].into()
+        }
+    });
+    redacted.into()
 }
 
 /// Replaces the well-known forms in every string, and counts them. All other bytes stay as they are.

@@ -20,7 +20,7 @@ fn a_stated_decision_reaches_a_later_prompt_that_bears_on_it_and_no_other() {
 
     let receipt = injected.rsplit_once("Receipt ").unwrap().1.trim_end_matches(']');
     let shown = shop.json(&format!("context show {receipt}"));
-    assert!(injected.contains(shown["prompt"].as_str().unwrap()), "{shown}");
+    assert!(injected.contains(shown["request"].as_str().unwrap()), "{shown}");
     assert_eq!(shop.json("verify")["ok"], true);
     assert_eq!(shop.json("rebuild --check")["ok"], true);
 }

@@ -64,7 +64,7 @@ fn an_entry_that_names_another_store_is_warned_of() {
 #[test]
 fn an_upstream_s_variables_are_passed_on_by_name() {
     let shop = Shop::new();
-    shop.0.write("store/config.toml", "upstream = 'postgres://app@127.0.0.1/shop'\n");
+    shop.0.write("store/config.toml", "upstream = 'postgres://app@127.0.0.1:1/shop'\n");
     for (client, file, wanted) in [
         ("codex", ".codex/config.toml", r#"env_vars = ["PGPASSWORD"]"#),
         ("gemini", ".gemini/settings.json", r#""PGPASSWORD": "$PGPASSWORD""#),

@@ -398,17 +398,17 @@ fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
         (digest(&finished_summary()), "finish_summary",
             "82a35dcdc56cb3344f6321858ba4a0d81d308f1556e0f1f5daff89b397dc962d"),
         (digest(&Capture { session: "s".into(), happening: Happening::Compacted }), "capture",
-            "PIN1"),
+            "ade53cfebeaed493ef3305d0cf4ecc1498412dd178d00aa6bca77f2fe2535fe2"),
         (digest(&Inject { session: "s".into(), occasion: Occasion::Start, site: site() }), "inject",
-            "PIN2"),
+            "1592e995d1f1ad4ebbfdeb64c20b2048cfb7135e51e52fe530bc921ff1775a4c"),
         (digest(&ConfirmFrame { id: "f".into(), destination: Destination::default() }), "confirm_frame",
-            "PIN3"),
+            "e5db7800d2303c8526ea6565bcc2c8e44d4a5b42de83e522ab6c7b3014f2cdf8"),
         (digest(&RetractFrame("f".into())), "retract_frame",
-            "PIN4"),
+            "7b4d6710283938db7b49f365e8295de6e7c2375111b987e95a631d5791766ef7"),
         (digest(&lesson_job()), "enqueue_lesson",
-            "PIN5"),
+            "01aafbf38831831bfd8417aac09f4ee58fa38a9b9d0c0e4ebc02ca1ef6db3015"),
         (digest(&finished_lesson()), "finish_lesson",
-            "PIN6"),
+            "b9302dec350c27e9049e3526738be01b1c9f57868f1c7d7505e7fc8147057c8a"),
     ];
     let actors = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap();
     let sources: String = actors.flat_map(|it| std::fs::read_to_string(it.unwrap().path().join("mod.rs"))).collect();

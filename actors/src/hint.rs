@@ -94,6 +94,7 @@ hints! {
     },
     MergeProject(ids: String) => Operator(&format!("`annal project merge {ids}` brings them over")),
     KeepOrRenameProject => Operator("`annal init` keeps them, and `annal init --project NAME` starts afresh"),
+    Sync => Operator("run `annal sync`"),
     MendSharedFiles => Operator("correct each file, and run `annal sync`"),
     ConfigureWriter => Operator("add a provider and an `[agents.NAME]` that names it to the store's config.toml"),
 

@@ -100,14 +100,17 @@ impl Notes<'_> {
         self.emit(notes, &name, &targets, emit)
     }
 
+    /// None for a file that is passed over, which this notes.
     fn format_of(&self, path: &Path) -> Result<Option<ImportFormat>> {
+        let mut why = "neither a note nor an element";
         let is_element = |text: String| match Yaml::parse(&text, "", 1) {
             Ok(yaml) => yaml_element::has_type(&yaml),
             Err(_) => text.contains("metadata:"),
         };
-        Ok(match (ImportFormat::by_name(path), self.tally.settings.format) {
+        let format = match (ImportFormat::by_name(path), self.tally.settings.format) {
             (Some(ImportFormat::Yaml), _) => Input::path(path)
                 .read_lines(NOTE_BYTES)
+                .inspect_err(|_| why = "YAML that is too large, or cannot be read as text")
                 .is_ok_and(is_element)
                 .then_some(ImportFormat::Yaml),
             (Some(own), Some(named)) if own.is_markdown() && named != ImportFormat::Yaml => {
@@ -115,16 +118,17 @@ impl Notes<'_> {
             }
             (Some(own), _) if own.is_markdown() => ImportFormat::of(Input::path(path))?.0,
             _ => None,
-        })
+        };
+        if format.is_none() {
+            self.tally.pass_over(why, path.display());
+        }
+        Ok(format)
     }
 
     pub(super) fn read_folder(&self, root: &Path, emit: Emit<'_>) -> Result<()> {
         let (mut found, mut targets) = (Vec::new(), Targets::default());
         for path in files(root, self.tally)? {
-            let Some(format) = self.format_of(&path)? else {
-                self.tally.pass_over("neither a note nor an element", path.display());
-                continue;
-            };
+            let Some(format) = self.format_of(&path)? else { continue };
             // A link can name a note that comes later, so the names are gathered first.
             if format.is_markdown() {
                 let notes = self.parse(Input::path(&path), format, root).unwrap_or_default();

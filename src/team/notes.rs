@@ -6,6 +6,7 @@ use annal_actors::secrets;
 use super::folder::{NOTES, slug};
 use super::record::{Seen, note_key};
 use super::{Direction, Exchange, SharedFile, found};
+use crate::hint::Hint;
 use crate::import::shared::{has_text, note_text, read_note};
 use crate::{Error, ErrorCode, Hash, Result};
 
@@ -97,8 +98,9 @@ impl Exchange {
                 .with_hint("delete the file, or edit it")
         })?;
         if note.content_hash.is_none() && direction == Direction::In {
-            return Err(Error::invalid("it has no `content_hash`, and so needs a scan")
-                .with_hint("run `annal sync`"));
+            return Err(
+                Error::invalid("it has no `content_hash`, and so needs a scan").suggest(Hint::Sync)
+            );
         }
         if !self.dry_run {
             if note.content_hash.is_none() {

@@ -1,4 +1,4 @@
-"""A mock model for Codex and Gemini CLI. It reads one file if told to, and then gives a set answer."""
+"""A mock model for Codex and Gemini CLI. It may read one file, and then gives a set answer."""
 
 import json
 import threading

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+
 from agents import Codex, Gemini
 from model import Model
 

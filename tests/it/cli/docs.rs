@@ -135,6 +135,7 @@ fn check(page: &str) -> Result<(), String> {
             "toml" if text.contains("upstream") => read_config(&text)?,
             "toml" => load("store/config.toml", &text, "memory list")?,
             "xml" => load("map.xml", &text, "command load map.xml")?,
+            "markdown" => load(".annal/memories/page.md", &text, "--project shop doctor")?,
             "json" => {
                 let mut values =
                     serde_json::Deserializer::from_str(&text).into_iter::<serde_json::Value>();

@@ -33,7 +33,7 @@ fn a_sound_store_and_a_missing_one_pass_every_check() {
         checks.as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap()).collect();
     assert_eq!(
         names.join(" "),
-        "permissions file_system space locks store clock indexes erased model providers upstream"
+        "permissions file_system space locks store clock indexes erased model providers upstream hooks workspace"
     );
 }
 

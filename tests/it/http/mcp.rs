@@ -17,6 +17,7 @@ list_elements {}
 expand_memory_context {"memory_id": "m1"}
 find_related_memories {"element_id": "shared"}
 show_context {"receipt": "RECEIPT"}
+why_not {"receipt": "RECEIPT", "item": "m1"}
 search_code {"query": "lib.rs"}
 read_notes {"path": "lib.rs"}
 list_sessions {}
@@ -37,6 +38,8 @@ unlink {"from": "m1", "to": "m2"}
 forget {"id": "m2"}
 remove_element {"id": "s2"}
 write_note {"path": "lib.rs", "content": "new"}
+review_note {"frame_id": "f1", "still_true": true}
+share_memory {"id": "m1"}
 cancel_job {"id": "JOB"}
 retry_jobs {"id": "JOB"}
 generate_notes {"path": "lib.rs"}

@@ -34,7 +34,7 @@ async fn fill(served: &Served, user: &str) -> String {
     for line in FILLING.replace(MARK, user).trim().lines() {
         written += usize::from(served.send(&token(user), line).await.status == 200);
     }
-    assert_eq!(written, 10);
+    assert_eq!(written, 11);
     let line = format!(r#"POST /v1/contexts {{"session": "chat", "query": "orders {user}"}}"#);
     let receipt = served.send(&token(user), &line).await.json()["receipt"].take();
     let call =

@@ -21,7 +21,7 @@ fn calls_at_another_project(home: &Home) -> Vec<(&'static str, Value)> {
     run("session append chat --role user zanzibar");
     run("command add 'open orders' --tool zanzibar --id p");
     run("scan");
-    run("context put --path src/lib.rs zanzibar");
+    let note = run("context put --path src/lib.rs zanzibar")["frame_id"].take();
     let job = run("context generate --path zanzibar.md --async")["job_id"].take();
     let receipt = run("context build orders --session chat")["receipt"].take();
     let (theirs, chat) = (json!({"id": "theirs"}), json!({"session": "chat"}));
@@ -29,7 +29,10 @@ fn calls_at_another_project(home: &Home) -> Vec<(&'static str, Value)> {
         ("get_element", theirs.clone()),
         ("get_history", theirs.clone()),
         ("forget", theirs.clone()),
+        ("share_memory", theirs.clone()),
         ("remove_element", theirs),
+        ("review_note", json!({"frame_id": note, "still_true": false})),
+        ("why_not", json!({"receipt": receipt, "item": "theirs"})),
         ("update_memory", json!({"id": "theirs", "content": "x"})),
         ("update_element", json!({"id": "theirs", "content": "x"})),
         ("link", json!({"from": "shared", "to": "theirs"})),
@@ -93,7 +96,13 @@ fn no_tool_reaches_another_project() {
 
         for (tool, arguments) in aimed {
             let refusal = client.refusal(tool, arguments);
-            assert_eq!(refusal["code"], "NotFound", "{flags} {tool}: {refusal}");
+            // Without a project there is nothing to share in.
+            let code = if tool == "share_memory" && !flags.is_empty() {
+                "InvalidInput"
+            } else {
+                "NotFound"
+            };
+            assert_eq!(refusal["code"], code, "{flags} {tool}: {refusal}");
             untried.remove(tool);
         }
         for (tool, arguments) in calls_beside_it() {
@@ -123,12 +132,17 @@ fn no_tool_reaches_a_file_outside_the_workspace() {
     };
     let with_paths: Vec<_> = client.tools().iter().filter(takes_paths).cloned().collect();
     assert_eq!(
-        column(&with_paths.into(), "name"),
-        ["build_context", "search_code", "read_notes", "write_note", "generate_notes"]
+        column(&with_paths.into(), "name").join(" "),
+        "remember update_memory build_context search_code read_notes write_note generate_notes"
     );
 
     let absolute = home.path("outside/private.md").display().to_string();
     let escaping = ["../outside/private.md", "src/../../outside", &absolute];
+    let id = client.call("remember", json!({"content": "Mine"}))["id"].take();
+    for path in escaping {
+        client.refusal("remember", json!({"content": "x", "paths": [path]}));
+        client.refusal("update_memory", json!({"id": id, "paths": [path]}));
+    }
     for path in escaping.into_iter().chain(["door/private.md", "door", "link.md"]) {
         for (tool, arguments) in [
             ("write_note", json!({"path": path, "content": "x"})),

@@ -53,7 +53,7 @@ fn read_only_keeps_exactly_the_tools_that_say_they_only_read_and_a_dry_build() {
     };
     assert_eq!(
         hinted("destructiveHint").join(" "),
-        "update_memory forget update_element remove_element unlink set_goals compact_session \
+        "update_memory forget review_note update_element remove_element unlink share_memory set_goals compact_session \
          cancel_job save_pattern remove_pattern"
     );
 

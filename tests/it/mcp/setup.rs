@@ -24,7 +24,7 @@ fn setup(home: &Home, line: &str) -> std::process::Output {
 fn edited(home: &Home, line: &str, file: &str) -> String {
     let output = setup(home, line);
     assert!(output.status.success(), "{line}: {output:?}");
-    fs::read_to_string(home.path(file)).unwrap()
+    fs::read_to_string(home.path(file)).unwrap_or("no file".into())
 }
 
 fn server(client: &str, text: &str) -> Value {
@@ -107,7 +107,7 @@ fn an_entry_that_is_there_gets_only_the_options_that_are_given() {
     let json = r#"{"mcpServers": {"annal": {"command": "/bin/a", "args": ["mcp", "-v", "--tools", "core"], "env": {"A": "1"}}}}"#;
     let toml = "# top\n[mcp_servers.annal]\ncommand = '/bin/a'\nargs = [\n  'mcp', '-v',\n  '--tools', 'core',\n]\n\n# about db\n[mcp_servers.db]\ncommand = 'db'\n\n[mcp_servers.annal.env]\nA = '1'\n";
     for (client, file, text, removed) in [
-        ("claude-code", ".mcp.json", json, r#"{"mcpServers": {}}"#),
+        ("claude-code", ".mcp.json", json, "no file"),
         (
             "codex",
             ".codex/config.toml",

@@ -87,6 +87,9 @@ pub(super) async fn eventful() -> Desk {
     desk.append_entries(AppendEntries::new("retry").text(Role::User, "Oops")).await.unwrap();
 
     erase(&desk, "doomed").await;
+    desk.retract_frame(&note.frame_id).await.unwrap();
+    desk.model.will_answer(Ok(annal::Completion::new(r#"{"memories": []}"#)));
+    desk.learn_session(annal::LearnSession::new("chat")).await.unwrap();
     desk.erase_frame(&note.frame_id).await.unwrap();
     desk.erase_entries("retry", "4").await.unwrap();
     desk.erase_session("gone").await.unwrap();

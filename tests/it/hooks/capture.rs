@@ -27,9 +27,9 @@ fn a_turn_is_stored_with_its_branch_and_files_and_without_credentials_or_output(
 fn a_credential_in_a_sentence_is_redacted_and_talk_of_one_is_kept() {
     let (shop, kept) =
         (Shop::new(), "The password is required. token = sha256(x), secret: $SECRET_1");
-    shop.prompt("1", "The password is hunter2x. Use --token 9f8e7d6c5b, and API key: 'abc123def'");
+    shop.prompt("1", "The password is hunter2x. Use token 9f8e7d6c5b, and API key: 'abc123def'");
     shop.prompt("1", kept);
-    let redacted = "The password is [redacted]. Use --token [redacted], and API key: '[redacted]'";
+    let redacted = "The password is [redacted]. Use token [redacted], and API key: '[redacted]'";
     assert_eq!(shop.said("claude-code-1"), [redacted, kept]);
 }
 

@@ -16,8 +16,10 @@ pub fn succeed(command: &mut Command) -> Result<()> {
     }
 }
 
+/// `ANNAL_BINARY` names another build to measure.
 pub fn annal(store: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_annal"));
+    let own = env!("CARGO_BIN_EXE_annal").into();
+    let mut command = Command::new(std::env::var_os("ANNAL_BINARY").unwrap_or(own));
     command.arg("--store").arg(store).args(["--project", &workload::project(0)]);
     command
 }

@@ -4,6 +4,7 @@ mod answers;
 mod chats;
 mod files;
 mod growth;
+mod hook;
 mod mcp;
 mod meaning;
 mod measure;
@@ -39,6 +40,8 @@ enum Part {
     Users,
     /// The MCP server and the command line
     Mcp,
+    /// A coding agent's hook
+    Hook,
     /// A session of 1,000 turns
     Session,
     /// Scanning, beside git
@@ -93,6 +96,7 @@ async fn main() -> Result<()> {
             Part::Purge => purge::run(size).await?,
             Part::Users => users::run(size).await?,
             Part::Mcp => mcp::run(size, reference.as_deref()).await?,
+            Part::Hook => hook::run(size).await?,
             Part::Session => session::run(size / 100).await?,
             Part::Files => files::run(size / 5).await?,
             Part::Chats => chats::run(size / 10)?,

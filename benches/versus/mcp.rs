@@ -133,31 +133,6 @@ async fn one_shots(store: &Path, root: &Path, size: usize) -> Result<()> {
     Ok(())
 }
 
-/// Each prompt is recorded, and has memories that bear on it. A session has ten prompts.
-async fn hook(store: &Path, root: &Path) -> Result<()> {
-    let (rounds, mut injections) = (if workload::is_bench() { 100 } else { 2 }, 0);
-    let prompt = async |n: usize| {
-        let event = json!({
-            "hook_event_name": "UserPromptSubmit", "session_id": (n / 10).to_string(), "prompt": query(n),
-        });
-        let mut command = annal(store);
-        command.args(["hook", "codex"]).current_dir(root);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        child.stdin.take().ok_or("no stdin")?.write_all(event.to_string().as_bytes())?;
-        injections += usize::from(child.wait_with_output()?.stdout != b"{}\n");
-        Ok(())
-    };
-    let search = async |n| succeed(annal(store).args(["search", &query(n)]).current_dir(root));
-    let times = race(rounds, prompt, search).await?;
-    if let Ok(failures) = std::fs::read_to_string(store.join("hook-failures.log"))
-        && workload::is_bench()
-    {
-        return Err(failures.into());
-    }
-    row(&format!("a prompt's hook, ms ({injections} injected)"), times, "a one-shot search");
-    Ok(())
-}
-
 pub async fn run(size: usize, reference: Option<&Path>) -> Result<()> {
     let (store, root) = (workload::folder()?, workload::folder()?);
     let engine = Engine::open(&store).await?;
@@ -192,7 +167,6 @@ pub async fn run(size: usize, reference: Option<&Path>) -> Result<()> {
     report("a one-shot read from the shell, ms", race(10, one_shot, their_first).await?);
 
     one_shots(store.path(), root.path(), size).await?;
-    hook(store.path(), root.path()).await?;
 
     let (mut ours, mut theirs) = (Some(ours()?), theirs()?);
     let resident =

@@ -21,6 +21,7 @@ class AsyncOperations(Handle):
         from_: datetime | date | str | None = None,
         limit: int | None = None,
         model: str | None = None,
+        receipt: str | None = None,
         session: str | None = None,
         status: Literal[
             "completed", "failed", "cancelled", "broken", "refused", "running", "interrupted"
@@ -36,6 +37,7 @@ class AsyncOperations(Handle):
             from_: Only those made at or after this time.
             limit: The size of the page. Defaults to 100.
             model: Only those to this model.
+            receipt: Only those that sent the context of this receipt.
             session: Only those of this session.
             status: Only those that stand so.
             to: Only those made at or before this time.
@@ -50,6 +52,7 @@ class AsyncOperations(Handle):
                 "from": from_,
                 "limit": limit,
                 "model": model,
+                "receipt": receipt,
                 "session": session,
                 "status": status,
                 "to": to,
@@ -505,9 +508,12 @@ class AsyncOperations(Handle):
         is_active: bool | None = None,
         key: str | None = None,
         kind: str | None = None,
+        learned_from: str | None = None,
         limit: int | None = None,
+        path: str | None = None,
         repo_id: str | None = None,
         scope: Literal["global", "project", "repo", "task", "agent"] | None = None,
+        shared: bool | None = None,
         source: str | None = None,
         statuses: Sequence[Literal["current", "expired", "superseded", "forgotten"]] | None = None,
         tags: Sequence[str] | None = None,
@@ -527,9 +533,12 @@ class AsyncOperations(Handle):
             is_active: Only active, or only inactive ones.
             key: Only memories with this key.
             kind: Only memories of this kind.
+            learned_from: Only memories that were learned from this session.
             limit: The size of the page. Defaults to 50.
+            path: Only memories about exactly this file or folder.
             repo_id: Only memories that name this repo.
             scope: Only memories of this scope.
+            shared: Only memories that are shared with the team.
             source: Only memories from this source.
             statuses: Only these statuses. Defaults to current ones.
             tags: Only those with all of these tags.
@@ -550,9 +559,12 @@ class AsyncOperations(Handle):
                 "is_active": is_active,
                 "key": key,
                 "kind": kind,
+                "learned_from": learned_from,
                 "limit": limit,
+                "path": path,
                 "repo_id": repo_id,
                 "scope": scope,
+                "shared": shared,
                 "source": source,
                 "statuses": statuses,
                 "tags": tags,
@@ -569,6 +581,7 @@ class AsyncOperations(Handle):
         agent_id: str | None = None,
         allow_secrets: bool | None = None,
         author: str | None = None,
+        branch: str | None = None,
         confidence: float | None = None,
         content: str | None = None,
         created_at: datetime | date | str | None = None,
@@ -584,6 +597,7 @@ class AsyncOperations(Handle):
         links: Sequence[Mapping[str, Any]] | None = None,
         metadata: Mapping[str, Any] | None = None,
         name: str | None = None,
+        paths: Sequence[str | PathLike[str]] | None = None,
         project_id: str | None = None,
         related_to: Sequence[str] | None = None,
         repo_id: str | None = None,
@@ -602,6 +616,8 @@ class AsyncOperations(Handle):
             agent_id: A memory that names an agent is served to that agent only.
             allow_secrets: Store it even if it holds what looks like a credential.
             author: Who wrote it. Defaults to the caller's name.
+            branch: The git branch that a memory is labelled with. Defaults to the workspace's,
+                unless that is the main one.
             confidence: From 0 to 1. Defaults to 1.
             content: Its text. Required for a memory.
             created_at: When it was made. Defaults to now.
@@ -618,6 +634,8 @@ class AsyncOperations(Handle):
             links: Links of any type that it declares.
             metadata: Free metadata. `related_to` is a comma list of the ids that it relates to.
             name: Its name. A memory's defaults to the start of its content.
+            paths: The files and folders that a memory is about, relative to the workspace's
+                root. A context for one of them has it.
             project_id: Its project, if not the one that the engine handle is in.
             related_to: Ids to add to `metadata.related_to`.
             repo_id: A memory that names a repo is left out of requests that name another.
@@ -640,6 +658,7 @@ class AsyncOperations(Handle):
                 "agent_id": agent_id,
                 "allow_secrets": allow_secrets,
                 "author": author,
+                "branch": branch,
                 "confidence": confidence,
                 "content": content,
                 "created_at": created_at,
@@ -655,6 +674,7 @@ class AsyncOperations(Handle):
                 "links": links,
                 "metadata": metadata,
                 "name": name,
+                "paths": paths,
                 "project_id": project_id,
                 "related_to": related_to,
                 "repo_id": repo_id,
@@ -710,6 +730,7 @@ class AsyncOperations(Handle):
         add_tags: Sequence[str] | None = None,
         allow_secrets: bool | None = None,
         author: str | None = None,
+        branch: str | None = None,
         confidence: float | None = None,
         content: str | None = None,
         data: Any = None,
@@ -726,6 +747,7 @@ class AsyncOperations(Handle):
         metadata_set: Mapping[str, Any] | None = None,
         name: str | None = None,
         never_expires: bool | None = None,
+        paths: Sequence[str | PathLike[str]] | None = None,
         related_to: Sequence[str] | None = None,
         remove_tags: Sequence[str] | None = None,
         search_index: Sequence[str] | None = None,
@@ -741,6 +763,7 @@ class AsyncOperations(Handle):
             add_tags: Tags to add.
             allow_secrets: Store it even if the new text holds what looks like a credential.
             author: The new author.
+            branch: A memory's new branch. Empty removes the label.
             confidence: A memory's new confidence.
             content: The new text.
             data: Replaces the type-specific fields.
@@ -758,6 +781,7 @@ class AsyncOperations(Handle):
             metadata_set: Metadata to set.
             name: The new name.
             never_expires: Removes a memory's expiry.
+            paths: Replaces the files and folders that a memory is about.
             related_to: Ids to add to `metadata.related_to`.
             remove_tags: Tags to take off.
             search_index: Replaces the further search words.
@@ -775,6 +799,7 @@ class AsyncOperations(Handle):
                 "add_tags": add_tags,
                 "allow_secrets": allow_secrets,
                 "author": author,
+                "branch": branch,
                 "confidence": confidence,
                 "content": content,
                 "data": data,
@@ -791,6 +816,7 @@ class AsyncOperations(Handle):
                 "metadata_set": metadata_set,
                 "name": name,
                 "never_expires": never_expires,
+                "paths": paths,
                 "related_to": related_to,
                 "remove_tags": remove_tags,
                 "search_index": search_index,
@@ -1038,6 +1064,16 @@ class AsyncOperations(Handle):
             },
         )
 
+    async def confirm_frame(self, id: str) -> results.Frame:
+        """Say that a note is still true of its file.
+
+        Args:
+            id: Its id.
+        """
+        return await self._call_async(
+            "confirm_frame", "POST /v1/frames/{id}/confirm", results.Frame, {"id": id}
+        )
+
     async def erase_frame(self, id: str) -> results.Erased:
         """Erase a frame or an excerpt.
 
@@ -1046,6 +1082,36 @@ class AsyncOperations(Handle):
         """
         return await self._call_async(
             "erase_frame", "POST /v1/frames/{id}/erase", results.Erased, {"id": id}
+        )
+
+    async def retract_frame(self, id: str) -> results.Retracted:
+        """Stop serving a frame that is wrong.
+
+        Args:
+            id: Its id.
+        """
+        return await self._call_async(
+            "retract_frame", "POST /v1/frames/{id}/retract", results.Retracted, {"id": id}
+        )
+
+    async def share_frame(self, id: str) -> results.SharedFile:
+        """Write a note to a file in the repository.
+
+        Args:
+            id: Its id.
+        """
+        return await self._call_async(
+            "share_frame", "POST /v1/frames/{id}/share", results.SharedFile, {"id": id}
+        )
+
+    async def unshare_frame(self, id: str) -> results.SharedFile:
+        """Delete a note's file.
+
+        Args:
+            id: Its id.
+        """
+        return await self._call_async(
+            "unshare_frame", "POST /v1/frames/{id}/unshare", results.SharedFile, {"id": id}
         )
 
     async def get_graph(self) -> results.Graph:
@@ -1421,9 +1487,12 @@ class AsyncOperations(Handle):
         is_active: bool | None = None,
         key: str | None = None,
         kind: str | None = None,
+        learned_from: str | None = None,
         limit: int | None = None,
+        path: str | None = None,
         repo_id: str | None = None,
         scope: Literal["global", "project", "repo", "task", "agent"] | None = None,
+        shared: bool | None = None,
         source: str | None = None,
         statuses: Sequence[Literal["current", "expired", "superseded", "forgotten"]] | None = None,
         tags: Sequence[str] | None = None,
@@ -1442,9 +1511,12 @@ class AsyncOperations(Handle):
             is_active: Only active, or only inactive ones.
             key: Only memories with this key.
             kind: Only memories of this kind.
+            learned_from: Only memories that were learned from this session.
             limit: The size of the page. Defaults to 50.
+            path: Only memories about exactly this file or folder.
             repo_id: Only memories that name this repo.
             scope: Only memories of this scope.
+            shared: Only memories that are shared with the team.
             source: Only memories from this source.
             statuses: Only these statuses. Defaults to current ones.
             tags: Only those with all of these tags.
@@ -1464,9 +1536,12 @@ class AsyncOperations(Handle):
                 "is_active": is_active,
                 "key": key,
                 "kind": kind,
+                "learned_from": learned_from,
                 "limit": limit,
+                "path": path,
                 "repo_id": repo_id,
                 "scope": scope,
+                "shared": shared,
                 "source": source,
                 "statuses": statuses,
                 "tags": tags,
@@ -1482,6 +1557,7 @@ class AsyncOperations(Handle):
         agent_id: str | None = None,
         allow_secrets: bool | None = None,
         author: str | None = None,
+        branch: str | None = None,
         confidence: float | None = None,
         created_at: datetime | date | str | None = None,
         data: Any = None,
@@ -1496,6 +1572,7 @@ class AsyncOperations(Handle):
         links: Sequence[Mapping[str, Any]] | None = None,
         metadata: Mapping[str, Any] | None = None,
         name: str | None = None,
+        paths: Sequence[str | PathLike[str]] | None = None,
         project_id: str | None = None,
         related_to: Sequence[str] | None = None,
         repo_id: str | None = None,
@@ -1514,6 +1591,8 @@ class AsyncOperations(Handle):
             agent_id: A memory that names an agent is served to that agent only.
             allow_secrets: Store it even if it holds what looks like a credential.
             author: Who wrote it. Defaults to the caller's name.
+            branch: The git branch that a memory is labelled with. Defaults to the workspace's,
+                unless that is the main one.
             confidence: From 0 to 1. Defaults to 1.
             content: Its text. Required for a memory.
             created_at: When it was made. Defaults to now.
@@ -1530,6 +1609,8 @@ class AsyncOperations(Handle):
             links: Links of any type that it declares.
             metadata: Free metadata. `related_to` is a comma list of the ids that it relates to.
             name: Its name. A memory's defaults to the start of its content.
+            paths: The files and folders that a memory is about, relative to the workspace's
+                root. A context for one of them has it.
             project_id: Its project, if not the one that the engine handle is in.
             related_to: Ids to add to `metadata.related_to`.
             repo_id: A memory that names a repo is left out of requests that name another.
@@ -1551,6 +1632,7 @@ class AsyncOperations(Handle):
                 "agent_id": agent_id,
                 "allow_secrets": allow_secrets,
                 "author": author,
+                "branch": branch,
                 "confidence": confidence,
                 "content": content,
                 "created_at": created_at,
@@ -1566,6 +1648,7 @@ class AsyncOperations(Handle):
                 "links": links,
                 "metadata": metadata,
                 "name": name,
+                "paths": paths,
                 "project_id": project_id,
                 "related_to": related_to,
                 "repo_id": repo_id,
@@ -1614,6 +1697,7 @@ class AsyncOperations(Handle):
         add_tags: Sequence[str] | None = None,
         allow_secrets: bool | None = None,
         author: str | None = None,
+        branch: str | None = None,
         confidence: float | None = None,
         content: str | None = None,
         data: Any = None,
@@ -1630,6 +1714,7 @@ class AsyncOperations(Handle):
         metadata_set: Mapping[str, Any] | None = None,
         name: str | None = None,
         never_expires: bool | None = None,
+        paths: Sequence[str | PathLike[str]] | None = None,
         related_to: Sequence[str] | None = None,
         remove_tags: Sequence[str] | None = None,
         search_index: Sequence[str] | None = None,
@@ -1644,6 +1729,7 @@ class AsyncOperations(Handle):
             add_tags: Tags to add.
             allow_secrets: Store it even if the new text holds what looks like a credential.
             author: The new author.
+            branch: A memory's new branch. Empty removes the label.
             confidence: A memory's new confidence.
             content: The new text.
             data: Replaces the type-specific fields.
@@ -1661,6 +1747,7 @@ class AsyncOperations(Handle):
             metadata_set: Metadata to set.
             name: The new name.
             never_expires: Removes a memory's expiry.
+            paths: Replaces the files and folders that a memory is about.
             related_to: Ids to add to `metadata.related_to`.
             remove_tags: Tags to take off.
             search_index: Replaces the further search words.
@@ -1677,6 +1764,7 @@ class AsyncOperations(Handle):
                 "add_tags": add_tags,
                 "allow_secrets": allow_secrets,
                 "author": author,
+                "branch": branch,
                 "confidence": confidence,
                 "content": content,
                 "data": data,
@@ -1693,6 +1781,7 @@ class AsyncOperations(Handle):
                 "metadata_set": metadata_set,
                 "name": name,
                 "never_expires": never_expires,
+                "paths": paths,
                 "related_to": related_to,
                 "remove_tags": remove_tags,
                 "search_index": search_index,
@@ -1778,6 +1867,26 @@ class AsyncOperations(Handle):
             "get_memory_links", "GET /v1/memories/{id}/links", results.ElementLinks, {"id": id}
         )
 
+    async def share_memory(self, id: str) -> results.SharedFile:
+        """Write a memory to a file in the repository.
+
+        Args:
+            id: Its id.
+        """
+        return await self._call_async(
+            "share_memory", "POST /v1/memories/{id}/share", results.SharedFile, {"id": id}
+        )
+
+    async def unshare_memory(self, id: str) -> results.SharedFile:
+        """Delete a memory's file.
+
+        Args:
+            id: Its id.
+        """
+        return await self._call_async(
+            "unshare_memory", "POST /v1/memories/{id}/unshare", results.SharedFile, {"id": id}
+        )
+
     async def pack_memories(
         self,
         *,
@@ -1857,6 +1966,20 @@ class AsyncOperations(Handle):
             file,
         )
 
+    async def merge_projects(self, id: str, into: str) -> results.Merged:
+        """Give another project what this one has.
+
+        Args:
+            id: The project to take from.
+            into: The project to give to.
+        """
+        return await self._call_async(
+            "merge_projects",
+            "POST /v1/projects/{id}/merge",
+            results.Merged,
+            {"id": id, "into": into},
+        )
+
     async def purge(self) -> results.Purged:
         """Rewrite the store's files without the bytes of what was erased."""
         return await self._call_async("purge", "POST /v1/purge", results.Purged, {})
@@ -1877,6 +2000,7 @@ class AsyncOperations(Handle):
         all_projects: bool | None = None,
         cursor: str | None = None,
         from_: datetime | date | str | None = None,
+        id_suffix: str | None = None,
         limit: int | None = None,
         served: str | None = None,
         session: str | None = None,
@@ -1888,6 +2012,7 @@ class AsyncOperations(Handle):
             all_projects: Those of every project. Refused to a caller that is bound to one.
             cursor: Go on from the page that gave this.
             from_: Only those served at or after this time.
+            id_suffix: Only those whose id ends with this, such as its last eight digits.
             limit: The size of the page. Defaults to 100.
             served: Only those that served the element, frame or excerpt with this id, in any
                 revision, and in any project that the caller may read.
@@ -1902,6 +2027,7 @@ class AsyncOperations(Handle):
                 "all_projects": all_projects,
                 "cursor": cursor,
                 "from": from_,
+                "id_suffix": id_suffix,
                 "limit": limit,
                 "served": served,
                 "session": session,
@@ -1946,6 +2072,20 @@ class AsyncOperations(Handle):
             {"receipt": receipt},
         )
 
+    async def why_not(self, receipt: str, item: str) -> results.WhyNot:
+        """Find out why a context lacks a memory or a file.
+
+        Args:
+            item: The id of an element or a frame, or a path.
+            receipt: The receipt that a build gave.
+        """
+        return await self._call_async(
+            "why_not",
+            "GET /v1/receipts/{receipt}/why-not",
+            results.WhyNot,
+            {"item": item, "receipt": receipt},
+        )
+
     async def run_retention(self, *, dry_run: bool | None = None) -> results.Expired:
         """Erase what is due, in the store or the project that is named.
 
@@ -1982,7 +2122,8 @@ class AsyncOperations(Handle):
             from_: Only those made at or after this time.
             kind: Only memories of this kind.
             limit: The most results. Defaults to 10.
-            query: What to look for. It is text, and never syntax.
+            query: What to look for. It is text, and never syntax. With a filter it may be
+                empty, for all that pass that, newest first.
             repo: Leaves out memories that name another repo.
             scope: Only memories of this scope.
             source: Only memories from this source.
@@ -2255,6 +2396,21 @@ class AsyncOperations(Handle):
             {"session": session, "goals": goals},
         )
 
+    async def learn_session(self, session: str, *, writer: str | None = None) -> results.Learned:
+        """Distil a session's new entries into memories.
+
+        Args:
+            session: The session's id.
+            writer: Defaults to the one that `[learning]` in config.toml names, else to the only
+                one.
+        """
+        return await self._call_async(
+            "learn_session",
+            "POST /v1/sessions/{session}/learn",
+            results.Learned,
+            {"session": session, "writer": writer},
+        )
+
     async def pop_entries(
         self, session: str, *, if_revision: int | None = None, through: int | None = None
     ) -> results.Popped:
@@ -2461,6 +2617,14 @@ class AsyncOperations(Handle):
     async def get_stats(self) -> results.Stats:
         """Count what the store holds, or the project that is named."""
         return await self._call_async("get_stats", "GET /v1/stats", results.Stats, {})
+
+    async def sync(self, *, dry_run: bool | None = None) -> results.Synced:
+        """Bring shared memories and notes into step with their files.
+
+        Args:
+            dry_run: Say what would change, and change nothing.
+        """
+        return await self._call_async("sync", "POST /v1/sync", results.Synced, {"dry_run": dry_run})
 
     async def list_tools(self) -> results.ToolList:
         """List the registered tools."""

@@ -21,6 +21,7 @@ class Operations(Handle):
         from_: datetime | date | str | None = None,
         limit: int | None = None,
         model: str | None = None,
+        receipt: str | None = None,
         session: str | None = None,
         status: Literal[
             "completed", "failed", "cancelled", "broken", "refused", "running", "interrupted"
@@ -36,6 +37,7 @@ class Operations(Handle):
             from_: Only those made at or after this time.
             limit: The size of the page. Defaults to 100.
             model: Only those to this model.
+            receipt: Only those that sent the context of this receipt.
             session: Only those of this session.
             status: Only those that stand so.
             to: Only those made at or before this time.
@@ -50,6 +52,7 @@ class Operations(Handle):
                 "from": from_,
                 "limit": limit,
                 "model": model,
+                "receipt": receipt,
                 "session": session,
                 "status": status,
                 "to": to,
@@ -497,9 +500,12 @@ class Operations(Handle):
         is_active: bool | None = None,
         key: str | None = None,
         kind: str | None = None,
+        learned_from: str | None = None,
         limit: int | None = None,
+        path: str | None = None,
         repo_id: str | None = None,
         scope: Literal["global", "project", "repo", "task", "agent"] | None = None,
+        shared: bool | None = None,
         source: str | None = None,
         statuses: Sequence[Literal["current", "expired", "superseded", "forgotten"]] | None = None,
         tags: Sequence[str] | None = None,
@@ -519,9 +525,12 @@ class Operations(Handle):
             is_active: Only active, or only inactive ones.
             key: Only memories with this key.
             kind: Only memories of this kind.
+            learned_from: Only memories that were learned from this session.
             limit: The size of the page. Defaults to 50.
+            path: Only memories about exactly this file or folder.
             repo_id: Only memories that name this repo.
             scope: Only memories of this scope.
+            shared: Only memories that are shared with the team.
             source: Only memories from this source.
             statuses: Only these statuses. Defaults to current ones.
             tags: Only those with all of these tags.
@@ -542,9 +551,12 @@ class Operations(Handle):
                 "is_active": is_active,
                 "key": key,
                 "kind": kind,
+                "learned_from": learned_from,
                 "limit": limit,
+                "path": path,
                 "repo_id": repo_id,
                 "scope": scope,
+                "shared": shared,
                 "source": source,
                 "statuses": statuses,
                 "tags": tags,
@@ -561,6 +573,7 @@ class Operations(Handle):
         agent_id: str | None = None,
         allow_secrets: bool | None = None,
         author: str | None = None,
+        branch: str | None = None,
         confidence: float | None = None,
         content: str | None = None,
         created_at: datetime | date | str | None = None,
@@ -576,6 +589,7 @@ class Operations(Handle):
         links: Sequence[Mapping[str, Any]] | None = None,
         metadata: Mapping[str, Any] | None = None,
         name: str | None = None,
+        paths: Sequence[str | PathLike[str]] | None = None,
         project_id: str | None = None,
         related_to: Sequence[str] | None = None,
         repo_id: str | None = None,
@@ -594,6 +608,8 @@ class Operations(Handle):
             agent_id: A memory that names an agent is served to that agent only.
             allow_secrets: Store it even if it holds what looks like a credential.
             author: Who wrote it. Defaults to the caller's name.
+            branch: The git branch that a memory is labelled with. Defaults to the workspace's,
+                unless that is the main one.
             confidence: From 0 to 1. Defaults to 1.
             content: Its text. Required for a memory.
             created_at: When it was made. Defaults to now.
@@ -610,6 +626,8 @@ class Operations(Handle):
             links: Links of any type that it declares.
             metadata: Free metadata. `related_to` is a comma list of the ids that it relates to.
             name: Its name. A memory's defaults to the start of its content.
+            paths: The files and folders that a memory is about, relative to the workspace's
+                root. A context for one of them has it.
             project_id: Its project, if not the one that the engine handle is in.
             related_to: Ids to add to `metadata.related_to`.
             repo_id: A memory that names a repo is left out of requests that name another.
@@ -632,6 +650,7 @@ class Operations(Handle):
                 "agent_id": agent_id,
                 "allow_secrets": allow_secrets,
                 "author": author,
+                "branch": branch,
                 "confidence": confidence,
                 "content": content,
                 "created_at": created_at,
@@ -647,6 +666,7 @@ class Operations(Handle):
                 "links": links,
                 "metadata": metadata,
                 "name": name,
+                "paths": paths,
                 "project_id": project_id,
                 "related_to": related_to,
                 "repo_id": repo_id,
@@ -700,6 +720,7 @@ class Operations(Handle):
         add_tags: Sequence[str] | None = None,
         allow_secrets: bool | None = None,
         author: str | None = None,
+        branch: str | None = None,
         confidence: float | None = None,
         content: str | None = None,
         data: Any = None,
@@ -716,6 +737,7 @@ class Operations(Handle):
         metadata_set: Mapping[str, Any] | None = None,
         name: str | None = None,
         never_expires: bool | None = None,
+        paths: Sequence[str | PathLike[str]] | None = None,
         related_to: Sequence[str] | None = None,
         remove_tags: Sequence[str] | None = None,
         search_index: Sequence[str] | None = None,
@@ -731,6 +753,7 @@ class Operations(Handle):
             add_tags: Tags to add.
             allow_secrets: Store it even if the new text holds what looks like a credential.
             author: The new author.
+            branch: A memory's new branch. Empty removes the label.
             confidence: A memory's new confidence.
             content: The new text.
             data: Replaces the type-specific fields.
@@ -748,6 +771,7 @@ class Operations(Handle):
             metadata_set: Metadata to set.
             name: The new name.
             never_expires: Removes a memory's expiry.
+            paths: Replaces the files and folders that a memory is about.
             related_to: Ids to add to `metadata.related_to`.
             remove_tags: Tags to take off.
             search_index: Replaces the further search words.
@@ -765,6 +789,7 @@ class Operations(Handle):
                 "add_tags": add_tags,
                 "allow_secrets": allow_secrets,
                 "author": author,
+                "branch": branch,
                 "confidence": confidence,
                 "content": content,
                 "data": data,
@@ -781,6 +806,7 @@ class Operations(Handle):
                 "metadata_set": metadata_set,
                 "name": name,
                 "never_expires": never_expires,
+                "paths": paths,
                 "related_to": related_to,
                 "remove_tags": remove_tags,
                 "search_index": search_index,
@@ -1028,6 +1054,16 @@ class Operations(Handle):
             },
         )
 
+    def confirm_frame(self, id: str) -> results.Frame:
+        """Say that a note is still true of its file.
+
+        Args:
+            id: Its id.
+        """
+        return self._call(
+            "confirm_frame", "POST /v1/frames/{id}/confirm", results.Frame, {"id": id}
+        )
+
     def erase_frame(self, id: str) -> results.Erased:
         """Erase a frame or an excerpt.
 
@@ -1035,6 +1071,36 @@ class Operations(Handle):
             id: Its id.
         """
         return self._call("erase_frame", "POST /v1/frames/{id}/erase", results.Erased, {"id": id})
+
+    def retract_frame(self, id: str) -> results.Retracted:
+        """Stop serving a frame that is wrong.
+
+        Args:
+            id: Its id.
+        """
+        return self._call(
+            "retract_frame", "POST /v1/frames/{id}/retract", results.Retracted, {"id": id}
+        )
+
+    def share_frame(self, id: str) -> results.SharedFile:
+        """Write a note to a file in the repository.
+
+        Args:
+            id: Its id.
+        """
+        return self._call(
+            "share_frame", "POST /v1/frames/{id}/share", results.SharedFile, {"id": id}
+        )
+
+    def unshare_frame(self, id: str) -> results.SharedFile:
+        """Delete a note's file.
+
+        Args:
+            id: Its id.
+        """
+        return self._call(
+            "unshare_frame", "POST /v1/frames/{id}/unshare", results.SharedFile, {"id": id}
+        )
 
     def get_graph(self) -> results.Graph:
         """Get all nodes and links."""
@@ -1403,9 +1469,12 @@ class Operations(Handle):
         is_active: bool | None = None,
         key: str | None = None,
         kind: str | None = None,
+        learned_from: str | None = None,
         limit: int | None = None,
+        path: str | None = None,
         repo_id: str | None = None,
         scope: Literal["global", "project", "repo", "task", "agent"] | None = None,
+        shared: bool | None = None,
         source: str | None = None,
         statuses: Sequence[Literal["current", "expired", "superseded", "forgotten"]] | None = None,
         tags: Sequence[str] | None = None,
@@ -1424,9 +1493,12 @@ class Operations(Handle):
             is_active: Only active, or only inactive ones.
             key: Only memories with this key.
             kind: Only memories of this kind.
+            learned_from: Only memories that were learned from this session.
             limit: The size of the page. Defaults to 50.
+            path: Only memories about exactly this file or folder.
             repo_id: Only memories that name this repo.
             scope: Only memories of this scope.
+            shared: Only memories that are shared with the team.
             source: Only memories from this source.
             statuses: Only these statuses. Defaults to current ones.
             tags: Only those with all of these tags.
@@ -1446,9 +1518,12 @@ class Operations(Handle):
                 "is_active": is_active,
                 "key": key,
                 "kind": kind,
+                "learned_from": learned_from,
                 "limit": limit,
+                "path": path,
                 "repo_id": repo_id,
                 "scope": scope,
+                "shared": shared,
                 "source": source,
                 "statuses": statuses,
                 "tags": tags,
@@ -1464,6 +1539,7 @@ class Operations(Handle):
         agent_id: str | None = None,
         allow_secrets: bool | None = None,
         author: str | None = None,
+        branch: str | None = None,
         confidence: float | None = None,
         created_at: datetime | date | str | None = None,
         data: Any = None,
@@ -1478,6 +1554,7 @@ class Operations(Handle):
         links: Sequence[Mapping[str, Any]] | None = None,
         metadata: Mapping[str, Any] | None = None,
         name: str | None = None,
+        paths: Sequence[str | PathLike[str]] | None = None,
         project_id: str | None = None,
         related_to: Sequence[str] | None = None,
         repo_id: str | None = None,
@@ -1496,6 +1573,8 @@ class Operations(Handle):
             agent_id: A memory that names an agent is served to that agent only.
             allow_secrets: Store it even if it holds what looks like a credential.
             author: Who wrote it. Defaults to the caller's name.
+            branch: The git branch that a memory is labelled with. Defaults to the workspace's,
+                unless that is the main one.
             confidence: From 0 to 1. Defaults to 1.
             content: Its text. Required for a memory.
             created_at: When it was made. Defaults to now.
@@ -1512,6 +1591,8 @@ class Operations(Handle):
             links: Links of any type that it declares.
             metadata: Free metadata. `related_to` is a comma list of the ids that it relates to.
             name: Its name. A memory's defaults to the start of its content.
+            paths: The files and folders that a memory is about, relative to the workspace's
+                root. A context for one of them has it.
             project_id: Its project, if not the one that the engine handle is in.
             related_to: Ids to add to `metadata.related_to`.
             repo_id: A memory that names a repo is left out of requests that name another.
@@ -1533,6 +1614,7 @@ class Operations(Handle):
                 "agent_id": agent_id,
                 "allow_secrets": allow_secrets,
                 "author": author,
+                "branch": branch,
                 "confidence": confidence,
                 "content": content,
                 "created_at": created_at,
@@ -1548,6 +1630,7 @@ class Operations(Handle):
                 "links": links,
                 "metadata": metadata,
                 "name": name,
+                "paths": paths,
                 "project_id": project_id,
                 "related_to": related_to,
                 "repo_id": repo_id,
@@ -1594,6 +1677,7 @@ class Operations(Handle):
         add_tags: Sequence[str] | None = None,
         allow_secrets: bool | None = None,
         author: str | None = None,
+        branch: str | None = None,
         confidence: float | None = None,
         content: str | None = None,
         data: Any = None,
@@ -1610,6 +1694,7 @@ class Operations(Handle):
         metadata_set: Mapping[str, Any] | None = None,
         name: str | None = None,
         never_expires: bool | None = None,
+        paths: Sequence[str | PathLike[str]] | None = None,
         related_to: Sequence[str] | None = None,
         remove_tags: Sequence[str] | None = None,
         search_index: Sequence[str] | None = None,
@@ -1624,6 +1709,7 @@ class Operations(Handle):
             add_tags: Tags to add.
             allow_secrets: Store it even if the new text holds what looks like a credential.
             author: The new author.
+            branch: A memory's new branch. Empty removes the label.
             confidence: A memory's new confidence.
             content: The new text.
             data: Replaces the type-specific fields.
@@ -1641,6 +1727,7 @@ class Operations(Handle):
             metadata_set: Metadata to set.
             name: The new name.
             never_expires: Removes a memory's expiry.
+            paths: Replaces the files and folders that a memory is about.
             related_to: Ids to add to `metadata.related_to`.
             remove_tags: Tags to take off.
             search_index: Replaces the further search words.
@@ -1657,6 +1744,7 @@ class Operations(Handle):
                 "add_tags": add_tags,
                 "allow_secrets": allow_secrets,
                 "author": author,
+                "branch": branch,
                 "confidence": confidence,
                 "content": content,
                 "data": data,
@@ -1673,6 +1761,7 @@ class Operations(Handle):
                 "metadata_set": metadata_set,
                 "name": name,
                 "never_expires": never_expires,
+                "paths": paths,
                 "related_to": related_to,
                 "remove_tags": remove_tags,
                 "search_index": search_index,
@@ -1758,6 +1847,26 @@ class Operations(Handle):
             "get_memory_links", "GET /v1/memories/{id}/links", results.ElementLinks, {"id": id}
         )
 
+    def share_memory(self, id: str) -> results.SharedFile:
+        """Write a memory to a file in the repository.
+
+        Args:
+            id: Its id.
+        """
+        return self._call(
+            "share_memory", "POST /v1/memories/{id}/share", results.SharedFile, {"id": id}
+        )
+
+    def unshare_memory(self, id: str) -> results.SharedFile:
+        """Delete a memory's file.
+
+        Args:
+            id: Its id.
+        """
+        return self._call(
+            "unshare_memory", "POST /v1/memories/{id}/unshare", results.SharedFile, {"id": id}
+        )
+
     def pack_memories(
         self,
         *,
@@ -1835,6 +1944,20 @@ class Operations(Handle):
             file,
         )
 
+    def merge_projects(self, id: str, into: str) -> results.Merged:
+        """Give another project what this one has.
+
+        Args:
+            id: The project to take from.
+            into: The project to give to.
+        """
+        return self._call(
+            "merge_projects",
+            "POST /v1/projects/{id}/merge",
+            results.Merged,
+            {"id": id, "into": into},
+        )
+
     def purge(self) -> results.Purged:
         """Rewrite the store's files without the bytes of what was erased."""
         return self._call("purge", "POST /v1/purge", results.Purged, {})
@@ -1853,6 +1976,7 @@ class Operations(Handle):
         all_projects: bool | None = None,
         cursor: str | None = None,
         from_: datetime | date | str | None = None,
+        id_suffix: str | None = None,
         limit: int | None = None,
         served: str | None = None,
         session: str | None = None,
@@ -1864,6 +1988,7 @@ class Operations(Handle):
             all_projects: Those of every project. Refused to a caller that is bound to one.
             cursor: Go on from the page that gave this.
             from_: Only those served at or after this time.
+            id_suffix: Only those whose id ends with this, such as its last eight digits.
             limit: The size of the page. Defaults to 100.
             served: Only those that served the element, frame or excerpt with this id, in any
                 revision, and in any project that the caller may read.
@@ -1878,6 +2003,7 @@ class Operations(Handle):
                 "all_projects": all_projects,
                 "cursor": cursor,
                 "from": from_,
+                "id_suffix": id_suffix,
                 "limit": limit,
                 "served": served,
                 "session": session,
@@ -1922,6 +2048,20 @@ class Operations(Handle):
             {"receipt": receipt},
         )
 
+    def why_not(self, receipt: str, item: str) -> results.WhyNot:
+        """Find out why a context lacks a memory or a file.
+
+        Args:
+            item: The id of an element or a frame, or a path.
+            receipt: The receipt that a build gave.
+        """
+        return self._call(
+            "why_not",
+            "GET /v1/receipts/{receipt}/why-not",
+            results.WhyNot,
+            {"item": item, "receipt": receipt},
+        )
+
     def run_retention(self, *, dry_run: bool | None = None) -> results.Expired:
         """Erase what is due, in the store or the project that is named.
 
@@ -1958,7 +2098,8 @@ class Operations(Handle):
             from_: Only those made at or after this time.
             kind: Only memories of this kind.
             limit: The most results. Defaults to 10.
-            query: What to look for. It is text, and never syntax.
+            query: What to look for. It is text, and never syntax. With a filter it may be
+                empty, for all that pass that, newest first.
             repo: Leaves out memories that name another repo.
             scope: Only memories of this scope.
             source: Only memories from this source.
@@ -2229,6 +2370,21 @@ class Operations(Handle):
             {"session": session, "goals": goals},
         )
 
+    def learn_session(self, session: str, *, writer: str | None = None) -> results.Learned:
+        """Distil a session's new entries into memories.
+
+        Args:
+            session: The session's id.
+            writer: Defaults to the one that `[learning]` in config.toml names, else to the only
+                one.
+        """
+        return self._call(
+            "learn_session",
+            "POST /v1/sessions/{session}/learn",
+            results.Learned,
+            {"session": session, "writer": writer},
+        )
+
     def pop_entries(
         self, session: str, *, if_revision: int | None = None, through: int | None = None
     ) -> results.Popped:
@@ -2433,6 +2589,14 @@ class Operations(Handle):
     def get_stats(self) -> results.Stats:
         """Count what the store holds, or the project that is named."""
         return self._call("get_stats", "GET /v1/stats", results.Stats, {})
+
+    def sync(self, *, dry_run: bool | None = None) -> results.Synced:
+        """Bring shared memories and notes into step with their files.
+
+        Args:
+            dry_run: Say what would change, and change nothing.
+        """
+        return self._call("sync", "POST /v1/sync", results.Synced, {"dry_run": dry_run})
 
     def list_tools(self) -> results.ToolList:
         """List the registered tools."""

@@ -184,7 +184,7 @@ class Check(Result):
     """What was found. """
     name: str
     """`permissions`, `file_system`, `space`, `locks`, `store`, `clock`, `indexes`, `erased`,
-    `model`, `providers` or `upstream`. """
+    `model`, `providers`, `upstream`, `hooks` or `workspace`. """
     ok: bool
     """Whether it needs nothing done. """
 
@@ -301,6 +301,9 @@ class ContextDiff(Result):
     """A unified diff of their requests, which is empty if they are the same. """
     removed: list[ContextItem]
     """What only the first holds. """
+    reused_bytes: int | None
+    """If both are in the text form, how many bytes of the second a build would count as reused
+    after the first. """
 
 
 class ContextItem(Result):
@@ -311,7 +314,7 @@ class ContextItem(Result):
     handle: str | None
     """What restores those entries. """
     id: str | None
-    """The id of an element, a frame or an excerpt. """
+    """The id of an element, a frame or an excerpt, or of a turn's session. """
     kind: Literal[
         "system",
         "memory",
@@ -334,6 +337,7 @@ class ContextItem(Result):
         "recalled",
         "content",
         "fields",
+        "turn",
     ]
     """What it is. """
     last: int | None
@@ -468,6 +472,8 @@ class Element(Result):
     """The agent that it names. """
     author: str
     """Who wrote it. """
+    branch: str | None
+    """The git branch that it was recorded on, unless that was the main one. """
     confidence: float | None
     """From 0 to 1. """
     content: str
@@ -494,12 +500,16 @@ class Element(Result):
     """The key under which a newer memory supersedes it. """
     kind: str | None
     """What sort of memory it is. """
+    learned_from: LearnedFrom | None
+    """The entries that a writer has drawn it from, unless someone stated it. """
     links: list[DeclaredLink]
     """The other links that it declares. """
     metadata: dict[str, Any]
     """Free metadata. """
     name: str
     """Its name, or for a memory without one, the start of its content. """
+    paths: list[str]
+    """The files and folders that it is about. """
     project_id: str | None
     """Its project, if it has one. """
     related_to: list[str]
@@ -512,6 +522,8 @@ class Element(Result):
     """Whom it is served to. """
     search_index: list[str]
     """Further words that a search finds it by. """
+    shared: bool
+    """Whether it has a file in its project's repository. """
     source: str | None
     """The conversation or document that it came from. """
     status: Literal["current", "expired", "superseded", "forgotten"]
@@ -656,9 +668,22 @@ class Expired(Result):
     """Users who had nothing left, and so have lost their id too. """
 
 
+class FileProblem(Result):
+    """What is wrong with one shared file."""
+
+    error: str
+    """The fault, which names the file too. """
+    file: str
+    """The file, relative to the workspace's root. """
+    hint: str
+    """What to do. """
+
+
 class Frame(Result):
     """An immutable note on a file or a folder."""
 
+    author: str | None
+    """The teammate who shared it. """
     content: str
     """The note. """
     content_hash: str
@@ -688,7 +713,9 @@ class Frame(Result):
     provider: str | None
     """The provider that generated it, unless a caller wrote it. """
     renamed_from: str | None
-    """That path again, if the file has since been renamed without a change. """
+    """That path again, if the file has since been renamed. """
+    retracted: bool
+    """Whether it has been retracted, and so is neither listed nor served. """
     stale: bool
     """Whether it is anything but fresh. """
     state: Literal["fresh", "stale", "missing"]
@@ -822,6 +849,8 @@ class History(Result):
     """Its revisions, oldest first. """
     status: Literal["current", "expired", "superseded", "forgotten"]
     """Whether it still holds. """
+    superseded_by: str | None
+    """The id of the memory that took its place, unless that one was erased. """
 
 
 class HistoryEntry(Result):
@@ -1049,7 +1078,7 @@ class Job(Result):
     retry_at: datetime | None
     """When it will be tried again. """
     session: str | None
-    """The session whose archived entries it summarises instead. """
+    """The session whose entries it summarises or learns from instead. """
     state: Literal["queued", "running", "done", "failed", "cancelled", "dropped"]
     """Where it stands. """
     user_id: str | None
@@ -1076,6 +1105,28 @@ class JobsChanged(Result):
 
     jobs: int
     """How many jobs it changed. """
+
+
+class Learned(Result):
+    """What was learned from a session."""
+
+    created: list[OtherMemory]
+    """The memories that were added. """
+    entries: int
+    """How many entries were new. """
+    job_id: str | None
+    """The job that was left for a worker, since a caller that is bound to a user can run none. """
+    superseded: list[OtherMemory]
+    """Those whose places they took. """
+
+
+class LearnedFrom(Result):
+    """The entries that a writer has drawn a memory from. Erasing one of them erases the memory."""
+
+    entries: list[int]
+    """Their indexes, from 0. """
+    session: str
+    """The id of their session, which has the memory's project and user. """
 
 
 class Link(Result):
@@ -1201,6 +1252,23 @@ class MemoryPage(Page["Element"]):
     """The `cursor` of the next page, if there is one. """
     total: int
     """How many pass the filter. """
+
+
+class Merged(Result):
+    """The reply to `merge_projects`."""
+
+    counts: Counts
+    """What the first had, by kind. """
+    created: int
+    """New ones. """
+    from_: str
+    """The project that was merged. """
+    project_id: str
+    """The one that it was merged into. """
+    skipped: int
+    """Those that the store had already, or had in a newer form. """
+    updated: int
+    """Those that the store had in another form. """
 
 
 class NamespacePage(Page["str"]):
@@ -1486,10 +1554,16 @@ class ReceiptPage(Page["ReceiptSummary"]):
 class ReceiptSummary(Result):
     """One context that was served."""
 
+    agent: str | None
+    """The agent that it was built for. """
+    as_sent: bool
+    """Whether it is a client's own request, which the gateway recorded and did not build. """
     budget: int | None
     """The most tokens that were allowed. """
     by: str
     """Whom it was served to. """
+    entries: int | None
+    """How many entries its session had then. """
     erased: bool
     """Whether it has been erased. Its form and counts then mean nothing, and its JSON lacks them. """
     form: Literal["text", "openai", "responses", "anthropic"] | None
@@ -1518,16 +1592,22 @@ class ReceiptSummary(Result):
     """What it was wanted for. """
     receipt: str
     """Its id. """
+    repo: str | None
+    """The repo that it was built for. A session has a window for each form, repo, task and agent. """
     reused_tokens: int | None
     """How many tokens repeat the start of the session's request before this one, in this form. """
     session: str | None
     """Its session, unless it had none or that has been erased. """
+    task: str | None
+    """The task that it was built for. """
     time: datetime
     """When it was served. """
     tokens: int | None
     """The tokens of all of its request. Never more than `budget`. """
     user_id: str | None
     """The end user that it was served for, if any. """
+    window_start: int | None
+    """The index of the first entry in its window, if it has a session. """
 
 
 class RelatedElement(Result):
@@ -1610,6 +1690,8 @@ class Remembered(Result):
     """The agent that it names. """
     author: str
     """Who wrote it. """
+    branch: str | None
+    """The git branch that it was recorded on, unless that was the main one. """
     confidence: float | None
     """From 0 to 1. """
     content: str
@@ -1636,12 +1718,16 @@ class Remembered(Result):
     """The key under which a newer memory supersedes it. """
     kind: str | None
     """What sort of memory it is. """
+    learned_from: LearnedFrom | None
+    """The entries that a writer has drawn it from, unless someone stated it. """
     links: list[DeclaredLink]
     """The other links that it declares. """
     metadata: dict[str, Any]
     """Free metadata. """
     name: str
     """Its name, or for a memory without one, the start of its content. """
+    paths: list[str]
+    """The files and folders that it is about. """
     project_id: str | None
     """Its project, if it has one. """
     related_to: list[str]
@@ -1654,6 +1740,8 @@ class Remembered(Result):
     """Whom it is served to. """
     search_index: list[str]
     """Further words that a search finds it by. """
+    shared: bool
+    """Whether it has a file in its project's repository. """
     similar: list[OtherMemory]
     """Up to five current memories that are like it, best first. One that it contradicts stays
     current until it is superseded. """
@@ -1695,6 +1783,15 @@ class Restored(Result):
 
     entries: list[SessionEntry]
     """In order. """
+
+
+class Retracted(Result):
+    """A frame that is no longer listed or served."""
+
+    frame_id: str
+    """Its id. """
+    path: str
+    """The path that it was written for. """
 
 
 class SavedPattern(Result):
@@ -1772,6 +1869,8 @@ class SearchHit(Result):
     """The agent that it names. """
     author: str
     """Who wrote it. """
+    branch: str | None
+    """The git branch that it was recorded on, unless that was the main one. """
     confidence: float | None
     """From 0 to 1. """
     content: str
@@ -1800,6 +1899,8 @@ class SearchHit(Result):
     """The key under which a newer memory supersedes it. """
     kind: str | None
     """What sort of memory it is. """
+    learned_from: LearnedFrom | None
+    """The entries that a writer has drawn it from, unless someone stated it. """
     links: list[DeclaredLink]
     """The other links that it declares. """
     matched: bool
@@ -1810,6 +1911,8 @@ class SearchHit(Result):
     """Its name, or for a memory without one, the start of its content. """
     passage: str | None
     """Of a long memory, the passage that matched best. """
+    paths: list[str]
+    """The files and folders that it is about. """
     project_id: str | None
     """Its project, if it has one. """
     related_to: list[str]
@@ -1824,6 +1927,8 @@ class SearchHit(Result):
     """Its relevance, which compares only with others of the same search. """
     search_index: list[str]
     """Further words that a search finds it by. """
+    shared: bool
+    """Whether it has a file in its project's repository. """
     source: str | None
     """The conversation or document that it came from. """
     status: Literal["current", "expired", "superseded", "forgotten"]
@@ -1959,6 +2064,17 @@ class SessionTools(Result):
     """The names of all that are defined. """
 
 
+class SharedFile(Result):
+    """A memory or a note, and its file."""
+
+    author: str
+    """Who wrote it. """
+    file: str
+    """The file, relative to the workspace's root. It is empty if there was none to delete. """
+    id: str
+    """The id of the memory or the frame. """
+
+
 class SkippedElement(Result):
     """A linked element that an expansion passed over."""
 
@@ -2039,6 +2155,23 @@ class Stats(Result):
     """The store's folder. """
     user_id: str | None
     """The user that they are of. """
+
+
+class Synced(Result):
+    """What a sync has changed, or would."""
+
+    added: list[SharedFile]
+    """The memories and notes that were taken in. """
+    deleted: list[SharedFile]
+    """The files that were deleted, because their memory was forgotten or their note retracted. """
+    problems: list[FileProblem]
+    """The files that were passed over, in whole or in part. """
+    removed: list[str]
+    """The ids of those that were forgotten or retracted, because their file is gone. """
+    updated: list[SharedFile]
+    """The memories that took their file's correction. """
+    written: list[SharedFile]
+    """The files that took their memory's correction. """
 
 
 class Tool(Result):
@@ -2205,3 +2338,31 @@ class Verification(Result):
     """Whether everything checked out. """
     position: int
     """The last position up to which the chain holds. """
+
+
+class WhyNot(Result):
+    """Why a context lacks a memory, a note or a file."""
+
+    explanation: str
+    """The same in a sentence, with its details. """
+    reason: Literal[
+        "served",
+        "not_written_yet",
+        "forgotten",
+        "superseded",
+        "expired",
+        "inactive",
+        "retracted",
+        "other_project",
+        "other_user",
+        "other_repo",
+        "other_task",
+        "other_agent",
+        "low_confidence",
+        "not_linked",
+        "no_match",
+        "budget",
+        "ignored",
+        "not_readable",
+    ]
+    """The cause. """

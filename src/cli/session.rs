@@ -335,9 +335,9 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             request.cursor = cursor;
             let row = |it: &Session| {
                 line(&format!(
-                    "{}  {} entries  {:.0}  {}",
+                    "{}  {}  {:.0}  {}",
                     it.id,
-                    it.entries,
+                    fields::tally(&[(it.entries, "entry", "entries")]),
                     it.updated_at,
                     it.project_id.as_deref().unwrap_or("-")
                 )) + &fields::of_user(&it.user_id)

@@ -132,7 +132,13 @@ impl SharedMemory {
     }
 
     fn from_parts(mut fields: Fields, body: &str, stem: &str) -> Result<(Self, Vec<String>)> {
-        let (content, details) = body.split_once(&format!("\n{DETAILS}\n")).unwrap_or((body, ""));
+        let is_a_line = |&at: &usize| {
+            let rest = body[at + DETAILS.len()..].lines().next().unwrap_or_default();
+            body[..at].ends_with('\n') && rest.trim().is_empty()
+        };
+        let parting = body.match_indices(DETAILS).map(|it| it.0).find(is_a_line);
+        let (content, details) =
+            parting.map_or((body, ""), |at| (&body[..at], &body[at + DETAILS.len()..]));
         let memory = Self {
             id: fields.text("id")?.unwrap_or_else(|| stem.into()),
             name: fields.text("name")?.unwrap_or_default(),

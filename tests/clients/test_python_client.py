@@ -70,7 +70,9 @@ async def test_every_default_tool(connect, tmp_path):
         await call(client, "remember", id="backup", content="Dump it nightly")
         await call(client, "update_memory", id="db", content="Orders are in PostgreSQL")
         await call(client, "link", **{"from": "db", "to": "backup"})
-        await call(client, "write_note", path="pay.py", content="Amounts are cents.")
+        note = await call(client, "write_note", path="pay.py", content="Amounts are cents.")
+        reviewed = await call(client, "review_note", frame_id=note["frame_id"], still_true=True)
+        assert reviewed["state"] == "fresh"
 
         found = await call(client, "search_memories", query="orders", limit="5")
         assert [memory["id"] for memory in found["memories"]] == ["db"]

@@ -61,7 +61,8 @@ for (const [mode, revision] of revisions) {
     await call("remember", { id: "backup", content: "Dump it nightly" });
     await call("update_memory", { id: "db", content: "Orders are in PostgreSQL" });
     await call("link", { from: "db", to: "backup" });
-    await call("write_note", { path: "pay.ts", content: "Amounts are cents." });
+    const { frame_id } = await call("write_note", { path: "pay.ts", content: "Amounts are cents." });
+    assert.equal((await call("review_note", { frame_id, still_true: true })).state, "fresh");
 
     assert.equal((await call("search_memories", { query: "orders", tags: ["db"] })).total, 1);
     assert.equal((await call("get_element", { id: "db" })).revision, 2);

@@ -143,7 +143,10 @@ fn a_file_stays_in_its_project_and_cannot_replace_what_is_not_shared() {
             format!("---\n{fields}\n---\n{name}\n"),
         );
     }
-    shop.0.write("shop/.annal/memories/typed.md", "\u{feff}Typed by hand.\r\n");
+    shop.0.write(
+        "shop/.annal/memories/typed.md",
+        "\u{feff}Typed by hand. \r\n<!-- details --> \r\nMore\r\n",
+    );
     assert_eq!(shop.json("sync")["problems"].as_array().unwrap().len(), 3);
     assert_eq!(contents(&shop, ""), ["Everywhere", "Mine", "Typed by hand.", "a"]);
     assert_eq!(contents(&shop, "--project other"), ["Everywhere"]);

@@ -10,14 +10,15 @@ use foldhash::HashSet;
 
 use crate::index::text::{Hit, is_stop_word, overlap_beyond};
 
-const OF_ANY_REQUEST: &str = "actually add added adding agreed ahead already always another anything \
-    back better bit bug change changed changes check code continue create decide decided decision \
-    done else error everything explain file files find fine first fix fixed function get give go going \
-    good got great hello help here hey hi implement instead issue keep know last let lets like look \
-    make many maybe mean much need needs never new next now ok okay one out please problem proceed \
-    project quick really remember right run say see set show something sounds start still stuff sure \
-    take tell test tests thank thanks thing things think today try up update use used uses using want \
-    way well work working works write wrong yeah yep yes";
+const OF_ANY_REQUEST: &str = "\
+    actually add added adding agreed ahead already always another anything back better bit bug \
+    change changed changes check code continue create decide decided decision done else error \
+    everything explain fast faster file files find fine first fix fixed function get give go going \
+    good got great hello help here hey hi implement instead issue keep know last let lets like \
+    look make many maybe mean much need needs never new next now ok okay one out please problem \
+    proceed project quick really refactor remember right run say see set show slow something \
+    sounds start still stuff sure take tell test tests thank thanks thing things think today try \
+    up update use used uses using want way well work working works write wrong yeah yep yes";
 /// Of a long prompt, this much of its start and of its end is read. What lies between was pasted.
 const END_BYTES: usize = 1000;
 /// A topic of more words than this shares one with almost anything.

@@ -416,7 +416,8 @@ fn every_command_has_the_name_and_the_digest_that_it_was_released_with() {
     let declared = row.captures_iter(&sources).map(|it| it.get(1).unwrap().as_str());
     assert_eq!(BTreeSet::from_iter(declared), pins.iter().map(|pin| pin.1).collect(), "pin every command");
     let changed = pins.iter().filter(|((name, digest), old_name, old)| name != old_name || digest != old);
-    assert_eq!(Vec::from_iter(changed.map(|pin| &pin.0)), [&("", String::new()); 0]);
+    let changed = Vec::from_iter(changed.map(|pin| &pin.0));
+    assert!(changed.is_empty(), "these are now {changed:?}");
 }
 
 /// Stores hold these too, since they are what a key is now stored with.

@@ -68,13 +68,17 @@ check("a learned memory is marked, and shows the entries that it cites", async (
   site.write("../learning/annal.toml", 'project = "learning"');
   site.write("../store/config.toml", `
     providers.local = { provider_type = "openai", model = "small", endpoint = "http://127.0.0.1:${model.address().port}" }
-    agents.docs = { role = "Writer", provider = "local", system_prompt = "Be brief.", metadata = { user_prompt_file = "File", user_prompt_directory = "Folder" } }`);
+    [agents.docs]
+    role = "Writer"
+    provider = "local"
+    system_prompt = "Be brief."
+    metadata = { user_prompt_file = "File", user_prompt_directory = "Folder" }`);
   const learned = await site.runIn("learning", "session", "learn", "setup", "--json").finally(() => model.close());
   const { id } = JSON.parse(learned).created[0];
   await site.runIn("learning", "memory", "update", id, "--path", "package.json", "--branch", "main");
   await site.runIn("learning", "memory", "share", id);
   await visit(page, "queue?project=learning");
-  await shows(page.locator("tbody"), "Learning from setup");
+  await shows(page.locator("tbody"), "Entries of setup");
   await visit(page, "memories?project=learning");
   await shows(page.locator("tbody tr"), "learned");
   await follow(link(page, "Use pnpm, never npm"));

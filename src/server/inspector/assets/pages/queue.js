@@ -18,11 +18,11 @@ const MOST = 200;
 /** @param {string} error */
 const errorText = (error) => h("div", { class: "muted" }, stored(error, "prose", 600));
 
-/** A job that learns has an empty path, and one that summarises has none. @param {Job} job */
+/** A job that has no path summarises a session, or learns from it. @param {Job} job */
 function task({ path, session, user_id }) {
   if (path) return fileLink(path);
   const source = session !== null && h("a", { href: address("sessions", session, ofUser(user_id)) }, brief(session, 60));
-  return path === "" ? ["Learning from ", source || "a session"] : source && ["Summary of ", source];
+  return source && ["Entries of ", source];
 }
 
 /** @param {Job} job */

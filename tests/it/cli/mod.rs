@@ -58,7 +58,7 @@ impl Home {
         }
         command.env("ANNAL_STORE", self.path("store"));
         // `setup` opens no store, and refuses an upstream that the server would not be given.
-        let upstream = upstream_of(&self.path("store")).filter(|_| !line.starts_with("setup "));
+        let upstream = upstream_of(&self.path("store")).filter(|_| !line.contains("setup "));
         command.envs(upstream.map(|url| ("ANNAL_UPSTREAM", url)));
         command
     }

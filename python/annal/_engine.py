@@ -88,10 +88,12 @@ class AsyncEngine(AsyncOperations):
         self, namespace: str, key: str, value: bytes | None, *, if_revision: int | None = None
     ) -> int:
         """Put a value of host state, or with None delete it. Gives its revision."""
-        return await in_thread(self.sync.put_value, namespace, key, value, if_revision=if_revision)
+        return await in_thread(
+            self.blocking.put_value, namespace, key, value, if_revision=if_revision
+        )
 
     @property
-    def sync(self) -> Engine:
+    def blocking(self) -> Engine:
         """Its blocking twin."""
         return Engine(self._backend, self._scope)
 
@@ -109,7 +111,7 @@ class AsyncEngine(AsyncOperations):
 
 
 def blocking(engine: Engine | AsyncEngine) -> Engine:
-    return engine if isinstance(engine, Engine) else engine.sync
+    return engine if isinstance(engine, Engine) else engine.blocking
 
 
 def open(

@@ -121,7 +121,7 @@ impl Workspace {
         };
         let git_dir = as_in_the_main_worktree(&own_git_dir);
         // An `annal.toml` that is not committed yet still speaks for the other worktrees.
-        let main_tree = git_dir.parent().filter(|_| git_dir.ends_with(".git"));
+        let main_tree = main_tree(&git_dir);
         let mut named = None;
         for folder in [Some(&*self.root), Some(work_tree), main_tree].into_iter().flatten() {
             named = named.map_or_else(|| named_project(folder), |named| Ok(Some(named)))?;
@@ -153,7 +153,7 @@ impl Workspace {
     pub fn is_recorded(&self) -> Result<bool> {
         let (work_tree, git_dir) = repository(&self.root).unzip();
         let git_dir = git_dir.map(|own| as_in_the_main_worktree(&own));
-        let main_tree = git_dir.as_deref().filter(|it| it.ends_with(".git")).and_then(Path::parent);
+        let main_tree = git_dir.as_deref().and_then(main_tree);
         for folder in [Some(&*self.root), work_tree, main_tree].into_iter().flatten() {
             if Settings::read(&folder.join(FILE_NAME))?.hooks.record == Some(false) {
                 return Ok(false);
@@ -230,6 +230,11 @@ fn repository(dir: &Path) -> Option<(&Path, PathBuf)> {
         git_dir = git_dir.join(common.trim());
     }
     Some((work_tree, git_dir.canonicalize().ok()?))
+}
+
+/// None for a submodule or a bare repository.
+fn main_tree(git_dir: &Path) -> Option<&Path> {
+    git_dir.parent().filter(|_| git_dir.ends_with(".git"))
 }
 
 /// A submodule has a git folder in each worktree, `.git/worktrees/NAME/modules/…`, and is one project.

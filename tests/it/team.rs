@@ -6,7 +6,7 @@ use crate::hooks::Shop;
 
 fn files(shop: &Shop) -> Vec<(String, String)> {
     let (root, mut all) = (shop.0.path("shop"), Vec::new());
-    for file in ignore::WalkBuilder::new(root.join(".annal")).standard_filters(false).build() {
+    for file in walkdir::WalkDir::new(root.join(".annal")) {
         if let Ok(file) = file
             && let Ok(text) = std::fs::read_to_string(file.path())
         {

@@ -94,10 +94,7 @@ impl Shop {
         messages.as_array().unwrap().iter().map(text).collect()
     }
 
-    /// Whether any file of the store has these bytes, or its log reads so.
     fn has_stored(&self, text: &str) -> bool {
-        let files = ignore::WalkBuilder::new(self.0.path("store")).standard_filters(false).build();
-        let mut contents = files.filter_map(|file| std::fs::read(file.unwrap().path()).ok());
-        contents.any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+        crate::users::holds(&self.0.path("store"), text)
     }
 }

@@ -46,9 +46,9 @@ impl Store {
         // Another process may be at it already, for as long as the store's size demands.
         let _alone = self.rebuild_lock(self.options.lock_timeout.saturating_mul(20))?;
         if self.writer()?.views_version()? < self.schema.version {
-            tracing::info!(
-                schema = self.schema.version,
-                "rebuilding the views of an older release"
+            tracing::warn!(
+                "upgrading the store {} from an older release, which cannot open it afterwards",
+                self.dir().display()
             );
             self.rebuild_tables(self.schema.views, &|_, _| {})?;
         }

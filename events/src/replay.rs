@@ -1,9 +1,8 @@
 //! Folding a whole log into empty tables.
 
-use std::io;
-use std::panic::resume_unwind;
-use std::thread::{Builder, ScopedJoinHandle};
+use std::sync::{Mutex, PoisonError};
 
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use redb::WriteTransaction;
 
 use crate::chain::PAGE;
@@ -23,6 +22,9 @@ const WORTH_THREADS: usize = 256;
 pub(crate) struct Replay<'v> {
     /// Each with the name of its table.
     views: Vec<(&'v View, String, Tail)>,
+    /// One for each view. An allocator keeps what a thread frees for that thread, so a view that moved
+    /// between threads would leave its memory behind in each.
+    threads: Option<ThreadPool>,
     /// The last record that has been folded.
     pub position: u64,
 }
@@ -30,7 +32,7 @@ pub(crate) struct Replay<'v> {
 impl<'v> Replay<'v> {
     pub(crate) fn new(views: &[&'v View], table_name: impl Fn(&View) -> String) -> Self {
         let views = views.iter().map(|&view| (view, table_name(view), Tail::default())).collect();
-        Self { views, position: 0 }
+        Self { views, threads: None, position: 0 }
     }
 
     /// Folds the next page of `log`. Says whether it has stored rows, as it does at the log's end.
@@ -53,20 +55,26 @@ impl<'v> Replay<'v> {
             *tail = table.tail;
             Ok(())
         };
-        if page.len() < WORTH_THREADS {
+        if page.len() < WORTH_THREADS || self.views.len() < 2 {
             self.views.iter_mut().try_for_each(fold)?;
         } else {
-            let errors: Vec<_> = std::thread::scope(|scope| {
-                let spawn =
-                    |view| Builder::new().spawn_scoped(scope, move || catch_panic(|| fold(view)));
-                let threads: Vec<_> = self.views.iter_mut().map(spawn).collect();
-                let join = |thread: io::Result<ScopedJoinHandle<'_, Result<()>>>| {
-                    thread?.join().unwrap_or_else(|panic| resume_unwind(panic))
-                };
-                threads.into_iter().filter_map(|thread| join(thread).err()).collect()
+            let threads = match &mut self.threads {
+                Some(threads) => threads,
+                none => none.insert(start_threads(self.views.len())?),
+            };
+            let views: Vec<_> = self.views.iter_mut().map(Mutex::new).collect();
+            let folded = threads.broadcast(|thread| {
+                let mut view = views[thread.index()].lock().unwrap_or_else(PoisonError::into_inner);
+                catch_panic(|| fold(&mut view))
             });
-            errors.into_iter().min_by_key(StoreError::lacks_its_cause).map_or(Ok(()), Err)?;
+            let errors = folded.into_iter().filter_map(Result::err);
+            errors.min_by_key(StoreError::lacks_its_cause).map_or(Ok(()), Err)?;
         }
         Ok(must_store)
     }
+}
+
+fn start_threads(count: usize) -> Result<ThreadPool> {
+    let threads = ThreadPoolBuilder::new().num_threads(count).build();
+    threads.map_err(|error| StoreError::Io(format!("a thread could not be started: {error}")))
 }

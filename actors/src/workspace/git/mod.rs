@@ -51,7 +51,8 @@ impl Rules {
         let mut folder = top.to_owned();
         for name in root.strip_prefix(top).into_iter().flatten() {
             rules.read_gitignore(&folder, warnings);
-            rules.prefix.extend(name.as_encoded_bytes().iter().chain(b"/"));
+            let spelt = rules.repository.spelt(name.as_encoded_bytes());
+            rules.prefix.extend(spelt.iter().chain(b"/"));
             folder.push(name);
         }
         rules
@@ -89,12 +90,14 @@ impl Rules {
     }
 
     pub(super) fn keeps_file(&self, name: &[u8]) -> bool {
+        let name: &[u8] = &self.repository.spelt(name);
         let path = [&self.prefix, name].concat();
         !self.matches(&path, false) || self.repository.tracks(&path)
     }
 
     /// The rules for a subfolder, unless git would not look into it.
     pub(super) fn within(&self, name: &[u8]) -> Option<Self> {
+        let name: &[u8] = &self.repository.spelt(name);
         let prefix = [&self.prefix, name, b"/"].concat();
         let path = &prefix[..prefix.len() - 1];
         let is_ignored = self.matches(path, true);

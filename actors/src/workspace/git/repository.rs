@@ -1,10 +1,12 @@
 //! What holds for a whole repository: its settings, its excludes and its tracked files.
 
+use std::borrow::Cow;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use gix_ignore::glob::pattern::Case;
+use unicode_normalization::UnicodeNormalization;
 
 use super::config::{self, Config};
 use super::index;
@@ -19,6 +21,8 @@ pub(super) struct Repository {
     git_dir: Option<PathBuf>,
     hash_bytes: usize,
     pub case: Case,
+    /// On macOS, git composes the accents of a name before it matches or tracks it.
+    composes: bool,
     pub excludes: Patterns,
     /// Sorted, and in lower case if case is ignored. It is read only once a pattern has matched.
     tracked: OnceLock<Vec<Vec<u8>>>,
@@ -71,9 +75,20 @@ impl Repository {
                 20
             },
             case: if config.is_on("core.ignorecase") { Case::Fold } else { Case::Sensitive },
+            composes: cfg!(target_os = "macos") && config.is_on("core.precomposeunicode"),
             excludes: Patterns::join(lists),
             tracked: OnceLock::new(),
         }
+    }
+
+    /// A name on disk, as git spells it.
+    pub(super) fn spelt<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.composes
+            && let Ok(text) = std::str::from_utf8(name)
+        {
+            return Cow::Owned(text.nfc().collect::<String>().into_bytes());
+        }
+        Cow::Borrowed(name)
     }
 
     fn folded(&self, mut path: Vec<u8>) -> Vec<u8> {
@@ -103,5 +118,21 @@ impl Repository {
     /// `prefix` ends in a `/`.
     pub(super) fn tracks_within(&self, prefix: &[u8]) -> bool {
         self.tracked_after(prefix).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Patterns, Repository};
+    use crate::workspace::git::Rules;
+
+    #[test]
+    fn a_composed_pattern_ignores_a_decomposed_name_only_where_git_composes_names() {
+        for composes in [false, true] {
+            let excludes = Patterns::parse("caf\u{e9}".as_bytes());
+            let rules = Rules::at_top(Repository { composes, excludes, ..Repository::default() });
+            let name = "cafe\u{301}".as_bytes();
+            assert_eq!([!rules.keeps_file(name), rules.within(name).is_none()], [composes; 2]);
+        }
     }
 }

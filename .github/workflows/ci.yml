@@ -54,7 +54,7 @@ jobs:
           cargo test --workspace --locked --no-run
           PATH=$PWD/target/debug:$PATH
           annal memory add "Orders are stored in PostgreSQL"
-          annal context build --scan "How is a dead worker's job taken over?" | grep worker_lock.rs
+          annal context build --scan "How is a dead worker's job taken over?" | grep 'worker_lock[.]rs'
           annal backup "$RUNNER_TEMP/backup"
           annal purge
           annal verify

@@ -38,7 +38,7 @@ jobs:
         run: |
           cargo install --locked --path . --root installed
           installed/bin/annal --store "$RUNNER_TEMP/store" context build --scan \
-            "How is a dead worker's job taken over?" | grep worker_lock.rs
+            "How is a dead worker's job taken over?" | grep 'worker_lock[.]rs'
           mkdir dist "$NAME"
           cp installed/bin/* README.md LICENSE-* "$NAME"
           tar -czf "dist/$NAME.tar.gz" "$NAME"

@@ -5,15 +5,18 @@
 //! before. So a request is its last step and its other fields, and its exact bytes can be put together again.
 //!
 //! `wire` takes a request apart, `meaning` tells when two spellings are one message, `place` finds the session
-//! that a history belongs to, and `text` stores a text without repeating what entries already have.
+//! that a history belongs to, `store` puts it there, and `text` stores a text without repeating what entries
+//! already have.
 
 mod decide;
+mod events;
 mod meaning;
 mod place;
 mod playback;
 mod query;
 mod reply;
 mod request;
+mod store;
 mod text;
 mod usage;
 mod view;

@@ -204,7 +204,7 @@ impl Exchange {
                         || seen.is_none()
                             && revisions(history).any(|it| it.shared && is_same(it))) =>
             {
-                self.record.note(key, file, Seen::File(digest));
+                self.record.note(key, file, digest);
                 return match direction {
                     Direction::Both => self.send_out(file, &memory, history).await,
                     Direction::In => Ok(()),
@@ -212,7 +212,7 @@ impl Exchange {
             }
             history => self.take_in(file, memory, history.as_ref()).await?,
         }
-        self.record.note(key, file, Seen::File(digest));
+        self.record.note(key, file, digest);
         Ok(())
     }
 
@@ -322,7 +322,7 @@ impl Exchange {
             self.engine.update_element(mark).await?;
             self.folder.write(file, &text)?;
         }
-        self.record.note(memory_key(&own.id), file, Seen::File(memory.digest()));
+        self.record.note(memory_key(&own.id), file, memory.digest());
         Ok(shared_file(file, &memory))
     }
 

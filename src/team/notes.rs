@@ -17,9 +17,9 @@ fn ids_of(note: &ImportedFrame) -> Vec<String> {
     note.frame_id.iter().cloned().chain([derived]).collect()
 }
 
-/// Whether a note has a file is all that is kept of it.
-fn there() -> Seen {
-    Seen::File(Hash::default())
+/// Whether a note has a file is all that is kept of it, so all files have this digest.
+fn any_digest() -> Hash {
+    Hash::default()
 }
 
 impl Exchange {
@@ -68,7 +68,7 @@ impl Exchange {
         for id in ids_of(&note) {
             let key = note_key(&id);
             let [was_here, was_removed] =
-                [there(), Seen::Gone].map(|it| self.record.has_had(&key, it));
+                [Seen::File(any_digest()), Seen::Gone].map(|it| self.record.has_had(&key, it));
             let is_put_back = self.record.seen(&key) == Some(Seen::Gone);
             match found(self.engine.frame(&id).await)? {
                 // One that was erased comes back only if someone asks.
@@ -88,7 +88,7 @@ impl Exchange {
                     return Ok(id);
                 }
                 Some(_) => {
-                    self.record.note(note_key(&id), file, there());
+                    self.record.note(note_key(&id), file, any_digest());
                     return Ok(id);
                 }
             }
@@ -112,7 +112,7 @@ impl Exchange {
                 .write(ImportFrames { site, frames, allow_secrets: false, input, are_own: false })
                 .await?;
         }
-        self.record.note(note_key(&id), file, there());
+        self.record.note(note_key(&id), file, any_digest());
         self.synced.added.push(SharedFile { id: id.clone(), file: file.into(), author });
         Ok(id)
     }
@@ -151,7 +151,7 @@ impl Exchange {
             .map_err(|error| error.with_hint("write the note again without the credential"))?;
         read_note(&text, &file)?;
         self.folder.write(&file, &text)?;
-        self.record.note(note_key(id), &file, there());
+        self.record.note(note_key(id), &file, any_digest());
         self.record.note_made(note_key(id));
         self.save().map(|()| SharedFile { id: id.into(), file, author })
     }

@@ -103,10 +103,11 @@ impl Record {
         self.stored.items.get(key)?.branches.get(&self.branch).copied()
     }
 
-    pub(super) fn note(&mut self, key: String, file: &str, seen: Seen) {
+    /// The branch that is checked out has this file.
+    pub(super) fn note(&mut self, key: String, file: &str, digest: Hash) {
         let item = self.stored.items.entry(key).or_default();
         item.file = Hash::of(file);
-        item.branches.insert(self.branch.clone(), seen);
+        item.branches.insert(self.branch.clone(), Seen::File(digest));
     }
 
     /// On any branch.

@@ -1,5 +1,6 @@
 //! Replacing the credentials in a message.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use annal_events::Json;
@@ -17,8 +18,9 @@ pub(crate) fn is_encoded(text: &str) -> bool {
             && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"+/=-_".contains(&it))
 }
 
-/// `name` is that of the field whose value it is, which is part of one form.
-fn in_text(name: &str, text: &str) -> (String, u64) {
+/// The text less its credentials, and their count. `name` is that of the field whose value it is,
+/// which is part of one form.
+fn in_text<'t>(name: &str, text: &'t str) -> (Cow<'t, str>, u64) {
     // A key may have been cut off, so its last line is not needed.
     static KEY: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
@@ -50,9 +52,7 @@ fn in_text(name: &str, text: &str) -> (String, u64) {
         }
         done = done.max(secret.end);
     }
-    if count > 0 {
-        clean += &text[done..];
-    }
+    let clean = if count == 0 { Cow::Borrowed(text) } else { Cow::Owned(clean + &text[done..]) };
     (clean, count)
 }
 
@@ -66,8 +66,8 @@ pub(crate) fn redact_typed(text: &str) -> String {
         ))
         .expect("the pattern is valid")
     });
-    let (clean, found) = in_text("", text);
-    let masked = mask("", if found == 0 { text } else { &clean });
+    let (clean, _) = in_text("", text);
+    let masked = mask("", &clean);
     let redacted = TOLD.replace_all(&masked, |told: &regex::Captures<'_>| {
         let word = told[2].trim_end_matches('.');
         let is_a_value = word.contains(|it: char| it.is_ascii_digit())

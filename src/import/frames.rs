@@ -83,9 +83,15 @@ pub(crate) async fn frames(
     };
     let checker = chunk(Vec::new(), Hash::default());
     let fill = move |store: &annal_events::Store, _: &_| {
-        let check = |piece: Piece<'_>| match piece {
-            Piece::Item(item) => store.read(|views| checker.check(views, &access, &frame(item)?)),
-            Piece::Envelope(envelope) => check_user(&envelope.json, None),
+        let name = input.name().to_owned();
+        let check = |piece: Piece<'_>| {
+            let (item, checked): (_, Result<()>) = match piece {
+                Piece::Item(item) => {
+                    (item, store.read(|views| checker.check(views, &access, &frame(item)?)))
+                }
+                Piece::Envelope(envelope) => (envelope, check_user(&envelope.json, None)),
+            };
+            checked.map_err(|error| error.at(item.place(&name)))
         };
         Spool::fill(input, |input, emit| split(input, &SHAPE, emit), check)
     };

@@ -166,6 +166,18 @@ impl Reader {
         let name = request.input.name().to_owned();
         let read =
             |input, emit: &mut dyn FnMut(Piece<'_>) -> Result<()>| read(input, access, tally, emit);
+        let mut survey_envelope = |envelope: &Json| -> Result<()> {
+            let mut fields = Fields::of(envelope)?;
+            if fields.has("content") {
+                return Err(Error::invalid("a memory cannot also be a list of memories")
+                    .with_hint("move its `content` into an item of the list, or rename the list"));
+            }
+            let is_pack = fields.has("schema_version") || fields.has("project_id");
+            pack_projects.push(is_pack.then_some(fields.text("project_id")?));
+            // A pack names the user that it was made for, and has shared memories too.
+            users.push(fields.user()?.filter(|_| !fields.has("schema_version")));
+            Ok(())
+        };
         let spool = Spool::fill(request.input, read, |piece| match piece {
             Piece::Item(item) => {
                 let surveyed = Fields::of(&item.json).and_then(|it| match mem0::is_memory(&it) {
@@ -180,18 +192,7 @@ impl Reader {
                 Ok(())
             }
             Piece::Envelope(envelope) => {
-                let mut fields = Fields::of(&envelope.json)?;
-                if fields.has("content") {
-                    return Err(Error::invalid("a memory cannot also be a list of memories")
-                        .with_hint(
-                            "move its `content` into an item of the list, or rename the list",
-                        ));
-                }
-                let is_pack = fields.has("schema_version") || fields.has("project_id");
-                pack_projects.push(is_pack.then_some(fields.text("project_id")?));
-                // A pack names the user that it was made for, and has shared memories too.
-                users.push(fields.user()?.filter(|_| !fields.has("schema_version")));
-                Ok(())
+                survey_envelope(&envelope.json).map_err(|error| error.at(envelope.place(&name)))
             }
         })?;
         if spool.items == 0 {

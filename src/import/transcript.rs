@@ -174,8 +174,9 @@ impl Transcript {
                 if item.envelope.is_none() {
                     held.start = held.end;
                 }
-                let (message, _, redacted) = message(item, allow_secrets)?;
-                match tally.sift(check_message(&message).map_err(|it| it.at(item.place(&name))))? {
+                let placed = |error: Error| error.at(item.place(&name));
+                let (message, _, redacted) = message(item, allow_secrets).map_err(placed)?;
+                match tally.sift(check_message(&message).map_err(placed))? {
                     Some(()) => {
                         tally.report().redacted += redacted;
                         tally.accept(1);
@@ -187,13 +188,15 @@ impl Transcript {
             Piece::Envelope(item) => {
                 let own = held.clone();
                 held.start = held.end;
-                let names = Vec::from_iter(item.json.fields()?.into_iter().map(|(name, _)| name));
+                let placed = |error: Error| error.at(item.place(&name));
+                let fields = item.json.fields().map_err(|error| placed(error.into()))?;
+                let names = Vec::from_iter(fields.into_iter().map(|(name, _)| name));
                 if names.iter().any(|name| name == "messages") {
                     unknown.extend(
                         names.into_iter().filter(|it| KNOWN.split(' ').all(|own| own != it)),
                     );
                 }
-                envelope.absorb(&item.json, own)
+                envelope.absorb(&item.json, own).map_err(placed)
             }
         };
         let read = |input: Input, emit: &mut dyn FnMut(Piece<'_>) -> Result<()>| match input

@@ -20,6 +20,7 @@ pub(crate) struct Spool {
 
 impl Spool {
     /// Takes all that `read` gives to the function it is passed, and shows it to `survey` on the way.
+    /// Both name the place of a fault themselves.
     pub(crate) fn fill(
         input: Input,
         read: impl FnOnce(Input, &mut dyn FnMut(Piece<'_>) -> Result<()>) -> Result<()>,
@@ -35,10 +36,7 @@ impl Spool {
                 rmp_serde::encode::write(&mut file, item).map_err(StoreError::from)?;
                 items += 1;
             }
-            let place = || item.place(&name);
-            survey(piece).map_err(|it| {
-                if it.to_string().starts_with(&place()) { it } else { it.at(place()) }
-            })
+            survey(piece)
         })?;
         let file = BufReader::new(file.into_inner().map_err(|error| error.into_error())?);
         let mut spool =

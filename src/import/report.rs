@@ -140,6 +140,14 @@ impl Tally {
         }
     }
 
+    /// Runs all the checks, and skips nothing that is invalid, whatever the settings say.
+    pub(super) fn strictly<T>(&self, check: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let settings = ImportSettings { skip_invalid: false, ..self.settings.clone() };
+        let (checked, report) = Self::run(settings, check)?;
+        *self.report() = report;
+        Ok(checked)
+    }
+
     pub(super) fn report(&self) -> RefMut<'_, ImportReport> {
         self.report.borrow_mut()
     }

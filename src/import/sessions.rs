@@ -21,14 +21,14 @@ fn check(
     tally: &Tally,
 ) -> Result<Checked> {
     let (name, named) = (input.name().to_owned(), tally.settings.format);
-    let own = |input| {
+    let own = |input: Input, tally: &Tally| -> Result<Checked> {
         tally.read_as(ImportFormat::Messages);
         Ok(Checked::Own(Box::new(Transcript::checked(input, allow_secrets, tally)?)))
     };
     let foreign = |input, format| Conversations::checked(input, format, id, user, tally);
     if let Some(folder) = input.as_path().filter(|path| path.is_dir()).map(ToOwned::to_owned) {
         if folder.join(WINDOW_FILE).exists() {
-            return own(input);
+            return own(input, tally);
         }
         return foreign(input, None)?.map(Checked::Foreign).ok_or_else(|| {
             Error::invalid(format!("{name} has no {WINDOW_FILE}, and no transcripts"))
@@ -37,20 +37,12 @@ fn check(
     }
     let (found, input) = ImportFormat::of(input)?;
     match named.or(found) {
-        None | Some(ImportFormat::Messages) => own(input),
+        None | Some(ImportFormat::Messages) => own(input, tally),
         // Some items of the Responses form have the keys of a memory, and a file may be misnamed.
         Some(format) if named.is_none() && !format.has_messages() => {
-            let strict = Tally::run(ImportSettings::default(), |strict| {
-                Transcript::checked(input, allow_secrets, strict)
-            });
-            let (transcript, report) =
-                strict.map_err(|error| match error.code().is_bad_input() {
-                    true => format.misplaced(&name),
-                    false => error,
-                })?;
-            tally.read_as(ImportFormat::Messages);
-            tally.report().redacted = report.redacted;
-            Ok(Checked::Own(Box::new(transcript)))
+            tally.strictly(|strict| own(input, strict)).map_err(|error| {
+                if error.code().is_bad_input() { format.misplaced(&name) } else { error }
+            })
         }
         format => foreign(input, format)?.map(Checked::Foreign).ok_or_else(|| {
             let report = tally.report();

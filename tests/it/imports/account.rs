@@ -136,3 +136,18 @@ async fn an_item_of_an_array_that_is_too_large_can_be_passed_over() {
     let imported = memories_with(&store, &file, ImportSettings::default().skip_invalid(true)).await;
     assert_eq!(counts(&imported.unwrap().report), [2, 1, 0, 1]);
 }
+
+#[tokio::test]
+async fn a_misnamed_transcript_has_the_same_account() {
+    let (store, folder) = (Store::new().await, tempfile::tempdir().unwrap());
+    let chat = r#"{"model": "x", "messages": [{"role": "user", "content": "Hi"}]}"#;
+    for name in ["chat.json", "chat.md"] {
+        write_file(&folder, name, chat);
+        let request = Import::new(Input::path(folder.path().join(name)));
+        let settings = ImportSettings::default().dry_run(true);
+        let report = store.import_sessions("s", request, settings).await.unwrap().report;
+        assert_eq!(counts(&report), [2, 1, 0, 1], "{name}");
+        assert!(report.dry_run && report.formats == [ImportFormat::Messages], "{name}");
+    }
+    assert_eq!(store.position().await, 0);
+}

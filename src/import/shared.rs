@@ -195,6 +195,11 @@ pub(crate) fn has_text(note: &Frame, text: &str) -> bool {
 /// It cannot pass for one that a provider made, or for one's own.
 pub(crate) fn read_note(text: &str, file: &str) -> Result<ImportedFrame> {
     let (mut fields, body) = parts(text, file)?;
+    if fields.user().map_err(|error| error.at(file))?.is_some() {
+        return Err(Error::invalid("a shared note cannot have `user_id`")
+            .at(file)
+            .with_hint("take it out; a shared note is for its whole project"));
+    }
     fields.set("content", Json::string(body));
     let note = frames::from_fields(fields).map_err(|error| error.at(file))?;
     Ok(ImportedFrame { provider: None, model: None, usage: None, retracted: false, ..note })

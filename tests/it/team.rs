@@ -251,3 +251,18 @@ fn a_teammate_s_note_is_served_beside_one_s_own_until_it_is_retracted() {
     bob.json("sync");
     assert!(served().contains("His note") && !served().contains("Her note"), "{}", served());
 }
+
+#[test]
+fn a_note_that_names_a_user_is_not_served_to_everyone() {
+    let (shop, file) = (Shop::new(), "shop/.annal/notes/money.md");
+    shop.0.write(file, "---\npath: src/money.rs\nuser_id: ada\n---\nIn cents\n");
+    let synced = shop.json("sync");
+    assert_eq!(synced["added"], json!([]));
+    assert_eq!(
+        synced["problems"][0]["error"],
+        ".annal/notes/money.md: a shared note cannot have `user_id`"
+    );
+
+    shop.0.write(file, "---\npath: src/money.rs\n---\nIn cents\n");
+    assert_eq!(shop.json("sync")["added"][0]["file"], ".annal/notes/money.md");
+}

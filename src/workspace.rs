@@ -123,7 +123,7 @@ impl Workspace {
         // An `annal.toml` that is not committed yet still speaks for the other worktrees.
         let main_tree = main_tree(&git_dir);
         let mut named = None;
-        for folder in [Some(&*self.root), Some(work_tree), main_tree].into_iter().flatten() {
+        for folder in self.folders_with_settings(Some(work_tree), main_tree) {
             named = named.map_or_else(|| named_project(folder), |named| Ok(Some(named)))?;
         }
         let id = |dir: &Path| {
@@ -137,6 +137,18 @@ impl Workspace {
         other_ids.retain(|other| *other != project && work_tree == self.root);
         let unnamed_since = made.and_then(|time| time.try_into().ok());
         Ok(Some(Origins { project, other_ids, unnamed_since }))
+    }
+
+    /// Where an `annal.toml` bears on this workspace, nearest first.
+    fn folders_with_settings<'a>(
+        &'a self,
+        work_tree: Option<&'a Path>,
+        main_tree: Option<&'a Path>,
+    ) -> Vec<&'a Path> {
+        let mut folders: Vec<_> =
+            [Some(&*self.root), work_tree, main_tree].into_iter().flatten().collect();
+        folders.dedup();
+        folders
     }
 
     pub(crate) fn branch(&self) -> Option<String> {
@@ -154,7 +166,7 @@ impl Workspace {
         let (work_tree, git_dir) = repository(&self.root).unzip();
         let git_dir = git_dir.map(|own| as_in_the_main_worktree(&own));
         let main_tree = git_dir.as_deref().and_then(main_tree);
-        for folder in [Some(&*self.root), work_tree, main_tree].into_iter().flatten() {
+        for folder in self.folders_with_settings(work_tree, main_tree) {
             if Settings::read(&folder.join(FILE_NAME))?.hooks.record == Some(false) {
                 return Ok(false);
             }

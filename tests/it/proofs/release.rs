@@ -175,6 +175,15 @@ async fn every_checked_in_store_opens_verifies_and_replays_byte_for_byte() {
     }
 }
 
+#[test]
+fn the_command_that_upgrades_a_store_says_so_and_the_next_does_not() {
+    let home = crate::cli::Home::new();
+    home.write(&format!("store/{FILE}"), first_store());
+    let said = [(); 2].map(|()| String::from_utf8(home.run("stats").stderr).unwrap());
+    assert!(said[0].contains("from an older release, which cannot open it afterwards"), "{said:?}");
+    assert_eq!(said[1], "");
+}
+
 #[tokio::test]
 async fn a_session_of_the_first_release_moves_to_the_present_layout_with_one_named_break() {
     let store = store_of(&first_store());

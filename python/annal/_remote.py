@@ -93,7 +93,7 @@ class Remote:
             name: it for name, it in [("project", project), ("user_id", user)] if it is not None
         }
         target = f"{self._url.path.rstrip('/')}{path}?{urlencode(_parameters(fields))}"
-        headers = {"authorization": self._authorization.encode()}
+        headers = {"authorization": self._authorization.encode(), "x-annal-hints": b"python"}
         if key is not None:
             headers["idempotency-key"] = key.encode()
         connection, cancel = self._connection(), cancel or Cancel()

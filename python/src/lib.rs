@@ -10,6 +10,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
+use annal::hint::FrontEnd;
 use annal::operations::{self, Call};
 use annal::{Bytes, Caller, Error, ErrorCode, Json, Options, Workspace, WriteState};
 use pyo3::prelude::*;
@@ -33,6 +34,7 @@ fn is_forked() -> bool {
 }
 
 fn failure(error: Error) -> PyErr {
+    let error = error.worded_for(FrontEnd::Python);
     Failure::new_err(
         Json::encode(&error).map_or_else(|_| error.to_string(), |json| json.to_string()),
     )

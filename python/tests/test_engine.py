@@ -60,6 +60,11 @@ def test_an_error_has_its_class_and_its_hint(engine):
         engine.remember("late")
 
 
+def test_a_hint_names_a_method(engine):
+    with pytest.raises(annal.NotFound, match=r"hint: `list_elements\(\)` shows"):
+        engine.get_memory("absent")
+
+
 def test_a_server_that_is_absent_or_refuses_the_token_says_so(server):
     assert annal.connect(f"{server}/#token={OWNER}").list_memories().total == 0
     with pytest.raises(annal.Unauthorized):

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use annal::hint::Hint;
+use annal::hint::{FrontEnd, Hint};
 use annal::operations::{Call, Reach, Signature, USER_ID};
 use annal::{Error, ErrorCode, Json, Result};
 use axum::Router;
 use axum::extract::{FromRequestParts, RawPathParams, Request};
-use axum::http::Method;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use tokio::time::timeout;
@@ -25,13 +25,24 @@ pub fn router(routes: Vec<Route>, server: &Arc<Server>) -> Router {
         let Signature { name, method, path, .. } = route.signature;
         let method = method.parse::<Method>().ok().and_then(|it| MethodFilter::try_from(it).ok());
         let (route, server) = (Arc::new(route), server.clone());
-        let handler = move |request| async move {
-            let response = answer(&route, &server, request).await.into_response();
+        let handler = move |request: Request| async move {
+            let front_end = front_end(request.headers());
+            let response = (answer(&route, &server, request).await)
+                .map_err(|Failure(status, error)| Failure(status, error.worded_for(front_end)))
+                .into_response();
             server.requests.count(name, response.status());
             response
         };
         router.route(path, on(method.expect("a usual method"), handler))
     })
+}
+
+/// The Python package asks for hints that name its methods instead of routes.
+fn front_end(headers: &HeaderMap) -> FrontEnd {
+    match headers.get("x-annal-hints") {
+        Some(value) if value == "python" => FrontEnd::Python,
+        _ => FrontEnd::Http,
+    }
 }
 
 async fn answer(
@@ -138,6 +149,6 @@ fn forbidden(message: &str) -> Error {
 pub async fn in_time<T>(server: &Server, work: impl Future<Output = T>) -> Result<T> {
     timeout(server.settings.timeout, work).await.map_err(|_| {
         Error::new(ErrorCode::Timeout, format!("the request took over {:?}", server.settings.timeout))
-            .with_hint("ask for less, or raise --timeout; a write may still have been made, so repeat it with the same Idempotency-Key")
+            .with_hint("ask for less, or have the server's --timeout raised; a write may still have been made, so repeat it with the same Idempotency-Key")
     })
 }

@@ -53,6 +53,36 @@ async fn no_hint_over_mcp_names_a_tool_or_an_argument_that_does_not_exist() {
     }
 }
 
+#[test]
+fn no_hint_in_python_names_a_method_or_an_argument_that_does_not_exist() {
+    let package = concat!(
+        include_str!("../../../python/annal/_engine.py"),
+        include_str!("../../../python/annal/_handle.py"),
+        include_str!("../../../python/annal/_operations.py"),
+    );
+    let names_only_what_exists = |hint: &str| {
+        let has = |text: String| package.contains(&text);
+        found(r"(\w+)\(\)", hint).iter().all(|name| has(format!("def {name}(")))
+            && found("`([a-z_]+)[`=]", hint).iter().all(|name| has(format!(" {name}: ")))
+            && !hint.contains("/v1/")
+            && !names_the_command_line(hint)
+    };
+    for wrong in ["call `retry()`", "pass `allow_secret=True`", "`GET /v1/jobs`", "pass --repo"] {
+        assert!(!names_only_what_exists(wrong), "{wrong}");
+    }
+    for hint in for_callers_of(FrontEnd::Python, "for whoever keeps the store: ") {
+        assert!(names_only_what_exists(&hint), "{hint}");
+    }
+}
+
+#[tokio::test]
+async fn a_server_words_its_hints_for_python_when_it_is_asked_to() {
+    let (served, line) = (Served::start(""), "GET /v1/memories/absent");
+    served.send(OWNER, line).await.refuses(404, "`GET /v1/elements` shows");
+    let request = served.request(line).bearer_auth(OWNER).header("X-Annal-Hints", "python");
+    super::Answer::to(request).await.refuses(404, "`list_elements()` shows");
+}
+
 #[tokio::test]
 async fn a_refused_key_leads_each_front_end_to_its_own_way_of_retrying() {
     let (provider, home) = (server([ResponseTemplate::new(401)]).await, Home::new());

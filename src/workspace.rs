@@ -19,6 +19,7 @@ const FILE_NAME: &str = "annal.toml";
 struct Settings {
     project: Option<String>,
     ignore: Vec<String>,
+    writers: BTreeMap<String, Agent>,
     agents: BTreeMap<String, Agent>,
     hooks: Hooks,
 }
@@ -176,7 +177,8 @@ impl Workspace {
 
     pub(crate) fn writers(&self) -> Result<Vec<Writer>> {
         let path = self.root.join(FILE_NAME);
-        agents::writers(Settings::read(&path)?.agents, &path)
+        let settings = Settings::read(&path)?;
+        agents::writers(settings.writers, settings.agents, &path)
     }
 
     /// Writes the project's id to `annal.toml`, so that it survives a move or a clone, and returns

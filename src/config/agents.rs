@@ -1,4 +1,5 @@
-//! `[agents.NAME]`, in the store's `config.toml` or a workspace's `annal.toml`.
+//! `[writers.NAME]`, in the store's `config.toml` or a workspace's `annal.toml`. `[agents.NAME]` is
+//! the same.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -35,11 +36,21 @@ struct Prompts {
     user_prompt_directory: Option<String>,
 }
 
-/// The agents that are writers, which is the default role.
-pub(crate) fn writers(agents: BTreeMap<String, Agent>, file: &Path) -> Result<Vec<Writer>> {
+/// The writers under both headings. A table is one unless it has another role.
+pub(crate) fn writers(
+    tables: BTreeMap<String, Agent>,
+    agents: BTreeMap<String, Agent>,
+    file: &Path,
+) -> Result<Vec<Writer>> {
+    if let Some(name) = agents.keys().find(|name| tables.contains_key(*name)) {
+        let twice = Error::invalid(format!("{name} is under both [writers] and [agents]"));
+        return Err(twice.at(file.display()).with_hint("keep one table of it, under [writers]"));
+    }
+    let tables = tables.into_iter().map(|(name, it)| ("writer", name, it));
+    let all = tables.chain(agents.into_iter().map(|(name, it)| ("agent", name, it)));
     let mut writers: Vec<Writer> = Vec::new();
-    for (name, agent) in agents.into_iter().filter(|(_, agent)| agent.role != Some(Role::Reader)) {
-        let place = format!("{}, agent {name}", file.display());
+    for (heading, name, agent) in all.filter(|(_, _, agent)| agent.role != Some(Role::Reader)) {
+        let place = format!("{}, {heading} {name}", file.display());
         let mut writer = Writer::new(agent.agent_id.unwrap_or(name));
         check_name("its id", &writer.id).map_err(|error| error.at(&place))?;
         if writer.id == OUTLINE || writers.iter().any(|other| other.id == writer.id) {

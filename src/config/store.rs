@@ -27,6 +27,7 @@ const OWN_FIELDS: [&str; 6] =
 struct Config {
     upstream: Option<String>,
     providers: BTreeMap<String, ProviderConfig>,
+    writers: BTreeMap<String, Agent>,
     agents: BTreeMap<String, Agent>,
     embeddings: Option<EmbeddingsConfig>,
     retention: Retention,
@@ -241,6 +242,6 @@ impl Options {
                 .map_err(|error| error.at(format!("{}, embeddings", path.display())))?;
             self.embedders.provider = Some(Arc::new(embeddings));
         }
-        Ok(writers(config.agents, &path)?.into_iter().fold(self, Self::writer))
+        Ok(writers(config.writers, config.agents, &path)?.into_iter().fold(self, Self::writer))
     }
 }

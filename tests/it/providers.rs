@@ -276,6 +276,8 @@ fn a_wrong_configuration_is_refused_with_its_place_and_without_any_key() {
             "agent twin: there is a writer named docs",
             "",
         ),
+        (with("") + "[writers.docs]", "docs is under both [writers] and [agents]", "keep one"),
+        (with("").replace("agents.docs", "writers.outline"), "writer outline: there is", ""),
         (
             with("").replace("user_prompt_file", "user_prompt"),
             "unknown field",
@@ -303,7 +305,7 @@ async fn a_workspace_may_bring_writers_but_no_provider() {
     };
     let agent =
         "provider = 'model'\nsystem_prompt = 'Theirs.'\nmetadata = { user_prompt_file = 'f' }";
-    desk.write("annal.toml", format!("[agents.docs]\n{agent}\n[agents.x]\nagent_id = 'team'\n{agent}\n[agents.bot]\nrole = 'Reader'"));
+    desk.write("annal.toml", format!("[agents.docs]\n{agent}\n[writers.x]\nagent_id = 'team'\n{agent}\n[agents.bot]\nrole = 'Reader'"));
     by(&desk, "team").await.unwrap();
     by(&desk, "docs").await.unwrap();
     let systems: Vec<_> = desk.model.prompts().into_iter().map(|prompt| prompt.system).collect();

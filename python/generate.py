@@ -104,6 +104,12 @@ def result(name: str, schema: Schema) -> Iterator[str]:
             yield f'    """{prose(description, 4)} """'
 
 
+def spelled(name: str, schema: Schema) -> str:
+    """The ends of a period are named as on the command line. `from` is a keyword."""
+    is_end = name in ("from", "to") and {"format": "date"} in schema.get("anyOf", [])
+    return f"{name}_date" if is_end else name
+
+
 def fields_of(path: str, operation: Schema) -> tuple[dict[str, Schema], list[str], bool]:
     """Its fields, those that are required with the path's first, and whether it takes a file."""
     own = [it for it in operation["parameters"] if "name" in it]
@@ -114,7 +120,8 @@ def fields_of(path: str, operation: Schema) -> tuple[dict[str, Schema], list[str
     body = content.get("application/json", {}).get("schema", {})
     required = re.findall(r"{(\w+)}", path) + body.get("required", [])
     required += [it["name"] for it in own if it["required"] and it["in"] == "query"]
-    return fields | body.get("properties", {}), required, "application/octet-stream" in content
+    fields = {spelled(*it): it[1] for it in (fields | body.get("properties", {})).items()}
+    return fields, required, "application/octet-stream" in content
 
 
 def method(route: str, operation: Schema, is_async: bool) -> Iterator[str]:

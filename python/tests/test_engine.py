@@ -19,7 +19,7 @@ def test_what_is_done_most(engine):
     )
     assert (memory.created_at, memory.tags, memory.expires_at) == (then, ["db"], None)
     assert engine.get_memory("a/b ü?").content == memory.content
-    (found,) = engine.search("where are orders", tags=["db"], to=date(2025, 3, 1)).memories
+    (found,) = engine.search("where are orders", tags=["db"], to_date=date(2025, 3, 1)).memories
     assert repr(found).startswith("SearchHit(id='a/b ü?', type='memory', name='Orders")
     assert pickle.loads(pickle.dumps(found)) == found
     context = engine.build_context("orders", budget=2000)

@@ -28,6 +28,11 @@ pub fn other_spelling(name: &str) -> Option<String> {
     }
 }
 
+/// The name that `from_date` or `to_date` stands for, if that field is a time.
+fn without_date(name: &str) -> Option<&str> {
+    name.strip_suffix("_date").filter(|short| ["from", "to"].contains(short))
+}
+
 /// The refusal of two values under the two spellings of a name.
 pub fn disagree(name: &str) -> Error {
     let short = name.strip_suffix("_id").unwrap_or(name);
@@ -86,7 +91,8 @@ impl Fields {
     /// The same, with the spelling that the request's type has.
     fn find(&self, name: &str) -> Option<(&String, &Field)> {
         let other = || self.fields.get_key_value(&other_spelling(name)?);
-        self.fields.get_key_value(name).or_else(other)
+        let time = || self.fields.get_key_value(without_date(name)?).filter(|(_, it)| it.is_time);
+        self.fields.get_key_value(name).or_else(other).or_else(time)
     }
 
     /// The request that these members make. An error names its field.
@@ -97,7 +103,7 @@ impl Fields {
             let (own, field) =
                 self.find(&name).ok_or_else(|| unknown(&name, self.fields.keys()))?;
             check(&field.schema, &value).map_err(|it| it.at(&name))?;
-            if !seen.insert(name.clone()) {
+            if !seen.insert(without_date(&name).unwrap_or(&name).to_owned()) {
                 return Err(repeated().at(name));
             }
             let value = match given.remove(own) {

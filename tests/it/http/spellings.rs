@@ -85,3 +85,21 @@ async fn a_repeat_in_the_other_spelling_is_the_same_request() {
     assert!(replies[0].status == 200 && replies[0] == replies[1], "{replies:?}");
     assert_eq!(served.position().await, 1);
 }
+
+#[tokio::test]
+async fn the_ends_of_a_period_may_be_named_as_on_the_command_line() {
+    let served = Served::start("");
+    let body = json!({"content": "orders", "created_at": "2025-03-01T12:00:00Z"});
+    served.ok(&format!("POST /v1/memories {body}")).await;
+    for (query, count) in [
+        ("from_date=2025-03-01&to_date=2025-03-01", 1),
+        ("from_date=2025-03-02", 0),
+        ("to_date=2025-02-28", 0),
+    ] {
+        let found = served.ok(&format!("GET /v1/memories?{query}")).await;
+        assert_eq!(items(&found["memories"]).count(), count, "{query}");
+    }
+    let both = "GET /v1/memories?to=2025-03-01&to_date=2025-03-02";
+    served.send(OWNER, both).await.refuses(400, "more than once");
+    served.send(OWNER, "GET /v1/log?from_date=1").await.refuses(400, "unknown parameter");
+}

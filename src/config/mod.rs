@@ -20,15 +20,18 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
 }
 
 pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = read_text(path)?;
-    toml::from_str(&text).map_err(|error| {
+    parse(path, &read_text(path)?)
+}
+
+fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
         let before =
             error.span().and_then(|span| text.as_bytes().get(..span.start)).unwrap_or_default();
         let line = 1 + count_lines(before);
         let refusal = Error::invalid(error.message()).at(place(&path.display().to_string(), line));
         match nearest_key(error.message()) {
             Some(key) => refusal.with_hint(format!("did you mean `{key}`?")),
-            None => mistakes::on_line(refusal.with_hint("correct the file"), &text, line),
+            None => mistakes::on_line(refusal.with_hint("correct the file"), text, line),
         }
     })
 }

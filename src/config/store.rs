@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use annal_actors::calls::Price;
@@ -189,12 +189,29 @@ impl Config {
     }
 }
 
-pub(crate) fn retention(store: &Path) -> Result<Retention> {
-    Ok(Config::of(store)?.0.retention)
+/// The settings that a running process follows as they change.
+#[derive(Default)]
+pub(crate) struct Policies {
+    pub retention: Retention,
+    pub learning: Learning,
 }
 
-pub(crate) fn learning(store: &Path) -> Result<Learning> {
-    Ok(Config::of(store)?.0.learning)
+/// The text that was last parsed, and its policies. The text is compared, since an edit can leave
+/// a file's size and time as they were.
+#[derive(Default)]
+pub(crate) struct PolicyCache(Mutex<(String, Arc<Policies>)>);
+
+impl PolicyCache {
+    pub(crate) fn read(&self, store: &Path) -> Result<Arc<Policies>> {
+        let path = store.join("config.toml");
+        let text = super::read_text(&path)?;
+        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if last.0 != text {
+            let Config { retention, learning, .. } = super::parse(&path, &text)?;
+            *last = (text, Arc::new(Policies { retention, learning }));
+        }
+        Ok(last.1.clone())
+    }
 }
 
 /// Copies a `config.toml`, less its upstream. One that cannot be read is copied as it is.
@@ -243,5 +260,24 @@ impl Options {
             self.embedders.provider = Some(Arc::new(embeddings));
         }
         Ok(writers(config.writers, config.agents, &path)?.into_iter().fold(self, Self::writer))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn policies_are_parsed_again_only_when_their_text_has_changed() {
+        let (dir, cache) = (tempfile::tempdir().unwrap(), PolicyCache::default());
+        let after = |text: &str| {
+            fs_err::write(dir.path().join("config.toml"), text).unwrap();
+            cache.read(dir.path())
+        };
+        assert_eq!(cache.read(dir.path()).unwrap().learning.writer, None);
+        let first = after("learning.writer = 'a'").unwrap();
+        assert!(Arc::ptr_eq(&first, &cache.read(dir.path()).unwrap()));
+        assert_eq!(after("learning.writer = 'b'").unwrap().learning.writer.as_deref(), Some("b"));
+        assert!(after("learning.writer =").is_err() && cache.read(dir.path()).is_err());
     }
 }

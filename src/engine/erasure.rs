@@ -4,7 +4,6 @@ use annal_actors::workflows::{
 };
 use tracing::instrument;
 
-use crate::config::store::retention;
 use crate::{Engine, Erased, Expired, Result};
 
 /// Erasing single things, and what has grown too old. The bytes go at the next [purge](Engine::purge).
@@ -48,7 +47,7 @@ impl Engine {
     }
 
     async fn policy(&self) -> Result<Policy> {
-        self.blocking(|store, _| Ok(retention(store.dir())?.policy(store.now()))).await
+        Ok(self.policies().await?.retention.policy(self.store().now()))
     }
 
     /// Completes the erasures of users and projects that were interrupted. A purge also mends damaged

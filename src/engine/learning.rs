@@ -5,7 +5,6 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 use tracing::instrument;
 
-use crate::config::store::learning;
 use crate::{Engine, Error, ErrorCode, Learned, Progress, Result, WorkQueue, Writer};
 
 /// A session that has been idle for longer is left alone, so that turning the setting on does not
@@ -43,7 +42,7 @@ impl Engine {
     /// user. Each cites its entries, and is erased with them.
     #[instrument(skip_all, fields(project = self.project()))]
     pub async fn learn_session(&self, request: LearnSession) -> Result<Learned> {
-        let writer = request.writer.or(learning(self.store().dir())?.writer);
+        let writer = request.writer.or(self.policies().await?.learning.writer.clone());
         self.learn(&request.session, &self.writer(writer.as_deref())?, Some(request.progress)).await
     }
 
@@ -52,9 +51,8 @@ impl Engine {
     #[doc(hidden)]
     pub async fn learn_idle_sessions(&self) -> Result<Learned> {
         let (now, mut all, mut failure) = (self.store().now(), Learned::default(), None);
-        let (Some(writer), Some(cutoff)) =
-            (self.idle_writer()?, learning(self.store().dir())?.cutoff(now))
-        else {
+        let cutoff = self.policies().await?.learning.cutoff(now);
+        let (Some(writer), Some(cutoff)) = (self.idle_writer()?, cutoff) else {
             return Ok(all);
         };
         let times = cutoff.checked_sub(MAX_IDLE).unwrap_or(cutoff)..cutoff;
@@ -78,7 +76,8 @@ impl Engine {
     /// refused, since one call would pause the provider for all.
     #[doc(hidden)]
     pub fn idle_writer(&self) -> Result<Option<Writer>> {
-        let setting = learning(self.store().dir())?;
+        let policies = self.runtime.policies.read(self.store().dir())?;
+        let setting = &policies.learning;
         if setting.cutoff(self.store().now()).is_none() {
             return Ok(None);
         }

@@ -1,13 +1,14 @@
 //! What a long-running process does for its store unasked.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use annal_actors::session::last_erasure;
 use annal_events::StoreError;
 use derive_setters::Setters;
 
-use crate::config::store::{learning, retention};
+use crate::config::store::Policies;
 use crate::{Engine, ErrorCode, Expired, Purge, Result};
 
 const TICK: Duration = Duration::from_millis(500);
@@ -60,6 +61,12 @@ impl Engine {
         }
     }
 
+    /// What config.toml now says of retention and learning.
+    pub(super) async fn policies(&self) -> Result<Arc<Policies>> {
+        let cache = self.runtime.policies.clone();
+        self.blocking(move |store, _| cache.read(store.dir())).await
+    }
+
     async fn pause(&self, time: Duration) -> Result<()> {
         let tick = self.runtime.tokio.spawn(async move { tokio::time::sleep(time).await });
         Ok(tick.await.map_err(|_| StoreError::Closed)?)
@@ -73,8 +80,8 @@ impl Engine {
                     self.learn_idle_sessions().await.map(drop)
                 })
                 .await?;
-            let period =
-                learning(self.store().dir()).ok().and_then(|it| it.period(self.store().now()));
+            let policies = self.policies().await.ok();
+            let period = policies.and_then(|it| it.learning.period(self.store().now()));
             self.pause(period.unwrap_or(LOOK_AGAIN)).await?;
         }
     }
@@ -93,8 +100,8 @@ impl Engine {
     }
 
     async fn retain_if_due(&self, last_run: &mut Option<Instant>) -> Result<()> {
-        let period = self.blocking(|store, _| Ok(retention(store.dir())?.period(store.now())));
-        if period.await?.is_some_and(|period| last_run.is_none_or(|it| it.elapsed() >= period)) {
+        let period = self.policies().await?.retention.period(self.store().now());
+        if period.is_some_and(|period| last_run.is_none_or(|it| it.elapsed() >= period)) {
             let expired = self.run_retention().await?;
             *last_run = Some(Instant::now());
             if expired != Expired::default() {

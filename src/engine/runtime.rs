@@ -14,6 +14,7 @@ use super::admission::Admission;
 use super::metrics::Counters;
 use super::upstream::LastCatchUp;
 use crate::Result;
+use crate::config::store::PolicyCache;
 use crate::models::find_embedder;
 
 pub(super) struct Runtime {
@@ -23,6 +24,7 @@ pub(super) struct Runtime {
     pub options: Options,
     pub counters: Counters,
     pub last_catch_up: LastCatchUp,
+    pub policies: Arc<PolicyCache>,
     /// Set when the engine starts to close, so that watches end.
     pub closing: watch::Sender<bool>,
     /// The actors' own runtime. Timers and blocking work go there, so the host's needs neither.
@@ -73,6 +75,7 @@ impl Runtime {
                 options,
                 counters: Counters::default(),
                 last_catch_up: LastCatchUp::default(),
+                policies: Arc::default(),
                 closing: watch::Sender::new(false),
                 tokio: handle,
                 system: System::current(),

@@ -81,7 +81,7 @@ pub use annal_actors::patterns::{
     UpdatePattern,
 };
 pub use annal_actors::queue::{
-    Job, JobPage, JobState, JobsChanged, ListJobs, PausedProvider, WorkQueue, Worked,
+    Job, JobKind, JobPage, JobState, JobsChanged, ListJobs, PausedProvider, WorkQueue, Worked,
 };
 pub use annal_actors::session::search::{EntryHit, SearchSessions, SessionResults};
 pub use annal_actors::session::{

@@ -2,9 +2,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use annal::{
-    Caller, Completion, Engine, ErrorCode, FailureKind, GenerateFrames, JobState, ListJobs,
-    Options, Priority, Progress, Prompt, Provider, ProviderCall, ProviderError, ProviderLimits,
-    Rebuild, Usage, WorkQueue, Worked,
+    AppendEntries, Caller, CompactSession, Completion, Engine, ErrorCode, FailureKind,
+    GenerateFrames, JobKind, JobState, LearnSession, ListJobs, Options, Priority, Progress, Prompt,
+    Provider, ProviderCall, ProviderError, ProviderLimits, Rebuild, Role, Usage, WorkQueue, Worked,
 };
 use tokio::task::JoinHandle;
 
@@ -49,6 +49,7 @@ async fn jobs_run_by_priority_then_in_order_and_equal_requests_share_one() {
     assert_eq!(ask("d", Priority::Low).await.job_id, first.job_id);
     let urgent = desk.enqueue("e").await;
     assert_eq!(desk.get_job(&urgent).await.unwrap().priority, Priority::Urgent);
+    assert_eq!(desk.get_job(&urgent).await.unwrap().kind, JobKind::Frame);
     assert!(desk.model.calls().is_empty());
 
     assert_eq!(desk.work().await.done, 5);
@@ -362,4 +363,17 @@ async fn a_provider_s_panic_fails_only_its_job() {
         "panicked",
     );
     desk.generate_frames(GenerateFrames::new("a").writer("outline")).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_job_of_a_session_says_whether_it_summarises_or_learns() {
+    let desk = Desk::new(&[]).await;
+    let said = "From now on we keep invoices in PostgreSQL.";
+    let entries = AppendEntries::new("s").text(Role::User, said).text(Role::Assistant, "Noted.");
+    desk.append_entries(entries.text(Role::User, "Thank you.")).await.unwrap();
+    desk.model.will_answer(Ok(Completion::new(crate::learning::lesson(0))));
+    desk.learn_session(LearnSession::new("s")).await.unwrap();
+    desk.compact_session(CompactSession::new("s").keep(1).summary_writer("docs")).await.unwrap();
+    let kinds: Vec<_> = desk.jobs().await.iter().map(|job| job.kind).collect();
+    assert_eq!(kinds, [JobKind::Lesson, JobKind::Summary]);
 }

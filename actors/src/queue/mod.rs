@@ -26,7 +26,7 @@ use tokio::sync::watch;
 pub use crate::worker_lock::has_worker;
 pub(crate) use decide::{JobOptions, cancellations, check_claim, enqueue};
 pub(crate) use query::has_job;
-pub use query::{Job, JobPage, JobState, PausedProvider, list, public_id, show};
+pub use query::{Job, JobKind, JobPage, JobState, PausedProvider, list, public_id, show};
 pub(crate) use reply::NO_ROOM_FOR_TEXT;
 pub(crate) use request::Planned;
 pub use request::{ChangeJobs, JobsChanged, ListJobs, Work, WorkQueue, Worked};

@@ -34,6 +34,19 @@ words! {
     }
 }
 
+words! {
+    /// What a job's writer is asked for.
+    #[non_exhaustive]
+    pub enum JobKind as "job kind" {
+        /// A frame for a file or a folder.
+        Frame = "frame",
+        /// A summary of a session's entries.
+        Summary = "summary",
+        /// The memories that are to be learned from a session's entries.
+        Lesson = "lesson",
+    }
+}
+
 impl JobState {
     pub(crate) fn is_open(self) -> bool {
         matches!(self, Self::Queued | Self::Running)
@@ -47,6 +60,8 @@ impl JobState {
 pub struct Job {
     /// Its id.
     pub id: String,
+    /// What it makes.
+    pub kind: JobKind,
     /// Where it stands.
     pub state: JobState,
     /// How often it has been tried, by any process.
@@ -230,6 +245,11 @@ pub(crate) fn paused(views: &Views<'_>, access: &Access) -> Result<Vec<PausedPro
 
 pub(crate) fn job(views: &Views<'_>, row: Row) -> Result<Job> {
     let JobSpec { writer, provider, task, .. } = spec(views, row.id)?;
+    let kind = match &task {
+        Task::Frame(_) => JobKind::Frame,
+        Task::Summary(_) => JobKind::Summary,
+        Task::Learn(_) => JobKind::Lesson,
+    };
     let (task, session) = match task {
         Task::Frame(task) => (Some(task), None),
         Task::Summary(span) | Task::Learn(LearnTask { span, .. }) => {
@@ -240,6 +260,7 @@ pub(crate) fn job(views: &Views<'_>, row: Row) -> Result<Job> {
     let [project_id, user_id] = users::ids_of(views, row.partition.as_deref())?;
     Ok(Job {
         id: public_id(row.id),
+        kind,
         state: row.state,
         attempts: row.attempts,
         priority: row.priority,

@@ -135,6 +135,7 @@ fn the_queue() {
     let job = json!({"id": queued["job_id"]});
     assert_eq!(client.call("cancel_job", job.clone())["jobs"], 1);
     assert_eq!(column(&client.call("list_jobs", json!({}))["jobs"], "state"), ["cancelled"]);
+    assert_eq!(column(&client.call("list_jobs", json!({}))["jobs"], "kind"), ["frame"]);
     client.call("retry_jobs", job.clone());
     assert_eq!(client.call("get_job", job)["state"], "queued");
 

@@ -58,7 +58,7 @@ impl Call for List {
         let request = ListJobs::default().states(all_parsed(self.states)).limit(range.end() + 1);
         let page = cx.engine.list_jobs(request).await?;
         let jobs = shape::each(range.of(&page.jobs), |job| {
-            Ok(shape::filled(shape::only(job, "id state attempts path session writer error")?))
+            Ok(shape::filled(shape::only(job, "id kind state attempts path session writer error")?))
         })?;
         // A provider is paused for the whole store, and its error may be about another project.
         let paused = shape::each(&page.paused, |it| shape::only(it, "provider kind"))?;

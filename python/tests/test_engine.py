@@ -19,7 +19,7 @@ def test_what_is_done_most(engine):
     )
     assert (memory.created_at, memory.tags, memory.expires_at) == (then, ["db"], None)
     assert engine.get_memory("a/b ü?").content == memory.content
-    (found,) = engine.search("where are orders", tags=["db"], to=date(2025, 3, 1)).memories
+    (found,) = engine.search("where are orders", tags=["db"], to_date=date(2025, 3, 1)).memories
     assert repr(found).startswith("SearchHit(id='a/b ü?', type='memory', name='Orders")
     assert pickle.loads(pickle.dumps(found)) == found
     context = engine.build_context("orders", budget=2000)
@@ -58,6 +58,11 @@ def test_an_error_has_its_class_and_its_hint(engine):
     engine.close()
     with pytest.raises(annal.Closed):
         engine.remember("late")
+
+
+def test_a_hint_names_a_method(engine):
+    with pytest.raises(annal.NotFound, match=r"hint: `list_elements\(\)` shows"):
+        engine.get_memory("absent")
 
 
 def test_a_server_that_is_absent_or_refuses_the_token_says_so(server):

@@ -43,7 +43,7 @@ pub fn init(global: &Global, out: Output) -> Result<()> {
 pub async fn run(command: Command, app: &App) -> Result<()> {
     match command {
         Command::Verify { head } => {
-            let verification = app.engine.verify(head).await?;
+            let verification = progress::waiting("verifying", app.engine.verify(head)).await?;
             let verdict = if verification.ok { "ok: the head is" } else { "the chain holds up to" };
             app.out.reply(&verification, |found| {
                 vec![format!("{verdict} {}:{}", found.position, found.hash)]
@@ -79,13 +79,16 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             let request =
                 UpdateIndexes::default().progress(progress::counting("texts embedded", app.out));
             let engine = app.engine.in_workspace(app.global.workspace()?);
-            app.out.reply(&engine.update_indexes(request).await?, |done| {
-                let vectors =
-                    done.model.as_ref().map_or("no model, so no vectors".into(), |model| {
-                        format!("{} newly embedded with {}", done.embedded, line(model))
-                    });
-                vec![format!("indexed up to position {}; {vectors}", done.position)]
-            })
+            app.out.reply(
+                &progress::waiting("indexing", engine.update_indexes(request)).await?,
+                |done| {
+                    let vectors =
+                        done.model.as_ref().map_or("no model, so no vectors".into(), |model| {
+                            format!("{} newly embedded with {}", done.embedded, line(model))
+                        });
+                    vec![format!("indexed up to position {}; {vectors}", done.position)]
+                },
+            )
         }
         Command::Stats => {
             app.out.reply(&app.global.narrowed(&app.engine).stats().await?, |stats| {

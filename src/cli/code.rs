@@ -57,7 +57,7 @@ pub async fn run(
         .progress(progress::files(app.out));
     request.literal = literal;
     request.limit = limit;
-    let found = app.engine.search_code(request).await?;
+    let found = progress::waiting("searching", app.engine.search_code(request)).await?;
     app.out.reply(&found, |found| found.results.iter().flat_map(lines).collect())?;
     found.warnings.iter().for_each(|warning| app.out.note(warning));
     Ok(())

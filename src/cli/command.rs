@@ -9,7 +9,7 @@ use annal::{
 
 use crate::hyphen;
 use crate::output::line;
-use crate::{App, fields, interrupt, tool};
+use crate::{App, fields, interrupt, progress, tool};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -252,7 +252,8 @@ fn saved(saved: &SavedPattern, app: &App) -> Result<()> {
 }
 
 async fn load(request: LoadPatterns, app: &App) -> Result<()> {
-    let loaded = interrupt::repeatable_import(app, app.engine.load_patterns(request)).await?;
+    let load = progress::waiting("loading", app.engine.load_patterns(request));
+    let loaded = interrupt::repeatable_import(app, load).await?;
     app.out.reply(&loaded, |it| {
         vec![format!(
             "{} created, {} updated, {} skipped, {} failed",

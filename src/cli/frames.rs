@@ -298,7 +298,7 @@ async fn generate(args: Generate, app: &App) -> Result<()> {
         .progress(progress::jobs(app.out));
     (request.writer, request.frame_type, request.priority) =
         (args.labels.writer, args.labels.frame_type, args.priority);
-    let generated = progress::resumable(app.engine.generate_frames(request)).await?;
+    let generated = interrupt::resumable(app.engine.generate_frames(request)).await?;
     let lines = |it: &Generated| match &it.plan {
         Some(plan) => {
             let calls = plan.iter().map(|call| line(&format!("{:>7}  {}", call.tokens, call.path)));
@@ -417,7 +417,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         }
         Command::Export { file, filter } => export(file, filter, app).await,
         Command::Import(args) => {
-            let import = app.engine.import_frames(args.into());
+            let import = progress::waiting("importing", app.engine.import_frames(args.into()));
             app.out.reply(&interrupt::repeatable_import(app, import).await?, fields::counts)
         }
     }

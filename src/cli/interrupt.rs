@@ -1,24 +1,57 @@
-//! Ctrl-C and SIGTERM in a copy or an import: stopping it, and saying what has become of it.
+//! Ctrl-C and SIGTERM in work that was meant to finish: stopping it, and saying what has become of it.
+//!
+//! The first signal cancels the work, and closing the engine waits for it to clear up. A second
+//! signal ends that wait.
 
 use std::time::Duration;
 
-use annal::{Error, ErrorCode, Import, ImportSettings, ImportedSessions, Result};
+use annal::{Engine, Error, ErrorCode, Import, ImportSettings, ImportedSessions, Result};
 use uuid::Uuid;
 
-use crate::{App, progress};
+use crate::App;
+use crate::output::Output;
+use crate::progress::{self, until_stopped};
 
-/// `None` if a signal came first. The work is then cancelled, and closing the engine waits for it
-/// to clear up. A second signal ends that wait.
-async fn run<T>(work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
-    let outcome = progress::until_stopped(work).await?;
-    if outcome.is_none() {
-        tokio::spawn(async {
-            if progress::signal().await.is_ok() {
-                std::process::exit(1);
+/// How long the engine gets to close after an interrupted build.
+const CLOSING: Duration = Duration::from_secs(3);
+
+/// Closes the engine, unless a signal ends the process first. Once a command has listened for
+/// signals they no longer end the process by themselves, so something has to listen to the last.
+pub async fn close(engine: &Engine, outcome: &Result<()>, out: Output) {
+    tokio::select! {
+        () = progress::waiting("closing the store (Ctrl-C stops at once)", engine.close()) => {}
+        Ok(()) = progress::signal() => {
+            if let Err(error) = outcome {
+                out.fail(error);
             }
-        });
+            std::process::exit(i32::from(outcome.is_err()));
+        }
     }
-    Ok(outcome)
+}
+
+/// For work whose jobs stay in the queue.
+pub async fn resumable<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    until_stopped(work).await?.ok_or_else(|| {
+        Error::new(ErrorCode::Closed, "interrupted")
+            .with_hint("nothing is lost; repeat the command, or run `annal queue run`")
+    })
+}
+
+/// For a build. An index may still be catching up for it, and that is not worth waiting for.
+pub async fn build<T>(out: Output, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let error = || {
+        Error::new(ErrorCode::Closed, "interrupted")
+            .with_hint("nothing is lost; repeat the command, after `annal index` if it was slow")
+    };
+    until_stopped(work).await?.ok_or_else(|| {
+        let late = error();
+        tokio::spawn(async move {
+            tokio::time::sleep(CLOSING).await;
+            out.fail(&late);
+            std::process::exit(1);
+        });
+        error()
+    })
 }
 
 fn interrupted(state: &str) -> Error {
@@ -35,7 +68,7 @@ async fn settle(app: &App) -> Result<()> {
 
 /// For work whose file appears whole or not at all.
 pub async fn whole_or_nothing<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    run(work).await?.ok_or_else(|| {
+    until_stopped(work).await?.ok_or_else(|| {
         interrupted("no partly written file is kept").with_hint("repeat the command")
     })
 }
@@ -43,7 +76,7 @@ pub async fn whole_or_nothing<T>(work: impl Future<Output = Result<T>>) -> Resul
 /// For an import that commits in chunks, and skips what the store has.
 pub async fn repeatable_import<T>(app: &App, import: impl Future<Output = Result<T>>) -> Result<T> {
     let before = app.engine.without_user().head().await?.position;
-    if let Some(reply) = run(import).await? {
+    if let Some(reply) = until_stopped(import).await? {
         return Ok(reply);
     }
     settle(app).await?;
@@ -67,7 +100,7 @@ pub async fn import_session(
     let key = app.global.idempotency_key.clone();
     let key = key.unwrap_or_else(|| format!("import-{}", Uuid::new_v4().simple()));
     let (keyed, before) = (app.engine.with_idempotency_key(&key), entries().await?);
-    let failure = match run(keyed.import_sessions(session, request, settings)).await {
+    let failure = match until_stopped(keyed.import_sessions(session, request, settings)).await {
         Ok(Some(imported)) => return Ok(imported),
         Ok(None) => None,
         Err(error) => Some(error),

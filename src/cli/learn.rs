@@ -3,7 +3,7 @@
 use annal::{LearnSession, Learned, OtherMemory, Result};
 
 use crate::output::{brief, line};
-use crate::{App, fields, progress};
+use crate::{App, fields, interrupt, progress};
 
 /// Have a writer distil a session's new entries into a few memories
 #[derive(clap::Args)]
@@ -33,13 +33,13 @@ pub async fn run(args: Args, app: &App) -> Result<()> {
         Some(session) => {
             let mut request = LearnSession::new(session).progress(progress::jobs(app.out));
             request.writer = args.writer;
-            progress::resumable(app.engine.learn_session(request)).await?
+            interrupt::resumable(app.engine.learn_session(request)).await?
         }
         None if app.engine.idle_writer()?.is_none() => {
             return Err(annal::Error::invalid("no session counts as idle")
                 .with_hint("set `after_idle` under [learning] in the store's config.toml"));
         }
-        None => progress::resumable(app.engine.learn_idle_sessions()).await?,
+        None => interrupt::resumable(app.engine.learn_idle_sessions()).await?,
     };
     app.out.reply(&learned, rows)?;
     app.out.note(match learned.entries {

@@ -355,20 +355,21 @@ async fn run(Cli { command, global }: Cli, out: Output) -> Result<()> {
     if let Some(freshness) = app.engine.freshness().filter(|_| outcome.is_ok() && is_one_shot) {
         out.freshness(freshness);
     }
-    app.engine.close().await;
-    outcome.map_err(|error| match error.code() {
+    let outcome = outcome.map_err(|error| match error.code() {
         ErrorCode::Forbidden if app.global.at.is_some() => {
             Error::invalid("this command writes, and --at only reads")
                 .with_hint("leave --at out, or pass --dry-run where there is one")
         }
         _ => error,
-    })
+    });
+    interrupt::close(&app.engine, &outcome, out).await;
+    outcome
 }
 
 async fn open(global: &Global, needs: Needs, at: Option<annal::At>, out: Output) -> Result<Engine> {
     let engine = global.open(needs, out).await?;
     if let Some(wanted) = global.min_position {
-        engine.catch_up(wanted).await?;
+        progress::waiting("catching up", engine.catch_up(wanted)).await?;
     }
     match at {
         Some(at) => engine.at(at, progress::records(out)).await,

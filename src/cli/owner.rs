@@ -7,7 +7,7 @@ use annal::{Counts, Error, Export, ListUsers, Owner, Result};
 use serde::Serialize;
 
 use crate::output::line;
-use crate::{App, fields};
+use crate::{App, fields, interrupt, progress};
 
 #[derive(clap::Subcommand)]
 pub enum User {
@@ -169,15 +169,18 @@ pub async fn user(command: User, app: &App) -> Result<()> {
             Ok(())
         }
         User::Export(ExportArgs { id, output }) => {
-            write(engine.export_user(&id).await?, output, app)
+            write(progress::waiting("exporting", engine.export_user(&id)).await?, output, app)
         }
         User::Import(ImportOwner { id, input }) => {
-            out.reply(&engine.import_user(&id, input.into()).await?, fields::counts)
+            let import = progress::waiting("importing", engine.import_user(&id, input.into()));
+            out.reply(&interrupt::repeatable_import(app, import).await?, fields::counts)
         }
         User::Forget(ForgetArgs { id, dry_run: true, .. }) => {
             forgotten(engine.get_user(&id).await?, false, app)
         }
-        User::Forget(ForgetArgs { id, .. }) => forgotten(engine.erase_user(&id).await?, true, app),
+        User::Forget(ForgetArgs { id, .. }) => {
+            forgotten(progress::waiting("erasing", engine.erase_user(&id)).await?, true, app)
+        }
     }
 }
 
@@ -186,19 +189,23 @@ pub async fn project(command: Project, app: &App) -> Result<()> {
     match command {
         Project::List => out.reply(&engine.list_projects().await?, |it| rows(&it.projects)),
         Project::Export(ExportArgs { id, output }) => {
-            write(engine.export_project(&id).await?, output, app)
+            write(progress::waiting("exporting", engine.export_project(&id)).await?, output, app)
         }
         Project::Import(ImportOwner { id, input }) => {
-            out.reply(&engine.import_project(&id, input.into()).await?, fields::counts)
+            let import = progress::waiting("importing", engine.import_project(&id, input.into()));
+            out.reply(&interrupt::repeatable_import(app, import).await?, fields::counts)
         }
-        Project::Merge { old, new } => out.reply(&engine.merge_projects(&old, &new).await?, |it| {
-            vec![line(&format!("merged {old} into {new}: {}", by_kind(it.counts)))]
-        }),
+        Project::Merge { old, new } => {
+            let merge = progress::waiting("merging", engine.merge_projects(&old, &new));
+            out.reply(&interrupt::repeatable_import(app, merge).await?, |it| {
+                vec![line(&format!("merged {old} into {new}: {}", by_kind(it.counts)))]
+            })
+        }
         Project::Forget(ForgetArgs { id, dry_run: true, .. }) => {
             forgotten(engine.get_project(&id).await?, false, app)
         }
         Project::Forget(ForgetArgs { id, .. }) => {
-            forgotten(engine.erase_project(&id).await?, true, app)
+            forgotten(progress::waiting("erasing", engine.erase_project(&id)).await?, true, app)
         }
     }
 }

@@ -2,12 +2,47 @@
 
 use std::io::IsTerminal;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use annal::{Error, ErrorCode, Progress, Result};
+use annal::{Progress, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::output::Output;
+
+/// Whether a bar has been drawn since the latest spinner began. The two share a line.
+static HAS_COUNTED: AtomicBool = AtomicBool::new(false);
+
+/// For work that gives no count, or none at first: on a terminal, a spinner once it takes a while.
+pub fn waiting<T>(doing: &'static str, work: impl Future<Output = T>) -> impl Future<Output = T> {
+    // On the heap, so that a command's future does not hold it twice.
+    let mut work = Box::pin(work);
+    async move {
+        if std::io::stderr().is_terminal() {
+            tokio::select! {
+                outcome = &mut work => return outcome,
+                () = spin(doing) => {}
+            }
+        }
+        work.await
+    }
+}
+
+/// Ends when a bar takes over.
+async fn spin(doing: &'static str) {
+    HAS_COUNTED.store(false, Ordering::Relaxed);
+    let style = ProgressStyle::with_template("{spinner} {msg}, {elapsed}")
+        .unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let spinner = ProgressBar::no_length()
+        .with_style(style)
+        .with_message(doing)
+        .with_finish(ProgressFinish::AndClear);
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    while !HAS_COUNTED.load(Ordering::Relaxed) {
+        spinner.tick();
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}
 
 pub fn jobs(out: Output) -> Progress {
     counting("jobs", out)
@@ -36,6 +71,7 @@ pub fn counting(things: &'static str, out: Output) -> Progress {
             .with_message(things)
             .with_finish(ProgressFinish::AndClear);
         return Progress::new(move |done, total| {
+            HAS_COUNTED.store(true, Ordering::Relaxed);
             bar.set_length(total.unwrap_or(done).max(done));
             bar.set_position(done);
         });
@@ -78,13 +114,4 @@ pub async fn until_stopped<T>(work: impl Future<Output = Result<T>>) -> Result<O
         stopped = signal() => Ok(stopped.map(|()| None)?),
         outcome = work => outcome.map(Some),
     }
-}
-
-/// The same, for work that was meant to finish.
-pub async fn resumable<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let interrupted = || {
-        Error::new(ErrorCode::Closed, "interrupted")
-            .with_hint("nothing is lost; repeat the command, or run `annal queue run`")
-    };
-    until_stopped(work).await?.ok_or_else(interrupted)
 }

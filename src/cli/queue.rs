@@ -3,7 +3,7 @@
 use annal::{Error, ErrorCode, Job, JobState, ListJobs, PausedProvider, Result, WorkQueue};
 
 use crate::output::line;
-use crate::{App, fields, progress};
+use crate::{App, fields, interrupt, progress};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -101,7 +101,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         .await
         .map(drop),
         Command::Run { follow: false } => {
-            let worked = progress::resumable(
+            let worked = interrupt::resumable(
                 engine.work_queue(WorkQueue::default().progress(progress::jobs(out))),
             )
             .await?;

@@ -26,7 +26,7 @@ pub enum Command {
 async fn doctor(global: &Global, out: Output) -> Result<()> {
     let diagnosis = match global.open(Needs::Project, out).await {
         Ok(engine) => {
-            let diagnosis = engine.doctor().await;
+            let diagnosis = progress::waiting("checking", engine.doctor()).await;
             engine.close().await;
             diagnosis?
         }

@@ -2,7 +2,7 @@
 
 use annal::{Expired, Result};
 
-use crate::{App, fields};
+use crate::{App, fields, progress};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -22,8 +22,8 @@ pub async fn run(Command::Run { dry_run }: Command, app: &App) -> Result<()> {
     }
     let engine = app.global.narrowed(&app.engine);
     let (verb, expired) = match dry_run {
-        true => ("would erase", engine.preview_retention().await?),
-        false => ("erased", engine.run_retention().await?),
+        true => ("would erase", progress::waiting("counting", engine.preview_retention()).await?),
+        false => ("erased", progress::waiting("erasing", engine.run_retention()).await?),
     };
     app.out.reply(
         &expired,

@@ -6,7 +6,7 @@ use annal::{EntryHit, Period, Result, SearchHit, SearchMemories, SearchSessions}
 use crate::element::flags::MemoryFilters;
 use crate::fields::{self, ActiveFilters, trimmed};
 use crate::output::line;
-use crate::{App, element, hyphen};
+use crate::{App, element, hyphen, progress};
 
 /// Find the memories in scope that best answer a query
 #[derive(clap::Args)]
@@ -89,7 +89,7 @@ pub async fn memories(args: Memories, app: &App) -> Result<()> {
     request.from = only.from_date.map(Period::start);
     request.to = only.to_date.map(Period::end);
     request.limit = limit;
-    let found = app.engine.search_memories(request).await?;
+    let found = progress::waiting("searching", app.engine.search_memories(request)).await?;
     let row = |hit: &SearchHit| {
         with_text(element::row(&hit.memory), hit.passage.as_deref().unwrap_or_default())
     };
@@ -114,7 +114,7 @@ pub async fn sessions(args: Sessions, app: &App) -> Result<()> {
         .with("to-date", request.to.map(|to| format!("{to:.0}")));
     request.session = args.session;
     request.limit = args.limit;
-    let found = app.engine.search_sessions(request).await?;
+    let found = progress::waiting("searching", app.engine.search_sessions(request)).await?;
     let row = |hit: &EntryHit| {
         let cut = if hit.truncated { ", in part" } else { "" };
         let row =

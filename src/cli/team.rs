@@ -2,8 +2,8 @@
 
 use annal::{Element, Result, SharedFile, SyncFiles, Synced};
 
-use crate::App;
 use crate::output::line;
+use crate::{App, progress};
 
 /// Bring shared memories and notes into step with their files under .annal/
 #[derive(clap::Args)]
@@ -29,7 +29,9 @@ fn rows(synced: &Synced) -> Vec<String> {
 }
 
 pub async fn sync(Sync { dry_run }: Sync, app: &App) -> Result<()> {
-    let synced = app.engine.sync(SyncFiles::default().dry_run(dry_run)).await?;
+    let synced =
+        progress::waiting("syncing", app.engine.sync(SyncFiles::default().dry_run(dry_run)))
+            .await?;
     app.out.reply(&synced, rows)?;
     for problem in &synced.problems {
         app.out.note(format!("warning: {}; {}", problem.error, problem.hint));

@@ -44,7 +44,7 @@ fn report(scanned: &Scanned, app: &App) -> Result<()> {
 }
 
 async fn report_changes(watch: &mut Watch, app: &App) -> Result<()> {
-    report(&watch.next().await?, app)?;
+    report(&progress::waiting("scanning", watch.next()).await?, app)?;
     let mut has_said = false;
     loop {
         match watch.next().await {
@@ -66,7 +66,7 @@ async fn report_changes(watch: &mut Watch, app: &App) -> Result<()> {
 
 pub async fn run(command: Command, app: &App) -> Result<()> {
     match command {
-        Command::Scan => report(&app.engine.scan().await?, app),
+        Command::Scan => report(&progress::waiting("scanning", app.engine.scan()).await?, app),
         Command::Watch { generate, writer, debounce } => {
             let mut options = WatchOptions::default()
                 .generate(generate)
@@ -78,7 +78,8 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             progress::until_stopped(both).await.map(drop)
         }
         Command::Status => {
-            let status = app.engine.tree_status().await?;
+            let status =
+                progress::waiting("reading the workspace", app.engine.tree_status()).await?;
             status.warnings.iter().for_each(|warning| app.out.note(format!("warning: {warning}")));
             let coverage =
                 |it: Coverage| format!("{} fresh, {} stale, {} none", it.fresh, it.stale, it.none);

@@ -47,7 +47,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         Command::Status => {
             // The store was opened in spite of a faulty config.toml, and here that is the news.
             global.upstream()?;
-            let status = engine.upstream_status().await?;
+            let status = progress::waiting("catching up", engine.upstream_status()).await?;
             out.reply(&status, rows)?;
             status.failure.map_or(Ok(()), Err)
         }
@@ -68,7 +68,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             Ok(())
         }
         Command::Detach => {
-            let head = engine.detach_upstream().await?;
+            let head = progress::waiting("catching up", engine.detach_upstream()).await?;
             out.reply(&head, |it| {
                 vec![format!("detached: the head is {}:{}", it.position, it.hash)]
             })?;

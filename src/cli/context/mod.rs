@@ -5,7 +5,7 @@ pub mod receipt;
 use annal::{BuildContext, Form, Result};
 
 use crate::hyphen;
-use crate::{App, fields, frames, progress, state};
+use crate::{App, fields, frames, interrupt, progress, state};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -102,7 +102,8 @@ async fn build(args: Build, app: &App) -> Result<()> {
     (request.allow_tools, request.summary_writer) =
         (args.allow_tools.map(fields::trimmed), args.summary_writer);
     (request.query, request.session) = (args.query.map(fields::text).transpose()?, args.session);
-    receipt::print(&progress::resumable(app.engine.build_context(request)).await?, app)
+    let built = progress::waiting("building the context", app.engine.build_context(request));
+    receipt::print(&interrupt::build(app.out, built).await?, app)
 }
 
 pub async fn run(command: Command, app: &App) -> Result<()> {

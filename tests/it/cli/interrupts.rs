@@ -81,6 +81,21 @@ fn interrupted_imports_are_finished_by_a_repeat_and_copies_leave_no_file() {
 }
 
 #[test]
+fn an_interrupted_import_of_a_project_says_what_it_wrote_and_is_finished_by_a_repeat() {
+    let home = Home::new();
+    home.write("notes.jsonl", lines(13_000, |n| json!({"content": format!("n{n}")})));
+    home.json("--project old memory import notes.jsonl");
+    home.json("project export old --output old.json");
+    let stored = || home.json("stats")["position"].as_u64().unwrap();
+    let before = stored();
+    let error = interrupt(start(&home, "project import new old.json"), || stored() > before);
+    let written = stored() - before;
+    assert!(error["error"].as_str().unwrap().contains(&format!(" {written} records")), "{error}");
+    home.json("project import new old.json");
+    assert_eq!(home.json("--project new memory list --limit 1")["total"], 13_000);
+}
+
+#[test]
 fn an_import_that_waits_for_its_input_is_interrupted_and_leaves_no_file() {
     let home = Home::new();
     home.json("memory add one");

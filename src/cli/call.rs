@@ -163,12 +163,19 @@ async fn id_of(argument: String, app: &App) -> Result<String> {
 pub async fn run(command: Command, app: &App) -> Result<()> {
     match command {
         Command::List { filter, status, limit, cursor } => {
+            let filters = fields::ActiveFilters::default()
+                .with("session", &filter.session)
+                .with("model", &filter.model)
+                .with("status", status)
+                .with_dates(&filter.dates)
+                .in_all_projects(filter.all_projects);
             let mut request = ListCalls::default().all_projects(filter.all_projects);
             (request.from, request.to) = filter.dates.range();
             (request.session, request.model) = (filter.session, filter.model);
             (request.status, request.limit, request.cursor) = (status, limit, cursor);
             let page = app.engine.list_calls(request).await?;
             app.out.reply(&page, |page| page.calls.iter().map(row).collect())?;
+            filters.note_if_none(&page.calls, app);
             page.next_cursor.iter().for_each(|cursor| app.out.note(fields::more(cursor)));
             Ok(())
         }

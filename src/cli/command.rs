@@ -284,12 +284,18 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             load(request, app).await
         }
         Command::List { tool, session, state, all_projects, limit } => {
+            let filters = fields::ActiveFilters::default()
+                .with("tool", &tool)
+                .with("session", &session)
+                .with_switch("active", state.active)
+                .with_switch("inactive", state.inactive)
+                .in_all_projects(all_projects);
             let mut filter = ListPatterns::default().all_projects(all_projects);
             (filter.tool, filter.session) = (tool, session);
             (filter.active, filter.limit) = (state.chosen(), limit);
-            out.reply(&engine.list_patterns(filter).await?, |it| {
-                it.patterns.iter().map(row).collect()
-            })
+            let found = engine.list_patterns(filter).await?;
+            filters.note_if_none(&found.patterns, app);
+            out.reply(&found, |it| it.patterns.iter().map(row).collect())
         }
         Command::Get { id } => out.reply(&engine.get_pattern(&id).await?, in_full),
         Command::Update { id, trigger, tool, details, if_revision } => {

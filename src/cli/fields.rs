@@ -51,13 +51,16 @@ pub fn trimmed(items: Vec<String>) -> Vec<String> {
 
 /// The filters of a call, to follow the word "none". Most take any text, so a typo is no error.
 #[derive(Default)]
-pub struct ActiveFilters(String);
+pub struct ActiveFilters {
+    flags: String,
+    pub all_projects: bool,
+}
 
 impl ActiveFilters {
     pub fn with(mut self, flag: &str, values: impl IntoIterator<Item: Display>) -> Self {
         let values: Vec<_> = values.into_iter().map(|value| value.to_string()).collect();
         if !values.is_empty() {
-            self.0 += &format!(" --{flag} {:?}", values.join(","));
+            self.flags += &format!(" --{flag} {:?}", values.join(","));
         }
         self
     }
@@ -66,21 +69,37 @@ impl ActiveFilters {
         self.with("repo", &owners.repo).with("task", &owners.task).with("agent", &owners.agent)
     }
 
+    pub fn with_dates(self, dates: &Dates) -> Self {
+        let (from, to) = dates.range();
+        self.with("from-date", from).with("to-date", to.map(|to| format!("{to:.0}")))
+    }
+
+    pub fn in_all_projects(self, all_projects: bool) -> Self {
+        Self { all_projects, ..self }
+    }
+
+    /// Says so if a list has no rows.
+    pub fn note_if_none<T>(&self, rows: &[T], app: &App) {
+        if rows.is_empty() {
+            crate::element::note_none(self, app);
+        }
+    }
+
     pub fn with_switch(mut self, flag: &str, is_on: bool) -> Self {
         if is_on {
-            self.0 += &format!(" --{flag}");
+            self.flags += &format!(" --{flag}");
         }
         self
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.flags.is_empty()
     }
 }
 
 impl Display for ActiveFilters {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_empty() { Ok(()) } else { write!(f, " with{}", self.0) }
+        if self.is_empty() { Ok(()) } else { write!(f, " with{}", self.flags) }
     }
 }
 

@@ -382,6 +382,11 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             team::changed(&app.engine.unshare_frame(&frame).await?, app)
         }
         Command::List { filter, limit, cursor } => {
+            let filters = fields::ActiveFilters::default()
+                .with("path", filter.path.as_ref().map(|path| path.display()))
+                .with("writer", &filter.labels.writer)
+                .with("frame-type", &filter.labels.frame_type)
+                .with_switch("heads", filter.heads);
             let mut request = filter.resolve(app)?;
             (request.limit, request.cursor) = (limit, cursor);
             let page = app.engine.list_frames(request).await?;
@@ -394,6 +399,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
                 )
             };
             app.out.reply(&page, |page| page.frames.iter().map(row).collect())?;
+            filters.note_if_none(&page.frames, app);
             page.next_cursor.into_iter().for_each(|cursor| app.out.note(fields::more(&cursor)));
             Ok(())
         }

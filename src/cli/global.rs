@@ -195,7 +195,8 @@ impl Global {
     pub async fn open_with(&self, needs: Needs, options: Options) -> Result<Engine> {
         let needs_project = needs == Needs::Project;
         if self.no_project && self.project.is_some() {
-            return Err(Error::invalid("--no-project cannot be used with --project"));
+            return Err(Error::invalid("--no-project cannot be used with --project")
+                .with_hint("keep one of them"));
         }
         let project = match self.named_project() {
             _ if self.no_project || !needs_project && self.user_id.is_none() => None,

@@ -116,6 +116,8 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             })?;
             out.note(if apply {
                 format!("{} written", found.applied)
+            } else if found.proposals.is_empty() {
+                "no links to propose".into()
             } else {
                 format!("{} proposed; pass --apply to write them", found.proposals.len())
             });

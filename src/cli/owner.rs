@@ -165,6 +165,7 @@ pub async fn user(command: User, app: &App) -> Result<()> {
             request.cursor = cursor;
             let page = engine.list_users(request).await?;
             out.reply(&page, |page| rows(&page.users))?;
+            fields::ActiveFilters::default().note_if_none(&page.users, app);
             page.next_cursor.iter().for_each(|cursor| out.note(fields::more(cursor)));
             Ok(())
         }
@@ -187,7 +188,13 @@ pub async fn user(command: User, app: &App) -> Result<()> {
 pub async fn project(command: Project, app: &App) -> Result<()> {
     let App { engine, out, .. } = app;
     match command {
-        Project::List => out.reply(&engine.list_projects().await?, |it| rows(&it.projects)),
+        Project::List => {
+            let found = engine.list_projects().await?;
+            fields::ActiveFilters::default()
+                .in_all_projects(true)
+                .note_if_none(&found.projects, app);
+            out.reply(&found, |it| rows(&it.projects))
+        }
         Project::Export(ExportArgs { id, output }) => {
             write(progress::waiting("exporting", engine.export_project(&id)).await?, output, app)
         }

@@ -80,10 +80,14 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
     let (engine, out) = (&app.engine, app.out);
     match command {
         Command::List { state, all_projects, limit } => {
+            let filters = fields::ActiveFilters::default()
+                .with("state", &state)
+                .in_all_projects(all_projects);
             let mut request = ListJobs::default().states(state).all_projects(all_projects);
             request.limit = limit;
             let page = engine.list_jobs(request).await?;
             out.reply(&page, |page| page.jobs.iter().map(row).collect())?;
+            filters.note_if_none(&page.jobs, app);
             note_pauses(&page.paused, app);
             if page.counts.contains_key(&JobState::Queued) && !page.worker_running {
                 out.note("no worker is running; start one with `annal queue run`");

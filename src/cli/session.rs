@@ -329,6 +329,8 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             out.reply(&json!({ "files": files }), |_| files.iter().map(|file| line(file)).collect())
         }
         Command::List { all_projects, dates, limit, cursor } => {
+            let filters =
+                fields::ActiveFilters::default().with_dates(&dates).in_all_projects(all_projects);
             let mut request = ListSessions::default().all_projects(all_projects);
             (request.from, request.to) = dates.range();
             request.limit = limit;
@@ -344,6 +346,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             };
             let page = engine.list_sessions(request).await?;
             out.reply(&page, |page| page.sessions.iter().map(row).collect())?;
+            filters.note_if_none(&page.sessions, app);
             page.next_cursor.iter().for_each(|cursor| out.note(fields::more(cursor)));
             Ok(())
         }

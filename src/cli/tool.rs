@@ -63,7 +63,9 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             })
         }
         Command::List => {
-            out.reply(&engine.list_tools().await?, |it| it.tools.iter().map(row).collect())
+            let found = engine.list_tools().await?;
+            fields::ActiveFilters::default().note_if_none(&found.tools, app);
+            out.reply(&found, |it| it.tools.iter().map(row).collect())
         }
         Command::Remove { name, erase: true } => {
             fields::erased(&engine.erase_tool(&name).await?, app)

@@ -56,6 +56,11 @@ async fn list(
     List { served, session, all_projects, dates, limit, cursor }: List,
     app: &App,
 ) -> Result<()> {
+    let filters = fields::ActiveFilters::default()
+        .with("served", &served)
+        .with("session", &session)
+        .with_dates(&dates)
+        .in_all_projects(all_projects || served.is_some());
     let mut request = ListReceipts::default().all_projects(all_projects);
     (request.served, request.session, request.limit, request.cursor) =
         (served, session, limit, cursor);
@@ -71,6 +76,7 @@ async fn list(
         line(&text)
     };
     app.out.reply(&page, |page| page.receipts.iter().map(row).collect())?;
+    filters.note_if_none(&page.receipts, app);
     page.next_cursor.iter().for_each(|cursor| app.out.note(fields::more(cursor)));
     Ok(())
 }

@@ -245,7 +245,8 @@ pub fn rows(page: &ElementPage, active_filters: &ActiveFilters, app: &App) -> Ve
 
 /// Names the project, the filters and a missing store, since a wrong one is the usual cause.
 pub fn note_none(active_filters: &ActiveFilters, app: &App) {
-    let project = app.engine.project().map(|project| format!(" in project {project}"));
+    let project = app.engine.project().filter(|_| !active_filters.all_projects);
+    let project = project.map(|project| format!(" in project {project}"));
     let user = app.engine.user().map_or(String::new(), |user| format!(" for user {user}"));
     let missing = app.global.store().ok().filter(|store| !store.join("annal.redb").exists());
     let missing = missing.map(|store| format!("; there is no store in {} yet", store.display()));

@@ -208,6 +208,30 @@ fn an_empty_result_names_its_filters_and_a_reversed_range_is_refused() {
 }
 
 #[test]
+fn every_empty_list_says_where_it_looked() {
+    let home = Home::new();
+    home.json("memory add x");
+    for (line, note) in [
+        ("session list", "none in project shop"),
+        ("session list --all-projects", "none"),
+        ("context list --writer anne", r#"none in project shop with --writer "anne""#),
+        ("context receipts --session s", r#"none in project shop with --session "s""#),
+        ("call list --status failed", r#"none in project shop with --status "failed""#),
+        ("queue list --state done,failed", r#"none in project shop with --state "done,failed""#),
+        ("command list --inactive", "none in project shop with --inactive"),
+        ("command tool list", "none in project shop"),
+        ("user list", "none in project shop"),
+        ("project list", "none"),
+        ("memory list --all-projects --kind k", r#"none with --kind "k""#),
+        ("graph infer", "no links to propose"),
+    ] {
+        let output = home.run(&format!("--project shop {line}"));
+        assert!(output.status.success() && output.stdout.is_empty(), "{line}: {output:?}");
+        assert_eq!(String::from_utf8(output.stderr).unwrap(), format!("{note}\n"), "{line}");
+    }
+}
+
+#[test]
 fn an_import_takes_scope_flags_for_the_lines_that_lack_them() {
     let home = Home::new();
     let lines = r#"{"id": "bare", "content": "a"}

@@ -24,7 +24,7 @@ pub enum Command {
         #[arg(long)]
         check: bool,
     },
-    /// Return once every index, vectors included, has caught up
+    /// Bring every search index up to date, vectors included, and return when that is done
     #[command(after_help = "Example:\n  annal index")]
     Index,
     /// Count what the store holds, or what the project or the user that is named has

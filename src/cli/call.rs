@@ -28,7 +28,7 @@ pub enum Command {
         cursor: Option<String>,
     },
     /// Print what a model was sent, and what it answered
-    #[command(after_help = "Example:\n  annal call show last")]
+    #[command(alias = "get", after_help = "Example:\n  annal call show last")]
     Show {
         /// The call's id, or `last` for the newest
         id: String,
@@ -69,7 +69,7 @@ pub enum Command {
         no_append: bool,
     },
     /// Erase a call's parameters and its reply; its token counts and its session's entries stay
-    #[command(after_help = "Example:\n  annal call forget last --erase")]
+    #[command(alias = "remove", after_help = "Example:\n  annal call forget last --erase")]
     Forget {
         /// The call's id, or `last` for the newest
         id: String,

@@ -15,22 +15,22 @@ use crate::{App, fields, interrupt, progress, team};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Generate the frames that a file or a folder lacks
+    /// Generate the frames (notes) that a file or a folder lacks
     #[command(after_help = "Example:\n  annal context generate --path src")]
     Generate(Generate),
-    /// Show the frames of a file or a folder
+    /// Show the frames (notes) of a file or a folder
     #[command(
         after_help = "Example:\n  annal context get --path src/lib.rs --max-frames 3 --combine"
     )]
     Get(Get),
-    /// Store a note of your own on a file or a folder
+    /// Store a frame (a note) of your own on a file or a folder
     #[command(
         after_help = "Example:\n  annal context put --path src/lib.rs \"Keep this free of I/O.\""
     )]
     Put {
         #[command(flatten)]
         target: TargetArgs,
-        /// The note, or - for stdin
+        /// Its text, or - for stdin
         #[arg(allow_hyphen_values = hyphen::is_text_given(), value_parser = hyphen::not_a_flag)]
         text: String,
         #[command(flatten)]
@@ -38,19 +38,19 @@ pub enum Command {
         #[command(flatten)]
         secrets: fields::Secrets,
     },
-    /// Stop serving a note that is wrong
+    /// Stop serving a frame (a note) that is wrong
     #[command(after_help = "Example:\n  annal context retract FRAME")]
     Retract(Named),
-    /// Say that a note is still true, though its file has changed
+    /// Say that a frame (a note) is still true, though its file has changed
     #[command(after_help = "Example:\n  annal context confirm FRAME")]
     Confirm(Named),
-    /// Write a note to a Markdown file in the repository, for your team
+    /// Write a frame (a note) to a Markdown file in the repository, for your team
     #[command(after_help = "Example:\n  annal context share FRAME")]
     Share(Named),
-    /// Delete a note's file, so that teammates retract it; you keep it
+    /// Delete the file of a shared frame (a note), so that teammates retract it; you keep it
     #[command(after_help = "Example:\n  annal context unshare FRAME")]
     Unshare(Named),
-    /// List the project's frames, by path
+    /// List the project's frames (notes), by path
     #[command(after_help = "Example:\n  annal context list --path src --heads")]
     List {
         #[command(flatten)]
@@ -62,7 +62,7 @@ pub enum Command {
         #[arg(long)]
         cursor: Option<String>,
     },
-    /// Erase a frame, with the frames of folders that were made from it, or an excerpt or a receipt
+    /// Erase a frame (a note), with the frames of folders that were made from it, or an excerpt or a receipt
     #[command(alias = "remove", after_help = "Example:\n  annal context forget FRAME --erase")]
     Forget {
         /// The id of a frame or an excerpt
@@ -74,7 +74,7 @@ pub enum Command {
         #[command(flatten)]
         _erase: fields::Erase,
     },
-    /// Compare the contexts of two receipts, or two frames of a path: by default the newest two
+    /// Compare the contexts of two receipts, or two frames (notes) of a path: by default the newest two
     #[command(
         after_help = "Example:\n  annal context diff RECEIPT last\n  annal context diff --path src/lib.rs",
         mut_group("TargetArgs", |group| group.arg("receipts"))
@@ -95,7 +95,7 @@ pub enum Command {
         #[arg(long, value_name = "ID")]
         to: Option<String>,
     },
-    /// Write the project's frames as JSON Lines
+    /// Write the project's frames (notes) as JSON Lines
     #[command(after_help = "Example:\n  annal context export frames.jsonl")]
     Export {
         /// The file [default: stdout]
@@ -103,14 +103,14 @@ pub enum Command {
         #[command(flatten)]
         filter: Filter,
     },
-    /// Read frames from JSON Lines; each needs `path` and `content`
+    /// Read frames (notes) from JSON Lines; each needs `path` and `content`
     #[command(after_help = "Example:\n  annal context import frames.jsonl", mut_arg("path", |it| it.value_name("FILE")))]
     Import(fields::ImportArgs),
 }
 
 #[derive(clap::Args)]
 pub struct Named {
-    /// The frame's id
+    /// The frame's id, as `context list` shows it
     frame: String,
 }
 
@@ -120,7 +120,7 @@ pub struct TargetArgs {
     /// A file or folder: absolute, relative to the workspace's root, or from here with ./
     #[arg(long)]
     path: Option<PathBuf>,
-    /// A NodeID
+    /// Instead of a path, the id of one version of it: the node_id of its frames
     #[arg(long, value_name = "HEX", value_parser = |hex: &str| hex.trim_start_matches("0x").parse::<Hash>())]
     node: Option<Hash>,
 }
@@ -136,7 +136,7 @@ impl TargetArgs {
 
 #[derive(clap::Args)]
 pub struct Labels {
-    /// The writer
+    /// The writer, such as outline or an [agents.ID] of config.toml
     #[arg(long, visible_alias = "agent", value_name = "ID")]
     writer: Option<String>,
     /// The frame's type, which is context-WRITER unless another was given
@@ -151,7 +151,7 @@ pub struct Filter {
     path: Option<PathBuf>,
     #[command(flatten)]
     labels: Labels,
-    /// Only heads
+    /// Only heads: the newest frame of each type on each version of a path
     #[arg(long)]
     heads: bool,
 }
@@ -172,7 +172,7 @@ pub struct Generate {
     target: TargetArgs,
     #[command(flatten)]
     labels: Labels,
-    /// Generate even if there is a head, and move the head
+    /// Generate a new frame even if there is a fresh one
     #[arg(long)]
     force: bool,
     /// Wait for the frame, which is the default

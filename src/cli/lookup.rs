@@ -36,7 +36,7 @@ pub struct Expand {
     #[arg(long, value_name = "N", default_value_t = ExpandMemory::new("").max_elements)]
     max_elements: usize,
     /// Drop the weakest elements until the reply has at most this many tokens
-    #[arg(long, value_name = "N")]
+    #[arg(long, visible_alias = "budget", value_name = "N")]
     max_tokens: Option<u64>,
     /// Report missing elements instead of failing
     #[arg(long)]

@@ -94,7 +94,7 @@ enum Command {
     /// Keep conversations
     #[command(subcommand, after_help = "Example:\n  annal session summary chat")]
     Session(session::Command),
-    /// Build what a model should see, show what it saw, and keep notes (frames) on files
+    /// Build what a model should see, show what it saw, and keep frames (notes) on files
     #[command(subcommand, after_help = "Example:\n  annal context build --session chat")]
     Context(context::Command),
     /// See what models were sent, what they answered and what it cost
@@ -108,7 +108,7 @@ enum Command {
     Code(code::Command),
     #[command(flatten)]
     Tree(tree::Command),
-    /// Follow and steer the jobs that generate frames
+    /// Follow and steer the jobs that write frames (notes), summaries and learned memories
     #[command(subcommand, after_help = "Example:\n  annal queue list --state failed")]
     Queue(queue::Command),
     /// Turn phrases into tool calls, without a model

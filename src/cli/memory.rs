@@ -100,7 +100,7 @@ pub struct Pack {
     #[arg(long, value_name = "X", allow_negative_numbers = true, default_value_t = PackRequest::default().threshold)]
     threshold: f64,
     /// The most tokens of content and details
-    #[arg(long, value_name = "N", default_value_t = PackRequest::default().max_tokens)]
+    #[arg(long, visible_alias = "budget", value_name = "N", default_value_t = PackRequest::default().max_tokens)]
     max_tokens: u64,
     /// The most memories
     #[arg(long, value_name = "N", default_value_t = PackRequest::default().max_memories)]

@@ -11,7 +11,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  annal queue list --state failed")]
     List {
         /// queued, running, done, failed, cancelled or dropped; separate several with commas
-        #[arg(long, value_delimiter = ',')]
+        #[arg(long, visible_alias = "status", value_delimiter = ',')]
         state: Vec<JobState>,
         /// List every project's
         #[arg(long)]
@@ -50,7 +50,7 @@ pub enum Command {
         all: bool,
     },
     /// Erase what a job's provider said when it failed, which can quote what it was sent
-    #[command(after_help = "Example:\n  annal queue forget j12.0 --erase")]
+    #[command(alias = "remove", after_help = "Example:\n  annal queue forget j12.0 --erase")]
     Forget {
         /// The job's id
         id: String,

@@ -65,7 +65,8 @@ pub enum Command {
     /// Print a session's context tree
     #[command(
         after_help = "Example:\n  annal session tree chat \"failing tests\" --prompt --max-nodes 5",
-        mut_arg("max_executions", |it| it.alias("limit"))
+        mut_arg("max_executions", |it| it.alias("limit")),
+        mut_arg("max_tokens", |it| it.visible_alias("budget"))
     )]
     Tree {
         /// The session's id

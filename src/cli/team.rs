@@ -5,7 +5,7 @@ use annal::{Element, Result, SharedFile, SyncFiles, Synced};
 use crate::output::line;
 use crate::{App, progress};
 
-/// Bring shared memories and notes into step with their files under .annal/
+/// Bring shared memories and frames (notes) into step with their files under .annal/
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  annal sync --dry-run")]
 pub struct Sync {

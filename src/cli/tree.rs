@@ -14,17 +14,17 @@ pub enum Command {
     /// Scan whenever files change, and work the queue off
     #[command(after_help = "Example:\n  annal watch --generate")]
     Watch {
-        /// Keep frames fresh
+        /// Keep frames (notes) fresh
         #[arg(long)]
         generate: bool,
-        /// Their writer [default: the one that is configured, else outline]
+        /// Their writer: outline, or an [agents.ID] of config.toml [default: the one that is configured, else outline]
         #[arg(long, visible_alias = "agent", value_name = "ID", requires = "generate")]
         writer: Option<String>,
         /// How long to gather events before a scan
         #[arg(long, value_name = "MS", default_value_t = 200)]
         debounce: u64,
     },
-    /// Show what has changed since the last scan, and how much has fresh frames
+    /// Show what has changed since the last scan, and how much has fresh frames (notes)
     #[command(after_help = "Example:\n  annal status")]
     Status,
 }

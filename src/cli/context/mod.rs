@@ -45,7 +45,7 @@ pub struct Build {
     /// The least confidence of a memory
     #[arg(long, value_name = "X", allow_negative_numbers = true, default_value_t = BuildContext::default().threshold)]
     threshold: f64,
-    /// Put this file, FILE:LINE or folder first, with its frames; repeat it for more
+    /// Put this file, FILE:LINE or folder first, with its frames (notes); repeat it for more
     #[arg(long = "path", value_name = "PATH")]
     paths: Vec<std::path::PathBuf>,
     /// First scan the workspace, outline what has changed, and index every file however long that takes
@@ -74,7 +74,7 @@ pub struct Build {
     /// Say the goals again once they are this many entries behind; 0 keeps them last, at the cache's cost
     #[arg(long, value_name = "N", default_value_t = BuildContext::default().goals_every)]
     goals_every: u64,
-    /// Have this writer summarise, through the queue, what a compaction archives
+    /// Have this writer, an [agents.ID] of config.toml, summarise what a compaction archives, through the queue
     #[arg(long, value_name = "ID", requires = "session")]
     summary_writer: Option<String>,
     /// Log no receipt

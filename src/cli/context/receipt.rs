@@ -16,7 +16,7 @@ pub enum Command {
     Explain {
         #[command(flatten)]
         named: Named,
-        /// Only say why it lacks this memory, frame or file
+        /// Only say why it lacks this memory, frame (note) or file
         #[arg(long, value_name = "ID|PATH")]
         why_not: Option<String>,
     },
@@ -33,7 +33,7 @@ pub struct Named {
 
 #[derive(clap::Args)]
 pub struct List {
-    /// Only those that served this memory, element, frame or excerpt
+    /// Only those that served this memory, element, frame (note) or excerpt
     #[arg(long, value_name = "ID")]
     served: Option<String>,
     /// Only those of this session

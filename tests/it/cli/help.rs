@@ -134,3 +134,20 @@ fn a_wrong_call_shows_a_right_one() {
         "memory add x --expires 7d",
     ]));
 }
+
+#[test]
+fn help_that_speaks_of_a_writer_says_where_writers_are_configured() {
+    let flag = Regex::new(r"(?m)^      --(summary-)?writer ").unwrap();
+    for page in PAGES.iter().filter(|page| flag.is_match(&page.text)) {
+        assert!(page.text.contains("[agents.ID]"), "{}", page.text);
+    }
+}
+
+#[test]
+fn a_command_for_frames_says_once_that_they_are_notes() {
+    let note = Regex::new(r"\bnotes?\b").unwrap();
+    let pages = PAGES.iter().filter(|page| page.command.starts_with("context "));
+    for page in pages.filter(|page| page.text.contains("frame")) {
+        assert_eq!(note.find_iter(&page.text).count(), 1, "{}", page.text);
+    }
+}

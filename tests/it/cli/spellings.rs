@@ -1,4 +1,4 @@
-//! `--agent` and `--agent-id`, and their kin, on every command.
+//! Flags and commands that have two names, such as `--agent` and `--agent-id`.
 
 use regex::Regex;
 
@@ -46,4 +46,35 @@ fn two_values_under_two_spellings_are_refused() {
         assert!(output.status.code() == Some(2) && said.contains(words), "{line}: {said}");
     }
     assert!(!home.path("store").exists());
+}
+
+#[test]
+fn a_budget_has_both_its_names_wherever_it_has_one() {
+    let flag = Regex::new(r"(?m)^      --(budget|max-tokens) ").unwrap();
+    let pages: Vec<_> = PAGES.iter().filter(|page| flag.is_match(&page.text)).collect();
+    assert!(pages.len() >= 4);
+    for page in pages {
+        let has_both = page.text.contains("--budget") && page.text.contains("--max-tokens");
+        assert!(has_both, "{}", page.text);
+    }
+    let pack = Home::new().json("memory pack --budget 70");
+    assert!(pack["metadata"]["budget"].as_object().unwrap().values().any(|it| *it == 70), "{pack}");
+}
+
+#[test]
+fn the_usual_verbs_stand_for_each_other() {
+    let home = Home::new();
+    for page in PAGES.iter() {
+        let verbs = page.subcommands();
+        for [one, other] in [["get", "show"], ["forget", "remove"]] {
+            // A model is not a record that could be forgotten.
+            if page.command != "model" && (verbs.contains(&one) || verbs.contains(&other)) {
+                for verb in [one, other] {
+                    let line = format!("{} {verb} --help", page.command);
+                    assert!(home.run(&line).status.success(), "{line}");
+                }
+            }
+        }
+    }
+    assert_eq!(home.json("queue list --status failed"), home.json("queue list --state failed"));
 }

@@ -283,6 +283,7 @@ impl Filter {
             .with("author", &self.author)
             .with("status", &self.status)
             .with_switch("inactive", self.inactive)
+            .in_all_projects(self.all_projects)
     }
 
     pub fn into_request(self, element_type: Option<ElementType>) -> ListElements {

@@ -215,7 +215,7 @@ fn every_empty_list_says_where_it_looked() {
         ("session list", "none in project shop"),
         ("session list --all-projects", "none"),
         ("context list --writer anne", r#"none in project shop with --writer "anne""#),
-        ("context receipts --session s", r#"none in project shop with --session "s""#),
+        ("context receipts", "none in project shop"),
         ("call list --status failed", r#"none in project shop with --status "failed""#),
         ("queue list --state done,failed", r#"none in project shop with --state "done,failed""#),
         ("command list --inactive", "none in project shop with --inactive"),

@@ -9,7 +9,7 @@ use annal::{
 
 use crate::hyphen;
 use crate::output::line;
-use crate::{App, fields, interrupt, tool};
+use crate::{App, fields, interrupt, progress, tool};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -252,7 +252,8 @@ fn saved(saved: &SavedPattern, app: &App) -> Result<()> {
 }
 
 async fn load(request: LoadPatterns, app: &App) -> Result<()> {
-    let loaded = interrupt::repeatable_import(app, app.engine.load_patterns(request)).await?;
+    let load = progress::waiting("loading", app.engine.load_patterns(request));
+    let loaded = interrupt::repeatable_import(app, load).await?;
     app.out.reply(&loaded, |it| {
         vec![format!(
             "{} created, {} updated, {} skipped, {} failed",
@@ -283,12 +284,18 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             load(request, app).await
         }
         Command::List { tool, session, state, all_projects, limit } => {
+            let filters = fields::ActiveFilters::default()
+                .with("tool", &tool)
+                .with("session", &session)
+                .with_switch("active", state.active)
+                .with_switch("inactive", state.inactive)
+                .in_all_projects(all_projects);
             let mut filter = ListPatterns::default().all_projects(all_projects);
             (filter.tool, filter.session) = (tool, session);
             (filter.active, filter.limit) = (state.chosen(), limit);
-            out.reply(&engine.list_patterns(filter).await?, |it| {
-                it.patterns.iter().map(row).collect()
-            })
+            let found = engine.list_patterns(filter).await?;
+            filters.note_if_none(&found.patterns, app);
+            out.reply(&found, |it| it.patterns.iter().map(row).collect())
         }
         Command::Get { id } => out.reply(&engine.get_pattern(&id).await?, in_full),
         Command::Update { id, trigger, tool, details, if_revision } => {

@@ -3,7 +3,7 @@
 use annal::{Error, ErrorCode, Job, JobState, ListJobs, PausedProvider, Result, WorkQueue};
 
 use crate::output::line;
-use crate::{App, fields, progress};
+use crate::{App, fields, interrupt, progress};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -11,7 +11,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  annal queue list --state failed")]
     List {
         /// queued, running, done, failed, cancelled or dropped; separate several with commas
-        #[arg(long, value_delimiter = ',')]
+        #[arg(long, visible_alias = "status", value_delimiter = ',')]
         state: Vec<JobState>,
         /// List every project's
         #[arg(long)]
@@ -50,7 +50,7 @@ pub enum Command {
         all: bool,
     },
     /// Erase what a job's provider said when it failed, which can quote what it was sent
-    #[command(after_help = "Example:\n  annal queue forget j12.0 --erase")]
+    #[command(alias = "remove", after_help = "Example:\n  annal queue forget j12.0 --erase")]
     Forget {
         /// The job's id
         id: String,
@@ -80,10 +80,14 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
     let (engine, out) = (&app.engine, app.out);
     match command {
         Command::List { state, all_projects, limit } => {
+            let filters = fields::ActiveFilters::default()
+                .with("state", &state)
+                .in_all_projects(all_projects);
             let mut request = ListJobs::default().states(state).all_projects(all_projects);
             request.limit = limit;
             let page = engine.list_jobs(request).await?;
             out.reply(&page, |page| page.jobs.iter().map(row).collect())?;
+            filters.note_if_none(&page.jobs, app);
             note_pauses(&page.paused, app);
             if page.counts.contains_key(&JobState::Queued) && !page.worker_running {
                 out.note("no worker is running; start one with `annal queue run`");
@@ -101,7 +105,7 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
         .await
         .map(drop),
         Command::Run { follow: false } => {
-            let worked = progress::resumable(
+            let worked = interrupt::resumable(
                 engine.work_queue(WorkQueue::default().progress(progress::jobs(out))),
             )
             .await?;

@@ -14,17 +14,17 @@ pub enum Command {
     /// Scan whenever files change, and work the queue off
     #[command(after_help = "Example:\n  annal watch --generate")]
     Watch {
-        /// Keep frames fresh
+        /// Keep frames (notes) fresh
         #[arg(long)]
         generate: bool,
-        /// Their writer [default: the one that is configured, else outline]
+        /// Their writer: outline, or an [agents.ID] of config.toml [default: the one that is configured, else outline]
         #[arg(long, visible_alias = "agent", value_name = "ID", requires = "generate")]
         writer: Option<String>,
         /// How long to gather events before a scan
         #[arg(long, value_name = "MS", default_value_t = 200)]
         debounce: u64,
     },
-    /// Show what has changed since the last scan, and how much has fresh frames
+    /// Show what has changed since the last scan, and how much has fresh frames (notes)
     #[command(after_help = "Example:\n  annal status")]
     Status,
 }
@@ -44,7 +44,7 @@ fn report(scanned: &Scanned, app: &App) -> Result<()> {
 }
 
 async fn report_changes(watch: &mut Watch, app: &App) -> Result<()> {
-    report(&watch.next().await?, app)?;
+    report(&progress::waiting("scanning", watch.next()).await?, app)?;
     let mut has_said = false;
     loop {
         match watch.next().await {
@@ -66,7 +66,7 @@ async fn report_changes(watch: &mut Watch, app: &App) -> Result<()> {
 
 pub async fn run(command: Command, app: &App) -> Result<()> {
     match command {
-        Command::Scan => report(&app.engine.scan().await?, app),
+        Command::Scan => report(&progress::waiting("scanning", app.engine.scan()).await?, app),
         Command::Watch { generate, writer, debounce } => {
             let mut options = WatchOptions::default()
                 .generate(generate)
@@ -78,7 +78,8 @@ pub async fn run(command: Command, app: &App) -> Result<()> {
             progress::until_stopped(both).await.map(drop)
         }
         Command::Status => {
-            let status = app.engine.tree_status().await?;
+            let status =
+                progress::waiting("reading the workspace", app.engine.tree_status()).await?;
             status.warnings.iter().for_each(|warning| app.out.note(format!("warning: {warning}")));
             let coverage =
                 |it: Coverage| format!("{} fresh, {} stale, {} none", it.fresh, it.stale, it.none);

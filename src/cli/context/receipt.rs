@@ -16,7 +16,7 @@ pub enum Command {
     Explain {
         #[command(flatten)]
         named: Named,
-        /// Only say why it lacks this memory, frame or file
+        /// Only say why it lacks this memory, frame (note) or file
         #[arg(long, value_name = "ID|PATH")]
         why_not: Option<String>,
     },
@@ -33,7 +33,7 @@ pub struct Named {
 
 #[derive(clap::Args)]
 pub struct List {
-    /// Only those that served this memory, element, frame or excerpt
+    /// Only those that served this memory, element, frame (note) or excerpt
     #[arg(long, value_name = "ID")]
     served: Option<String>,
     /// Only those of this session
@@ -56,6 +56,11 @@ async fn list(
     List { served, session, all_projects, dates, limit, cursor }: List,
     app: &App,
 ) -> Result<()> {
+    let filters = fields::ActiveFilters::default()
+        .with("served", &served)
+        .with("session", &session)
+        .with_dates(&dates)
+        .in_all_projects(all_projects || served.is_some());
     let mut request = ListReceipts::default().all_projects(all_projects);
     (request.served, request.session, request.limit, request.cursor) =
         (served, session, limit, cursor);
@@ -71,6 +76,7 @@ async fn list(
         line(&text)
     };
     app.out.reply(&page, |page| page.receipts.iter().map(row).collect())?;
+    filters.note_if_none(&page.receipts, app);
     page.next_cursor.iter().for_each(|cursor| app.out.note(fields::more(cursor)));
     Ok(())
 }

@@ -71,7 +71,8 @@ impl Workspace {
         let root = root.as_ref();
         match root.canonicalize() {
             Ok(root) if root.is_dir() => Ok(Self { root, private_file: None, is_served: false }),
-            _ => Err(Error::invalid(format!("the workspace {} is not a folder", root.display()))),
+            _ => Err(Error::invalid(format!("the workspace {} is not a folder", root.display()))
+                .with_hint("name a folder that exists")),
         }
     }
 

@@ -92,7 +92,7 @@ impl ErrorCode {
             Self::NotFound => "check the id and the project".into(),
             Self::PathNotInTree | Self::NodeNotFound => Hint::Scan,
             Self::ProviderNotConfigured => Hint::ConfigureProvider,
-            Self::MissingPrompts => "give the writer a `system_prompt`, and `user_prompt_file` and `user_prompt_directory` in its `metadata`".into(),
+            Self::MissingPrompts => "give the writer a `system_prompt`, and `user_prompt_file` and `user_prompt_directory` in its `metadata`, or name the writer `outline`, which needs none".into(),
             Self::Unauthorized => Hint::CheckKeyAndRetry,
             Self::RateLimited => Hint::WaitAndRetry,
             Self::ProviderFailed => Hint::RetryFailedJobs,

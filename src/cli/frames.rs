@@ -136,7 +136,7 @@ impl TargetArgs {
 
 #[derive(clap::Args)]
 pub struct Labels {
-    /// The writer, such as outline or an [agents.ID] of config.toml
+    /// The writer, such as outline or a [writers.ID] of config.toml
     #[arg(long, visible_alias = "agent", value_name = "ID")]
     writer: Option<String>,
     /// The frame's type, which is context-WRITER unless another was given

@@ -12,7 +12,7 @@ pub struct Args {
     /// The session's id
     #[arg(required_unless_present = "idle")]
     session: Option<String>,
-    /// The writer: an [agents.ID] of config.toml [default: the one under [learning] in config.toml, else the only one]
+    /// The writer: a [writers.ID] of config.toml [default: the one under [learning] in config.toml, else the only one]
     #[arg(long, value_name = "ID")]
     writer: Option<String>,
     /// Instead, every session that has been idle for as long as [learning] says

@@ -65,8 +65,8 @@ fn row(job: &Job) -> String {
         job.error.as_ref().map_or(String::new(), |error| format!("  {error}")),
     );
     line(&format!(
-        "{}  {:<9} {:<6} attempts {}  {}  {subject}{error}",
-        job.id, job.state, job.priority, job.attempts, job.writer
+        "{}  {:<9} {:<6} attempts {}  {}  {}  {subject}{error}",
+        job.id, job.state, job.priority, job.attempts, job.writer, job.kind
     )) + &fields::of_user(&job.user_id)
 }
 

@@ -105,7 +105,7 @@ pub enum Command {
         /// How many of the newest entries stay [default: 10]
         #[arg(long, value_name = "N")]
         keep: Option<u64>,
-        /// Have this writer, an [agents.ID] of config.toml, summarise the rest, through the queue
+        /// Have this writer, a [writers.ID] of config.toml, summarise the rest, through the queue
         #[arg(long, value_name = "ID")]
         summary_writer: Option<String>,
     },

@@ -11,13 +11,13 @@ pub enum Command {
     /// Record the workspace's files as a tree of hashes
     #[command(after_help = "Example:\n  annal scan")]
     Scan,
-    /// Scan whenever files change, and work the queue off
+    /// Scan whenever files change, and run queued jobs
     #[command(after_help = "Example:\n  annal watch --generate")]
     Watch {
         /// Keep frames (notes) fresh
         #[arg(long)]
         generate: bool,
-        /// Their writer: outline, or an [agents.ID] of config.toml [default: the one that is configured, else outline]
+        /// Their writer: outline, or a [writers.ID] of config.toml [default: the one that is configured, else outline]
         #[arg(long, visible_alias = "agent", value_name = "ID", requires = "generate")]
         writer: Option<String>,
         /// How long to gather events before a scan

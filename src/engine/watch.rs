@@ -18,7 +18,7 @@ pub struct WatchOptions {
     /// How long events are gathered before a scan. Defaults to 200 ms.
     pub debounce: Duration,
     /// After each scan, queue the frames that are not fresh, at low priority. Something has to
-    /// [work the queue off](Engine::work_queue). A job that has failed is not queued again.
+    /// [run queued jobs](Engine::work_queue). A job that has failed is not queued again.
     pub generate: bool,
     /// Their writer. Defaults as in [`GenerateFrames`].
     #[setters(into)]

@@ -74,7 +74,7 @@ pub struct Build {
     /// Say the goals again once they are this many entries behind; 0 keeps them last, at the cache's cost
     #[arg(long, value_name = "N", default_value_t = BuildContext::default().goals_every)]
     goals_every: u64,
-    /// Have this writer, an [agents.ID] of config.toml, summarise what a compaction archives, through the queue
+    /// Have this writer, a [writers.ID] of config.toml, summarise what a compaction archives, through the queue
     #[arg(long, value_name = "ID", requires = "session")]
     summary_writer: Option<String>,
     /// Log no receipt

@@ -188,10 +188,11 @@ pub(super) fn call(views: &Views<'_>, access: &Access, id: &str) -> Result<Decis
 
 pub(super) fn namespace(views: &Views<'_>, access: &Access, name: &str) -> Result<Decision> {
     let mut doomed = Doomed::default();
-    doomed.namespace(
-        views,
-        state::find(views, access, name)?.ok_or_else(|| Error::not_found("namespace", name))?,
-    )?;
+    let absent = || {
+        Error::not_found("namespace", name)
+            .with_hint("check the namespace, the project and the user")
+    };
+    doomed.namespace(views, state::find(views, access, name)?.ok_or_else(absent)?)?;
     doomed.decide_as_asked(views, access)
 }
 

@@ -78,7 +78,7 @@ check("a learned memory is marked, and shows the entries that it cites", async (
   await site.runIn("learning", "memory", "update", id, "--path", "package.json", "--branch", "main");
   await site.runIn("learning", "memory", "share", id);
   await visit(page, "queue?project=learning");
-  await shows(page.locator("tbody"), "Entries of setup");
+  await shows(page.locator("tbody"), "Learning from setup");
   await visit(page, "memories?project=learning");
   await shows(page.locator("tbody tr"), "learned");
   await follow(link(page, "Use pnpm, never npm"));

@@ -235,6 +235,7 @@ interface Plan { plan: { path: string; tokens: number }[] }
 
 interface Job extends Owned {
   id: string;
+  kind: "frame" | "summary" | "lesson";
   state: string;
   attempts: number;
   priority: string;

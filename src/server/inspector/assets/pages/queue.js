@@ -18,11 +18,11 @@ const MOST = 200;
 /** @param {string} error */
 const errorText = (error) => h("div", { class: "muted" }, stored(error, "prose", 600));
 
-/** A job that has no path summarises a session, or learns from it. @param {Job} job */
-function task({ path, session, user_id }) {
-  if (path) return fileLink(path);
+/** @param {Job} job */
+function task({ kind, path, session, user_id }) {
+  if (kind === "frame") return path && fileLink(path);
   const source = session !== null && h("a", { href: address("sessions", session, ofUser(user_id)) }, brief(session, 60));
-  return source && ["Entries of ", source];
+  return [kind === "lesson" ? "Learning from " : "A summary of ", source || "an erased session"];
 }
 
 /** @param {Job} job */

@@ -17,7 +17,7 @@ import { number, sum } from "./format.js";
  */
 
 const [HEIGHT, LEFT, TOP, BOTTOM] = [200, 56, 22, 24];
-const [FEWEST_SLOTS, LABEL_WIDTH] = [8, 48];
+const [FEWEST_SLOTS, LABEL_WIDTH, GUTTERS] = [8, 48, 60];
 
 /** Round values that divide `most` into five parts or fewer. @param {number} most @param {number} finest */
 function ticksTo(most, finest) {
@@ -61,7 +61,8 @@ function topOf(columns) {
  * @param {(value: number) => string} [options.format]
  */
 export function chart(title, columns, { isHalf, isLines, most = topOf(columns), finest = 1, format = number } = {}) {
-  const width = isHalf ? 500 : 1000;
+  // In a narrow window it is drawn narrower, so that it shows every column and its labels keep their size.
+  const width = Math.min(isHalf ? 500 : 1000, innerWidth - GUTTERS);
   const slot = (width - LEFT) / Math.max(columns.length, FEWEST_SLOTS);
   const x = (/** @type {number} */ index) => LEFT + (index + 0.5) * slot;
   const y = (/** @type {number} */ value) => HEIGHT - BOTTOM - (value / most) * (HEIGHT - BOTTOM - TOP);
@@ -97,7 +98,7 @@ export function chart(title, columns, { isHalf, isLines, most = topOf(columns), 
   const [viewBox, labelEvery] = [`0 0 ${width} ${HEIGHT}`, Math.ceil(LABEL_WIDTH / slot)];
   return [
     h("div", { class: "scrolls" },
-      svg("svg", { class: isHalf ? "chart half" : "chart", viewBox, role: "group", "aria-label": title },
+      svg("svg", { class: "chart", viewBox, role: "group", "aria-label": title },
         seriesOf(columns).size > 0 && ticksTo(most, finest).map((tick) => [
           svg("path", { class: "grid", d: `M${LEFT} ${y(tick)}H${width}` }),
           svg("text", { class: "small", x: LEFT - 8, y: y(tick) + 4, "text-anchor": "end" }, format(tick)),

@@ -10,7 +10,7 @@ import { address } from "./route.js";
 import { within } from "./token.js";
 
 /** Events that accompany another, and say little in a row. */
-const BOOKKEEPING = ["context.sealed", "request.keyed"];
+const BOOKKEEPING = ["context.sealed", "request.keyed", "message.sent", "text.shared", "call.asked", "call.answered"];
 
 /** The page about what an event made or changed. @param {LoggedEvent} event @param {LogRecord} record */
 function pageOf({ kind, skeleton, payload }, { project, user_id }) {
@@ -65,9 +65,9 @@ async function details(position) {
  */
 export function recordRow({ position, time: when, by, project, user_id, events }) {
   const told = events.filter(({ kind }) => !BOOKKEEPING.includes(kind));
-  const first = told[0] ?? events[0];
+  const first = told.find(({ kind }) => kind === "call.started") ?? told[0] ?? events[0];
   const { receipt } = first.skeleton;
-  const summary = receipt ? first.summary.replace(receipt, shortId(receipt)) : first.summary;
+  const summary = first.kind === "context.built" ? first.summary.replace(receipt, shortId(receipt)) : first.summary;
   return h("li", { class: "record", "data-row": true, "data-position": position, "data-area": first.kind.split(".")[0] },
     opener(position, [
       h("span", { class: "position" }, String(position)),

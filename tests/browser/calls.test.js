@@ -151,10 +151,48 @@ check("a call with a built context shows that context, until it is erased", asyn
   await shows(await unfold(panel(page, "Conversation"), "60 in"), "The request has been erased", "There is no reply");
 });
 
+check("a session lists changed tools, another model and an edited message, though nothing was cached", async (page) => {
+  const { request, ask } = client("uncached");
+  const say = (question) => ask(question, "Yes", 100, 0);
+  await say("One");
+  await say("Two");
+  request.tools.push(tool("refund"));
+  await say("Three");
+  await say("Four");
+  request.model = "large";
+  await say("Five");
+  request.messages.length = 3;
+  await say("Two, edited");
+  await say("Three, edited");
+  await visit(page, "sessions/uncached");
+  const breaks = panel(page, "Compactions and other breaks");
+  assert.deepEqual(await texts(breaks.locator("b, .badge")), ["Turn 5", "model", "Turn 3", "tools"]);
+  assert.equal(await columns(page).locator(".break").count(), 2);
+  await follow(page.locator(".notice", { hasText: "1 fork" }).getByRole("link"));
+  assert.deepEqual(await texts(breaks.locator("b, .badge")), ["Turn 1", "history"]);
+  await shows(await unfold(breaks, "The first difference"), "messages[3]", "Two, edited");
+});
+
+check("another model breaks the prefix of a built context too", async (page) => {
+  const { request, ask } = client("switched", { "x-annal-budget": "2000" });
+  await ask("One", "Yes", 100, 50);
+  request.model = "large";
+  await ask("Two", "Yes", 120, 0);
+  await visit(page, "sessions/switched");
+  assert.deepEqual(await texts(panel(page, "Compactions and other breaks").locator("b, .badge")), ["Turn 2", "model"]);
+});
+
+check("the timeline names a call by its start and its end", async (page) => {
+  await visit(page, "timeline?kind=call&subject=support");
+  assert.deepEqual([...new Set(await texts(page.locator(".record .kind")))], ["call.ended", "call.started"]);
+});
+
 check("calls fit a phone", async (page) => {
   const [{ id }] = (await site.json("call", "list", "--session", "support")).calls;
   for (const path of ["calls", `calls/${id}`, "sessions/support"]) {
     await visit(page, path);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390, path);
   }
+  const { x, width } = await columns(page).last().boundingBox();
+  assert.ok(x + width < 390, "the latest turn is in view");
 }, { viewport: { width: 390, height: 800 } });

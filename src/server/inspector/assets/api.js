@@ -96,6 +96,19 @@ export async function newestPosition() {
   return page.records[0]?.position ?? page.next_to ?? 0;
 }
 
+/** Every record that passes a filter, oldest first. @param {Query} filter */
+export async function allRecords(filter) {
+  /** @type {LogRecord[]} */
+  const records = [];
+  for (let to; to !== null;) {
+    /** @type {LogPage} */
+    const page = await getGlobal("log", { ...filter, to, limit: 1000 });
+    records.push(...page.records);
+    to = page.next_to;
+  }
+  return records.reverse();
+}
+
 /** @param {number} position @returns {Promise<LogRecord | undefined>} */
 export async function recordAt(position) {
   return (await getGlobal("log", { from: position, to: position })).records[0];

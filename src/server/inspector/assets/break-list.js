@@ -10,19 +10,22 @@ import { compare } from "./prefix.js";
 import { receiptAddress } from "./receipt-list.js";
 import { served } from "./receipt.js";
 import { amended } from "./route.js";
-import { isBroken, sizeOf } from "./turns.js";
+import { hasOtherModel, isBroken, sizeOf } from "./turns.js";
 
 /** @import { Turn } from "./turns.js" */
 
 /** @param {Turn} turn */
-async function explain({ receipt, before }) {
+async function explain(turn) {
+  const { receipt, before } = turn;
   const [old, now] = before ? await Promise.all([served(before.receipt.receipt), served(receipt.receipt)]) : [];
   if (!old?.context.verified || !now?.context.verified) {
     return receipt.prefix_break ? causeList([receipt.prefix_break]) : muted("Part of it was erased, so the cause is unknown.");
   }
   const { causes, change } = await compare(old, now);
+  // A built request names no model, so only its calls show that.
+  const all = [...new Set([...causes, ...(hasOtherModel(turn) ? ["model"] : [])])];
   return [
-    causeList(causes.length ? causes : ["cache_miss"]),
+    causeList(all.length ? all : ["cache_miss"]),
     change && folded(muted("The first difference"), () => firstChange(change)),
   ];
 }

@@ -23,7 +23,7 @@ const BARE_TEXT = ["type", "text", "cache_control"];
  * A value without what moves from one request to the next at no cost: breakpoints, and the blocks that carry them.
  * @param {unknown} value
  */
-function plain(value) {
+export function plain(value) {
   return JSON.stringify(value, (key, inner) => {
     const only = Array.isArray(inner) && inner.length === 1 ? inner[0] : inner;
     const isBareText = only?.type === "text" && Object.keys(only).every((name) => BARE_TEXT.includes(name));

@@ -51,7 +51,7 @@ export async function predecessor(receipt, logged) {
   }
   if (session === null) return undefined;
   const own = await newest({ session, cursor: receipt.receipt }, receipt.position);
-  if (own !== undefined || receipt.reused_tokens === 0) return own;
+  if (own !== undefined || (receipt.reused_tokens === 0 && !receipt.as_sent)) return own;
   /** @type {SessionSummary} */
   const { forked_from } = await get(at`sessions/${session}`, { user_id });
   return forked_from === null ? undefined : newest({ session: forked_from }, Number.parseInt(logged.session, 10));

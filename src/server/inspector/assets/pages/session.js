@@ -10,10 +10,23 @@ import { load } from "../load.js";
 import { columns, empty, facts, figures, heading, muted, notice, padded, panel, tag, timelineLink } from "../parts.js";
 import { windowKey } from "../receipt.js";
 import { address, here } from "../route.js";
+import { within } from "../token.js";
 import { turnCharts } from "../turn-charts.js";
 import { readTurns, sizeOf, windowLabel, windowsOf } from "../turns.js";
 
-/** @import { Turn } from "../turns.js" */
+/** @import { Fork, Turn } from "../turns.js" */
+
+const MOST_FORKS = 5;
+
+/** A client that edits its history goes on in a fork, under an id that it never chose. @param {Fork[]} forks */
+function forkNotice(forks) {
+  const links = forks.slice(-MOST_FORKS).reverse().map(({ id, record }, index) => [
+    index > 0 && ", ",
+    h("a", { href: address("sessions", id, within(record.project, record.user_id)) }, brief(id, 60)),
+  ]);
+  return forks.length > 0 && notice("busy", `Not counted here: the turns and breaks of ${count(forks.length, "fork")}, `,
+    links, forks.length > MOST_FORKS && `, and ${number(forks.length - MOST_FORKS)} older`);
+}
 
 /** @param {string} id @param {Map<string, Receipt>} windows @param {Receipt | undefined} chosen */
 function windowChoice(id, windows, chosen) {
@@ -86,7 +99,7 @@ function settings(summary) {
 /** @param {string} id @param {HTMLElement} lead */
 async function body(id, lead) {
   /** @type {[SessionSummary, Awaited<ReturnType<typeof readTurns>>]} */
-  const [summary, { turns, calls, others }] = await Promise.all([get(at`sessions/${id}`), readTurns(id)]);
+  const [summary, { turns, calls, forks, others }] = await Promise.all([get(at`sessions/${id}`), readTurns(id)]);
   const receipts = h("a", { href: address("receipts", "", { session: id }) }, "All its receipts");
   append(lead, timelineLink(id, summary.project_id), " · ", receipts);
   const windows = windowsOf(turns);
@@ -96,6 +109,7 @@ async function body(id, lead) {
   const archived = archivedRange(summary, chosen === latest ? undefined : chosen);
   return [
     others > 0 && notice("busy", `Not counted here: ${count(others, "turn")} for ${presentUser() ? "no user" : "end users"}.`),
+    forkNotice(forks),
     windowChoice(id, windows, chosen),
     figures([
       ["Entries", number(summary.entries), archived ? `${archived[0]}–${archived[1] - 1} archived` : "none archived"],

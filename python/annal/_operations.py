@@ -18,7 +18,7 @@ class Operations(Handle):
         *,
         all_projects: bool | None = None,
         cursor: str | None = None,
-        from_: datetime | date | str | None = None,
+        from_date: datetime | date | str | None = None,
         limit: int | None = None,
         model: str | None = None,
         receipt: str | None = None,
@@ -27,20 +27,20 @@ class Operations(Handle):
             "completed", "failed", "cancelled", "broken", "refused", "running", "interrupted"
         ]
         | None = None,
-        to: datetime | date | str | None = None,
+        to_date: datetime | date | str | None = None,
     ) -> results.CallPage:
         """List the calls to models, newest first.
 
         Args:
             all_projects: Those of every project. Refused to a caller that is bound to one.
             cursor: The `next_cursor` of the page before.
-            from_: Only those made at or after this time.
+            from_date: Only those made at or after this time.
             limit: The size of the page. Defaults to 100.
             model: Only those to this model.
             receipt: Only those that sent the context of this receipt.
             session: Only those of this session.
             status: Only those that stand so.
-            to: Only those made at or before this time.
+            to_date: Only those made at or before this time.
         """
         return self._call(
             "list_calls",
@@ -49,13 +49,13 @@ class Operations(Handle):
             {
                 "all_projects": all_projects,
                 "cursor": cursor,
-                "from": from_,
+                "from_date": from_date,
                 "limit": limit,
                 "model": model,
                 "receipt": receipt,
                 "session": session,
                 "status": status,
-                "to": to,
+                "to_date": to_date,
             },
         )
 
@@ -496,7 +496,7 @@ class Operations(Handle):
         all_projects: bool | None = None,
         author: str | None = None,
         cursor: str | None = None,
-        from_: datetime | date | str | None = None,
+        from_date: datetime | date | str | None = None,
         is_active: bool | None = None,
         key: str | None = None,
         kind: str | None = None,
@@ -510,7 +510,7 @@ class Operations(Handle):
         statuses: Sequence[Literal["current", "expired", "superseded", "forgotten"]] | None = None,
         tags: Sequence[str] | None = None,
         task_id: str | None = None,
-        to: datetime | date | str | None = None,
+        to_date: datetime | date | str | None = None,
         type: Literal["memory", "persona", "skill", "agent", "template", "ensemble"] | None = None,
     ) -> results.ElementPage:
         """List elements, newest first.
@@ -521,7 +521,7 @@ class Operations(Handle):
                 one.
             author: Only this author's.
             cursor: The `next_cursor` of the page before.
-            from_: Only those made at or after this time.
+            from_date: Only those made at or after this time.
             is_active: Only active, or only inactive ones.
             key: Only memories with this key.
             kind: Only memories of this kind.
@@ -535,7 +535,7 @@ class Operations(Handle):
             statuses: Only these statuses. Defaults to current ones.
             tags: Only those with all of these tags.
             task_id: Only memories that name this task.
-            to: Only those made at or before this time.
+            to_date: Only those made at or before this time.
             type: Only this type.
         """
         return self._call(
@@ -547,7 +547,7 @@ class Operations(Handle):
                 "all_projects": all_projects,
                 "author": author,
                 "cursor": cursor,
-                "from": from_,
+                "from_date": from_date,
                 "is_active": is_active,
                 "key": key,
                 "kind": kind,
@@ -561,7 +561,7 @@ class Operations(Handle):
                 "statuses": statuses,
                 "tags": tags,
                 "task_id": task_id,
-                "to": to,
+                "to_date": to_date,
                 "type": type,
             },
         )
@@ -1465,7 +1465,7 @@ class Operations(Handle):
         all_projects: bool | None = None,
         author: str | None = None,
         cursor: str | None = None,
-        from_: datetime | date | str | None = None,
+        from_date: datetime | date | str | None = None,
         is_active: bool | None = None,
         key: str | None = None,
         kind: str | None = None,
@@ -1479,7 +1479,7 @@ class Operations(Handle):
         statuses: Sequence[Literal["current", "expired", "superseded", "forgotten"]] | None = None,
         tags: Sequence[str] | None = None,
         task_id: str | None = None,
-        to: datetime | date | str | None = None,
+        to_date: datetime | date | str | None = None,
     ) -> results.MemoryPage:
         """List memories, newest first.
 
@@ -1489,7 +1489,7 @@ class Operations(Handle):
                 one.
             author: Only this author's.
             cursor: The `next_cursor` of the page before.
-            from_: Only those made at or after this time.
+            from_date: Only those made at or after this time.
             is_active: Only active, or only inactive ones.
             key: Only memories with this key.
             kind: Only memories of this kind.
@@ -1503,7 +1503,7 @@ class Operations(Handle):
             statuses: Only these statuses. Defaults to current ones.
             tags: Only those with all of these tags.
             task_id: Only memories that name this task.
-            to: Only those made at or before this time.
+            to_date: Only those made at or before this time.
         """
         return self._call(
             "list_memories",
@@ -1514,7 +1514,7 @@ class Operations(Handle):
                 "all_projects": all_projects,
                 "author": author,
                 "cursor": cursor,
-                "from": from_,
+                "from_date": from_date,
                 "is_active": is_active,
                 "key": key,
                 "kind": kind,
@@ -1528,7 +1528,7 @@ class Operations(Handle):
                 "statuses": statuses,
                 "tags": tags,
                 "task_id": task_id,
-                "to": to,
+                "to_date": to_date,
             },
         )
 
@@ -1975,25 +1975,25 @@ class Operations(Handle):
         *,
         all_projects: bool | None = None,
         cursor: str | None = None,
-        from_: datetime | date | str | None = None,
+        from_date: datetime | date | str | None = None,
         id_suffix: str | None = None,
         limit: int | None = None,
         served: str | None = None,
         session: str | None = None,
-        to: datetime | date | str | None = None,
+        to_date: datetime | date | str | None = None,
     ) -> results.ReceiptPage:
         """List the contexts that were served, newest first.
 
         Args:
             all_projects: Those of every project. Refused to a caller that is bound to one.
             cursor: Go on from the page that gave this.
-            from_: Only those served at or after this time.
+            from_date: Only those served at or after this time.
             id_suffix: Only those whose id ends with this, such as its last eight digits.
             limit: The size of the page. Defaults to 100.
             served: Only those that served the element, frame or excerpt with this id, in any
                 revision, and in any project that the caller may read.
             session: Only those of this session.
-            to: Only those served at or before this time.
+            to_date: Only those served at or before this time.
         """
         return self._call(
             "list_receipts",
@@ -2002,12 +2002,12 @@ class Operations(Handle):
             {
                 "all_projects": all_projects,
                 "cursor": cursor,
-                "from": from_,
+                "from_date": from_date,
                 "id_suffix": id_suffix,
                 "limit": limit,
                 "served": served,
                 "session": session,
-                "to": to,
+                "to_date": to_date,
             },
         )
 
@@ -2081,7 +2081,7 @@ class Operations(Handle):
         query: str,
         *,
         agent: str | None = None,
-        from_: datetime | date | str | None = None,
+        from_date: datetime | date | str | None = None,
         kind: str | None = None,
         limit: int | None = None,
         repo: str | None = None,
@@ -2089,13 +2089,13 @@ class Operations(Handle):
         source: str | None = None,
         tags: Sequence[str] | None = None,
         task: str | None = None,
-        to: datetime | date | str | None = None,
+        to_date: datetime | date | str | None = None,
     ) -> results.SearchResults:
         """Find the memories in scope that best answer a query.
 
         Args:
             agent: Brings in this agent's memories.
-            from_: Only those made at or after this time.
+            from_date: Only those made at or after this time.
             kind: Only memories of this kind.
             limit: The most results. Defaults to 10.
             query: What to look for. It is text, and never syntax. With a filter it may be
@@ -2105,7 +2105,7 @@ class Operations(Handle):
             source: Only memories from this source.
             tags: Only those with all of these tags.
             task: Brings in this task's memories.
-            to: Only those made at or before this time.
+            to_date: Only those made at or before this time.
         """
         return self._call(
             "search_memories",
@@ -2113,7 +2113,7 @@ class Operations(Handle):
             results.SearchResults,
             {
                 "agent": agent,
-                "from": from_,
+                "from_date": from_date,
                 "kind": kind,
                 "limit": limit,
                 "query": query,
@@ -2122,7 +2122,7 @@ class Operations(Handle):
                 "source": source,
                 "tags": tags,
                 "task": task,
-                "to": to,
+                "to_date": to_date,
             },
         )
 
@@ -2130,27 +2130,33 @@ class Operations(Handle):
         self,
         query: str,
         *,
-        from_: datetime | date | str | None = None,
+        from_date: datetime | date | str | None = None,
         limit: int | None = None,
         session: str | None = None,
-        to: datetime | date | str | None = None,
+        to_date: datetime | date | str | None = None,
     ) -> results.SessionResults:
         """Find entries of sessions, archived ones too.
 
         Args:
-            from_: Only those appended at or after this time.
+            from_date: Only those appended at or after this time.
             limit: The most results. Defaults to 10.
             query: What to look for. It is text, and never syntax.
             session: Only this session's entries, with those that it has from its parent.
                 Defaults to all sessions of the user, of the project itself and of
                 neither.
-            to: Only those appended at or before this time.
+            to_date: Only those appended at or before this time.
         """
         return self._call(
             "search_sessions",
             "GET /v1/search/sessions",
             results.SessionResults,
-            {"from": from_, "limit": limit, "query": query, "session": session, "to": to},
+            {
+                "from_date": from_date,
+                "limit": limit,
+                "query": query,
+                "session": session,
+                "to_date": to_date,
+            },
         )
 
     def list_sessions(
@@ -2158,18 +2164,18 @@ class Operations(Handle):
         *,
         all_projects: bool | None = None,
         cursor: str | None = None,
-        from_: datetime | date | str | None = None,
+        from_date: datetime | date | str | None = None,
         limit: int | None = None,
-        to: datetime | date | str | None = None,
+        to_date: datetime | date | str | None = None,
     ) -> results.SessionPage:
         """List sessions, those written to last first.
 
         Args:
             all_projects: Those of every project. Refused to a caller that is bound to one.
             cursor: The `next_cursor` of the page before.
-            from_: Only those last written to at or after this time.
+            from_date: Only those last written to at or after this time.
             limit: The size of the page. Defaults to 100.
-            to: Only those last written to at or before this time.
+            to_date: Only those last written to at or before this time.
         """
         return self._call(
             "list_sessions",
@@ -2178,9 +2184,9 @@ class Operations(Handle):
             {
                 "all_projects": all_projects,
                 "cursor": cursor,
-                "from": from_,
+                "from_date": from_date,
                 "limit": limit,
-                "to": to,
+                "to_date": to_date,
             },
         )
 
@@ -2661,22 +2667,22 @@ class Operations(Handle):
         *,
         all_projects: bool | None = None,
         by: Sequence[Literal["session", "user", "model", "day"]] | None = None,
-        from_: datetime | date | str | None = None,
+        from_date: datetime | date | str | None = None,
         limit: int | None = None,
         model: str | None = None,
         session: str | None = None,
-        to: datetime | date | str | None = None,
+        to_date: datetime | date | str | None = None,
     ) -> results.UsageReport:
         """Add up the tokens and the cost of calls.
 
         Args:
             all_projects: Those of every project. Refused to a caller that is bound to one.
             by: The groupings to give. Defaults to all.
-            from_: Only those made at or after this time.
+            from_date: Only those made at or after this time.
             limit: The most groups of each grouping. Defaults to 100.
             model: Only those to this model.
             session: Only those of this session.
-            to: Only those made at or before this time.
+            to_date: Only those made at or before this time.
         """
         return self._call(
             "call_usage",
@@ -2685,11 +2691,11 @@ class Operations(Handle):
             {
                 "all_projects": all_projects,
                 "by": by,
-                "from": from_,
+                "from_date": from_date,
                 "limit": limit,
                 "model": model,
                 "session": session,
-                "to": to,
+                "to_date": to_date,
             },
         )
 

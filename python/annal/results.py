@@ -1065,6 +1065,8 @@ class Job(Result):
     """The type of that frame. """
     id: str
     """Its id. """
+    kind: Literal["frame", "summary", "lesson"]
+    """What it makes. """
     node_id: str | None
     """The node at that path when it was asked for. """
     path: str | None

@@ -357,12 +357,15 @@ impl Names<'_, '_> {
                 clause(" in session ", it.session.map(name)),
             ),
             Event::CallAsked(..) => "recorded its request".into(),
-            Event::CallAnswered(it, _) => format!("recorded the reply to call {}", it.call),
+            Event::CallAnswered(it, _) => {
+                format!("recorded the reply to call {}", self.of_call(it.call))
+            }
             Event::CallEnded(it) => {
                 let usage = it.usage.map(|it| {
                     format!("{} tokens in and {} out", it.input_tokens, it.output_tokens)
                 });
-                format!("ended call {} as {}{}", it.call, it.status, clause(", with ", usage))
+                let call = self.of_call(it.call);
+                format!("ended call {call} as {}{}", it.status, clause(", with ", usage))
             }
             Event::NamespaceStarted(_, it) => format!(
                 "started namespace {id}{}",

@@ -36,17 +36,28 @@ pub(super) struct Names<'a, 't> {
     log: &'a Log<'t>,
     access: &'a Access,
     known: RefCell<HashMap<EventId, Name>>,
+    calls: RefCell<HashMap<EventId, String>>,
 }
 
 impl<'a, 't> Names<'a, 't> {
     pub(super) fn new(log: &'a Log<'t>, access: &'a Access) -> Self {
-        Self { log, access, known: RefCell::default() }
+        Self { log, access, known: RefCell::default(), calls: RefCell::default() }
     }
 
     /// A subject whose record is damaged has no name, so the log can be read around the damage.
     pub(super) fn of(&self, subject: EventId) -> Name {
         let mut known = self.known.borrow_mut();
         known.entry(subject).or_insert_with(|| self.look_up(subject).unwrap_or_default()).clone()
+    }
+
+    /// The id by which callers know the call that this event started.
+    pub(super) fn of_call(&self, start: EventId) -> String {
+        let look_up = || match self.log.record(start.position()).ok()?.events.get(start.index())? {
+            Event::CallStarted(it, _) => Some(it.call.to_string()),
+            _ => None,
+        };
+        let mut calls = self.calls.borrow_mut();
+        calls.entry(start).or_insert_with(|| look_up().unwrap_or(start.to_string())).clone()
     }
 
     fn look_up(&self, subject: EventId) -> Result<Name> {

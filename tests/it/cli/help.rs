@@ -139,7 +139,7 @@ fn a_wrong_call_shows_a_right_one() {
 fn help_that_speaks_of_a_writer_says_where_writers_are_configured() {
     let flag = Regex::new(r"(?m)^      --(summary-)?writer ").unwrap();
     for page in PAGES.iter().filter(|page| flag.is_match(&page.text)) {
-        assert!(page.text.contains("[agents.ID]"), "{}", page.text);
+        assert!(page.text.contains("[writers.ID]"), "{}", page.text);
     }
 }
 

@@ -150,6 +150,18 @@ impl Order {
     }
 }
 
+type Positions<'a> = Box<dyn Iterator<Item = Result<u64>> + 'a>;
+
+/// Each position once. An error goes first, and is no repeat of another: a range that has failed gives
+/// errors without end.
+fn merged(runs: Vec<Positions<'_>>, order: Order) -> impl Iterator<Item = Result<u64>> {
+    let place = move |it: &Result<u64>| {
+        it.as_ref().ok().map(|&it| if order == Order::OldestFirst { it } else { !it })
+    };
+    itertools::kmerge_by(runs, move |a: &_, b: &_| place(a) < place(b))
+        .dedup_by(move |a, b| a.is_ok() && place(a) == place(b))
+}
+
 /// Records that may be wanted.
 #[derive(Default)]
 pub struct Candidates {
@@ -203,8 +215,7 @@ impl Candidates {
         order: Order,
     ) -> Result<impl Iterator<Item = Result<u64>> + use<'a>> {
         let listed = Vec::from_iter(self.positions.iter().copied().map(Ok));
-        let mut runs: Vec<Box<dyn Iterator<Item = Result<u64>>>> =
-            vec![Box::new(order.of(listed.into_iter()))];
+        let mut runs: Vec<Positions<'a>> = vec![Box::new(order.of(listed.into_iter()))];
         for term in &self.terms {
             let rows =
                 views.table(&VIEW)?.between(&term.key(*range.start()), &term.key(*range.end()))?;
@@ -218,13 +229,7 @@ impl Candidates {
             });
             runs.push(Box::new(positions.flatten_ok()));
         }
-        // An error goes first.
-        let place = move |it: &Result<u64>| {
-            it.as_ref().ok().map(|&it| if order == Order::OldestFirst { it } else { !it })
-        };
-        Ok(itertools::kmerge_by(runs, move |a: &_, b: &_| place(a) < place(b))
-            .dedup_by(move |a, b| place(a) == place(b))
-            .filter_ok(move |position| range.contains(position)))
+        Ok(merged(runs, order).filter_ok(move |position| range.contains(position)))
     }
 
     /// The receipts among their events, each with its partition, newest first from a position on.
@@ -240,5 +245,21 @@ impl Candidates {
                 .map(move |event| ReceiptRow { event, partition: partition.clone() }))
         };
         Ok(self.positions(views, 1..=last, Order::NewestFirst)?.map(receipt).flatten_ok())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_that_fails_without_end_gives_its_error_at_once() {
+        let failing = (0..).map(|count| {
+            assert!(count < 10, "the errors are being read through");
+            Err(crate::Error::invalid("the disk is gone"))
+        });
+        let runs: Vec<Positions<'_>> =
+            vec![Box::new([1, 2].into_iter().map(Ok)), Box::new(failing)];
+        assert!(merged(runs, Order::OldestFirst).next().unwrap().is_err());
     }
 }

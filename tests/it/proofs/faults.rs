@@ -54,6 +54,14 @@ fn check_is_clear(error: &annal::Error) -> Finding {
 
 const CAUSE: &str = "the disk is on strike";
 
+/// Whether the gateway has recorded the fault as the end of a call. That call is then whole, and a
+/// client's retry would be another.
+async fn has_ended_a_call(engine: &Engine) -> Finding<bool> {
+    let events = whole_log(engine).await?.into_iter().flat_map(|record| record.events);
+    let mut answers = events.filter(|event| event.kind == "call.answered");
+    Ok(answers.any(|event| event.payload.is_some_and(|it| it.as_str().contains(CAUSE))))
+}
+
 /// One step, on a copy of the store as the steps before it left it.
 struct Scene<'a> {
     number: usize,
@@ -100,8 +108,10 @@ impl Scene<'_> {
         };
         if let Err(error) = &outcome {
             check_is_clear(error)?;
-            let repeated = self.step.run(self.number, &engine, self.workspace).await;
-            repeated.map_err(|error| error.at("once the fault is gone"))?;
+            if !has_ended_a_call(&engine).await? {
+                let repeated = self.step.run(self.number, &engine, self.workspace).await;
+                repeated.map_err(|error| error.at("once the fault is gone"))?;
+            }
         }
         let log = whole_log(&engine).await?;
         let kinds = log.iter().flat_map(|record| &record.events).map(|event| event.kind);
